@@ -1,0 +1,78 @@
+# shellcheck shell=bash
+# Sourced by the commands that take a fresh machine to a running build.
+#
+#   BUILD_DIR  where to build (default: build)
+#   PG_CONFIG  the PostgreSQL to build against (default: the distribution's, installed if missing)
+
+SOURCE_DIR=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
+BUILD_DIR=$(realpath -m "${BUILD_DIR:-$SOURCE_DIR/build}")
+
+as_root() {
+  if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+is_installed() {
+  [[ $(dpkg-query --show --showformat='${db:Status-Status}\n' "$1" 2>/dev/null) =~ (^|$'\n')installed ]]
+}
+
+install_missing() {
+  local package missing=()
+  # Elsewhere the packages have other names, and CMake reports what it cannot find.
+  command -v dpkg-query >/dev/null || return 0
+  for package; do
+    is_installed "$package" || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  echo "Installing ${missing[*]}"
+  if [[ ! -v package_lists_updated ]]; then
+    as_root apt-get update -qq
+    package_lists_updated=yes
+  fi
+  # Ubuntu's needrestart would restart a running PostgreSQL whose libraries were updated.
+  as_root env DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1 \
+    apt-get install -qq --yes --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Debian's server package creates and starts a cluster unless it is told not to.
+install_server_without_cluster() (
+  local override=/etc/postgresql-common/createcluster.d/pg_offload.conf
+  is_installed "$1" && return
+  trap 'as_root rm -f "$override"' EXIT
+  echo 'create_main_cluster = false' | as_root install -D --mode=644 /dev/stdin "$override"
+  install_missing "$1"
+)
+
+install_dependencies() {
+  install_missing g++ cmake ninja-build pkg-config python3 locales libtimezonemap-data \
+    ocl-icd-opencl-dev opencl-clhpp-headers pocl-opencl-icd \
+    libasio-dev libcereal-dev libfmt-dev libxxhash-dev libgtest-dev libgmock-dev
+  [[ -z ${PG_CONFIG:-} ]] || return 0
+
+  local major
+  install_missing postgresql-common
+  major=$(/usr/share/postgresql-common/supported-versions | tail -n 1)
+  install_server_without_cluster "postgresql-$major"
+  install_missing "postgresql-server-dev-$major" "postgresql-$major-pgtap"
+  PG_CONFIG=/usr/lib/postgresql/$major/bin/pg_config
+}
+
+# Arguments go to CMake, which remembers them for later builds.
+build() {
+  cmake -S "$SOURCE_DIR" -B "$BUILD_DIR" -G Ninja --log-level=WARNING \
+    -DPG_CONFIG="$PG_CONFIG" -DCMAKE_EXPORT_COMPILE_COMMANDS=ON "$@" >/dev/null
+  cmake --build "$BUILD_DIR" --parallel "$(nproc)"
+}
+
+# Installs the build into a copy of PostgreSQL that lasts until the shell exits, and puts that copy
+# first on PATH. PostgreSQL finds share/ and lib/ relative to its binary. The copy is outside the
+# checkout because under root the server runs as another user, who may not be able to read that.
+install_privately() {
+  local folders
+  PRIVATE_ROOT=$(mktemp -d --tmpdir pg_offload-install.XXXXXX)
+  trap 'rm -rf "$PRIVATE_ROOT"' EXIT
+  mapfile -t folders < <("$PG_CONFIG" --bindir --pkglibdir --sharedir)
+  cp -R --parents "${folders[@]}" "$PRIVATE_ROOT"
+  DESTDIR=$PRIVATE_ROOT cmake --install "$BUILD_DIR" >/dev/null
+  chmod -R a+rX "$PRIVATE_ROOT"
+  export PATH=$PRIVATE_ROOT${folders[0]}:$PATH PYTHONPATH=$SOURCE_DIR/test
+}

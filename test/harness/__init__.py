@@ -1,0 +1,1 @@
+"""Throwaway PostgreSQL clusters and connections to them, for tests and benchmarks."""

@@ -1,0 +1,162 @@
+"""A private cluster of the PostgreSQL whose programs come first on PATH."""
+
+import grp
+import os
+import pwd
+import re
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Self
+
+from harness.session import Session
+
+Settings = Mapping[str, str | int]
+
+DEFAULT_SETTINGS: Settings = {
+    "listen_addresses": "",
+    "session_preload_libraries": "pg_offload",
+    "fsync": "off",
+    "full_page_writes": "off",
+    "autovacuum": "off",
+    "jit": "off",
+    "timezone": "UTC",
+    "log_line_prefix": "%m [%p] <%d> ",
+}
+
+
+def pg_config(option: str) -> Path:
+    return Path(subprocess.check_output(["pg_config", option], text=True).strip())
+
+
+def inherited_environment() -> dict[str, str]:
+    """Our environment, less what could point a program at somebody's real cluster."""
+    return {name: value for name, value in os.environ.items() if not name.startswith("PG")}
+
+
+class Cluster:
+    """Runs for the length of a `with` block, reachable only through a socket in a private folder.
+
+    `environment` is added to the server's. The data is thrown away unless `keep` names a folder for
+    it; a cluster that is already there, such as a base backup, is started as it is.
+    """
+
+    def __init__(
+        self,
+        settings: Settings | None = None,
+        *,
+        environment: Mapping[str, str] | None = None,
+        keep: Path | None = None,
+    ) -> None:
+        self._settings = {**DEFAULT_SETTINGS, **(settings or {})}
+        self._environment = dict(environment or {})
+        self._kept = keep is not None
+        # PostgreSQL refuses to run as root.
+        self._owner = pwd.getpwnam("nobody") if os.geteuid() == 0 else None
+        self.folder = Path(tempfile.mkdtemp(prefix="pg_offload-cluster."))
+        self.data = keep.resolve() if keep else self.folder / "data"
+        self.log = self.folder / "server.log"
+
+    def __enter__(self) -> Self:
+        try:
+            self._hand_over(self.folder)
+            if not (self.data / "PG_VERSION").exists():
+                self._initialize()
+            self.start()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        try:
+            self.stop("fast" if self._kept else "immediate")
+        finally:
+            shutil.rmtree(self.folder)
+
+    def start(self) -> None:
+        settings = {**self._settings, "unix_socket_directories": str(self.folder)}
+        configuration = self.folder / "postgresql.conf"
+        configuration.write_text(
+            "".join(f"{name} = '{value}'\n" for name, value in settings.items())
+        )
+        self._hand_over(configuration)
+        self._pg_ctl("start", f"--log={self.log}", f"--options=--config-file='{configuration}'")
+
+    def stop(self, mode: str = "fast") -> None:
+        if self.postmaster_pid() is not None:
+            self._pg_ctl("stop", f"--mode={mode}")
+
+    def restart(self, settings: Settings | None = None) -> None:
+        self.stop()
+        self._settings.update(settings or {})
+        self.start()
+
+    def postmaster_pid(self) -> int | None:
+        """None unless the server that we started is running: a kept folder may have another."""
+        try:
+            lines = (self.data / "postmaster.pid").read_text().splitlines()
+        except FileNotFoundError:
+            return None
+        return int(lines[0]) if str(self.folder) in lines else None
+
+    def client_environment(
+        self, database: str = "postgres", settings: Settings | None = None
+    ) -> dict[str, str]:
+        return inherited_environment() | {
+            "PGHOST": str(self.folder),
+            "PGUSER": "postgres",
+            "PGDATABASE": database,
+            "PGCLIENTENCODING": "UTF8",
+            "PGOPTIONS": " ".join(f"-c {name}={value}" for name, value in (settings or {}).items()),
+            "LC_ALL": "C.UTF-8",
+        }
+
+    def connect(self, database: str = "postgres", settings: Settings | None = None) -> Session:
+        return Session(self.client_environment(database, settings))
+
+    def execute(self, sql: str, database: str = "postgres") -> list[list[str]]:
+        with self.connect(database) as session:
+            return session.execute(sql)
+
+    def log_entries(self, database: str) -> list[str]:
+        """What connections to one database have logged. A tab starts a continuation line."""
+        entries = re.split(r"\n(?!\t)", self.log.read_text(errors="replace"))
+        return [entry for entry in entries if f"] <{database}> " in entry]
+
+    def _initialize(self) -> None:
+        self.data.mkdir(parents=True, exist_ok=True)
+        if any(self.data.iterdir()):
+            raise RuntimeError(f"{self.data} is neither empty nor a cluster")
+        self._hand_over(self.data)
+        options = ["--username=postgres", "--auth=trust", "--locale=C.UTF-8", "--no-sync"]
+        self._run_as_owner("initdb", *options)
+
+    def _hand_over(self, path: Path) -> None:
+        if self._owner:
+            os.chown(path, self._owner.pw_uid, self._owner.pw_gid)
+
+    def _pg_ctl(self, *arguments: str) -> None:
+        self._run_as_owner("pg_ctl", "--wait", "--timeout=300", *arguments)
+
+    def _run_as_owner(self, program: str, *arguments: str) -> None:
+        environment = inherited_environment() | self._environment
+        environment |= {"HOME": str(self.folder), "PGDATA": str(self.data), "LC_ALL": "C.UTF-8"}
+        # AMD's and Intel's device files are open to these groups only.
+        gpu_groups = [g.gr_gid for g in grp.getgrall() if g.gr_name in ("render", "video")]
+        finished = subprocess.run(
+            [pg_config("--bindir") / program, *arguments],
+            env=environment,
+            cwd=self.folder,
+            user=self._owner.pw_uid if self._owner else None,
+            group=self._owner.pw_gid if self._owner else None,
+            extra_groups=gpu_groups if self._owner else None,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+        )
+        if finished.returncode != 0:
+            log = self.log.read_text(errors="replace")[-2000:] if self.log.exists() else ""
+            raise RuntimeError(f"{program} failed:\n{finished.stderr}{log}")

@@ -1,0 +1,13 @@
+"""Reads EXPLAIN."""
+
+from harness.session import Session
+
+OFFLOAD_NODE = "Custom Scan (Offload"
+
+
+def explain(session: Session, query: str, options: str = "COSTS OFF") -> str:
+    return "\n".join(line for [line] in session.execute(f"EXPLAIN ({options}) {query}"))
+
+
+def is_offloaded(session: Session, query: str) -> bool:
+    return OFFLOAD_NODE in explain(session, query)

@@ -1,0 +1,67 @@
+"""The base of tests that need a cluster to themselves."""
+
+import time
+import unittest
+from collections.abc import Callable, Mapping
+from typing import ClassVar
+
+from harness.cluster import Cluster, Settings
+from harness.plans import OFFLOAD_NODE, explain
+from harness.session import Message, Session, SqlError
+
+PATIENCE_SECONDS = 120
+
+# One query for all, since each new cluster has to build its kernels again.
+QUERY = "SELECT id FROM numbers WHERE id % 1000 = 7 ORDER BY id"
+
+
+def create_numbers(cluster: Cluster, rows: int) -> list[list[str]]:
+    """Creates the table that QUERY reads, and returns the right answer."""
+    cluster.execute(
+        f"CREATE TABLE numbers AS SELECT generate_series(1, {rows}) AS id; VACUUM ANALYZE numbers"
+    )
+    return [[str(number)] for number in range(7, rows + 1, 1000)]
+
+
+class Scenario(unittest.TestCase):
+    # The device under test, as settings. The suite runner fills it in.
+    forced: ClassVar[Settings] = {"pg_offload.device": "cpu"}
+
+    def start_cluster(
+        self,
+        settings: Settings | None = None,
+        *,
+        environment: Mapping[str, str] | None = None,
+        create_extension: bool = True,
+    ) -> Cluster:
+        settings = {"statement_timeout": f"{PATIENCE_SECONDS}s", **(settings or {})}
+        cluster = self.enterContext(Cluster(settings, environment=environment))
+        if create_extension:
+            cluster.execute("CREATE EXTENSION pg_offload")
+        return cluster
+
+    def connect_forced(self, cluster: Cluster, database: str = "postgres") -> Session:
+        return self.enterContext(cluster.connect(database, self.forced))
+
+    def connect_auto(self, cluster: Cluster) -> Session:
+        return self.enterContext(cluster.connect(settings={"pg_offload.device": "auto"}))
+
+    def assert_offloaded(self, session: Session, query: str) -> None:
+        self.assertIn(OFFLOAD_NODE, explain(session, query))
+
+    def assert_not_offloaded(self, session: Session, query: str) -> None:
+        self.assertNotIn(OFFLOAD_NODE, explain(session, query))
+
+    def assert_fails(self, session: Session, sql: str, sqlstate: str) -> Message:
+        with self.assertRaises(SqlError) as caught:
+            session.execute(sql)
+        self.assertEqual(caught.exception.message.sqlstate, sqlstate, caught.exception)
+        return caught.exception.message
+
+    def wait_until(self, condition: Callable[[], object], what: str) -> None:
+        """The deadline keeps a broken build from hanging the run; it is no measure of speed."""
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while not condition():
+            if time.monotonic() > deadline:
+                self.fail(f"gave up waiting until {what}")
+            time.sleep(0.05)
