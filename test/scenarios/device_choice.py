@@ -1,0 +1,49 @@
+"""What `auto` and a forced device do when the device is there, absent, or has no driver."""
+
+import tempfile
+from pathlib import Path
+
+from harness.plans import is_offloaded
+from harness.scenario import QUERY, Scenario, create_numbers
+
+ROWS_WORTH_OFFLOADING = 2_000_000
+
+
+class DeviceChoice(Scenario):
+    def test_auto_comes_to_offload_a_large_table(self) -> None:
+        cluster = self.start_cluster()
+        answer = create_numbers(cluster, ROWS_WORTH_OFFLOADING)
+        session = self.connect_auto(cluster)
+
+        def offloads() -> bool:
+            self.assertEqual(session.execute(QUERY), answer)
+            return is_offloaded(session, QUERY)
+
+        self.wait_until(offloads, "auto offloads the query")
+        self.assertEqual(session.execute(QUERY), answer)
+
+    def test_an_absent_device_is_an_error_with_a_hint(self) -> None:
+        cluster = self.start_cluster()
+        create_numbers(cluster, 3000)
+        session = self.connect_forced(cluster)
+        session.execute("SET pg_offload.device = gpu99")
+
+        error = self.assert_fails(session, QUERY, "42704")
+        self.assertEqual(error.text, 'OpenCL device "gpu99" is not available')
+        self.assertNotEqual(error.hint, "")
+
+    def test_without_a_driver_auto_is_stock_and_forcing_says_what_to_install(self) -> None:
+        no_drivers = self.enterContext(tempfile.TemporaryDirectory())
+        Path(no_drivers).chmod(0o755)
+        environment = {"OCL_ICD_VENDORS": no_drivers, "OCL_ICD_FILENAMES": ""}
+        cluster = self.start_cluster(environment=environment)
+        answer = create_numbers(cluster, ROWS_WORTH_OFFLOADING)
+        session = self.connect_auto(cluster)
+
+        self.assertEqual(session.execute(QUERY), answer)
+        self.assertEqual(session.messages, [])
+        self.assertEqual(session.execute("SELECT id FROM offload.devices"), [])
+        self.assert_not_offloaded(session, QUERY)
+
+        error = self.assert_fails(self.connect_forced(cluster), QUERY, "42704")
+        self.assertRegex(error.hint, "(?i)install")

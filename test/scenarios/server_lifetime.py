@@ -1,0 +1,62 @@
+"""One compute server serves a cluster, comes back when killed, and ends with the cluster."""
+
+import os
+import signal
+
+from harness.cluster import Cluster
+from harness.processes import compute_servers, is_running
+from harness.scenario import QUERY, Scenario, create_numbers
+from harness.session import Session, SqlError
+
+CONNECTION_FAILURE = "08006"
+
+
+class ServerLifetime(Scenario):
+    def kill_server(self, cluster: Cluster) -> None:
+        [server] = compute_servers(cluster)
+        os.kill(server, signal.SIGKILL)
+        self.wait_until(lambda: not is_running(server), "the killed server is gone")
+
+    def wait_for_answer(self, session: Session, answer: list[list[str]]) -> None:
+        def answers() -> bool:
+            try:
+                self.assertEqual(session.execute(QUERY), answer)
+            except SqlError as error:
+                self.assertEqual(error.message.sqlstate, CONNECTION_FAILURE, error)
+                return False
+            return True
+
+        self.wait_until(answers, "the server is back")
+        self.assert_offloaded(session, QUERY)
+
+    def test_it_starts_on_first_use_is_shared_and_ends_with_the_cluster(self) -> None:
+        cluster = self.start_cluster()
+        answer = create_numbers(cluster, 3000)
+        self.assertEqual(compute_servers(cluster), [])
+
+        for _ in range(3):
+            self.assertEqual(self.connect_forced(cluster).execute(QUERY), answer)
+        [server] = compute_servers(cluster)
+
+        cluster.restart()
+        self.wait_until(lambda: not is_running(server), "the old server is gone")
+        self.assertEqual(self.connect_forced(cluster).execute(QUERY), answer)
+
+    def test_killing_it_fails_a_forced_scan_and_nothing_else(self) -> None:
+        cluster = self.start_cluster({"pg_offload.cache": "off"})
+        # More segments than a scan keeps in flight, so that the cursor needs the server again.
+        answer = create_numbers(cluster, 3_000_000)
+        scanner, bystander = self.connect_forced(cluster), self.connect_auto(cluster)
+        backend = bystander.value("SELECT pg_backend_pid()")
+        scanner.execute(f"BEGIN; DECLARE scan CURSOR FOR {QUERY.removesuffix('ORDER BY id')}")
+        self.assertEqual(scanner.execute("FETCH 1 FROM scan"), answer[:1])
+
+        self.kill_server(cluster)
+        self.assertEqual(bystander.execute(QUERY), answer)
+        self.assert_fails(scanner, "FETCH ALL FROM scan", CONNECTION_FAILURE)
+        scanner.execute("ROLLBACK")
+        self.wait_for_answer(scanner, answer)
+
+        self.kill_server(cluster)
+        self.wait_for_answer(scanner, answer)
+        self.assertEqual(bystander.value("SELECT pg_backend_pid()"), backend)
