@@ -1,0 +1,1 @@
+"""Times the workload on stock PostgreSQL, pg_offload and DuckDB."""

@@ -1,0 +1,130 @@
+"""Times the workload on the PostgreSQL first on PATH, with and without pg_offload."""
+
+import argparse
+import re
+import shutil
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from benchmark import duckdb, postgres, workload
+from benchmark.postgres import Measurement
+from benchmark.report import Report
+from harness.cluster import Cluster, Settings
+from harness.plans import OFFLOAD_NODE, explain
+from harness.processes import core_count, unwind_on_termination
+
+CACHE_BY_MODE = {"streaming": "off", "warm": "on"}
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="test/benchmark/run", description=__doc__)
+    add = parser.add_argument
+
+    def add_list(option: str, meaning: str, choices: list[str] | None = None) -> None:
+        add(option, action="extend", nargs="+", choices=choices, help=meaning)
+
+    add("--rows", type=int, default=6_000_000, help="in the largest tables (default: 6000000)")
+    add_list("--queries", "names or patterns such as 'scan_*' (default: all)")
+    add_list("--device", "values of pg_offload.device (default: gpu if there is one, else cpu)")
+    add_list("--mode", "streaming turns the cache off (default: both)", list(CACHE_BY_MODE))
+    add_list("--shared-buffers", "sizes such as 128MB (default: enough for the data)")
+    add("--runs", type=int, default=3, help="timed runs of each query (default: 3)")
+    add("--cores", type=int, default=core_count(), help="workers and threads (default: all)")
+    add("--no-duckdb", action="store_true", help="leave DuckDB out even if it is on PATH")
+    add("--explain", action="store_true", help="print EXPLAIN ANALYZE of each offloaded query")
+    add("--keep", type=Path, metavar="DIR", help="keep the loaded cluster there, and reuse it")
+    arguments = parser.parse_args()
+    if arguments.rows < 1000 or arguments.runs < 1 or arguments.cores < 1:
+        parser.error("--rows must be at least 1000, and --runs and --cores at least 1")
+    return arguments
+
+
+def plan_marks(plan: str) -> str:
+    if OFFLOAD_NODE not in plan:
+        return "S"
+    return "H" if re.search(r"Host Filter:|Seq Scan on .*\n *Filter:", plan) else ""
+
+
+def compare(
+    cluster: Cluster,
+    queries: Mapping[str, str],
+    contenders: Mapping[str, Settings],
+    by_duckdb: Mapping[str, Measurement],
+    arguments: argparse.Namespace,
+) -> bool:
+    """Prints one table, and says whether every offloaded answer was stock's."""
+    report = Report(["stock", "DuckDB"] if by_duckdb else ["stock"], list(contenders))
+    plans = []
+    all_agree = True
+    for name, query in queries.items():
+        with cluster.connect(settings=workload.STOCK) as session:
+            stock, jit = postgres.measure_stock(session, query, arguments.runs)
+        times = {"stock": stock.milliseconds}
+        marks = {"stock": "J" if jit == "on" else ""}
+        if by_duckdb:
+            times["DuckDB"] = by_duckdb[name].milliseconds
+            marks["DuckDB"] = "" if duckdb.agrees(by_duckdb[name].rows, stock.rows) else "!"
+
+        for contender, settings in contenders.items():
+            with cluster.connect(settings={**settings, "jit": jit}) as session:
+                offloaded = postgres.measure(session, query, arguments.runs)
+                agrees = offloaded.rows == stock.rows
+                all_agree &= agrees
+                times[contender] = offloaded.milliseconds
+                marks[contender] = plan_marks(explain(session, query)) + ("" if agrees else "!")
+                if arguments.explain:
+                    plans.append(f"\n{name}, {contender}:\n{explain(session, query, 'ANALYZE')}")
+        report.add(name, times, marks)
+    report.finish()
+    for plan in plans:
+        print(plan)
+    return all_agree
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    queries = workload.select_queries(arguments.queries or ["*"])
+    tables = workload.tables_of(queries.values())
+    cores = arguments.cores
+    ample = postgres.ample_shared_buffers(arguments.rows)
+    unwind_on_termination()
+
+    with Cluster(postgres.tuned_settings(ample, cores), keep=arguments.keep) as cluster:
+        # A kept cluster may hold the SQL objects of an earlier build.
+        cluster.execute("DROP EXTENSION IF EXISTS pg_offload; CREATE EXTENSION pg_offload")
+        workload.load(cluster, tables, arguments.rows, cores)
+        postgres.use_all_cores(cluster, tables, cores)
+        contenders = {
+            f"{device} {mode}": {
+                "pg_offload.device": device,
+                "pg_offload.cache": CACHE_BY_MODE[mode],
+            }
+            for device in arguments.device or [postgres.best_device(cluster)]
+            for mode in arguments.mode or CACHE_BY_MODE
+        }
+        by_duckdb = {}
+        if shutil.which("duckdb") and not arguments.no_duckdb:
+            by_duckdb = duckdb.measure(cluster, queries, arguments.runs, cores)
+
+        all_agree = True
+        current = ample
+        for shared_buffers in arguments.shared_buffers or [ample]:
+            if shared_buffers != current:
+                cluster.restart({"shared_buffers": shared_buffers})
+                current = shared_buffers
+            workload.prewarm(cluster, tables, cores)
+            # This also waits for the compute server, without which `auto` would run stock.
+            devices = cluster.execute("SELECT id, name FROM offload.devices WHERE usable")
+            [[version]] = cluster.execute("SHOW server_version")
+            print(f"\nPostgreSQL {version}; {'; '.join(map(': '.join, devices))}")
+            print(
+                f"{arguments.rows:,} rows, {cores} cores, shared_buffers = {shared_buffers}, "
+                f"median of {arguments.runs}\n"
+            )
+            all_agree &= compare(cluster, queries, contenders, by_duckdb, arguments)
+    return 0 if all_agree else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

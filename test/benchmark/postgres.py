@@ -1,0 +1,74 @@
+"""Tuning PostgreSQL for the workload, and timing queries on it."""
+
+import os
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.cluster import Cluster, Settings
+from harness.session import Rows, Session
+
+# Heap bytes of all tables for each of --rows, with some to spare.
+BYTES_PER_ROW = 400
+
+
+@dataclass(frozen=True)
+class Measurement:
+    milliseconds: float
+    rows: Rows
+
+
+def ample_shared_buffers(rows: int) -> str:
+    """Enough for all the data, unless that is more than half of the memory."""
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    container_limit = Path("/sys/fs/cgroup/memory.max")
+    if container_limit.exists() and (limit := container_limit.read_text().strip()).isdigit():
+        memory = min(memory, int(limit))
+    return f"{min(rows * BYTES_PER_ROW, memory // 2) // 2**20 + 128}MB"
+
+
+def tuned_settings(shared_buffers: str, cores: int) -> Settings:
+    return {
+        "shared_buffers": shared_buffers,
+        "work_mem": "1GB",
+        "maintenance_work_mem": "1GB",
+        "max_wal_size": "8GB",
+        "max_connections": cores + 20,
+        "max_worker_processes": cores + 8,
+        "max_parallel_workers": cores,
+        "max_parallel_workers_per_gather": cores,
+        # Parallel hash joins would otherwise outgrow a container's small /dev/shm.
+        "min_dynamic_shared_memory": "1GB",
+    }
+
+
+def use_all_cores(cluster: Cluster, tables: Sequence[str], cores: int) -> None:
+    """By itself the planner adds one worker each time that a table triples in size."""
+    for table in tables:
+        cluster.execute(f"ALTER TABLE {table} SET (parallel_workers = {cores})")
+
+
+def best_device(cluster: Cluster) -> str:
+    has_gpu = cluster.execute("SELECT 1 FROM offload.devices WHERE usable AND type = 'gpu'")
+    return "gpu" if has_gpu else "cpu"
+
+
+def measure(session: Session, query: str, runs: int) -> Measurement:
+    """The median of `runs`, after one untimed run that builds kernels and fills caches."""
+    first = session.execute(query)
+    results = [session.timed(query) for _ in range(runs)]
+    if any(rows != first for rows, _ in results):
+        raise RuntimeError(f"the answer changed between runs of: {query}")
+    return Measurement(statistics.median(milliseconds for _, milliseconds in results), first)
+
+
+def measure_stock(session: Session, query: str, runs: int) -> tuple[Measurement, str]:
+    """The faster of JIT off and on, and which that was."""
+    session.execute("SET jit = on")
+    available = session.value("SELECT pg_jit_available()") == "t"
+    results = []
+    for jit in ["off", "on"] if available else ["off"]:
+        session.execute(f"SET jit = {jit}")
+        results.append((measure(session, query, runs), jit))
+    return min(results, key=lambda result: result[0].milliseconds)

@@ -1,0 +1,58 @@
+"""The table of results, printed a row at a time."""
+
+import statistics
+from collections.abc import Mapping, Sequence
+
+NAME_WIDTH = 16
+LEGEND = {
+    "J": "faster with JIT, which the offloaded runs then use too",
+    "H": "a condition stayed on the host",
+    "S": "not offloaded",
+    "!": "the answer differs from stock's",
+}
+
+
+class Report:
+    """Times of the baselines, then of each contender with its speed-up over every baseline."""
+
+    def __init__(self, baselines: Sequence[str], contenders: Sequence[str]) -> None:
+        self._baselines = baselines
+        self._contenders = contenders
+        self._rows: list[Mapping[str, float]] = []
+        self._marks_used: set[str] = set()
+        self._headings = [f"{name} ms" for name in baselines]
+        for name in contenders:
+            self._headings += [f"{name} ms", *(f"vs {baseline}" for baseline in baselines)]
+        self._print("query", [(heading, "") for heading in self._headings])
+
+    def add(self, query: str, milliseconds: Mapping[str, float], marks: Mapping[str, str]) -> None:
+        self._rows.append(milliseconds)
+        self._marks_used.update(*marks.values())
+        self._print_times(query, milliseconds, marks)
+
+    def finish(self) -> None:
+        means = {
+            name: statistics.geometric_mean(row[name] for row in self._rows)
+            for name in (*self._baselines, *self._contenders)
+        }
+        self._print_times("geometric mean", means, {})
+        for mark, meaning in LEGEND.items():
+            if mark in self._marks_used:
+                print(f"  {mark}  {meaning}")
+
+    def _print_times(
+        self, label: str, times: Mapping[str, float], marks: Mapping[str, str]
+    ) -> None:
+        cells = []
+        for name in (*self._baselines, *self._contenders):
+            cells.append((f"{times[name]:.{2 if times[name] < 10 else 1}f}", marks.get(name, "")))
+            if name in self._contenders:
+                cells += [(f"{times[base] / times[name]:.2f}x", "") for base in self._baselines]
+        self._print(label, cells)
+
+    def _print(self, label: str, cells: Sequence[tuple[str, str]]) -> None:
+        columns = (
+            f"{text:>{len(heading)}} {marks:2}"
+            for (text, marks), heading in zip(cells, self._headings, strict=True)
+        )
+        print(f"{label:{NAME_WIDTH}}{''.join(columns)}".rstrip(), flush=True)
