@@ -1,0 +1,39 @@
+cmake_minimum_required(VERSION 3.22)
+project(pg_offload VERSION 0.1 LANGUAGES CXX)
+
+option(PG_OFFLOAD_WERROR "Treat compiler warnings as errors" OFF)
+option(PG_OFFLOAD_TESTS "Build the unit tests" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# GCC 12 reports -Wrestrict inside std::string itself (GCC bug 105651).
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
+                    $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
+                    $<$<BOOL:${PG_OFFLOAD_WERROR}>:-Werror>)
+
+find_program(PG_CONFIG pg_config REQUIRED DOC "pg_config of the PostgreSQL to build for")
+foreach(item version includedir-server pkglibdir sharedir)
+  execute_process(COMMAND ${PG_CONFIG} --${item} OUTPUT_VARIABLE pg_${item}
+                  OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+endforeach()
+string(REGEX MATCH "[0-9]+" pg_major "${pg_version}")
+if(NOT pg_major EQUAL 15)
+  message(FATAL_ERROR "pg_offload supports PostgreSQL 15, but ${PG_CONFIG} is ${pg_version}")
+endif()
+
+add_subdirectory(kernels)
+add_subdirectory(src)
+
+install(TARGETS pg_offload pg_offload_server DESTINATION ${pg_pkglibdir})
+install(DIRECTORY sql/install/ DESTINATION ${pg_sharedir}/extension)
+
+if(PG_OFFLOAD_TESTS)
+  enable_testing()
+  add_subdirectory(test/unit)
+endif()

@@ -1,0 +1,23 @@
+# The kernel library, embedded in the compute server. A file may use what stands before it.
+set(files
+    pipeline.cl
+    columns.cl
+    shape_cpu.cl
+    shape_gpu.cl
+    integer.cl
+    float.cl
+    bounded.cl
+    datetime.cl)
+
+set(library "")
+foreach(file ${files})
+  file(READ ${file} text)
+  string(APPEND library "#line 1 \"${file}\"\n${text}")
+endforeach()
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
+file(CONFIGURE OUTPUT library.cpp @ONLY CONTENT [[
+namespace offload {
+extern const char* const kKernelLibrary = R"opencl(@library@)opencl";
+}
+]])
+add_library(offload_kernels STATIC ${CMAKE_CURRENT_BINARY_DIR}/library.cpp)

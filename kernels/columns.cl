@@ -1,0 +1,113 @@
+// Reads chunks, whose format src/columns/chunk.h describes. A cell is one row of a column.
+
+typedef struct {
+  long base;
+  long special;
+  uint width;
+  uint entries;
+  uint offsets_at;
+  uint bytes_at;
+} chunk_header;
+
+INLINE ulong code_at(const bytes codes, const uint width, const uint row) {
+  if (width == 8) return ((global const ulong*)codes)[row];
+  if (width == 4) return ((global const uint*)codes)[row];
+  if (width == 2) return ((global const ushort*)codes)[row];
+  return width == 1 ? codes[row] : 0;
+}
+
+typedef struct {
+  bytes codes;
+  ulong base;
+  ulong special;
+  uint width;
+} integer_column;
+
+typedef struct {
+  long value;
+  bool null;
+  bool unsure;
+} integer_cell;
+
+INLINE integer_column open_integer_column(const bytes chunk) {
+  global const chunk_header* header = (global const chunk_header*)chunk;
+  return (integer_column){chunk + CHUNK_HEADER_BYTES, header->base, header->special, header->width};
+}
+
+INLINE integer_cell integer_cell_of(const integer_column column, const ulong value) {
+  return (integer_cell){value, value == column.special, value == column.special + 1};
+}
+
+INLINE integer_cell integer_at(const integer_column column, const uint row) {
+  return integer_cell_of(column, column.base + code_at(column.codes, column.width, row));
+}
+
+// TEXT_SLACK bytes past its end can be read.
+typedef struct {
+  bytes start;
+  uint size;
+} text;
+
+INLINE text text_argument(global const argument* slot) {
+  return (text){(bytes)slot + slot->words[0], slot->words[1]};
+}
+
+typedef struct {
+  bytes codes;
+  global const uint* offsets;
+  bytes characters;
+  uint width;
+  uint entries;
+} text_column;
+
+typedef struct {
+  text value;
+  bool null;
+  bool unsure;
+} text_cell;
+
+INLINE text_column open_text_column(const bytes chunk) {
+  global const chunk_header* header = (global const chunk_header*)chunk;
+  return (text_column){chunk + CHUNK_HEADER_BYTES, (global const uint*)(chunk + header->offsets_at),
+                       chunk + header->bytes_at, header->width, header->entries};
+}
+
+INLINE text_cell text_entry(const text_column column, const uint entry) {
+  const uint marked = column.offsets[entry];
+  const uint begin = marked & ~(NULL_ENTRY | UNSURE_ENTRY);
+  const uint end = column.offsets[entry + 1] & ~(NULL_ENTRY | UNSURE_ENTRY);
+  return (text_cell){(text){column.characters + begin, end - begin}, (marked & NULL_ENTRY) != 0,
+                     (marked & UNSURE_ENTRY) != 0};
+}
+
+INLINE uint dictionary_code(const text_column column, const uint row) {
+  return column.width == 1 ? column.codes[row] : ((global const ushort*)column.codes)[row];
+}
+
+INLINE text_cell text_at(const text_column column, const uint row) {
+  return text_entry(column, column.width == 0 ? row : dictionary_code(column, row));
+}
+
+// The result of a condition on one text column. A memo holds it for each dictionary entry.
+typedef struct {
+  bool value;
+  bool null;
+  bool unsure;
+} test_cell;
+
+INLINE uchar pack_test(const bool value, const bool null, const bool unsure) {
+  return value | null << 1 | unsure << 2;
+}
+
+INLINE test_cell unpack_test(const uchar packed) {
+  return (test_cell){(packed & 1) != 0, (packed & 2) != 0, (packed & 4) != 0};
+}
+
+#define FILL_MEMO(memo, test, column)                                             \
+  for (uint entry = get_local_id(0); column.width != 0 && entry < column.entries; \
+       entry += get_local_size(0))                                                \
+  memo[entry] = test(arguments, text_entry(column, entry))
+
+#define TEST_AT(memo, test, column, row)                  \
+  (column.width != 0 ? memo[dictionary_code(column, row)] \
+                     : test(arguments, text_entry(column, row)))

@@ -1,0 +1,107 @@
+// What every generated kernel starts from: its parameters, its task, and a row's verdict.
+// The compute server defines the constants in capitals that are not defined here.
+
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+// A fused multiply-add rounds once where PostgreSQL rounds twice.
+#pragma OPENCL FP_CONTRACT OFF
+
+#define INLINE static inline __attribute__((always_inline))
+
+typedef global const uchar* bytes;
+
+// The rows that one work-group evaluates.
+typedef struct {
+  uint batch;
+  uint begin;
+  uint end;
+  uint chunks_at;  // of the batch's first chunk address
+} task;
+
+// Memory 0 holds the streamed batches, and the others resident columns.
+#define MEMORIES(type)                                                                \
+  type memory0, type memory1, type memory2, type memory3, type memory4, type memory5, \
+      type memory6, type memory7, type memory8, type memory9, type memory10, type memory11
+
+#define PIPELINE_PARAMETERS                                                               \
+  global const uchar *restrict control, const uint addresses_at, const uint arguments_at, \
+      global uint *restrict output, MEMORIES(bytes)
+
+#define ARGUMENTS global const argument* restrict arguments
+
+#define BEGIN_TASK                                                  \
+  const task work = ((global const task*)control)[get_group_id(0)]; \
+  ARGUMENTS = (global const argument*)(control + arguments_at)
+
+#define CHUNK(column) \
+  locate(((global const ulong*)(control + addresses_at))[work.chunks_at + (column)], MEMORIES())
+
+// OpenCL 1.2 keeps no pointers in buffers, so an address is a memory's number and an offset.
+INLINE bytes locate(const ulong address, MEMORIES(bytes)) {
+  const ulong offset = address & ((1UL << ADDRESS_OFFSET_BITS) - 1);
+  switch (address >> ADDRESS_OFFSET_BITS) {
+    case 0: return memory0 + offset;
+    case 1: return memory1 + offset;
+    case 2: return memory2 + offset;
+    case 3: return memory3 + offset;
+    case 4: return memory4 + offset;
+    case 5: return memory5 + offset;
+    case 6: return memory6 + offset;
+    case 7: return memory7 + offset;
+    case 8: return memory8 + offset;
+    case 9: return memory9 + offset;
+    case 10: return memory10 + offset;
+    default: return memory11 + offset;
+  }
+}
+
+// A value of type T is read from its slot by T_argument.
+typedef struct {
+  int null;
+  int unsure;
+  long words[3];
+} argument;
+
+// Bytes that the host prepared, aligned for any scalar.
+typedef struct {
+  bytes start;
+  long size;
+} table;
+
+INLINE bool bool_argument(global const argument* slot) { return slot->words[0] != 0; }
+INLINE long long_argument(global const argument* slot) { return slot->words[0]; }
+INLINE double double_argument(global const argument* slot) { return as_double(slot->words[0]); }
+INLINE table table_argument(global const argument* slot) {
+  return (table){(bytes)slot + slot->words[0], slot->words[1]};
+}
+
+#define DROP 0
+#define KEEP 1
+#define RECHECK 2
+
+// Of a list of conditions, which stops at the first that is not true.
+typedef struct {
+  bool keep;
+  bool recheck;
+} outcome;
+
+INLINE outcome all_true(void) { return (outcome){true, false}; }
+
+INLINE outcome and_then(const outcome so_far, const bool value, const bool null,
+                        const bool unsure) {
+  return (outcome){so_far.keep & value & !null & !unsure, so_far.recheck | (so_far.keep & unsure)};
+}
+
+INLINE uchar verdict_of(const outcome result) {
+  return result.recheck ? RECHECK : result.keep ? KEEP : DROP;
+}
+
+// The output is a count, padded to one entry, and then entries in no order. An entry has a bit
+// for each of 32 rows. Returns the first of `count` entries that belong to the caller.
+INLINE global uint4* reserve_matches(global uint* output, const uint count) {
+  return (global uint4*)output + 1 + atomic_add(output, count);
+}
+
+INLINE uint4 match_entry(const task work, const uint first_row, const uint kept,
+                         const uint rechecks) {
+  return (uint4)(work.batch, first_row, kept | rechecks, rechecks);
+}

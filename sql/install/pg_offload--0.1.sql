@@ -1,0 +1,26 @@
+\echo Use "CREATE EXTENSION pg_offload" to load this file. \quit
+
+CREATE SCHEMA offload;
+GRANT USAGE ON SCHEMA offload TO PUBLIC;
+
+CREATE FUNCTION offload.list_devices(
+    OUT id text, OUT type text, OUT name text, OUT vendor text, OUT platform text,
+    OUT platform_version text, OUT driver_version text, OUT opencl_version text,
+    OUT compute_units integer, OUT clock_mhz integer, OUT memory_bytes bigint,
+    OUT max_allocation_bytes bigint, OUT fp64 boolean, OUT unified_memory boolean,
+    OUT extensions text, OUT problem text)
+RETURNS SETOF record LANGUAGE c AS 'MODULE_PATHNAME', 'offload_list_devices';
+
+CREATE VIEW offload.devices AS
+SELECT id, type, name, vendor, platform, platform_version, driver_version, opencl_version,
+       compute_units, clock_mhz, memory_bytes, max_allocation_bytes, fp64, unified_memory,
+       regexp_split_to_array(btrim(extensions), ' +') AS extensions,
+       problem IS NULL AS usable, problem
+FROM offload.list_devices();
+COMMENT ON VIEW offload.devices IS 'every OpenCL device, and why it is unusable if it is';
+GRANT SELECT ON offload.devices TO PUBLIC;
+
+CREATE FUNCTION offload.finish_install() RETURNS void
+LANGUAGE c AS 'MODULE_PATHNAME', 'offload_finish_install';
+SELECT offload.finish_install();
+DROP FUNCTION offload.finish_install();

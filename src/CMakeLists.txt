@@ -1,0 +1,46 @@
+find_package(fmt REQUIRED)
+find_package(cereal REQUIRED)
+find_package(OpenCL REQUIRED)
+find_package(Threads REQUIRED)
+find_path(ASIO_INCLUDE_DIR asio.hpp REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+
+# A folder is a target. Only those that link offload_postgres_headers can include PostgreSQL.
+function(offload_folder folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  add_library(offload_${folder} STATIC ${sources})
+  target_link_libraries(offload_${folder} PUBLIC ${ARGN})
+endfunction()
+
+offload_folder(support fmt::fmt-header-only)
+target_include_directories(offload_support PUBLIC .)
+target_include_directories(offload_support SYSTEM PUBLIC ${XXHASH_INCLUDE_DIR})
+target_compile_definitions(offload_support PUBLIC XXH_INLINE_ALL)
+
+offload_folder(expression offload_support)
+offload_folder(columns offload_support)
+offload_folder(protocol offload_columns cereal::cereal)
+offload_folder(codegen offload_expression)
+
+offload_folder(server offload_protocol offload_kernels OpenCL::OpenCL Threads::Threads)
+target_include_directories(offload_server SYSTEM PUBLIC ${ASIO_INCLUDE_DIR})
+add_executable(pg_offload_server server/main.cpp)
+target_link_libraries(pg_offload_server PRIVATE offload_server)
+
+add_library(offload_postgres_headers INTERFACE)
+target_include_directories(offload_postgres_headers SYSTEM INTERFACE ${pg_includedir-server})
+# The dialect that PostgreSQL's headers are written in.
+target_compile_options(offload_postgres_headers INTERFACE -fno-strict-aliasing -fwrapv)
+
+offload_folder(postgres offload_support offload_postgres_headers)
+offload_folder(client offload_postgres offload_protocol)
+offload_folder(heap offload_postgres offload_protocol)
+offload_folder(lowering offload_heap offload_expression)
+offload_folder(executor offload_lowering offload_client offload_codegen)
+offload_folder(planner offload_executor)
+
+file(GLOB extension_sources CONFIGURE_DEPENDS extension/*.cpp)
+add_library(pg_offload MODULE ${extension_sources})
+target_link_libraries(pg_offload PRIVATE offload_planner)
+set_target_properties(pg_offload PROPERTIES PREFIX "")

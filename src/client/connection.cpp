@@ -1,0 +1,136 @@
+#include "client/connection.h"
+
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <array>
+#include <cerrno>
+#include <cstring>
+#include <system_error>
+
+#include "postgres/border.h"
+#include "protocol/codec.h"
+
+extern "C" {
+#include <storage/fd.h>
+#include <storage/latch.h>
+#include <utils/wait_event.h>
+}
+
+namespace offload {
+namespace {
+
+DeviceError lost(int error_number) {
+  return DeviceError({sqlstate::kConnectionFailure, "lost the connection to the compute server",
+                      error_number == 0 ? "The server closed it."
+                                        : std::generic_category().message(error_number) + ".",
+                      "The server restarts by itself, so run the query again. The server log may "
+                      "say why it stopped."});
+}
+
+bool would_block() { return errno == EAGAIN || errno == EINTR; }
+
+}  // namespace
+
+std::unique_ptr<Connection> Connection::open() {
+  Descriptor socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  sockaddr_un address{AF_UNIX};
+  strlcpy(address.sun_path, kSocketPath, sizeof address.sun_path);
+  if (connect(socket.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0) {
+    return nullptr;
+  }
+  return std::make_unique<Connection>(std::move(socket));
+}
+
+Connection::Connection(Descriptor socket) : socket_(std::move(socket)) {
+  if (!pg::call(AcquireExternalFD)) {
+    throw DeviceError({sqlstate::kInsufficientResources, "too many offloaded scans are open", "",
+                       "Close some cursors, or raise max_files_per_process."});
+  }
+}
+
+Connection::~Connection() { ReleaseExternalFD(); }
+
+void Connection::send(const Request& request) {
+  const std::string frame = encode_frame(request);
+  for (size_t sent = 0; sent < frame.size();) {
+    const long written =
+        ::send(socket_.get(), frame.data() + sent, frame.size() - sent, MSG_NOSIGNAL);
+    if (written >= 0) {
+      sent += written;
+      continue;
+    }
+    if (!would_block()) throw lost(errno);
+    // The server may be stuck writing an earlier reply.
+    wait(WL_SOCKET_READABLE | WL_SOCKET_WRITEABLE);
+    read_available();
+  }
+}
+
+bool Connection::has_reply() {
+  if (!complete_body_size()) read_available();
+  return complete_body_size().has_value();
+}
+
+bool Connection::is_alive() {
+  char byte = 0;
+  return recv(socket_.get(), &byte, 1, MSG_PEEK) < 0 && would_block();
+}
+
+std::span<std::byte> Connection::lease_buffer() {
+  const auto lease = ask<BufferLease>(LeaseBuffer{});
+  const Descriptor file = std::move(attached_);
+  try {
+    if (!buffer_ || lease.id != buffer_id_) buffer_.emplace(file, kStreamBufferBytes);
+  } catch (const std::system_error& error) {
+    throw DeviceError({sqlstate::kOutOfMemory, "could not map the compute server's batch memory",
+                       std::string(error.what()) + "."});
+  }
+  buffer_id_ = lease.id;
+  return buffer_->bytes();
+}
+
+Reply Connection::receive_reply() {
+  std::optional<size_t> size;
+  while (!(size = complete_body_size())) {
+    wait(WL_SOCKET_READABLE);
+    read_available();
+  }
+  std::string body = inbox_.substr(sizeof(FrameHeader), *size);
+  inbox_.erase(0, sizeof(FrameHeader) + *size);
+  return decode_reply(std::move(body));
+}
+
+void Connection::throw_unexpected(const Reply& reply) {
+  if (const auto* report = std::get_if<Report>(&reply)) throw DeviceError(*report);
+  throw DeviceError({sqlstate::kProtocolViolation, "unexpected reply from the compute server"});
+}
+
+std::optional<size_t> Connection::complete_body_size() const {
+  FrameHeader header{};
+  if (inbox_.size() < sizeof header) return std::nullopt;
+  std::memcpy(&header, inbox_.data(), sizeof header);
+  const size_t size = checked_body_size(header);
+  return inbox_.size() - sizeof header >= size ? std::optional(size) : std::nullopt;
+}
+
+void Connection::read_available() {
+  static std::array<char, 1 << 16> block;
+  for (;;) {
+    const long received = receive_with_descriptor(socket_.get(), block, attached_);
+    if (received < 0 && would_block()) return;
+    if (received <= 0) throw lost(received == 0 ? 0 : errno);
+    inbox_.append(block.data(), received);
+    if (static_cast<size_t>(received) < block.size()) return;
+  }
+}
+
+void Connection::wait(int socket_events) {
+  pg::check_for_interrupts();
+  const int events =
+      pg::call(WaitLatchOrSocket, MyLatch, WL_LATCH_SET | WL_EXIT_ON_PM_DEATH | socket_events,
+               socket_.get(), -1L, PG_WAIT_EXTENSION);
+  if ((events & WL_LATCH_SET) != 0) ResetLatch(MyLatch);
+  pg::check_for_interrupts();
+}
+
+}  // namespace offload

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "protocol/messages.h"
+#include "support/posix.h"
+
+namespace offload {
+
+// A socket to the compute server. Waits can be cancelled, and failures are DeviceErrors.
+// Destroying it makes the server drop all that it held for the connection.
+class Connection {
+ public:
+  // Null if the server is not listening.
+  static std::unique_ptr<Connection> open();
+
+  explicit Connection(Descriptor socket);
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+  ~Connection();
+
+  void send(const Request& request);
+
+  template <typename Expected>
+  Expected receive() {
+    Reply reply = receive_reply();
+    if (auto* expected = std::get_if<Expected>(&reply)) return std::move(*expected);
+    throw_unexpected(reply);
+  }
+
+  template <typename Expected>
+  Expected ask(const Request& request) {
+    send(request);
+    return receive<Expected>();
+  }
+
+  // Whether receive() would return without waiting.
+  bool has_reply();
+
+  // Of an idle connection: whether the server is still there.
+  bool is_alive();
+
+  // The open scan's stream buffer. No other reply may be outstanding.
+  std::span<std::byte> lease_buffer();
+
+ private:
+  Reply receive_reply();
+  [[noreturn]] static void throw_unexpected(const Reply& reply);
+  [[nodiscard]] std::optional<size_t> complete_body_size() const;
+  void read_available();
+  void wait(int socket_events);
+
+  Descriptor socket_;
+  std::string inbox_;
+  Descriptor attached_;
+  uint64_t buffer_id_ = 0;
+  std::optional<SharedMapping> buffer_;
+};
+
+}  // namespace offload

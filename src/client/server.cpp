@@ -1,0 +1,105 @@
+#include "client/server.h"
+
+#include <optional>
+#include <vector>
+
+#include "client/supervisor.h"
+#include "postgres/border.h"
+#include "support/stopwatch.h"
+
+extern "C" {
+#include <postmaster/bgworker.h>
+#include <storage/latch.h>
+#include <utils/wait_event.h>
+}
+
+namespace offload {
+namespace {
+
+constexpr size_t kMaxIdleConnections = 4;
+constexpr uint64_t kStartTimeoutNs = 60'000'000'000;
+// Backends that start at once each take a slot, until all but one of their workers have left.
+constexpr uint64_t kSlotTimeoutNs = 500'000'000;
+// How often a backend that does not wait asks again for a server that will not start.
+constexpr uint64_t kStartRetryNs = 10'000'000'000;
+constexpr long kPollMs = 5;
+
+std::vector<std::unique_ptr<Connection>> idle_connections;
+
+// Null if every worker slot is taken.
+BackgroundWorkerHandle* start_supervisor() {
+  BackgroundWorker worker{};
+  strlcpy(worker.bgw_name, "pg_offload supervisor", sizeof worker.bgw_name);
+  strlcpy(worker.bgw_type, "pg_offload supervisor", sizeof worker.bgw_type);
+  strlcpy(worker.bgw_library_name, "$libdir/pg_offload", sizeof worker.bgw_library_name);
+  strlcpy(worker.bgw_function_name, kSupervisorEntry, sizeof worker.bgw_function_name);
+  worker.bgw_flags = BGWORKER_SHMEM_ACCESS;
+  worker.bgw_start_time = BgWorkerStart_ConsistentState;
+  worker.bgw_restart_time = BGW_NEVER_RESTART;
+  BackgroundWorkerHandle* handle = nullptr;
+  return pg::call(RegisterDynamicBackgroundWorker, &worker, &handle) ? handle : nullptr;
+}
+
+void start_without_waiting() {
+  static std::optional<Stopwatch> since_last_try;
+  if (is_supervised() || (since_last_try && since_last_try->nanoseconds() < kStartRetryNs)) return;
+  since_last_try.emplace();
+  start_supervisor();
+}
+
+DeviceError did_not_start(const char* detail) {
+  return DeviceError({sqlstate::kConnectionFailure, "could not connect to the compute server",
+                      detail,
+                      "See the server log. pg_offload_server needs the OpenCL loader, which Debian "
+                      "and Ubuntu package as ocl-icd-libopencl1."});
+}
+
+std::unique_ptr<Connection> start_and_wait() {
+  const Stopwatch waited;
+  BackgroundWorkerHandle* worker = nullptr;
+  while (waited.nanoseconds() < kStartTimeoutNs) {
+    if (!is_supervised()) {
+      pid_t pid = 0;
+      if (worker == nullptr) {
+        worker = start_supervisor();
+      } else if (pg::call(GetBackgroundWorkerPid, worker, &pid) == BGWH_STOPPED &&
+                 !is_supervised()) {
+        throw did_not_start("It stopped before it accepted connections.");
+      }
+      if (worker == nullptr && waited.nanoseconds() > kSlotTimeoutNs) {
+        throw DeviceError({sqlstate::kConfigurationLimitExceeded,
+                           "could not start the compute server",
+                           "No background worker slot is free.", "Increase max_worker_processes."});
+      }
+    }
+    pg::call([] {
+      WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, kPollMs,
+                PG_WAIT_EXTENSION);
+      ResetLatch(MyLatch);
+      CHECK_FOR_INTERRUPTS();
+    });
+    if (auto connection = Connection::open()) return connection;
+  }
+  throw did_not_start("It did not accept connections within a minute.");
+}
+
+}  // namespace
+
+std::unique_ptr<Connection> connect_to_server(Patience patience) {
+  while (!idle_connections.empty()) {
+    std::unique_ptr<Connection> connection = std::move(idle_connections.back());
+    idle_connections.pop_back();
+    if (connection->is_alive()) return connection;
+  }
+  if (auto connection = Connection::open()) return connection;
+  if (patience == Patience::Wait) return start_and_wait();
+  start_without_waiting();
+  return nullptr;
+}
+
+void recycle(std::unique_ptr<Connection> connection) {
+  if (idle_connections.size() < kMaxIdleConnections)
+    idle_connections.push_back(std::move(connection));
+}
+
+}  // namespace offload

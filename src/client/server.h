@@ -1,0 +1,30 @@
+// Reaching the compute server, and starting it on first use.
+#pragma once
+
+#include <memory>
+
+#include "client/connection.h"
+
+namespace offload {
+
+enum class Patience : bool {
+  None,  // ask for the server to be started, and do without it meanwhile
+  Wait,  // wait for it, and throw a DeviceError if it does not come up
+};
+
+// An idle connection or a new one. Null only for Patience::None.
+std::unique_ptr<Connection> connect_to_server(Patience patience);
+
+// Keeps a connection that has no open scan and no outstanding reply for the next caller.
+void recycle(std::unique_ptr<Connection> connection);
+
+// One request and its reply, waiting for the server.
+template <typename Expected>
+Expected ask_server(const Request& request) {
+  std::unique_ptr<Connection> connection = connect_to_server(Patience::Wait);
+  auto reply = connection->ask<Expected>(request);
+  recycle(std::move(connection));
+  return reply;
+}
+
+}  // namespace offload

@@ -1,0 +1,19 @@
+// The background worker that starts the compute server, restarts it, and takes it down.
+#pragma once
+
+#include <string>
+
+namespace offload {
+
+inline constexpr const char* kSupervisorEntry = "pg_offload_supervisor_main";
+
+// The worker's body. Returns at once if another worker has the job.
+void supervise_server();
+
+// Whether some worker has the job now.
+bool is_supervised();
+
+// Where this library was loaded from. The server is beside it.
+std::string library_path();
+
+}  // namespace offload

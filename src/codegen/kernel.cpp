@@ -1,0 +1,156 @@
+#include "codegen/kernel.h"
+
+#include <algorithm>
+
+#include "codegen/row_code.h"
+#include "codegen/source_writer.h"
+#include "codegen/stages.h"
+
+namespace offload {
+namespace {
+
+class KernelWriter {
+ public:
+  explicit KernelWriter(const Pipeline& pipeline)
+      : graph_(pipeline.graph), plan_(plan_stages(pipeline)) {}
+
+  std::string write(KernelShape shape) {
+    for (const TextTest& test : plan_.tests) write_test(test);
+    for (size_t index = 0; index < plan_.stages.size(); ++index) write_stage(index);
+    out_.open("kernel void pipeline(PIPELINE_PARAMETERS)");
+    open_columns();
+    if (shape == KernelShape::Cpu) {
+      write_cpu_loop();
+    } else {
+      write_gpu_loop();
+    }
+    out_.close();
+    return out_.text();
+  }
+
+ private:
+  [[nodiscard]] const TextTest* find_test(NodeId id) const {
+    const auto found = std::find_if(plan_.tests.begin(), plan_.tests.end(),
+                                    [&](const TextTest& test) { return test.node == id; });
+    return found == plan_.tests.end() ? nullptr : &*found;
+  }
+
+  [[nodiscard]] const char* layout(NodeId column) const {
+    return graph_.type(column) == kText ? "text" : "integer";
+  }
+
+  void write_test(const TextTest& test) {
+    out_.open("INLINE uchar test{}(ARGUMENTS, const text_cell c{})", test.node, test.column);
+    RowCode code(graph_, out_);
+    code.bind(test.column, fmt::format("c{}", test.column));
+    const Operand& result = code.evaluate(test.node);
+    out_.line("return pack_test({}, {}, {});", result.value, result.null, result.unsure);
+    out_.close();
+    out_.blank();
+  }
+
+  void write_stage(size_t index) {
+    const Stage& stage = plan_.stages[index];
+    RowCode code(graph_, out_);
+    std::string parameters = "ARGUMENTS";
+    for (const NodeId input : stage.inputs) {
+      parameters += fmt::format(", const {}_cell c{}",
+                                find_test(input) != nullptr ? "test" : layout(input), input);
+      code.bind(input, fmt::format("c{}", input));
+    }
+    out_.open("INLINE uchar stage{}({})", index + 1, parameters);
+    out_.line("outcome so_far = all_true();");
+    for (const NodeId condition : stage.conditions) {
+      const Operand& result = code.evaluate(condition);
+      out_.line("so_far = and_then(so_far, {}, {}, {});", result.value, result.null, result.unsure);
+    }
+    out_.line("return verdict_of(so_far);");
+    out_.close();
+    out_.blank();
+  }
+
+  void open_columns() {
+    out_.line("BEGIN_TASK;");
+    for (const NodeId column : plan_.columns) {
+      out_.line("const {0}_column column{1} = open_{0}_column(CHUNK({2}));", layout(column), column,
+                graph_[column].number);
+    }
+  }
+
+  void write_memos(const char* address_space) {
+    for (const TextTest& test : plan_.tests) {
+      out_.line("{} uchar memo{}[MAX_DICTIONARY_ENTRIES];", address_space, test.node);
+      out_.line("FILL_MEMO(memo{0}, test{0}, column{1});", test.node, test.column);
+    }
+  }
+
+  // The cell of `input` at `row`, read straight from its column.
+  [[nodiscard]] std::string cell_at(NodeId input, std::string_view row) const {
+    if (const TextTest* test = find_test(input)) {
+      return fmt::format("unpack_test(TEST_AT(memo{0}, test{0}, column{1}, {2}))", input,
+                         test->column, row);
+    }
+    return fmt::format("{}_at(column{}, {})", layout(input), input, row);
+  }
+
+  void write_gpu_loop() {
+    out_.line("local match_bits matches;");
+    out_.line("clear_matches(&matches);");
+    write_memos("local");
+    out_.line("barrier(CLK_LOCAL_MEM_FENCE);");
+    out_.open(
+        "for (uint row = work.begin + get_local_id(0); row < work.end; row += get_local_size(0))");
+    out_.line("uchar verdict = KEEP;");
+    for (size_t index = 0; index < plan_.stages.size(); ++index) {
+      std::string cells;
+      for (const NodeId input : plan_.stages[index].inputs) cells += ", " + cell_at(input, "row");
+      out_.line("if (verdict == KEEP) verdict = stage{}(arguments{});", index + 1, cells);
+    }
+    out_.line("mark_match(&matches, row - work.begin, verdict);");
+    out_.close();
+    out_.line("barrier(CLK_LOCAL_MEM_FENCE);");
+    out_.line("emit_task_matches(&matches, work, output);");
+  }
+
+  void write_cpu_loop() {
+    write_memos("private");
+    out_.line("selection rows;");
+    out_.open("for (uint first = work.begin; first < work.end; first += BLOCK_ROWS)");
+    out_.line("select_block(&rows, first, work.end);");
+    for (size_t index = 0; index < plan_.stages.size(); ++index) write_cpu_stage(index);
+    out_.line("emit_block_matches(&rows, work, output);");
+    out_.close();
+  }
+
+  // Integers are unpacked into arrays first, which leaves the stage's loop free to vectorise.
+  void write_cpu_stage(size_t index) {
+    out_.open("if (rows.count > 0)");
+    std::string cells;
+    for (const NodeId input : plan_.stages[index].inputs) {
+      if (find_test(input) != nullptr || graph_.type(input) == kText) {
+        cells += ", " + cell_at(input, "selected_row(&rows, i)");
+        continue;
+      }
+      out_.line("long values{}[BLOCK_ROWS];", input);
+      out_.line("unpack_integers(column{0}, &rows, values{0});", input);
+      cells += fmt::format(", integer_cell_of(column{0}, values{0}[i])", input);
+    }
+    out_.open("FOR_EACH_SELECTED(i, rows)");
+    out_.line("rows.verdicts[i] = stage{}(arguments{});", index + 1, cells);
+    out_.close();
+    out_.line("narrow_selection(&rows);");
+    out_.close();
+  }
+
+  const Graph& graph_;
+  StagePlan plan_;
+  SourceWriter out_;
+};
+
+}  // namespace
+
+std::string generate_kernel(const Pipeline& pipeline, KernelShape shape) {
+  return KernelWriter(pipeline).write(shape);
+}
+
+}  // namespace offload

@@ -1,0 +1,168 @@
+#include "codegen/row_code.h"
+
+#include <algorithm>
+#include <array>
+#include <stdexcept>
+
+namespace offload {
+namespace {
+
+constexpr std::array kOperators{"==", "!=", "<", "<=", ">", ">="};
+
+bool is_compound(const std::string& code) { return code.find(' ') != std::string::npos; }
+
+std::string bracket(const std::string& code) { return is_compound(code) ? "(" + code + ")" : code; }
+
+std::string join(const std::vector<std::string>& terms, const std::string& neutral,
+                 const std::string& decisive, std::string_view separator) {
+  std::vector<std::string> kept;
+  for (const std::string& term : terms) {
+    if (term == decisive) return decisive;
+    if (term != neutral && std::count(kept.begin(), kept.end(), term) == 0) kept.push_back(term);
+  }
+  if (kept.size() < 2) return kept.empty() ? neutral : kept.front();
+  std::transform(kept.begin(), kept.end(), kept.begin(), bracket);
+  return fmt::to_string(fmt::join(kept, separator));
+}
+
+std::string any(const std::vector<std::string>& terms) {
+  return join(terms, "false", "true", " | ");
+}
+
+std::string all(const std::vector<std::string>& terms) {
+  return join(terms, "true", "false", " & ");
+}
+
+std::string opposite(const std::string& code) {
+  if (code == "true" || code == "false") return code == "true" ? "false" : "true";
+  return "!" + bracket(code);
+}
+
+std::string pick(const std::string& condition, const std::string& then,
+                 const std::string& otherwise) {
+  return then == otherwise ? then : fmt::format("{} ? {} : {}", condition, then, otherwise);
+}
+
+std::string zero(Type type) { return fmt::format("({}){{0}}", type.name); }
+
+}  // namespace
+
+void RowCode::bind(NodeId id, const std::string& cell) {
+  bound_.push_back(id);
+  operands_[id] = {cell + ".value", cell + ".null", cell + ".unsure"};
+}
+
+const Operand& RowCode::evaluate(NodeId id) {
+  for (const NodeId needed : graph_.reachable({id}, bound_)) {
+    if (!operands_.contains(needed)) operands_[needed] = print(needed);
+  }
+  return operands_.at(id);
+}
+
+Operand RowCode::print(NodeId id) {
+  const Operation& node = graph_[id];
+  switch (node.op) {
+    case Op::Literal:
+      if (node.type == kBoolean) return {node.number != 0 ? "true" : "false"};
+      return {fmt::format("{}L", node.number)};
+    case Op::Null: return {zero(node.type), "true"};
+    case Op::Argument: return print_argument(id);
+    case Op::Call: return print_call(id);
+    case Op::Compare:
+      return {define_value(id, fmt::format("{} {} {}", input(id, 0).value,
+                                           kOperators.at(node.number), input(id, 1).value)),
+              define_flag("null", id, any_input(id, &Operand::null)),
+              define_flag("unsure", id, any_input(id, &Operand::unsure))};
+    case Op::And:
+    case Op::Or: return print_junction(id);
+    case Op::Not:
+      return {define_value(id, opposite(input(id, 0).value)), input(id, 0).null,
+              input(id, 0).unsure};
+    case Op::IsNull: return {input(id, 0).null, "false", input(id, 0).unsure};
+    case Op::Choose: return print_choice(id);
+    case Op::Column: break;
+  }
+  throw std::logic_error("column is not bound");
+}
+
+Operand RowCode::print_argument(NodeId id) {
+  const Operation& node = graph_[id];
+  const std::string slot = fmt::format("arguments[{}]", node.number);
+  return {define_value(id, fmt::format("{}_argument(&{})", node.type.name, slot)), slot + ".null",
+          slot + ".unsure"};
+}
+
+Operand RowCode::print_call(NodeId id) {
+  const Operation& node = graph_[id];
+  const std::string null = define_flag("null", id, any_input(id, &Operand::null));
+  const std::string inherited = any_input(id, &Operand::unsure);
+
+  std::vector<std::string> values;
+  bool guarded = has(node.traits, kCostly);
+  for (const NodeId from : node.inputs) {
+    values.push_back(operands_.at(from).value);
+    guarded = guarded || graph_.type(from).indirect;
+  }
+  std::string doubt = "false";
+  if (has(node.traits, kDoubts)) {
+    doubt = fmt::format("doubt{}", id);
+    out_.line("bool {} = false;", doubt);
+    values.push_back("&" + doubt);
+  }
+  std::string code = fmt::format("{}({})", node.function, fmt::join(values, ", "));
+  if (const std::string skip = any({null, inherited}); guarded && skip != "false") {
+    code = pick(bracket(skip), zero(node.type), code);
+  }
+  return {define_value(id, code), null,
+          define_flag("unsure", id, any({inherited, all({doubt, opposite(null)})}))};
+}
+
+// One side settles an AND by being false, and an OR by being true.
+Operand RowCode::print_junction(NodeId id) {
+  const bool is_and = graph_[id].op == Op::And;
+  const auto settles = [&](const Operand& side) {
+    return all({is_and ? opposite(side.value) : side.value, opposite(side.null)});
+  };
+  const Operand& left = input(id, 0);
+  const Operand& right = input(id, 1);
+  const std::string early = define_flag("early", id, settles(left));
+  const std::string settled = define_flag("settled", id, any({early, settles(right)}));
+  return {is_and ? define_value(id, opposite(settled)) : settled,
+          define_flag("null", id, all({opposite(settled), any({left.null, right.null})})),
+          define_flag("unsure", id, any({left.unsure, all({opposite(early), right.unsure})}))};
+}
+
+Operand RowCode::print_choice(NodeId id) {
+  const Operand& condition = input(id, 0);
+  const Operand& then = input(id, 1);
+  const Operand& otherwise = input(id, 2);
+  const std::string taken =
+      define_flag("taken", id, all({condition.value, opposite(condition.null)}));
+  return {define_value(id, pick(taken, then.value, otherwise.value)),
+          define_flag("null", id, pick(taken, then.null, otherwise.null)),
+          define_flag("unsure", id,
+                      any({condition.unsure, pick(taken, then.unsure, otherwise.unsure)}))};
+}
+
+const Operand& RowCode::input(NodeId id, size_t position) const {
+  return operands_.at(graph_[id].inputs.at(position));
+}
+
+std::string RowCode::any_input(NodeId id, std::string Operand::*flag) const {
+  std::vector<std::string> flags;
+  for (const NodeId from : graph_[id].inputs) flags.push_back(operands_.at(from).*flag);
+  return any(flags);
+}
+
+std::string RowCode::define_value(NodeId id, const std::string& code) {
+  out_.line("const {} v{} = {};", graph_.type(id).name, id, code);
+  return fmt::format("v{}", id);
+}
+
+std::string RowCode::define_flag(const char* prefix, NodeId id, const std::string& code) {
+  if (!is_compound(code)) return code;
+  out_.line("const bool {}{} = {};", prefix, id, code);
+  return fmt::format("{}{}", prefix, id);
+}
+
+}  // namespace offload

@@ -1,0 +1,102 @@
+#include "executor/explain.h"
+
+#include <sstream>
+
+#include "codegen/kernel.h"
+
+extern "C" {
+#include <nodes/makefuncs.h>
+#include <utils/ruleutils.h>
+}
+
+namespace offload {
+namespace {
+
+struct CounterLabel {
+  Counter counter;
+  const char* label;
+  bool shown_when_zero;  // in text; other formats show every property
+};
+
+constexpr CounterLabel kCounts[] = {
+    {Counter::RemovedByDevice, "Rows Removed by Device Filter", true},
+    {Counter::RemovedByHost, "Rows Removed by Host Filter", false},
+    {Counter::Rechecked, "Rows Rechecked", true},
+    {Counter::WithoutDevice, "Rows Evaluated Without Device", false},
+    {Counter::Batches, "Batches", true},
+};
+
+constexpr CounterLabel kTimes[] = {
+    {Counter::ExtractNs, "Extract Time", true},
+    {Counter::BuildNs, "Build Time", true},
+    {Counter::TransferNs, "Transfer Time", true},
+    {Counter::KernelNs, "Kernel Time", true},
+};
+
+void show_text(const char* label, const std::string& text, ExplainState* output) {
+  pg::call(ExplainPropertyText, label, text.c_str(), output);
+}
+
+void show_devices(const char* label, const ScanPlan& plan, std::string PlannedDevice::*field,
+                  ExplainState* output) {
+  std::string text;
+  for (const PlannedDevice& device : plan.devices)
+    text += (text.empty() ? "" : ", ") + device.*field;
+  show_text(label, text, output);
+}
+
+void show_filter(const ScanPlan& scan, bool on_host, Plan* plan, List* ancestors,
+                 ExplainState* output) {
+  List* conditions = NIL;
+  for (const PlannedCondition& condition : scan.conditions) {
+    if ((condition.placement == Placement::Host) == on_host)
+      conditions = pg::call(lappend, conditions, condition.expression);
+  }
+  if (conditions == NIL) return;
+  pg::call([&] {
+    List* context = set_deparse_context_plan(output->deparse_cxt, plan, ancestors);
+    const char* text = deparse_expression(pg::as<Node>(make_ands_explicit(conditions)), context,
+                                          output->verbose, false);
+    ExplainPropertyText(on_host ? "Host Filter" : "Device Filter", text, output);
+  });
+}
+
+void show_counters(const ScanCounters& counters, ExplainState* output) {
+  for (const auto& [counter, label, shown_when_zero] : kCounts) {
+    if (counters[counter] == 0 && !shown_when_zero && output->format == EXPLAIN_FORMAT_TEXT)
+      continue;
+    pg::call(ExplainPropertyUInteger, label, nullptr, counters[counter], output);
+  }
+  if (!output->timing) return;
+  for (const CounterLabel& time : kTimes) {
+    pg::call(ExplainPropertyFloat, time.label, "ms",
+             static_cast<double>(counters[time.counter]) / 1e6, 3, output);
+  }
+}
+
+void show_source(const std::string& source, ExplainState* output) {
+  if (output->format != EXPLAIN_FORMAT_TEXT) return show_text("Kernel Source", source, output);
+  const std::string indent(2 * output->indent, ' ');
+  std::string text = indent + "Kernel Source:\n";
+  std::istringstream lines(source);
+  for (std::string line; std::getline(lines, line);) {
+    if (!line.empty()) text += fmt::format("{}  {}\n", indent, line);
+  }
+  pg::call(appendStringInfoString, output->str, text.c_str());
+}
+
+}  // namespace
+
+void explain_scan(Scan& scan, Plan* plan, List* ancestors, ExplainState* output) {
+  show_devices("Device", scan.plan(), &PlannedDevice::id, output);
+  if (output->verbose) show_devices("Device Name", scan.plan(), &PlannedDevice::name, output);
+  show_filter(scan.plan(), false, plan, ancestors, output);
+  show_filter(scan.plan(), true, plan, ancestors, output);
+  if (output->analyze) show_counters(scan.counters(), output);
+  if (output->verbose) {
+    show_source(generate_kernel(scan.lowered().pipeline, shape_for(scan.plan().devices.front())),
+                output);
+  }
+}
+
+}  // namespace offload

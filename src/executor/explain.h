@@ -1,0 +1,13 @@
+#pragma once
+
+#include "executor/scan.h"
+
+extern "C" {
+#include <commands/explain.h>
+}
+
+namespace offload {
+
+void explain_scan(Scan& scan, Plan* plan, List* ancestors, ExplainState* output);
+
+}  // namespace offload

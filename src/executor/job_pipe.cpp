@@ -1,0 +1,67 @@
+#include "executor/job_pipe.h"
+
+#include "heap/segments.h"
+
+namespace offload {
+namespace {
+
+constexpr size_t kJobsInFlight = 3;
+
+}  // namespace
+
+void JobPipe::add(Extractor& extractor) {
+  if (buffer_.empty()) {
+    settle();
+    buffer_ = connection_.lease_buffer();
+  }
+  const size_t bytes = extractor.max_bytes();
+  if (open_.end + bytes > buffer_.size()) {
+    if (!batches_.empty()) {
+      open_.ends_segment = false;
+      send();
+    }
+    open_.begin = open_.end = 0;
+  }
+  for (size_t index = 0; index < sent_.size(); ++index) {
+    if (sent_[index].begin < open_.end + bytes && open_.end < sent_[index].end)
+      receive_through(index);
+  }
+  batches_.push_back(extractor.flush(buffer_, open_.end));
+  open_.pages += batches_.back().layout.pages.size();
+}
+
+bool JobPipe::has_enough() const { return open_.pages >= kSegmentBlocks / 2; }
+
+void JobPipe::send() {
+  if (batches_.empty() && open_.segments == 0) return;
+  connection_.send(RunJob{arguments_.words(), std::exchange(batches_, {})});
+  // Jobs take turns at fixed places, so that few pages of the buffer are ever touched.
+  const size_t next = ++jobs_sent_ % kJobsInFlight * (kStreamBufferBytes / kJobsInFlight);
+  sent_.push_back(std::exchange(open_, {next, next}));
+}
+
+bool JobPipe::wants_more() {
+  if (sent_.empty()) return true;
+  return sent_.size() < kJobsInFlight && !sent_.front().is_answered && !connection_.has_reply();
+}
+
+JobPipe::Finished JobPipe::take() {
+  receive_through(0);
+  Job job = std::move(sent_.front());
+  sent_.pop_front();
+  return {std::move(job.result), job.segments, job.ends_segment};
+}
+
+void JobPipe::settle() {
+  if (!sent_.empty()) receive_through(sent_.size() - 1);
+}
+
+void JobPipe::receive_through(size_t index) {
+  for (size_t earlier = 0; earlier <= index; ++earlier) {
+    Job& job = sent_[earlier];
+    if (!job.is_answered) job.result = connection_.receive<JobResult>();
+    job.is_answered = true;
+  }
+}
+
+}  // namespace offload

@@ -1,0 +1,85 @@
+#include "executor/match_cursor.h"
+
+#include <bit>
+
+namespace offload {
+
+std::optional<Match> MatchCursor::next() {
+  if (feeds_.empty()) {
+    behind_segment_.reset();
+    open(current_segment(), segment_count(scan_.heap.blocks));
+  }
+  std::optional<Match> match = take_from_feeds();
+  while (match && match->position() <= position_) match = take_from_feeds();
+  position_ = match ? match->position() : kPastEnd;
+  return match;
+}
+
+std::optional<Match> MatchCursor::previous() {
+  if (!behind_segment_) {
+    behind_.clear();
+    behind_segment_ = std::min(current_segment() + 1, segment_count(scan_.heap.blocks));
+  }
+  close();
+  while (behind_.empty()) {
+    if (*behind_segment_ == 0) {
+      position_ = 0;
+      return std::nullopt;
+    }
+    --*behind_segment_;
+    open(*behind_segment_, *behind_segment_ + 1);
+    while (const std::optional<Match> match = take_from_feeds()) {
+      if (match->position() < position_) behind_.push_back(*match);
+    }
+    close();
+  }
+  const Match match = behind_.back();
+  behind_.pop_back();
+  position_ = match.position();
+  return match;
+}
+
+void MatchCursor::redo() {
+  behind_segment_.reset();
+  for (MatchFeed& feed : feeds_) feed.redo();
+}
+
+void MatchCursor::close() {
+  for (MatchFeed& feed : feeds_) feed.close();
+  feeds_.clear();
+}
+
+// A segment always goes to the same device, so that it is found where it was kept.
+void MatchCursor::open(SegmentNumber first, SegmentNumber end) {
+  const uint32_t count = scan_.plan.devices.size();
+  for (uint32_t index = 0; index < count; ++index) {
+    const SegmentNumber own_first = first + (index + count - first % count) % count;
+    feeds_.emplace_back(scan_, scan_.plan.devices[index],
+                        SegmentQueue(own_first, end, count,
+                                     shared_turns_ != nullptr ? &shared_turns_[index] : nullptr));
+  }
+}
+
+std::optional<Match> MatchCursor::take_from_feeds() {
+  MatchGroup* first = nullptr;
+  bool is_from_device = false;
+  for (MatchFeed& feed : feeds_) {
+    MatchGroup* group = feed.front();
+    if (group != nullptr && (first == nullptr || group->block < first->block)) {
+      first = group;
+      is_from_device = feed.front_is_from_device();
+    }
+  }
+  if (first == nullptr) return std::nullopt;
+  const int bit = std::countr_zero(first->tuples);
+  first->tuples &= first->tuples - 1;
+  return Match{first->block, static_cast<OffsetNumber>(first->first_offset + bit),
+               (first->rechecks >> bit & 1) != 0, is_from_device};
+}
+
+SegmentNumber MatchCursor::current_segment() const {
+  return position_ == kPastEnd ? segment_count(scan_.heap.blocks)
+                               : (position_ >> 16) / kSegmentBlocks;
+}
+
+}  // namespace offload

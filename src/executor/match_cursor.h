@@ -1,0 +1,54 @@
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "executor/match_feed.h"
+
+namespace offload {
+
+struct Match {
+  BlockNumber block;
+  OffsetNumber offset;
+  bool needs_recheck;
+  bool is_from_device;
+
+  [[nodiscard]] uint64_t position() const { return uint64_t{block} << 16 | offset; }
+};
+
+// A position among a scan's matches, which moves in both directions.
+class MatchCursor {
+ public:
+  // `shared_turns` has a counter for each device in a parallel scan, and is null otherwise.
+  MatchCursor(const ScanContext& scan, std::atomic<uint32_t>* shared_turns)
+      : scan_(scan), shared_turns_(shared_turns) {}
+
+  std::optional<Match> next();
+  std::optional<Match> previous();
+
+  // The arguments have changed: what lies ahead is evaluated again.
+  void redo();
+
+  void close();
+
+ private:
+  static constexpr uint64_t kPastEnd = UINT64_MAX;
+
+  void open(SegmentNumber first, SegmentNumber end);
+  std::optional<Match> take_from_feeds();
+  [[nodiscard]] SegmentNumber current_segment() const;
+
+  const ScanContext& scan_;
+  std::atomic<uint32_t>* shared_turns_;
+  std::deque<MatchFeed> feeds_;
+  uint64_t position_ = 0;
+
+  // Going backward: the matches of one segment that are still to come, and that segment.
+  std::vector<Match> behind_;
+  std::optional<SegmentNumber> behind_segment_;
+};
+
+}  // namespace offload

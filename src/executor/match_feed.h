@@ -1,0 +1,57 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <vector>
+
+#include "executor/device_scan.h"
+#include "executor/scan_context.h"
+#include "executor/segment_queue.h"
+
+namespace offload {
+
+// The matches in one device's share of the segments, in heap order. Under `auto`, while the device
+// is not ready or after it has failed, every visible row is a match to be rechecked.
+class MatchFeed {
+ public:
+  MatchFeed(const ScanContext& scan, const PlannedDevice& device, SegmentQueue queue)
+      : scan_(scan), device_(device), queue_(queue) {}
+
+  // The first group that has tuples left, or null at the end. The caller clears their bits.
+  MatchGroup* front();
+  [[nodiscard]] bool front_is_from_device() const { return from_device_; }
+
+  // Evaluates the segments that are not finished once more, with the scan's present arguments.
+  void redo();
+
+  void close();
+
+ private:
+  bool refill();
+  bool device_is_ready();
+  bool refill_from_device();
+  bool refill_from_host();
+  bool claim_up_to(size_t count);
+  void give_up_on_device(const DeviceError& error);
+
+  const ScanContext& scan_;
+  const PlannedDevice& device_;
+  SegmentQueue queue_;
+  std::unique_ptr<DeviceScan> device_scan_;
+  bool device_failed_ = false;
+  bool exhausted_ = false;
+
+  // Claimed and not finished. The first `delivered_` are in matches_, and the first `submitted_`
+  // have gone to the device.
+  std::deque<SegmentNumber> segments_;
+  size_t delivered_ = 0;
+  size_t submitted_ = 0;
+  size_t host_pages_ = 0;  // of the first segment, already evaluated without the device
+
+  std::vector<MatchGroup> matches_;
+  size_t next_match_ = 0;
+  bool from_device_ = false;
+  uint64_t dropped_ = 0;  // by the device, in the delivered segments
+};
+
+}  // namespace offload

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <atomic>
+#include <optional>
+#include <vector>
+
+#include "executor/match_cursor.h"
+
+namespace offload {
+
+// In shared memory, for the processes of a parallel scan.
+struct SharedScan {
+  BlockNumber blocks = 0;
+  std::array<std::atomic<uint32_t>, kMaxScanDevices> turns{};
+  ScanCounters of_workers;
+};
+
+// A running OffloadScan: takes the device's matches, and has PostgreSQL decide the rest.
+class Scan {
+ public:
+  explicit Scan(CustomScanState* node);
+
+  // Null at the end.
+  TupleTableSlot* next_row();
+  // Evaluates every condition on the host, for a row that was updated concurrently.
+  bool passes_all_conditions(TupleTableSlot* slot);
+  // Lets go of the device. The next row is the first again.
+  void rewind();
+
+  void share(SharedScan* shared) { shared_ = shared; }
+
+  [[nodiscard]] const ScanPlan& plan() const { return plan_; }
+  const LoweredScan& lowered();
+  ScanCounters& counters() { return counters_; }
+
+ private:
+  void start();
+  bool accept(const Match& match, TupleTableSlot* slot);
+  const PlannedCondition* first_failing(TupleTableSlot* slot, bool host_only);
+
+  CustomScanState* node_;
+  ScanPlan plan_;
+  std::vector<ExprState*> conditions_;
+  bool needs_tuples_;
+  SharedScan* shared_ = nullptr;
+  ScanCounters counters_;
+
+  // Made on first use, since a partition may be pruned and EXPLAIN runs nothing.
+  std::optional<LoweredScan> lowered_;
+  std::optional<ArgumentValues> arguments_;
+  std::optional<ScanContext> context_;
+  std::optional<MatchCursor> cursor_;
+};
+
+}  // namespace offload

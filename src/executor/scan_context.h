@@ -1,0 +1,25 @@
+#pragma once
+
+#include "executor/argument_values.h"
+#include "executor/scan_counters.h"
+#include "executor/scan_plan.h"
+#include "heap/page_reader.h"
+#include "lowering/lowering.h"
+#include "postgres/settings.h"
+
+namespace offload {
+
+// What the parts of a running scan share.
+struct ScanContext {
+  const ScanPlan& plan;
+  const LoweredScan& lowered;
+  const ArgumentValues& arguments;
+  HeapScan heap;
+  ScanCounters& counters;
+};
+
+inline KernelShape shape_for(const PlannedDevice& device) {
+  return settings::kernel_shape().value_or(device.is_gpu ? KernelShape::Gpu : KernelShape::Cpu);
+}
+
+}  // namespace offload

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+namespace offload {
+
+enum class Counter {
+  RemovedByDevice,
+  RemovedByHost,
+  Rechecked,
+  WithoutDevice,  // rows that the host evaluated while the kernel was building or the device down
+  Batches,
+  ExtractNs,
+  BuildNs,
+  TransferNs,
+  KernelNs,
+  Count
+};
+
+// For EXPLAIN ANALYZE. Plain data, so that parallel workers can add to a copy in shared memory.
+struct ScanCounters {
+  std::array<uint64_t, static_cast<size_t>(Counter::Count)> values{};
+
+  uint64_t& operator[](Counter counter) { return values[static_cast<size_t>(counter)]; }
+  uint64_t operator[](Counter counter) const { return values[static_cast<size_t>(counter)]; }
+};
+
+}  // namespace offload

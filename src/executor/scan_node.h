@@ -1,0 +1,16 @@
+// OffloadScan as PostgreSQL's executor sees it.
+#pragma once
+
+#include "postgres/base.h"
+
+extern "C" {
+#include <nodes/extensible.h>
+}
+
+namespace offload {
+
+inline constexpr const char* kScanNodeName = "OffloadScan";
+
+extern const CustomScanMethods kScanPlanMethods;
+
+}  // namespace offload

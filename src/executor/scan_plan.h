@@ -1,0 +1,47 @@
+// What the planner hands to the executor in a CustomScan node.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "postgres/nodes.h"
+
+extern "C" {
+#include <nodes/plannodes.h>
+}
+
+namespace offload {
+
+inline constexpr size_t kMaxScanDevices = 16;
+
+enum class Placement {
+  Host,
+  Device,
+  DeviceInOrder,  // Condition::keeps_place
+};
+
+struct PlannedCondition {
+  Expr* expression;
+  Placement placement;
+};
+
+struct PlannedDevice {
+  std::string id;
+  std::string name;
+  bool is_gpu;
+};
+
+struct ScanPlan {
+  // All of them, in the order of a sequential scan. The node's own qual stays empty, because a
+  // recheck needs the device's and the host's conditions interleaved.
+  std::vector<PlannedCondition> conditions;
+  std::vector<PlannedDevice> devices;
+  bool device_is_forced = false;
+
+  // As nodes that PostgreSQL can copy, and send to parallel workers.
+  [[nodiscard]] List* expressions() const;
+  [[nodiscard]] List* private_data() const;
+  static ScanPlan from_nodes(const List* expressions, const List* private_data);
+};
+
+}  // namespace offload

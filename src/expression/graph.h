@@ -1,0 +1,121 @@
+// Typed expressions: what the planner lowers conditions to, and the generator prints.
+//
+// Every node has a value and a state: known, null, or unsure. Unsure means that only PostgreSQL
+// can say what happens, which may be an error. It spreads along the paths that PostgreSQL's
+// evaluator would take, so `false AND unsure` is false, but `unsure AND false` is unsure.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+namespace offload {
+
+// A type of the kernel library.
+struct Type {
+  std::string_view name;
+  // Points into memory, so calls that take it are skipped for null and unsure inputs. Every other
+  // function runs on whatever value such an input happens to hold, and must not trap on it.
+  bool indirect = false;
+  // Decimal digits after the point, for a type that counts them in the plan, not in the value.
+  int scale = 0;
+
+  bool operator==(const Type&) const = default;
+};
+
+inline constexpr Type kBoolean{"bool"};
+inline constexpr Type kInteger{"long"};
+inline constexpr Type kFloat{"double"};
+inline constexpr Type kBounded{"bounded"};
+inline constexpr Type kRange{"integer_range"};
+inline constexpr Type kText{"text", true};
+inline constexpr Type kTable{"table", true};
+
+using Traits = unsigned;
+inline constexpr Traits kTotal = 0;
+// The function may be unsure, and takes `bool *unsure` last to say so.
+inline constexpr Traits kDoubts = 1U << 0;
+// It is unsure because PostgreSQL may raise an error, so no other condition may overtake it.
+inline constexpr Traits kRaises = 1U << 1 | kDoubts;
+// It loops or calls a maths routine: worth running only for rows that are still in play.
+inline constexpr Traits kCostly = 1U << 2;
+
+constexpr bool has(Traits traits, Traits wanted) { return (traits & wanted) == wanted; }
+
+enum class Comparison : uint8_t { Equal, NotEqual, Less, LessOrEqual, Greater, GreaterOrEqual };
+
+// The comparison that holds with the operands swapped.
+Comparison commuted(Comparison comparison);
+
+enum class Op : uint8_t {
+  Column,
+  Argument,
+  Literal,
+  Null,
+  Call,
+  Compare,
+  And,
+  Or,
+  Not,
+  IsNull,
+  Choose
+};
+
+using NodeId = uint32_t;
+
+struct Operation {
+  Op op;
+  Type type;
+  std::vector<NodeId> inputs;
+  int64_t number = 0;    // column index, argument slot, literal value or Comparison
+  std::string function;  // of a Call
+  Traits traits = kTotal;
+};
+
+// Nodes in an order in which inputs come first. Equal nodes are one node.
+class Graph {
+ public:
+  NodeId column(uint32_t index, Type type);
+  NodeId argument(uint32_t slot, Type type, Traits traits);
+  // A number that becomes kernel source: only for what shapes the code, such as a scale.
+  NodeId literal(int64_t value, Type type = kInteger);
+  NodeId boolean(bool value) { return literal(value ? 1 : 0, kBoolean); }
+  NodeId null(Type type);
+  // A strict function of the kernel library.
+  NodeId call(std::string_view function, Type result, std::vector<NodeId> inputs,
+              Traits traits = kTotal);
+  // Both sides are integers or booleans.
+  NodeId compare(Comparison comparison, NodeId left, NodeId right);
+  NodeId both(NodeId left, NodeId right);
+  NodeId either(NodeId left, NodeId right);
+  NodeId negate(NodeId input);
+  NodeId is_null(NodeId input);
+  // `then` where `condition` is true; `otherwise` where it is false or null.
+  NodeId choose(NodeId condition, NodeId then, NodeId otherwise);
+
+  const Operation& operator[](NodeId id) const { return nodes_[id]; }
+  [[nodiscard]] Type type(NodeId id) const { return nodes_[id].type; }
+  [[nodiscard]] size_t size() const { return nodes_.size(); }
+
+  // The traits of a node and of everything under it.
+  [[nodiscard]] Traits traits_under(NodeId id) const { return traits_under_[id]; }
+
+  // The nodes that `roots` need, inputs first, not looking under the nodes in `leaves`.
+  [[nodiscard]] std::vector<NodeId> reachable(const std::vector<NodeId>& roots,
+                                              const std::vector<NodeId>& leaves = {}) const;
+
+ private:
+  using Key =
+      std::tuple<Op, std::string_view, int, std::vector<NodeId>, int64_t, std::string, Traits>;
+
+  NodeId add(Operation node);
+
+  std::vector<Operation> nodes_;
+  std::vector<Traits> traits_under_;
+  std::map<Key, NodeId> ids_;
+};
+
+}  // namespace offload

@@ -1,0 +1,21 @@
+// Where PostgreSQL enters the library.
+#include "client/supervisor.h"
+#include "planner/scan_path.h"
+#include "postgres/border.h"
+#include "postgres/settings.h"
+
+OFFLOAD_EXPORT const Pg_magic_struct* PG_MAGIC_FUNCTION_NAME() {
+  static const Pg_magic_struct kMagic = PG_MODULE_MAGIC_DATA;
+  return &kMagic;
+}
+
+OFFLOAD_EXPORT void _PG_init() {
+  offload::pg::enter([] {
+    offload::settings::define();
+    offload::install_scan_hook();
+  });
+}
+
+OFFLOAD_EXPORT void pg_offload_supervisor_main(Datum /*unused*/) {
+  offload::pg::enter([] { offload::supervise_server(); });
+}

@@ -1,0 +1,115 @@
+#include "heap/page_reader.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "postgres/border.h"
+#include "support/stopwatch.h"
+
+extern "C" {
+#include <access/heapam.h>
+#include <executor/instrument.h>
+#include <pgstat.h>
+#include <storage/predicate.h>
+}
+
+namespace offload {
+namespace {
+
+// A read that takes this long came from storage and not from the operating system's cache.
+constexpr uint64_t kDiskReadNs = 100'000;
+constexpr size_t kReadAheadBlocks = 64;
+
+}  // namespace
+
+HeapScan HeapScan::begin(Relation relation, Snapshot snapshot, BlockNumber blocks) {
+  return pg::call([&] {
+    PredicateLockRelation(relation, snapshot);
+    const bool is_large =
+        !RelationUsesLocalBuffers(relation) && blocks > static_cast<BlockNumber>(NBuffers) / 4;
+    return HeapScan{relation, snapshot, blocks,
+                    is_large ? GetAccessStrategy(BAS_BULKREAD) : nullptr};
+  });
+}
+
+PageReader::~PageReader() {
+  if (current_ != InvalidBuffer) ReleaseBuffer(current_);
+  if (upcoming_ != InvalidBuffer) ReleaseBuffer(upcoming_);
+}
+
+const VisiblePage* PageReader::next() {
+  if (index_ == blocks_.size()) return nullptr;
+  pg::call([this] { read_next(); });
+  return &page_;
+}
+
+// Asking for read-ahead costs a system call a page, so it starts only once a read was slow.
+Buffer PageReader::pin(size_t index) {
+  if (reads_from_disk_) {
+    const size_t horizon = std::min(blocks_.size(), index + kReadAheadBlocks);
+    for (prefetched_ = std::max(prefetched_, index + 1); prefetched_ < horizon; ++prefetched_) {
+      PrefetchBuffer(scan_.relation, MAIN_FORKNUM, blocks_[prefetched_]);
+    }
+  }
+  const int64 reads_before = pgBufferUsage.shared_blks_read;
+  const Stopwatch read;
+  const Buffer buffer =
+      ReadBufferExtended(scan_.relation, MAIN_FORKNUM, blocks_[index], RBM_NORMAL, scan_.ring);
+  if (pgBufferUsage.shared_blks_read != reads_before && read.nanoseconds() > kDiskReadNs) {
+    reads_from_disk_ = effective_io_concurrency > 0;
+  }
+  return buffer;
+}
+
+void PageReader::read_next() {
+  CHECK_FOR_INTERRUPTS();
+  if (current_ != InvalidBuffer) ReleaseBuffer(std::exchange(current_, InvalidBuffer));
+  // Not a member while it is locked: after an error, the abort must unlock it before it unpins it.
+  const Buffer buffer = index_ == 0 ? pin(0) : std::exchange(upcoming_, InvalidBuffer);
+  const BlockNumber block = blocks_[index_++];
+  if (index_ < blocks_.size()) upcoming_ = pin(index_);
+
+  heap_page_prune_opt(scan_.relation, buffer);
+  LockBuffer(buffer, BUFFER_LOCK_SHARE);
+  const size_t visible = find_visible(buffer, block);
+  LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
+
+  current_ = buffer;
+  page_ = {block, BufferGetPage(buffer), std::span(offsets_).first(visible),
+           BufferGetPage(upcoming_ != InvalidBuffer ? upcoming_ : buffer)};
+}
+
+size_t PageReader::find_visible(Buffer buffer, BlockNumber block) {
+  Page page = BufferGetPage(buffer);
+  TestForOldSnapshot(scan_.snapshot, scan_.relation, page);
+  const OffsetNumber last = std::min<size_t>(PageGetMaxOffsetNumber(page), offsets_.size());
+  size_t count = 0;
+
+  // On a standby the page's flag can be ahead of a running snapshot.
+  if (PageIsAllVisible(page) && !scan_.snapshot->takenDuringRecovery) {
+    for (OffsetNumber offset = FirstOffsetNumber; offset <= last; ++offset) {
+      offsets_[count] = offset;
+      count += ItemIdIsNormal(PageGetItemId(page, offset)) ? 1 : 0;
+    }
+    return count;
+  }
+
+  const bool watch_conflicts =
+      CheckForSerializableConflictOutNeeded(scan_.relation, scan_.snapshot);
+  HeapTupleData tuple{.t_tableOid = RelationGetRelid(scan_.relation)};
+  for (OffsetNumber offset = FirstOffsetNumber; offset <= last; ++offset) {
+    ItemId item = PageGetItemId(page, offset);
+    if (!ItemIdIsNormal(item)) continue;
+    tuple.t_data = reinterpret_cast<HeapTupleHeader>(PageGetItem(page, item));
+    tuple.t_len = ItemIdGetLength(item);
+    ItemPointerSet(&tuple.t_self, block, offset);
+    const bool visible = HeapTupleSatisfiesVisibility(&tuple, scan_.snapshot, buffer);
+    if (watch_conflicts) {
+      HeapCheckForSerializableConflictOut(visible, scan_.relation, &tuple, buffer, scan_.snapshot);
+    }
+    if (visible) offsets_[count++] = offset;
+  }
+  return count;
+}
+
+}  // namespace offload

@@ -1,0 +1,19 @@
+// Bounds that keep lowering off the end of the stack and a kernel's build short.
+#pragma once
+
+#include "lowering/lowering.h"
+
+namespace offload {
+
+inline constexpr int kMaxConditionDepth = 100;
+// Constants in an IN list or array do not count.
+inline constexpr int kMaxConditionNodes = 2000;
+inline constexpr size_t kMaxScanNodes = 1500;
+inline constexpr size_t kMaxScanConditions = 100;
+inline constexpr size_t kMaxScanColumns = 100;
+
+// These throw Declined. The first looks at no more nodes than the limit.
+void check_condition_size(Expr* condition);
+void check_scan_size(const LoweredScan& scan);
+
+}  // namespace offload

@@ -1,0 +1,85 @@
+// From PostgreSQL's expression trees to typed expressions. Anything unfamiliar is declined.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "columns/arguments.h"
+#include "expression/pipeline.h"
+#include "heap/column_reader.h"
+#include "postgres/nodes.h"
+
+namespace offload {
+
+// Thrown when a condition must stay on the host. Both parts are for offload.why().
+struct Declined {
+  std::string reason;  // a lower-case clause
+  std::string advice;  // a sentence, or empty
+};
+
+// Fills an argument from a value that is not null. It may call PostgreSQL: an error about the
+// value makes the argument unsure. Its memory context is reset afterwards.
+using ArgumentEncoder = std::function<void(Datum, ArgumentWriter&)>;
+
+// Computed on the host each time a scan starts.
+struct ArgumentSource {
+  Expr* expression;  // null for one that comes from a setting; its encoder is then given 0
+  ArgumentEncoder encode;
+};
+
+struct LoweredScan {
+  Pipeline pipeline;
+  std::vector<ColumnSource> columns;
+  std::vector<ArgumentSource> arguments;
+};
+
+// Lowers the conditions on one table. It runs at planning, to decide, and again at execution.
+class Lowering {
+ public:
+  // `table` is the varno of the table's columns.
+  explicit Lowering(Index table) : table_(table) {}
+
+  // Adds the condition to the scan, or throws Declined and leaves the scan as it was.
+  void add_condition(Expr* condition, bool keeps_place);
+
+  LoweredScan& scan() { return scan_; }
+
+  // The rest is for the rules of functions and forms.
+
+  Graph& graph() { return scan_.pipeline.graph; }
+
+  NodeId lower(Expr* expression);
+  // Declines unless the result has the given type: an inexact float in place of a float, say.
+  NodeId lower_as(Expr* expression, Type type);
+  // Lowers the function as if the query had called it.
+  NodeId lower_call(Oid function, const std::vector<Expr*>& arguments, Oid collation);
+
+  NodeId column(ColumnSource source, Type type);
+  // `expression` must satisfy is_argument(), or be null.
+  NodeId argument(Expr* expression, Type type, ArgumentEncoder encode, Traits traits = kTotal);
+
+  // An expression of SQL type `type` that lowers to `node`, for handing a node to lower_call.
+  Expr* stand_in(NodeId node, Oid type);
+
+  // What a CaseTestExpr stands for at present.
+  Expr* case_subject = nullptr;
+
+ private:
+  NodeId lower_uncached(Expr* expression);
+  NodeId lower_variable(const Var* variable);
+
+  Index table_;
+  LoweredScan scan_;
+  std::unordered_map<const Expr*, NodeId> lowered_;
+};
+
+// The expression under any casts that only relabel it.
+Expr* without_relabelling(Expr* expression);
+
+// The value of a constant that is not null.
+std::optional<Datum> constant_value(Expr* expression);
+
+}  // namespace offload

@@ -1,0 +1,84 @@
+#include "planner/scan_cost.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "heap/segments.h"
+
+extern "C" {
+#include <optimizer/cost.h>
+#include <optimizer/optimizer.h>
+#include <optimizer/paths.h>
+#include <utils/spccache.h>
+}
+
+namespace offload {
+namespace {
+
+// In units of cpu_tuple_cost, which a sequential scan spends about 30 ns on.
+constexpr double kSetup = 30000;  // generating the kernel, and the round trips to the server
+constexpr double kExtractRow = 0.15;
+constexpr double kExtractValue = 0.08;
+constexpr double kFetchRow = 1.3;
+constexpr double kFetchPage = 15;
+
+// The share of PostgreSQL's cost for a condition that a device still spends.
+constexpr double kGpuShare = 0.01;
+constexpr double kCpuShare = 0.1;
+
+double parallel_divisor(int workers) {
+  if (workers == 0) return 1;
+  return workers + (parallel_leader_participation ? std::max(0.0, 1 - 0.3 * workers) : 0);
+}
+
+}  // namespace
+
+ScanCost::ScanCost(PlannerInfo* root, RelOptInfo* table, const PlacedScan& scan, bool on_gpu)
+    : table_(table) {
+  List* on_device = NIL;
+  List* on_host = NIL;
+  for (const PlacedCondition& condition : scan.conditions) {
+    List*& side = condition.placement == Placement::Host ? on_host : on_device;
+    side = pg::call(lappend, side, condition.clause);
+  }
+  QualCost device_cost;
+  QualCost host_cost;
+  pg::call(cost_qual_eval, &device_cost, on_device, root);
+  pg::call(cost_qual_eval, &host_cost, on_host, root);
+  const double matches =
+      table->tuples * pg::call(clauselist_selectivity, root, on_device, 0, JOIN_INNER, nullptr);
+  const double pages = table->pages;
+  const double matched_pages = pages * -std::expm1(-matches / std::max(pages, 1.0));
+  double page_cost = 0;
+  pg::call(get_tablespace_page_costs, table->reltablespace, nullptr, &page_cost);
+
+  const double per_row =
+      cpu_tuple_cost * (kExtractRow + kExtractValue * scan.lowered.columns.size()) +
+      device_cost.per_tuple * (on_gpu ? kGpuShare : kCpuShare);
+  startup_ = cpu_tuple_cost * kSetup + device_cost.startup + host_cost.startup +
+             table->reltarget->cost.startup;
+  read_ = page_cost * pages;
+  compute_ =
+      table->tuples * per_row + matches * (cpu_tuple_cost * kFetchRow + host_cost.per_tuple) +
+      matched_pages * cpu_tuple_cost * kFetchPage + table->rows * table->reltarget->cost.per_tuple;
+}
+
+void ScanCost::apply_to(Path* path) const {
+  const double divisor = parallel_divisor(path->parallel_workers);
+  const Cost run = read_ + compute_ / divisor;
+  // The first row comes after the first segment.
+  const double first_share =
+      std::min(1.0, static_cast<double>(kSegmentBlocks) / std::max(table_->pages, 1U));
+  path->rows = clamp_row_est(
+      (path->param_info != nullptr ? path->param_info->ppi_rows : table_->rows) / divisor);
+  path->startup_cost = startup_ + run * first_share;
+  path->total_cost = startup_ + run;
+}
+
+int ScanCost::useful_workers() const {
+  return compute_parallel_worker(table_, table_->pages, -1, max_parallel_workers_per_gather);
+}
+
+Cost least_offload_cost() { return cpu_tuple_cost * kSetup * 3; }
+
+}  // namespace offload

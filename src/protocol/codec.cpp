@@ -1,0 +1,121 @@
+#include "protocol/codec.h"
+
+#define CEREAL_FUTURE_EXPERIMENTAL
+#include <cereal/archives/adapters.hpp>
+#include <cereal/archives/binary.hpp>
+#include <cereal/types/string.hpp>
+#include <cereal/types/variant.hpp>
+#include <cereal/types/vector.hpp>
+#include <cstring>
+#include <sstream>
+
+namespace cereal {
+
+// No container has more elements than its message has bytes. Checked before anything is allocated.
+template <typename Size>
+void epilogue(BinaryInputArchive& archive, const SizeTag<Size>& tag) {
+  if (tag.size > get_user_data<size_t>(archive)) throw Exception("length exceeds the message");
+}
+
+}  // namespace cereal
+
+namespace offload {
+namespace {
+
+// Long vectors of plain structs are copied whole. Both ends run on one machine.
+template <typename Archive, typename Element>
+void flat(Archive& archive, std::vector<Element>& elements) {
+  static_assert(std::is_trivially_copyable_v<Element>);
+  cereal::size_type count = elements.size();
+  archive(cereal::make_size_tag(count));
+  elements.resize(count);
+  archive(cereal::binary_data(elements.data(), count * sizeof(Element)));
+}
+
+}  // namespace
+
+template <typename Empty>
+requires std::is_empty_v<Empty>
+void serialize(auto& /*archive*/, Empty& /*message*/) {}
+
+void serialize(auto& archive, Report& m) { archive(m.code, m.message, m.detail, m.hint); }
+
+void serialize(auto& archive, DeviceInfo& m) {
+  archive(m.id, m.is_gpu, m.name, m.vendor, m.platform, m.platform_version, m.driver_version,
+          m.opencl_version, m.compute_units, m.clock_mhz, m.memory_bytes, m.max_allocation_bytes,
+          m.fp64, m.unified_memory, m.extensions, m.problem);
+}
+
+void serialize(auto& archive, DeviceList& m) { archive(m.devices); }
+void serialize(auto& archive, OpenScan& m) {
+  archive(m.device, m.shape, m.source, m.wait_for_build);
+}
+void serialize(auto& archive, ProgramState& m) { archive(m.ready); }
+void serialize(auto& archive, BufferLease& m) { archive(m.id); }
+
+void serialize(auto& archive, PageLayout& m) {
+  flat(archive, m.pages);
+  archive(m.offsets);
+}
+
+void serialize(auto& archive, Batch& m) {
+  archive(m.layout);
+  flat(archive, m.chunks);
+}
+
+void serialize(auto& archive, RunJob& m) { archive(m.arguments, m.batches); }
+
+void serialize(auto& archive, JobResult& m) {
+  flat(archive, m.matches);
+  archive(m.rows, m.transfer_ns, m.kernel_ns);
+}
+
+namespace {
+
+DeviceError malformed(const std::string& detail) {
+  return DeviceError({sqlstate::kProtocolViolation,
+                      "malformed message between backend and compute server", detail});
+}
+
+template <typename Message>
+std::string encode(const Message& message) {
+  std::ostringstream stream(std::string(sizeof(FrameHeader), '\0'), std::ios::ate);
+  cereal::BinaryOutputArchive archive(stream);
+  archive(message);
+  std::string frame = std::move(stream).str();
+  const FrameHeader header{kProtocolVersion,
+                           static_cast<uint32_t>(frame.size() - sizeof(FrameHeader))};
+  std::memcpy(frame.data(), &header, sizeof header);
+  return frame;
+}
+
+template <typename Message>
+Message decode(std::string body) {
+  size_t size = body.size();
+  std::istringstream stream(std::move(body));
+  cereal::UserDataAdapter<size_t, cereal::BinaryInputArchive> archive(size, stream);
+  Message message;
+  try {
+    archive(message);
+  } catch (const cereal::Exception& error) {
+    throw malformed(std::string(error.what()) + ".");
+  }
+  if (stream.peek() != EOF) throw malformed("Bytes follow the end of the message.");
+  return message;
+}
+
+}  // namespace
+
+std::string encode_frame(const Request& request) { return encode(request); }
+std::string encode_frame(const Reply& reply) { return encode(reply); }
+
+size_t checked_body_size(const FrameHeader& header) {
+  if (header.version != kProtocolVersion) throw malformed("The two are of different versions.");
+  if (header.body_bytes > kMaxBodyBytes) throw malformed("The message is too long.");
+  return header.body_bytes;
+}
+
+Request decode_request(std::string body) { return decode<Request>(std::move(body)); }
+Reply decode_reply(std::string body) { return decode<Reply>(std::move(body)); }
+
+}  // namespace offload

@@ -1,0 +1,28 @@
+// A frame is a FrameHeader and then one serialised message.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "protocol/messages.h"
+
+namespace offload {
+
+struct FrameHeader {
+  uint32_t version;
+  uint32_t body_bytes;
+};
+
+// Raise it with every change to a message, a chunk or the kernel library's interface.
+inline constexpr uint32_t kProtocolVersion = 1;
+inline constexpr uint32_t kMaxBodyBytes = 256U << 20;
+
+std::string encode_frame(const Request& request);
+std::string encode_frame(const Reply& reply);
+
+// These throw DeviceError for anything malformed.
+size_t checked_body_size(const FrameHeader& header);
+Request decode_request(std::string body);
+Reply decode_reply(std::string body);
+
+}  // namespace offload

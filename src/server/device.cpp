@@ -1,0 +1,51 @@
+#include "server/device.h"
+
+namespace offload {
+namespace {
+
+// Enough for one launch to upload, one to run and one to be read back, with one to spare.
+constexpr int kLanes = 4;
+
+}  // namespace
+
+Device::Device(const FoundDevice& found)
+    : info_(found.info),
+      context_(found.handle),
+      programs_(context_, found.handle),
+      stream_buffers_(context_, found.handle, info_.is_gpu) {
+  for (int lane = 0; lane < kLanes; ++lane) {
+    free_lanes_.push_back(std::make_unique<Lane>(context_, found.handle));
+  }
+}
+
+Device::LaneLease Device::lease_lane() {
+  std::unique_lock lock(mutex_);
+  lane_freed_.wait(lock, [&] { return !free_lanes_.empty(); });
+  LaneLease lease(free_lanes_.back().release(), [this](Lane* lane) {
+    const std::lock_guard relock(mutex_);
+    free_lanes_.emplace_back(lane);
+    lane_freed_.notify_one();
+  });
+  free_lanes_.pop_back();
+  return lease;
+}
+
+DeviceSet::DeviceSet() {
+  for (FoundDevice& found : discover_devices()) {
+    try {
+      if (found.info.problem.empty()) usable_.push_back(std::make_unique<Device>(found));
+    } catch (const cl::Error& error) {
+      found.info.problem = "it failed to start: " + describe(error);
+    }
+    listing_.push_back(found.info);
+  }
+}
+
+Device& DeviceSet::find(const std::string& id) const {
+  for (const auto& device : usable_) {
+    if (device->info().id == id) return *device;
+  }
+  throw DeviceError({sqlstate::kUndefinedObject, "OpenCL device \"" + id + "\" is not available"});
+}
+
+}  // namespace offload

@@ -1,0 +1,140 @@
+#include "server/lane.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "columns/chunk.h"
+
+namespace offload {
+namespace {
+
+// Read along with the count, so that a selective filter needs no second round trip.
+constexpr size_t kFirstReadEntries = 1024;
+
+uint64_t duration(const cl::Event& event) {
+  return event.getProfilingInfo<CL_PROFILING_COMMAND_END>() -
+         event.getProfilingInfo<CL_PROFILING_COMMAND_START>();
+}
+
+// The tasks, addresses and arguments of a launch, as one upload.
+class Control {
+ public:
+  explicit Control(const Launch& launch) {
+    append(std::span(launch.tasks));
+    addresses_at = append(std::span(launch.addresses));
+    arguments_at = append(launch.arguments);
+  }
+
+  std::span<std::byte> bytes() { return std::as_writable_bytes(std::span(lines_)); }
+
+  cl_uint addresses_at;
+  cl_uint arguments_at;
+
+ private:
+  struct alignas(128) Line {
+    std::byte bytes[128];
+  };
+
+  template <typename Element>
+  cl_uint append(std::span<const Element> elements) {
+    const size_t start = lines_.size() * sizeof(Line);
+    lines_.resize(lines_.size() + elements.size_bytes() / sizeof(Line) + 1);
+    std::ranges::copy(std::as_bytes(elements), bytes().begin() + start);
+    return start;
+  }
+
+  std::vector<Line> lines_;
+};
+
+// After a failure too, the device must be done with host memory before that is freed.
+class FinishOnExit {
+ public:
+  explicit FinishOnExit(const cl::CommandQueue& queue) : queue_(queue) {}
+  ~FinishOnExit() { clFinish(queue_()); }
+
+ private:
+  const cl::CommandQueue& queue_;
+};
+
+}  // namespace
+
+Lane::Lane(const cl::Context& context, const cl::Device& device)
+    : context_(context),
+      queue_(context, device, CL_QUEUE_PROFILING_ENABLE),
+      reads_host_memory_((device.getInfo<CL_DEVICE_TYPE>() & CL_DEVICE_TYPE_CPU) != 0) {}
+
+LaunchResult Lane::run(cl::Kernel& kernel, size_t group_size, Launch& launch) {
+  static constexpr MatchEntry kNoMatches{};
+  Control control(launch);
+  const FinishOnExit finish(queue_);
+  transfers_.clear();
+
+  size_t capacity = 0;
+  for (const Task& task : launch.tasks) capacity += (task.end - task.begin + 31) / 32;
+  const cl::Buffer& output = reserve(output_, (1 + capacity) * sizeof(MatchEntry));
+  queue_.enqueueWriteBuffer(output, CL_FALSE, 0, sizeof kNoMatches, &kNoMatches);
+  const cl::Buffer control_buffer = expose(control.bytes(), control_);
+  if (!launch.stream.empty()) launch.memories[0] = expose(launch.stream, stream_);
+
+  cl_uint parameter = 0;
+  kernel.setArg(parameter++, control_buffer);
+  kernel.setArg(parameter++, control.addresses_at);
+  kernel.setArg(parameter++, control.arguments_at);
+  kernel.setArg(parameter++, output);
+  for (const cl::Buffer& memory : launch.memories) kernel.setArg(parameter++, memory);
+  cl::Event execution;
+  queue_.enqueueNDRangeKernel(kernel, cl::NullRange, launch.tasks.size() * group_size, group_size,
+                              nullptr, &execution);
+
+  LaunchResult result{read_matches(capacity)};
+  result.kernel_ns = duration(execution);
+  for (const cl::Event& transfer : transfers_) result.transfer_ns += duration(transfer);
+  return result;
+}
+
+void Lane::warm_up(cl::Kernel& kernel, size_t group_size) {
+  constexpr size_t kMoreThanAnyKernelReads = 1 << 16;
+  ChunkHeader empty_chunk{};
+  const std::vector<int64_t> arguments(kMoreThanAnyKernelReads);
+  Launch launch{{Task{}},
+                std::vector<uint64_t>(kMoreThanAnyKernelReads),
+                arguments,
+                std::as_writable_bytes(std::span(&empty_chunk, 1))};
+  run(kernel, group_size, launch);
+}
+
+const cl::Buffer& Lane::reserve(Scratch& scratch, size_t bytes) {
+  if (bytes > scratch.capacity) {
+    scratch = {};
+    scratch = {cl::Buffer(context_, CL_MEM_READ_WRITE, std::bit_ceil(bytes)), std::bit_ceil(bytes)};
+  }
+  return scratch.buffer;
+}
+
+cl::Buffer Lane::expose(std::span<std::byte> host, Scratch& scratch) {
+  if (reads_host_memory_) {
+    return {context_, CL_MEM_READ_ONLY | CL_MEM_USE_HOST_PTR, host.size(), host.data()};
+  }
+  queue_.enqueueWriteBuffer(reserve(scratch, host.size()), CL_FALSE, 0, host.size(), host.data(),
+                            nullptr, &transfers_.emplace_back());
+  return scratch.buffer;
+}
+
+std::vector<MatchEntry> Lane::read_matches(size_t capacity) {
+  std::vector<MatchEntry> entries;
+  const auto read_up_to = [&](size_t count) {
+    const size_t start = entries.size();
+    entries.resize(count);
+    if (count <= start) return;
+    queue_.enqueueReadBuffer(output_.buffer, CL_TRUE, start * sizeof(MatchEntry),
+                             (count - start) * sizeof(MatchEntry), &entries[start], nullptr,
+                             &transfers_.emplace_back());
+  };
+  read_up_to(1 + std::min(capacity, kFirstReadEntries));
+  read_up_to(1 + std::min<size_t>(capacity, entries.front().batch));
+  entries.erase(entries.begin());
+  return entries;
+}
+
+}  // namespace offload

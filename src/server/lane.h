@@ -1,0 +1,56 @@
+#pragma once
+
+#include <array>
+#include <span>
+#include <vector>
+
+#include "server/kernel_interface.h"
+#include "server/opencl.h"
+
+namespace offload {
+
+// Everything that one kernel launch reads.
+struct Launch {
+  std::vector<Task> tasks;
+  std::vector<uint64_t> addresses;
+  std::span<const int64_t> arguments;
+  std::span<std::byte> stream;  // becomes memory 0
+  std::array<cl::Buffer, kMemories> memories;
+};
+
+struct LaunchResult {
+  std::vector<MatchEntry> entries;
+  uint64_t transfer_ns = 0;
+  uint64_t kernel_ns = 0;
+};
+
+// A command queue with the scratch memory for one launch at a time.
+class Lane {
+ public:
+  Lane(const cl::Context& context, const cl::Device& device);
+
+  LaunchResult run(cl::Kernel& kernel, size_t group_size, Launch& launch);
+
+  // A CPU driver finishes compiling at a kernel's first launch. This gets that over with.
+  void warm_up(cl::Kernel& kernel, size_t group_size);
+
+ private:
+  struct Scratch {
+    cl::Buffer buffer;
+    size_t capacity = 0;
+  };
+
+  const cl::Buffer& reserve(Scratch& scratch, size_t bytes);
+  cl::Buffer expose(std::span<std::byte> host, Scratch& scratch);
+  std::vector<MatchEntry> read_matches(size_t capacity);
+
+  cl::Context context_;
+  cl::CommandQueue queue_;
+  bool reads_host_memory_;
+  Scratch control_;
+  Scratch stream_;
+  Scratch output_;
+  std::vector<cl::Event> transfers_;
+};
+
+}  // namespace offload

@@ -1,0 +1,119 @@
+// pg_offload_server: started by the extension's background worker, in the data directory, with a
+// pipe from the worker as its standard input.
+#include <unistd.h>
+#include <asio/io_context.hpp>
+#include <asio/local/stream_protocol.hpp>
+#include <asio/posix/stream_descriptor.hpp>
+#include <asio/read.hpp>
+#include <asio/steady_timer.hpp>
+#include <asio/write.hpp>
+#include <csignal>
+#include <cstdlib>
+#include <filesystem>
+#include <thread>
+
+#include "protocol/codec.h"
+#include "server/log.h"
+#include "server/session.h"
+
+namespace offload {
+namespace {
+
+using Socket = asio::local::stream_protocol::socket;
+
+constexpr auto kHousekeepingPeriod = std::chrono::seconds(2);
+
+void send_answer(Socket& socket, const Reply& reply, const Descriptor* attached) {
+  const std::string frame = encode_frame(reply);
+  size_t sent = 0;
+  if (attached != nullptr) {
+    sent = check_system_call(send_with_descriptor(socket.native_handle(), frame, *attached),
+                             "sendmsg");
+  }
+  asio::write(socket, asio::buffer(frame) + sent);
+}
+
+// A thread for each connection: it blocks in the driver, and saves a hand-over on every request.
+void serve(Socket socket, const DeviceSet& devices) {
+  try {
+    Session session(devices);
+    for (;;) {
+      FrameHeader header{};
+      asio::read(socket, asio::buffer(&header, sizeof header));
+      std::string body(checked_body_size(header), '\0');
+      asio::read(socket, asio::buffer(body));
+      const Session::Answer answer = session.answer(decode_request(std::move(body)));
+      if (answer.reply) send_answer(socket, *answer.reply, answer.attached);
+    }
+  } catch (const Error& error) {
+    log_line(error.report().message + ": " + error.report().detail);
+  } catch (const std::system_error&) {
+    // The backend has hung up, which is how it ends or cancels its work.
+  } catch (const std::exception& error) {
+    log_line(error.what());
+  }
+}
+
+// Drivers would otherwise write under a home folder, which the server's user may not have.
+void point_driver_caches_at_runtime_folder() {
+  const std::filesystem::path folder = std::filesystem::absolute(kRuntimeFolder);
+  setenv("XDG_CACHE_HOME", folder.c_str(), 1);
+  setenv("POCL_CACHE_DIR", (folder / "pocl").c_str(), 0);
+  setenv("CUDA_CACHE_PATH", (folder / "cuda").c_str(), 0);
+}
+
+class Server {
+ public:
+  // Listens only once the devices are up, so that `auto` never waits for them.
+  Server() : acceptor_(events_, fresh_endpoint()) {}
+
+  void run() {
+    accept();
+    keep_house();
+    // Nothing is worth saving, and drivers' exit handlers can hang on a running kernel.
+    worker_.async_wait(asio::posix::stream_descriptor::wait_read,
+                       [](std::error_code) { std::_Exit(EXIT_SUCCESS); });
+    events_.run();
+  }
+
+ private:
+  static asio::local::stream_protocol::endpoint fresh_endpoint() {
+    std::filesystem::remove(kSocketPath);
+    return kSocketPath;
+  }
+
+  void accept() {
+    acceptor_.async_accept(unwatched_, [this](std::error_code failure, Socket socket) {
+      if (!failure) std::thread(serve, std::move(socket), std::cref(devices_)).detach();
+      accept();
+    });
+  }
+
+  void keep_house() {
+    for (const auto& device : devices_.usable()) device->stream_buffers().free_idle();
+    timer_.expires_after(kHousekeepingPeriod);
+    timer_.async_wait([this](std::error_code) { keep_house(); });
+  }
+
+  DeviceSet devices_;
+  asio::io_context events_;
+  asio::io_context
+      unwatched_;  // never run, so a connection's traffic does not wake the main thread
+  asio::local::stream_protocol::acceptor acceptor_;
+  asio::posix::stream_descriptor worker_{events_, STDIN_FILENO};
+  asio::steady_timer timer_{events_};
+};
+
+}  // namespace
+}  // namespace offload
+
+int main() {
+  try {
+    std::signal(SIGPIPE, SIG_IGN);
+    offload::point_driver_caches_at_runtime_folder();
+    offload::Server().run();
+  } catch (const std::exception& error) {
+    offload::log_line(error.what());
+  }
+  std::_Exit(EXIT_FAILURE);
+}
