@@ -16,8 +16,9 @@ SELECT same_as_stock('EXECUTE guarded(100, 5)', max_rechecked => 0);
 SELECT same_as_stock('EXECUTE guarded(0, 0)', max_rechecked => 0);
 SELECT same_as_stock('EXECUTE guarded(100, 0)', error => '22012');
 
-SELECT same_as_stock('SELECT id FROM items WHERE n < (SELECT max(bound) FROM limits)', max_rechecked => 0);
-SELECT same_as_stock('SELECT id FROM items WHERE n < (SELECT bound FROM limits LIMIT 0)', max_rechecked => 0);
+-- The first row that reaches a subquery is rechecked, which runs it. The device does the rest.
+SELECT same_as_stock('SELECT id FROM items WHERE n < (SELECT max(bound) FROM limits)', max_rechecked => 1);
+SELECT same_as_stock('SELECT id FROM items WHERE n < (SELECT bound FROM limits LIMIT 0)', max_rechecked => 1);
 SELECT same_as_stock('SELECT id FROM items WHERE id < 0 AND n + 1 < (SELECT bound FROM limits)');
 SELECT same_as_stock('SELECT id FROM items WHERE id < 2 AND n + 1 < (SELECT bound FROM limits)', error => '21000');
 SELECT same_as_stock('SELECT id FROM items WHERE id < 0 AND n + 1 < (SELECT max(1 / bound) FROM limits)');
