@@ -7,6 +7,7 @@ set(files
     integer.cl
     float.cl
     bounded.cl
+    numeric_decimal.cl
     datetime.cl)
 
 set(library "")
