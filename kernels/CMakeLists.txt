@@ -5,6 +5,7 @@ set(files
     shape_cpu.cl
     shape_gpu.cl
     integer.cl
+    text.cl
     float.cl
     bounded.cl
     numeric_decimal.cl

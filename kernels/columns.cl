@@ -42,10 +42,13 @@ INLINE integer_cell integer_at(const integer_column column, const uint row) {
   return integer_cell_of(column, column.base + code_at(column.codes, column.width, row));
 }
 
-// TEXT_SLACK bytes past its end can be read.
+// A view of stored bytes, of which TEXT_SLACK more can be read. lower() and upper() change no byte
+// but set one of the last two fields, so read a text only through the routines of text.cl.
 typedef struct {
   bytes start;
   uint size;
+  uint flipped;    // 'A' or 'a' if the 26 ASCII letters from there on change their case
+  bytes case_map;  // a code point table of the bits that change in each character
 } text;
 
 INLINE text text_argument(global const argument* slot) {

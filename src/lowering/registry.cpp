@@ -30,6 +30,7 @@ const std::vector<Family>& families() {
   static const std::vector<Family> all{
       integer_family(),
       float_family(),
+      text_family(),
       datetime_family(),
   };
   return all;

@@ -58,6 +58,7 @@ struct Family {
 
 Family integer_family();
 Family float_family();
+Family text_family();
 Family datetime_family();
 
 const std::vector<Family>& families();

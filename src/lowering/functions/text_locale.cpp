@@ -1,0 +1,61 @@
+#include <langinfo.h>
+#include <cstring>
+
+#include "lowering/functions/text.h"
+
+extern "C" {
+#include <catalog/pg_collation.h>
+#include <mb/pg_wchar.h>
+#include <utils/lsyscache.h>
+#include <utils/pg_locale.h>
+}
+
+namespace offload {
+namespace {
+
+// glibc compares with strcmp in a locale that has no collation rules, as C.UTF-8 has since 2.35.
+bool has_no_sorting_rules([[maybe_unused]] Oid collation) {
+#ifdef __GLIBC__
+  const pg_locale_struct* locale = pg::call(pg_newlocale_from_collation, collation);
+  if (locale != nullptr && locale->provider != COLLPROVIDER_LIBC) return false;
+  const char* item = locale == nullptr ? nl_langinfo(_NL_COLLATE_NRULES)
+                                       : nl_langinfo_l(_NL_COLLATE_NRULES, locale->info.lt);
+  // This item is a number, in a union with the pointer.
+  uint32_t rules = 0;
+  std::memcpy(&rules, static_cast<const void*>(&item), sizeof(rules));
+  return rules == 0;
+#else
+  return false;
+#endif
+}
+
+}  // namespace
+
+bool database_is_utf8() { return GetDatabaseEncoding() == PG_UTF8; }
+
+void require_utf8() {
+  if (database_is_utf8()) return;
+  throw Declined{fmt::format("it works on characters, and the database's encoding is {}, not UTF8",
+                             GetDatabaseEncodingName())};
+}
+
+void require_deterministic(Oid collation) {
+  if (collation == InvalidOid) {
+    throw Declined{"its operands have conflicting collations", "Choose one with COLLATE."};
+  }
+  if (!pg::call(get_collation_isdeterministic, collation)) {
+    throw Declined{fmt::format("collation \"{}\" is nondeterministic",
+                               pg::call(get_collation_name, collation)),
+                   "To ignore case on the device, use lower() with a deterministic collation."};
+  }
+}
+
+void require_bytewise_order(Oid collation) {
+  require_deterministic(collation);
+  if (pg::call(lc_collate_is_c, collation) || has_no_sorting_rules(collation)) return;
+  throw Declined{fmt::format("collation \"{}\" sorts by the rules of a language",
+                             pg::call(get_collation_name, collation)),
+                 "If byte order will do, add COLLATE \"C\"."};
+}
+
+}  // namespace offload
