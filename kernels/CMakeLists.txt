@@ -8,7 +8,10 @@ set(files
     text.cl
     float.cl
     bounded.cl
+    u128.cl
     numeric_decimal.cl
+    numeric.cl
+    numeric_float.cl
     datetime.cl)
 
 set(library "")

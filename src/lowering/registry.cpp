@@ -31,6 +31,7 @@ const std::vector<Family>& families() {
       integer_family(),
       float_family(),
       text_family(),
+      numeric_family(),
       datetime_family(),
   };
   return all;

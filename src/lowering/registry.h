@@ -59,6 +59,7 @@ struct Family {
 Family integer_family();
 Family float_family();
 Family text_family();
+Family numeric_family();
 Family datetime_family();
 
 const std::vector<Family>& families();

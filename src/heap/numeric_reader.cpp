@@ -1,0 +1,91 @@
+#include "heap/numeric_reader.h"
+
+#include <bit>
+#include <cstring>
+
+namespace offload {
+namespace {
+
+constexpr int kMaxScale = 37;
+constexpr int kScaleBits = 6;
+constexpr int kMantissaBits = 121;
+
+constexpr size_t kShortHeaderBytes = VARHDRSZ_SHORT + sizeof(NumericHeader);
+constexpr int kSmallDigits = 16;
+
+// Multiplying by the inverse of 5^n, modulo 2^64, divides a multiple of 5^n by it.
+constexpr auto kInversePowersOfFive = [] {
+  constexpr uint64_t kInverseOfFive = 0xCCCCCCCCCCCCCCCD;
+  std::array<uint64_t, kSmallDigits> inverses{1};
+  for (size_t n = 1; n < inverses.size(); ++n) inverses[n] = inverses[n - 1] * kInverseOfFive;
+  return inverses;
+}();
+
+template <typename Word>
+Word load(const char* bytes) {
+  Word word;
+  std::memcpy(&word, bytes, sizeof(word));
+  return word;
+}
+
+// Nearly every value has both short headers and at most four stored digits. Reads those with no
+// branch on their number, which varies from row to row.
+[[gnu::always_inline]] inline std::optional<NumericWords> read_small(const char* value) {
+  static_assert(std::endian::native == std::endian::little);
+  const size_t digit_bytes = VARSIZE_1B(value) - kShortHeaderBytes;
+  if (!VARATT_IS_1B(value) || digit_bytes > sizeof(uint64_t)) return std::nullopt;
+  const auto header = load<NumericHeader>(value + VARHDRSZ_SHORT);
+  const int scale = header.short_scale();
+  const unsigned padding = kSmallDigits - 4 * (header.short_weight() + 1) - scale;
+  if (!header.is_short() || padding >= kSmallDigits || scale > kMaxScale) return std::nullopt;
+
+  // The word that ends with the value may start before it, but a short varlena is inside a tuple.
+  const auto last_word = load<uint64_t>(value + kShortHeaderBytes + digit_bytes - sizeof(uint64_t));
+  const unsigned half_shift = 4 * (sizeof(uint64_t) - digit_bytes);
+  const uint64_t digits = last_word >> half_shift >> half_shift;
+  constexpr uint64_t kEvenDigits = 0x0000FFFF0000FFFF;
+  const uint64_t pairs = (digits & kEvenDigits) * 10'000 + (digits >> 16 & kEvenDigits);
+  const uint64_t padded = (pairs & UINT32_MAX) * 100'000'000 + (pairs >> 32);
+  const int64_t magnitude = (padded >> padding) * kInversePowersOfFive[padding];
+  const int64_t sign = -static_cast<int64_t>(header.short_negative());
+  return NumericWords{(magnitude ^ sign) - sign, scale};
+}
+
+// A value that is compressed or out of line is hardly ever short enough for the device.
+[[gnu::noinline]] NumericWords read_any(const char* value) {
+  constexpr NumericWords kUnsure{IntegerBuilder::kUnsure, IntegerBuilder::kUnsure};
+  if (VARATT_IS_EXTERNAL(value) || VARATT_IS_COMPRESSED(value)) return kUnsure;
+  return NumericWords::of(StoredNumeric({VARDATA_ANY(value), VARSIZE_ANY_EXHDR(value)}))
+      .value_or(kUnsure);
+}
+
+[[gnu::always_inline]] inline NumericWords read(const char* value) {
+  if (const std::optional<NumericWords> small = read_small(value)) return *small;
+  return read_any(value);
+}
+
+}  // namespace
+
+std::optional<NumericWords> NumericWords::of(const StoredNumeric& number) {
+  if (number.scale() > kMaxScale) return std::nullopt;
+  const Mantissa mantissa = number.at_scale(number.scale());
+  if (!mantissa.fits(kMantissaBits)) return std::nullopt;
+  const auto low = static_cast<int64_t>(mantissa.whole);
+  const auto upper = static_cast<int64_t>((mantissa.whole - low) >> 64);
+  return NumericWords{low, upper << kScaleBits | number.scale()};
+}
+
+ColumnSource decimal_source(AttrNumber attribute, int scale) {
+  return integer_source(attribute, fmt::format("decimal {}", scale), [scale](const char* value) {
+    const NumericWords words = read(value);
+    return words.high == scale ? words.low : IntegerBuilder::kUnsure;
+  });
+}
+
+std::array<ColumnSource, 2> numeric_sources(AttrNumber attribute) {
+  return {
+      integer_source(attribute, "low word", [](const char* value) { return read(value).low; }),
+      integer_source(attribute, "high word", [](const char* value) { return read(value).high; })};
+}
+
+}  // namespace offload
