@@ -6,6 +6,7 @@ set(files
     shape_gpu.cl
     integer.cl
     text.cl
+    regex.cl
     float.cl
     bounded.cl
     u128.cl

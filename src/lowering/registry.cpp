@@ -32,6 +32,7 @@ const std::vector<Family>& families() {
       float_family(),
       text_family(),
       numeric_family(),
+      regex_family(),
       datetime_family(),
   };
   return all;

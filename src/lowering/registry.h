@@ -60,6 +60,7 @@ Family integer_family();
 Family float_family();
 Family text_family();
 Family numeric_family();
+Family regex_family();
 Family datetime_family();
 
 const std::vector<Family>& families();
