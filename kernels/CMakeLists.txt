@@ -12,6 +12,7 @@ set(files
     u128.cl
     numeric_decimal.cl
     numeric.cl
+    numeric_rounding.cl
     numeric_float.cl
     datetime.cl)
 

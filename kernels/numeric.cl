@@ -100,7 +100,7 @@ typedef struct {
   int weight;
 } numeric_group;
 
-static numeric_group __attribute__((noinline)) numeric_leading_group(const numeric a) {
+INLINE numeric_group numeric_leading_group(const numeric a) {
   if (u128_is_zero(a.magnitude)) return (numeric_group){0, 0};
   // The shift rounds down, where a division would round toward zero.
   const int weight = (u128_decimal_digits(a.magnitude) - 1 - a.scale) >> 2;
@@ -150,41 +150,6 @@ INLINE numeric numeric_modulo(const numeric a, const numeric b, bool* unsure) {
 
 INLINE numeric numeric_whole_quotient(const numeric a, const numeric b, bool* unsure) {
   return make_numeric(numeric_whole_division(a, b, unsure).quotient, 0, a.negative != b.negative);
-}
-
-typedef enum { NUMERIC_TOWARD_ZERO, NUMERIC_TO_NEAREST, NUMERIC_AWAY_FROM_ZERO } numeric_rounding;
-
-// Keeps `places` digits after the point. A negative number clears digits before it.
-static numeric __attribute__((noinline))
-numeric_to_places(const numeric a, const long places, const numeric_rounding rounding,
-                  bool* unsure) {
-  if ((places > NUMERIC_MAX_SCALE) | (places < a.scale - NUMERIC_MAX_SCALE)) {
-    *unsure = true;
-    return a;
-  }
-  if (places >= a.scale) return (numeric){magnitude_at(a, places, unsure), places, a.negative};
-  const u128_division division = u128_divide(a.magnitude, u128_power_of_ten(a.scale - places));
-  const bool grows = rounding == NUMERIC_TO_NEAREST
-                         ? u128_half_remains(division)
-                         : (rounding == NUMERIC_AWAY_FROM_ZERO) & !u128_is_zero(division.remainder);
-  const numeric kept =
-      make_numeric(u128_add(division.quotient, u128_of(grows)), places, a.negative);
-  return places >= 0 ? kept : (numeric){magnitude_at(kept, 0, unsure), 0, kept.negative};
-}
-
-INLINE numeric numeric_round(const numeric a, const long places, bool* unsure) {
-  return numeric_to_places(a, places, NUMERIC_TO_NEAREST, unsure);
-}
-INLINE numeric numeric_trunc(const numeric a, const long places, bool* unsure) {
-  return numeric_to_places(a, places, NUMERIC_TOWARD_ZERO, unsure);
-}
-INLINE numeric numeric_floor(const numeric a, const long places, bool* unsure) {
-  return numeric_to_places(a, places, a.negative ? NUMERIC_AWAY_FROM_ZERO : NUMERIC_TOWARD_ZERO,
-                           unsure);
-}
-INLINE numeric numeric_ceil(const numeric a, const long places, bool* unsure) {
-  return numeric_to_places(a, places, a.negative ? NUMERIC_TOWARD_ZERO : NUMERIC_AWAY_FROM_ZERO,
-                           unsure);
 }
 
 INLINE numeric numeric_limit_digits(const numeric a, const long digits, bool* unsure) {

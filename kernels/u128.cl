@@ -53,8 +53,8 @@ INLINE u128 u128_multiply(const u128 a, const u128 b) {
 
 // Exponents outside 0 to 38 are clamped.
 INLINE u128 u128_power_of_ten(const int exponent) {
-  return u128_multiply(u128_of(POWERS_OF_TEN[clamp(exponent, 0, 19)]),
-                       u128_of(POWERS_OF_TEN[clamp(exponent, 19, 38) - 19]));
+  if (exponent <= 19) return u128_of(POWERS_OF_TEN[max(exponent, 0)]);
+  return u128_multiply(u128_of(POWERS_OF_TEN[19]), u128_of(POWERS_OF_TEN[min(exponent, 38) - 19]));
 }
 
 INLINE int u128_bits(const u128 a) { return a.high != 0 ? 128 - clz(a.high) : 64 - clz(a.low); }
@@ -82,16 +82,24 @@ typedef struct {
   double reciprocal;
 } u128_division;
 
-// The divisor is neither zero nor above 2^127.
-static u128_division __attribute__((noinline)) u128_divide(const u128 a, const u128 divisor) {
-  u128_division state = {u128_of(0), a, divisor, (1 - 0x1p-49) / u128_estimate(divisor)};
-  while (!u128_less(state.remainder, divisor)) {
+static u128_division __attribute__((noinline)) u128_finish_division(u128_division state) {
+  while (!u128_less(state.remainder, state.divisor)) {
     const double estimate = u128_estimate(state.remainder) * state.reciprocal;
     const u128 part = u128_of_double(estimate < 1 ? 1.0 : estimate);
     state.quotient = u128_add(state.quotient, part);
-    state.remainder = u128_subtract(state.remainder, u128_multiply(part, divisor));
+    state.remainder = u128_subtract(state.remainder, u128_multiply(part, state.divisor));
   }
   return state;
+}
+
+// The divisor is neither zero nor above 2^127.
+INLINE u128_division u128_divide(const u128 a, const u128 divisor) {
+  const double reciprocal = (1 - 0x1p-49) / u128_estimate(divisor);
+  if ((a.high | divisor.high) != 0) {
+    return u128_finish_division((u128_division){u128_of(0), a, divisor, reciprocal});
+  }
+  return (u128_division){u128_of(a.low / divisor.low), u128_of(a.low % divisor.low), divisor,
+                         reciprocal};
 }
 
 // Goes on as if the dividend had been `factor` times as large, which is 2^47 at most. The estimate

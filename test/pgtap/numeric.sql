@@ -103,6 +103,13 @@ SELECT same_results('quotients', ARRAY['a / b', 'a::float8', '(a / b)::float8'])
 SELECT same_results('quotients', ARRAY['a::float4'], max_rechecked => 200);
 SELECT same_comparisons('quotients', '{a b}');
 
+-- PostgreSQL rounds a quotient twice, which shows on either side of a dividend of 1e16.
+CREATE TABLE buckets AS
+SELECT a, b FROM wide WHERE abs(a / b) BETWEEN 1e-12 AND 1e14
+UNION ALL SELECT sign * (b * halves / 2 + step)::int8, b
+          FROM unnest('{2,1000,9999999999999998,10000000000000002,90000000000000002,900000000000000002}'::numeric[]) b,
+               generate_series(1, 4) halves, generate_series(-1, 1) step, unnest('{-1,1}'::int[]) sign;
+SELECT same_results('buckets', ARRAY['floor(a / b)', 'ceil(a / b)', 'round(a / b)', 'trunc(a / b, 2)', 'round(a / b, -1)']);
 CREATE TABLE epochs AS SELECT (1700000000 + g * 99.999999)::numeric(16,6) AS epoch FROM generate_series(0, 999) g;
 SELECT same_results('epochs', ARRAY['floor(epoch / 300) * 300', 'epoch * 1000000', 'epoch::float8']);
 
@@ -145,6 +152,7 @@ INSERT INTO edges VALUES
     (1, 0.01, NULL, 'a / b', NULL),               (1, 0.00, NULL, 'a / b', '22012'),
     (NULL, 0, NULL, 'a / b', NULL),               ('NaN', 0, NULL, 'a / b', NULL),
     (1e35, 0.001, NULL, 'a / b', NULL),           (1e-30, 3, NULL, 'a / b', NULL),
+    (1, 0.01, NULL, 'floor(a / b)', NULL),        (1, 0, NULL, 'floor(a / b)', '22012'),
     (1, 0.01, NULL, 'a % b', NULL),               (1, 0, NULL, 'a % b', '22012'),
     (1e35, 1e-30, NULL, 'a % b', NULL),           (1e-30, 1e35, NULL, 'a % b', NULL),
     (NULL, NULL, 0.01, '1 % d', NULL),            (NULL, NULL, 0, '1 % d', '22012'),

@@ -68,6 +68,12 @@ NodeId sign(Lowering& lowering, const Call& call) {
 }
 
 NodeId round_wide(Graph& graph, std::string_view rounding, NodeId value, NodeId places) {
+  // Buckets and rounded ratios need few of the quotient's digits.
+  if (const Operation node = graph[value];
+      node.function == "numeric_divide" && graph[places].op == Op::Literal) {
+    return graph.call(fmt::format("numeric_{}_quotient", rounding), kNumeric,
+                      {node.inputs[0], node.inputs[1], places}, kRaises | kCostly);
+  }
   return graph.call(fmt::format("numeric_{}", rounding), kNumeric, {widen(graph, value), places},
                     kRaises | kCostly);
 }
