@@ -6,6 +6,10 @@ set(files
     shape_gpu.cl
     integer.cl
     text.cl
+    text_parts.cl
+    text_search.cl
+    text_case.cl
+    text_like.cl
     regex.cl
     float.cl
     bounded.cl

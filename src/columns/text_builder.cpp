@@ -10,6 +10,21 @@ namespace offload {
 namespace {
 
 constexpr uint32_t kStateBits = kNullEntry | kUnsureEntry;
+constexpr size_t kMaxBytesInKey = 2 * sizeof(uint64_t);
+constexpr uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
+
+template <typename Word>
+Word first(std::string_view value) {
+  Word word = 0;
+  std::memcpy(&word, value.data(), sizeof(Word));
+  return word;
+}
+
+template <typename Word>
+Word last(std::string_view value) {
+  value.remove_prefix(value.size() - sizeof(Word));
+  return first<Word>(value);
+}
 
 std::string_view entry(const std::vector<uint32_t>& offsets, const std::vector<char>& bytes,
                        uint32_t code) {
@@ -24,6 +39,7 @@ void TextBuilder::clear() {
   codes_.clear();
   repeated_bytes_ = 0;
   slots_.fill(0);
+  keys_.clear();
   offsets_.assign(1, 0);
 }
 
@@ -35,32 +51,40 @@ void TextBuilder::append_marker(uint32_t state) {
   }
 }
 
+inline TextBuilder::Key TextBuilder::key_of(std::string_view value, uint32_t state) {
+  const uint32_t size = value.size();
+  if (size > kMaxBytesInKey) return {XXH3_64bits(value.data(), size), 0, size};
+  if (size >= sizeof(uint64_t)) return {first<uint64_t>(value), last<uint64_t>(value), size};
+  if (size >= sizeof(uint32_t)) return {first<uint32_t>(value), last<uint32_t>(value), size};
+  if (size >= sizeof(uint16_t)) return {first<uint16_t>(value), last<uint16_t>(value), size};
+  return {size == 0 ? 0U : first<uint8_t>(value), 0, size | state};
+}
+
 void TextBuilder::append_code(std::string_view value, uint32_t state) {
-  size_t slot = XXH3_64bits(value.data(), value.size()) % slots_.size();
+  const Key key = key_of(value, state);
+  const uint64_t mixed = (key.head + key.size_and_state) * kGoldenRatio + key.tail;
+  size_t slot = ((mixed ^ mixed >> 32) * kGoldenRatio >> 48) % slots_.size();
   for (; slots_[slot] != 0; slot = (slot + 1) % slots_.size()) {
     const uint16_t code = slots_[slot] - 1;
-    if ((offsets_[code] & kStateBits) == state && entry(offsets_, bytes_, code) == value) {
+    if (keys_[code] == key &&
+        (value.size() <= kMaxBytesInKey || entry(offsets_, bytes_, code) == value)) {
       codes_.push_back(code);
       repeated_bytes_ += value.size();
       return;
     }
   }
+  add_code(slot, key, value);
+}
+
+void TextBuilder::add_code(size_t slot, const Key& key, std::string_view value) {
   if (entries() == kMaxDictionaryEntries) {
     expand_dictionary();
   } else {
     codes_.push_back(entries());
+    keys_.push_back(key);
     slots_[slot] = entries() + 1;
   }
-  append_entry(value, state);
-}
-
-void TextBuilder::append_entry(std::string_view value, uint32_t state) {
-  const size_t begin = offsets_.back();
-  const size_t end = begin + value.size();
-  if (end >= bytes_.size()) bytes_.resize(2 * end + 1);
-  std::copy(value.begin(), value.end(), bytes_.begin() + begin);
-  offsets_.back() |= state;
-  offsets_.push_back(end);
+  append_entry(value, key.size_and_state & kStateBits);
 }
 
 void TextBuilder::expand_dictionary() {

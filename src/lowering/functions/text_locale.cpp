@@ -16,8 +16,8 @@ namespace {
 // glibc compares with strcmp in a locale that has no collation rules, as C.UTF-8 has since 2.35.
 bool has_no_sorting_rules([[maybe_unused]] Oid collation) {
 #ifdef __GLIBC__
+  if (uses_icu(collation)) return false;
   const pg_locale_struct* locale = pg::call(pg_newlocale_from_collation, collation);
-  if (locale != nullptr && locale->provider != COLLPROVIDER_LIBC) return false;
   const char* item = locale == nullptr ? nl_langinfo(_NL_COLLATE_NRULES)
                                        : nl_langinfo_l(_NL_COLLATE_NRULES, locale->info.lt);
   // This item is a number, in a union with the pointer.
@@ -29,9 +29,24 @@ bool has_no_sorting_rules([[maybe_unused]] Oid collation) {
 #endif
 }
 
+void require_known(Oid collation) {
+  if (collation != InvalidOid) return;
+  throw Declined{"its operands have conflicting collations", "Choose one with COLLATE."};
+}
+
 }  // namespace
 
 bool database_is_utf8() { return GetDatabaseEncoding() == PG_UTF8; }
+
+bool uses_icu(Oid collation) {
+  const pg_locale_struct* locale = pg::call(pg_newlocale_from_collation, collation);
+  return locale != nullptr && locale->provider == COLLPROVIDER_ICU;
+}
+
+bool has_ascii_case(Oid collation) {
+  require_known(collation);
+  return pg::call(lc_ctype_is_c, collation);
+}
 
 void require_utf8() {
   if (database_is_utf8()) return;
@@ -40,9 +55,7 @@ void require_utf8() {
 }
 
 void require_deterministic(Oid collation) {
-  if (collation == InvalidOid) {
-    throw Declined{"its operands have conflicting collations", "Choose one with COLLATE."};
-  }
+  require_known(collation);
   if (!pg::call(get_collation_isdeterministic, collation)) {
     throw Declined{fmt::format("collation \"{}\" is nondeterministic",
                                pg::call(get_collation_name, collation)),
@@ -56,6 +69,11 @@ void require_bytewise_order(Oid collation) {
   throw Declined{fmt::format("collation \"{}\" sorts by the rules of a language",
                              pg::call(get_collation_name, collation)),
                  "If byte order will do, add COLLATE \"C\"."};
+}
+
+NodeId utf8_flag(Lowering& lowering) {
+  if (pg_database_encoding_max_length() > 1) require_utf8();
+  return lowering.graph().boolean(database_is_utf8());
 }
 
 }  // namespace offload

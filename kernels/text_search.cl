@@ -1,0 +1,137 @@
+// Finding one text in another. A running kernel cannot be cancelled, so a search that is turning
+// quadratic gives up: each has a budget of steps, and is unsure once that is negative.
+
+#define TEXT_ABSENT UINT_MAX
+
+INLINE int search_budget(const text a) { return 16 * a.size + 1024; }
+
+// Where `needle` is in a text, in bytes. `begin` is TEXT_ABSENT if it is not.
+typedef struct {
+  uint begin;
+  uint end;
+} text_match;
+
+// Moves `*at` past the characters that it compared.
+static bool __attribute__((noinline)) characters_follow(const text a, uint* at, const text needle) {
+  for (uint in_needle = 0; in_needle < needle.size;) {
+    if (*at >= a.size || text_next(a, at) != text_next(needle, &in_needle)) return false;
+  }
+  return true;
+}
+
+// `needle` must fit, and neither text have a case map.
+INLINE bool bytes_follow(const text a, const uint at, const text needle) {
+  return compare_bytes(text_slice(a, at, a.size), needle, needle.size) == 0;
+}
+
+static text_match __attribute__((noinline))
+find_characters(const text a, const text needle, uint from, int* budget) {
+  for (; from < a.size && *budget >= 0; utf8_next(a.start, &from)) {
+    uint end = from;
+    if (characters_follow(a, &end, needle)) return (text_match){from, min(end, a.size)};
+    *budget -= end - from;
+  }
+  return (text_match){TEXT_ABSENT};
+}
+
+// Tries eight positions at once, by the needle's first and last bytes.
+INLINE text_match find_bytes(const text a, const text needle, const uint from, int* budget) {
+  const ulong first = EACH_BYTE * flip_letter(needle.start[0], needle.flipped);
+  const ulong last = EACH_BYTE * flip_letter(needle.start[needle.size - 1], needle.flipped);
+  const int positions = a.size - needle.size + 1;
+  for (int at = from; at < positions; at += 8) {
+    const ulong unlike = (text_word(a, at) ^ first) | (text_word(a, at + needle.size - 1) ^ last);
+    ulong candidates = (unlike - EACH_BYTE) & ~unlike & HIGH_BITS;
+    for (; candidates != 0; candidates &= candidates - 1) {
+      const int begin = at + first_set_byte(candidates);
+      if (begin >= positions) break;
+      if (bytes_follow(a, begin, needle)) return (text_match){begin, begin + needle.size};
+      *budget -= needle.size / 4;
+      if (*budget < 0) return (text_match){TEXT_ABSENT};
+    }
+  }
+  return (text_match){TEXT_ABSENT};
+}
+
+// The first match at or after byte `from`, of a needle that is not empty.
+INLINE text_match text_find(const text a, const text needle, const uint from, int* budget) {
+  if (either_is_mapped(a, needle)) return find_characters(a, needle, from, budget);
+  return find_bytes(a, needle, from, budget);
+}
+
+INLINE bool text_starts_with(const text a, const text prefix) {
+  uint at = 0;
+  if (either_is_mapped(a, prefix)) return characters_follow(a, &at, prefix);
+  return prefix.size <= a.size && bytes_follow(a, 0, prefix);
+}
+
+INLINE long text_position(const text a, const text needle, const bool utf8, bool* unsure) {
+  if (needle.size == 0) return 1;
+  int budget = search_budget(a);
+  const text_match match = text_find(a, needle, 0, &budget);
+  *unsure |= budget < 0;
+  return match.begin == TEXT_ABSENT ? 0 : text_length(text_slice(a, 0, match.begin), utf8) + 1;
+}
+
+// Field `*number`, counting from 1. If there are fewer, it is empty and `*number` is their count.
+static text __attribute__((noinline))
+find_field(const text a, const text separator, long* number, int* budget) {
+  uint begin = 0;
+  for (long field = 1;; ++field) {
+    const text_match match =
+        separator.size == 0 ? (text_match){TEXT_ABSENT} : text_find(a, separator, begin, budget);
+    if (field == *number) return text_slice(a, begin, min(match.begin, a.size));
+    if (match.begin == TEXT_ABSENT) {
+      *number = field;
+      return text_slice(a, 0, 0);
+    }
+    begin = match.end;
+  }
+}
+
+INLINE text text_split_part(const text a, const text separator, const long field, bool* unsure) {
+  int budget = search_budget(a);
+  long number = field;
+  text part = find_field(a, separator, &number, &budget);
+  if (field < 0) {
+    number += field + 1;
+    part = find_field(a, separator, &number, &budget);
+  }
+  *unsure |= (field == 0) | (budget < 0);
+  return part;
+}
+
+// Whether the character at byte `*at`, which moves past it, is one of `set`.
+INLINE bool next_is_among(const text a, uint* at, const text set, const bool utf8, int* budget) {
+  const uint character = next_character(a, at, utf8);
+  for (uint in_set = 0; in_set < set.size && --*budget >= 0;) {
+    if (next_character(set, &in_set, utf8) == character) return true;
+  }
+  return false;
+}
+
+INLINE text text_trim_start_of(const text a, const text set, const bool utf8, bool* unsure) {
+  int budget = search_budget(a);
+  uint begin = 0;
+  for (uint at = 0; at < a.size && next_is_among(a, &at, set, utf8, &budget);) begin = at;
+  *unsure |= budget < 0;
+  return text_slice(a, min(begin, a.size), a.size);
+}
+
+INLINE text text_trim_end_of(const text a, const text set, const bool utf8, bool* unsure) {
+  int budget = search_budget(a);
+  uint end = a.size;
+  while (end > 0) {
+    uint last = end - 1;
+    while (utf8 && last > 0 && (a.start[last] & 0xC0) == 0x80) --last;
+    uint at = last;
+    if (!next_is_among(a, &at, set, utf8, &budget)) break;
+    end = last;
+  }
+  *unsure |= budget < 0;
+  return text_slice(a, 0, end);
+}
+
+INLINE text text_trim_of(const text a, const text set, const bool utf8, bool* unsure) {
+  return text_trim_end_of(text_trim_start_of(a, set, utf8, unsure), set, utf8, unsure);
+}
