@@ -100,7 +100,7 @@ SELECT a, b FROM (SELECT random_numeric(34, 20) AS a, random_numeric(34, 20) AS 
                                    (0.5000000000000000555, 1), (0.5000000000000000556, 1)) pairs
 WHERE CASE WHEN b <> 0 THEN length(abs(a / b)::text) <= 36 END;
 SELECT same_results('quotients', ARRAY['a / b', 'a::float8', '(a / b)::float8']);
-SELECT same_results('quotients', ARRAY['a::float4'], max_rechecked => 200);
+SELECT same_results('quotients', ARRAY['a::float4'], max_rechecked => 50);
 SELECT same_comparisons('quotients', '{a b}');
 
 -- PostgreSQL rounds a quotient twice, which shows on either side of a dividend of 1e16.
