@@ -11,6 +11,9 @@ set(files
     text_case.cl
     text_like.cl
     regex.cl
+    uuid.cl
+    sets.cl
+    enum.cl
     float.cl
     bounded.cl
     u128.cl

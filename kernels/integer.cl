@@ -106,3 +106,30 @@ INLINE long int2_divide(const long a, const long b, bool* unsure) {
 }
 INLINE long int2_negate(const long a, bool* unsure) { return int2_subtract(0, a, unsure); }
 INLINE long int2_abs(const long a, bool* unsure) { return to_int2(int8_abs(a, unsure), unsure); }
+
+// Narrow integers are held with their sign extended, which these keep.
+INLINE long bitwise_and(const long a, const long b) { return a & b; }
+INLINE long bitwise_or(const long a, const long b) { return a | b; }
+INLINE long bitwise_xor(const long a, const long b) { return a ^ b; }
+INLINE long bitwise_not(const long a) { return ~a; }
+
+// PostgreSQL shifts as C does, so what a count outside the width gives is up to the host's CPU.
+INLINE long int8_shift_left(const long a, const long count, bool* unsure) {
+  *unsure |= (ulong)count >= 64;
+  return (ulong)a << count;
+}
+INLINE long int8_shift_right(const long a, const long count, bool* unsure) {
+  *unsure |= (ulong)count >= 64;
+  return a >> count;
+}
+INLINE long int4_shift_left(const long a, const long count, bool* unsure) {
+  *unsure |= (ulong)count >= 32;
+  return (int)((ulong)a << count);
+}
+INLINE long int4_shift_right(const long a, const long count, bool* unsure) {
+  *unsure |= (ulong)count >= 32;
+  return a >> count;
+}
+INLINE long int2_shift_left(const long a, const long count, bool* unsure) {
+  return (short)int4_shift_left(a, count, unsure);
+}

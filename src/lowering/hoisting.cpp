@@ -75,10 +75,11 @@ bool is_hoistable(Node* node, bool has_case_subject) {
     case T_CaseTestExpr: return has_case_subject;
     case T_CaseExpr: {
       const auto* choice = pg::as<CaseExpr>(node);
-      if (choice->arg != nullptr && !is_hoistable(pg::as<Node>(choice->arg), has_case_subject))
-        return false;
-      has_case_subject = has_case_subject || choice->arg != nullptr;
-      break;
+      const std::vector<Node*> parts = pg::children(node);
+      return std::ranges::all_of(parts, [&](Node* part) {
+        const bool follows_subject = choice->arg != nullptr && part != parts.front();
+        return is_hoistable(part, has_case_subject || follows_subject);
+      });
     }
     case T_ArrayCoerceExpr: {
       const auto* cast = pg::as<ArrayCoerceExpr>(node);
@@ -116,6 +117,9 @@ bool is_argument(Expr* expression) { return is_hoistable(pg::as<Node>(expression
 
 bool can_fail(Expr* expression) {
   expression = without_relabelling(expression);
+  if (IsA(expression, ArrayExpr) && !pg::as<ArrayExpr>(expression)->multidims)
+    return std::ranges::any_of(pg::elements<Expr>(pg::as<ArrayExpr>(expression)->elements),
+                               can_fail);
   // An executor parameter may be a subquery that has not run yet.
   return !IsA(expression, Const) &&
          !(IsA(expression, Param) && pg::as<Param>(expression)->paramkind == PARAM_EXTERN);

@@ -1,5 +1,7 @@
 #include "lowering/limits.h"
 
+#include "lowering/lists.h"
+
 namespace offload {
 namespace {
 
@@ -13,9 +15,15 @@ void measure(const void* expression, int depth, int& nodes) {
   if (++nodes > kMaxConditionNodes) {
     throw Declined{fmt::format("it has more than {} parts", kMaxConditionNodes), kAdvice};
   }
-  for (const Node* child : pg::children(expression)) {
+  if (IsA(expression, BoolExpr)) {
+    for (const Expr* operand : operands_with_lists(pg::as<BoolExpr>(expression)))
+      measure(operand, depth + 1, nodes);
+    return;
+  }
+  for (Node* child : pg::children(expression)) {
+    const Expr* plain = without_relabelling(pg::as<Expr>(child));
     const bool is_listed_value =
-        IsA(expression, ArrayExpr) && (IsA(child, Const) || IsA(child, Param));
+        IsA(expression, ArrayExpr) && (IsA(plain, Const) || IsA(plain, Param));
     if (!is_listed_value) measure(child, depth + 1, nodes);
   }
 }
@@ -27,15 +35,24 @@ void check_condition_size(Expr* condition) {
   measure(condition, 1, nodes);
 }
 
+void check_compared_elements(size_t count) {
+  if (count <= kMaxComparedElements) return;
+  throw Declined{fmt::format("its list cannot be searched, and has more than {} elements",
+                             kMaxComparedElements),
+                 "Lists of any length work with IN and NOT IN, if they hold no columns."};
+}
+
+void check_room_for_condition(const LoweredScan& scan) {
+  if (scan.pipeline.conditions.size() < kMaxScanConditions) return;
+  throw Declined{
+      fmt::format("the table already has {} conditions on the device", kMaxScanConditions),
+      kAdvice};
+}
+
 void check_scan_size(const LoweredScan& scan) {
   if (scan.pipeline.graph.size() > kMaxScanNodes) {
     throw Declined{
         fmt::format("the table's kernel would have more than {} operations", kMaxScanNodes),
-        kAdvice};
-  }
-  if (scan.pipeline.conditions.size() > kMaxScanConditions) {
-    throw Declined{
-        fmt::format("the table already has {} conditions on the device", kMaxScanConditions),
         kAdvice};
   }
   if (scan.columns.size() > kMaxScanColumns) {

@@ -6,17 +6,17 @@
 #include "lowering/hoisting.h"
 #include "lowering/limits.h"
 #include "lowering/registry.h"
+#include "lowering/unsupported.h"
 
 extern "C" {
-#include <catalog/pg_proc.h>
 #include <nodes/makefuncs.h>
 #include <utils/lsyscache.h>
-#include <utils/regproc.h>
 }
 
 namespace offload {
 
 void Lowering::add_condition(Expr* condition, bool keeps_place) {
+  check_room_for_condition(scan_);
   check_condition_size(condition);
   LoweredScan before = scan_;
   try {
@@ -25,7 +25,6 @@ void Lowering::add_condition(Expr* condition, bool keeps_place) {
   } catch (const Declined&) {
     scan_ = std::move(before);
     lowered_.clear();
-    case_subject = nullptr;
     throw;
   }
 }
@@ -33,7 +32,7 @@ void Lowering::add_condition(Expr* condition, bool keeps_place) {
 NodeId Lowering::lower(Expr* expression) {
   if (const auto found = lowered_.find(expression); found != lowered_.end()) return found->second;
   const NodeId node = lower_uncached(expression);
-  if (!IsA(expression, CaseTestExpr)) lowered_[expression] = node;
+  lowered_[expression] = node;
   return node;
 }
 
@@ -66,26 +65,22 @@ NodeId Lowering::lower_as(Expr* expression, Type type) {
 
 NodeId Lowering::lower_call(Oid function, const std::vector<Expr*>& arguments, Oid collation) {
   const Function* row = find_function(function);
-  if (row == nullptr) {
-    const std::string name = pg::call(format_procedure, function);
-    if (pg::call(func_volatile, function) == PROVOLATILE_VOLATILE) {
-      throw Declined{fmt::format("function {} is volatile", name)};
-    }
-    if (std::ranges::all_of(arguments, is_argument)) {
-      throw Declined{fmt::format("function {} cannot be computed ahead of the scan", name),
-                     "Wrap the call in a subquery, as in (SELECT f()), which runs once."};
-    }
-    throw Declined{fmt::format("function {} is not available on the device", name),
-                   "Put what the device supports in conditions of their own, joined by AND."};
-  }
+  if (row == nullptr) throw unsupported_function(function, arguments);
   return row->rule(*this, Call{*row, arguments, collation});
 }
 
+const Var* Lowering::own_column(const Expr* expression) const {
+  if (!IsA(expression, Var)) return nullptr;
+  const auto* variable = pg::as<Var>(expression);
+  const bool is_own = static_cast<Index>(variable->varno) == table_ && variable->varlevelsup == 0;
+  return is_own && variable->varattno > 0 ? variable : nullptr;
+}
+
 NodeId Lowering::lower_variable(const Var* variable) {
-  if (static_cast<Index>(variable->varno) != table_ || variable->varlevelsup != 0) {
-    throw Declined{"it refers to another table"};
+  if (own_column(&variable->xpr) == nullptr) {
+    throw Declined{variable->varattno <= 0 ? "it refers to a system column or to the whole row"
+                                           : "it refers to another table"};
   }
-  if (variable->varattno <= 0) throw Declined{"it refers to a system column or to the whole row"};
   // A domain's column is stored as its base type's.
   Var base = *variable;
   base.vartype = pg::call(getBaseTypeAndTypmod, base.vartype, &base.vartypmod);
@@ -125,6 +120,11 @@ std::optional<Datum> constant_value(Expr* expression) {
   expression = without_relabelling(expression);
   if (!IsA(expression, Const) || pg::as<Const>(expression)->constisnull) return std::nullopt;
   return pg::as<Const>(expression)->constvalue;
+}
+
+bool is_null_constant(Expr* expression) {
+  expression = without_relabelling(expression);
+  return IsA(expression, Const) && pg::as<Const>(expression)->constisnull;
 }
 
 }  // namespace offload

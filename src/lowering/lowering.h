@@ -64,8 +64,8 @@ class Lowering {
   // An expression of SQL type `type` that lowers to `node`, for handing a node to lower_call.
   Expr* stand_in(NodeId node, Oid type);
 
-  // What a CaseTestExpr stands for at present.
-  Expr* case_subject = nullptr;
+  // The expression, if it is an ordinary column of the table.
+  [[nodiscard]] const Var* own_column(const Expr* expression) const;
 
  private:
   NodeId lower_uncached(Expr* expression);
@@ -81,5 +81,6 @@ Expr* without_relabelling(Expr* expression);
 
 // The value of a constant that is not null.
 std::optional<Datum> constant_value(Expr* expression);
+bool is_null_constant(Expr* expression);
 
 }  // namespace offload

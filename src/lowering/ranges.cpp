@@ -1,5 +1,6 @@
 #include "lowering/ranges.h"
 
+#include <algorithm>
 #include <numeric>
 
 #include "lowering/hoisting.h"
@@ -9,22 +10,28 @@ namespace {
 
 constexpr IntegerRange kNoCodes{1, 0};
 
-// The codes from the first that satisfies `reached`, which once true stays true.
-IntegerRange from_first(IntegerRange codes, const auto& reached) {
+// The codes from the first that satisfies `reached`, which once true stays true. The codes in
+// `likely` are tried first.
+IntegerRange from_first(IntegerRange codes, std::span<const int64_t> likely, const auto& reached) {
   if (codes.low > codes.high || !reached(codes.high)) return kNoCodes;
-  for (int64_t high = codes.high; codes.low < high;) {
-    const int64_t middle = std::midpoint(codes.low, high);
-    if (reached(middle)) {
-      high = middle;
+  int64_t high = codes.high;
+  const auto narrow_at = [&](int64_t code) {
+    if (reached(code)) {
+      high = code;
     } else {
-      codes.low = middle + 1;
+      codes.low = code + 1;
     }
+  };
+  for (const int64_t code : likely) {
+    if (code >= codes.low && code < high) narrow_at(code);
   }
+  while (codes.low < high) narrow_at(std::midpoint(codes.low, high));
   return codes;
 }
 
-IntegerRange before_first(IntegerRange codes, const auto& reached) {
-  const IntegerRange rest = from_first(codes, reached);
+IntegerRange before_first(IntegerRange codes, std::span<const int64_t> likely,
+                          const auto& reached) {
+  const IntegerRange rest = from_first(codes, likely, reached);
   if (rest.low > rest.high) return codes;
   return rest.low == codes.low ? kNoCodes : IntegerRange{codes.low, rest.low - 1};
 }
@@ -32,12 +39,15 @@ IntegerRange before_first(IntegerRange codes, const auto& reached) {
 IntegerRange satisfying(Comparison comparison, const CodeOrder& order, Datum bound) {
   const auto at_least = [&](int64_t code) { return order.compare(code, bound) >= 0; };
   const auto above = [&](int64_t code) { return order.compare(code, bound) > 0; };
+  const int64_t guess =
+      std::clamp<int64_t>(order.guess ? order.guess(bound) : 0, INT64_MIN + 1, INT64_MAX - 1);
+  const std::array likely{guess, guess - 1, guess + 1};
   switch (comparison) {
-    case Comparison::Less: return before_first(order.codes, at_least);
-    case Comparison::LessOrEqual: return before_first(order.codes, above);
-    case Comparison::Greater: return from_first(order.codes, above);
-    case Comparison::GreaterOrEqual: return from_first(order.codes, at_least);
-    default: return before_first(from_first(order.codes, at_least), above);
+    case Comparison::Less: return before_first(order.codes, likely, at_least);
+    case Comparison::LessOrEqual: return before_first(order.codes, likely, above);
+    case Comparison::Greater: return from_first(order.codes, likely, above);
+    case Comparison::GreaterOrEqual: return from_first(order.codes, likely, at_least);
+    default: return before_first(from_first(order.codes, likely, at_least), likely, above);
   }
 }
 

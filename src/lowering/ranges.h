@@ -27,6 +27,9 @@ struct CodeOrder {
   // must never decrease as the code grows.
   std::function<int(int64_t code, Datum bound)> compare;
   IntegerRange codes;
+  // Optional: a code that is probably next to the bound. It spares a long list most of its
+  // bisection.
+  std::function<int64_t(Datum bound)> guess;
 };
 
 NodeId compare_by_range(Lowering& lowering, const BoundComparison& comparison, NodeId code,

@@ -24,16 +24,22 @@ std::unordered_map<Oid, const Row*> index_by_oid(std::vector<Row> Family::*secti
   return rows;
 }
 
+const SqlType* find_type(Oid type) {
+  static const auto rows = index_by_oid(&Family::types);
+  auto found = rows.find(type);
+  if (found == rows.end()) {
+    const Oid base = pg::call(getBaseType, type);
+    found = rows.find(pg::call(type_is_enum, base) ? ANYENUMOID : base);
+  }
+  return found == rows.end() ? nullptr : found->second;
+}
+
 }  // namespace
 
 const std::vector<Family>& families() {
   static const std::vector<Family> all{
-      integer_family(),
-      float_family(),
-      text_family(),
-      numeric_family(),
-      regex_family(),
-      datetime_family(),
+      integer_family(), float_family(),    text_family(), numeric_family(),
+      regex_family(),   datetime_family(), enum_family(), uuid_family(),
   };
   return all;
 }
@@ -51,18 +57,12 @@ const Function* find_function(Oid function) {
 }
 
 const SqlType& sql_type(Oid type) {
-  static const auto rows = index_by_oid(&Family::types);
-  auto found = rows.find(type);
-  if (found == rows.end()) {
-    const Oid base = pg::call(getBaseType, type);
-    found = rows.find(pg::call(type_is_enum, base) ? ANYENUMOID : base);
-  }
-  if (found == rows.end()) {
-    throw Declined{
-        fmt::format("type {} is not available on the device", pg::call(format_type_be, type))};
-  }
-  return *found->second;
+  if (const SqlType* found = find_type(type)) return *found;
+  throw Declined{
+      fmt::format("type {} is not available on the device", pg::call(format_type_be, type))};
 }
+
+bool has_sql_type(Oid type) { return find_type(type) != nullptr; }
 
 Type result_type(const Call& call) {
   return sql_type(pg::call(get_func_rettype, call.function.oid)).device_type;

@@ -57,6 +57,8 @@ struct Family {
 };
 
 Family integer_family();
+Family enum_family();
+Family uuid_family();
 Family float_family();
 Family text_family();
 Family numeric_family();
@@ -69,6 +71,7 @@ const Function* find_function(Oid function);
 
 // Looks through domains. Throws Declined for a type that the device lacks.
 const SqlType& sql_type(Oid type);
+bool has_sql_type(Oid type);
 
 // The device type of a call's result.
 Type result_type(const Call& call);

@@ -25,4 +25,9 @@ std::vector<Node*> children(const void* expression) {
   return found;
 }
 
+Node* mutate_children(Node* node, Node* (*mutator)(Node*, void*), void* context) {
+  return expression_tree_mutator(
+      node, reinterpret_cast<Node* (*)()>(reinterpret_cast<void (*)()>(mutator)), context);
+}
+
 }  // namespace offload::pg

@@ -44,6 +44,10 @@ inline Oid type_of(const Expr* expression) { return call(exprType, as<Node>(expr
 // The nodes directly under an expression, or in a list of expressions.
 std::vector<Node*> children(const void* expression);
 
+// A copy of the node, with each of its children replaced by what `mutator` makes of it. It may
+// raise an error, and is meant for mutators themselves, which run within one pg::call.
+Node* mutate_children(Node* node, Node* (*mutator)(Node*, void*), void* context);
+
 // Whether `test` holds for the expression or any node under it.
 template <typename Test>
 bool any_node(const void* expression, Test test) {

@@ -117,7 +117,8 @@ CodeOrder key_order(Expr* bound) {
             return std::isunordered(left, right) ? three_way(std::isnan(left), std::isnan(right))
                                                  : three_way(left, right);
           },
-          {Keys<Float>::of(-Limits::infinity()), Keys<Float>::of(Limits::quiet_NaN())}};
+          {Keys<Float>::of(-Limits::infinity()), Keys<Float>::of(Limits::quiet_NaN())},
+          [decode = float_decoder(bound)](Datum other) { return Keys<Float>::of(decode(other)); }};
 }
 
 NodeId compare_floats(Lowering& lowering, const Call& call) {
@@ -131,6 +132,13 @@ NodeId compare_floats(Lowering& lowering, const Call& call) {
     if (value.function == Keys<double>::kDecoder) {
       return compare_by_range(lowering, *comparison, value.inputs[0],
                               key_order<double>(comparison->bound));
+    }
+    if (value.type == kFloat) {
+      // A rank is a key, except that NaN has the highest of all.
+      CodeOrder order = key_order<double>(comparison->bound);
+      order.codes.high = std::numeric_limits<int64_t>::max();
+      const NodeId rank = graph.call("float_rank", kInteger, {lowering.lower(comparison->value)});
+      return compare_by_range(lowering, *comparison, rank, std::move(order));
     }
   }
   const std::vector<NodeId> inputs = lower_arguments(lowering, call);

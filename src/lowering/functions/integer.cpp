@@ -45,11 +45,12 @@ NodeId integer_argument(Lowering& lowering, Expr* expression) {
 
 NodeId compare_integers(Lowering& lowering, const Call& call) {
   if (const auto comparison = against_argument(call)) {
-    return compare_by_range(
-        lowering, *comparison, lowering.lower_as(comparison->value, kInteger),
-        {[decode = integer_decoder(comparison->bound)](int64_t code, Datum bound) {
-          return three_way(code, decode(bound));
-        }});
+    const auto decode = integer_decoder(comparison->bound);
+    const auto compare = [decode](int64_t code, Datum bound) {
+      return three_way(code, decode(bound));
+    };
+    return compare_by_range(lowering, *comparison, lowering.lower_as(comparison->value, kInteger),
+                            {.compare = compare, .guess = decode});
   }
   const NodeId left = lowering.lower_as(call.arguments[0], kInteger);
   const NodeId right = lowering.lower_as(call.arguments[1], kInteger);
@@ -119,6 +120,24 @@ Family integer_family() {
       {F_INT8UP, ""},
       {F_INT8ABS, "int8_abs", kRaises},
       {F_ABS_INT8, "int8_abs", kRaises},
+      {F_INT2AND, "bitwise_and"},
+      {F_INT4AND, "bitwise_and"},
+      {F_INT8AND, "bitwise_and"},
+      {F_INT2OR, "bitwise_or"},
+      {F_INT4OR, "bitwise_or"},
+      {F_INT8OR, "bitwise_or"},
+      {F_INT2XOR, "bitwise_xor"},
+      {F_INT4XOR, "bitwise_xor"},
+      {F_INT8XOR, "bitwise_xor"},
+      {F_INT2NOT, "bitwise_not"},
+      {F_INT4NOT, "bitwise_not"},
+      {F_INT8NOT, "bitwise_not"},
+      {F_INT2SHL, "int2_shift_left", kDoubts},
+      {F_INT4SHL, "int4_shift_left", kDoubts},
+      {F_INT8SHL, "int8_shift_left", kDoubts},
+      {F_INT2SHR, "int4_shift_right", kDoubts},
+      {F_INT4SHR, "int4_shift_right", kDoubts},
+      {F_INT8SHR, "int8_shift_right", kDoubts},
       {F_INT4_INT2, ""},
       {F_INT8_INT2, ""},
       {F_INT8_INT4, ""},
