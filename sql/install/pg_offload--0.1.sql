@@ -20,6 +20,23 @@ FROM offload.list_devices();
 COMMENT ON VIEW offload.devices IS 'every OpenCL device, and why it is unusable if it is';
 GRANT SELECT ON offload.devices TO PUBLIC;
 
+CREATE FUNCTION offload.why(
+    query text,
+    OUT relation regclass, OUT condition text, OUT offloaded boolean, OUT reason text,
+    OUT advice text)
+RETURNS SETOF record STRICT LANGUAGE c AS 'MODULE_PATHNAME', 'offload_why';
+COMMENT ON FUNCTION offload.why IS 'which conditions of a query are offloaded, and why the others are not';
+
+CREATE FUNCTION offload.list_functions(OUT family text, OUT function oid)
+RETURNS SETOF record STABLE LANGUAGE c AS 'MODULE_PATHNAME', 'offload_list_functions';
+
+CREATE VIEW offload.functions AS
+SELECT family, function::regprocedure,
+       (SELECT min(oid)::regoperator FROM pg_operator WHERE oprcode = function) AS operator
+FROM offload.list_functions();
+COMMENT ON VIEW offload.functions IS 'the functions and operators that devices can evaluate';
+GRANT SELECT ON offload.functions TO PUBLIC;
+
 CREATE FUNCTION offload.finish_install() RETURNS void
 LANGUAGE c AS 'MODULE_PATHNAME', 'offload_finish_install';
 SELECT offload.finish_install();

@@ -7,6 +7,7 @@
 #include "planner/eligibility.h"
 #include "planner/placement.h"
 #include "planner/scan_cost.h"
+#include "planner/scan_observer.h"
 #include "postgres/settings.h"
 
 extern "C" {
@@ -92,6 +93,7 @@ void consider_offload(PlannerInfo* root, RelOptInfo* table, const RangeTblEntry*
 
 void add_scan_paths(PlannerInfo* root, RelOptInfo* table, Index index, RangeTblEntry* entry) {
   if (next_hook != nullptr) next_hook(root, table, index, entry);
+  ScanObserver::notify(root, table, entry);
   // The children of a partitioned or inherited table come here by themselves.
   if (!settings::enabled() || entry->rtekind != RTE_RELATION || entry->inh ||
       table->baserestrictinfo == NIL || is_dummy_rel(table)) {

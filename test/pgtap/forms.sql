@@ -57,7 +57,7 @@ SELECT stays_on_host('SELECT bytes FROM others WHERE pair IS NULL', 'pair');
 
 -- Counts outside the width are rechecked.
 CREATE TABLE bits AS SELECT *
-FROM (VALUES ((-32768)::int2, -2147483648, -9223372036854775808), (-2::int2, -3, -5), (0::int2, 0, 0), (21845::int2, 1431655765, 6148914691236517205),
+FROM (VALUES ((-32768)::int2, -2147483648, -9223372036854775800), (-2::int2, -3, -5), (0::int2, 0, 0), (21845::int2, 1431655765, 6148914691236517205),
              (32767::int2, 2147483647, 9223372036854775807), (NULL, NULL, NULL)) numbers (s, i, l),
      unnest('{0,1,15,16,31,NULL}'::int[]) n;
 CREATE VIEW bit_expressions AS

@@ -1,0 +1,158 @@
+// offload.why(): plans a query as EXPLAIN does, and reports on each table that the plan scans.
+#include "executor/scan_node.h"
+#include "planner/scan_observer.h"
+#include "postgres/result_set.h"
+
+extern "C" {
+#include <executor/executor.h>
+#include <nodes/makefuncs.h>
+#include <parser/parsetree.h>
+#include <tcop/tcopprot.h>
+#include <utils/builtins.h>
+#include <utils/ruleutils.h>
+#include <utils/snapmgr.h>
+}
+
+namespace offload {
+namespace {
+
+// Makes an error point into the query in question, not into the one that called offload.why().
+void move_error_position(void* source) {
+  if (const int position = geterrposition(); position > 0) {
+    errposition(0);
+    internalerrposition(position);
+    internalerrquery(static_cast<const char*>(source));
+  }
+}
+
+template <typename Step>
+auto call_on_source(char* source, Step step) {
+  return pg::call([&] {
+    ErrorContextCallback context{error_context_stack, move_error_position, source};
+    error_context_stack = &context;
+    auto* result = step();
+    error_context_stack = context.previous;
+    return result;
+  });
+}
+
+bool is_query(const Node* statement) {
+  if (IsA(statement, SelectStmt)) {
+    // INTO belongs to the first SELECT of a set operation.
+    const auto* first = pg::as<SelectStmt>(statement);
+    while (first->larg != nullptr) first = first->larg;
+    return first->intoClause == nullptr;
+  }
+  return IsA(statement, InsertStmt) || IsA(statement, UpdateStmt) || IsA(statement, DeleteStmt) ||
+         IsA(statement, MergeStmt);
+}
+
+// Rules can make several queries of one statement.
+std::vector<Query*> analyze(char* source) {
+  const std::vector<RawStmt*> statements =
+      pg::elements<RawStmt>(call_on_source(source, [&] { return pg_parse_query(source); }));
+  if (statements.size() != 1) {
+    throw Error({sqlstate::kInvalidParameterValue, "offload.why takes exactly one statement"});
+  }
+  if (!is_query(statements[0]->stmt)) {
+    throw Error({sqlstate::kFeatureNotSupported, "offload.why takes only a query", "",
+                 "Give it a SELECT, INSERT, UPDATE, DELETE or MERGE."});
+  }
+  return pg::elements<Query>(call_on_source(source, [&] {
+    return pg_analyze_and_rewrite_fixedparams(statements[0], source, nullptr, 0, nullptr);
+  }));
+}
+
+// Starting the executor checks privileges, and prunes partitions as EXPLAIN shows them.
+QueryDesc* plan_and_start(Query* query, char* source) {
+  return call_on_source(source, [&] {
+    PlannedStmt* plan = pg_plan_query(query, source, CURSOR_OPT_PARALLEL_OK, nullptr);
+    QueryDesc* started = CreateQueryDesc(plan, source, GetActiveSnapshot(), InvalidSnapshot,
+                                         None_Receiver, nullptr, nullptr, 0);
+    ExecutorStart(started, EXEC_FLAG_EXPLAIN_ONLY);
+    return started;
+  });
+}
+
+bool is_table_scan(const Plan* plan) {
+  switch (nodeTag(plan)) {
+    case T_SeqScan:
+    case T_SampleScan:
+    case T_IndexScan:
+    case T_IndexOnlyScan:
+    case T_BitmapHeapScan:
+    case T_TidScan:
+    case T_TidRangeScan:
+    case T_ForeignScan:
+    case T_CustomScan: return pg::as<::Scan>(plan)->scanrelid != 0;
+    default: return false;
+  }
+}
+
+bool collect_scans(PlanState* state, void* scans) {
+  if (is_table_scan(state->plan))
+    *static_cast<List**>(scans) = lappend(*static_cast<List**>(scans), state->plan);
+  return planstate_tree_walker(
+      state, reinterpret_cast<bool (*)()>(reinterpret_cast<void (*)()>(collect_scans)), scans);
+}
+
+// Takes the planner's own nodes out, and numbers the table 1, as the deparser wants it.
+Node* for_printing(Node* node, void* table) {
+  if (node == nullptr) return nullptr;
+  if (IsA(node, PlaceHolderVar))
+    return for_printing(pg::as<Node>(pg::as<PlaceHolderVar>(node)->phexpr), table);
+  if (!IsA(node, Var)) return pg::mutate_children(node, for_printing, table);
+  const auto* column = pg::as<Var>(node);
+  if (static_cast<Index>(column->varno) != *static_cast<Index*>(table)) {
+    return pg::as<Node>(makeConst(UNKNOWNOID, -1, InvalidOid, -2,
+                                  CStringGetDatum("a column of another table"), false, false));
+  }
+  return pg::as<Node>(
+      makeVar(1, column->varattno, column->vartype, column->vartypmod, column->varcollid, 0));
+}
+
+std::string print(Expr* condition, Index table, const RangeTblEntry* entry) {
+  if (condition == nullptr) return "";
+  return pg::call([&] {
+    return deparse_expression(for_printing(pg::as<Node>(condition), &table),
+                              deparse_context_for(entry->eref->aliasname, entry->relid), false,
+                              false);
+  });
+}
+
+void report_scans(const QueryDesc* query, ScanObserver& observer, pg::ResultSet& rows) {
+  List* scans = NIL;
+  pg::call(collect_scans, query->planstate, &scans);
+  for (const ::Scan* scan : pg::elements<::Scan>(scans)) {
+    const RangeTblEntry* entry = rt_fetch(scan->scanrelid, query->plannedstmt->rtable);
+    const std::optional<ObservedScan> observed = observer.take(entry);
+    if (!observed) continue;
+    const bool is_ours =
+        IsA(scan, CustomScan) && pg::as<CustomScan>(scan)->methods == &kScanPlanMethods;
+    for (const auto& [condition, declined] : observed->conditions) {
+      const Declined verdict = declined.value_or(is_ours ? Declined{} : observed->passed_over);
+      rows.add({entry->relid, print(condition, observed->table, entry), is_ours && !declined,
+                verdict.reason, verdict.advice});
+    }
+  }
+}
+
+}  // namespace
+
+OFFLOAD_SQL_FUNCTION(offload_why) {
+  char* source = text_to_cstring(PG_GETARG_TEXT_PP(0));
+  pg::enter([&] {
+    pg::ResultSet rows(fcinfo);
+    for (Query* query : analyze(source)) {
+      if (query->commandType == CMD_UTILITY) continue;  // a rule's NOTIFY
+      ScanObserver observer;
+      QueryDesc* started = plan_and_start(query, source);
+      report_scans(started, observer, rows);
+      pg::call(ExecutorEnd, started);
+      pg::call(FreeQueryDesc, started);
+    }
+  });
+  PG_RETURN_VOID();
+}
+
+}  // namespace offload
