@@ -2,10 +2,16 @@
 
 #define CASE_UNSURE 0x80000000U
 
+// It takes 32 bytes at once, so that a CPU can predict the loop's end.
 INLINE bool text_is_ascii(const text a) {
   ulong seen = 0;
-  for (uint at = 0; at < a.size; at += 8)
-    seen |= first_bytes(stored_word(a.start, at), a.size - at);
+  for (uint group = 0; group < a.size; group += 32) {
+#pragma unroll
+    for (uint word = 0; word < 4; ++word) {
+      const uint at = min(group + 8 * word, a.size - 1);
+      seen |= first_bytes(stored_word(a.start, at), a.size - at);
+    }
+  }
   return (seen & HIGH_BITS) == 0;
 }
 

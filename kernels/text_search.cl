@@ -3,6 +3,9 @@
 
 #define TEXT_ABSENT UINT_MAX
 
+// The top bit of each zero byte, and perhaps of later ones, in a word or a vector of words.
+#define ZERO_BYTES(word) (((word)-EACH_BYTE) & ~(word)&HIGH_BITS)
+
 INLINE int search_budget(const text a) { return 16 * a.size + 1024; }
 
 // Where `needle` is in a text, in bytes. `begin` is TEXT_ABSENT if it is not.
@@ -41,7 +44,7 @@ INLINE text_match find_bytes(const text a, const text needle, const uint from, i
   const int positions = a.size - needle.size + 1;
   for (int at = from; at < positions; at += 8) {
     const ulong unlike = (text_word(a, at) ^ first) | (text_word(a, at + needle.size - 1) ^ last);
-    ulong candidates = (unlike - EACH_BYTE) & ~unlike & HIGH_BITS;
+    ulong candidates = ZERO_BYTES(unlike);
     for (; candidates != 0; candidates &= candidates - 1) {
       const int begin = at + first_set_byte(candidates);
       if (begin >= positions) break;

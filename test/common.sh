@@ -45,7 +45,7 @@ install_server_without_cluster() (
 install_dependencies() {
   install_missing g++ cmake ninja-build pkg-config python3 locales libtimezonemap-data \
     ocl-icd-opencl-dev opencl-clhpp-headers pocl-opencl-icd \
-    libasio-dev libcereal-dev libfmt-dev libxxhash-dev libgtest-dev libgmock-dev
+    libasio-dev libcereal-dev libfmt-dev libicu-dev libxxhash-dev libgtest-dev libgmock-dev
   [[ -z ${PG_CONFIG:-} ]] || return 0
 
   local major

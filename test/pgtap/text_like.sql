@@ -27,6 +27,10 @@ INSERT INTO subjects (s)
 SELECT repeat('-', gap) || s || repeat('-', 7 - gap % 8)
 FROM spellings(ARRAY['urgent', 'URGENT', 'urgeot', 'pallet', 'ÉTÉ', 'été', '_'], 3) s, generate_series(0, 9) gap;
 
+-- On both sides of the size up to which a text is screened in one step.
+INSERT INTO subjects (s)
+SELECT lpad(ending, size, '-') FROM generate_series(48, 72) size, unnest('{urgentpallet, urgentpalle}'::text[]) ending;
+
 CREATE FUNCTION same_for_patterns(operator text, patterns text[]) RETURNS text
 LANGUAGE sql AS $$
     SELECT ok_unless(array_agg(p || ': ' || difference_from_stock(query, NULL, false))
@@ -35,7 +39,8 @@ LANGUAGE sql AS $$
     FROM unnest(patterns) p, format('SELECT s FROM subjects WHERE s %s %L', operator, p) query
 $$;
 SELECT same_for_patterns(operator, ARRAY(SELECT spellings(ARRAY['a', 'É', '%', '_', '\%'], 3)) || ARRAY[
-    '%urgent%pallet%', '%urgent%urgent%', 'urgent%', '%pallet', '-%urgentpallet%-', '%été%', '%t%t%t%', '%\_%', '%\\%',
+    '%urgent%pallet%', '%urgent%urgent%', 'urgent%', '%pallet', '-%urgentpallet%-', '%été%', '%t%t%t%', '%u%r%g%e%n%t%p%',
+    '%\_%', '%\\%',
     '%-urgenturgenturgent-%', 'a%a%a', '%a%a', 'a%%a%', '%u_gent_-%', '\a', '---------%---------'])
 FROM unnest('{LIKE, ILIKE}'::text[]) operator;
 

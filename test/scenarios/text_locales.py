@@ -152,8 +152,8 @@ class TextLocales(Scenario):
 
     def test_euc_jp(self) -> None:
         session = self.open_database("euc_jp", "ENCODING euc_jp LOCALE 'C'")
-        # The bytes of the last one are found across the first two.
-        self.create_pairs(session, "\u3042\u3044\u25a0aA")
+        # The two bytes of the third are also found across two of the first.
+        self.create_pairs(session, "\u3042\u3044\u25b3aA")
         self.check(session, f"same_results('pairs', {array(BYTEWISE)})")
         for expression in BY_CHARACTERS:
             error = "'54000'" if expression == "ascii(a)" else "NULL"
