@@ -13,7 +13,12 @@ TRICKY = (
     "aIiJ\u012e\u0130\u0131\u00cc\u00df\u00c9\u01c5\ufb01 \u03a3\u03c3\u03ac\u03b1\u03b9\u03c5"
     "\u03ae\u03b7\u0390\u1fb3\u0300\u0301\u0307\u0308\u0323\u0345"
 )
-ORDINARY_WORDS = ["Istanbul", "\u00c9T\u00c9", "\u041c\u043e\u0441\u043a\u0432\u0430", "\u6771\u4eac"]
+ORDINARY_WORDS = [
+    "Istanbul",
+    "\u00c9T\u00c9",
+    "\u041c\u043e\u0441\u043a\u0432\u0430",
+    "\u6771\u4eac",
+]
 CASES = "ARRAY['lower(s)', 'upper(s)']"
 
 BYTEWISE = ["a = b", "a < b", "starts_with(a, b)", "octet_length(a)", "upper(a)", "a ILIKE 'A%'"]
