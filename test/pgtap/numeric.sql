@@ -53,6 +53,10 @@ SELECT same_results('decimals', ARRAY['round(a)', 'round(b, 3)', 'round(a, 5)', 
                                       'b::int2', 'a::int4', 'c::int8', 'a::float8', 'b::float4']);
 SELECT same_results('decimals', ARRAY['a - b', 'a * b', 'a % b', 'round(a, 3)', 'round(a, -1)'], scales => true);
 SELECT same_results('decimals', ARRAY['a / b', 'i / 5000.0', 'div(a, b)']);
+-- Each branch keeps its own scale.
+SELECT same_results('decimals', ARRAY['CASE WHEN i > 0 THEN a * b ELSE 0 END', 'greatest(a, b)',
+                                      'coalesce(CASE WHEN i > 0 THEN a END, CASE WHEN s > 0 THEN NULL ELSE b END)'],
+                    scales => true);
 SELECT same_comparisons('decimals', '{a b, c i}');
 
 -- A comparison with an argument is exact whatever the argument's scale or size.
