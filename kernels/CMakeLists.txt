@@ -21,6 +21,7 @@ set(files
     numeric.cl
     numeric_rounding.cl
     numeric_float.cl
+    json.cl
     datetime.cl)
 
 set(library "")

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lowering/functions/json.h"
 #include "lowering/hoisting.h"
 #include "lowering/lists.h"
 #include "lowering/registry.h"
@@ -214,6 +215,11 @@ NodeId lower_form(Lowering& lowering, Expr* expression) {
     case T_RowCompareExpr:
       return lower_row_comparison(lowering, pg::as<RowCompareExpr>(expression));
     case T_ScalarArrayOpExpr: return lower_list(lowering, pg::as<ScalarArrayOpExpr>(expression));
+    case T_CoerceViaIO:
+      if (const auto cast = lower_json_text_cast(lowering, pg::as<CoerceViaIO>(expression))) {
+        return *cast;
+      }
+      [[fallthrough]];
     default: throw unsupported_form(expression);
   }
 }

@@ -38,8 +38,8 @@ const SqlType* find_type(Oid type) {
 
 const std::vector<Family>& families() {
   static const std::vector<Family> all{
-      integer_family(), float_family(),    text_family(), numeric_family(),
-      regex_family(),   datetime_family(), enum_family(), uuid_family(),
+      integer_family(), float_family(),    text_family(), numeric_family(), regex_family(),
+      json_family(),    datetime_family(), enum_family(), uuid_family(),
   };
   return all;
 }

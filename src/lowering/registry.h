@@ -63,6 +63,7 @@ Family float_family();
 Family text_family();
 Family numeric_family();
 Family regex_family();
+Family json_family();
 Family datetime_family();
 
 const std::vector<Family>& families();

@@ -30,7 +30,7 @@ FROM patterns, unnest('{~,~*}'::text[]) operator, unnest('{default,C,und-x-icu}'
 SELECT same_as_stock(format('SELECT id FROM subjects WHERE ' || condition, pattern), max_rechecked => 0)
 FROM unnest(ARRAY['^ab$', '^ab +$', 'É']) pattern, unnest(ARRAY[
     't !~ %L', 't !~* %L', 'c ~ %L', 'c ~* %L', 'c !~ %L', 'c !~* %L', 't::varchar ~ %L', 'c::text ~ %L',
-    'regexp_like(t, %L)']) condition;
+    'regexp_like(t, %L)', 'lower(t) ~ lower(%L)', 'upper(t) ~ upper(%L)', 'lower(t COLLATE "C") ~ %L']) condition;
 
 SELECT same_as_stock('SELECT id FROM subjects WHERE t ' || condition, max_rechecked => 0)
 FROM unnest(ARRAY[
