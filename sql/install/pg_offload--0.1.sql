@@ -37,6 +37,32 @@ FROM offload.list_functions();
 COMMENT ON VIEW offload.functions IS 'the functions and operators that devices can evaluate';
 GRANT SELECT ON offload.functions TO PUBLIC;
 
+CREATE FUNCTION offload.list_cache(
+    OUT relation oid, OUT attribute integer, OUT device text, OUT rows bigint, OUT bytes bigint,
+    OUT hits bigint, OUT current_share double precision)
+RETURNS SETOF record LANGUAGE c AS 'MODULE_PATHNAME', 'offload_list_cache';
+
+-- A column can be resident in several forms, such as the fields of a jsonb column.
+CREATE VIEW offload.cache AS
+SELECT relation::regclass AS table_name, attname AS column_name, device, max(rows) AS rows,
+       sum(bytes)::bigint AS bytes, max(hits) AS hits, max(current_share) AS current_share
+FROM offload.list_cache()
+JOIN pg_attribute ON attrelid = relation AND attnum = attribute AND NOT attisdropped
+GROUP BY relation, attname, device;
+COMMENT ON VIEW offload.cache IS 'the columns of this database that are resident on a device';
+GRANT SELECT ON offload.cache TO PUBLIC;
+
+CREATE FUNCTION offload.prewarm(relation regclass) RETURNS bigint
+LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'offload_prewarm';
+CREATE FUNCTION offload.prewarm(relation regclass, columns text[]) RETURNS bigint
+LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'offload_prewarm';
+COMMENT ON FUNCTION offload.prewarm(regclass) IS 'make a table resident; returns its resident pages';
+COMMENT ON FUNCTION offload.prewarm(regclass, text[]) IS 'make columns resident; returns their resident pages';
+
+CREATE FUNCTION offload.evict(relation regclass) RETURNS bigint
+LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'offload_evict';
+COMMENT ON FUNCTION offload.evict(regclass) IS 'drop a table from every device; returns the bytes freed';
+
 CREATE FUNCTION offload.finish_install() RETURNS void
 LANGUAGE c AS 'MODULE_PATHNAME', 'offload_finish_install';
 SELECT offload.finish_install();

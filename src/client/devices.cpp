@@ -27,22 +27,23 @@ std::vector<DeviceInfo> known_devices(Patience patience) {
   return devices;
 }
 
-bool is_unusable(const DeviceInfo& device) { return !device.problem.empty(); }
+bool is_named(const DeviceInfo& device) {
+  const std::string_view name = settings::device();
+  return name == "auto" || name == "all" || name == device.id ||
+         name == (device.is_gpu ? "gpu" : "cpu");
+}
 
-std::vector<DeviceInfo> best_device() {
-  std::vector<DeviceInfo> devices;
-  try {
-    devices = known_devices(Patience::None);
-  } catch (const DeviceError&) {
-    return {};
-  }
-  std::erase_if(devices, is_unusable);
+std::vector<DeviceInfo> choose(std::vector<DeviceInfo> devices) {
+  std::erase_if(devices, [](const DeviceInfo& device) {
+    return !is_named(device) || !device.problem.empty();
+  });
   std::ranges::stable_partition(devices, &DeviceInfo::is_gpu);
-  devices.resize(std::min<size_t>(devices.size(), 1));
+  if (settings::device() != "all" && !devices.empty()) devices.resize(1);
   return devices;
 }
 
-Error not_available(std::string_view name, const std::vector<DeviceInfo>& candidates) {
+Error not_available(const std::vector<DeviceInfo>& known) {
+  const std::string_view name = settings::device();
   const char* hint =
       name.starts_with("gpu")
           ? "Install the GPU's OpenCL driver (nvidia-opencl-icd, rocm-opencl-icd or "
@@ -50,8 +51,8 @@ Error not_available(std::string_view name, const std::vector<DeviceInfo>& candid
           : "Install an OpenCL driver (pocl-opencl-icd for the CPU) and restart PostgreSQL, or "
             "choose a device from offload.devices.";
   std::string detail;
-  if (!candidates.empty()) {
-    detail = fmt::format("Device {} cannot be used: {}.", candidates[0].id, candidates[0].problem);
+  if (const auto unusable = std::ranges::find_if(known, is_named); unusable != known.end()) {
+    detail = fmt::format("Device {} cannot be used: {}.", unusable->id, unusable->problem);
   }
   return Error({sqlstate::kUndefinedObject,
                 fmt::format("OpenCL device \"{}\" is not available", name), detail, hint});
@@ -60,15 +61,18 @@ Error not_available(std::string_view name, const std::vector<DeviceInfo>& candid
 }  // namespace
 
 std::vector<DeviceInfo> selected_devices() {
-  if (!settings::device_is_forced()) return best_device();
-  const std::string_view name = settings::device();
-  std::vector<DeviceInfo> devices = known_devices(Patience::Wait);
-  std::erase_if(devices, [&](const DeviceInfo& device) {
-    return name != "all" && name != device.id && name != (device.is_gpu ? "gpu" : "cpu");
-  });
-  if (std::ranges::all_of(devices, is_unusable)) throw not_available(name, devices);
-  std::erase_if(devices, is_unusable);
-  if (name != "all") devices.resize(1);
+  if (settings::device_is_forced()) return required_devices();
+  try {
+    return choose(known_devices(Patience::None));
+  } catch (const DeviceError&) {
+    return {};
+  }
+}
+
+std::vector<DeviceInfo> required_devices() {
+  const std::vector<DeviceInfo> known = known_devices(Patience::Wait);
+  std::vector<DeviceInfo> devices = choose(known);
+  if (devices.empty()) throw not_available(known);
   return devices;
 }
 

@@ -10,4 +10,7 @@ namespace offload {
 // starting or has no usable device; under any other setting that is an error.
 std::vector<DeviceInfo> selected_devices();
 
+// The same, but under `auto` too it waits for the server and needs a device.
+std::vector<DeviceInfo> required_devices();
+
 }  // namespace offload

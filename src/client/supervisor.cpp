@@ -9,8 +9,10 @@
 #include <csignal>
 #include <filesystem>
 #include <optional>
+#include <tuple>
 
 #include "postgres/border.h"
+#include "postgres/settings.h"
 #include "protocol/messages.h"
 #include "support/posix.h"
 #include "support/stopwatch.h"
@@ -52,6 +54,7 @@ class ServerProcess {
     check_system_call(pipe2(ends, O_CLOEXEC), "pipe2");
     const Descriptor input(ends[0]);
     lifeline_ = Descriptor(ends[1]);
+    check_system_call(fcntl(lifeline_.get(), F_SETFL, O_NONBLOCK), "fcntl");
 
     // The server inherits none of PostgreSQL's descriptors or signal settings.
     posix_spawn_file_actions_t actions;
@@ -83,6 +86,12 @@ class ServerProcess {
     if (pid_ == 0) return;
     kill(pid_, SIGKILL);
     waitpid(pid_, nullptr, 0);
+  }
+
+  // A server that has died, or reads nothing, misses them. The next one is told at its start.
+  void send_budgets() const {
+    const Budgets budgets{settings::gpu_cache_bytes(), settings::cpu_cache_bytes()};
+    std::ignore = write(lifeline_.get(), &budgets, sizeof budgets);
   }
 
   // Its wait status, once it has ended.
@@ -121,6 +130,7 @@ void run_server_until_it_ends() {
                        fmt::format("The {}.", pg::call(wait_result_to_str, *status))});
       return;
     }
+    server.send_budgets();
     idle(-1);
   }
 }

@@ -2,8 +2,15 @@
 
 #include "client/server.h"
 #include "codegen/kernel.h"
+#include "executor/column_ranges.h"
+#include "heap/cache_rules.h"
+#include "heap/page_lsns.h"
 #include "postgres/memory.h"
 #include "support/stopwatch.h"
+
+extern "C" {
+#include <access/xact.h>
+}
 
 namespace offload {
 
@@ -11,11 +18,20 @@ DeviceScan::DeviceScan(const ScanContext& scan, const PlannedDevice& device,
                        std::unique_ptr<Connection> connection)
     : scan_(scan),
       connection_(std::move(connection)),
-      request_{device.id, shape_for(device),
-               generate_kernel(scan.lowered.pipeline, shape_for(device)),
-               scan.plan.device_is_forced},
+      request_{device.id, shape_for(device), "", scan.plan.device_is_forced},
       memory_(pg::make_scratch_context()),
-      jobs_(*connection_, scan.arguments.block()) {}
+      jobs_(*connection_, scan.arguments, device.is_gpu) {
+  const pg::MemoryScope scope(memory_);
+  if (!scan.only_fills_cache)
+    request_.source = generate_kernel(scan.lowered.pipeline, request_.shape);
+  // The plan's word counts too: a parallel worker cannot tell that a file is new.
+  if (scan.plan.may_use_cache && !scan.lowered.columns.empty() &&
+      why_not_cacheable(scan.heap.relation) == nullptr) {
+    request_.table = describe_table(scan.heap, scan.lowered.columns);
+    request_.table->use = GetCurrentStatementStartTimestamp();
+    trusts_map_ = map_alone_is_enough(scan.heap);
+  }
+}
 
 bool DeviceScan::is_ready() {
   if (is_ready_) return true;
@@ -26,27 +42,122 @@ bool DeviceScan::is_ready() {
 }
 
 void DeviceScan::add_segment(SegmentNumber segment) {
-  stream(segment_blocks(segment, scan_.heap.blocks));
+  PageSet rest = segment_pages(segment, scan_.heap.blocks);
+  SegmentState state{segment * kSegmentBlocks};
+  if (request_.table) {
+    if (segment >= window_.end()) {
+      jobs_.send();
+      jobs_.settle();
+      window_ = ResidentWindow(*connection_, scan_.heap, segment,
+                               required_ranges(scan_.lowered.pipeline, scan_.arguments));
+    }
+    state = window_.state(segment);
+    for (const Offer& offer : window_.offers(segment)) rest = rest - use_piece(offer, state);
+    stream(state, rest & state.all_visible, BatchRole::NewPiece);
+    rest = rest - state.all_visible;
+    scan_.counters[Counter::PagesNotAllVisible] += rest.size();
+  }
+  if (!scan_.only_fills_cache) stream(state, rest, BatchRole::Transient);
   jobs_.end_segment();
 }
 
-void DeviceScan::stream(std::span<const BlockNumber> blocks) {
-  if (!extractor_) {
-    const pg::MemoryScope scope(memory_);
-    extractor_.emplace(RelationGetDescr(scan_.heap.relation), scan_.lowered.columns);
+PageSet DeviceScan::use_piece(const Offer& offer, const SegmentState& segment) {
+  const PieceHandle piece = window_.handle(offer);
+  PageSet pages = offer.pages;
+  const bool lacks_columns = offer.missing.any() && !offer.is_out_of_range;
+  if (lacks_columns) {
+    pages = add_missing_columns(offer, pages);
+  } else if (offer.map_has_moved || !trusts_map_) {
+    const Stopwatch checking;
+    scan_.counters[Counter::PagesChecked] += pages.size();
+    pages = unchanged_pages(scan_.heap, offer.first_block, describe(offer), pages);
+    scan_.counters[Counter::ExtractNs] += checking.nanoseconds();
+    jobs_.count_pages_read(offer.pages.size());
   }
-  while (!blocks.empty()) {
-    const Stopwatch extraction;
-    size_t pages = 0;
-    for (PageReader reader(scan_.heap, blocks); pages < blocks.size() && !extractor_->is_full();
-         ++pages) {
-      extractor_->add_page(*reader.next());
+  if (offer.map_has_moved) jobs_.add(Confirmation{piece, segment.map_lsn, pages});
+  if (!lacks_columns) {
+    jobs_.add(PieceUse{piece, offer.is_out_of_range, pages},
+              offer.is_out_of_range ? 0 : offer.rows);
+    scan_.counters[offer.is_out_of_range ? Counter::PagesSkipped : Counter::PagesResident] +=
+        pages.size();
+  }
+  return pages;
+}
+
+// The new columns get a row for each of the piece's, with nulls for pages that have changed.
+PageSet DeviceScan::add_missing_columns(const Offer& offer, const PageSet& pages) {
+  const PieceContents piece = describe(offer);
+  Extractor& extractor = extractor_for(offer.missing);
+  Batch batch{.role = BatchRole::MoreColumns, .piece = window_.handle(offer)};
+  const Stopwatch extraction;
+  {
+    const std::vector<BlockNumber> blocks = pages.blocks(offer.first_block);
+    PageReader reader(scan_.heap, blocks, PageReader::Purpose::Keep);
+    for (size_t index = 0; index < piece.layout.pages.size(); ++index) {
+      if (extractor.is_full()) {
+        extractor_.reset();
+        return {};
+      }
+      const LayoutPage& kept = piece.layout.pages[index];
+      const VisiblePage* page =
+          pages.contains(kept.block - offer.first_block) ? reader.next() : nullptr;
+      if (page != nullptr && page->keepable_lsn == piece.page_lsns.at(index) &&
+          page->offsets.size() == kept.rows) {
+        extractor.add_page(*page);
+        batch.kept.all_visible.add(kept.block - offer.first_block);
+      } else {
+        extractor.add_nulls(kept.block, kept.rows);
+      }
     }
-    blocks = blocks.subspan(pages);
+  }
+  const PageSet added = batch.kept.all_visible;
+  scan_.counters[Counter::ExtractNs] += extraction.nanoseconds();
+  scan_.counters[Counter::PagesStreamed] += added.size();
+  ++scan_.counters[Counter::Batches];
+  jobs_.add(extractor, std::move(batch));
+  return added;
+}
+
+void DeviceScan::stream(const SegmentState& segment, const PageSet& pages, BatchRole role) {
+  if (pages.empty()) return;
+  const std::vector<BlockNumber> all_blocks = pages.blocks(segment.first_block);
+  scan_.counters[Counter::PagesStreamed] += all_blocks.size();
+  Extractor& extractor = extractor_for(ColumnSet().set());
+  for (std::span blocks(all_blocks); !blocks.empty();) {
+    const Stopwatch extraction;
+    Batch batch{.role = role, .kept = {segment.first_block, segment.map_lsn}};
+    for (PageReader reader(
+             scan_.heap, blocks,
+             role == BatchRole::NewPiece ? PageReader::Purpose::Keep : PageReader::Purpose::Scan);
+         !blocks.empty() && !extractor.is_full(); blocks = blocks.subspan(1)) {
+      const VisiblePage& page = *reader.next();
+      extractor.add_page(page);
+      if (role == BatchRole::NewPiece) batch.page_lsns.push_back(page.keepable_lsn);
+      if (page.keepable_lsn != InvalidXLogRecPtr)
+        batch.kept.all_visible.add(page.block - segment.first_block);
+    }
     scan_.counters[Counter::ExtractNs] += extraction.nanoseconds();
     ++scan_.counters[Counter::Batches];
-    jobs_.add(*extractor_);
+    jobs_.add(extractor, std::move(batch));
   }
+}
+
+PieceContents DeviceScan::describe(const Offer& offer) {
+  jobs_.settle();
+  return connection_->ask<PieceContents>(DescribePiece{window_.handle(offer)});
+}
+
+Extractor& DeviceScan::extractor_for(const ColumnSet& columns) {
+  if (extractor_ && columns == extracted_columns_) return *extractor_;
+  std::vector<ColumnSource> sources;
+  for (size_t index = 0; index < scan_.lowered.columns.size(); ++index) {
+    if (columns[index]) sources.push_back(scan_.lowered.columns[index]);
+  }
+  extractor_.reset();
+  MemoryContextReset(memory_);
+  const pg::MemoryScope scope(memory_);
+  extracted_columns_ = columns;
+  return extractor_.emplace(RelationGetDescr(scan_.heap.relation), sources);
 }
 
 void DeviceScan::close() {

@@ -1,5 +1,7 @@
 #include "executor/job_pipe.h"
 
+#include <algorithm>
+
 #include "heap/segments.h"
 
 namespace offload {
@@ -7,16 +9,34 @@ namespace {
 
 constexpr size_t kJobsInFlight = 3;
 
+// The first job is small, for the sake of LIMIT. Later ones grow to a size that keeps a launch
+// short, since it cannot be cancelled, and its result bounded.
+constexpr size_t kFirstResidentRows = size_t{1} << 20;
+constexpr size_t kResidentGrowth = 32;
+constexpr size_t kMaxGpuResidentRows = size_t{32} << 20;
+constexpr size_t kMaxCpuResidentRows = size_t{8} << 20;
+
 }  // namespace
 
-void JobPipe::add(Extractor& extractor) {
+JobPipe::JobPipe(Connection& connection, const ArgumentBlock& arguments, bool on_gpu)
+    : connection_(connection),
+      arguments_(arguments),
+      max_resident_rows_(on_gpu ? kMaxGpuResidentRows : kMaxCpuResidentRows),
+      wanted_resident_rows_(kFirstResidentRows) {}
+
+void JobPipe::add(const PieceUse& use, size_t rows) {
+  request_.pieces.push_back(use);
+  open_.resident_rows += rows;
+}
+
+void JobPipe::add(Extractor& extractor, Batch batch) {
   if (buffer_.empty()) {
     settle();
     buffer_ = connection_.lease_buffer();
   }
   const size_t bytes = extractor.max_bytes();
   if (open_.end + bytes > buffer_.size()) {
-    if (!batches_.empty()) {
+    if (!request_.batches.empty()) {
       open_.ends_segment = false;
       send();
     }
@@ -26,15 +46,20 @@ void JobPipe::add(Extractor& extractor) {
     if (sent_[index].begin < open_.end + bytes && open_.end < sent_[index].end)
       receive_through(index);
   }
-  batches_.push_back(extractor.flush(buffer_, open_.end));
-  open_.pages += batches_.back().layout.pages.size();
+  extractor.flush(batch, buffer_, open_.end);
+  open_.pages += batch.layout.pages.size();
+  request_.batches.push_back(std::move(batch));
 }
 
-bool JobPipe::has_enough() const { return open_.pages >= kSegmentBlocks / 2; }
+bool JobPipe::has_enough() const {
+  return open_.pages >= kSegmentBlocks / 2 || open_.resident_rows >= wanted_resident_rows_;
+}
 
 void JobPipe::send() {
-  if (batches_.empty() && open_.segments == 0) return;
-  connection_.send(RunJob{arguments_.words(), std::exchange(batches_, {})});
+  if (open_.ends_segment && open_.segments == 0) return;
+  request_.arguments = arguments_.words();
+  connection_.send(std::exchange(request_, {}));
+  wanted_resident_rows_ = std::min(max_resident_rows_, wanted_resident_rows_ * kResidentGrowth);
   // Jobs take turns at fixed places, so that few pages of the buffer are ever touched.
   const size_t next = ++jobs_sent_ % kJobsInFlight * (kStreamBufferBytes / kJobsInFlight);
   sent_.push_back(std::exchange(open_, {next, next}));

@@ -18,18 +18,19 @@ class JobPipe {
     bool ends_segment;  // false if the next job has the rest of one
   };
 
-  JobPipe(Connection& connection, const ArgumentBlock& arguments)
-      : connection_(connection), arguments_(arguments) {}
+  JobPipe(Connection& connection, const ArgumentBlock& arguments, bool on_gpu);
 
   // Moves the extractor's batch into the open job. If there is no room, that job is sent first.
-  void add(Extractor& extractor);
+  void add(Extractor& extractor, Batch batch);
+  void add(const PieceUse& use, size_t rows);
+  void add(const Confirmation& confirmation) { request_.confirmations.push_back(confirmation); }
+  void count_pages_read(size_t pages) { open_.pages += pages; }
   void end_segment() { ++open_.segments; }
 
   // Whether the open job is worth a launch.
   [[nodiscard]] bool has_enough() const;
   void send();
 
-  [[nodiscard]] bool is_empty() const { return sent_.empty(); }
   // Whether to fill another job instead of taking a result.
   bool wants_more();
   Finished take();
@@ -42,7 +43,8 @@ class JobPipe {
     size_t begin = 0;  // of its part of the stream buffer
     size_t end = 0;
     size_t segments = 0;
-    size_t pages = 0;
+    size_t pages = 0;  // read from the heap
+    size_t resident_rows = 0;
     bool ends_segment = true;
     bool is_answered = false;
     JobResult result;
@@ -53,7 +55,9 @@ class JobPipe {
   Connection& connection_;
   const ArgumentBlock& arguments_;
   std::span<std::byte> buffer_;
-  std::vector<Batch> batches_;
+  size_t max_resident_rows_;
+  size_t wanted_resident_rows_;
+  RunJob request_;
   Job open_;
   std::deque<Job> sent_;
   size_t jobs_sent_ = 0;

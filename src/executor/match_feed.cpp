@@ -87,7 +87,8 @@ bool MatchFeed::refill_from_device() {
 }
 
 bool MatchFeed::refill_from_host() {
-  const std::vector<BlockNumber> blocks = segment_blocks(segments_.front(), scan_.heap.blocks);
+  const std::vector<BlockNumber> blocks = segment_pages(segments_.front(), scan_.heap.blocks)
+                                              .blocks(segments_.front() * kSegmentBlocks);
   const size_t step = std::min(kHostStepPages, blocks.size() - host_pages_);
   PageReader reader(scan_.heap, std::span(blocks).subspan(host_pages_, step));
   while (const VisiblePage* page = reader.next()) {

@@ -52,14 +52,11 @@ void Scan::start() {
   Relation relation = node_->ss.ss_currentRelation;
   const pg::MemoryScope scope(query->es_query_cxt);
   if (!context_) {
-    const BlockNumber blocks =
-        shared_ != nullptr ? shared_->blocks
-                           : pg::call(RelationGetNumberOfBlocksInFork, relation, MAIN_FORKNUM);
     arguments_.emplace(lowered().arguments, node_->ss.ps.ps_ExprContext);
-    context_.emplace(ScanContext{plan_, lowered(), *arguments_,
-                                 HeapScan::begin(relation, query->es_snapshot, blocks), counters_});
+    context_.emplace(ScanContext{plan_, lowered(), arguments_->block(),
+                                 HeapScan::begin(relation, query->es_snapshot), counters_});
   }
-  // A rescan may start parallel workers anew, who must agree with this process on the size.
+  // The processes of a parallel scan must agree on where it ends.
   if (shared_ != nullptr) context_->heap.blocks = shared_->blocks;
   pg::call([&] { pgstat_count_heap_scan(relation); });
   arguments_->compute();

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "executor/argument_values.h"
 #include "executor/match_cursor.h"
 
 namespace offload {

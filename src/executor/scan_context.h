@@ -1,6 +1,5 @@
 #pragma once
 
-#include "executor/argument_values.h"
 #include "executor/scan_counters.h"
 #include "executor/scan_plan.h"
 #include "heap/page_reader.h"
@@ -13,9 +12,10 @@ namespace offload {
 struct ScanContext {
   const ScanPlan& plan;
   const LoweredScan& lowered;
-  const ArgumentValues& arguments;
+  const ArgumentBlock& arguments;
   HeapScan heap;
   ScanCounters& counters;
+  bool only_fills_cache = false;
 };
 
 inline KernelShape shape_for(const PlannedDevice& device) {

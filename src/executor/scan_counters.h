@@ -11,6 +11,11 @@ enum class Counter {
   Rechecked,
   WithoutDevice,  // rows that the host evaluated while the kernel was building or the device down
   Batches,
+  PagesResident,
+  PagesStreamed,
+  PagesSkipped,
+  PagesChecked,
+  PagesNotAllVisible,
   ExtractNs,
   BuildNs,
   TransferNs,

@@ -98,8 +98,10 @@ Size estimate_shared(CustomScanState* /*state*/, ParallelContext* /*parallel*/) 
 }
 
 void initialize_shared(CustomScanState* state, ParallelContext* parallel, void* memory) {
-  auto* shared = new (memory) SharedScan{RelationGetNumberOfBlocks(state->ss.ss_currentRelation)};
   pg::enter([&] {
+    const HeapScan heap =
+        HeapScan::begin(state->ss.ss_currentRelation, state->ss.ps.state->es_snapshot);
+    auto* shared = new (memory) SharedScan{heap.blocks};
     Scan& scan = *node_of(state).scan;
     scan.share(shared);
     if (parallel->seg != nullptr)

@@ -13,6 +13,15 @@ void* text_node(const std::string& text) {
 
 }  // namespace
 
+std::vector<PlannedDevice> planned_devices(const std::vector<DeviceInfo>& devices) {
+  std::vector<PlannedDevice> planned;
+  for (const DeviceInfo& device : devices) {
+    if (planned.size() < kMaxScanDevices)
+      planned.push_back({device.id, device.name, device.is_gpu});
+  }
+  return planned;
+}
+
 List* ScanPlan::expressions() const {
   List* list = NIL;
   for (const PlannedCondition& condition : conditions)
@@ -31,8 +40,9 @@ List* ScanPlan::private_data() const {
     device_nodes.push_back(pg::to_list<void>(
         {text_node(device.id), text_node(device.name), pg::call(makeBoolean, device.is_gpu)}));
   }
-  return pg::to_list<void>(
-      {placements, pg::to_list(device_nodes), pg::call(makeBoolean, device_is_forced)});
+  return pg::to_list<void>({placements, pg::to_list(device_nodes),
+                            pg::call(makeBoolean, device_is_forced),
+                            pg::call(makeBoolean, may_use_cache)});
 }
 
 ScanPlan ScanPlan::from_nodes(const List* expressions, const List* private_data) {
@@ -47,6 +57,7 @@ ScanPlan ScanPlan::from_nodes(const List* expressions, const List* private_data)
         {strVal(linitial(device)), strVal(lsecond(device)), boolVal(lthird(device))});
   }
   plan.device_is_forced = boolVal(lthird(private_data));
+  plan.may_use_cache = boolVal(lfourth(private_data));
   return plan;
 }
 

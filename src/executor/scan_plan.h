@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "postgres/nodes.h"
+#include "protocol/messages.h"
 
 extern "C" {
 #include <nodes/plannodes.h>
@@ -31,12 +32,15 @@ struct PlannedDevice {
   bool is_gpu;
 };
 
+std::vector<PlannedDevice> planned_devices(const std::vector<DeviceInfo>& devices);
+
 struct ScanPlan {
   // All of them, in the order of a sequential scan. The node's own qual stays empty, because a
   // recheck needs the device's and the host's conditions interleaved.
   std::vector<PlannedCondition> conditions;
   std::vector<PlannedDevice> devices;
   bool device_is_forced = false;
+  bool may_use_cache = false;
 
   // As nodes that PostgreSQL can copy, and send to parallel workers.
   [[nodiscard]] List* expressions() const;

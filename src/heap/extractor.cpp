@@ -85,6 +85,15 @@ void Extractor::add_page(const VisiblePage& page) {
   MemoryContextReset(page_memory_);
 }
 
+void Extractor::add_nulls(BlockNumber block, size_t rows) {
+  if (rows > values_.size()) throw std::length_error("page has too many rows");
+  layout_.pages.push_back(
+      {block, layout_.rows(), static_cast<uint32_t>(rows), LayoutPage::kConsecutive});
+  values_.fill(nullptr);
+  size_t spare_bytes = 0;
+  for (const auto& reader : readers_) reader->append({values_.data(), rows}, spare_bytes);
+}
+
 // Returns how many leading attributes every tuple has.
 size_t Extractor::locate_tuples(const VisiblePage& page) {
   tuples_ = page.offsets.size();
@@ -150,15 +159,14 @@ size_t Extractor::max_bytes() const {
   return bytes;
 }
 
-Batch Extractor::flush(std::span<std::byte> buffer, size_t& offset) {
+void Extractor::flush(Batch& batch, std::span<std::byte> buffer, size_t& offset) {
   if (offset + max_bytes() > buffer.size()) throw std::logic_error("batch exceeds its buffer");
-  Batch batch{std::exchange(layout_, {})};
+  batch.layout = std::exchange(layout_, {});
   for (const auto& reader : readers_) {
     const ChunkSummary summary = reader->flush(buffer.data() + offset);
     batch.chunks.push_back({static_cast<uint32_t>(offset), summary});
     offset += summary.bytes;
   }
-  return batch;
 }
 
 }  // namespace offload

@@ -19,13 +19,15 @@ class Extractor {
   Extractor(TupleDesc descriptor, const std::vector<ColumnSource>& sources);
 
   void add_page(const VisiblePage& page);
+  // Stands in for a page that has changed since other columns of it were read.
+  void add_nulls(BlockNumber block, size_t rows);
 
   // A batch that is not full has room for any page.
   [[nodiscard]] bool is_full() const;
   [[nodiscard]] size_t max_bytes() const;
 
   // Writes the chunks at `offset` in `buffer`, advances the offset, and starts a new batch.
-  Batch flush(std::span<std::byte> buffer, size_t& offset);
+  void flush(Batch& batch, std::span<std::byte> buffer, size_t& offset);
 
  private:
   struct Attribute {

@@ -1,6 +1,7 @@
 #include "heap/page_reader.h"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "postgres/border.h"
@@ -8,8 +9,9 @@
 
 extern "C" {
 #include <access/heapam.h>
+#include <access/visibilitymap.h>
 #include <executor/instrument.h>
-#include <pgstat.h>
+
 #include <storage/predicate.h>
 }
 
@@ -22,19 +24,24 @@ constexpr size_t kReadAheadBlocks = 64;
 
 }  // namespace
 
-HeapScan HeapScan::begin(Relation relation, Snapshot snapshot, BlockNumber blocks) {
-  return pg::call([&] {
-    PredicateLockRelation(relation, snapshot);
-    const bool is_large =
-        !RelationUsesLocalBuffers(relation) && blocks > static_cast<BlockNumber>(NBuffers) / 4;
-    return HeapScan{relation, snapshot, blocks,
-                    is_large ? GetAccessStrategy(BAS_BULKREAD) : nullptr};
-  });
+HeapScan HeapScan::begin(Relation relation, Snapshot snapshot) {
+  pg::call(PredicateLockRelation, relation, snapshot);
+  HeapScan scan = for_looking(relation);
+  scan.snapshot = snapshot;
+  if (!RelationUsesLocalBuffers(relation) && scan.blocks > static_cast<BlockNumber>(NBuffers) / 4) {
+    scan.ring = pg::call(GetAccessStrategy, BAS_BULKREAD);
+  }
+  return scan;
+}
+
+HeapScan HeapScan::for_looking(Relation relation) {
+  return {relation, nullptr, pg::call(RelationGetNumberOfBlocksInFork, relation, MAIN_FORKNUM)};
 }
 
 PageReader::~PageReader() {
   if (current_ != InvalidBuffer) ReleaseBuffer(current_);
   if (upcoming_ != InvalidBuffer) ReleaseBuffer(upcoming_);
+  if (map_ != InvalidBuffer) ReleaseBuffer(map_);
 }
 
 const VisiblePage* PageReader::next() {
@@ -52,12 +59,13 @@ Buffer PageReader::pin(size_t index) {
     }
   }
   const int64 reads_before = pgBufferUsage.shared_blks_read;
-  const Stopwatch read;
+  std::optional<Stopwatch> read;
+  if (has_missed_) read.emplace();
   const Buffer buffer =
       ReadBufferExtended(scan_.relation, MAIN_FORKNUM, blocks_[index], RBM_NORMAL, scan_.ring);
-  if (pgBufferUsage.shared_blks_read != reads_before && read.nanoseconds() > kDiskReadNs) {
+  has_missed_ = pgBufferUsage.shared_blks_read != reads_before;
+  if (has_missed_ && read && read->nanoseconds() > kDiskReadNs)
     reads_from_disk_ = effective_io_concurrency > 0;
-  }
   return buffer;
 }
 
@@ -70,13 +78,33 @@ void PageReader::read_next() {
   if (index_ < blocks_.size()) upcoming_ = pin(index_);
 
   heap_page_prune_opt(scan_.relation, buffer);
+  // Pins the map page now, so that no read waits under the lock.
+  if (purpose_ == Purpose::Keep && map_ == InvalidBuffer)
+    visibilitymap_get_status(scan_.relation, block, &map_);
   LockBuffer(buffer, BUFFER_LOCK_SHARE);
   const size_t visible = find_visible(buffer, block);
+  const XLogRecPtr lsn =
+      purpose_ == Purpose::Keep ? keepable_lsn(buffer, block, visible) : InvalidXLogRecPtr;
   LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
 
   current_ = buffer;
-  page_ = {block, BufferGetPage(buffer), std::span(offsets_).first(visible),
+  page_ = {block, BufferGetPage(buffer), std::span(offsets_).first(visible), lsn,
            BufferGetPage(upcoming_ != InvalidBuffer ? upcoming_ : buffer)};
+}
+
+XLogRecPtr PageReader::keepable_lsn(Buffer buffer, BlockNumber block, size_t visible) {
+  Page page = BufferGetPage(buffer);
+  if (!PageIsAllVisible(page) || !VM_ALL_VISIBLE(scan_.relation, block, &map_))
+    return InvalidXLogRecPtr;
+  if (scan_.snapshot->takenDuringRecovery) {
+    size_t stored = 0;
+    for (OffsetNumber offset = FirstOffsetNumber; offset <= PageGetMaxOffsetNumber(page);
+         ++offset) {
+      stored += ItemIdIsNormal(PageGetItemId(page, offset)) ? 1 : 0;
+    }
+    if (stored != visible) return InvalidXLogRecPtr;
+  }
+  return BufferGetLSNAtomic(buffer);
 }
 
 size_t PageReader::find_visible(Buffer buffer, BlockNumber block) {

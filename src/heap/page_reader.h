@@ -21,8 +21,10 @@ struct HeapScan {
   BlockNumber blocks = 0;               // pages added later hold nothing that the snapshot sees
   BufferAccessStrategy ring = nullptr;  // keeps a large table from flooding shared buffers
 
-  // Takes the predicate lock and counts the scan, as a sequential scan's start does.
-  static HeapScan begin(Relation relation, Snapshot snapshot, BlockNumber blocks);
+  // Takes the predicate lock, and only then measures the table.
+  static HeapScan begin(Relation relation, Snapshot snapshot);
+  // For reading the visibility map and LSNs, and no tuple.
+  static HeapScan for_looking(Relation relation);
 };
 
 // A pinned page, whose visible tuples stay in place for as long as the pin lasts.
@@ -30,6 +32,7 @@ struct VisiblePage {
   BlockNumber block;
   const char* contents;
   std::span<const OffsetNumber> offsets;
+  XLogRecPtr keepable_lsn;    // its LSN if every snapshot sees just these tuples, or else invalid
   const char* next_contents;  // of the page to be read next, for prefetching
 };
 
@@ -37,8 +40,11 @@ struct VisiblePage {
 // its pins are gone before an abort looks for them.
 class PageReader {
  public:
-  PageReader(const HeapScan& scan, std::span<const BlockNumber> blocks)
-      : scan_(scan), blocks_(blocks) {}
+  enum class Purpose : bool { Scan, Keep };
+
+  PageReader(const HeapScan& scan, std::span<const BlockNumber> blocks,
+             Purpose purpose = Purpose::Scan)
+      : scan_(scan), blocks_(blocks), purpose_(purpose) {}
   PageReader(const PageReader&) = delete;
   PageReader& operator=(const PageReader&) = delete;
   ~PageReader();
@@ -50,14 +56,18 @@ class PageReader {
   Buffer pin(size_t index);
   void read_next();
   size_t find_visible(Buffer buffer, BlockNumber block);
+  XLogRecPtr keepable_lsn(Buffer buffer, BlockNumber block, size_t visible);
 
   const HeapScan& scan_;
   std::span<const BlockNumber> blocks_;
+  Purpose purpose_;
   size_t index_ = 0;
   size_t prefetched_ = 0;
+  bool has_missed_ = false;
   bool reads_from_disk_ = false;
   Buffer current_ = InvalidBuffer;
   Buffer upcoming_ = InvalidBuffer;
+  Buffer map_ = InvalidBuffer;
   VisiblePage page_{};
   std::array<OffsetNumber, MaxHeapTuplesPerPage> offsets_{};
 };

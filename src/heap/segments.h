@@ -1,9 +1,8 @@
 #pragma once
 
 #include <algorithm>
-#include <numeric>
-#include <vector>
 
+#include "columns/page_set.h"
 #include "postgres/base.h"
 
 extern "C" {
@@ -25,11 +24,8 @@ constexpr SegmentNumber segment_count(BlockNumber table_blocks) {
   return (uint64_t{table_blocks} + kSegmentBlocks - 1) / kSegmentBlocks;
 }
 
-inline std::vector<BlockNumber> segment_blocks(SegmentNumber segment, BlockNumber table_blocks) {
-  const BlockNumber first = segment * kSegmentBlocks;
-  std::vector<BlockNumber> blocks(std::min(kSegmentBlocks, table_blocks - first));
-  std::iota(blocks.begin(), blocks.end(), first);
-  return blocks;
+inline PageSet segment_pages(SegmentNumber segment, BlockNumber table_blocks) {
+  return PageSet::first(std::min(kSegmentBlocks, table_blocks - segment * kSegmentBlocks));
 }
 
 }  // namespace offload

@@ -21,10 +21,11 @@ constexpr double kExtractRow = 0.15;
 constexpr double kExtractValue = 0.08;
 constexpr double kFetchRow = 1.3;
 constexpr double kFetchPage = 15;
+constexpr double kCheckPage = 20;  // for its LSN
 
 // The share of PostgreSQL's cost for a condition that a device still spends.
-constexpr double kGpuShare = 0.01;
-constexpr double kCpuShare = 0.1;
+constexpr double kGpuShare = 0.002;
+constexpr double kCpuShare = 0.05;
 
 double parallel_divisor(int workers) {
   if (workers == 0) return 1;
@@ -33,7 +34,8 @@ double parallel_divisor(int workers) {
 
 }  // namespace
 
-ScanCost::ScanCost(PlannerInfo* root, RelOptInfo* table, const PlacedScan& scan, bool on_gpu)
+ScanCost::ScanCost(PlannerInfo* root, RelOptInfo* table, const PlacedScan& scan,
+                   const ResidentPages& resident, bool on_gpu)
     : table_(table) {
   List* on_device = NIL;
   List* on_host = NIL;
@@ -48,24 +50,31 @@ ScanCost::ScanCost(PlannerInfo* root, RelOptInfo* table, const PlacedScan& scan,
   const double matches =
       table->tuples * pg::call(clauselist_selectivity, root, on_device, 0, JOIN_INNER, nullptr);
   const double pages = table->pages;
-  const double matched_pages = pages * -std::expm1(-matches / std::max(pages, 1.0));
+  const bool fetches = on_host != NIL || table->reltarget->exprs != NIL;
+  const double matched_share = fetches ? -std::expm1(-matches / std::max(pages, 1.0)) : 0;
+  const double fetched_pages = resident.usable * matched_share;
+  const double streamed_pages = std::max(0.0, pages - resident.usable);
+  const double streamed_rows = table->tuples * streamed_pages / std::max(pages, 1.0);
+
   double page_cost = 0;
   pg::call(get_tablespace_page_costs, table->reltablespace, nullptr, &page_cost);
 
-  const double per_row =
-      cpu_tuple_cost * (kExtractRow + kExtractValue * scan.lowered.columns.size()) +
-      device_cost.per_tuple * (on_gpu ? kGpuShare : kCpuShare);
+  pages_to_visit_ = streamed_pages + resident.to_check + fetched_pages;
   startup_ = cpu_tuple_cost * kSetup + device_cost.startup + host_cost.startup +
              table->reltarget->cost.startup;
-  read_ = page_cost * pages;
-  compute_ =
-      table->tuples * per_row + matches * (cpu_tuple_cost * kFetchRow + host_cost.per_tuple) +
-      matched_pages * cpu_tuple_cost * kFetchPage + table->rows * table->reltarget->cost.per_tuple;
+  serial_ = page_cost * (streamed_pages + fetched_pages) +
+            table->tuples * device_cost.per_tuple * (on_gpu ? kGpuShare : kCpuShare);
+  parallel_ =
+      streamed_rows * cpu_tuple_cost * (kExtractRow + kExtractValue * scan.lowered.columns.size()) +
+      resident.to_check * cpu_tuple_cost * kCheckPage +
+      matches * (cpu_tuple_cost * kFetchRow + host_cost.per_tuple) +
+      pages * matched_share * cpu_tuple_cost * kFetchPage +
+      table->rows * table->reltarget->cost.per_tuple;
 }
 
 void ScanCost::apply_to(Path* path) const {
   const double divisor = parallel_divisor(path->parallel_workers);
-  const Cost run = read_ + compute_ / divisor;
+  const Cost run = serial_ + parallel_ / divisor;
   // The first row comes after the first segment.
   const double first_share =
       std::min(1.0, static_cast<double>(kSegmentBlocks) / std::max(table_->pages, 1U));
@@ -76,7 +85,8 @@ void ScanCost::apply_to(Path* path) const {
 }
 
 int ScanCost::useful_workers() const {
-  return compute_parallel_worker(table_, table_->pages, -1, max_parallel_workers_per_gather);
+  if (pages_to_visit_ < std::min<double>(table_->pages, min_parallel_table_scan_size)) return 0;
+  return compute_parallel_worker(table_, pages_to_visit_, -1, max_parallel_workers_per_gather);
 }
 
 Cost least_offload_cost() { return cpu_tuple_cost * kSetup * 3; }

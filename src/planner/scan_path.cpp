@@ -6,6 +6,8 @@
 #include "executor/scan_node.h"
 #include "planner/eligibility.h"
 #include "planner/placement.h"
+#include "planner/replanning.h"
+#include "planner/residency.h"
 #include "planner/scan_cost.h"
 #include "planner/scan_observer.h"
 #include "postgres/settings.h"
@@ -76,14 +78,12 @@ void consider_offload(PlannerInfo* root, RelOptInfo* table, const RangeTblEntry*
       place_conditions(table->relid, in_scan_order(root, table->baserestrictinfo));
   if (!scan.uses_device()) return;
 
-  ScanPlan plan{.device_is_forced = forced};
-  for (const DeviceInfo& device : selected_devices()) {
-    if (plan.devices.size() < kMaxScanDevices)
-      plan.devices.push_back({device.id, device.name, device.is_gpu});
-  }
+  replan_after_long_runs(root);
+  ScanPlan plan{.devices = planned_devices(selected_devices()), .device_is_forced = forced};
   if (plan.devices.empty()) return;
 
-  const ScanCost cost(root, table, scan, plan.devices.front().is_gpu);
+  const ResidentPages resident = plan_cache_use(entry->relid, scan.lowered.columns, plan);
+  const ScanCost cost(root, table, scan, resident, plan.devices.front().is_gpu);
   if (forced) table->pathlist = table->partial_pathlist = NIL;
   pg::call(add_path, table, make_path(root, table, plan, cost, 0));
   if (table->consider_parallel && table->lateral_relids == nullptr && cost.useful_workers() > 0) {

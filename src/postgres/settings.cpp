@@ -1,6 +1,7 @@
 #include "postgres/settings.h"
 
 #include <algorithm>
+#include <climits>
 #include <cstring>
 
 #include "postgres/border.h"
@@ -23,6 +24,8 @@ bool enabled_value = true;
 char* device_value = nullptr;
 int shape_value = kAutomaticShape;
 bool cache_value = true;
+int gpu_cache_kb = -1;
+int cpu_cache_kb = -1;
 
 bool check_device(char** value, void** /*extra*/, GucSource /*source*/) {
   std::transform(*value, *value + std::strlen(*value), *value, pg_ascii_tolower);
@@ -61,6 +64,14 @@ void define() {
     DefineCustomBoolVariable("pg_offload.cache", "Uses and fills the columns kept on devices.",
                              nullptr, &cache_value, true, PGC_USERSET, GUC_EXPLAIN, nullptr,
                              replan_if_switched<cache_value>, nullptr);
+    DefineCustomIntVariable("pg_offload.cache_size",
+                            "Sets the memory for resident columns on each GPU.",
+                            "-1 means half of the GPU's memory.", &gpu_cache_kb, -1, -1, INT_MAX,
+                            PGC_SIGHUP, GUC_UNIT_KB, nullptr, nullptr, nullptr);
+    DefineCustomIntVariable(
+        "pg_offload.cpu_cache_size", "Sets the host memory for the CPU device's resident columns.",
+        "-1 means an eighth of the memory that the device reports.", &cpu_cache_kb, -1, -1, INT_MAX,
+        PGC_SIGHUP, GUC_UNIT_KB, nullptr, nullptr, nullptr);
     DefineCustomEnumVariable("pg_offload.kernel_shape", "Sets the loop shape of kernels.",
                              "For tests: either shape runs on any device.", &shape_value,
                              kAutomaticShape, kShapes, PGC_USERSET, GUC_EXPLAIN | GUC_NOT_IN_SAMPLE,
@@ -79,5 +90,9 @@ std::optional<KernelShape> kernel_shape() {
 }
 
 bool cache() { return cache_value; }
+
+int64_t gpu_cache_bytes() { return int64_t{gpu_cache_kb} * 1024; }
+
+int64_t cpu_cache_bytes() { return int64_t{cpu_cache_kb} * 1024; }
 
 }  // namespace offload::settings

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string_view>
 
@@ -16,5 +17,8 @@ inline bool device_is_forced() { return device() != "auto"; }
 // Empty for the shape that suits the device.
 std::optional<KernelShape> kernel_shape();
 bool cache();
+// Negative for the default, which depends on the device.
+int64_t gpu_cache_bytes();
+int64_t cpu_cache_bytes();
 
 }  // namespace offload::settings

@@ -3,6 +3,7 @@
 #define CEREAL_FUTURE_EXPERIMENTAL
 #include <cereal/archives/adapters.hpp>
 #include <cereal/archives/binary.hpp>
+#include <cereal/types/optional.hpp>
 #include <cereal/types/string.hpp>
 #include <cereal/types/variant.hpp>
 #include <cereal/types/vector.hpp>
@@ -47,9 +48,16 @@ void serialize(auto& archive, DeviceInfo& m) {
 }
 
 void serialize(auto& archive, DeviceList& m) { archive(m.devices); }
-void serialize(auto& archive, OpenScan& m) {
-  archive(m.device, m.shape, m.source, m.wait_for_build);
+void serialize(auto& archive, ColumnKey& m) { archive(m.attribute, m.identity); }
+
+void serialize(auto& archive, CachedTable& m) {
+  archive(m.file, m.database, m.relation, m.blocks, m.columns, m.use);
 }
+
+void serialize(auto& archive, OpenScan& m) {
+  archive(m.device, m.shape, m.source, m.wait_for_build, m.table);
+}
+
 void serialize(auto& archive, ProgramState& m) { archive(m.ready); }
 void serialize(auto& archive, BufferLease& m) { archive(m.id); }
 
@@ -59,11 +67,33 @@ void serialize(auto& archive, PageLayout& m) {
 }
 
 void serialize(auto& archive, Batch& m) {
-  archive(m.layout);
+  archive(m.layout, m.role, cereal::binary_data(&m.kept, sizeof m.kept), m.page_lsns, m.piece);
   flat(archive, m.chunks);
 }
 
-void serialize(auto& archive, RunJob& m) { archive(m.arguments, m.batches); }
+void serialize(auto& archive, RunJob& m) {
+  archive(m.arguments, m.batches);
+  flat(archive, m.pieces);
+  flat(archive, m.confirmations);
+}
+
+void serialize(auto& archive, FindResident& m) {
+  flat(archive, m.segments);
+  flat(archive, m.ranges);
+}
+
+void serialize(auto& archive, Offers& m) { flat(archive, m.offers); }
+void serialize(auto& archive, DescribePiece& m) { archive(m.piece); }
+void serialize(auto& archive, PieceContents& m) { archive(m.layout, m.page_lsns); }
+void serialize(auto& archive, ListResident& m) { archive(m.database); }
+
+void serialize(auto& archive, ResidentColumn& m) {
+  archive(m.device, m.file, m.relation, m.key, m.rows, m.bytes, m.hits);
+}
+
+void serialize(auto& archive, ResidentColumns& m) { archive(m.columns); }
+void serialize(auto& archive, EvictTable& m) { archive(m.file); }
+void serialize(auto& archive, Evicted& m) { archive(m.bytes); }
 
 void serialize(auto& archive, JobResult& m) {
   flat(archive, m.matches);

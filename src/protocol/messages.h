@@ -3,12 +3,14 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
 #include "columns/chunk.h"
 #include "columns/page_layout.h"
+#include "protocol/residency_messages.h"
 #include "support/error.h"
 #include "support/kernel_shape.h"
 
@@ -49,8 +51,9 @@ struct DeviceList {
 struct OpenScan {
   std::string device;
   KernelShape shape = KernelShape::Cpu;
-  std::string source;
+  std::string source;  // empty for a scan that only looks at the cache or fills it
   bool wait_for_build = false;
+  std::optional<CachedTable> table;  // if the scan uses the cache
 };
 struct ProgramState {
   bool ready = false;
@@ -67,20 +70,32 @@ struct StreamedChunk {
   ChunkSummary summary;
 };
 
-// Some pages of one segment, as a chunk for each column of the scan.
+enum class BatchRole : uint8_t {
+  Transient,
+  NewPiece,
+  MoreColumns,  // the columns that a piece lacks, with as many rows as it has
+};
+
+// Some pages of one segment, as a chunk for each column.
 struct Batch {
   PageLayout layout;
   std::vector<StreamedChunk> chunks;
+  BatchRole role = BatchRole::Transient;
+  SegmentState kept;                // the pages that may stay on the device
+  std::vector<uint64_t> page_lsns;  // of a NewPiece
+  PieceHandle piece = 0;            // of MoreColumns
 };
 
 // One launch of the scan's kernel.
 struct RunJob {
   std::vector<int64_t> arguments;
   std::vector<Batch> batches;
+  std::vector<PieceUse> pieces;
+  std::vector<Confirmation> confirmations;
 };
 struct JobResult {
   std::vector<MatchGroup> matches;  // in heap order
-  uint64_t rows = 0;                // that the kernel looked at
+  uint64_t rows = 0;                // that it covered, skipped ones included
   uint64_t transfer_ns = 0;
   uint64_t kernel_ns = 0;
 };
@@ -88,7 +103,9 @@ struct JobResult {
 // Has no reply.
 struct CloseScan {};
 
-using Request = std::variant<ListDevices, OpenScan, LeaseBuffer, RunJob, CloseScan>;
-using Reply = std::variant<Report, DeviceList, ProgramState, BufferLease, JobResult>;
+using Request = std::variant<ListDevices, OpenScan, LeaseBuffer, RunJob, CloseScan, FindResident,
+                             DescribePiece, ListResident, EvictTable>;
+using Reply = std::variant<Report, DeviceList, ProgramState, BufferLease, JobResult, Offers,
+                           PieceContents, ResidentColumns, Evicted>;
 
 }  // namespace offload

@@ -6,22 +6,36 @@ namespace {
 // Enough for one launch to upload, one to run and one to be read back, with one to spare.
 constexpr int kLanes = 4;
 
+// The default budgets, as shares of the device's memory. The host's is shared with PostgreSQL.
+constexpr uint64_t kGpuMemoryDivisor = 2;
+constexpr uint64_t kCpuMemoryDivisor = 8;
+
 }  // namespace
 
 Device::Device(const FoundDevice& found)
     : info_(found.info),
       context_(found.handle),
       programs_(context_, found.handle),
-      stream_buffers_(context_, found.handle, info_.is_gpu) {
+      stream_buffers_(context_, found.handle, info_.is_gpu),
+      residency_(context_, info_.max_allocation_bytes) {
   for (int lane = 0; lane < kLanes; ++lane) {
     free_lanes_.push_back(std::make_unique<Lane>(context_, found.handle));
   }
+}
+
+void Device::set_budgets(const Budgets& budgets) {
+  const int64_t bytes = info_.is_gpu ? budgets.gpu_bytes : budgets.cpu_bytes;
+  const bool has_own_memory = info_.is_gpu && !info_.unified_memory;
+  residency_.set_budget(bytes >= 0 ? bytes
+                                   : info_.memory_bytes /
+                                         (has_own_memory ? kGpuMemoryDivisor : kCpuMemoryDivisor));
 }
 
 Device::LaneLease Device::lease_lane() {
   std::unique_lock lock(mutex_);
   lane_freed_.wait(lock, [&] { return !free_lanes_.empty(); });
   LaneLease lease(free_lanes_.back().release(), [this](Lane* lane) {
+    lane->reset();
     const std::lock_guard relock(mutex_);
     free_lanes_.emplace_back(lane);
     lane_freed_.notify_one();

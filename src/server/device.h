@@ -9,6 +9,7 @@
 #include "server/discovery.h"
 #include "server/lane.h"
 #include "server/programs.h"
+#include "server/residency.h"
 #include "server/stream_buffers.h"
 
 namespace offload {
@@ -21,6 +22,9 @@ class Device {
   [[nodiscard]] const DeviceInfo& info() const { return info_; }
   ProgramCache& programs() { return programs_; }
   StreamBufferPool& stream_buffers() { return stream_buffers_; }
+  Residency& residency() { return residency_; }
+
+  void set_budgets(const Budgets& budgets);
 
   // Waits for a free lane, and holds it for as long as the result lives.
   using LaneLease = std::unique_ptr<Lane, std::function<void(Lane*)>>;
@@ -31,6 +35,7 @@ class Device {
   cl::Context context_;
   ProgramCache programs_;
   StreamBufferPool stream_buffers_;
+  Residency residency_;
 
   std::mutex mutex_;
   std::condition_variable lane_freed_;

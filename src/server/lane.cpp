@@ -12,7 +12,9 @@ namespace {
 // Read along with the count, so that a selective filter needs no second round trip.
 constexpr size_t kFirstReadEntries = 1024;
 
+// A blocking read can return before its event, or an earlier one, has its times.
 uint64_t duration(const cl::Event& event) {
+  event.wait();
   return event.getProfilingInfo<CL_PROFILING_COMMAND_END>() -
          event.getProfilingInfo<CL_PROFILING_COMMAND_START>();
 }
@@ -64,44 +66,66 @@ Lane::Lane(const cl::Context& context, const cl::Device& device)
       queue_(context, device, CL_QUEUE_PROFILING_ENABLE),
       reads_host_memory_((device.getInfo<CL_DEVICE_TYPE>() & CL_DEVICE_TYPE_CPU) != 0) {}
 
-LaunchResult Lane::run(cl::Kernel& kernel, size_t group_size, Launch& launch) {
+void Lane::stream(std::span<std::byte> host) {
+  if (!host.empty()) streamed_ = expose(host, stream_);
+}
+
+LaunchResult Lane::run(cl::Kernel& kernel, size_t group_size, const Launch& launch) {
   static constexpr MatchEntry kNoMatches{};
   Control control(launch);
   const FinishOnExit finish(queue_);
-  transfers_.clear();
 
   size_t capacity = 0;
   for (const Task& task : launch.tasks) capacity += (task.end - task.begin + 31) / 32;
   const cl::Buffer& output = reserve(output_, (1 + capacity) * sizeof(MatchEntry));
   queue_.enqueueWriteBuffer(output, CL_FALSE, 0, sizeof kNoMatches, &kNoMatches);
   const cl::Buffer control_buffer = expose(control.bytes(), control_);
-  if (!launch.stream.empty()) launch.memories[0] = expose(launch.stream, stream_);
 
   cl_uint parameter = 0;
   kernel.setArg(parameter++, control_buffer);
   kernel.setArg(parameter++, control.addresses_at);
   kernel.setArg(parameter++, control.arguments_at);
   kernel.setArg(parameter++, output);
-  for (const cl::Buffer& memory : launch.memories) kernel.setArg(parameter++, memory);
+  kernel.setArg(parameter++, streamed_);
+  for (const cl::Buffer& memory : std::span(launch.memories).subspan(1))
+    kernel.setArg(parameter++, memory);
   cl::Event execution;
   queue_.enqueueNDRangeKernel(kernel, cl::NullRange, launch.tasks.size() * group_size, group_size,
                               nullptr, &execution);
 
   LaunchResult result{read_matches(capacity)};
   result.kernel_ns = duration(execution);
-  for (const cl::Event& transfer : transfers_) result.transfer_ns += duration(transfer);
   return result;
+}
+
+void Lane::copy_from_stream(std::span<const Copy> copies) {
+  const FinishOnExit finish(queue_);
+  const size_t first = transfers_.size();
+  for (const Copy& copy : copies) {
+    queue_.enqueueCopyBuffer(streamed_, *copy.buffer, copy.from, copy.to, copy.bytes, nullptr,
+                             &transfers_.emplace_back());
+  }
+  cl::Event::waitForEvents({transfers_.begin() + first, transfers_.end()});
+}
+
+uint64_t Lane::finish() {
+  uint64_t transfer_ns = 0;
+  for (const cl::Event& transfer : transfers_) transfer_ns += duration(transfer);
+  return transfer_ns;
+}
+
+void Lane::reset() {
+  clFinish(queue_());
+  transfers_.clear();
+  streamed_ = cl::Buffer();
 }
 
 void Lane::warm_up(cl::Kernel& kernel, size_t group_size) {
   constexpr size_t kMoreThanAnyKernelReads = 1 << 16;
-  ChunkHeader empty_chunk{};
+  alignas(4096) ChunkHeader empty_chunk{};
   const std::vector<int64_t> arguments(kMoreThanAnyKernelReads);
-  Launch launch{{Task{}},
-                std::vector<uint64_t>(kMoreThanAnyKernelReads),
-                arguments,
-                std::as_writable_bytes(std::span(&empty_chunk, 1))};
-  run(kernel, group_size, launch);
+  stream(std::as_writable_bytes(std::span(&empty_chunk, 1)));
+  run(kernel, group_size, {{Task{}}, std::vector<uint64_t>(kMoreThanAnyKernelReads), arguments});
 }
 
 const cl::Buffer& Lane::reserve(Scratch& scratch, size_t bytes) {

@@ -14,13 +14,12 @@ struct Launch {
   std::vector<Task> tasks;
   std::vector<uint64_t> addresses;
   std::span<const int64_t> arguments;
-  std::span<std::byte> stream;  // becomes memory 0
-  std::array<cl::Buffer, kMemories> memories;
+  std::array<cl::Buffer, kMemories> memories;  // but for memory 0, which is the lane's stream
 };
 
 struct LaunchResult {
   std::vector<MatchEntry> entries;
-  uint64_t transfer_ns = 0;
+
   uint64_t kernel_ns = 0;
 };
 
@@ -29,7 +28,20 @@ class Lane {
  public:
   Lane(const cl::Context& context, const cl::Device& device);
 
-  LaunchResult run(cl::Kernel& kernel, size_t group_size, Launch& launch);
+  struct Copy {
+    size_t from;
+    size_t bytes;
+    const cl::Buffer* buffer;
+    size_t to;
+  };
+
+  // Makes host memory readable as memory 0, until reset().
+  void stream(std::span<std::byte> host);
+  LaunchResult run(cl::Kernel& kernel, size_t group_size, const Launch& launch);
+  void copy_from_stream(std::span<const Copy> copies);
+  // Waits for the device, and returns the time that it spent moving data.
+  uint64_t finish();
+  void reset();
 
   // A CPU driver finishes compiling at a kernel's first launch. This gets that over with.
   void warm_up(cl::Kernel& kernel, size_t group_size);
@@ -50,6 +62,7 @@ class Lane {
   Scratch control_;
   Scratch stream_;
   Scratch output_;
+  cl::Buffer streamed_;
   std::vector<cl::Event> transfers_;
 };
 

@@ -68,11 +68,10 @@ class Server {
   Server() : acceptor_(events_, fresh_endpoint()) {}
 
   void run() {
+    asio::read(worker_, asio::buffer(&budgets_, sizeof budgets_));
+    apply_budgets();
     accept();
     keep_house();
-    // Nothing is worth saving, and drivers' exit handlers can hang on a running kernel.
-    worker_.async_wait(asio::posix::stream_descriptor::wait_read,
-                       [](std::error_code) { std::_Exit(EXIT_SUCCESS); });
     events_.run();
   }
 
@@ -80,6 +79,20 @@ class Server {
   static asio::local::stream_protocol::endpoint fresh_endpoint() {
     std::filesystem::remove(kSocketPath);
     return kSocketPath;
+  }
+
+  void apply_budgets() {
+    for (const auto& device : devices_.usable()) {
+      device->set_budgets(budgets_);
+      device->residency().sweep();
+    }
+    asio::async_read(worker_, asio::buffer(&budgets_, sizeof budgets_),
+                     [this](std::error_code worker_is_gone, size_t) {
+                       // Nothing is worth saving, and drivers' exit handlers can hang on a running
+                       // kernel.
+                       if (worker_is_gone) std::_Exit(EXIT_SUCCESS);
+                       apply_budgets();
+                     });
   }
 
   void accept() {
@@ -90,12 +103,16 @@ class Server {
   }
 
   void keep_house() {
-    for (const auto& device : devices_.usable()) device->stream_buffers().free_idle();
+    for (const auto& device : devices_.usable()) {
+      device->stream_buffers().free_idle();
+      device->residency().sweep();
+    }
     timer_.expires_after(kHousekeepingPeriod);
     timer_.async_wait([this](std::error_code) { keep_house(); });
   }
 
   DeviceSet devices_;
+  Budgets budgets_;
   asio::io_context events_;
   asio::io_context
       unwatched_;  // never run, so a connection's traffic does not wake the main thread

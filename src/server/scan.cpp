@@ -29,15 +29,38 @@ std::pair<size_t, size_t> streamed_extent(const RunJob& job) {
 
 }  // namespace
 
-Scan::Scan(Device& device, const OpenScan& request)
-    : device_(device), program_(device.programs().get(request.source, request.shape)) {}
+// A launch in the making.
+struct Scan::Work {
+  uint32_t rows_per_task;
+  Launch launch;
+  std::vector<RowOrigin> origins;
+  uint64_t rows = 0;
+
+  // Its chunks' addresses are to follow.
+  void add_batch(const RowOrigin& origin, uint32_t row_count) {
+    for (uint32_t row = 0; row < row_count; row += rows_per_task) {
+      launch.tasks.push_back({static_cast<uint32_t>(origins.size()), row,
+                              std::min(row_count, row + rows_per_task),
+                              static_cast<uint32_t>(launch.addresses.size())});
+    }
+    origins.push_back(origin);
+  }
+};
+
+Scan::Scan(Device& device, const OpenScan& request) : device_(device) {
+  if (!request.source.empty()) program_ = device.programs().get(request.source, request.shape);
+  if (request.table) {
+    require(request.table->columns.size() <= ColumnSet().size(), "The scan has too many columns.");
+    table_ = device.residency().open(*request.table);
+  }
+}
 
 Scan::~Scan() {
   if (buffer_) device_.stream_buffers().give_back(std::move(buffer_));
 }
 
 bool Scan::is_ready(bool wait) {
-  if (kernel_() != nullptr) return true;
+  if (!program_.valid() || kernel_() != nullptr) return true;
   if (!wait && program_.wait_for(std::chrono::seconds(0)) != std::future_status::ready)
     return false;
   kernel_ = cl::Kernel(program_.get().program, kKernelName);
@@ -49,37 +72,137 @@ const StreamBuffer& Scan::lease_buffer(uint64_t last_id) {
   return *buffer_;
 }
 
-JobResult Scan::run(const RunJob& job) {
+Offers Scan::find_resident(const FindResident& request) {
+  return device_.residency().find(table(), request, pinned_);
+}
+
+const TableUse& Scan::table() const {
+  require(table_.has_value(), "The scan does not use the cache.");
+  return table_.value();
+}
+
+const Piece& Scan::pinned(PieceHandle handle) const {
+  require(handle < pinned_.size(), "The piece was not offered.");
+  return *pinned_[handle];
+}
+
+JobResult Scan::run(RunJob job) {
   require(is_ready(false), "The kernel is not built.");
-  const BuiltProgram& program = program_.get();
   const auto [begin, end] = streamed_extent(job);
   require(begin == end || buffer_, "The scan has no stream buffer.");
+  for (const Confirmation& confirmation : job.confirmations) confirm(confirmation);
 
-  JobResult result;
-  Launch launch{.arguments = job.arguments};
-  if (begin != end) launch.stream = buffer_->bytes().subspan(begin, end - begin);
-  std::vector<const PageLayout*> layouts;
-  for (const Batch& batch : job.batches) {
-    require(batch.layout.is_consistent(), "A batch's pages do not add up.");
-    const uint32_t rows = batch.layout.rows();
-    for (uint32_t row = 0; row < rows; row += task_rows(program.shape)) {
-      launch.tasks.push_back({static_cast<uint32_t>(layouts.size()), row,
-                              std::min(rows, row + task_rows(program.shape)),
-                              static_cast<uint32_t>(launch.addresses.size())});
-    }
-    for (const StreamedChunk& chunk : batch.chunks) {
-      launch.addresses.push_back(chunk_address(0, chunk.offset - begin));
-    }
-    layouts.push_back(&batch.layout);
-    result.rows += rows;
+  Work work{task_rows(program_.valid() ? program_.get().shape : KernelShape::Cpu)};
+  for (const PieceUse& use : job.pieces) add_resident(work, use);
+  for (const Batch& batch : job.batches) add_streamed(work, batch, begin);
+  work.launch.arguments = job.arguments;
+  work.launch.memories = device_.residency().buffers();
+
+  LaunchResult launched;
+  Device::LaneLease lane = device_.lease_lane();
+  lane->stream(begin == end ? std::span<std::byte>()
+                            : buffer_->bytes().subspan(begin, end - begin));
+  if (program_.valid() && !work.launch.tasks.empty()) {
+    launched = lane->run(kernel_, program_.get().group_size, work.launch);
   }
-  if (launch.tasks.empty()) return result;
+  for (Batch& batch : job.batches) {
+    if (batch.role != BatchRole::Transient) keep(*lane, batch, begin);
+  }
+  const uint64_t transfer_ns = lane->finish();
+  lane.reset();
+  return {locate_matches(std::move(launched.entries), work.origins), work.rows, transfer_ns,
+          launched.kernel_ns};
+}
 
-  LaunchResult launched = device_.lease_lane()->run(kernel_, program.group_size, launch);
-  result.matches = locate_matches(std::move(launched.entries), layouts);
-  result.transfer_ns = launched.transfer_ns;
-  result.kernel_ns = launched.kernel_ns;
-  return result;
+void Scan::confirm(const Confirmation& confirmation) {
+  device_.residency().edit(table(), *pinned(confirmation.piece).rows, [&](Piece& piece) {
+    if (confirmation.map_lsn < piece.map_lsn) return;
+    piece.map_lsn = confirmation.map_lsn;
+    piece.kept = piece.kept & confirmation.pages;
+  });
+}
+
+void Scan::add_resident(Work& work, const PieceUse& use) const {
+  const Piece& piece = pinned(use.piece);
+  const PieceRows& rows = *piece.rows;
+  work.rows += rows.rows_in(use.pages);
+  if (use.is_skipped) return;
+  work.add_batch({&rows.contents.layout, &use.pages, rows.first_block}, rows.row_count);
+  for (const auto& column : table().columns) {
+    const ResidentChunk* chunk = piece.find(column.get());
+    require(chunk != nullptr, "The piece lacks a column.");
+    work.launch.addresses.push_back(chunk->address);
+  }
+}
+
+void Scan::add_streamed(Work& work, const Batch& batch, size_t stream_begin) const {
+  require(batch.layout.is_consistent(), "A batch's pages do not add up.");
+  const auto address = [&](size_t index) {
+    return chunk_address(0, batch.chunks.at(index).offset - stream_begin);
+  };
+  if (batch.role != BatchRole::MoreColumns) {
+    work.rows += batch.layout.rows();
+    work.add_batch({&batch.layout}, batch.layout.rows());
+    for (size_t index = 0; index < batch.chunks.size(); ++index)
+      work.launch.addresses.push_back(address(index));
+    return;
+  }
+  const Piece& piece = pinned(batch.piece);
+  const PieceRows& rows = *piece.rows;
+  require(batch.layout.rows() == rows.row_count, "New columns differ in length from their piece.");
+  work.rows += rows.rows_in(batch.kept.all_visible);
+  work.add_batch({&rows.contents.layout, &batch.kept.all_visible, rows.first_block},
+                 rows.row_count);
+  size_t streamed = 0;
+  for (const auto& column : table().columns) {
+    const ResidentChunk* chunk = piece.find(column.get());
+    work.launch.addresses.push_back(chunk != nullptr ? chunk->address : address(streamed++));
+  }
+}
+
+// A chunk is published only once it is in place. Failing to keep it does not fail the query.
+void Scan::keep(Lane& lane, Batch& batch, size_t stream_begin) {
+  const Piece* extended = batch.role == BatchRole::MoreColumns ? &pinned(batch.piece) : nullptr;
+  if (batch.kept.all_visible.empty()) return;
+  std::vector<size_t> sizes;
+  sizes.reserve(batch.chunks.size());
+  for (const StreamedChunk& chunk : batch.chunks) sizes.push_back(align_chunk(chunk.summary.bytes));
+
+  std::vector<ResidentChunk> chunks;
+  try {
+    const auto memories = device_.residency().admit(table(), sizes);
+    if (memories.empty()) return;
+    std::vector<Lane::Copy> copies;
+    for (const auto& column : table().columns) {
+      if (extended != nullptr && extended->find(column.get()) != nullptr) continue;
+      const StreamedChunk& chunk = batch.chunks.at(chunks.size());
+      const Allocation& memory = *memories[chunks.size()];
+      copies.push_back({chunk.offset - stream_begin, chunk.summary.bytes, &memory.slab().buffer(),
+                        memory.offset()});
+      chunks.push_back({column, memories[chunks.size()],
+                        chunk_address(memory.slab().memory(), memory.offset()),
+                        chunk.summary.range});
+    }
+    lane.copy_from_stream(copies);
+  } catch (const cl::Error& error) {
+    if (!is_out_of_memory(error)) throw;
+    return;
+  }
+
+  if (extended == nullptr) {
+    require(batch.page_lsns.size() == batch.layout.pages.size(), "A page has no LSN.");
+    auto rows = std::make_shared<const PieceRows>(
+        batch.kept.first_block, PieceContents{batch.layout, std::move(batch.page_lsns)});
+    const PageSet kept = batch.kept.all_visible & rows->pages;
+    return device_.residency().add(table(),
+                                   {std::move(rows), batch.kept.map_lsn, kept, std::move(chunks)});
+  }
+  device_.residency().edit(table(), *extended->rows, [&](Piece& piece) {
+    piece.kept = piece.kept & batch.kept.all_visible;
+    for (const ResidentChunk& chunk : chunks) {
+      if (piece.find(chunk.column.get()) == nullptr) piece.chunks.push_back(chunk);
+    }
+  });
 }
 
 }  // namespace offload

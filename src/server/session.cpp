@@ -34,7 +34,33 @@ Session::Answer Session::handle(const LeaseBuffer& /*request*/) {
   return {BufferLease{buffer.id()}, &buffer.file()};
 }
 
-Session::Answer Session::handle(const RunJob& request) { return {open_scan().run(request)}; }
+Session::Answer Session::handle(RunJob request) { return {open_scan().run(std::move(request))}; }
+
+Session::Answer Session::handle(const FindResident& request) {
+  return {open_scan().find_resident(request)};
+}
+
+Session::Answer Session::handle(const DescribePiece& request) {
+  return {open_scan().pinned(request.piece).rows->contents};
+}
+
+Session::Answer Session::handle(const ListResident& request) {
+  ResidentColumns found;
+  for (const auto& device : devices_.usable()) {
+    for (ResidentColumn& column : device->residency().list(request.database)) {
+      column.device = device->info().id;
+      found.columns.push_back(std::move(column));
+    }
+  }
+  return {std::move(found)};
+}
+
+Session::Answer Session::handle(const EvictTable& request) {
+  Evicted evicted;
+  for (const auto& device : devices_.usable())
+    evicted.bytes += device->residency().evict(request.file);
+  return {evicted};
+}
 
 Session::Answer Session::handle(const CloseScan& /*request*/) {
   scan_.reset();

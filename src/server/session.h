@@ -25,7 +25,11 @@ class Session {
   Answer handle(const ListDevices& request);
   Answer handle(const OpenScan& request);
   Answer handle(const LeaseBuffer& request);
-  Answer handle(const RunJob& request);
+  Answer handle(RunJob request);
+  Answer handle(const FindResident& request);
+  Answer handle(const DescribePiece& request);
+  Answer handle(const ListResident& request);
+  Answer handle(const EvictTable& request);
   Answer handle(const CloseScan& request);
   Scan& open_scan();
 

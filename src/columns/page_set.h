@@ -1,0 +1,58 @@
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <vector>
+
+namespace offload {
+
+// Some of the pages of one segment, numbered from its first block.
+class PageSet {
+ public:
+  static constexpr uint32_t kCapacity = 1024;
+
+  static PageSet first(uint32_t count) {
+    PageSet set;
+    for (uint32_t word = 0; 64 * word < count; ++word) {
+      set.words[word] = count - 64 * word >= 64 ? ~uint64_t{0} : (uint64_t{1} << count % 64) - 1;
+    }
+    return set;
+  }
+
+  void add(uint32_t page) { words.at(page / 64) |= uint64_t{1} << page % 64; }
+  [[nodiscard]] bool contains(uint32_t page) const {
+    return page < kCapacity && (words[page / 64] >> page % 64 & 1) != 0;
+  }
+  [[nodiscard]] bool empty() const { return *this == PageSet{}; }
+
+  [[nodiscard]] uint32_t size() const {
+    uint32_t count = 0;
+    for (const uint64_t word : words) count += word == ~uint64_t{0} ? 64 : std::popcount(word);
+    return count;
+  }
+
+  [[nodiscard]] std::vector<uint32_t> blocks(uint32_t first_block) const {
+    std::vector<uint32_t> found;
+    for (uint32_t word = 0; word < words.size(); ++word) {
+      for (uint64_t bits = words[word]; bits != 0; bits &= bits - 1) {
+        found.push_back(first_block + 64 * word + std::countr_zero(bits));
+      }
+    }
+    return found;
+  }
+
+  friend PageSet operator&(PageSet left, const PageSet& right) {
+    for (size_t word = 0; word < left.words.size(); ++word) left.words[word] &= right.words[word];
+    return left;
+  }
+  friend PageSet operator-(PageSet left, const PageSet& right) {
+    for (size_t word = 0; word < left.words.size(); ++word) left.words[word] &= ~right.words[word];
+    return left;
+  }
+  bool operator==(const PageSet&) const = default;
+
+  std::array<uint64_t, kCapacity / 64> words{};
+};
+
+}  // namespace offload

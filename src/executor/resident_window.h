@@ -1,0 +1,46 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "client/connection.h"
+#include "heap/page_reader.h"
+#include "heap/segments.h"
+
+namespace offload {
+
+// What the server has pinned for a run of segments. A run is bounded, and so is a scan's memory.
+class ResidentWindow {
+ public:
+  ResidentWindow() = default;
+  // Starts at `first`. The connection has a scan open, and no reply outstanding.
+  ResidentWindow(Connection& connection, const HeapScan& heap, SegmentNumber first,
+                 std::vector<ColumnRange> ranges);
+
+  [[nodiscard]] SegmentNumber end() const { return first_ + states_.size(); }
+  [[nodiscard]] const SegmentState& state(SegmentNumber segment) const {
+    return states_.at(segment - first_);
+  }
+  [[nodiscard]] std::span<const Offer> offers() const { return offers_; }
+  [[nodiscard]] std::span<const Offer> offers(SegmentNumber segment) const;
+  [[nodiscard]] PieceHandle handle(const Offer& offer) const { return &offer - offers_.data(); }
+
+ private:
+  SegmentNumber first_ = 0;
+  std::vector<SegmentState> states_;
+  std::vector<Offer> offers_;
+};
+
+// How much of a table a scan of these columns would find on a device, in pages.
+struct ResidentPages {
+  double usable = 0;
+  double to_check = 0;  // of those: their LSNs must be read first
+};
+
+enum class Checking : bool { Count, Perform };
+
+// Changes nothing on the server.
+ResidentPages survey_residency(Connection& connection, const std::string& device,
+                               const HeapScan& heap, const CachedTable& table, Checking checking);
+
+}  // namespace offload

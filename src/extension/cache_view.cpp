@@ -1,0 +1,65 @@
+// offload.cache
+#include "client/server.h"
+#include "executor/resident_window.h"
+#include "heap/cache_rules.h"
+#include "postgres/open_table.h"
+#include "postgres/result_set.h"
+
+extern "C" {
+#include <storage/lmgr.h>
+#include <utils/acl.h>
+#include <utils/rls.h>
+}
+
+namespace offload {
+namespace {
+
+// As in pg_stats, row security hides a table's figures, which count the rows that it hides.
+bool may_read(Oid table, AttrNumber attribute) {
+  return pg::call([&] {
+    bool is_missing = false;
+    return (pg_class_aclcheck_ext(table, GetUserId(), ACL_SELECT, &is_missing) == ACLCHECK_OK ||
+            pg_attribute_aclcheck_ext(table, attribute, GetUserId(), ACL_SELECT, &is_missing) ==
+                ACLCHECK_OK) &&
+           check_enable_rls(table, InvalidOid, true) != RLS_ENABLED;
+  });
+}
+
+double current_share(Relation relation, const ResidentColumn& column) {
+  const HeapScan heap = HeapScan::for_looking(relation);
+  const CachedTable table{column.file, MyDatabaseId, column.relation, heap.blocks, {column.key}};
+  std::unique_ptr<Connection> connection = connect_to_server(Patience::Wait);
+  const ResidentPages pages =
+      survey_residency(*connection, column.device, heap, table, Checking::Perform);
+  recycle(std::move(connection));
+  return pages.usable / std::max<BlockNumber>(heap.blocks, 1);
+}
+
+// A table that is being rewritten or dropped is left out, so that monitoring never waits.
+void add_row(pg::ResultSet& rows, const ResidentColumn& column) {
+  if (!may_read(column.relation, column.key.attribute) ||
+      !pg::call(ConditionalLockRelationOid, column.relation, AccessShareLock)) {
+    return;
+  }
+  const pg::OpenTable table(column.relation, AccessShareLock);
+  pg::call(UnlockRelationOid, column.relation, AccessShareLock);
+  if (table.get() == nullptr || file_of(table.get()) != column.file) return;
+  rows.add({column.relation, int32_t{column.key.attribute}, column.device,
+            static_cast<int64_t>(column.rows), static_cast<int64_t>(column.bytes),
+            static_cast<int64_t>(column.hits), current_share(table.get(), column)});
+}
+
+}  // namespace
+
+OFFLOAD_SQL_FUNCTION(offload_list_cache) {
+  pg::enter([&] {
+    pg::ResultSet rows(fcinfo);
+    for (const ResidentColumn& column :
+         ask_server<ResidentColumns>(ListResident{MyDatabaseId}).columns) {
+      add_row(rows, column);
+    }
+  });
+  PG_RETURN_VOID();
+}
+
+}  // namespace offload

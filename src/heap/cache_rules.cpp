@@ -1,0 +1,75 @@
+#include "heap/cache_rules.h"
+
+#include <xxhash.h>
+
+#include "postgres/border.h"
+#include "postgres/settings.h"
+
+extern "C" {
+#include <access/xact.h>
+#include <storage/lock.h>
+#include <utils/datum.h>
+#include <utils/snapmgr.h>
+}
+
+namespace offload {
+namespace {
+
+// Rows older than a column read this, and ALTER TABLE can replace it without touching a page.
+std::string stored_default(TupleDesc descriptor, AttrNumber number) {
+  bool is_null = true;
+  const Datum value = pg::call(getmissingattr, descriptor, number, &is_null);
+  if (is_null) return "null";
+  const FormData_pg_attribute* attribute = TupleDescAttr(descriptor, number - 1);
+  if (attribute->attbyval) return std::to_string(value);
+  const XXH128_hash_t hash =
+      XXH3_128bits(DatumGetPointer(value), pg::call(datumGetSize, value, false, attribute->attlen));
+  return fmt::format("{:x}-{:x}", hash.high64, hash.low64);
+}
+
+}  // namespace
+
+const char* why_not_cacheable(Relation relation) {
+  if (!settings::cache()) return "pg_offload.cache is off";
+  if (old_snapshot_threshold >= 0) return "old_snapshot_threshold is set";
+  if (!RelationIsPermanent(relation))
+    return "changes to unlogged and temporary tables leave no LSN";
+  // COPY FREEZE adds rows to such a file without clearing a bit or moving the map's LSN.
+  if (relation->rd_createSubid != InvalidSubTransactionId ||
+      relation->rd_firstRelfilenodeSubid != InvalidSubTransactionId) {
+    return "the table was created, truncated or rewritten in this transaction";
+  }
+  return nullptr;
+}
+
+// A serializable writer checks for conflicts before it clears the bit. If it checked before our
+// predicate lock and clears the bit after we read it, neither side would see the other.
+bool map_alone_is_enough(const HeapScan& scan) {
+  if (!IsolationIsSerializable()) return true;
+  return pg::call([&] {
+    LOCKTAG tag;
+    SET_LOCKTAG_RELATION(tag, MyDatabaseId, RelationGetRelid(scan.relation));
+    int writers = 0;
+    pfree(GetLockConflicts(&tag, ShareLock, &writers));
+    return writers == 0;
+  });
+}
+
+std::string file_of(Relation relation) {
+  return pg::call([&] { return relpathperm(relation->rd_node, MAIN_FORKNUM); });
+}
+
+CachedTable describe_table(const HeapScan& scan, const std::vector<ColumnSource>& columns) {
+  CachedTable table{file_of(scan.relation), MyDatabaseId, RelationGetRelid(scan.relation),
+                    scan.blocks};
+  TupleDesc descriptor = RelationGetDescr(scan.relation);
+  for (const ColumnSource& column : columns) {
+    const FormData_pg_attribute* attribute = TupleDescAttr(descriptor, column.attribute - 1);
+    table.columns.push_back(
+        {column.attribute, fmt::format("{} {} {} {}", attribute->atttypid, attribute->atttypmod,
+                                       stored_default(descriptor, column.attribute), column.form)});
+  }
+  return table;
+}
+
+}  // namespace offload

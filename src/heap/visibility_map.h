@@ -1,0 +1,15 @@
+#pragma once
+
+#include <vector>
+
+#include "heap/page_reader.h"
+#include "heap/segments.h"
+#include "protocol/residency_messages.h"
+
+namespace offload {
+
+// The map's view of `count` segments from `first`. The scan's snapshot must have been taken.
+std::vector<SegmentState> read_visibility_map(const HeapScan& scan, SegmentNumber first,
+                                              SegmentNumber count);
+
+}  // namespace offload

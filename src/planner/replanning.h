@@ -1,0 +1,17 @@
+// What is resident changes under a prepared plan. The plan stays correct, but may be the wrong one.
+#pragma once
+
+#include "postgres/base.h"
+
+extern "C" {
+#include <nodes/pathnodes.h>
+}
+
+namespace offload {
+
+// Has the plan made again after any run that was long enough to pay for planning.
+void replan_after_long_runs(PlannerInfo* root);
+
+void install_replanning_hook();
+
+}  // namespace offload

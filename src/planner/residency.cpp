@@ -1,0 +1,31 @@
+#include "planner/residency.h"
+
+#include "client/server.h"
+#include "heap/cache_rules.h"
+#include "postgres/open_table.h"
+
+namespace offload {
+
+ResidentPages plan_cache_use(Oid table, const std::vector<ColumnSource>& columns, ScanPlan& plan) {
+  const pg::OpenTable open(table, NoLock);
+  plan.may_use_cache = why_not_cacheable(open.get()) == nullptr;
+  if (!plan.may_use_cache) return {};
+  const HeapScan heap = HeapScan::for_looking(open.get());
+  ResidentPages total;
+  try {
+    std::unique_ptr<Connection> connection = connect_to_server(Patience::None);
+    if (!connection) return {};
+    for (const PlannedDevice& device : plan.devices) {
+      const ResidentPages pages = survey_residency(*connection, device.id, heap,
+                                                   describe_table(heap, columns), Checking::Count);
+      total.usable = std::min<double>(heap.blocks, total.usable + pages.usable);
+      total.to_check += pages.to_check;
+    }
+    recycle(std::move(connection));
+  } catch (const DeviceError&) {
+    // Only an estimate is lost. The scan itself reports or survives the failure.
+  }
+  return total;
+}
+
+}  // namespace offload

@@ -1,0 +1,125 @@
+// The part of the protocol that is about resident columns. docs/cache.md has the reasoning.
+//
+// The server keeps pieces. A piece is a batch of all-visible pages of one segment, with the LSN
+// that each page had, and the LSN that their visibility-map page had before they were read.
+#pragma once
+
+#include <bitset>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "columns/chunk.h"
+#include "columns/page_layout.h"
+#include "columns/page_set.h"
+
+namespace offload {
+
+// By a column's position in its scan.
+using ColumnSet = std::bitset<128>;
+
+// Names a piece that FindResident has pinned, until the next FindResident.
+using PieceHandle = uint32_t;
+
+struct ColumnKey {
+  int16_t attribute = 0;
+  std::string identity;  // everything else that decides its chunks' bytes
+
+  auto operator<=>(const ColumnKey&) const = default;
+};
+
+struct CachedTable {
+  std::string file;  // relative to the data directory
+  uint32_t database = 0;
+  uint32_t relation = 0;
+  uint32_t blocks = 0;
+  std::vector<ColumnKey> columns;
+  // When the statement began, the same in all its processes. 0 to look and change nothing.
+  int64_t use = 0;
+};
+
+// The visibility map of one segment.
+struct SegmentState {
+  uint32_t first_block = 0;
+  uint64_t map_lsn = 0;
+  PageSet all_visible;
+};
+
+// No row passes the filter unless this column lies in this range.
+struct ColumnRange {
+  uint32_t column = 0;
+  IntegerRange range;
+};
+
+struct FindResident {
+  std::vector<SegmentState> segments;
+  std::vector<ColumnRange> ranges;
+};
+
+struct Offer {
+  uint32_t first_block = 0;
+  bool map_has_moved = false;  // each page is usable only if it still has its LSN
+  bool is_out_of_range = false;
+  uint32_t rows = 0;
+  ColumnSet missing;
+  PageSet pages;
+};
+
+// In block order. An offer's position is its handle. No two have a page in common.
+struct Offers {
+  std::vector<Offer> offers;
+};
+
+struct DescribePiece {
+  PieceHandle piece = 0;
+};
+struct PieceContents {
+  PageLayout layout;
+  std::vector<uint64_t> page_lsns;
+};
+
+// Runs the kernel on these pages of a piece, or only counts their rows.
+struct PieceUse {
+  PieceHandle piece = 0;
+  bool is_skipped = false;
+  PageSet pages;
+};
+
+// These pages of a piece still had their LSNs after the map page had this one.
+struct Confirmation {
+  PieceHandle piece = 0;
+  uint64_t map_lsn = 0;
+  PageSet pages;
+};
+
+struct ListResident {
+  uint32_t database = 0;
+};
+struct ResidentColumn {
+  std::string device;
+  std::string file;
+  uint32_t relation = 0;
+  ColumnKey key;
+  uint64_t rows = 0;
+  uint64_t bytes = 0;
+  uint64_t hits = 0;
+};
+struct ResidentColumns {
+  std::vector<ResidentColumn> columns;
+};
+
+struct EvictTable {
+  std::string file;
+};
+struct Evicted {
+  uint64_t bytes = 0;
+};
+
+// Not a message: the supervisor writes it to the server's standard input, at the start and after
+// each reload. A negative size asks for the default.
+struct Budgets {
+  int64_t gpu_bytes = -1;
+  int64_t cpu_bytes = -1;
+};
+
+}  // namespace offload

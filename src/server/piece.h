@@ -1,0 +1,55 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "protocol/residency_messages.h"
+#include "server/arena.h"
+
+namespace offload {
+
+// How one column of one table has been used. Times are those of CachedTable::use.
+struct ColumnHistory {
+  int64_t last_use = 0;
+  int64_t previous_use = 0;
+  int64_t last_hit = 0;
+  uint64_t hits = 0;
+};
+
+struct ResidentChunk {
+  std::shared_ptr<ColumnHistory> column;
+  std::shared_ptr<Allocation> memory;
+  uint64_t address;
+  IntegerRange range;
+};
+
+// What all the versions and columns of a piece share.
+struct PieceRows {
+  PieceRows(uint32_t first, PieceContents given);
+
+  [[nodiscard]] uint32_t rows_in(const PageSet& some) const;
+
+  uint32_t first_block;
+  uint32_t row_count;
+  PageSet pages;
+  PieceContents contents;
+};
+
+// A version of a piece. It never changes, so a scan that holds it sees what it validated.
+struct Piece {
+  std::shared_ptr<const PieceRows> rows;
+  uint64_t map_lsn;
+  PageSet kept;  // the other pages' rows are dead weight
+  std::vector<ResidentChunk> chunks;
+
+  [[nodiscard]] const ResidentChunk* find(const ColumnHistory* column) const {
+    for (const ResidentChunk& chunk : chunks) {
+      if (chunk.column.get() == column) return &chunk;
+    }
+    return nullptr;
+  }
+};
+
+using PieceVersion = std::shared_ptr<const Piece>;
+
+}  // namespace offload
