@@ -22,7 +22,10 @@ set(files
     numeric_rounding.cl
     numeric_float.cl
     json.cl
-    datetime.cl)
+    calendar.cl
+    datetime.cl
+    time_zone.cl
+    interval.cl)
 
 set(library "")
 foreach(file ${files})

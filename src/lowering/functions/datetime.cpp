@@ -1,45 +1,59 @@
+#include "lowering/functions/datetime.h"
+
 #include "lowering/functions/integer.h"
-#include "lowering/ranges.h"
+#include "lowering/functions/time_zone.h"
 
 extern "C" {
 #include <utils/date.h>
-#include <utils/timestamp.h>
 }
 
 namespace offload {
 namespace {
 
-bool is_date(Expr* expression) { return sql_type(pg::type_of(expression)).oid == DATEOID; }
+template <Oid type>
+NodeId cast_moment(Lowering& lowering, const Call& call) {
+  return lower_moment(lowering, call.arguments[0], type, call.function.traits);
+}
 
-NodeId compare_date_with_timestamp(Lowering& lowering, const Call& call) {
-  if (const auto comparison = against_argument(call)) {
-    const NodeId value = lowering.lower(comparison->value);
-    if (is_date(comparison->value)) {
-      return compare_by_range(lowering, *comparison, value,
-                              {[](int64_t date, Datum bound) {
-                                 return date_cmp_timestamp_internal(date, DatumGetTimestamp(bound));
-                               },
-                               {DATEVAL_NOBEGIN, DATEVAL_NOEND}});
-    }
-    return compare_by_range(lowering, *comparison, value, {[](int64_t moment, Datum bound) {
-                              return -date_cmp_timestamp_internal(DatumGetDateADT(bound), moment);
-                            }});
-  }
-  const auto as_timestamp = [&](Expr* side) {
-    const NodeId value = lowering.lower(side);
-    return is_date(side) ? lowering.graph().call("date_to_timestamp", kInteger, {value}, kDoubts)
-                         : value;
-  };
-  const NodeId left = as_timestamp(call.arguments[0]);
-  return lowering.graph().compare(call.function.comparison, left, as_timestamp(call.arguments[1]));
+NodeId cast_to_date(Lowering& lowering, const Call& call) {
+  const NodeId clock = lower_moment(lowering, call.arguments[0], TIMESTAMPOID, kDoubts);
+  return lowering.graph().call("timestamp_to_date", kInteger, {clock});
+}
+
+NodeId cast_to_time(Lowering& lowering, const Call& call) {
+  Graph& graph = lowering.graph();
+  const NodeId clock = lower_moment(lowering, call.arguments[0], TIMESTAMPOID, kDoubts);
+  const NodeId is_finite = graph.call("timestamp_is_finite", kBoolean, {clock});
+  return null_unless(graph, is_finite, graph.call("time_of_day", kInteger, {clock}));
+}
+
+template <Toward toward>
+NodeId at_time_zone(Lowering& lowering, const Call& call) {
+  const NodeId zone = named_zone(lowering, call.arguments[0], toward, Abbreviation::Offset);
+  return convert_in_zone(lowering.graph(), lowering.lower_as(call.arguments[1], kInteger), zone);
 }
 
 }  // namespace
+
+NodeId lower_moment(Lowering& lowering, Expr* expression, Oid type, Traits traits) {
+  Graph& graph = lowering.graph();
+  const Oid given = base_type_of(expression);
+  NodeId moment = lowering.lower_as(expression, kInteger);
+  if (given == DATEOID) moment = graph.call("date_to_timestamp", kInteger, {moment}, traits);
+  if ((given == TIMESTAMPTZOID) == (type == TIMESTAMPTZOID)) return moment;
+  const Toward toward = type == TIMESTAMPTZOID ? Toward::Utc : Toward::Local;
+  return convert_in_zone(graph, moment, session_zone(lowering, toward), traits);
+}
+
+NodeId null_unless(Graph& graph, NodeId condition, NodeId value) {
+  return graph.choose(condition, value, graph.null(graph.type(value)));
+}
 
 Family datetime_family() {
   Family family{"Dates and times"};
   family.types = {
       {DATEOID, kInteger, integer_column<DateADT>, integer_argument},
+      {TIMEOID, kInteger, integer_column<TimeADT>, integer_argument},
       {TIMESTAMPOID, kInteger, integer_column<Timestamp>, integer_argument},
       {TIMESTAMPTZOID, kInteger, integer_column<TimestampTz>, integer_argument},
   };
@@ -47,24 +61,29 @@ Family datetime_family() {
       {F_DATE_PLI, "date_add_days", kRaises},
       {F_DATE_MII, "date_subtract_days", kRaises},
       {F_DATE_MI, "date_difference", kRaises},
-      {F_TIMESTAMP_DATE, "date_to_timestamp", kRaises},
-      {F_DATE_TIMESTAMP, "timestamp_to_date"},
+      {F_DATETIME_PL, "date_add_time", kRaises},
+      {F_TIMESTAMP_DATE_TIME, "date_add_time", kRaises},
+      {F_TIMESTAMP_DATE, "", kRaises, cast_moment<TIMESTAMPOID>},
+      {F_TIMESTAMP_TIMESTAMPTZ, "", kRaises, cast_moment<TIMESTAMPOID>},
+      {F_TIMESTAMPTZ_DATE, "", kRaises, cast_moment<TIMESTAMPTZOID>},
+      {F_TIMESTAMPTZ_TIMESTAMP, "", kRaises, cast_moment<TIMESTAMPTZOID>},
+      {F_DATE_TIMESTAMP, "", kTotal, cast_to_date},
+      {F_DATE_TIMESTAMPTZ, "", kDoubts, cast_to_date},
+      {F_TIME_TIMESTAMP, "", kTotal, cast_to_time},
+      {F_TIME_TIMESTAMPTZ, "", kDoubts, cast_to_time},
+      {F_TO_TIMESTAMP_FLOAT8, "timestamp_from_epoch", kRaises},
+      {F_TIMEZONE_TEXT_TIMESTAMP, "", kRaises, at_time_zone<Toward::Utc>},
+      {F_TIMEZONE_TEXT_TIMESTAMPTZ, "", kRaises, at_time_zone<Toward::Local>},
+      {F_TIMEZONE_INTERVAL_TIMESTAMP, "offset_to_utc", kRaises},
+      {F_TIMEZONE_INTERVAL_TIMESTAMPTZ, "offset_to_local", kRaises},
       {F_ISFINITE_DATE, "date_is_finite"},
       {F_ISFINITE_TIMESTAMP, "timestamp_is_finite"},
       {F_ISFINITE_TIMESTAMPTZ, "timestamp_is_finite"},
   };
-  family.add_comparisons(compare_integers,
-                         {F_DATE_EQ, F_DATE_NE, F_DATE_LT, F_DATE_LE, F_DATE_GT, F_DATE_GE});
-  family.add_comparisons(compare_integers, {F_TIMESTAMP_EQ, F_TIMESTAMP_NE, F_TIMESTAMP_LT,
-                                            F_TIMESTAMP_LE, F_TIMESTAMP_GT, F_TIMESTAMP_GE});
-  family.add_comparisons(compare_integers, {F_TIMESTAMPTZ_EQ, F_TIMESTAMPTZ_NE, F_TIMESTAMPTZ_LT,
-                                            F_TIMESTAMPTZ_LE, F_TIMESTAMPTZ_GT, F_TIMESTAMPTZ_GE});
-  family.add_comparisons(compare_date_with_timestamp,
-                         {F_DATE_EQ_TIMESTAMP, F_DATE_NE_TIMESTAMP, F_DATE_LT_TIMESTAMP,
-                          F_DATE_LE_TIMESTAMP, F_DATE_GT_TIMESTAMP, F_DATE_GE_TIMESTAMP});
-  family.add_comparisons(compare_date_with_timestamp,
-                         {F_TIMESTAMP_EQ_DATE, F_TIMESTAMP_NE_DATE, F_TIMESTAMP_LT_DATE,
-                          F_TIMESTAMP_LE_DATE, F_TIMESTAMP_GT_DATE, F_TIMESTAMP_GE_DATE});
+  add_datetime_comparisons(family);
+  add_datetime_fields(family);
+  add_datetime_truncation(family);
+  add_intervals(family);
   return family;
 }
 
