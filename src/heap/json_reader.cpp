@@ -14,6 +14,8 @@ extern "C" {
 namespace offload {
 namespace {
 
+constexpr size_t kCacheLine = 64;
+
 class TextOutput {
  public:
   using Builder = TextBuilder;
@@ -61,6 +63,10 @@ class JsonReader final : public BuildingReader<typename Output::Builder> {
 
   void append(StoredValues values, size_t& spare_bytes) override {
     Output out(this->builder_, values.size(), spare_bytes);
+    // A document spans more cache lines than the page's reader has fetched.
+    for (const char* value : values) {
+      if (value != nullptr) __builtin_prefetch(value + kCacheLine);
+    }
     for (const char* value : values) {
       if (value == nullptr) {
         out.null();
@@ -74,9 +80,9 @@ class JsonReader final : public BuildingReader<typename Output::Builder> {
 
  private:
   void read(const char* document, Output& out) {
-    const JsonValue root = JsonValue::root({VARDATA_ANY(document), VARSIZE_ANY_EXHDR(document)});
-    if (const std::optional<JsonValue> field = root.follow(path_)) {
-      describe_(*field, scratch_, out);
+    JsonValue field = JsonValue::root({VARDATA_ANY(document), VARSIZE_ANY_EXHDR(document)});
+    if (field.follow(path_)) {
+      describe_(field, scratch_, out);
     } else {
       out.null();
     }
@@ -151,29 +157,29 @@ ColumnSource json_identity_source(const JsonField& field) {
 ColumnSource json_member_source(const JsonField& field, const std::string& key) {
   return json_source<TextOutput>(
       field, "member " + key_form(key),
-      [key](const JsonValue& value, std::string& scratch, TextOutput& out) {
-        const std::optional<JsonValue> member = value.member(key);
-        out.add(member ? json_identity(*member, scratch) : "");
+      [key](JsonValue& value, std::string& scratch, TextOutput& out) {
+        out.add(value.enter_member(key) ? json_identity(value, scratch) : "");
       });
 }
 
 ColumnSource json_names_source(const JsonField& field, const std::optional<std::string>& only_key) {
-  return json_source<TextOutput>(
-      field, only_key ? "names " + key_form(*only_key) : "names",
-      [only_key](const JsonValue& value, std::string& names, TextOutput& out) {
-        names.clear();
-        if (value.kind() == JsonKind::String) {
-          add_name(value.bytes(), names);
-        } else if (value.kind() == JsonKind::Object && only_key) {
-          if (value.member(*only_key)) add_name(*only_key, names);
-        } else if (value.is_container()) {
-          for (uint32_t index = 0, size = value.size(); index < size; ++index) {
-            const JsonValue child = value.child(index);
-            if (child.kind() == JsonKind::String) add_name(child.bytes(), names);
-          }
-        }
-        out.add(names);
-      });
+  return json_source<TextOutput>(field, only_key ? "names " + key_form(*only_key) : "names",
+                                 [only_key](JsonValue& value, std::string& names, TextOutput& out) {
+                                   names.clear();
+                                   if (value.kind() == JsonKind::String) {
+                                     add_name(value.bytes(), names);
+                                   } else if (value.kind() == JsonKind::Object && only_key) {
+                                     if (value.enter_member(*only_key)) add_name(*only_key, names);
+                                   } else if (value.is_container()) {
+                                     for (uint32_t index = 0, size = value.size(); index < size;
+                                          ++index) {
+                                       const JsonValue child = value.child(index);
+                                       if (child.kind() == JsonKind::String)
+                                         add_name(child.bytes(), names);
+                                     }
+                                   }
+                                   out.add(names);
+                                 });
 }
 
 ColumnSource json_cast_source(const JsonField& field, JsonCast cast, std::string_view name,

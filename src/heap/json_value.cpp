@@ -23,12 +23,21 @@ uint32_t end_offset(JEntry entry, uint32_t begin) {
   return JBE_OFFLENFLD(entry) + (JBE_HAS_OFF(entry) ? 0 : begin);
 }
 
+// Keys are short and mostly differ at once, so this beats a call to memcmp.
+bool starts_with(const char* bytes, std::string_view key) {
+  for (const char character : key) {
+    if (*bytes++ != character) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
-JsonValue JsonValue::root(std::string_view document) {
-  const JsonValue container(container_kind(document.data()), document);
+[[gnu::flatten]] JsonValue JsonValue::root(std::string_view document) {
   // A lone scalar is stored as an array of one.
-  return (word_at(document.data()) & JB_FSCALAR) != 0 ? container.child(0) : container;
+  const bool is_scalar = (word_at(document.data()) & JB_FSCALAR) != 0;
+  if (is_scalar) return JsonValue(JsonKind::Array, document).child(0);
+  return {container_kind(document.data()), document};
 }
 
 uint32_t JsonValue::size() const { return word_at(bytes_.data()) & JB_CMASK; }
@@ -64,45 +73,46 @@ JsonValue JsonValue::child(uint32_t index) const {
 
 // Keys are sorted by length and then by bytes. Bisection finds the stride that may hold the key,
 // since a stride's offset is cheap to find, and a scan of the lengths does the rest.
-std::optional<JsonValue> JsonValue::member(std::string_view key) const {
-  if (kind_ != JsonKind::Object) return std::nullopt;
+[[gnu::flatten]] bool JsonValue::enter_member(std::string_view key) {
+  if (kind_ != JsonKind::Object) return false;
   const uint32_t count = size();
   uint32_t low = 0;
-  for (uint32_t high = count; high - low > JB_OFFSET_STRIDE;) {
+  uint32_t high = count;
+  while (high - low > JB_OFFSET_STRIDE) {
     const uint32_t middle = low + (high - low) / 2;
     const std::string_view found = child(middle).bytes();
     const bool is_after = found.size() != key.size() ? found.size() > key.size() : found > key;
     (is_after ? high : low) = middle;
   }
   const char* keys = contents();
-  for (uint32_t index = low, begin = offset(low); index < count; ++index) {
+  for (uint32_t index = low, begin = offset(low); index < high; ++index) {
     const uint32_t end = end_offset(entry(index), begin);
     if (end - begin > key.size()) break;
-    if (end - begin == key.size()) {
-      const int order = std::string_view(keys + begin, key.size()).compare(key);
-      if (order == 0) return child(count + index);
-      if (order > 0) break;
+    if (end - begin == key.size() && starts_with(keys + begin, key)) {
+      *this = child(count + index);
+      return true;
     }
     begin = end;
   }
-  return std::nullopt;
+  return false;
 }
 
-std::optional<JsonValue> JsonValue::follow(const JsonStep& step) const {
-  if (kind_ == JsonKind::Object) return step.key ? member(*step.key) : std::nullopt;
-  if (!step.index) return std::nullopt;
+bool JsonValue::follow(const JsonStep& step) {
+  if (kind_ == JsonKind::Object) return step.key && enter_member(*step.key);
+  if (!step.index) return false;
   // -> takes a scalar for the array of one that stores it, but #> does not.
-  if (!is_container() && step.key) return std::nullopt;
-  const int64_t count = is_container() ? size() : 1;
-  const int64_t index = *step.index < 0 ? count + *step.index : *step.index;
-  if (index < 0 || index >= count) return std::nullopt;
-  return is_container() ? child(index) : *this;
+  if (!is_container()) return !step.key && (*step.index == 0 || *step.index == -1);
+  const int64_t index = *step.index < 0 ? int64_t{size()} + *step.index : *step.index;
+  if (index < 0 || index >= size()) return false;
+  *this = child(index);
+  return true;
 }
 
-std::optional<JsonValue> JsonValue::follow(const JsonPath& path) const {
-  std::optional<JsonValue> value = *this;
-  for (auto step = path.begin(); value && step != path.end(); ++step) value = value->follow(*step);
-  return value;
+[[gnu::flatten]] bool JsonValue::follow(const JsonPath& path) {
+  for (const JsonStep& step : path) {
+    if (!follow(step)) return false;
+  }
+  return true;
 }
 
 }  // namespace offload

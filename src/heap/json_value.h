@@ -37,13 +37,15 @@ class JsonValue {
   [[nodiscard]] uint32_t size() const;
   [[nodiscard]] JsonValue child(uint32_t index) const;
 
-  [[nodiscard]] std::optional<JsonValue> member(std::string_view key) const;
-  [[nodiscard]] std::optional<JsonValue> follow(const JsonPath& path) const;
+  // These move the view, or return false if there is nowhere to go. They run for every row, and
+  // copying an optional view at each step would cost more than the search.
+  [[nodiscard]] bool enter_member(std::string_view key);
+  [[nodiscard]] bool follow(const JsonPath& path);
 
  private:
   JsonValue(JsonKind kind, std::string_view bytes) : kind_(kind), bytes_(bytes) {}
 
-  [[nodiscard]] std::optional<JsonValue> follow(const JsonStep& step) const;
+  [[nodiscard]] bool follow(const JsonStep& step);
   [[nodiscard]] uint32_t entry(uint32_t index) const;
   [[nodiscard]] uint32_t offset(uint32_t index) const;
   [[nodiscard]] const char* contents() const;
