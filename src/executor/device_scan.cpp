@@ -24,7 +24,6 @@ DeviceScan::DeviceScan(const ScanContext& scan, const PlannedDevice& device,
   const pg::MemoryScope scope(memory_);
   if (!scan.only_fills_cache)
     request_.source = generate_kernel(scan.lowered.pipeline, request_.shape);
-  // The plan's word counts too: a parallel worker cannot tell that a file is new.
   if (scan.plan.may_use_cache && !scan.lowered.columns.empty() &&
       why_not_cacheable(scan.heap.relation) == nullptr) {
     request_.table = describe_table(scan.heap, scan.lowered.columns);

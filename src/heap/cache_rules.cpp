@@ -6,10 +6,13 @@
 #include "postgres/settings.h"
 
 extern "C" {
+#include <access/htup_details.h>
+#include <access/parallel.h>
 #include <access/xact.h>
 #include <storage/lock.h>
 #include <utils/datum.h>
 #include <utils/snapmgr.h>
+#include <utils/syscache.h>
 }
 
 namespace offload {
@@ -27,6 +30,21 @@ std::string stored_default(TupleDesc descriptor, AttrNumber number) {
   return fmt::format("{:x}-{:x}", hash.high64, hash.low64);
 }
 
+// A parallel worker is not told which files are new, but it sees who wrote the table's catalog row.
+bool may_be_new_file(Relation relation) {
+  if (!IsParallelWorker()) {
+    return relation->rd_createSubid != InvalidSubTransactionId ||
+           relation->rd_firstRelfilenodeSubid != InvalidSubTransactionId;
+  }
+  return pg::call([&] {
+    HeapTuple row = SearchSysCache1(RELOID, ObjectIdGetDatum(RelationGetRelid(relation)));
+    if (row == nullptr) return true;
+    const bool is_ours = TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetXmin(row->t_data));
+    ReleaseSysCache(row);
+    return is_ours;
+  });
+}
+
 }  // namespace
 
 const char* why_not_cacheable(Relation relation) {
@@ -35,10 +53,8 @@ const char* why_not_cacheable(Relation relation) {
   if (!RelationIsPermanent(relation))
     return "changes to unlogged and temporary tables leave no LSN";
   // COPY FREEZE adds rows to such a file without clearing a bit or moving the map's LSN.
-  if (relation->rd_createSubid != InvalidSubTransactionId ||
-      relation->rd_firstRelfilenodeSubid != InvalidSubTransactionId) {
+  if (may_be_new_file(relation))
     return "the table was created, truncated or rewritten in this transaction";
-  }
   return nullptr;
 }
 
