@@ -7,7 +7,7 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from benchmark import duckdb, postgres, workload
+from benchmark import cases, duckdb, postgres, workload
 from benchmark.postgres import Measurement
 from benchmark.report import Report
 from harness.cluster import Cluster, Settings
@@ -25,7 +25,8 @@ def parse_arguments() -> argparse.Namespace:
         add(option, action="extend", nargs="+", choices=choices, help=meaning)
 
     add("--rows", type=int, default=6_000_000, help="in the largest tables (default: 6000000)")
-    add_list("--queries", "names or patterns such as 'scan_*' (default: all)")
+    add_list("--queries", "names or patterns such as 'scan_*' (default: all; see --cases)")
+    add_list("--cases", "the cache's hard cases, by default of scan_rows", ["all", *cases.NAMES])
     add_list("--device", "values of pg_offload.device (default: gpu if there is one, else cpu)")
     add_list("--mode", "streaming turns the cache off (default: both)", list(CACHE_BY_MODE))
     add_list("--shared-buffers", "sizes such as 128MB (default: enough for the data)")
@@ -84,7 +85,9 @@ def compare(
 
 def main() -> int:
     arguments = parse_arguments()
-    queries = workload.select_queries(arguments.queries or ["*"])
+    queries = workload.select_queries(
+        arguments.queries or ["scan_rows" if arguments.cases else "*"]
+    )
     tables = workload.tables_of(queries.values())
     cores = arguments.cores
     ample = postgres.ample_shared_buffers(arguments.rows)
@@ -95,12 +98,13 @@ def main() -> int:
         cluster.execute("DROP EXTENSION IF EXISTS pg_offload; CREATE EXTENSION pg_offload")
         workload.load(cluster, tables, arguments.rows, cores)
         postgres.use_all_cores(cluster, tables, cores)
+        chosen_devices = arguments.device or [postgres.best_device(cluster)]
         contenders = {
             f"{device} {mode}": {
                 "pg_offload.device": device,
                 "pg_offload.cache": CACHE_BY_MODE[mode],
             }
-            for device in arguments.device or [postgres.best_device(cluster)]
+            for device in chosen_devices
             for mode in arguments.mode or CACHE_BY_MODE
         }
         by_duckdb = {}
@@ -123,6 +127,16 @@ def main() -> int:
                 f"median of {arguments.runs}\n"
             )
             all_agree &= compare(cluster, queries, contenders, by_duckdb, arguments)
+        if arguments.cases:
+            all_agree &= cases.Cases(
+                cluster,
+                queries,
+                chosen_devices[0],
+                current,
+                arguments.runs,
+                cores,
+                arguments.explain,
+            ).run(cases.NAMES if "all" in arguments.cases else arguments.cases)
     return 0 if all_agree else 1
 
 

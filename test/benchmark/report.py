@@ -3,7 +3,6 @@
 import statistics
 from collections.abc import Mapping, Sequence
 
-NAME_WIDTH = 16
 LEGEND = {
     "J": "faster with JIT, which the offloaded runs then use too",
     "H": "a condition stayed on the host",
@@ -15,7 +14,14 @@ LEGEND = {
 class Report:
     """Times of the baselines, then of each contender with its speed-up over every baseline."""
 
-    def __init__(self, baselines: Sequence[str], contenders: Sequence[str]) -> None:
+    def __init__(
+        self,
+        baselines: Sequence[str],
+        contenders: Sequence[str],
+        heading: str = "query",
+        label_width: int = 16,
+    ) -> None:
+        self._label_width = label_width
         self._baselines = baselines
         self._contenders = contenders
         self._rows: list[Mapping[str, float]] = []
@@ -23,12 +29,20 @@ class Report:
         self._headings = [f"{name} ms" for name in baselines]
         for name in contenders:
             self._headings += [f"{name} ms", *(f"vs {baseline}" for baseline in baselines)]
-        self._print("query", [(heading, "") for heading in self._headings])
+        # Room for a time of five digits.
+        self._headings = [text.rjust(8) for text in self._headings]
+        self._print(heading, [(text, "") for text in self._headings])
 
-    def add(self, query: str, milliseconds: Mapping[str, float], marks: Mapping[str, str]) -> None:
+    def add(
+        self,
+        query: str,
+        milliseconds: Mapping[str, float],
+        marks: Mapping[str, str],
+        note: str = "",
+    ) -> None:
         self._rows.append(milliseconds)
         self._marks_used.update(*marks.values())
-        self._print_times(query, milliseconds, marks)
+        self._print_times(query, milliseconds, marks, note)
 
     def finish(self) -> None:
         means = {
@@ -36,23 +50,26 @@ class Report:
             for name in (*self._baselines, *self._contenders)
         }
         self._print_times("geometric mean", means, {})
+        self.print_legend()
+
+    def print_legend(self) -> None:
         for mark, meaning in LEGEND.items():
             if mark in self._marks_used:
                 print(f"  {mark}  {meaning}")
 
     def _print_times(
-        self, label: str, times: Mapping[str, float], marks: Mapping[str, str]
+        self, label: str, times: Mapping[str, float], marks: Mapping[str, str], note: str = ""
     ) -> None:
         cells = []
         for name in (*self._baselines, *self._contenders):
             cells.append((f"{times[name]:.{2 if times[name] < 10 else 1}f}", marks.get(name, "")))
             if name in self._contenders:
                 cells += [(f"{times[base] / times[name]:.2f}x", "") for base in self._baselines]
-        self._print(label, cells)
+        self._print(label, cells, note)
 
-    def _print(self, label: str, cells: Sequence[tuple[str, str]]) -> None:
+    def _print(self, label: str, cells: Sequence[tuple[str, str]], note: str = "") -> None:
         columns = (
             f"{text:>{len(heading)}} {marks:2}"
             for (text, marks), heading in zip(cells, self._headings, strict=True)
         )
-        print(f"{label:{NAME_WIDTH}}{''.join(columns)}".rstrip(), flush=True)
+        print(f"{label:{self._label_width}}{''.join(columns)}{note}".rstrip(), flush=True)

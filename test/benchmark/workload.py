@@ -76,12 +76,22 @@ def load(cluster: Cluster, tables: Sequence[str], rows: int, cores: int) -> None
         session.execute("CHECKPOINT")
 
 
+def mark_as_changed(cluster: Cluster, tables: Sequence[str]) -> None:
+    """Has a kept cluster load these tables again when they are next needed."""
+    for table in tables:
+        cluster.execute(f"COMMENT ON TABLE {table} IS NULL")
+
+
 def page_ranges(cluster: Cluster, table: str, parts: int) -> list[range]:
     [[size]] = cluster.execute(
         f"SELECT pg_relation_size('{table}') / current_setting('block_size')::int"
     )
-    bounds = [int(size) * part // parts for part in range(parts + 1)]
-    return [pages for pages in map(range, bounds, bounds[1:]) if pages]
+    return split(range(int(size)), parts)
+
+
+def split(pages: range, parts: int) -> list[range]:
+    bounds = [pages.start + len(pages) * part // parts for part in range(parts + 1)]
+    return [part for part in map(range, bounds, bounds[1:]) if part]
 
 
 def prewarm(cluster: Cluster, tables: Sequence[str], cores: int) -> None:
