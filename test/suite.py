@@ -21,6 +21,7 @@ from suites import cases, expected_output, pgtap, scenarios, unit
 from suites.context import SHARED_CLUSTER_SETTINGS, SOURCE_DIR, Context, Outcome, create_template
 
 GEONAMES_FILE = "/usr/share/libtimezonemap/ui/cities15000.txt"
+ONE_SHAPE_MARK = "One kernel shape is enough."
 
 
 @dataclasses.dataclass(frozen=True)
@@ -28,6 +29,9 @@ class Suite:
     pattern: str
     run: Callable[[Path, Context], Outcome]
     in_every_shape: bool = True
+
+    def needs_every_shape(self, path: Path) -> bool:
+        return self.in_every_shape and ONE_SHAPE_MARK not in path.read_text(encoding="utf-8")
 
 
 SUITES = {
@@ -87,8 +91,9 @@ def select_jobs(arguments: argparse.Namespace) -> list[Job]:
         (name, Job(suite, path, shape))
         for shape in shapes
         for name, suite in SUITES.items()
-        if (suite.in_every_shape or shape == shapes[0]) and (name != "unit" or arguments.build_dir)
+        if name != "unit" or arguments.build_dir
         for path in sorted(SOURCE_DIR.glob(suite.pattern))
+        if shape == shapes[0] or suite.needs_every_shape(path)
     ]
 
     def is_named(word: str, name: str, job: Job) -> bool:

@@ -40,7 +40,8 @@ class Cluster:
     """Runs for the length of a `with` block, reachable only through a socket in a private folder.
 
     `environment` is added to the server's. The data is thrown away unless `keep` names a folder for
-    it; a cluster that is already there, such as a base backup, is started as it is.
+    it; a cluster that is already there, such as a base backup, is started as it is. With a
+    `primary`, the cluster is a hot standby of that one.
     """
 
     def __init__(
@@ -49,10 +50,12 @@ class Cluster:
         *,
         environment: Mapping[str, str] | None = None,
         keep: Path | None = None,
+        primary: "Cluster | None" = None,
     ) -> None:
         self._settings = {**DEFAULT_SETTINGS, **(settings or {})}
         self._environment = dict(environment or {})
         self._kept = keep is not None
+        self._primary = primary
         # PostgreSQL refuses to run as root.
         self._owner = pwd.getpwnam("nobody") if os.geteuid() == 0 else None
         self.folder = Path(tempfile.mkdtemp(prefix="pg_offload-cluster."))
@@ -62,7 +65,9 @@ class Cluster:
     def __enter__(self) -> Self:
         try:
             self._hand_over(self.folder)
-            if not (self.data / "PG_VERSION").exists():
+            if self._primary:
+                self._copy(self._primary)
+            elif not (self.data / "PG_VERSION").exists():
                 self._initialize()
             self.start()
         except BaseException:
@@ -133,6 +138,11 @@ class Cluster:
         self._hand_over(self.data)
         options = ["--username=postgres", "--auth=trust", "--locale=C.UTF-8", "--no-sync"]
         self._run_as_owner("initdb", *options)
+
+    def _copy(self, primary: "Cluster") -> None:
+        source = [f"--host={primary.folder}", "--username=postgres", "--checkpoint=fast"]
+        target = [f"--pgdata={self.data}", "--write-recovery-conf", "--no-sync"]
+        self._run_as_owner("pg_basebackup", *source, *target)
 
     def _hand_over(self, path: Path) -> None:
         if self._owner:

@@ -1,0 +1,65 @@
+-- What a scan keeps, adds and skips.
+
+SET max_parallel_workers_per_gather = 0;
+CALL create_sparse_table('t', 2500);
+\set even '''SELECT id FROM t WHERE n % 2 = 0'''
+
+SELECT is(scan_of('t'), '2500 streamed', 'before VACUUM') FROM generate_series(1, 2);
+SELECT ok(node->'Pages Not All-Visible' = '2500' AND node->>'Hint' LIKE 'VACUUM %', 'EXPLAIN advises VACUUM')
+FROM offload_nodes(:even, 'ANALYZE') node;
+
+VACUUM FREEZE t, t;
+SET pg_offload.cache = off;
+SELECT is(scan_of('t'), '2500 streamed', 'with the cache off') FROM generate_series(1, 2);
+SELECT is_empty('TABLE offload.cache', 'nothing was kept');
+RESET pg_offload.cache;
+SELECT is(scan_of('t'), '2500 streamed', 'the first scan fills the cache');
+SELECT is(scan_of('t'), '2500 resident', 'the second uses it');
+SELECT ok(node->'Pages Not All-Visible' = '0' AND NOT node ? 'Hint', 'no advice is left')
+FROM offload_nodes(:even, 'ANALYZE') node;
+SELECT is(checked_scan('SELECT id FROM t WHERE n % 2 = 1'), '2500 resident', 'rows that the first filter dropped are there');
+SET pg_offload.cache = off;
+SELECT is(scan_of('t'), '2500 streamed', 'with the cache off, resident pages are not used');
+RESET pg_offload.cache;
+
+-- One more column, while one page has changed and another is not all-visible.
+\set both '''SELECT id FROM t WHERE n < id % 100 + id % 2'''
+SELECT bytes AS bytes_of_n FROM offload.cache \gset
+SELECT is(checked_scan(:both), '2500 streamed', 'another column is read');
+SELECT is(checked_scan(:both), '2500 resident', 'and kept');
+SELECT is(bytes, :bytes_of_n::bigint, 'the first is not kept twice') FROM offload.cache WHERE column_name = 'n';
+
+SELECT offload.evict('t'), scan_of('t') \gset
+UPDATE t SET n = 0, id = 4 WHERE id = 4;
+VACUUM FREEZE t, t;
+UPDATE t SET n = 0 WHERE id = 3000;
+SELECT is(checked_scan(:both), '2500 streamed', 'a column is added to pages of which some changed');
+SELECT is(checked_scan(:both), '2499 resident, 1 streamed', 'both columns are current');
+SELECT is(scan_of('t'), '2499 resident, 1 streamed', 'and so is the first alone');
+
+-- Segments hold the ids up to 2042, 4084 and 5000.
+VACUUM FREEZE t, t;
+SELECT offload.evict('t'), offload.prewarm('t', '{id}') \gset
+SELECT is(checked_scan('SELECT id FROM t WHERE ' || condition), pages, condition)
+FROM (VALUES ('id > 2041', '2500 resident'),
+             ('id > 2042', '1479 resident, 1021 skipped'),
+             ('id < 2043', '1021 resident, 1479 skipped'),
+             ('id < 2044', '2042 resident, 458 skipped'),
+             ('id = 4085', '458 resident, 2042 skipped'),
+             ('id > 5000', '2500 skipped')) cases (condition, pages);
+SELECT is(checked_scan('SELECT id FROM t WHERE (id > 5000 OR id = 1)'), '2500 resident', 'one arm of OR skips nothing');
+SELECT same_as_stock('SELECT id FROM t WHERE 10 / (id - 7) > 0 AND id + 0 + 0 > 5000', error => '22012');
+
+UPDATE t SET id = 9000 WHERE id = 10;
+SELECT is(checked_scan('SELECT id FROM t WHERE id > 5000'), '1 streamed, 2499 skipped', 'a changed page is not skipped');
+UPDATE t SET id = 9001 WHERE id = 20;
+VACUUM FREEZE t, t;
+SELECT is(checked_scan('SELECT id FROM t WHERE id > 5000'), '2 streamed, 2498 skipped, 2499 revalidated', 'nor after VACUUM');
+SELECT is(checked_scan('SELECT id FROM t WHERE id > 5000'), '2 resident, 2498 skipped', 'its new piece has its own range');
+
+-- Many small changes do not pile up pieces.
+SELECT bytes AS compact FROM offload.cache WHERE column_name = 'id' \gset
+SELECT format('UPDATE t SET id = id WHERE id = %s', 100 + 2 * round), 'VACUUM FREEZE t, t',
+       $$DO 'BEGIN PERFORM checked_scan(''SELECT id FROM t WHERE id > 0''); END'$$
+FROM generate_series(1, 20) round \gexec
+SELECT cmp_ok(bytes, '<', 3 * :compact::bigint / 2, 'small pieces are merged') FROM offload.cache WHERE column_name = 'id';

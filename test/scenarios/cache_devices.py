@@ -1,0 +1,39 @@
+"""Two devices each keep their share of a table."""
+
+import unittest
+from typing import ClassVar
+
+from harness.residency import EAGERLY_PARALLEL, SEGMENT_PAGES, CacheScenario, create_table, scan_of
+
+PAGES = 4 * SEGMENT_PAGES
+
+
+class TwoDevices(CacheScenario):
+    environment: ClassVar[dict[str, str]] = {"POCL_DEVICES": "pthread pthread"}
+
+    def test_all_devices_share_a_table(self) -> None:
+        session = self.connect()
+        devices = int(session.value("SELECT count(*) FROM offload.devices WHERE usable"))
+        if devices < 2:
+            raise unittest.SkipTest("PoCL is not installed, and there is one device")
+        session.execute(f"SET pg_offload.device = 'all'; {EAGERLY_PARALLEL}")
+        create_table(session, PAGES)
+
+        # Workers fill the cache, and the leader alone finds each segment where they left it.
+        self.assertEqual(scan_of(session), f"{PAGES} streamed, 2 workers")
+        session.execute("SET max_parallel_workers_per_gather = 0")
+        self.assertEqual(scan_of(session), f"{PAGES} resident")
+        self.assertEqual(
+            session.execute(
+                "SELECT count(*) > 1, sum(rows), sum(current_share) FROM offload.cache"
+            ),
+            [["t", str(2 * PAGES), "1"]],
+        )
+
+        session.execute(f"UPDATE t SET n = n + 1 WHERE id % {2 * SEGMENT_PAGES} = 0; VACUUM t")
+        self.assertEqual(scan_of(session), f"{PAGES - 4} resident, 4 streamed, {PAGES} revalidated")
+
+        held = session.value("SELECT sum(bytes) FROM offload.cache")
+        self.assertEqual(session.value("SELECT offload.evict('t')"), held)
+        self.assertEqual(session.value("SELECT offload.prewarm('t', '{n}')"), str(PAGES))
+        self.assertEqual(scan_of(session), f"{PAGES} resident")

@@ -1,0 +1,1 @@
+"""Compares offloaded and stock answers while a resident table is written and vacuumed."""

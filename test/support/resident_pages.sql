@@ -1,0 +1,40 @@
+-- Where a scan's pages came from, in words such as '9 resident, 1 streamed, 9 revalidated'.
+
+CREATE FUNCTION pages_in(nodes jsonb[]) RETURNS text
+LANGUAGE sql AS $$
+    SELECT coalesce(string_agg(pages || ' ' || lower(kind), ', ' ORDER BY place), 'none')
+    FROM unnest('{Resident,Streamed,Skipped,Revalidated}'::text[]) WITH ORDINALITY kinds (kind, place),
+         LATERAL (SELECT sum((node->>('Pages ' || kind))::bigint) AS pages FROM unnest(nodes) node) total
+    WHERE pages > 0
+$$;
+
+-- Runs nothing but the offloaded query, so any predicate lock is that query's.
+CREATE FUNCTION pages_used(query text) RETURNS text
+LANGUAGE sql AS $$ SELECT pages_in(ARRAY(SELECT offload_nodes(query, 'ANALYZE, TIMING OFF'))) $$;
+
+-- Fails unless the offloaded rows are stock's. A scan changes the cache, so the rows and the
+-- counters must come from one run: under EXPLAIN, it returns a row only if its digest is stock's.
+-- A parallel plan adds, for instance, ', 2 workers'.
+CREATE FUNCTION checked_scan(query text) RETURNS text
+LANGUAGE plpgsql AS $$
+DECLARE
+    digest text := format($sql$SELECT count(*) AS rows, coalesce(sum(hashtext(found::text)), 0) AS hash
+                               FROM (%s) found$sql$, query);
+    stock record := try_statement(digest, false);
+    nodes jsonb[];
+BEGIN
+    IF stock.error_code IS NOT NULL THEN
+        RAISE '%', stock.error_message USING ERRCODE = stock.error_code, DETAIL = query;
+    END IF;
+    nodes := ARRAY(SELECT plan_nodes(format('SELECT FROM (%s) digest WHERE (rows, hash) = %s', digest, stock.rows[1]),
+                                     'ANALYZE, TIMING OFF'));
+    IF (nodes[1]->>'Actual Rows')::numeric <> 1 THEN
+        RAISE 'the offloaded rows are not stock''s' USING ERRCODE = 'DIFFR', DETAIL = query || ': ' || pages_in(nodes);
+    END IF;
+    RETURN concat_ws(', ', pages_in(nodes), (SELECT max(node->>'Workers Planned') || ' workers' FROM unnest(nodes) node));
+END
+$$;
+
+-- checked_scan of a table from create_sparse_table, by a condition that can skip no page.
+CREATE FUNCTION scan_of(name text) RETURNS text
+LANGUAGE sql AS $$ SELECT checked_scan(format('SELECT id, n FROM %I WHERE n %% 2 = 0', name)) $$;
