@@ -6,7 +6,7 @@
 
 typedef struct {
   long change;
-  int seconds[2];  // before the change, and from it on
+  long seconds;  // the low half holds before the change, and the high half from it on
 } zone_bucket;
 
 typedef struct {
@@ -27,7 +27,9 @@ INLINE zone_table zone_table_argument(global const argument* slot) {
 
 INLINE long zone_offset(const long moment, const zone_table zone, bool* unsure) {
   const long index = clamp(wrapping_subtract(moment >> zone.shift, zone.first), 0L, zone.last);
-  const int seconds = zone.buckets[index].seconds[moment >= zone.buckets[index].change];
+  // Vectorised loads are slow, so there are only two, and neither waits for the other.
+  const zone_bucket bucket = zone.buckets[index];
+  const int seconds = moment >= bucket.change ? bucket.seconds >> 32 : bucket.seconds;
   *unsure |= timestamp_is_finite(moment) & (seconds == UNKNOWN_ZONE_OFFSET);
   return seconds;
 }
