@@ -68,6 +68,11 @@ INLINE interval factor_times_interval(const double factor, const interval a, boo
   return interval_multiply(a, factor, unsure);
 }
 
+// The flags are literals, which lets the compiler drop the steps for the parts that are zero.
+INLINE interval interval_keep_parts(const interval a, const bool months, const bool days) {
+  return interval_of(months ? a.months : 0, days ? a.days : 0, a.time);
+}
+
 // Months go first, then days, then time, and each step must stay in range.
 INLINE long timestamp_add_interval(long moment, const interval by, bool* unsure) {
   if (by.months != 0) moment = timestamp_add_months(moment, by.months, unsure);

@@ -10,6 +10,7 @@ FROM unnest(ARRAY['-infinity', '4713-01-01 BC', '1999-12-31 23:59:59.999999', '2
 CREATE TABLE pairs AS SELECT * FROM singles, singles other (d2, t2, z2);
 
 SELECT same_comparisons('pairs', '{d d2, t t2, z z2, d t2, t d2}');
+SELECT same_results('singles', for_each('isfinite(%s)', 'd t z'));
 CREATE TABLE times AS SELECT t::time AS a, t2::time AS b FROM pairs;
 SELECT same_results('times', for_each('a %s b', '< <= = <> >= >'));
 SELECT same_as_stock($$SELECT * FROM singles WHERE d BETWEEN '2000-01-01' AND 'infinity'$$, max_rechecked => 0);

@@ -11,6 +11,7 @@ UNION ALL VALUES (interval '2147483647 months 2147483647 days'), ('-2147483648 m
                  ('9223372036854775807 microseconds'), ('-9223372036854775808 microseconds'), ('106751991 days');
 CREATE TABLE pairs AS SELECT * FROM extremes, extremes other (b);
 SELECT same_comparisons('pairs', '{a b}');
+SELECT same_results('pairs', ARRAY['greatest(a, b)', 'coalesce(a, b)', 'nullif(a, b)', $$a IN ('24 hours', '1 month')$$]);
 SELECT same_as_stock($$SELECT a FROM extremes WHERE a >= '1 month'$$, max_rechecked => 0);
 
 \set fields 'millennium century decade year quarter month day hour minute second milliseconds microseconds epoch'

@@ -40,7 +40,8 @@ BEGIN
         || for_each($e$date_part('%s', z)$e$, 'year day hour timezone timezone_hour timezone_minute epoch julian')
         || for_each('extract(%s FROM z)', 'dow minute timezone'));
     RETURN NEXT same_results('moments', for_each($e$date_trunc('%s', z)$e$, 'month week day hour minute'));
-    RETURN NEXT same_results('moments', ARRAY[$e$z + interval '1 day'$e$, $e$z - interval '1 month -30 days 1 hour'$e$]);
+    RETURN NEXT same_results('moments', ARRAY[$e$z + interval '1 day'$e$, $e$z - interval '1 month -30 days 1 hour'$e$,
+                                              $e$z + interval '90 min'$e$, $e$z + interval '1 year'$e$]);
     RETURN NEXT same_results('moments', for_each('d %s z', '< <= = <> >= >') || for_each('z %s d', '< <= = <> >= >')
                                         || for_each('t %s z', '< <= = <> >= >') || for_each('z %s t', '< <= = <> >= >'));
 END

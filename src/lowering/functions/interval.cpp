@@ -75,6 +75,12 @@ NodeId move_by_interval(Lowering& lowering, const Call& call) {
   if (move == Move::Back) {
     inputs[1] = graph.call("interval_negate", kInterval, {inputs[1]}, kDoubts);
   }
+  // A vectorised loop pays for every step, even one that no row takes.
+  if (const std::optional<Datum> constant = constant_value(call.arguments[1])) {
+    const Interval* by = DatumGetIntervalP(*constant);
+    inputs[1] = graph.call("interval_keep_parts", kInterval,
+                           {inputs[1], graph.boolean(by->month != 0), graph.boolean(by->day != 0)});
+  }
   if (type == TIMESTAMPTZOID) {
     inputs.push_back(session_zone(lowering, Toward::Local));
     inputs.push_back(session_zone(lowering, Toward::Utc));
