@@ -12,7 +12,6 @@ set(files
     text_like.cl
     regex.cl
     uuid.cl
-    sets.cl
     enum.cl
     float.cl
     bounded.cl
@@ -21,6 +20,7 @@ set(files
     numeric.cl
     numeric_rounding.cl
     numeric_float.cl
+    sets.cl
     json.cl
     calendar.cl
     datetime.cl

@@ -78,3 +78,15 @@ static bool __attribute__((noinline)) in_text_set(const text value, const table 
   }
   return false;
 }
+
+// The key is the low word of the number at the highest scale, so that 1.0 and 1.00 share it.
+static bool __attribute__((noinline)) in_numeric_set(const numeric value, const table set) {
+  const ulong key = value.magnitude.low * u128_power_of_ten(NUMERIC_MAX_SCALE - value.scale).low;
+  if (!passes_set_filter(set, set_hash(0, rotate(value.negative ? -key : key, 32UL)))) return false;
+  global const long* found = (global const long*)entries_of_set(set);
+  for (ulong count = header_of_set(set)->entries; count > 1; count -= count / 2) {
+    global const long* middle = found + count / 2 * 2;
+    if (numeric_compare(value, numeric_of_words(middle[0], middle[1])) >= 0) found = middle;
+  }
+  return numeric_compare(value, numeric_of_words(found[0], found[1])) == 0;
+}

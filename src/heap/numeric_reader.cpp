@@ -8,6 +8,7 @@ namespace {
 
 constexpr int kMaxScale = 37;
 constexpr int kScaleBits = 6;
+constexpr int64_t kScaleMask = (1 << kScaleBits) - 1;
 constexpr int kMantissaBits = 121;
 
 constexpr size_t kShortHeaderBytes = VARHDRSZ_SHORT + sizeof(NumericHeader);
@@ -64,6 +65,12 @@ Word load(const char* bytes) {
   return read_any(value);
 }
 
+int128 ten_to_the(int exponent) {
+  int128 power = 1;
+  while (exponent-- > 0) power *= 10;
+  return power;
+}
+
 }  // namespace
 
 std::optional<NumericWords> NumericWords::of(const StoredNumeric& number) {
@@ -73,6 +80,17 @@ std::optional<NumericWords> NumericWords::of(const StoredNumeric& number) {
   const auto low = static_cast<int64_t>(mantissa.whole);
   const auto upper = static_cast<int64_t>((mantissa.whole - low) >> 64);
   return NumericWords{low, upper << kScaleBits | number.scale()};
+}
+
+NumericWords::SortKey NumericWords::sort_key() const {
+  const int scale = high & kScaleMask;
+  const int128 mantissa = (int128{high >> kScaleBits} << 64) + low;
+  const int128 unit = ten_to_the(scale);
+  return {mantissa / unit, mantissa % unit * ten_to_the(kMaxScale - scale)};
+}
+
+uint64_t NumericWords::hash_key() const {
+  return low * static_cast<uint64_t>(ten_to_the(kMaxScale - (high & kScaleMask)));
 }
 
 ColumnSource decimal_source(AttrNumber attribute, int scale) {

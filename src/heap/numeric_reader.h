@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <compare>
 #include <optional>
 
 #include "heap/column_reader.h"
@@ -17,6 +18,16 @@ struct NumericWords {
 
   // Empty for NaN, the infinities, and a number of more than about 36 digits.
   static std::optional<NumericWords> of(const StoredNumeric& number);
+
+  // Ordered as the numbers are.
+  struct SortKey {
+    int128 whole;
+    int128 fraction;  // at the highest scale
+    auto operator<=>(const SortKey&) const = default;
+  };
+  [[nodiscard]] SortKey sort_key() const;
+  // The low word of the number at the highest scale: equal for equal numbers.
+  [[nodiscard]] uint64_t hash_key() const;
 };
 
 // Each value times 10^scale. One that overflows or has another scale is unsure.

@@ -25,6 +25,7 @@ struct SetKind {
 constexpr std::array kSetKinds{
     SetKind{kWithinFunction, "", "in_range_set", write_range_union, write_range_intersection},
     SetKind{"uuid_equal", "", "in_uuid_set", write_uuid_set},
+    SetKind{"numeric_compare", "", "in_numeric_set", write_numeric_set},
     SetKind{"text_equal", "", "in_text_set", write_text_set},
     SetKind{"text_equal", "text_trim_end", "in_text_set", write_unpadded_text_set},
 };
@@ -57,9 +58,20 @@ std::vector<ArgumentEncoder> take_encoders(LoweredScan& scan, const Expr* elemen
   return encoders;
 }
 
+// `order = 0` or `order <> 0`, where a function gives the order.
+bool tests_order_for_tie(const Graph& graph, const Operation& node) {
+  if (node.op != Op::Compare || graph[node.inputs[1]].op != Op::Literal) return false;
+  const auto comparison = static_cast<Comparison>(node.number);
+  return graph[node.inputs[1]].number == 0 &&
+         (comparison == Comparison::Equal || comparison == Comparison::NotEqual);
+}
+
 std::optional<ElementTest> take_apart(const Graph& graph, NodeId comparison) {
-  const bool is_negated = graph[comparison].op == Op::Not;
-  const Operation& test = graph[is_negated ? graph[comparison].inputs[0] : comparison];
+  const Operation& top = graph[comparison];
+  const bool is_tie = tests_order_for_tie(graph, top);
+  const bool is_negated =
+      is_tie ? static_cast<Comparison>(top.number) == Comparison::NotEqual : top.op == Op::Not;
+  const Operation& test = is_tie || is_negated ? graph[top.inputs[0]] : top;
   for (const SetKind& kind : kSetKinds) {
     if (test.function != kind.test) continue;
     const Operation& prepared = graph[test.inputs[1]];

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "columns/chunk.h"
+#include "heap/numeric_reader.h"
 
 namespace offload {
 namespace {
@@ -128,6 +129,20 @@ void write_uuid_set(const EncodedElements& elements, ArgumentWriter& out) {
   for (const auto& [high, low] : uuids) {
     const uint64_t key = hash(hash(0, high), low);
     set.add(key, key, high, low);
+  }
+  set.write(out);
+}
+
+void write_numeric_set(const EncodedElements& elements, ArgumentWriter& out) {
+  auto numbers = read_each(elements, [](const ArgumentSlot& slot) {
+    const NumericWords number{slot.words[0], slot.words[1]};
+    return std::pair(number.sort_key(), number);
+  });
+  std::ranges::sort(numbers, {}, [](const auto& keyed) { return keyed.first; });
+  SetBuilder set(numbers.size());
+  for (const auto& [place, number] : numbers) {
+    const uint64_t key = hash(0, std::rotl(number.hash_key(), 32));
+    set.add(key, key, number.low, number.high);
   }
   set.write(out);
 }

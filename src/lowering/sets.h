@@ -16,6 +16,7 @@ using SetWriter = void (*)(const EncodedElements&, ArgumentWriter&);
 void write_range_union(const EncodedElements& elements, ArgumentWriter& out);
 void write_range_intersection(const EncodedElements& elements, ArgumentWriter& out);
 void write_uuid_set(const EncodedElements& elements, ArgumentWriter& out);
+void write_numeric_set(const EncodedElements& elements, ArgumentWriter& out);
 void write_text_set(const EncodedElements& elements, ArgumentWriter& out);
 // Without the texts' trailing spaces.
 void write_unpadded_text_set(const EncodedElements& elements, ArgumentWriter& out);

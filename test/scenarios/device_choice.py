@@ -44,6 +44,8 @@ class DeviceChoice(Scenario):
         self.assertEqual(session.messages, [])
         self.assertEqual(session.execute("SELECT id FROM offload.devices"), [])
         self.assert_not_offloaded(session, QUERY)
+        reason = session.value(f"SELECT reason FROM offload.why('{QUERY}')")
+        self.assertIn("no device is usable", reason)
 
         error = self.assert_fails(self.connect_forced(cluster), QUERY, "42704")
         self.assertRegex(error.hint, "(?i)install")

@@ -167,10 +167,15 @@ NodeId to_float4(Lowering& lowering, const Call& call) {
 }
 
 CodeOrder decimal_order(int scale) {
-  return {[scale](int64_t code, Datum bound) {
-    const Mantissa mantissa = StoredNumeric(pg::bytes_of(bound)).at_scale(scale);
+  const auto mantissa_of = [scale](Datum bound) {
+    return StoredNumeric(pg::bytes_of(bound)).at_scale(scale);
+  };
+  const auto compare = [=](int64_t code, Datum bound) {
+    const Mantissa mantissa = mantissa_of(bound);
     return code == mantissa.whole ? -mantissa.fraction : three_way<int128>(code, mantissa.whole);
-  }};
+  };
+  return {.compare = compare,
+          .guess = [=](Datum bound) { return static_cast<int64_t>(mantissa_of(bound).whole); }};
 }
 
 NodeId compare_decimals(Graph& graph, Comparison comparison, NodeId left, NodeId right) {
