@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "codegen/row_code.h"
+#include "codegen/shared_calls.h"
 #include "codegen/source_writer.h"
 #include "codegen/stages.h"
 
@@ -15,6 +16,7 @@ class KernelWriter {
       : graph_(pipeline.graph), plan_(plan_stages(pipeline)) {}
 
   std::string write(KernelShape shape) {
+    write_shared_functions(graph_, out_);
     for (const TextTest& test : plan_.tests) write_test(test);
     for (size_t index = 0; index < plan_.stages.size(); ++index) write_stage(index);
     out_.open("kernel void pipeline(PIPELINE_PARAMETERS)");

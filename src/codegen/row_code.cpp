@@ -4,6 +4,8 @@
 #include <array>
 #include <stdexcept>
 
+#include "codegen/shared_calls.h"
+
 namespace offload {
 namespace {
 
@@ -109,7 +111,7 @@ Operand RowCode::print_call(NodeId id) {
     out_.line("bool {} = false;", doubt);
     values.push_back("&" + doubt);
   }
-  std::string code = fmt::format("{}({})", node.function, fmt::join(values, ", "));
+  std::string code = fmt::format("{}({})", callee(graph_, id), fmt::join(values, ", "));
   if (const std::string skip = any({null, inherited}); guarded && skip != "false") {
     code = pick(bracket(skip), zero(node.type), code);
   }
