@@ -28,6 +28,13 @@ void measure(const void* expression, int depth, int& nodes) {
   }
 }
 
+size_t count_operations(const Graph& graph) {
+  size_t count = 0;
+  for (NodeId id = 0; id < graph.size(); ++id)
+    count += has(graph[id].traits, kCostly) ? kCostlyOperationWeight : 1;
+  return count;
+}
+
 }  // namespace
 
 void check_condition_size(Expr* condition) {
@@ -50,9 +57,9 @@ void check_room_for_condition(const LoweredScan& scan) {
 }
 
 void check_scan_size(const LoweredScan& scan) {
-  if (scan.pipeline.graph.size() > kMaxScanNodes) {
+  if (count_operations(scan.pipeline.graph) > kMaxScanOperations) {
     throw Declined{
-        fmt::format("the table's kernel would have more than {} operations", kMaxScanNodes),
+        fmt::format("the table's kernel would have more than {} operations", kMaxScanOperations),
         kAdvice};
   }
   if (scan.columns.size() > kMaxScanColumns) {

@@ -10,7 +10,9 @@ inline constexpr int kMaxConditionDepth = 100;
 inline constexpr int kMaxConditionNodes = 2000;
 // Of a list that is compared element by element, because it cannot be searched.
 inline constexpr size_t kMaxComparedElements = 100;
-inline constexpr size_t kMaxScanNodes = 1500;
+// PoCL spends up to 10 ms on an operation, and several times that on one that loops.
+inline constexpr size_t kMaxScanOperations = 600;
+inline constexpr size_t kCostlyOperationWeight = 5;
 inline constexpr size_t kMaxScanConditions = 100;
 inline constexpr size_t kMaxScanColumns = 100;
 

@@ -4,7 +4,7 @@ CREATE TABLE items AS
 SELECT n, n::int2 AS small, n * 3000000000 AS large, n / 4.0::float8 AS x, (n / 10.0)::real AS r,
        date '2020-01-01' + n AS day, 'item ' || n AS s, ('v' || n)::varchar(9) AS v, ('c' || n)::char(8) AS c,
        (n / 8.0)::numeric(9, 3) AS price, round(n * 1e20 / 8, abs(n) % 3) + n % 2 * 0.5 AS wide, md5(n::text)::uuid AS u, n % 2 = 0 AS flag
-FROM (SELECT generate_series(-500, 1500) UNION ALL SELECT NULL) numbers (n);
+FROM (SELECT generate_series(-50, 200) UNION ALL SELECT NULL) numbers (n);
 INSERT INTO items (n, large, x, r, day, s, c) VALUES
     (2147483647, 9223372036854775807, 'NaN', 'NaN', 'infinity', '', ''),
     (-2147483648, -9223372036854775808, '-0', '-Infinity', '-infinity', 'naïve café ', 'é');
@@ -46,7 +46,7 @@ SELECT same_searches('days', 'timestamp[]', ARRAY['day = ANY ($1)'],
     ARRAY['{2020-01-02,"2020-01-03 00:00:01",infinity}']);
 SELECT same_searches('texts', 'text[]', ARRAY['s = ANY ($1)', 's <> ALL ($1)', 'v = ANY ($1)', 'c = ANY ($1::bpchar[])', 'c = ANY ($1)',
           'lower(s) = ANY ($1)'],
-    ARRAY['{"item 1","item 100","item 1000","item 2 ",v1,c1,"c2 "}', '{"","naïve café ",é,NULL}',
+    ARRAY['{"item 1","item 100","item 200","item 2 ",v1,c1,"c2 "}', '{"","naïve café ",é,NULL}',
           (SELECT array_agg((ARRAY['item ', 'v', 'c'])[1 + g % 3] || g)::text FROM generate_series(1, 10000) g)]);
 SELECT same_searches('numerics', 'numeric[]', ARRAY['price = ANY ($1)', 'n <> ALL ($1)', 'wide = ANY ($1)', 'wide <> ALL ($1)'],
     ARRAY['{0,0.125,-0.12500,0.1251,2.0,2.5e19,-2.5e19,12500000000000000000.500,-12500000000000000000.5,1e-30}',

@@ -5,7 +5,7 @@ CREATE TYPE any_enum AS ENUM ('only');
 -- Some rules need a constant, such as a unit or a pattern, so each argument is tried as these too.
 CREATE TABLE constants (type regtype, value text);
 INSERT INTO constants VALUES
-    ('text', 'day'), ('text', 'hour'), ('text', 'UTC'), ('text', '#'), ('int4', '1'), ('bool', 'true'), ('interval', '1 hour'),
+    ('text', 'day'), ('text', 'hour'), ('text', 'UTC'), ('text', 'i'), ('text', '#'), ('int4', '1'), ('int4', '8'), ('bool', 'true'), ('interval', '1 hour'),
     ('timestamp', '2000-01-01'), ('timestamptz', '2000-01-01'), ('jsonb', '{"a": 1}'), ('text[]', '{a}');
 
 -- Two columns of each type, so that comparisons need no constant, and a row of NULLs.
@@ -29,7 +29,8 @@ LANGUAGE sql SET pg_offload.enabled = on AS $$
     WITH RECURSIVE calls (arguments, columns) AS (
         SELECT '{}'::text[], 0
         UNION ALL
-        SELECT arguments || argument, columns + is_column
+        SELECT arguments || (CASE WHEN provariadic <> 0 AND cardinality(arguments) = pronargs - 1 THEN 'VARIADIC ' ELSE '' END || argument),
+               columns + is_column
         FROM calls, pg_proc, LATERAL (SELECT proargtypes[cardinality(arguments)]::regtype) next (type),
              LATERAL (SELECT quote_ident(next.type::text || cardinality(arguments) % 2), 1
                       UNION ALL
@@ -50,4 +51,4 @@ SELECT is_empty('SELECT function FROM calls WHERE test IS NULL', 'every function
 
 SELECT same_as_stock('SELECT 1 FROM operands WHERE ' || string_agg(test, ' AND ' ORDER BY n),
                      description => format('%s to %s build', (array_agg(function ORDER BY n))[1], (array_agg(function ORDER BY n DESC))[1]))
-FROM calls GROUP BY n / 60 ORDER BY n / 60;
+FROM calls GROUP BY n / 40 ORDER BY n / 40;
