@@ -76,3 +76,13 @@ install_privately() {
   chmod -R a+rX "$PRIVATE_ROOT"
   export PATH=$PRIVATE_ROOT${folders[0]}:$PATH PYTHONPATH=$SOURCE_DIR/test
 }
+
+# Lets tests use en_US.UTF-8 without changing the machine's list of locales.
+provide_english_locale() {
+  local compiled=$BUILD_DIR/en_US.UTF-8
+  [[ -f $compiled/LC_COLLATE ]] || localedef --inputfile=en_US --charmap=UTF-8 "$compiled"
+  export LOCPATH=$PRIVATE_ROOT/locales
+  mkdir "$LOCPATH"
+  cp -R "$compiled" "$LOCPATH"
+  chmod -R a+rX "$LOCPATH"
+}

@@ -17,7 +17,7 @@ from pathlib import Path
 
 from harness.cluster import Cluster
 from harness.processes import core_count, unwind_on_termination
-from suites import cases, expected_output, function_list, pgtap, scenarios, unit
+from suites import cases, expected_output, function_list, fuzzer, pgtap, scenarios, unit
 from suites.context import SHARED_CLUSTER_SETTINGS, SOURCE_DIR, Context, Outcome, create_template
 
 GEONAMES_FILE = "/usr/share/libtimezonemap/ui/cities15000.txt"
@@ -42,6 +42,7 @@ SUITES = {
     "isolation": Suite("test/isolation/specs/*.spec", expected_output.run_isolation),
     "scenarios": Suite("test/scenarios/*.py", scenarios.run, in_every_shape=False),
     "function-list": Suite("docs/functions.md", function_list.run, in_every_shape=False),
+    "fuzz": Suite("test/fuzz", fuzzer.run),
 }
 
 
