@@ -42,7 +42,7 @@ SUITES = {
     "isolation": Suite("test/isolation/specs/*.spec", expected_output.run_isolation),
     "scenarios": Suite("test/scenarios/*.py", scenarios.run, in_every_shape=False),
     "function-list": Suite("docs/functions.md", function_list.run, in_every_shape=False),
-    "fuzz": Suite("test/fuzz", fuzzer.run),
+    "fuzz": Suite("test/fuzz/campaign.py", fuzzer.run),
 }
 
 
