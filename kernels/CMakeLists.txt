@@ -25,7 +25,9 @@ set(files
     calendar.cl
     datetime.cl
     time_zone.cl
-    interval.cl)
+    interval.cl
+    groups.cl
+    merge_groups.cl)
 
 set(library "")
 foreach(file ${files})

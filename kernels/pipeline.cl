@@ -24,12 +24,13 @@ typedef struct {
 
 #define PIPELINE_PARAMETERS                                                               \
   global const uchar *restrict control, const uint addresses_at, const uint arguments_at, \
-      global uint *restrict output, MEMORIES(bytes)
+      global uint *restrict output, const uint tasks, global ulong *restrict groups,      \
+      const uint slots, const uint replicas, MEMORIES(bytes)
 
 #define ARGUMENTS global const argument* restrict arguments
 
-#define BEGIN_TASK                                                  \
-  const task work = ((global const task*)control)[get_group_id(0)]; \
+#define BEGIN_TASK(index)                                 \
+  const task work = ((global const task*)control)[index]; \
   ARGUMENTS = (global const argument*)(control + arguments_at)
 
 #define CHUNK(column) \
@@ -95,10 +96,15 @@ INLINE uchar verdict_of(const outcome result) {
   return result.recheck ? RECHECK : result.keep ? KEEP : DROP;
 }
 
-// The output is a count, padded to one entry, and then entries in no order. An entry has a bit
+#define OUTPUT_MATCHES 0
+#define OUTPUT_NEXT_TASK 1
+#define OUTPUT_OVERFLOW 2
+#define OUTPUT_GROUPS 3
+
+// The output is those four numbers, and then entries in no order. An entry has a bit
 // for each of 32 rows. Returns the first of `count` entries that belong to the caller.
 INLINE global uint4* reserve_matches(global uint* output, const uint count) {
-  return (global uint4*)output + 1 + atomic_add(output, count);
+  return (global uint4*)output + 1 + atomic_add(output + OUTPUT_MATCHES, count);
 }
 
 INLINE uint4 match_entry(const task work, const uint first_row, const uint kept,

@@ -15,6 +15,9 @@ typedef struct {
 
 #define FOR_EACH_SELECTED(i, rows) for (size_t i = 0, count = rows.count; i < count; ++i)
 
+// A chain of floating-point operations waits for each in turn, unless many rows go side by side.
+#define WIDELY _Pragma("clang loop vectorize_width(16)")
+
 INLINE void select_block(selection* rows, const uint first, const uint end) {
   rows->first = first;
   rows->count = min(end - first, (uint)BLOCK_ROWS);

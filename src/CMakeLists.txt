@@ -1,8 +1,8 @@
-find_package(fmt REQUIRED)
 find_package(cereal REQUIRED)
 find_package(OpenCL REQUIRED)
 find_package(Threads REQUIRED)
 find_path(ASIO_INCLUDE_DIR asio.hpp REQUIRED)
+find_path(FMT_INCLUDE_DIR fmt/core.h REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 # A folder is a target. Only those that link offload_postgres_headers can include PostgreSQL.
@@ -13,9 +13,9 @@ function(offload_folder folder)
   target_link_libraries(offload_${folder} PUBLIC ${ARGN})
 endfunction()
 
-offload_folder(support fmt::fmt-header-only)
+offload_folder(support)
 target_include_directories(offload_support PUBLIC .)
-target_include_directories(offload_support SYSTEM PUBLIC ${XXHASH_INCLUDE_DIR})
+target_include_directories(offload_support SYSTEM PUBLIC ${FMT_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
 target_compile_definitions(offload_support PUBLIC XXH_INLINE_ALL)
 
 offload_folder(expression offload_support)

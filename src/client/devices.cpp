@@ -1,11 +1,11 @@
 #include "client/devices.h"
 
-#include <fmt/format.h>
 #include <algorithm>
 #include <optional>
 
 #include "client/server.h"
 #include "postgres/settings.h"
+#include "support/format.h"
 #include "support/stopwatch.h"
 
 namespace offload {
@@ -52,10 +52,10 @@ Error not_available(const std::vector<DeviceInfo>& known) {
             "choose a device from offload.devices.";
   std::string detail;
   if (const auto unusable = std::ranges::find_if(known, is_named); unusable != known.end()) {
-    detail = fmt::format("Device {} cannot be used: {}.", unusable->id, unusable->problem);
+    detail = format_text("Device {} cannot be used: {}.", unusable->id, unusable->problem);
   }
   return Error({sqlstate::kUndefinedObject,
-                fmt::format("OpenCL device \"{}\" is not available", name), detail, hint});
+                format_text("OpenCL device \"{}\" is not available", name), detail, hint});
 }
 
 }  // namespace

@@ -127,7 +127,7 @@ void run_server_until_it_ends() {
     if (const std::optional<int> status = server.reap()) {
       if (ShutdownRequestPending != 0) return;
       pg::report(LOG, {sqlstate::kSystemError, "pg_offload compute server stopped",
-                       fmt::format("The {}.", pg::call(wait_result_to_str, *status))});
+                       format_text("The {}.", pg::call(wait_result_to_str, *status))});
       return;
     }
     server.send_budgets();

@@ -24,7 +24,7 @@ std::string join(const std::vector<std::string>& terms, const std::string& neutr
   }
   if (kept.size() < 2) return kept.empty() ? neutral : kept.front();
   std::transform(kept.begin(), kept.end(), kept.begin(), bracket);
-  return fmt::to_string(fmt::join(kept, separator));
+  return joined(kept, separator);
 }
 
 std::string any(const std::vector<std::string>& terms) {
@@ -42,10 +42,10 @@ std::string opposite(const std::string& code) {
 
 std::string pick(const std::string& condition, const std::string& then,
                  const std::string& otherwise) {
-  return then == otherwise ? then : fmt::format("{} ? {} : {}", condition, then, otherwise);
+  return then == otherwise ? then : format_text("{} ? {} : {}", condition, then, otherwise);
 }
 
-std::string zero(Type type) { return fmt::format("({}){{0}}", type.name); }
+std::string zero(Type type) { return format_text("({}){{0}}", type.name); }
 
 }  // namespace
 
@@ -66,12 +66,12 @@ Operand RowCode::print(NodeId id) {
   switch (node.op) {
     case Op::Literal:
       if (node.type == kBoolean) return {node.number != 0 ? "true" : "false"};
-      return {fmt::format("{}L", node.number)};
+      return {format_text("{}L", node.number)};
     case Op::Null: return {zero(node.type), "true"};
     case Op::Argument: return print_argument(id);
     case Op::Call: return print_call(id);
     case Op::Compare:
-      return {define_value(id, fmt::format("{} {} {}", input(id, 0).value,
+      return {define_value(id, format_text("{} {} {}", input(id, 0).value,
                                            kOperators.at(node.number), input(id, 1).value)),
               define_flag("null", id, any_input(id, &Operand::null)),
               define_flag("unsure", id, any_input(id, &Operand::unsure))};
@@ -89,8 +89,8 @@ Operand RowCode::print(NodeId id) {
 
 Operand RowCode::print_argument(NodeId id) {
   const Operation& node = graph_[id];
-  const std::string slot = fmt::format("arguments[{}]", node.number);
-  return {define_value(id, fmt::format("{}_argument(&{})", node.type.name, slot)), slot + ".null",
+  const std::string slot = format_text("arguments[{}]", node.number);
+  return {define_value(id, format_text("{}_argument(&{})", node.type.name, slot)), slot + ".null",
           slot + ".unsure"};
 }
 
@@ -107,11 +107,11 @@ Operand RowCode::print_call(NodeId id) {
   }
   std::string doubt = "false";
   if (has(node.traits, kDoubts)) {
-    doubt = fmt::format("doubt{}", id);
+    doubt = format_text("doubt{}", id);
     out_.line("bool {} = false;", doubt);
     values.push_back("&" + doubt);
   }
-  std::string code = fmt::format("{}({})", callee(graph_, id), fmt::join(values, ", "));
+  std::string code = format_text("{}({})", callee(graph_, id), joined(values, ", "));
   if (const std::string skip = any({null, inherited}); guarded && skip != "false") {
     code = pick(bracket(skip), zero(node.type), code);
   }
@@ -158,13 +158,13 @@ std::string RowCode::any_input(NodeId id, std::string Operand::*flag) const {
 
 std::string RowCode::define_value(NodeId id, const std::string& code) {
   out_.line("const {} v{} = {};", graph_.type(id).name, id, code);
-  return fmt::format("v{}", id);
+  return format_text("v{}", id);
 }
 
 std::string RowCode::define_flag(const char* prefix, NodeId id, const std::string& code) {
   if (!is_compound(code)) return code;
   out_.line("const bool {}{} = {};", prefix, id, code);
-  return fmt::format("{}{}", prefix, id);
+  return format_text("{}{}", prefix, id);
 }
 
 }  // namespace offload

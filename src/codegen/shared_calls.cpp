@@ -27,16 +27,16 @@ void write_shared_functions(const Graph& graph, SourceWriter& out) {
     std::vector<std::string> parameters;
     std::vector<std::string> values;
     for (const NodeId input : call.inputs) {
-      values.push_back(fmt::format("input{}", values.size()));
-      parameters.push_back(fmt::format("const {} {}", graph.type(input).name, values.back()));
+      values.push_back(format_text("input{}", values.size()));
+      parameters.push_back(format_text("const {} {}", graph.type(input).name, values.back()));
     }
     if (has(call.traits, kDoubts)) {
       values.emplace_back("unsure");
       parameters.emplace_back("bool* unsure");
     }
     out.open("static {} __attribute__((noinline)) {}({})", call.type.name, callee(graph, id),
-             fmt::join(parameters, ", "));
-    out.line("return {}({});", call.function, fmt::join(values, ", "));
+             joined(parameters, ", "));
+    out.line("return {}({});", call.function, joined(values, ", "));
     out.close();
     out.blank();
   }

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <fmt/format.h>
 #include <string>
-#include <utility>
+
+#include "support/format.h"
 
 namespace offload {
 
@@ -10,15 +10,15 @@ namespace offload {
 class SourceWriter {
  public:
   template <typename... Values>
-  void line(fmt::format_string<Values...> format, Values&&... values) {
+  void line(fmt::format_string<const Values&...> format, const Values&... values) {
     text_.append(2 * depth_, ' ');
-    text_ += fmt::format(format, std::forward<Values>(values)...);
+    text_ += format_text(format, values...);
     text_ += '\n';
   }
 
   template <typename... Values>
-  void open(fmt::format_string<Values...> format, Values&&... values) {
-    line("{} {{", fmt::format(format, std::forward<Values>(values)...));
+  void open(fmt::format_string<const Values&...> format, const Values&... values) {
+    line("{} {{", format_text(format, values...));
     ++depth_;
   }
 

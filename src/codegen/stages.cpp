@@ -52,6 +52,14 @@ Effort effort(const Graph& graph, NodeId condition) {
   return reads_text ? Effort::Text : Effort::Arithmetic;
 }
 
+bool is_float_chain(const Graph& graph, const std::vector<NodeId>& conditions) {
+  // Wider code takes longer to build.
+  constexpr size_t kMaxNodes = 60;
+  const std::vector<NodeId> nodes = graph.reachable(conditions);
+  return nodes.size() <= kMaxNodes && effort(graph, conditions.front()) == Effort::Arithmetic &&
+         std::ranges::any_of(nodes, [&](NodeId id) { return graph.type(id) == kBounded; });
+}
+
 struct Ranked {
   NodeId condition;
   Effort effort;
@@ -78,8 +86,9 @@ std::vector<Ranked> cheapest_first(const Pipeline& pipeline) {
 
 StagePlan plan_stages(const Pipeline& pipeline) {
   const Graph& graph = pipeline.graph;
-  std::vector<NodeId> roots;
-  roots.reserve(pipeline.conditions.size());
+  const std::vector<NodeId> sink_words =
+      pipeline.sink ? pipeline.sink->words() : std::vector<NodeId>();
+  std::vector<NodeId> roots = sink_words;
   for (const Condition& condition : pipeline.conditions) roots.push_back(condition.node);
   StagePlan plan{find_text_tests(graph, roots)};
   std::vector<NodeId> tests;
@@ -93,13 +102,18 @@ StagePlan plan_stages(const Pipeline& pipeline) {
     plan.stages.back().conditions.push_back(next.condition);
     previous = next.effort;
   }
+  const auto inputs_of = [&](const std::vector<NodeId>& nodes) {
+    std::vector<NodeId> inputs = graph.reachable(nodes, tests);
+    std::erase_if(inputs, [&](NodeId id) {
+      return graph[id].op != Op::Column && std::ranges::count(tests, id) == 0;
+    });
+    return inputs;
+  };
   for (Stage& stage : plan.stages) {
-    for (const NodeId id : graph.reachable(stage.conditions, tests)) {
-      if (graph[id].op == Op::Column || std::count(tests.begin(), tests.end(), id) != 0) {
-        stage.inputs.push_back(id);
-      }
-    }
+    stage.inputs = inputs_of(stage.conditions);
+    stage.is_float_chain = is_float_chain(graph, stage.conditions);
   }
+  plan.sink_inputs = inputs_of(sink_words);
   for (const NodeId id : graph.reachable(roots)) {
     if (graph[id].op == Op::Column) plan.columns.push_back(id);
   }

@@ -17,12 +17,14 @@ struct TextTest {
 // Conditions that are evaluated together, for the rows that earlier stages kept.
 struct Stage {
   std::vector<NodeId> conditions;
-  std::vector<NodeId> inputs;  // columns and text tests
+  std::vector<NodeId> inputs;   // columns and text tests
+  bool is_float_chain = false;  // short, free of calls and text, and with inexact floats in it
 };
 
 struct StagePlan {
   std::vector<TextTest> tests;
   std::vector<Stage> stages;
+  std::vector<NodeId> sink_inputs;
   std::vector<NodeId> columns;
 };
 

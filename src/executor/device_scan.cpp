@@ -20,12 +20,15 @@ DeviceScan::DeviceScan(const ScanContext& scan, const PlannedDevice& device,
       connection_(std::move(connection)),
       request_{device.id, shape_for(device), "", scan.plan.device_is_forced},
       memory_(pg::make_scratch_context()),
-      jobs_(*connection_, scan.arguments, device.is_gpu) {
+      jobs_(*connection_, scan.arguments, JobSizing(scan.plan, device)) {
   const pg::MemoryScope scope(memory_);
   if (!scan.only_fills_cache)
     request_.source = generate_kernel(scan.lowered.pipeline, request_.shape);
-  if (scan.plan.may_use_cache && !scan.lowered.columns.empty() &&
-      why_not_cacheable(scan.heap.relation) == nullptr) {
+  if (const std::optional<GroupSink>& sink = scan.lowered.pipeline.sink) {
+    request_.groups = sink->shape();
+    request_.expected_groups = scan.plan.grouping.groups;
+  }
+  if (why_not_cacheable(scan.heap.relation) == nullptr) {
     request_.table = describe_table(scan.heap, scan.lowered.columns);
     request_.table->use = GetCurrentStatementStartTimestamp();
     trusts_map_ = map_alone_is_enough(scan.heap);

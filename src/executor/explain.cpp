@@ -21,6 +21,7 @@ struct CounterLabel {
 constexpr CounterLabel kCounts[] = {
     {Counter::RemovedByDevice, "Rows Removed by Device Filter", true},
     {Counter::RemovedByHost, "Rows Removed by Host Filter", false},
+    {Counter::Aggregated, "Rows Aggregated on Device", false},
     {Counter::Rechecked, "Rows Rechecked", true},
     {Counter::WithoutDevice, "Rows Evaluated Without Device", false},
     {Counter::Batches, "Batches", true},
@@ -94,16 +95,20 @@ void show_source(const std::string& source, ExplainState* output) {
   std::string text = indent + "Kernel Source:\n";
   std::istringstream lines(source);
   for (std::string line; std::getline(lines, line);) {
-    if (!line.empty()) text += fmt::format("{}  {}\n", indent, line);
+    if (!line.empty()) text += format_text("{}  {}\n", indent, line);
   }
   pg::call(appendStringInfoString, output->str, text.c_str());
 }
 
 }  // namespace
 
+void explain_devices(const ScanPlan& plan, ExplainState* output) {
+  show_devices("Device", plan, &PlannedDevice::id, output);
+  if (output->verbose) show_devices("Device Name", plan, &PlannedDevice::name, output);
+}
+
 void explain_scan(Scan& scan, Plan* plan, List* ancestors, ExplainState* output) {
-  show_devices("Device", scan.plan(), &PlannedDevice::id, output);
-  if (output->verbose) show_devices("Device Name", scan.plan(), &PlannedDevice::name, output);
+  explain_devices(scan.plan(), output);
   show_filter(scan.plan(), false, plan, ancestors, output);
   show_filter(scan.plan(), true, plan, ancestors, output);
   if (output->analyze) show_counters(scan.counters(), output);

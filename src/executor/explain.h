@@ -8,6 +8,7 @@ extern "C" {
 
 namespace offload {
 
+void explain_devices(const ScanPlan& plan, ExplainState* output);
 void explain_scan(Scan& scan, Plan* plan, List* ancestors, ExplainState* output);
 
 }  // namespace offload

@@ -1,7 +1,5 @@
 #include "executor/job_pipe.h"
 
-#include <algorithm>
-
 #include "heap/segments.h"
 
 namespace offload {
@@ -9,20 +7,10 @@ namespace {
 
 constexpr size_t kJobsInFlight = 3;
 
-// The first job is small, for the sake of LIMIT. Later ones grow to a size that keeps a launch
-// short, since it cannot be cancelled, and its result bounded.
-constexpr size_t kFirstResidentRows = size_t{1} << 20;
-constexpr size_t kResidentGrowth = 32;
-constexpr size_t kMaxGpuResidentRows = size_t{32} << 20;
-constexpr size_t kMaxCpuResidentRows = size_t{8} << 20;
-
 }  // namespace
 
-JobPipe::JobPipe(Connection& connection, const ArgumentBlock& arguments, bool on_gpu)
-    : connection_(connection),
-      arguments_(arguments),
-      max_resident_rows_(on_gpu ? kMaxGpuResidentRows : kMaxCpuResidentRows),
-      wanted_resident_rows_(kFirstResidentRows) {}
+JobPipe::JobPipe(Connection& connection, const ArgumentBlock& arguments, JobSizing sizing)
+    : connection_(connection), arguments_(arguments), sizing_(sizing) {}
 
 void JobPipe::add(const PieceUse& use, size_t rows) {
   request_.pieces.push_back(use);
@@ -52,14 +40,14 @@ void JobPipe::add(Extractor& extractor, Batch batch) {
 }
 
 bool JobPipe::has_enough() const {
-  return open_.pages >= kSegmentBlocks / 2 || open_.resident_rows >= wanted_resident_rows_;
+  return open_.pages >= kSegmentBlocks / 2 || open_.resident_rows >= sizing_.resident_rows();
 }
 
 void JobPipe::send() {
   if (open_.ends_segment && open_.segments == 0) return;
   request_.arguments = arguments_.words();
   connection_.send(std::exchange(request_, {}));
-  wanted_resident_rows_ = std::min(max_resident_rows_, wanted_resident_rows_ * kResidentGrowth);
+  sizing_.after_sending();
   // Jobs take turns at fixed places, so that few pages of the buffer are ever touched.
   const size_t next = ++jobs_sent_ % kJobsInFlight * (kStreamBufferBytes / kJobsInFlight);
   sent_.push_back(std::exchange(open_, {next, next}));
@@ -84,7 +72,9 @@ void JobPipe::settle() {
 void JobPipe::receive_through(size_t index) {
   for (size_t earlier = 0; earlier <= index; ++earlier) {
     Job& job = sent_[earlier];
-    if (!job.is_answered) job.result = connection_.receive<JobResult>();
+    if (job.is_answered) continue;
+    job.result = connection_.receive<JobResult>();
+    sizing_.after_receiving(job.result);
     job.is_answered = true;
   }
 }

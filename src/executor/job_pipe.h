@@ -4,6 +4,7 @@
 
 #include "client/connection.h"
 #include "columns/arguments.h"
+#include "executor/job_sizing.h"
 #include "heap/extractor.h"
 
 namespace offload {
@@ -18,7 +19,7 @@ class JobPipe {
     bool ends_segment;  // false if the next job has the rest of one
   };
 
-  JobPipe(Connection& connection, const ArgumentBlock& arguments, bool on_gpu);
+  JobPipe(Connection& connection, const ArgumentBlock& arguments, JobSizing sizing);
 
   // Moves the extractor's batch into the open job. If there is no room, that job is sent first.
   void add(Extractor& extractor, Batch batch);
@@ -55,8 +56,7 @@ class JobPipe {
   Connection& connection_;
   const ArgumentBlock& arguments_;
   std::span<std::byte> buffer_;
-  size_t max_resident_rows_;
-  size_t wanted_resident_rows_;
+  JobSizing sizing_;
   RunJob request_;
   Job open_;
   std::deque<Job> sent_;

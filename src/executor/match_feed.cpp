@@ -62,6 +62,8 @@ bool MatchFeed::device_is_ready() {
 bool MatchFeed::refill_from_device() {
   JobPipe& jobs = device_scan_->jobs();
   uint64_t rows = 0;
+  // Not passed on until the segment is complete, since a failure would have it scanned again.
+  std::vector<uint64_t> groups;
   for (bool ends_segment = false; !ends_segment;) {
     while (jobs.wants_more() && claim_up_to(submitted_ + 1)) {
       do {
@@ -72,6 +74,7 @@ bool MatchFeed::refill_from_device() {
     const JobPipe::Finished job = jobs.take();
     matches_.insert(matches_.end(), job.result.matches.begin(), job.result.matches.end());
     rows += job.result.rows;
+    groups.insert(groups.end(), job.result.groups.begin(), job.result.groups.end());
     scan_.counters[Counter::TransferNs] += job.result.transfer_ns;
     scan_.counters[Counter::KernelNs] += job.result.kernel_ns;
     delivered_ += job.segments;
@@ -79,6 +82,12 @@ bool MatchFeed::refill_from_device() {
   }
   sort_matches(matches_);
   dropped_ = rows;
+  if (const std::optional<GroupSink>& sink = scan_.lowered.pipeline.sink) {
+    const uint64_t aggregated = rows_in_groups(sink->shape(), groups);
+    scan_.counters[Counter::Aggregated] += aggregated;
+    dropped_ -= aggregated;
+    scan_.groups->add(groups);
+  }
   for (const MatchGroup& group : matches_) dropped_ -= std::popcount(group.tuples);
   scan_.counters[Counter::RemovedByDevice] += dropped_;
   count_rows_read(scan_.heap.relation, rows);
@@ -111,21 +120,28 @@ bool MatchFeed::claim_up_to(size_t count) {
 
 void MatchFeed::redo() {
   if (!from_device_ || exhausted_) return;
+  close_device();
+  // Rows that are already in a group must not be seen again, so their segments' rechecks stand.
+  if (scan_.plan.aggregates()) return;
   scan_.counters[Counter::RemovedByDevice] -= std::exchange(dropped_, 0);
-  close();
-  exhausted_ = false;
+  matches_.clear();
+  delivered_ = 0;
 }
 
 void MatchFeed::close() {
+  close_device();
+  matches_.clear();
+  exhausted_ = true;
+}
+
+void MatchFeed::close_device() {
   try {
     if (device_scan_) device_scan_->close();
   } catch (const DeviceError&) {
     // Only results that nobody wants were outstanding.
   }
   device_scan_.reset();
-  matches_.clear();
-  delivered_ = submitted_ = 0;
-  exhausted_ = true;
+  submitted_ = 0;
 }
 
 void MatchFeed::give_up_on_device(const DeviceError& error) {
@@ -137,7 +153,7 @@ void MatchFeed::give_up_on_device(const DeviceError& error) {
   const Report& cause = error.report();
   pg::report(LOG,
              {cause.code,
-              fmt::format("scan of \"{}\" continues without device {}: {}",
+              format_text("scan of \"{}\" continues without device {}: {}",
                           RelationGetRelationName(scan_.heap.relation), device_.id, cause.message),
               cause.detail});
 }

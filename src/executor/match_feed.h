@@ -32,6 +32,7 @@ class MatchFeed {
   bool refill_from_device();
   bool refill_from_host();
   bool claim_up_to(size_t count);
+  void close_device();
   void give_up_on_device(const DeviceError& error);
 
   const ScanContext& scan_;

@@ -13,6 +13,11 @@ namespace {
 
 CustomScan* plan_node(const CustomScanState* node) { return pg::as<CustomScan>(node->ss.ps.plan); }
 
+Error no_longer_offloadable(const Declined& declined) {
+  return Error({sqlstate::kInternalError, "a planned scan can no longer be offloaded",
+                format_text("The reason is that {}.", declined.reason)});
+}
+
 bool reads_columns(const CustomScanState* node) {
   return node->ss.ps.ps_ProjInfo == nullptr ||
          pg::any_node(node->ss.ps.plan->targetlist, [](Node* part) { return IsA(part, Var); });
@@ -40,9 +45,13 @@ const LoweredScan& Scan::lowered() {
     try {
       lowering.add_condition(condition.expression, condition.placement == Placement::DeviceInOrder);
     } catch (const Declined& declined) {
-      throw Error({sqlstate::kInternalError, "a planned condition can no longer be offloaded",
-                   fmt::format("The reason is that {}.", declined.reason)});
+      throw no_longer_offloadable(declined);
     }
+  }
+  try {
+    if (plan_.aggregates()) readers_ = lower_grouping(lowering, plan_.grouping.outputs);
+  } catch (const Declined& declined) {
+    throw no_longer_offloadable(declined);
   }
   return lowered_.emplace(std::move(lowering.scan()));
 }
@@ -55,6 +64,10 @@ void Scan::start() {
     arguments_.emplace(lowered().arguments, node_->ss.ps.ps_ExprContext);
     context_.emplace(ScanContext{plan_, lowered(), arguments_->block(),
                                  HeapScan::begin(relation, query->es_snapshot), counters_});
+  }
+  if (const std::optional<GroupSink>& sink = lowered().pipeline.sink; sink && !groups_) {
+    if (store_ == nullptr) throw std::logic_error("aggregating scan is not under an OffloadAgg");
+    context_->groups = &groups_.emplace(sink->shape(), readers_, *store_);
   }
   // The processes of a parallel scan must agree on where it ends.
   if (shared_ != nullptr) context_->heap.blocks = shared_->blocks;
@@ -74,6 +87,7 @@ TupleTableSlot* Scan::next_row() {
       cursor_->redo();
     }
     const std::optional<Match> match = backward ? cursor_->previous() : cursor_->next();
+    if (!match && groups_) groups_->flush();
     if (!match) return pg::call(ExecClearTuple, slot);
     if (accept(*match, slot)) return slot;
   }
@@ -111,6 +125,7 @@ const PlannedCondition* Scan::first_failing(TupleTableSlot* slot, bool host_only
 void Scan::rewind() {
   if (cursor_) cursor_->close();
   cursor_.reset();
+  if (groups_) groups_->discard();
 }
 
 }  // namespace offload

@@ -29,6 +29,7 @@ class Scan {
   void rewind();
 
   void share(SharedScan* shared) { shared_ = shared; }
+  void send_groups_to(const GroupStore& store) { store_ = &store; }
 
   [[nodiscard]] const ScanPlan& plan() const { return plan_; }
   const LoweredScan& lowered();
@@ -44,10 +45,13 @@ class Scan {
   std::vector<ExprState*> conditions_;
   bool needs_tuples_;
   SharedScan* shared_ = nullptr;
+  const GroupStore* store_ = nullptr;
   ScanCounters counters_;
 
   // Made on first use, since a partition may be pruned and EXPLAIN runs nothing.
   std::optional<LoweredScan> lowered_;
+  std::vector<OutputReader> readers_;
+  std::optional<GroupWriter> groups_;
   std::optional<ArgumentValues> arguments_;
   std::optional<ScanContext> context_;
   std::optional<MatchCursor> cursor_;

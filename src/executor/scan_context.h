@@ -1,5 +1,6 @@
 #pragma once
 
+#include "executor/group_output.h"
 #include "executor/scan_counters.h"
 #include "executor/scan_plan.h"
 #include "heap/page_reader.h"
@@ -16,6 +17,7 @@ struct ScanContext {
   HeapScan heap;
   ScanCounters& counters;
   bool only_fills_cache = false;
+  GroupWriter* groups = nullptr;  // if the kernel aggregates
 };
 
 inline KernelShape shape_for(const PlannedDevice& device) {

@@ -8,6 +8,7 @@ namespace offload {
 enum class Counter {
   RemovedByDevice,
   RemovedByHost,
+  Aggregated,
   Rechecked,
   WithoutDevice,  // rows that the host evaluated while the kernel was building or the device down
   Batches,

@@ -152,4 +152,10 @@ Node* create_state(CustomScan* /*plan*/) {
 
 const CustomScanMethods kScanPlanMethods{kScanNodeName, create_state};
 
+Scan* as_offload_scan(PlanState* state) {
+  const bool is_ours =
+      IsA(state, CustomScanState) && pg::as<CustomScanState>(state)->methods == &kExecutionMethods;
+  return is_ours ? node_of(state).scan : nullptr;
+}
+
 }  // namespace offload

@@ -13,4 +13,9 @@ inline constexpr const char* kScanNodeName = "OffloadScan";
 
 extern const CustomScanMethods kScanPlanMethods;
 
+class Scan;
+
+// Null for any other kind of node.
+Scan* as_offload_scan(PlanState* state);
+
 }  // namespace offload

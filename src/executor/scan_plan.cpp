@@ -1,5 +1,8 @@
 #include "executor/scan_plan.h"
 
+#include <algorithm>
+#include <climits>
+
 extern "C" {
 #include <nodes/value.h>
 }
@@ -26,6 +29,8 @@ List* ScanPlan::expressions() const {
   List* list = NIL;
   for (const PlannedCondition& condition : conditions)
     list = pg::call(lappend, list, condition.expression);
+  for (const GroupOutput& output : grouping.outputs)
+    list = pg::call(lappend, list, output.expression);
   return list;
 }
 
@@ -34,30 +39,40 @@ List* ScanPlan::private_data() const {
   for (const PlannedCondition& condition : conditions) {
     placements = pg::call(lappend_int, placements, static_cast<int>(condition.placement));
   }
+  List* text_words = NIL;
+  for (const GroupOutput& output : grouping.outputs)
+    text_words = pg::call(lappend_int, text_words, output.text_words);
   std::vector<List*> device_nodes;
   device_nodes.reserve(devices.size());
   for (const PlannedDevice& device : devices) {
     device_nodes.push_back(pg::to_list<void>(
         {text_node(device.id), text_node(device.name), pg::call(makeBoolean, device.is_gpu)}));
   }
-  return pg::to_list<void>({placements, pg::to_list(device_nodes),
-                            pg::call(makeBoolean, device_is_forced),
-                            pg::call(makeBoolean, may_use_cache)});
+  return pg::to_list<void>(
+      {placements, pg::to_list(device_nodes), pg::call(makeBoolean, device_is_forced), text_words,
+       pg::call(makeInteger, static_cast<int>(std::min<double>(grouping.groups, INT_MAX)))});
 }
 
 ScanPlan ScanPlan::from_nodes(const List* expressions, const List* private_data) {
   ScanPlan plan;
   const auto* placements = static_cast<List*>(linitial(private_data));
+  const auto* text_words = static_cast<List*>(lfourth(private_data));
   for (Expr* expression : pg::elements<Expr>(expressions)) {
-    plan.conditions.push_back(
-        {expression, static_cast<Placement>(list_nth_int(placements, plan.conditions.size()))});
+    if (const int index = plan.conditions.size(); index < list_length(placements)) {
+      plan.conditions.push_back(
+          {expression, static_cast<Placement>(list_nth_int(placements, index))});
+    } else {
+      plan.grouping.outputs.push_back(
+          {expression, list_nth_int(text_words, plan.grouping.outputs.size())});
+    }
   }
+  plan.grouping.groups = intVal(llast(private_data));
   for (const List* device : pg::elements<List>(static_cast<List*>(lsecond(private_data)))) {
     plan.devices.push_back(
         {strVal(linitial(device)), strVal(lsecond(device)), boolVal(lthird(device))});
   }
   plan.device_is_forced = boolVal(lthird(private_data));
-  plan.may_use_cache = boolVal(lfourth(private_data));
+
   return plan;
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "lowering/grouping.h"
 #include "postgres/nodes.h"
 #include "protocol/messages.h"
 
@@ -34,13 +35,22 @@ struct PlannedDevice {
 
 std::vector<PlannedDevice> planned_devices(const std::vector<DeviceInfo>& devices);
 
+// What a scan under an OffloadAgg computes for each group. No outputs for any other scan.
+struct PlannedGrouping {
+  std::vector<GroupOutput> outputs;
+  double groups = 1;  // estimated
+};
+
 struct ScanPlan {
   // All of them, in the order of a sequential scan. The node's own qual stays empty, because a
   // recheck needs the device's and the host's conditions interleaved.
   std::vector<PlannedCondition> conditions;
   std::vector<PlannedDevice> devices;
   bool device_is_forced = false;
-  bool may_use_cache = false;
+
+  PlannedGrouping grouping;
+
+  [[nodiscard]] bool aggregates() const { return !grouping.outputs.empty(); }
 
   // As nodes that PostgreSQL can copy, and send to parallel workers.
   [[nodiscard]] List* expressions() const;

@@ -29,11 +29,11 @@ constexpr size_t kColumnsPerPass = 16;
 std::string checked_table_name(Oid table) {
   const char* name = pg::call(get_rel_name, table);
   if (name == nullptr)
-    throw Error({"42P01", fmt::format("relation with OID {} does not exist", table)});
+    throw Error({"42P01", format_text("relation with OID {} does not exist", table)});
   const char kind = pg::call(get_rel_relkind, table);
   if (kind != RELKIND_RELATION && kind != RELKIND_MATVIEW && kind != RELKIND_PARTITIONED_TABLE) {
     throw Error({sqlstate::kWrongObjectType,
-                 fmt::format("\"{}\" is not a table or materialized view", name)});
+                 format_text("\"{}\" is not a table or materialized view", name)});
   }
   return name;
 }
@@ -60,7 +60,7 @@ std::vector<ColumnSource> sources_of(Relation relation, const std::string& name)
   const AttrNumber number = pg::call(get_attnum, RelationGetRelid(relation), name.c_str());
   if (number <= 0) {
     throw Error(
-        {sqlstate::kUndefinedColumn, fmt::format("column \"{}\" of relation \"{}\" does not exist",
+        {sqlstate::kUndefinedColumn, format_text("column \"{}\" of relation \"{}\" does not exist",
                                                  name, RelationGetRelationName(relation))});
   }
   const FormData_pg_attribute* attribute = TupleDescAttr(RelationGetDescr(relation), number - 1);
@@ -99,8 +99,8 @@ std::vector<std::string> named_columns(Relation relation, Datum array) {
       sources_of(relation, name);
     } catch (const Declined& declined) {
       throw Error({sqlstate::kFeatureNotSupported,
-                   fmt::format("column \"{}\" cannot be kept on a device", name),
-                   fmt::format("The reason is that {}.", declined.reason)});
+                   format_text("column \"{}\" cannot be kept on a device", name),
+                   format_text("The reason is that {}.", declined.reason)});
     }
     if (std::ranges::count(names, name) == 0) names.push_back(name);
   }
@@ -132,9 +132,9 @@ int64_t prewarm_heap(Relation relation, const ScanPlan& plan,
   if (const char* reason =
           is_catalog ? "system catalogs are never offloaded" : why_not_cacheable(relation)) {
     pg::report(WARNING, {"01000",
-                         fmt::format("table \"{}\" cannot be kept on a device",
+                         format_text("table \"{}\" cannot be kept on a device",
                                      RelationGetRelationName(relation)),
-                         fmt::format("The reason is that {}.", reason)});
+                         format_text("The reason is that {}.", reason)});
     return 0;
   }
   std::vector<ColumnSource> sources;
@@ -169,9 +169,7 @@ int64_t prewarm(Oid table, std::optional<Datum> column_array) {
       refuse(ACLCHECK_NO_PRIV, table, name);
     }
   }
-  const ScanPlan plan{.devices = planned_devices(required_devices()),
-                      .device_is_forced = true,
-                      .may_use_cache = true};
+  const ScanPlan plan{.devices = planned_devices(required_devices()), .device_is_forced = true};
   return sum_over_heaps(table,
                         [&](Relation relation) { return prewarm_heap(relation, plan, columns); });
 }

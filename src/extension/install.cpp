@@ -62,11 +62,11 @@ void warn_unless_preloaded() {
     return;
   std::string others;
   for (const char* name : libraries)
-    others += fmt::format("{}, ", pg::call(quote_literal_cstr, name));
+    others += format_text("{}, ", pg::call(quote_literal_cstr, name));
   const char* database = pg::call([] { return quote_identifier(get_database_name(MyDatabaseId)); });
   pg::report(WARNING,
              {"01000", "other connections will not load pg_offload", "",
-              fmt::format("Run: ALTER DATABASE {} SET session_preload_libraries = {}'pg_offload';",
+              format_text("Run: ALTER DATABASE {} SET session_preload_libraries = {}'pg_offload';",
                           database, others)});
 }
 

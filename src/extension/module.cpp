@@ -1,5 +1,6 @@
 // Where PostgreSQL enters the library.
 #include "client/supervisor.h"
+#include "planner/aggregate_path.h"
 #include "planner/replanning.h"
 #include "planner/scan_path.h"
 #include "postgres/border.h"
@@ -14,6 +15,7 @@ OFFLOAD_EXPORT void _PG_init() {
   offload::pg::enter([] {
     offload::settings::define();
     offload::install_scan_hook();
+    offload::install_aggregate_hook();
     offload::install_replanning_hook();
   });
 }

@@ -1,5 +1,6 @@
 // offload.why(): plans a query as EXPLAIN does, and reports on each table that the plan scans.
 #include "executor/scan_node.h"
+#include "executor/scan_plan.h"
 #include "planner/scan_observer.h"
 #include "postgres/result_set.h"
 
@@ -130,10 +131,18 @@ void report_scans(const QueryDesc* query, ScanObserver& observer, pg::ResultSet&
     const bool is_ours =
         IsA(scan, CustomScan) && pg::as<CustomScan>(scan)->methods == &kScanPlanMethods;
     for (const auto& [condition, declined] : observed->conditions) {
+      if (condition == nullptr && observed->grouping) continue;
       const Declined verdict = declined.value_or(is_ours ? Declined{} : observed->passed_over);
       rows.add({entry->relid, print(condition, observed->table, entry), is_ours && !declined,
                 verdict.reason, verdict.advice});
     }
+    if (!observed->grouping) continue;
+    const auto* custom = pg::as<CustomScan>(scan);
+    const bool aggregates =
+        is_ours && ScanPlan::from_nodes(custom->custom_exprs, custom->custom_private).aggregates();
+    const Declined verdict = aggregates ? Declined{} : *observed->grouping;
+    rows.add(
+        {entry->relid, std::string("(aggregation)"), aggregates, verdict.reason, verdict.advice});
   }
 }
 

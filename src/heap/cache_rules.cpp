@@ -27,7 +27,7 @@ std::string stored_default(TupleDesc descriptor, AttrNumber number) {
   if (attribute->attbyval) return std::to_string(value);
   const XXH128_hash_t hash =
       XXH3_128bits(DatumGetPointer(value), pg::call(datumGetSize, value, false, attribute->attlen));
-  return fmt::format("{:x}-{:x}", hash.high64, hash.low64);
+  return format_text("{:x}-{:x}", hash.high64, hash.low64);
 }
 
 // A parallel worker is not told which files are new, but it sees who wrote the table's catalog row.
@@ -82,7 +82,7 @@ CachedTable describe_table(const HeapScan& scan, const std::vector<ColumnSource>
   for (const ColumnSource& column : columns) {
     const FormData_pg_attribute* attribute = TupleDescAttr(descriptor, column.attribute - 1);
     table.columns.push_back(
-        {column.attribute, fmt::format("{} {} {} {}", attribute->atttypid, attribute->atttypmod,
+        {column.attribute, format_text("{} {} {} {}", attribute->atttypid, attribute->atttypmod,
                                        stored_default(descriptor, column.attribute), column.form)});
   }
   return table;

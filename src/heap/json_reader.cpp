@@ -106,15 +106,15 @@ class JsonReader final : public BuildingReader<typename Output::Builder> {
 };
 
 // With its length, so that no key can pass for a part of a path.
-std::string key_form(const std::string& key) { return fmt::format("{}:{}", key.size(), key); }
+std::string key_form(const std::string& key) { return format_text("{}:{}", key.size(), key); }
 
 template <typename Output, typename Describe>
 ColumnSource json_source(const JsonField& field, std::string_view fact, Describe describe) {
-  std::string form = fmt::format("json {} at ", fact);
+  std::string form = format_text("json {} at ", fact);
   for (const JsonStep& step : field.path) {
     form += '/';
     if (step.key) form += key_form(*step.key);
-    if (step.index) form += fmt::format("[{}]", *step.index);
+    if (step.index) form += format_text("[{}]", *step.index);
   }
   return {field.attribute, std::move(form), [path = field.path, describe] {
             return std::make_unique<JsonReader<Output, Describe>>(path, describe);
@@ -185,7 +185,7 @@ ColumnSource json_names_source(const JsonField& field, const std::optional<std::
 ColumnSource json_cast_source(const JsonField& field, JsonCast cast, std::string_view name,
                               JsonConverter convert) {
   return json_source<IntegerOutput>(
-      field, fmt::format("{} as {}", cast == JsonCast::OfText ? "text" : "value", name),
+      field, format_text("{} as {}", cast == JsonCast::OfText ? "text" : "value", name),
       [cast, convert](const JsonValue& value, std::string& scratch, IntegerOutput& out) {
         if (value.kind() == JsonKind::Null && cast == JsonCast::OfText) return out.null();
         if (value.kind() == JsonKind::Null || value.is_container()) return out.unsure();

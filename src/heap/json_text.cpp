@@ -31,7 +31,7 @@ void print_number(std::string_view stored, std::string& out) {
   const Mantissa mantissa = number.at_scale(number.scale());
   if (!mantissa.fits(64)) return print_long_number(stored, out);
 
-  const fmt::format_int digits(std::abs(static_cast<int64_t>(mantissa.whole)));
+  const std::string digits = std::to_string(std::abs(static_cast<int64_t>(mantissa.whole)));
   if (mantissa.whole < 0) out += '-';
   if (digits.size() <= scale) out.append(scale + 1 - digits.size(), '0');
   out.append(digits.data(), digits.size());
@@ -53,7 +53,7 @@ void print_string(std::string_view characters, std::string& out) {
         if (static_cast<unsigned char>(character) >= ' ') {
           out += character;
         } else {
-          out += fmt::format("\\u{:04x}", static_cast<int>(character));
+          out += format_text("\\u{:04x}", static_cast<int>(character));
         }
     }
   }

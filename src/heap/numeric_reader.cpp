@@ -94,7 +94,7 @@ uint64_t NumericWords::hash_key() const {
 }
 
 ColumnSource decimal_source(AttrNumber attribute, int scale) {
-  return integer_source(attribute, fmt::format("decimal {}", scale), [scale](const char* value) {
+  return integer_source(attribute, format_text("decimal {}", scale), [scale](const char* value) {
     const NumericWords words = read(value);
     return words.high == scale ? words.low : IntegerBuilder::kUnsure;
   });

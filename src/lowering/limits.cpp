@@ -9,11 +9,11 @@ constexpr const char* kAdvice = "Use IN or = ANY for long lists of values, and s
 
 void measure(const void* expression, int depth, int& nodes) {
   if (depth > kMaxConditionDepth) {
-    throw Declined{fmt::format("it is nested more than {} levels deep", kMaxConditionDepth),
+    throw Declined{format_text("it is nested more than {} levels deep", kMaxConditionDepth),
                    kAdvice};
   }
   if (++nodes > kMaxConditionNodes) {
-    throw Declined{fmt::format("it has more than {} parts", kMaxConditionNodes), kAdvice};
+    throw Declined{format_text("it has more than {} parts", kMaxConditionNodes), kAdvice};
   }
   if (IsA(expression, BoolExpr)) {
     for (const Expr* operand : operands_with_lists(pg::as<BoolExpr>(expression)))
@@ -44,7 +44,7 @@ void check_condition_size(Expr* condition) {
 
 void check_compared_elements(size_t count) {
   if (count <= kMaxComparedElements) return;
-  throw Declined{fmt::format("its list cannot be searched, and has more than {} elements",
+  throw Declined{format_text("its list cannot be searched, and has more than {} elements",
                              kMaxComparedElements),
                  "Lists of any length work with IN and NOT IN, if they hold no columns."};
 }
@@ -52,19 +52,19 @@ void check_compared_elements(size_t count) {
 void check_room_for_condition(const LoweredScan& scan) {
   if (scan.pipeline.conditions.size() < kMaxScanConditions) return;
   throw Declined{
-      fmt::format("the table already has {} conditions on the device", kMaxScanConditions),
+      format_text("the table already has {} conditions on the device", kMaxScanConditions),
       kAdvice};
 }
 
 void check_scan_size(const LoweredScan& scan) {
   if (count_operations(scan.pipeline.graph) > kMaxScanOperations) {
     throw Declined{
-        fmt::format("the table's kernel would have more than {} operations", kMaxScanOperations),
+        format_text("the table's kernel would have more than {} operations", kMaxScanOperations),
         kAdvice};
   }
   if (scan.columns.size() > kMaxScanColumns) {
     throw Declined{
-        fmt::format("the table's conditions would read more than {} columns", kMaxScanColumns)};
+        format_text("the table's conditions would read more than {} columns", kMaxScanColumns)};
   }
 }
 

@@ -17,7 +17,7 @@ std::unordered_map<Oid, const Row*> index_by_oid(std::vector<Row> Family::*secti
   for (const Family& family : families()) {
     for (const Row& row : family.*section) {
       if (!rows.emplace(row.oid, &row).second) {
-        throw std::logic_error(fmt::format("OID {} is registered twice", row.oid));
+        throw std::logic_error(format_text("OID {} is registered twice", row.oid));
       }
     }
   }
@@ -59,7 +59,7 @@ const Function* find_function(Oid function) {
 const SqlType& sql_type(Oid type) {
   if (const SqlType* found = find_type(type)) return *found;
   throw Declined{
-      fmt::format("type {} is not available on the device", pg::call(format_type_be, type))};
+      format_text("type {} is not available on the device", pg::call(format_type_be, type))};
 }
 
 bool has_sql_type(Oid type) { return find_type(type) != nullptr; }

@@ -30,11 +30,11 @@ Declined unsupported_form(Expr* expression) {
       return {"it has a subquery that PostgreSQL consults for each row",
               "If the subquery does not depend on the row, write = ANY (ARRAY(SELECT ...))."};
     case T_CoerceViaIO:
-      return {fmt::format("it casts {} to {} through text",
+      return {format_text("it casts {} to {} through text",
                           type_name(pg::as<CoerceViaIO>(expression)->arg), type_name(expression)),
               "Compare the value in its own type."};
     case T_CoerceToDomain:
-      return {fmt::format("it casts to domain {}, which has constraints", type_name(expression)),
+      return {format_text("it casts to domain {}, which has constraints", type_name(expression)),
               "Cast to the domain's base type."};
     case T_SubscriptingRef: return {"it has a subscript", kSeparate};
     case T_FieldSelect: return {"it takes a field of a composite value", kSeparate};
@@ -51,13 +51,13 @@ Declined unsupported_form(Expr* expression) {
 Declined unsupported_function(Oid function, const std::vector<Expr*>& arguments) {
   const std::string name = pg::call(format_procedure, function);
   if (pg::call(func_volatile, function) == PROVOLATILE_VOLATILE) {
-    return {fmt::format("function {} is volatile", name)};
+    return {format_text("function {} is volatile", name)};
   }
   if (std::ranges::all_of(arguments, is_argument)) {
-    return {fmt::format("function {} cannot be computed ahead of the scan", name),
+    return {format_text("function {} cannot be computed ahead of the scan", name),
             "Wrap the call in a subquery, as in (SELECT f()), which runs once."};
   }
-  return {fmt::format("function {} is not available on the device", name), kSeparate};
+  return {format_text("function {} is not available on the device", name), kSeparate};
 }
 
 }  // namespace offload

@@ -57,7 +57,8 @@ std::vector<RestrictInfo*> in_scan_order(PlannerInfo* root, List* clauses) {
   return ordered;
 }
 
-PlacedScan place_conditions(Index table, const std::vector<RestrictInfo*>& clauses) {
+PlacedScan place_conditions(Index table, const std::vector<RestrictInfo*>& clauses,
+                            const std::vector<GroupOutput>& outputs) {
   PlacedScan placed;
   Lowering lowering(table);
   HostConditions on_host;
@@ -70,10 +71,12 @@ PlacedScan place_conditions(Index table, const std::vector<RestrictInfo*>& claus
       placed.conditions.push_back(
           {clause, keeps_place ? Placement::DeviceInOrder : Placement::Device});
     } catch (Declined& declined) {
+      if (!outputs.empty()) throw Declined{"a condition on the table stays on the host"};
       on_host.add(clause);
       placed.conditions.push_back({clause, Placement::Host, std::move(declined)});
     }
   }
+  if (!outputs.empty()) lower_grouping(lowering, outputs);
   placed.lowered = std::move(lowering.scan());
   return placed;
 }

@@ -30,7 +30,8 @@ struct PlacedScan {
 std::vector<RestrictInfo*> in_scan_order(PlannerInfo* root, List* clauses);
 
 // `clauses` are in scan order. Those that name no column of any table are left out: a node above
-// the scan evaluates them.
-PlacedScan place_conditions(Index table, const std::vector<RestrictInfo*>& clauses);
+// the scan evaluates them. With `outputs` the device also aggregates, or Declined is thrown.
+PlacedScan place_conditions(Index table, const std::vector<RestrictInfo*>& clauses,
+                            const std::vector<GroupOutput>& outputs = {});
 
 }  // namespace offload

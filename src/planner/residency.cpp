@@ -6,16 +6,16 @@
 
 namespace offload {
 
-ResidentPages plan_cache_use(Oid table, const std::vector<ColumnSource>& columns, ScanPlan& plan) {
+ResidentPages estimate_residency(Oid table, const std::vector<ColumnSource>& columns,
+                                 const std::vector<PlannedDevice>& devices) {
   const pg::OpenTable open(table, NoLock);
-  plan.may_use_cache = why_not_cacheable(open.get()) == nullptr;
-  if (!plan.may_use_cache) return {};
+  if (why_not_cacheable(open.get()) != nullptr) return {};
   const HeapScan heap = HeapScan::for_looking(open.get());
   ResidentPages total;
   try {
     std::unique_ptr<Connection> connection = connect_to_server(Patience::None);
     if (!connection) return {};
-    for (const PlannedDevice& device : plan.devices) {
+    for (const PlannedDevice& device : devices) {
       const ResidentPages pages = survey_residency(*connection, device.id, heap,
                                                    describe_table(heap, columns), Checking::Count);
       total.usable = std::min<double>(heap.blocks, total.usable + pages.usable);

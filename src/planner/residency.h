@@ -6,7 +6,8 @@
 
 namespace offload {
 
-// Sets the plan's may_use_cache, and asks its devices what they have of these columns.
-ResidentPages plan_cache_use(Oid table, const std::vector<ColumnSource>& columns, ScanPlan& plan);
+// Asks the devices what they have of these columns.
+ResidentPages estimate_residency(Oid table, const std::vector<ColumnSource>& columns,
+                                 const std::vector<PlannedDevice>& devices);
 
 }  // namespace offload

@@ -50,7 +50,9 @@ ScanCost::ScanCost(PlannerInfo* root, RelOptInfo* table, const PlacedScan& scan,
   const double matches =
       table->tuples * pg::call(clauselist_selectivity, root, on_device, 0, JOIN_INNER, nullptr);
   const double pages = table->pages;
-  const bool fetches = on_host != NIL || table->reltarget->exprs != NIL;
+  const std::optional<GroupSink>& sink = scan.lowered.pipeline.sink;
+  const bool fetches = !sink && (on_host != NIL || table->reltarget->exprs != NIL);
+  const double sink_cost = sink ? matches * sink->shape().words * cpu_operator_cost : 0;
   const double matched_share = fetches ? -std::expm1(-matches / std::max(pages, 1.0)) : 0;
   const double fetched_pages = resident.usable * matched_share;
   const double streamed_pages = std::max(0.0, pages - resident.usable);
@@ -63,13 +65,14 @@ ScanCost::ScanCost(PlannerInfo* root, RelOptInfo* table, const PlacedScan& scan,
   startup_ = cpu_tuple_cost * kSetup + device_cost.startup + host_cost.startup +
              table->reltarget->cost.startup;
   serial_ = page_cost * (streamed_pages + fetched_pages) +
-            table->tuples * device_cost.per_tuple * (on_gpu ? kGpuShare : kCpuShare);
+            (table->tuples * device_cost.per_tuple + sink_cost) * (on_gpu ? kGpuShare : kCpuShare);
   parallel_ =
       streamed_rows * cpu_tuple_cost * (kExtractRow + kExtractValue * scan.lowered.columns.size()) +
-      resident.to_check * cpu_tuple_cost * kCheckPage +
-      matches * (cpu_tuple_cost * kFetchRow + host_cost.per_tuple) +
-      pages * matched_share * cpu_tuple_cost * kFetchPage +
-      table->rows * table->reltarget->cost.per_tuple;
+      resident.to_check * cpu_tuple_cost * kCheckPage;
+  if (sink) return;
+  parallel_ += matches * (cpu_tuple_cost * kFetchRow + host_cost.per_tuple) +
+               pages * matched_share * cpu_tuple_cost * kFetchPage +
+               table->rows * table->reltarget->cost.per_tuple;
 }
 
 void ScanCost::apply_to(Path* path) const {

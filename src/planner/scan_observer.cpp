@@ -17,7 +17,7 @@ Declined reason_for_other_scan() {
             "SELECT * FROM offload.devices starts the server and shows each device's problem."};
   }
   return {"PostgreSQL's own plan is estimated to be cheaper",
-          fmt::format("SET pg_offload.device = {} to offload whatever the cost.",
+          format_text("SET pg_offload.device = {} to offload whatever the cost.",
                       devices.front().is_gpu ? "gpu" : "cpu")};
 }
 
@@ -51,6 +51,20 @@ void ScanObserver::notify(PlannerInfo* root, RelOptInfo* table, const RangeTblEn
   if (current == nullptr || entry->rtekind != RTE_RELATION || entry->inh || is_dummy_rel(table))
     return;
   pg::enter([&] { current->scans_.insert_or_assign(entry->eref, observe(root, table, entry)); });
+}
+
+void ScanObserver::notify_grouping(PlannerInfo* root, const RelOptInfo* table,
+                                   const std::optional<Declined>& declined) {
+  if (current == nullptr) return;
+  const Declined reason = declined ? *declined : reason_for_other_scan();
+  for (int index = 1; index < root->simple_rel_array_size; ++index) {
+    const RelOptInfo* member = root->simple_rel_array[index];
+    if (member == nullptr ||
+        (member != table && !bms_equal(member->top_parent_relids, table->relids)))
+      continue;
+    const auto found = current->scans_.find(root->simple_rte_array[index]->eref);
+    if (found != current->scans_.end()) found->second.grouping = reason;
+  }
 }
 
 std::optional<ObservedScan> ScanObserver::take(const RangeTblEntry* entry) {

@@ -23,6 +23,8 @@ struct ObservedScan {
   std::vector<ObservedCondition> conditions;
   // The reason to give for the conditions that are not declined, if the plan has another scan.
   Declined passed_over;
+  // If the query groups this table alone: the reason to give if the plan has no OffloadAgg for it.
+  std::optional<Declined> grouping;
 };
 
 // Observes the planner for as long as it exists.
@@ -35,6 +37,10 @@ class ScanObserver {
 
   // For the planner's hook. It does nothing unless there is an observer.
   static void notify(PlannerInfo* root, RelOptInfo* table, const RangeTblEntry* entry);
+
+  // For the same table, or its partitions. `declined` is empty if an OffloadAgg was considered.
+  static void notify_grouping(PlannerInfo* root, const RelOptInfo* table,
+                              const std::optional<Declined>& declined);
 
   // Hands over, once, what was noted for an entry of the finished plan's range table.
   std::optional<ObservedScan> take(const RangeTblEntry* entry);

@@ -26,7 +26,8 @@ set_rel_pathlist_hook_type next_hook = nullptr;
 Plan* plan_scan(PlannerInfo* /*root*/, RelOptInfo* table, CustomPath* path, List* targets,
                 List* clauses, List* /*children*/) {
   return pg::enter([&] {
-    ScanPlan plan = ScanPlan::from_nodes(NIL, path->custom_private);
+    ScanPlan plan = ScanPlan::from_nodes(pg::as<List>(linitial(path->custom_private)),
+                                         pg::as<List>(lsecond(path->custom_private)));
     for (const PlacedCondition& condition :
          place_conditions(table->relid, pg::elements<RestrictInfo>(clauses)).conditions) {
       plan.conditions.push_back({condition.clause->clause, condition.placement});
@@ -48,7 +49,7 @@ Path* make_path(PlannerInfo* root, RelOptInfo* table, const ScanPlan& plan, cons
                 int workers) {
   auto* custom = pg::make_node<CustomPath>(T_CustomPath);
   custom->flags = CUSTOMPATH_SUPPORT_BACKWARD_SCAN | CUSTOMPATH_SUPPORT_PROJECTION;
-  custom->custom_private = plan.private_data();
+  custom->custom_private = pg::to_list<List>({plan.expressions(), plan.private_data()});
   custom->methods = &kPathMethods;
   Path* path = &custom->path;
   path->pathtype = T_CustomScan;
@@ -59,6 +60,8 @@ Path* make_path(PlannerInfo* root, RelOptInfo* table, const ScanPlan& plan, cons
   path->parallel_safe = table->consider_parallel;
   path->parallel_workers = workers;
   cost.apply_to(path);
+  // It returns only rechecks.
+  if (plan.aggregates()) path->rows = 1;
   return path;
 }
 
@@ -69,6 +72,25 @@ bool has_cheap_path(const RelOptInfo* table) {
   });
 }
 
+ScanPaths make_paths(PlannerInfo* root, RelOptInfo* table, const PlacedScan& scan,
+                     const PlannedGrouping& grouping) {
+  replan_after_long_runs(root);
+  ScanPaths paths{.plan = {.devices = planned_devices(selected_devices()),
+                           .device_is_forced = settings::device_is_forced(),
+                           .grouping = grouping}};
+  const ScanPlan& plan = paths.plan;
+  if (plan.devices.empty()) return paths;
+
+  const ResidentPages resident = estimate_residency(root->simple_rte_array[table->relid]->relid,
+                                                    scan.lowered.columns, plan.devices);
+  const ScanCost cost(root, table, scan, resident, plan.devices.front().is_gpu);
+  paths.serial = make_path(root, table, plan, cost, 0);
+  if (table->consider_parallel && table->lateral_relids == nullptr && cost.useful_workers() > 0) {
+    paths.partial = make_path(root, table, plan, cost, cost.useful_workers());
+  }
+  return paths;
+}
+
 void consider_offload(PlannerInfo* root, RelOptInfo* table, const RangeTblEntry* entry) {
   const bool forced = settings::device_is_forced();
   if ((!forced && has_cheap_path(table)) || find_obstacle(table, entry) ||
@@ -77,18 +99,11 @@ void consider_offload(PlannerInfo* root, RelOptInfo* table, const RangeTblEntry*
   const PlacedScan scan =
       place_conditions(table->relid, in_scan_order(root, table->baserestrictinfo));
   if (!scan.uses_device()) return;
-
-  replan_after_long_runs(root);
-  ScanPlan plan{.devices = planned_devices(selected_devices()), .device_is_forced = forced};
-  if (plan.devices.empty()) return;
-
-  const ResidentPages resident = plan_cache_use(entry->relid, scan.lowered.columns, plan);
-  const ScanCost cost(root, table, scan, resident, plan.devices.front().is_gpu);
+  const ScanPaths paths = make_paths(root, table, scan, {});
+  if (paths.serial == nullptr) return;
   if (forced) table->pathlist = table->partial_pathlist = NIL;
-  pg::call(add_path, table, make_path(root, table, plan, cost, 0));
-  if (table->consider_parallel && table->lateral_relids == nullptr && cost.useful_workers() > 0) {
-    pg::call(add_partial_path, table, make_path(root, table, plan, cost, cost.useful_workers()));
-  }
+  pg::call(add_path, table, paths.serial);
+  if (paths.partial != nullptr) pg::call(add_partial_path, table, paths.partial);
 }
 
 void add_scan_paths(PlannerInfo* root, RelOptInfo* table, Index index, RangeTblEntry* entry) {
@@ -103,6 +118,16 @@ void add_scan_paths(PlannerInfo* root, RelOptInfo* table, Index index, RangeTblE
 }
 
 }  // namespace
+
+ScanPaths make_grouping_scan_paths(PlannerInfo* root, RelOptInfo* table,
+                                   const PlannedGrouping& grouping) {
+  if (std::optional<Declined> obstacle = find_obstacle(table, root->simple_rte_array[table->relid]))
+    throw Declined(*obstacle);
+  return make_paths(root, table,
+                    place_conditions(table->relid, in_scan_order(root, table->baserestrictinfo),
+                                     grouping.outputs),
+                    grouping);
+}
 
 void install_scan_hook() {
   pg::call(RegisterCustomScanMethods, &kScanPlanMethods);

@@ -3,9 +3,10 @@
 
 // These come first because postgres.h turns names that they use, such as snprintf and gettext,
 // into macros.
-#include <fmt/format.h>
 #include <locale>
 #include <string>
+
+#include "support/format.h"
 
 extern "C" {
 #include <postgres.h>

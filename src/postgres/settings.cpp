@@ -24,6 +24,7 @@ bool enabled_value = true;
 char* device_value = nullptr;
 int shape_value = kAutomaticShape;
 bool cache_value = true;
+bool float_aggregates_value = true;
 int gpu_cache_kb = -1;
 int cpu_cache_kb = -1;
 
@@ -64,6 +65,12 @@ void define() {
     DefineCustomBoolVariable("pg_offload.cache", "Uses and fills the columns kept on devices.",
                              nullptr, &cache_value, true, PGC_USERSET, GUC_EXPLAIN, nullptr,
                              replan_if_switched<cache_value>, nullptr);
+    DefineCustomBoolVariable("pg_offload.float_aggregates",
+                             "Lets devices compute sums and averages of floats.",
+                             "A device adds in another order, as a parallel plan does, which can "
+                             "change the last digits.",
+                             &float_aggregates_value, true, PGC_USERSET, GUC_EXPLAIN, nullptr,
+                             replan_if_switched<float_aggregates_value>, nullptr);
     DefineCustomIntVariable("pg_offload.cache_size",
                             "Sets the memory for resident columns on each GPU.",
                             "-1 means half of the GPU's memory.", &gpu_cache_kb, -1, -1, INT_MAX,
@@ -90,6 +97,8 @@ std::optional<KernelShape> kernel_shape() {
 }
 
 bool cache() { return cache_value; }
+
+bool float_aggregates() { return float_aggregates_value; }
 
 int64_t gpu_cache_bytes() { return int64_t{gpu_cache_kb} * 1024; }
 

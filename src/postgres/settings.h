@@ -17,6 +17,7 @@ inline bool device_is_forced() { return device() != "auto"; }
 // Empty for the shape that suits the device.
 std::optional<KernelShape> kernel_shape();
 bool cache();
+bool float_aggregates();
 // Negative for the default, which depends on the device.
 int64_t gpu_cache_bytes();
 int64_t cpu_cache_bytes();

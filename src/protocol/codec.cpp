@@ -55,7 +55,8 @@ void serialize(auto& archive, CachedTable& m) {
 }
 
 void serialize(auto& archive, OpenScan& m) {
-  archive(m.device, m.shape, m.source, m.wait_for_build, m.table);
+  archive(m.device, m.shape, m.source, m.wait_for_build, m.table,
+          cereal::binary_data(&m.groups, sizeof m.groups), m.expected_groups);
 }
 
 void serialize(auto& archive, ProgramState& m) { archive(m.ready); }
@@ -97,7 +98,7 @@ void serialize(auto& archive, Evicted& m) { archive(m.bytes); }
 
 void serialize(auto& archive, JobResult& m) {
   flat(archive, m.matches);
-  archive(m.rows, m.transfer_ns, m.kernel_ns);
+  archive(m.rows, m.transfer_ns, m.kernel_ns, m.groups);
 }
 
 namespace {

@@ -12,6 +12,7 @@
 #include "columns/page_layout.h"
 #include "protocol/residency_messages.h"
 #include "support/error.h"
+#include "support/group_shape.h"
 #include "support/kernel_shape.h"
 
 namespace offload {
@@ -54,6 +55,8 @@ struct OpenScan {
   std::string source;  // empty for a scan that only looks at the cache or fills it
   bool wait_for_build = false;
   std::optional<CachedTable> table;  // if the scan uses the cache
+  GroupShape groups;                 // no words unless the kernel aggregates
+  uint64_t expected_groups = 0;
 };
 struct ProgramState {
   bool ready = false;
@@ -98,6 +101,7 @@ struct JobResult {
   uint64_t rows = 0;                // that it covered, skipped ones included
   uint64_t transfer_ns = 0;
   uint64_t kernel_ns = 0;
+  std::vector<uint64_t> groups;  // rows of words; a key may come more than once
 };
 
 // Has no reply.

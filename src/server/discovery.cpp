@@ -17,6 +17,8 @@ std::string find_problem(const cl::Device& device, const DeviceInfo& info) {
   if (!info.fp64 || (device.getInfo<CL_DEVICE_DOUBLE_FP_CONFIG>() & kIeee) != kIeee) {
     return "it lacks IEEE double precision";
   }
+  if (info.extensions.find("cl_khr_int64_base_atomics") == std::string::npos)
+    return "it lacks 64-bit atomics";
   if ((device.getInfo<CL_DEVICE_ENDIAN_LITTLE>() == CL_TRUE) !=
       (std::endian::native == std::endian::little)) {
     return "its byte order is not the host's";

@@ -7,7 +7,6 @@
 
 namespace offload {
 
-inline constexpr const char* kKernelName = "pipeline";
 inline constexpr unsigned kMemories = 12;
 inline constexpr unsigned kAddressOffsetBits = 48;
 inline constexpr uint32_t kGpuTaskRows = 8192;
@@ -27,6 +26,14 @@ struct Task {
   uint32_t begin;
   uint32_t end;
   uint32_t chunks_at;
+};
+
+// Takes the place of the first entry.
+struct OutputHeader {
+  uint32_t matches;
+  uint32_t next_task;
+  uint32_t overflow;
+  uint32_t groups;
 };
 
 struct MatchEntry {

@@ -11,6 +11,10 @@ namespace {
 
 // Read along with the count, so that a selective filter needs no second round trip.
 constexpr size_t kFirstReadEntries = 1024;
+constexpr size_t kMaxMergeGroups = 128;
+
+// A wide pattern fills faster on a CPU driver.
+using Zeros = std::array<uint64_t, kChunkAlignment / sizeof(uint64_t)>;
 
 // A blocking read can return before its event, or an earlier one, has its times.
 uint64_t duration(const cl::Event& event) {
@@ -70,8 +74,11 @@ void Lane::stream(std::span<std::byte> host) {
   if (!host.empty()) streamed_ = expose(host, stream_);
 }
 
-LaunchResult Lane::run(cl::Kernel& kernel, size_t group_size, const Launch& launch) {
-  static constexpr MatchEntry kNoMatches{};
+LaunchResult Lane::run(Kernels& kernels, const Launch& launch) {
+  static constexpr OutputHeader kNoMatches{};
+  const GroupTables& tables = launch.tables;
+  const bool aggregates = tables.shape.words != 0;
+  executions_.clear();
   Control control(launch);
   const FinishOnExit finish(queue_);
 
@@ -81,21 +88,58 @@ LaunchResult Lane::run(cl::Kernel& kernel, size_t group_size, const Launch& laun
   queue_.enqueueWriteBuffer(output, CL_FALSE, 0, sizeof kNoMatches, &kNoMatches);
   const cl::Buffer control_buffer = expose(control.bytes(), control_);
 
+  if (aggregates)
+    queue_.enqueueFillBuffer(reserve(groups_, align_chunk(tables.bytes())), Zeros{}, 0,
+                             align_chunk(tables.bytes()));
+
+  cl::Kernel& kernel = kernels.pipeline;
   cl_uint parameter = 0;
   kernel.setArg(parameter++, control_buffer);
   kernel.setArg(parameter++, control.addresses_at);
   kernel.setArg(parameter++, control.arguments_at);
   kernel.setArg(parameter++, output);
+  kernel.setArg(parameter++, static_cast<cl_uint>(launch.tasks.size()));
+  kernel.setArg(parameter++, aggregates ? groups_.buffer : cl::Buffer());
+  kernel.setArg(parameter++, tables.slots);
+  kernel.setArg(parameter++, tables.replicas);
   kernel.setArg(parameter++, streamed_);
   for (const cl::Buffer& memory : std::span(launch.memories).subspan(1))
     kernel.setArg(parameter++, memory);
-  cl::Event execution;
-  queue_.enqueueNDRangeKernel(kernel, cl::NullRange, launch.tasks.size() * group_size, group_size,
-                              nullptr, &execution);
+  const size_t work_groups =
+      aggregates && !tables.interleaved ? tables.replicas : launch.tasks.size();
+  queue_.enqueueNDRangeKernel(kernel, cl::NullRange, work_groups * kernels.group_size,
+                              kernels.group_size, nullptr, &executions_.emplace_back());
+  if (tables.replicas > 1) enqueue_merge(kernels, tables, false);
+  if (aggregates) enqueue_merge(kernels, tables, true);
 
-  LaunchResult result{read_matches(capacity)};
-  result.kernel_ns = duration(execution);
+  LaunchResult result;
+  const OutputHeader header = read_matches(capacity, result.entries);
+  result.has_overflowed = header.overflow != 0;
+  result.groups.resize(std::min<size_t>(header.groups, size_t{tables.slots} * tables.replicas) *
+                       tables.shape.words);
+  if (!result.groups.empty()) {
+    queue_.enqueueReadBuffer(collected_.buffer, CL_TRUE, 0, result.groups.size() * sizeof(uint64_t),
+                             result.groups.data(), nullptr, &transfers_.emplace_back());
+  }
+  for (const cl::Event& execution : executions_) result.kernel_ns += duration(execution);
   return result;
+}
+
+void Lane::enqueue_merge(Kernels& kernels, const GroupTables& tables, bool collect) {
+  const GroupShape& ends = tables.shape;
+  cl_uint parameter = 0;
+  kernels.merge.setArg(parameter++, groups_.buffer);
+  kernels.merge.setArg(parameter++, tables.slots);
+  kernels.merge.setArg(parameter++, tables.replicas);
+  kernels.merge.setArg(parameter++, cl_uint{tables.interleaved});
+  kernels.merge.setArg(parameter++, cl_uint4{{ends.keys, ends.sums, ends.maxima, ends.words}});
+  kernels.merge.setArg(parameter++, output_.buffer);
+  kernels.merge.setArg(parameter++, collect ? reserve(collected_, tables.bytes()) : cl::Buffer());
+  const size_t slots_per_group = tables.interleaved ? kernels.group_size : kCpuTaskRows;
+  const size_t work_groups = std::clamp<size_t>(
+      size_t{tables.slots} * tables.replicas / slots_per_group, 1, kMaxMergeGroups);
+  queue_.enqueueNDRangeKernel(kernels.merge, cl::NullRange, work_groups * kernels.group_size,
+                              kernels.group_size, nullptr, &executions_.emplace_back());
 }
 
 void Lane::copy_from_stream(std::span<const Copy> copies) {
@@ -108,10 +152,10 @@ void Lane::copy_from_stream(std::span<const Copy> copies) {
   cl::Event::waitForEvents({transfers_.begin() + first, transfers_.end()});
 }
 
-uint64_t Lane::finish() {
-  uint64_t transfer_ns = 0;
-  for (const cl::Event& transfer : transfers_) transfer_ns += duration(transfer);
-  return transfer_ns;
+uint64_t Lane::transfer_ns() const {
+  uint64_t total = 0;
+  for (const cl::Event& transfer : transfers_) total += duration(transfer);
+  return total;
 }
 
 void Lane::reset() {
@@ -120,12 +164,12 @@ void Lane::reset() {
   streamed_ = cl::Buffer();
 }
 
-void Lane::warm_up(cl::Kernel& kernel, size_t group_size) {
+void Lane::warm_up(Kernels& kernels, const GroupTables& tables) {
   constexpr size_t kMoreThanAnyKernelReads = 1 << 16;
   alignas(4096) ChunkHeader empty_chunk{};
   const std::vector<int64_t> arguments(kMoreThanAnyKernelReads);
   stream(std::as_writable_bytes(std::span(&empty_chunk, 1)));
-  run(kernel, group_size, {{Task{}}, std::vector<uint64_t>(kMoreThanAnyKernelReads), arguments});
+  run(kernels, {{Task{}}, std::vector<uint64_t>(kMoreThanAnyKernelReads), arguments, {}, tables});
 }
 
 const cl::Buffer& Lane::reserve(Scratch& scratch, size_t bytes) {
@@ -145,8 +189,7 @@ cl::Buffer Lane::expose(std::span<std::byte> host, Scratch& scratch) {
   return scratch.buffer;
 }
 
-std::vector<MatchEntry> Lane::read_matches(size_t capacity) {
-  std::vector<MatchEntry> entries;
+OutputHeader Lane::read_matches(size_t capacity, std::vector<MatchEntry>& entries) {
   const auto read_up_to = [&](size_t count) {
     const size_t start = entries.size();
     entries.resize(count);
@@ -156,9 +199,10 @@ std::vector<MatchEntry> Lane::read_matches(size_t capacity) {
                              &transfers_.emplace_back());
   };
   read_up_to(1 + std::min(capacity, kFirstReadEntries));
-  read_up_to(1 + std::min<size_t>(capacity, entries.front().batch));
+  const auto header = std::bit_cast<OutputHeader>(entries.front());
+  read_up_to(1 + std::min<size_t>(capacity, header.matches));
   entries.erase(entries.begin());
-  return entries;
+  return header;
 }
 
 }  // namespace offload

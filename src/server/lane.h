@@ -4,8 +4,10 @@
 #include <span>
 #include <vector>
 
+#include "server/group_tables.h"
 #include "server/kernel_interface.h"
 #include "server/opencl.h"
+#include "server/programs.h"
 
 namespace offload {
 
@@ -15,12 +17,15 @@ struct Launch {
   std::vector<uint64_t> addresses;
   std::span<const int64_t> arguments;
   std::array<cl::Buffer, kMemories> memories;  // but for memory 0, which is the lane's stream
+  GroupTables tables;                          // no words unless the kernel aggregates
 };
 
 struct LaunchResult {
   std::vector<MatchEntry> entries;
 
   uint64_t kernel_ns = 0;
+  std::vector<uint64_t> groups;
+  bool has_overflowed = false;  // rows that found no slot are among the rechecks
 };
 
 // A command queue with the scratch memory for one launch at a time.
@@ -37,14 +42,13 @@ class Lane {
 
   // Makes host memory readable as memory 0, until reset().
   void stream(std::span<std::byte> host);
-  LaunchResult run(cl::Kernel& kernel, size_t group_size, const Launch& launch);
+  LaunchResult run(Kernels& kernels, const Launch& launch);
   void copy_from_stream(std::span<const Copy> copies);
-  // Waits for the device, and returns the time that it spent moving data.
-  uint64_t finish();
+  [[nodiscard]] uint64_t transfer_ns() const;
   void reset();
 
   // A CPU driver finishes compiling at a kernel's first launch. This gets that over with.
-  void warm_up(cl::Kernel& kernel, size_t group_size);
+  void warm_up(Kernels& kernels, const GroupTables& tables);
 
  private:
   struct Scratch {
@@ -54,7 +58,8 @@ class Lane {
 
   const cl::Buffer& reserve(Scratch& scratch, size_t bytes);
   cl::Buffer expose(std::span<std::byte> host, Scratch& scratch);
-  std::vector<MatchEntry> read_matches(size_t capacity);
+  void enqueue_merge(Kernels& kernels, const GroupTables& tables, bool collect);
+  OutputHeader read_matches(size_t capacity, std::vector<MatchEntry>& entries);
 
   cl::Context context_;
   cl::CommandQueue queue_;
@@ -62,6 +67,9 @@ class Lane {
   Scratch control_;
   Scratch stream_;
   Scratch output_;
+  Scratch groups_;
+  Scratch collected_;
+  std::vector<cl::Event> executions_;
   cl::Buffer streamed_;
   std::vector<cl::Event> transfers_;
 };

@@ -8,28 +8,25 @@
 namespace offload {
 
 std::vector<MatchGroup> locate_matches(std::vector<MatchEntry> entries,
-                                       std::span<const RowOrigin> origins) {
+                                       std::span<const PageLayout* const> layouts) {
   std::ranges::sort(entries, {}, [](const MatchEntry& entry) {
     return uint64_t{entry.batch} << 32 | entry.first_row;
   });
   std::vector<MatchGroup> groups;
   groups.reserve(entries.size());
   for (const MatchEntry& entry : entries) {
-    if (entry.batch >= origins.size() || entry.rows == 0 ||
-        uint64_t{entry.first_row} + std::bit_width(entry.rows) >
-            origins[entry.batch].layout->rows()) {
+    if (entry.batch >= layouts.size() || entry.rows == 0 ||
+        uint64_t{entry.first_row} + std::bit_width(entry.rows) > layouts[entry.batch]->rows()) {
       throw DeviceError(
           {sqlstate::kSystemError, "OpenCL device returned a row that does not exist"});
     }
-    const RowOrigin& origin = origins[entry.batch];
-    const PageLayout& layout = *origin.layout;
+    const PageLayout& layout = *layouts[entry.batch];
     const LayoutPage* page = &layout.page_of(entry.first_row);
     for (uint32_t bits = entry.rows; bits != 0; bits &= bits - 1) {
       const int bit = std::countr_zero(bits);
       const uint32_t row = entry.first_row + bit;
       while (row >= page->first_row + page->rows) ++page;
-      if (origin.live != nullptr && !origin.live->contains(page->block - origin.first_block))
-        continue;
+
       append_match(groups, page->block, layout.offset(*page, row),
                    (entry.rechecks >> bit & 1) != 0);
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <vector>
 
@@ -28,6 +29,13 @@ struct PieceRows {
   PieceRows(uint32_t first, PieceContents given);
 
   [[nodiscard]] uint32_t rows_in(const PageSet& some) const;
+
+  // The pages left out are usually few.
+  void for_each_page_outside(const PageSet& some, const auto& visit) const {
+    for (const uint32_t block : (pages - some).blocks(first_block)) {
+      visit(*std::ranges::lower_bound(contents.layout.pages, block, {}, &LayoutPage::block));
+    }
+  }
 
   uint32_t first_block;
   uint32_t row_count;

@@ -33,22 +33,41 @@ std::pair<size_t, size_t> streamed_extent(const RunJob& job) {
 struct Scan::Work {
   uint32_t rows_per_task;
   Launch launch;
-  std::vector<RowOrigin> origins;
+  std::vector<const PageLayout*> layouts;
   uint64_t rows = 0;
 
-  // Its chunks' addresses are to follow.
-  void add_batch(const RowOrigin& origin, uint32_t row_count) {
-    for (uint32_t row = 0; row < row_count; row += rows_per_task) {
-      launch.tasks.push_back({static_cast<uint32_t>(origins.size()), row,
-                              std::min(row_count, row + rows_per_task),
+  // These two start a batch, whose chunks' addresses are to follow.
+  void add_batch(const PageLayout& layout) {
+    layouts.push_back(&layout);
+    add_tasks(0, layout.rows());
+  }
+
+  // Tasks leave out the rows of pages that are not live, so a kernel need not know of them.
+  void add_piece(const PieceRows& piece, const PageSet& live) {
+    layouts.push_back(&piece.contents.layout);
+    uint32_t begin = 0;
+    piece.for_each_page_outside(live, [&](const LayoutPage& page) {
+      add_tasks(std::exchange(begin, page.first_row + page.rows), page.first_row);
+    });
+    add_tasks(begin, piece.row_count);
+  }
+
+  void add_tasks(uint32_t begin, uint32_t end) {
+    rows += end - begin;
+    for (uint32_t row = begin; row < end; row += rows_per_task) {
+      launch.tasks.push_back({static_cast<uint32_t>(layouts.size() - 1), row,
+                              std::min(end, row + rows_per_task),
                               static_cast<uint32_t>(launch.addresses.size())});
     }
-    origins.push_back(origin);
   }
 };
 
 Scan::Scan(Device& device, const OpenScan& request) : device_(device) {
-  if (!request.source.empty()) program_ = device.programs().get(request.source, request.shape);
+  if (!request.source.empty())
+    program_ = device.programs().get(request.source, request.shape, request.groups);
+  if (request.groups.words != 0)
+    sizing_.emplace(request.groups, request.expected_groups, request.shape,
+                    device.info().compute_units);
   if (request.table) {
     require(request.table->columns.size() <= ColumnSet().size(), "The scan has too many columns.");
     table_ = device.residency().open(*request.table);
@@ -60,10 +79,10 @@ Scan::~Scan() {
 }
 
 bool Scan::is_ready(bool wait) {
-  if (!program_.valid() || kernel_() != nullptr) return true;
+  if (!program_.valid() || kernels_) return true;
   if (!wait && program_.wait_for(std::chrono::seconds(0)) != std::future_status::ready)
     return false;
-  kernel_ = cl::Kernel(program_.get().program, kKernelName);
+  kernels_.emplace(program_.get());
   return true;
 }
 
@@ -98,20 +117,28 @@ JobResult Scan::run(RunJob job) {
   work.launch.arguments = job.arguments;
   work.launch.memories = device_.residency().buffers();
 
-  LaunchResult launched;
   Device::LaneLease lane = device_.lease_lane();
   lane->stream(begin == end ? std::span<std::byte>()
                             : buffer_->bytes().subspan(begin, end - begin));
-  if (program_.valid() && !work.launch.tasks.empty()) {
-    launched = lane->run(kernel_, program_.get().group_size, work.launch);
-  }
+  LaunchResult launched = launch(*lane, work);
   for (Batch& batch : job.batches) {
     if (batch.role != BatchRole::Transient) keep(*lane, batch, begin);
   }
-  const uint64_t transfer_ns = lane->finish();
+  const uint64_t transfer_ns = lane->transfer_ns();
   lane.reset();
-  return {locate_matches(std::move(launched.entries), work.origins), work.rows, transfer_ns,
-          launched.kernel_ns};
+  return {locate_matches(std::move(launched.entries), work.layouts), work.rows, transfer_ns,
+          launched.kernel_ns, std::move(launched.groups)};
+}
+
+LaunchResult Scan::launch(Lane& lane, Work& work) {
+  if (!kernels_ || work.launch.tasks.empty()) return {};
+  if (!sizing_) return lane.run(*kernels_, work.launch);
+  for (uint64_t wasted_ns = 0;;) {
+    work.launch.tables = sizing_->for_launch(work.rows, work.launch.tasks.size());
+    LaunchResult result = lane.run(*kernels_, work.launch);
+    wasted_ns = result.kernel_ns += wasted_ns;
+    if (!result.has_overflowed || !sizing_->grow_past(work.launch.tables)) return result;
+  }
 }
 
 void Scan::confirm(const Confirmation& confirmation) {
@@ -124,10 +151,11 @@ void Scan::confirm(const Confirmation& confirmation) {
 
 void Scan::add_resident(Work& work, const PieceUse& use) const {
   const Piece& piece = pinned(use.piece);
-  const PieceRows& rows = *piece.rows;
-  work.rows += rows.rows_in(use.pages);
-  if (use.is_skipped) return;
-  work.add_batch({&rows.contents.layout, &use.pages, rows.first_block}, rows.row_count);
+  if (use.is_skipped) {
+    work.rows += piece.rows->rows_in(use.pages);
+    return;
+  }
+  work.add_piece(*piece.rows, use.pages);
   for (const auto& column : table().columns) {
     const ResidentChunk* chunk = piece.find(column.get());
     require(chunk != nullptr, "The piece lacks a column.");
@@ -141,8 +169,7 @@ void Scan::add_streamed(Work& work, const Batch& batch, size_t stream_begin) con
     return chunk_address(0, batch.chunks.at(index).offset - stream_begin);
   };
   if (batch.role != BatchRole::MoreColumns) {
-    work.rows += batch.layout.rows();
-    work.add_batch({&batch.layout}, batch.layout.rows());
+    work.add_batch(batch.layout);
     for (size_t index = 0; index < batch.chunks.size(); ++index)
       work.launch.addresses.push_back(address(index));
     return;
@@ -150,9 +177,7 @@ void Scan::add_streamed(Work& work, const Batch& batch, size_t stream_begin) con
   const Piece& piece = pinned(batch.piece);
   const PieceRows& rows = *piece.rows;
   require(batch.layout.rows() == rows.row_count, "New columns differ in length from their piece.");
-  work.rows += rows.rows_in(batch.kept.all_visible);
-  work.add_batch({&rows.contents.layout, &batch.kept.all_visible, rows.first_block},
-                 rows.row_count);
+  work.add_piece(rows, batch.kept.all_visible);
   size_t streamed = 0;
   for (const auto& column : table().columns) {
     const ResidentChunk* chunk = piece.find(column.get());

@@ -29,11 +29,13 @@ class Scan {
   void confirm(const Confirmation& confirmation);
   void add_resident(Work& work, const PieceUse& use) const;
   void add_streamed(Work& work, const Batch& batch, size_t stream_begin) const;
+  LaunchResult launch(Lane& lane, Work& work);
   void keep(Lane& lane, Batch& batch, size_t stream_begin);
 
   Device& device_;
   std::shared_future<BuiltProgram> program_;  // not valid if the scan has no kernel
-  cl::Kernel kernel_;
+  std::optional<Kernels> kernels_;
+  std::optional<GroupSizing> sizing_;
   std::unique_ptr<StreamBuffer> buffer_;
   std::optional<TableUse> table_;
   std::vector<PieceVersion> pinned_;

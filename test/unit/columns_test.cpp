@@ -116,7 +116,7 @@ TEST(Matches, ComeBackAsHeapPositionsInHeapOrder) {
   later.add_page(9, std::vector<uint16_t>{3, 40});
   PageLayout between;
   between.add_page(6, std::vector<uint16_t>{1});
-  const std::vector<RowOrigin> layouts{{&later}, {&between}};
+  const std::vector<const PageLayout*> layouts{&later, &between};
 
   const std::vector<MatchGroup> groups =
       locate_matches({{1, 0, 1, 0}, {0, 0, 0b1110, 0b1000}}, layouts);

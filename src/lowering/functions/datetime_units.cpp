@@ -29,7 +29,7 @@ int decode_unit(Expr* name, UnitNames names) {
 }
 
 void decline_unit(Expr* name) {
-  throw Declined{fmt::format("unit \"{}\" is not available for this type", constant_name(name))};
+  throw Declined{format_text("unit \"{}\" is not available for this type", constant_name(name))};
 }
 
 }  // namespace offload

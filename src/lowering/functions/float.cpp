@@ -83,7 +83,7 @@ NodeId approximate(Lowering& lowering, const Call& call) {
 NodeId spreading(Lowering& lowering, const Call& call) {
   const std::vector<NodeId> inputs = lower_arguments(lowering, call);
   if (!any_bounded(lowering.graph(), inputs)) return call_kernel(lowering, call);
-  return call_bounded(lowering.graph(), fmt::format("bounded_{}", call.function.kernel), kBounded,
+  return call_bounded(lowering.graph(), format_text("bounded_{}", call.function.kernel), kBounded,
                       inputs, call.function.traits);
 }
 
@@ -97,7 +97,7 @@ NodeId monotonic(Lowering& lowering, const Call& call) {
     return graph.call(call.function.kernel, result, {graph.call(end, kFloat, {input})},
                       call.function.traits);
   };
-  return graph.call(fmt::format("{}_agreed", result.name), result,
+  return graph.call(format_text("{}_agreed", result.name), result,
                     {at("bounded_low"), at("bounded_high")}, kDoubts);
 }
 

@@ -78,7 +78,7 @@ NodeId seek_keys(Lowering& lowering, const Call& call, KeyLister list,
   }
   if (const auto keys = constant_value(sought); keys && list(*keys).size() > kMaxSoughtKeyBytes) {
     throw Declined{
-        fmt::format("it looks for more than {} bytes of jsonb keys", kMaxSoughtKeyBytes)};
+        format_text("it looks for more than {} bytes of jsonb keys", kMaxSoughtKeyBytes)};
   }
   const JsonField field = json_field(lowering, call.arguments[0]);
   const NodeId names = lowering.column(json_names_source(field, only_key), kText);
@@ -111,7 +111,7 @@ JsonValue flat_object(Expr* expression) {
   if (object.kind() != JsonKind::Object) throw not_flat();
   if (object.size() > kMaxContainedKeys) {
     throw Declined{
-        fmt::format("it looks for a jsonb object of more than {} keys", kMaxContainedKeys)};
+        format_text("it looks for a jsonb object of more than {} keys", kMaxContainedKeys)};
   }
   for (uint32_t index = 0; index < object.size(); ++index) {
     if (object.child(object.size() + index).is_container()) throw not_flat();

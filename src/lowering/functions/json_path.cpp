@@ -42,7 +42,7 @@ JsonStep path_step(const NullableDatum& element) {
 
 std::string json_key(std::string_view key) {
   if (key.size() > kMaxJsonKeyBytes) {
-    throw Declined{fmt::format("it has a jsonb key of more than {} bytes", kMaxJsonKeyBytes)};
+    throw Declined{format_text("it has a jsonb key of more than {} bytes", kMaxJsonKeyBytes)};
   }
   return std::string(key);
 }
@@ -78,7 +78,7 @@ JsonField json_field(Lowering& lowering, Oid function, const std::vector<Expr*>&
     }
   }
   if (field.path.size() > kMaxJsonSteps) {
-    throw Declined{fmt::format("its jsonb path has more than {} steps", kMaxJsonSteps)};
+    throw Declined{format_text("its jsonb path has more than {} steps", kMaxJsonSteps)};
   }
   return field;
 }

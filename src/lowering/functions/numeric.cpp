@@ -11,13 +11,13 @@ namespace {
 // A function with two forms has bigint's kernel function for decimals, named int8_<name>, and
 // numeric_<name> for wide values.
 NodeId call_decimal(Graph& graph, const Call& call, int scale, std::vector<NodeId> inputs) {
-  return graph.call(fmt::format("int8_{}", call.function.kernel), decimal_type(scale),
+  return graph.call(format_text("int8_{}", call.function.kernel), decimal_type(scale),
                     std::move(inputs), kDoubts | call.function.traits);
 }
 
 // An unsure input may be so large that PostgreSQL overflows too.
 NodeId call_wide(Graph& graph, const Call& call, NodeId left, NodeId right) {
-  return graph.call(fmt::format("numeric_{}", call.function.kernel), kNumeric,
+  return graph.call(format_text("numeric_{}", call.function.kernel), kNumeric,
                     {widen(graph, left), widen(graph, right)}, kRaises | call.function.traits);
 }
 
@@ -57,13 +57,13 @@ NodeId change_sign(Lowering& lowering, const Call& call) {
   const Type type = graph.type(value);
   if (is_decimal(type)) return call_decimal(graph, call, type.scale, {value});
   const std::string_view family = type == kBounded ? "bounded_float8" : "numeric";
-  return graph.call(fmt::format("{}_{}", family, call.function.kernel), type, {value});
+  return graph.call(format_text("{}_{}", family, call.function.kernel), type, {value});
 }
 
 NodeId sign(Lowering& lowering, const Call& call) {
   Graph& graph = lowering.graph();
   return apply_steps(graph, lowering.lower(call.arguments[0]), [&](NodeId value) {
-    return graph.call(fmt::format("{}_sign", graph.type(value).name), decimal_type(0), {value});
+    return graph.call(format_text("{}_sign", graph.type(value).name), decimal_type(0), {value});
   });
 }
 
@@ -71,10 +71,10 @@ NodeId round_wide(Graph& graph, std::string_view rounding, NodeId value, NodeId 
   // Buckets and rounded ratios need few of the quotient's digits.
   if (const Operation node = graph[value];
       node.function == "numeric_divide" && graph[places].op == Op::Literal) {
-    return graph.call(fmt::format("numeric_{}_quotient", rounding), kNumeric,
+    return graph.call(format_text("numeric_{}_quotient", rounding), kNumeric,
                       {node.inputs[0], node.inputs[1], places}, kRaises | kCostly);
   }
-  return graph.call(fmt::format("numeric_{}", rounding), kNumeric, {widen(graph, value), places},
+  return graph.call(format_text("numeric_{}", rounding), kNumeric, {widen(graph, value), places},
                     kRaises | kCostly);
 }
 
@@ -84,7 +84,7 @@ NodeId to_places(Graph& graph, std::string_view rounding, NodeId value, int plac
   if (places >= type.scale && can_raise_scale(type, places))
     return raise_scale(graph, value, places);
   if (is_decimal(type) && places < type.scale && places >= type.scale - kMaxDecimalScale) {
-    const NodeId kept = graph.call(fmt::format("decimal_{}", rounding), decimal_type(places),
+    const NodeId kept = graph.call(format_text("decimal_{}", rounding), decimal_type(places),
                                    {value, power_of_ten(graph, type.scale - places)});
     return raise_scale(graph, kept, std::max(places, 0));
   }
@@ -126,7 +126,7 @@ NodeId apply_typmod(Lowering& lowering, const Call& call) {
     value = to_places(graph, "round", value, typmod->places);
     if (typmod->suits_decimal()) value = narrow(graph, value, typmod->scale());
     const Type type = graph.type(value);
-    return graph.call(fmt::format("{}_limit_digits", type.name), type,
+    return graph.call(format_text("{}_limit_digits", type.name), type,
                       {value, graph.literal(typmod->mantissa_digits())}, kRaises);
   });
 }

@@ -90,9 +90,9 @@ class SubsetConstruction {
   void add_row(const Subset* subset) {
     rows_.push_back(subset);
     if (rows_.size() > kMaxRegexStates)
-      decline(fmt::format("more than {} states", kMaxRegexStates));
+      decline(format_text("more than {} states", kMaxRegexStates));
     if (rows_.size() * width_ > kMaxRegexTransitions) {
-      decline(fmt::format("more than {} transitions", kMaxRegexTransitions));
+      decline(format_text("more than {} transitions", kMaxRegexTransitions));
     }
     // A verdict's row leads back to itself. The others are overwritten.
     transitions_.insert(transitions_.end(), width_, transitions_.size());

@@ -72,7 +72,7 @@ Outcome build(Datum pattern, int flags, Oid collation) {
     return declined;
   } catch (const pg::Failure& failure) {
     if (failure.data()->sqlerrcode != ERRCODE_INVALID_REGULAR_EXPRESSION) throw;
-    return Declined{fmt::format("it has an {}", failure.what())};
+    return Declined{format_text("it has an {}", failure.what())};
   }
 }
 
@@ -88,7 +88,7 @@ struct Cached {
 std::span<const std::byte> regex_table(Datum pattern, int flags, Oid collation) {
   const std::string_view source = pg::bytes_of(pattern);
   if (source.size() > kMaxRegexBytes) {
-    throw Declined{fmt::format("its regular expression is longer than {} bytes", kMaxRegexBytes),
+    throw Declined{format_text("its regular expression is longer than {} bytes", kMaxRegexBytes),
                    "Split it into several conditions."};
   }
 

@@ -50,14 +50,14 @@ bool has_ascii_case(Oid collation) {
 
 void require_utf8() {
   if (database_is_utf8()) return;
-  throw Declined{fmt::format("it works on characters, and the database's encoding is {}, not UTF8",
+  throw Declined{format_text("it works on characters, and the database's encoding is {}, not UTF8",
                              GetDatabaseEncodingName())};
 }
 
 void require_deterministic(Oid collation) {
   require_known(collation);
   if (!pg::call(get_collation_isdeterministic, collation)) {
-    throw Declined{fmt::format("collation \"{}\" is nondeterministic",
+    throw Declined{format_text("collation \"{}\" is nondeterministic",
                                pg::call(get_collation_name, collation)),
                    "To ignore case on the device, use lower() with a deterministic collation."};
   }
@@ -66,7 +66,7 @@ void require_deterministic(Oid collation) {
 void require_bytewise_order(Oid collation) {
   require_deterministic(collation);
   if (pg::call(lc_collate_is_c, collation) || has_no_sorting_rules(collation)) return;
-  throw Declined{fmt::format("collation \"{}\" sorts by the rules of a language",
+  throw Declined{format_text("collation \"{}\" sorts by the rules of a language",
                              pg::call(get_collation_name, collation)),
                  "If byte order will do, add COLLATE \"C\"."};
 }

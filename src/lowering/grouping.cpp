@@ -1,0 +1,95 @@
+#include "lowering/grouping.h"
+
+#include <algorithm>
+
+#include "lowering/aggregates.h"
+#include "lowering/limits.h"
+#include "lowering/packing.h"
+
+namespace offload {
+namespace {
+
+// A row's words live in registers, and one word has a null flag for each key.
+constexpr size_t kMaxGroupWords = 128;
+constexpr size_t kMaxOutputs = 62;
+
+// The first key word has the flags, and is there even without keys, so that a slot is never empty.
+constexpr size_t kNullFlagsWord = 0;
+
+OutputReader lower_key(SinkBuilder& builder, Packed packed, int64_t null_flag) {
+  std::vector<size_t> positions;
+  positions.reserve(packed.words.size());
+  for (const NodeId word : packed.words) positions.push_back(builder.key(word));
+  return [positions, null_flag, unpack = std::move(packed.unpack),
+          words = std::vector<int64_t>(positions.size())](
+             const GroupRow& row) mutable -> std::optional<Datum> {
+    if ((row.key(kNullFlagsWord) & null_flag) != 0) return std::nullopt;
+    std::ranges::transform(positions, words.begin(),
+                           [&](size_t position) { return row.key(position); });
+    return unpack(words);
+  };
+}
+
+}  // namespace
+
+size_t SinkBuilder::key(NodeId word) {
+  return add(sink_.keys, graph_.call("group_key", kInteger, {or_zero(word)}, kDoubts));
+}
+
+size_t SinkBuilder::count(NodeId value) {
+  return add(sink_.sums,
+             graph_.choose(graph_.is_null(value), graph_.literal(0), graph_.literal(1)));
+}
+
+NodeId SinkBuilder::or_zero(NodeId word) {
+  if (graph_[word].op == Op::Literal) return word;
+  return graph_.choose(graph_.is_null(word), graph_.literal(0), word);
+}
+
+size_t SinkBuilder::add(std::vector<NodeId>& words, NodeId word) {
+  const size_t position = std::ranges::find(words, word) - words.begin();
+  if (position == words.size()) words.push_back(word);
+  return position;
+}
+
+std::vector<OutputReader> lower_grouping(Lowering& lowering,
+                                         const std::vector<GroupOutput>& outputs) {
+  if (outputs.size() > kMaxOutputs)
+    throw Declined{format_text("it has more than {} keys and aggregates", kMaxOutputs)};
+  Graph& graph = lowering.graph();
+  std::vector<NodeId> keys(outputs.size());
+  NodeId null_flags = graph.literal(0);
+  bool has_keys = false;
+  for (size_t index = 0; index < outputs.size(); ++index) {
+    check_condition_size(outputs[index].expression);
+    if (IsA(outputs[index].expression, Aggref)) continue;
+    keys[index] = lowering.lower(outputs[index].expression);
+    const NodeId flag = graph.choose(graph.is_null(keys[index]), graph.literal(int64_t{1} << index),
+                                     graph.literal(0));
+    null_flags = has_keys ? graph.call("wrapping_add", kInteger, {null_flags, flag}) : flag;
+    has_keys = true;
+  }
+
+  GroupSink sink;
+  SinkBuilder builder(graph, sink);
+  builder.key(null_flags);
+  builder.sum(graph.literal(1));
+  std::vector<OutputReader> readers;
+  for (size_t index = 0; index < outputs.size(); ++index) {
+    const auto& [expression, text_words] = outputs[index];
+    readers.push_back(IsA(expression, Aggref)
+                          ? lower_aggregate(lowering, builder, pg::as<Aggref>(expression))
+                          : lower_key(builder,
+                                      pack(graph, keys[index], pg::type_of(expression), text_words),
+                                      int64_t{1} << index));
+  }
+  if (sink.shape().words > kMaxGroupWords) {
+    throw Declined{
+        format_text("a group would take more than {} bytes", kMaxGroupWords * sizeof(int64_t))};
+  }
+  lowering.scan().pipeline.sink = std::move(sink);
+  check_scan_size(lowering.scan());
+  return readers;
+}
+
+}  // namespace offload

@@ -1,0 +1,71 @@
+// Lowers GROUP BY keys and aggregates to the words of a group, and reads groups back.
+#pragma once
+
+#include <bit>
+#include <functional>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "lowering/lowering.h"
+
+namespace offload {
+
+// A key, or an Aggref whose partial state is wanted.
+struct GroupOutput {
+  Expr* expression;
+  int text_words;  // the room for a key that is text
+};
+
+class GroupRow {
+ public:
+  GroupRow(GroupShape shape, std::span<const uint64_t> words) : shape_(shape), words_(words) {}
+
+  [[nodiscard]] int64_t key(size_t index) const {
+    return static_cast<int64_t>(words_[index] ^ kKeyMask);
+  }
+  [[nodiscard]] int64_t sum(size_t index) const {
+    return static_cast<int64_t>(words_[shape_.keys + index]);
+  }
+  [[nodiscard]] int64_t maximum(size_t index) const {
+    return static_cast<int64_t>(words_[shape_.sums + index]);
+  }
+  [[nodiscard]] double float_sum(size_t index) const {
+    return std::bit_cast<double>(words_[shape_.maxima + index]);
+  }
+
+ private:
+  GroupShape shape_;
+  std::span<const uint64_t> words_;
+};
+
+// Allocates in the current memory context. Empty for NULL.
+using OutputReader = std::function<std::optional<Datum>(const GroupRow&)>;
+
+// Adds words to a pipeline's sink, and returns their positions among their kind. A null adds
+// nothing to an accumulator.
+class SinkBuilder {
+ public:
+  SinkBuilder(Graph& graph, GroupSink& sink) : graph_(graph), sink_(sink) {}
+
+  Graph& graph() { return graph_; }
+  size_t key(NodeId word);
+  size_t sum(NodeId word) { return add(sink_.sums, or_zero(word)); }
+  size_t maximum(NodeId word) { return add(sink_.maxima, or_zero(word)); }
+  size_t float_sum(NodeId bits) { return add(sink_.float_sums, or_zero(bits)); }
+  // Of the rows where the value is not null.
+  size_t count(NodeId value);
+
+ private:
+  NodeId or_zero(NodeId word);
+  static size_t add(std::vector<NodeId>& words, NodeId word);
+
+  Graph& graph_;
+  GroupSink& sink_;
+};
+
+// Gives the scan its sink, or throws Declined. Returns a reader for each output.
+std::vector<OutputReader> lower_grouping(Lowering& lowering,
+                                         const std::vector<GroupOutput>& outputs);
+
+}  // namespace offload

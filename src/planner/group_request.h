@@ -1,0 +1,26 @@
+#pragma once
+
+#include "executor/scan_plan.h"
+
+extern "C" {
+#include <nodes/pathnodes.h>
+}
+
+namespace offload {
+
+// A query's grouping, split into a partial step and a final one.
+struct GroupRequest {
+  List* clauses = NIL;  // of GROUP BY or DISTINCT
+  PathTarget* partial_target = nullptr;
+  PathTarget* final_target = nullptr;
+  List* having = NIL;
+  bool has_aggregates = false;
+  PlannedGrouping grouping;  // the partial target, in terms of the table that the query names
+};
+
+// These throw Declined.
+GroupRequest request_for_aggregates(PlannerInfo* root, const RelOptInfo* input,
+                                    const RelOptInfo* output, const GroupPathExtraData* extra);
+GroupRequest request_for_distinct(PlannerInfo* root, const RelOptInfo* input);
+
+}  // namespace offload

@@ -1,0 +1,111 @@
+CREATE TYPE size AS ENUM ('small', 'large');
+CREATE TABLE sales AS
+SELECT g AS id, nullif(g % 7, 6) AS shop, (g % 65536 - 32768)::int2 AS s,
+       CASE WHEN g % 11 > 0 THEN (g::int8 * 2654435761 % 4294967296 - 2147483648)::int END AS i,
+       CASE WHEN g % 13 > 0 THEN hashint8extended(g, 0) END AS b,
+       nullif((g * 37 % 100000 - 20000) * 0.01, 0.37)::numeric(15,2) AS price,
+       round((g % 1000 - 300) / 7.0, g % 4) AS loose, (g % 64 - 20) / 8::float8 AS f,
+       (g % 16 / 4.0)::real AS r, nullif(g % 3, 2) = 1 AS paid, date '2021-03-01' + g % 40 AS day,
+       timestamptz '2021-03-01 00:00+00' + g * interval '97 s' AS moment,
+       ('{"",a,é,"a ",exactly8,"nine long",NULL}'::text[])[1 + g % 7] AS name,
+       ('{x,"x ",y,NULL}'::char(3)[])[1 + g % 4] AS code, md5((g % 5)::text)::uuid AS batch,
+       ('{small,large,NULL}'::size[])[1 + g % 3] AS size,
+       ('{0,-0,NaN,Infinity,-Infinity,1.5,NULL}'::float8[])[1 + g % 7] AS odd
+FROM generate_series(1, 70000) g;
+VACUUM FREEZE ANALYZE sales, sales;
+
+CREATE FUNCTION aggregated(query text, max_rechecked bigint DEFAULT 0) RETURNS SETOF text
+LANGUAGE sql AS $$SELECT same_as_stock(query, node => 'OffloadAgg', max_rechecked => max_rechecked)$$;
+
+-- Each aggregate, without and with groups. The floats are eighths, whose sums are exact in any order.
+SELECT aggregated(format('SELECT %s FROM sales WHERE id > %s %s', list, first, grouping))
+FROM unnest(ARRAY[
+    'count(*), count(i), sum(s), avg(s), sum(i), avg(i), sum(b), avg(b), sum(price), avg(price)',
+    'min(i), max(i), min(b), max(b), min(price), max(day), min(moment), max(odd), min(r), bool_and(paid), bool_or(paid)',
+    'var_samp(s), stddev(i), var_pop(id::int8), stddev_pop(price), sum(f), avg(f), sum(r), avg(r)',
+    'sum(loose), avg(loose), sum(CASE WHEN paid THEN price * price ELSE 0 END), sum(price / 3)',
+    'count(*) FILTER (WHERE name LIKE ''a%''), sum(600 / s) FILTER (WHERE s <> 0), max(i) FILTER (WHERE id < 0)'
+    ]) list,
+    unnest(ARRAY['', 'GROUP BY shop']) grouping, unnest(ARRAY[0, 69999, 70000]) first;
+
+-- Each type of key.
+SET TimeZone = 'America/New_York';
+SELECT aggregated(format('SELECT %1$s, count(*), sum(id) FROM sales GROUP BY %1$s', keys))
+FROM unnest(ARRAY['name, code::text, paid, size', 'batch, day, r', 'price', 'id',
+                  'date_trunc(''day'', moment), floor(extract(epoch FROM moment) / 300) * 300']) keys;
+RESET TimeZone;
+-- Equal values with different bytes are one group, whichever of them is shown.
+SELECT aggregated('SELECT odd + 0, code, count(*) FROM sales GROUP BY odd, code');
+SELECT aggregated('SELECT round(loose, 3), count(*) FROM sales GROUP BY loose');
+SELECT aggregated('SELECT DISTINCT shop, name FROM sales');
+SELECT aggregated('SELECT shop + 1, 2 * sum(i) FROM sales GROUP BY shop HAVING count(*) > 9999 AND min(id) > 2');
+SELECT aggregated('SELECT count(*) FROM sales');
+
+-- Rechecks reach the same groups, or raise their error.
+SELECT aggregated('SELECT shop, sum(odd), avg(odd), stddev(b) FROM sales GROUP BY 1', 70000);
+SELECT same_as_stock('SELECT sum(600 / s) FROM sales', node => 'OffloadAgg', error => '22012');
+SELECT same_as_stock('SELECT sum(f * 3e307) FROM sales WHERE f > 0', node => 'OffloadAgg', error => '22003');
+UPDATE sales SET name = repeat('long', 100) WHERE id % 10000 = 0;
+SELECT aggregated('SELECT name, count(*) FROM sales GROUP BY 1', 7);
+SELECT aggregated('SELECT shop, count(*) FROM sales WHERE i > (SELECT max(s) FROM sales) GROUP BY 1', 70000);
+
+-- Resident pages that have changed are left out of their piece.
+DELETE FROM sales WHERE id % 5000 = 1;
+SELECT aggregated('SELECT count(*), count(i), sum(s), avg(s), sum(i), avg(i), sum(b), avg(b), sum(price), avg(price) FROM sales WHERE id > 0 GROUP BY shop');
+SELECT cmp_ok(offload_counter('SELECT shop, count(*) FROM sales GROUP BY 1', 'Pages Resident'), '>', 0::bigint);
+SELECT is(offload_counter('SELECT shop, count(*) FROM sales GROUP BY 1', 'Rows Aggregated on Device'), count(*))
+FROM sales;
+
+-- An estimate that is 10,000 times too low, and too little memory for the groups.
+ALTER TABLE sales ALTER id SET (n_distinct = 7);
+ANALYZE sales;
+SET work_mem = '64kB';
+SELECT aggregated('SELECT id, count(*), sum(id) FROM sales GROUP BY id');
+RESET work_mem;
+
+-- Rescans, with a parameter in the filter, in an aggregate, and in neither.
+SELECT aggregated('SELECT n, (SELECT sum(id) FROM sales WHERE shop = n) FROM generate_series(4, 7) n');
+SELECT aggregated('SELECT n, l.* FROM generate_series(1, 3) n, LATERAL (SELECT shop, sum(s + n) FROM sales GROUP BY 1) l');
+SELECT aggregated('SELECT n, (SELECT shop FROM sales GROUP BY 1 HAVING min(id) > n ORDER BY 1 LIMIT 1) FROM generate_series(1, 5) n');
+
+CREATE TABLE parts (day int, shop int, amount numeric(9,2)) PARTITION BY RANGE (day);
+CREATE TABLE parts_0 PARTITION OF parts FOR VALUES FROM (0) TO (10);
+CREATE TABLE parts_1 (amount numeric(9,2), shop int, day int) PARTITION BY LIST (shop);
+CREATE TABLE parts_1_all PARTITION OF parts_1 DEFAULT;
+ALTER TABLE parts ATTACH PARTITION parts_1 FOR VALUES FROM (10) TO (20);
+CREATE TABLE parts_2 PARTITION OF parts DEFAULT;
+INSERT INTO parts SELECT g % 30, g % 4, g * 0.07 FROM generate_series(1, 30000) g;
+ANALYZE parts;
+SET plan_cache_mode = force_generic_plan;
+PREPARE since (int) AS SELECT shop, sum(amount) FROM parts WHERE day >= $1 GROUP BY 1;
+SELECT aggregated(format('SELECT shop, sum(amount) FROM parts WHERE day >= %s GROUP BY 1', day))
+FROM unnest(ARRAY[0, 15, 25]) day;
+SELECT aggregated('EXECUTE since(15)');
+
+SET parallel_setup_cost = 0;
+SET parallel_tuple_cost = 0;
+SET min_parallel_table_scan_size = 0;
+SET pg_offload.cache = off;
+SELECT aggregated('SELECT shop, sum(amount) FROM parts WHERE day >= 0 GROUP BY 1');
+SELECT aggregated('SELECT shop, count(*) FROM sales GROUP BY 1');
+SELECT ok(EXISTS (SELECT FROM offload_nodes('SELECT shop, count(*) FROM sales GROUP BY 1') node
+                  WHERE node->>'Parallel Aware' = 'true'), 'a cold aggregate is parallel');
+RESET ALL;
+
+-- What the device lacks is aggregated by PostgreSQL above an OffloadScan.
+CREATE FUNCTION left_to_host(query text, reason text) RETURNS SETOF text LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN NEXT same_as_stock(query, node => 'OffloadScan', host_filter => true);
+    SET LOCAL pg_offload.enabled = on;
+    RETURN QUERY SELECT matches(why.reason, left_to_host.reason, query)
+    FROM offload.why(query) why WHERE condition = '(aggregation)' AND NOT offloaded;
+    IF NOT FOUND THEN RETURN NEXT fail(query); END IF;
+END
+$$;
+SELECT left_to_host(format('SELECT %s FROM sales WHERE id > 69000 %s', list, rest), reason)
+FROM (VALUES ('count(DISTINCT shop)', '', 'DISTINCT'), ('max(name)', '', 'aggregate max'),
+             ('max(size)', '', 'aggregate max'), ('max(sin(f))', '', 'last digits'),
+             ('regr_count(f, f)', '', 'aggregate regr_count'), ('count(*)', 'GROUP BY ROLLUP (shop)', 'grouping sets'),
+             ('count(*)', 'AND host_is_even(id)', 'stays on the host')) cases (list, rest, reason);
+SET pg_offload.float_aggregates = off;
+SELECT left_to_host('SELECT sum(f) FROM sales WHERE id > 0', 'float_aggregates');
