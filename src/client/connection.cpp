@@ -19,6 +19,9 @@ extern "C" {
 namespace offload {
 namespace {
 
+constexpr int kSpareDescriptors = 4;
+constexpr size_t kMaxIdleInboxBytes = size_t{1} << 20;
+
 DeviceError lost(int error_number) {
   return DeviceError({sqlstate::kConnectionFailure, "lost the connection to the compute server",
                       error_number == 0 ? "The server closed it."
@@ -42,7 +45,12 @@ std::unique_ptr<Connection> Connection::open() {
 }
 
 Connection::Connection(Descriptor socket) : socket_(std::move(socket)) {
-  if (!pg::call(AcquireExternalFD)) {
+  // Waiting takes a descriptor too, as does the rest of the query, so some must be left.
+  int acquired = 0;
+  while (acquired <= kSpareDescriptors && pg::call(AcquireExternalFD)) ++acquired;
+  const bool has_room = acquired > kSpareDescriptors;
+  while (acquired-- > (has_room ? 1 : 0)) ReleaseExternalFD();
+  if (!has_room) {
     throw DeviceError({sqlstate::kInsufficientResources, "too many offloaded scans are open", "",
                        "Close some cursors, or raise max_files_per_process."});
   }
@@ -97,6 +105,7 @@ Reply Connection::receive_reply() {
   }
   std::string body = inbox_.substr(sizeof(FrameHeader), *size);
   inbox_.erase(0, sizeof(FrameHeader) + *size);
+  if (inbox_.capacity() > kMaxIdleInboxBytes) inbox_.shrink_to_fit();
   return decode_reply(std::move(body));
 }
 
@@ -126,9 +135,11 @@ void Connection::read_available() {
 
 void Connection::wait(int socket_events) {
   pg::check_for_interrupts();
-  const int events =
-      pg::call(WaitLatchOrSocket, MyLatch, WL_LATCH_SET | WL_EXIT_ON_PM_DEATH | socket_events,
-               socket_.get(), -1L, PG_WAIT_EXTENSION);
+  const int events = pg::call(WaitLatchOrSocket, MyLatch,
+                              WL_LATCH_SET | WL_EXIT_ON_PM_DEATH | socket_events |
+                                  (wait_limit_ms_ == kNoLimit ? 0 : WL_TIMEOUT),
+                              socket_.get(), wait_limit_ms_, PG_WAIT_EXTENSION);
+  if ((events & WL_TIMEOUT) != 0) throw lost(ETIMEDOUT);
   if ((events & WL_LATCH_SET) != 0) ResetLatch(MyLatch);
   pg::check_for_interrupts();
 }

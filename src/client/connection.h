@@ -22,6 +22,9 @@ class Connection {
   Connection& operator=(const Connection&) = delete;
   ~Connection();
 
+  static constexpr long kNoLimit = -1;
+  void limit_waits(long milliseconds) { wait_limit_ms_ = milliseconds; }
+
   void send(const Request& request);
 
   template <typename Expected>
@@ -54,6 +57,7 @@ class Connection {
   void wait(int socket_events);
 
   Descriptor socket_;
+  long wait_limit_ms_ = kNoLimit;
   std::string inbox_;
   Descriptor attached_;
   uint64_t buffer_id_ = 0;

@@ -23,6 +23,8 @@ constexpr uint64_t kSlotTimeoutNs = 500'000'000;
 // How often a backend that does not wait asks again for a server that will not start.
 constexpr uint64_t kStartRetryNs = 10'000'000'000;
 constexpr long kPollMs = 5;
+// Far longer than any job, so a server that is silent for this long is stuck.
+constexpr long kSilenceLimitMs = 10'000;
 
 std::vector<std::unique_ptr<Connection>> idle_connections;
 
@@ -83,9 +85,7 @@ std::unique_ptr<Connection> start_and_wait() {
   throw did_not_start("It did not accept connections within a minute.");
 }
 
-}  // namespace
-
-std::unique_ptr<Connection> connect_to_server(Patience patience) {
+std::unique_ptr<Connection> find_connection(Patience patience) {
   while (!idle_connections.empty()) {
     std::unique_ptr<Connection> connection = std::move(idle_connections.back());
     idle_connections.pop_back();
@@ -95,6 +95,23 @@ std::unique_ptr<Connection> connect_to_server(Patience patience) {
   if (patience == Patience::Wait) return start_and_wait();
   start_without_waiting();
   return nullptr;
+}
+
+}  // namespace
+
+std::unique_ptr<Connection> connect_to_server(Patience patience) {
+  std::unique_ptr<Connection> connection = find_connection(patience);
+  if (connection)
+    connection->limit_waits(patience == Patience::None ? kSilenceLimitMs : Connection::kNoLimit);
+  return connection;
+}
+
+void start_server(Patience patience) {
+  try {
+    if (auto connection = find_connection(patience)) recycle(std::move(connection));
+  } catch (const DeviceError&) {
+    if (patience == Patience::Wait) throw;
+  }
 }
 
 void recycle(std::unique_ptr<Connection> connection) {

@@ -12,11 +12,14 @@ enum class Patience : bool {
   Wait,  // wait for it, and throw a DeviceError if it does not come up
 };
 
-// An idle connection or a new one. Null only for Patience::None.
+// An idle connection or a new one. With Patience::None it may be null, and its waits are limited.
 std::unique_ptr<Connection> connect_to_server(Patience patience);
 
 // Keeps a connection that has no open scan and no outstanding reply for the next caller.
 void recycle(std::unique_ptr<Connection> connection);
+
+// Throws only with Patience::Wait.
+void start_server(Patience patience);
 
 // One request and its reply, waiting for the server.
 template <typename Expected>

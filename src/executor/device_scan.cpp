@@ -20,7 +20,7 @@ DeviceScan::DeviceScan(const ScanContext& scan, const PlannedDevice& device,
       connection_(std::move(connection)),
       request_{device.id, shape_for(device), "", scan.plan.device_is_forced},
       memory_(pg::make_scratch_context()),
-      jobs_(*connection_, scan.arguments, JobSizing(scan.plan, device)) {
+      jobs_(*connection_, scan.arguments, JobSizing(scan, device)) {
   const pg::MemoryScope scope(memory_);
   if (!scan.only_fills_cache)
     request_.source = generate_kernel(scan.lowered.pipeline, request_.shape);
@@ -162,9 +162,13 @@ Extractor& DeviceScan::extractor_for(const ColumnSet& columns) {
   return extractor_.emplace(RelationGetDescr(scan_.heap.relation), sources);
 }
 
-void DeviceScan::close() {
+void DeviceScan::free_memory() {
   extractor_.reset();
-  MemoryContextDelete(memory_);
+  if (memory_ != nullptr) MemoryContextDelete(std::exchange(memory_, nullptr));
+}
+
+void DeviceScan::close() {
+  free_memory();
   jobs_.settle();
   connection_->send(CloseScan{});
   recycle(std::move(connection_));

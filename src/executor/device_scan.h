@@ -29,6 +29,8 @@ class DeviceScan {
 
   // Hands the connection back for another scan to use.
   void close();
+  // Not in the destructor: on an abort, the memory is gone before that runs.
+  void free_memory();
 
  private:
   // These two return the pages that they have put into a job.

@@ -1,5 +1,6 @@
 #include "executor/group_output.h"
 
+#include <algorithm>
 #include <memory>
 
 #include "postgres/memory.h"
@@ -15,8 +16,13 @@ GroupWriter::GroupWriter(GroupShape shape, const std::vector<OutputReader>& read
       row_memory_(pg::make_scratch_context()) {}
 
 void GroupWriter::add(std::span<const uint64_t> groups) {
-  merger_.add(groups);
-  if (merger_.is_full(get_hash_memory_limit())) flush();
+  constexpr size_t kGroupsPerStep = 1024;
+  while (!groups.empty()) {
+    const size_t step = std::min(groups.size(), kGroupsPerStep * shape_.words);
+    merger_.add(groups.first(step));
+    groups = groups.subspan(step);
+    if (merger_.is_full(get_hash_memory_limit())) flush();
+  }
 }
 
 void GroupWriter::flush() {

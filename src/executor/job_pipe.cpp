@@ -40,6 +40,8 @@ void JobPipe::add(Extractor& extractor, Batch batch) {
 }
 
 bool JobPipe::has_enough() const {
+  // The rest of a split segment goes at once, or one split could lead to the next without end.
+  if (!sent_.empty() && !sent_.back().ends_segment) return true;
   return open_.pages >= kSegmentBlocks / 2 || open_.resident_rows >= sizing_.resident_rows();
 }
 

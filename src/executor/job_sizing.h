@@ -1,6 +1,8 @@
 #pragma once
 
-#include "executor/scan_plan.h"
+#include <algorithm>
+
+#include "executor/scan_context.h"
 
 namespace offload {
 
@@ -8,10 +10,16 @@ namespace offload {
 // memory, so there is a most. Fewer and larger jobs are faster.
 class JobSizing {
  public:
-  JobSizing(const ScanPlan& plan, const PlannedDevice& device)
+  JobSizing(const ScanContext& scan, const PlannedDevice& device)
       : most_(device.is_gpu ? size_t{64} << 20 : size_t{8} << 20),
-        aggregates_(plan.aggregates()),
-        rows_(aggregates_ && plan.grouping.groups < kFewRows ? most_ : kFewRows) {}
+        aggregates_(scan.plan.aggregates()),
+        rows_(aggregates_ && scan.plan.grouping.groups < kFewRows ? most_ : kFewRows) {
+    // An argument may be waiting for a subquery. An aggregation cannot take back a job's rechecks
+    // once that has run, so it starts with one segment.
+    for (size_t slot = 0; aggregates_ && slot < scan.lowered.arguments.size(); ++slot) {
+      if (scan.arguments.slot(slot).unsure != 0) rows_ = 1;
+    }
+  }
 
   [[nodiscard]] size_t resident_rows() const { return rows_; }
 
@@ -22,8 +30,12 @@ class JobSizing {
 
   // An aggregation's jobs are small while nearly every row may need a slot of its own.
   void after_receiving(const JobResult& result) {
-    if (!aggregates_ || result.rows < kFewRows) return;
-    rows_ = result.groups.size() < result.rows ? most_ : kFewRows;
+    if (!aggregates_) return;
+    if (result.rows < kFewRows) {
+      rows_ = std::max<size_t>(rows_, 2 * result.rows);
+    } else {
+      rows_ = result.groups.size() < result.rows ? most_ : kFewRows;
+    }
   }
 
  private:

@@ -49,7 +49,7 @@ bool MatchFeed::refill() {
 }
 
 bool MatchFeed::device_is_ready() {
-  if (device_failed_ || !IsMVCCSnapshot(scan_.heap.snapshot)) return false;
+  if (scan_.device_has_failed || !IsMVCCSnapshot(scan_.heap.snapshot)) return false;
   if (!device_scan_) {
     auto connection =
         connect_to_server(scan_.plan.device_is_forced ? Patience::Wait : Patience::None);
@@ -71,10 +71,14 @@ bool MatchFeed::refill_from_device() {
       } while (!jobs.has_enough() && claim_up_to(submitted_ + 1));
       jobs.send();
     }
-    const JobPipe::Finished job = jobs.take();
+    JobPipe::Finished job = jobs.take();
     matches_.insert(matches_.end(), job.result.matches.begin(), job.result.matches.end());
     rows += job.result.rows;
-    groups.insert(groups.end(), job.result.groups.begin(), job.result.groups.end());
+    if (groups.empty()) {
+      groups = std::move(job.result.groups);
+    } else {
+      groups.insert(groups.end(), job.result.groups.begin(), job.result.groups.end());
+    }
     scan_.counters[Counter::TransferNs] += job.result.transfer_ns;
     scan_.counters[Counter::KernelNs] += job.result.kernel_ns;
     delivered_ += job.segments;
@@ -145,9 +149,10 @@ void MatchFeed::close_device() {
 }
 
 void MatchFeed::give_up_on_device(const DeviceError& error) {
+  if (device_scan_) device_scan_->free_memory();
   device_scan_.reset();
   if (scan_.plan.device_is_forced) throw error;
-  device_failed_ = true;
+  scan_.device_has_failed = true;
   matches_.clear();
   delivered_ = submitted_ = 0;
   const Report& cause = error.report();

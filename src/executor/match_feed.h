@@ -39,7 +39,7 @@ class MatchFeed {
   const PlannedDevice& device_;
   SegmentQueue queue_;
   std::unique_ptr<DeviceScan> device_scan_;
-  bool device_failed_ = false;
+
   bool exhausted_ = false;
 
   // Claimed and not finished. The first `delivered_` are in matches_, and the first `submitted_`

@@ -9,6 +9,7 @@ namespace offload {
 namespace {
 
 constexpr SegmentNumber kWindowSegments = 4096;
+constexpr SegmentNumber kSampledSegments = 128;
 
 }  // namespace
 
@@ -25,25 +26,52 @@ std::span<const Offer> ResidentWindow::offers(SegmentNumber segment) const {
   return std::ranges::equal_range(offers_, segment * kSegmentBlocks, {}, &Offer::first_block);
 }
 
-ResidentPages survey_residency(Connection& connection, const std::string& device,
-                               const HeapScan& heap, const CachedTable& table, Checking checking) {
-  connection.ask<ProgramState>(OpenScan{.device = device, .table = table});
+ResidentPages estimate_resident_pages(Connection& connection, const std::string& device,
+                                      const HeapScan& heap, const CachedTable& table) {
+  const SegmentNumber segments = segment_count(heap.blocks);
+  if (segments == 0) return {};
+  // Odd, so as not to fall in step with two devices that take segments in turn.
+  const uint32_t stride = ((segments - 1) / kSampledSegments + 1) | 1;
+  const SegmentNumber first = stride / 2;
+  const FindResident sample{
+      read_visibility_map(heap, first, (segments - 1 - first) / stride + 1, stride)};
+  connection.send(OpenScan{.device = device, .table = table});
+  connection.send(sample);
+  connection.send(CloseScan{});
+  connection.receive<ProgramState>();
+
+  double sampled_pages = 0;
+  for (const SegmentState& state : sample.segments)
+    sampled_pages += std::min(kSegmentBlocks, heap.blocks - state.first_block);
   ResidentPages pages;
+  for (const Offer& offer : connection.receive<Offers>().offers) {
+    const double share =
+        offer.missing.any() ? 0 : offer.pages.size() * (heap.blocks / sampled_pages);
+    pages.usable += share;
+    pages.to_check += offer.map_has_moved ? share : 0;
+  }
+  return pages;
+}
+
+uint64_t count_current_pages(Connection& connection, const std::string& device,
+                             const HeapScan& heap, const CachedTable& table) {
+  connection.ask<ProgramState>(OpenScan{.device = device, .table = table});
+  uint64_t count = 0;
   for (ResidentWindow window; window.end() < segment_count(heap.blocks);) {
     window = ResidentWindow(connection, heap, window.end(), {});
     for (const Offer& offer : window.offers()) {
       if (offer.missing.any()) continue;
-      if (offer.map_has_moved && checking == Checking::Perform) {
-        const auto piece = connection.ask<PieceContents>(DescribePiece{window.handle(offer)});
-        pages.usable += unchanged_pages(heap, offer.first_block, piece, offer.pages).size();
-      } else {
-        pages.usable += offer.pages.size();
-        pages.to_check += offer.map_has_moved ? offer.pages.size() : 0;
+      PageSet pages = offer.pages;
+      if (offer.map_has_moved) {
+        pages = unchanged_pages(heap, offer.first_block,
+                                connection.ask<PieceContents>(DescribePiece{window.handle(offer)}),
+                                pages);
       }
+      count += pages.size();
     }
   }
   connection.send(CloseScan{});
-  return pages;
+  return count;
 }
 
 }  // namespace offload

@@ -37,10 +37,10 @@ struct ResidentPages {
   double to_check = 0;  // of those: their LSNs must be read first
 };
 
-enum class Checking : bool { Count, Perform };
-
-// Changes nothing on the server.
-ResidentPages survey_residency(Connection& connection, const std::string& device,
-                               const HeapScan& heap, const CachedTable& table, Checking checking);
+// These two change nothing on the server. The first looks at a sample of a large table.
+ResidentPages estimate_resident_pages(Connection& connection, const std::string& device,
+                                      const HeapScan& heap, const CachedTable& table);
+uint64_t count_current_pages(Connection& connection, const std::string& device,
+                             const HeapScan& heap, const CachedTable& table);
 
 }  // namespace offload

@@ -17,7 +17,8 @@ struct ScanContext {
   HeapScan heap;
   ScanCounters& counters;
   bool only_fills_cache = false;
-  GroupWriter* groups = nullptr;  // if the kernel aggregates
+  GroupWriter* groups = nullptr;           // if the kernel aggregates
+  mutable bool device_has_failed = false;  // under `auto`; a rescan does not try again
 };
 
 inline KernelShape shape_for(const PlannedDevice& device) {

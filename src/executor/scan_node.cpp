@@ -107,9 +107,7 @@ void initialize_shared(CustomScanState* state, ParallelContext* parallel, void* 
     if (parallel->seg != nullptr)
       pg::make_owned_by_context<WorkerTotals>(parallel->seg, *shared, scan.counters());
     // The query's workers may take every slot, and leave none for the server's supervisor.
-    auto connection =
-        connect_to_server(scan.plan().device_is_forced ? Patience::Wait : Patience::None);
-    if (connection) recycle(std::move(connection));
+    start_server(scan.plan().device_is_forced ? Patience::Wait : Patience::None);
   });
 }
 

@@ -118,9 +118,8 @@ double fill(const HeapScan& heap, const ScanPlan& plan, std::span<const ColumnSo
   double pages = 0;
   std::unique_ptr<Connection> connection = connect_to_server(Patience::Wait);
   for (const PlannedDevice& device : plan.devices) {
-    pages += survey_residency(*connection, device.id, heap, describe_table(heap, lowered.columns),
-                              Checking::Count)
-                 .usable;
+    pages +=
+        count_current_pages(*connection, device.id, heap, describe_table(heap, lowered.columns));
   }
   recycle(std::move(connection));
   return pages;

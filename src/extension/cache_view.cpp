@@ -29,10 +29,9 @@ double current_share(Relation relation, const ResidentColumn& column) {
   const HeapScan heap = HeapScan::for_looking(relation);
   const CachedTable table{column.file, MyDatabaseId, column.relation, heap.blocks, {column.key}};
   std::unique_ptr<Connection> connection = connect_to_server(Patience::Wait);
-  const ResidentPages pages =
-      survey_residency(*connection, column.device, heap, table, Checking::Perform);
+  const double pages = count_current_pages(*connection, column.device, heap, table);
   recycle(std::move(connection));
-  return pages.usable / std::max<BlockNumber>(heap.blocks, 1);
+  return pages / std::max<BlockNumber>(heap.blocks, 1);
 }
 
 // A table that is being rewritten or dropped is left out, so that monitoring never waits.

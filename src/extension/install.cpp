@@ -76,7 +76,7 @@ OFFLOAD_SQL_FUNCTION(offload_finish_install) {
   pg::enter([] {
     warn_unless_preloaded();
     // `auto` never waits for the server, so give it a head start on the first query.
-    if (auto connection = connect_to_server(Patience::None)) recycle(std::move(connection));
+    start_server(Patience::None);
   });
   PG_RETURN_VOID();
 }

@@ -52,14 +52,15 @@ uint64_t all_visible_bits(const MapPage& page, uint32_t first) {
 }  // namespace
 
 std::vector<SegmentState> read_visibility_map(const HeapScan& scan, SegmentNumber first,
-                                              SegmentNumber count) {
+                                              SegmentNumber count, uint32_t stride) {
   std::vector<SegmentState> states;
   states.reserve(count);
   MapPage page{};
-  for (SegmentNumber segment = first; segment < first + count; ++segment) {
+  for (SegmentNumber segment = first; states.size() < count; segment += stride) {
     const BlockNumber first_block = segment * kSegmentBlocks;
     const uint32_t start = first_block % kBlocksPerMapPage;
-    if (segment == first || start == 0) pg::call(copy_map_page, scan.relation, first_block, page);
+    if (segment == first || segment % kSegmentsPerMapPage < stride)
+      pg::call(copy_map_page, scan.relation, first_block, page);
     PageSet visible;
     for (uint32_t word = 0; 64 * word < kSegmentBlocks; ++word) {
       visible.words[word] = all_visible_bits(page, start + 64 * word) |

@@ -8,8 +8,8 @@
 
 namespace offload {
 
-// The map's view of `count` segments from `first`. The scan's snapshot must have been taken.
+// The map's view of `count` segments, `stride` apart. The scan's snapshot must have been taken.
 std::vector<SegmentState> read_visibility_map(const HeapScan& scan, SegmentNumber first,
-                                              SegmentNumber count);
+                                              SegmentNumber count, uint32_t stride = 1);
 
 }  // namespace offload

@@ -25,6 +25,7 @@ namespace {
 
 // Turning a group's words into a key or a partial state, in units of cpu_tuple_cost.
 constexpr double kOutputValue = 3;
+constexpr double kMaxInitialGroups = 16384;
 
 create_upper_paths_hook_type next_hook = nullptr;
 
@@ -101,12 +102,15 @@ Path* add_step(PlannerInfo* root, RelOptInfo* output, Path* input, const GroupRe
   } else {
     split = AGGSPLIT_SIMPLE;
   }
-  return &pg::call(create_agg_path, root, output, input,
-                   is_final ? request.final_target : request.partial_target,
-                   request.clauses == NIL ? AGG_PLAIN : AGG_HASHED, split, request.clauses,
-                   is_final ? request.having : NIL, &costs,
-                   std::min(request.grouping.groups, input->rows))
-              ->path;
+  AggPath* step = pg::call(create_agg_path, root, output, input,
+                           is_final ? request.final_target : request.partial_target,
+                           request.clauses == NIL ? AGG_PLAIN : AGG_HASHED, split, request.clauses,
+                           is_final ? request.having : NIL, &costs,
+                           std::min(request.grouping.groups, input->rows));
+  // This sizes the hash table, which grows if it must. Clearing one that is far too large would
+  // take longer than the scan.
+  step->numGroups = std::min(step->numGroups, kMaxInitialGroups);
+  return &step->path;
 }
 
 Path* make_path(PlannerInfo* root, RelOptInfo* output, Path* scan, const ScanPlan& devices,

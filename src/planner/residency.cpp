@@ -16,8 +16,8 @@ ResidentPages estimate_residency(Oid table, const std::vector<ColumnSource>& col
     std::unique_ptr<Connection> connection = connect_to_server(Patience::None);
     if (!connection) return {};
     for (const PlannedDevice& device : devices) {
-      const ResidentPages pages = survey_residency(*connection, device.id, heap,
-                                                   describe_table(heap, columns), Checking::Count);
+      const ResidentPages pages =
+          estimate_resident_pages(*connection, device.id, heap, describe_table(heap, columns));
       total.usable = std::min<double>(heap.blocks, total.usable + pages.usable);
       total.to_check += pages.to_check;
     }

@@ -1,5 +1,7 @@
 // pg_offload_server: started by the extension's background worker, in the data directory, with a
 // pipe from the worker as its standard input.
+#include <malloc.h>
+#include <sys/resource.h>
 #include <unistd.h>
 #include <asio/io_context.hpp>
 #include <asio/local/stream_protocol.hpp>
@@ -22,6 +24,8 @@ namespace {
 using Socket = asio::local::stream_protocol::socket;
 
 constexpr auto kHousekeepingPeriod = std::chrono::seconds(2);
+
+constexpr auto kAcceptRetryDelay = std::chrono::milliseconds(50);
 
 void send_answer(Socket& socket, const Reply& reply, const Descriptor* attached) {
   const std::string frame = encode_frame(reply);
@@ -62,6 +66,16 @@ void point_driver_caches_at_runtime_folder() {
   setenv("CUDA_CACHE_PATH", (folder / "cuda").c_str(), 0);
 }
 
+void prepare_for_many_requests() {
+  rlimit files{};
+  check_system_call(getrlimit(RLIMIT_NOFILE, &files), "getrlimit");
+  files.rlim_cur = files.rlim_max;
+  check_system_call(setrlimit(RLIMIT_NOFILE, &files), "setrlimit");
+  // A query on resident columns would spend longer faulting in its messages than in its kernel.
+  mallopt(M_MMAP_THRESHOLD, 4 << 20);
+  mallopt(M_TRIM_THRESHOLD, 8 << 20);
+}
+
 class Server {
  public:
   // Listens only once the devices are up, so that `auto` never waits for them.
@@ -97,7 +111,12 @@ class Server {
 
   void accept() {
     acceptor_.async_accept(unwatched_, [this](std::error_code failure, Socket socket) {
-      if (!failure) std::thread(serve, std::move(socket), std::cref(devices_)).detach();
+      if (failure) {
+        // Out of descriptors: the connection stays in the backlog, and would fail again at once.
+        std::this_thread::sleep_for(kAcceptRetryDelay);
+      } else {
+        std::thread(serve, std::move(socket), std::cref(devices_)).detach();
+      }
       accept();
     });
   }
@@ -128,6 +147,7 @@ int main() {
   try {
     std::signal(SIGPIPE, SIG_IGN);
     offload::point_driver_caches_at_runtime_folder();
+    offload::prepare_for_many_requests();
     offload::Server().run();
   } catch (const std::exception& error) {
     offload::log_line(error.what());

@@ -109,3 +109,8 @@ FROM (VALUES ('count(DISTINCT shop)', '', 'DISTINCT'), ('max(name)', '', 'aggreg
              ('count(*)', 'AND host_is_even(id)', 'stays on the host')) cases (list, rest, reason);
 SET pg_offload.float_aggregates = off;
 SELECT left_to_host('SELECT sum(f) FROM sales WHERE id > 0', 'float_aggregates');
+
+-- Only the segment that first reaches a subquery is rechecked, however much is resident.
+CREATE TABLE long_table WITH (fillfactor = 10) AS SELECT g AS id FROM generate_series(1, 100000) g;
+VACUUM FREEZE ANALYZE long_table, long_table;
+SELECT aggregated('SELECT count(*) FROM long_table WHERE id > (SELECT 7)', 25000) FROM generate_series(1, 2);
