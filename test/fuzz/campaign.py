@@ -9,13 +9,14 @@ from random import Random
 
 from fuzz import table
 from fuzz.case import Case
+from fuzz.groupings import draw_grouping
 from fuzz.oracle import MismatchError, Oracle, Tally
 from fuzz.scans import draw_scan
 from fuzz.shrinking import shrink
 from harness.cluster import Cluster, Settings
 
 # Each takes the names of the collations that it may use.
-KINDS: Sequence[Callable[[Random, Sequence[str]], Case]] = [draw_scan]
+KINDS: Sequence[Callable[[Random, Sequence[str]], Case]] = [draw_scan, draw_scan, draw_grouping]
 
 MAX_FAILURES = 10
 

@@ -47,14 +47,14 @@ class Oracle:
             f"DROP TABLE IF EXISTS {TABLE}; CREATE TABLE {TABLE} AS {query}; VACUUM {TABLE}"
         )
 
-    def is_offloaded(self, query: str) -> bool:
+    def is_offloaded(self, query: str, node: str = OFFLOAD_NODE) -> bool:
         """Wholly: a query that the host helps with may skip errors that stock would raise."""
         try:
             plan = explain(self._offloaded, query)
         except SqlError:
             self.compare(query)
             return False
-        return OFFLOAD_NODE in plan and "Host Filter" not in plan
+        return node in plan and "Host Filter" not in plan
 
     def compare(self, query: str) -> None:
         stock, offloaded = _outcome(self.stock, query), _outcome(self._offloaded, query)

@@ -7,10 +7,9 @@ from random import Random
 from fuzz.conditions import Condition, draw_condition
 from fuzz.expressions import draw_expression
 from fuzz.oracle import TABLE, Oracle
-from fuzz.survey import Findings, survey
+from fuzz.survey import Findings, can_be_planned, survey
 from fuzz.table import ROWS
 from fuzz.values import ZONES
-from harness.session import SqlError
 
 PACKED_CONDITIONS = 16
 JOINED_CONDITIONS = 3
@@ -82,7 +81,7 @@ class Scan:
             yield replace(self, conditions=[replace(condition, expression=expression)])
 
     def _offloaded_filters(self, oracle: Oracle) -> list[_Filter]:
-        conditions = [each for each in self.conditions if _can_be_planned(oracle, each)]
+        conditions = [each for each in self.conditions if can_be_planned(oracle, each.expression)]
         if not conditions:
             return []
         filters = []
@@ -113,18 +112,6 @@ def draw_scan(random: Random, collations: Sequence[str]) -> Scan:
     first = random.randint(1, ROWS - 300)
     few = f"id BETWEEN {first} AND {first + random.randrange(300)}"
     return Scan(conditions, is_packed, random.choice(ZONES), random.choice([*5 * ["true"], few]))
-
-
-def _can_be_planned(oracle: Oracle, condition: Condition) -> bool:
-    """An error in folding constants, such as a bad pattern, would fail its neighbours too."""
-    try:
-        oracle.stock.execute(f"EXPLAIN SELECT {condition.expression.sql()} FROM edges r")
-    except SqlError as error:
-        if not error.message.sqlstate.startswith("22"):
-            error.add_note(f"A template is wrong: {condition.expression.sql()}")
-            raise
-        return False
-    return True
 
 
 def _packed(filters: Sequence[_Filter], chosen: _Filter, test: str) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from fuzz.conditions import Neighbours
 from fuzz.expressions import Expression
 from fuzz.oracle import TABLE, Oracle
+from harness.session import SqlError
 
 SAMPLES = 60
 
@@ -18,6 +19,18 @@ class Findings:
     raising_rows: Sequence[int]
     rows: int
     samples: Sequence[Neighbours]
+
+
+def can_be_planned(oracle: Oracle, expression: Expression) -> bool:
+    """An error in folding constants, such as a bad pattern, would fail its neighbours too."""
+    try:
+        oracle.stock.execute(f"EXPLAIN SELECT {expression.sql()} FROM edges r")
+    except SqlError as error:
+        if not error.message.sqlstate.startswith("22"):
+            error.add_note(f"A template is wrong: {expression.sql()}")
+            raise
+        return False
+    return True
 
 
 def survey(oracle: Oracle, expressions: Sequence[Expression], rows: str) -> list[Findings]:

@@ -1,3 +1,4 @@
+-- One kernel shape is enough.
 -- extract, date_part, date_trunc and date_bin.
 
 SET TimeZone = 'UTC';

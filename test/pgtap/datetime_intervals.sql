@@ -1,3 +1,4 @@
+-- One kernel shape is enough.
 -- Intervals, and moving dates and times by them.
 
 SET TimeZone = 'UTC';

@@ -1,3 +1,4 @@
+-- One kernel shape is enough.
 -- real and double precision operators and casts. Each value that must fail stands next to one that
 -- must work.
 

@@ -1,3 +1,4 @@
+-- One kernel shape is enough.
 -- Lengths, parts, trimming and searching.
 
 CREATE TABLE strings AS
