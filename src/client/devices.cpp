@@ -37,7 +37,7 @@ std::vector<DeviceInfo> choose(std::vector<DeviceInfo> devices) {
   std::erase_if(devices, [](const DeviceInfo& device) {
     return !is_named(device) || !device.problem.empty();
   });
-  std::ranges::stable_partition(devices, &DeviceInfo::is_gpu);
+  std::ranges::stable_sort(devices, std::greater(), &DeviceInfo::is_gpu);
   if (settings::device() != "all" && !devices.empty()) devices.resize(1);
   return devices;
 }

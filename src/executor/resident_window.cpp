@@ -23,7 +23,9 @@ ResidentWindow::ResidentWindow(Connection& connection, const HeapScan& heap, Seg
 }
 
 std::span<const Offer> ResidentWindow::offers(SegmentNumber segment) const {
-  return std::ranges::equal_range(offers_, segment * kSegmentBlocks, {}, &Offer::first_block);
+  const BlockNumber block = segment * kSegmentBlocks;
+  return {std::ranges::lower_bound(offers_, block, {}, &Offer::first_block),
+          std::ranges::upper_bound(offers_, block, {}, &Offer::first_block)};
 }
 
 ResidentPages estimate_resident_pages(Connection& connection, const std::string& device,

@@ -97,9 +97,9 @@ XLogRecPtr PageReader::keepable_lsn(Buffer buffer, BlockNumber block, size_t vis
   if (!PageIsAllVisible(page) || !VM_ALL_VISIBLE(scan_.relation, block, &map_))
     return InvalidXLogRecPtr;
   if (scan_.snapshot->takenDuringRecovery) {
+    const OffsetNumber last = PageGetMaxOffsetNumber(page);
     size_t stored = 0;
-    for (OffsetNumber offset = FirstOffsetNumber; offset <= PageGetMaxOffsetNumber(page);
-         ++offset) {
+    for (OffsetNumber offset = FirstOffsetNumber; offset <= last; ++offset) {
       stored += ItemIdIsNormal(PageGetItemId(page, offset)) ? 1 : 0;
     }
     if (stored != visible) return InvalidXLogRecPtr;
