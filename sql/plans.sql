@@ -1,5 +1,6 @@
 -- explain() masks what varies by device or run.
-CREATE TABLE readings AS SELECT g AS id, g % 100 AS n FROM generate_series(1, 1000) g;
+CREATE TABLE readings (id int, n int);
+INSERT INTO readings SELECT g, g % 100 FROM generate_series(1, 1000) g;
 ANALYZE readings;
 SET pg_offload.cache = off;
 \pset format unaligned

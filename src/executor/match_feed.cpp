@@ -4,6 +4,7 @@
 
 #include "client/server.h"
 #include "postgres/border.h"
+#include "postgres/versions.h"
 
 extern "C" {
 #include <pgstat.h>
@@ -17,8 +18,7 @@ namespace {
 constexpr size_t kHostStepPages = 16;
 
 void count_rows_read(Relation relation, uint64_t rows) {
-  if (relation->pgstat_info == nullptr) return;
-  relation->pgstat_info->t_counts.t_tuples_returned += rows;
+  if (relation->pgstat_info != nullptr) pg::rows_read(relation->pgstat_info) += rows;
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "heap/cache_rules.h"
 #include "postgres/open_table.h"
 #include "postgres/result_set.h"
+#include "postgres/versions.h"
 
 extern "C" {
 #include <access/transam.h>
@@ -175,7 +176,7 @@ int64_t prewarm(Oid table, std::optional<Datum> column_array) {
 
 int64_t evict(Oid table) {
   const std::string name = checked_table_name(table);
-  if (!pg::call(pg_class_ownercheck, table, GetUserId())) refuse(ACLCHECK_NOT_OWNER, table, name);
+  if (!pg::call(pg::owns_table, table)) refuse(ACLCHECK_NOT_OWNER, table, name);
   return sum_over_heaps(table, [](Relation relation) {
     return static_cast<int64_t>(ask_server<Evicted>(EvictTable{file_of(relation)}).bytes);
   });

@@ -4,6 +4,7 @@
 
 #include "postgres/border.h"
 #include "postgres/settings.h"
+#include "postgres/versions.h"
 
 extern "C" {
 #include <access/htup_details.h>
@@ -34,7 +35,7 @@ std::string stored_default(TupleDesc descriptor, AttrNumber number) {
 bool may_be_new_file(Relation relation) {
   if (!IsParallelWorker()) {
     return relation->rd_createSubid != InvalidSubTransactionId ||
-           relation->rd_firstRelfilenodeSubid != InvalidSubTransactionId;
+           pg::first_new_file_subid(relation) != InvalidSubTransactionId;
   }
   return pg::call([&] {
     HeapTuple row = SearchSysCache1(RELOID, ObjectIdGetDatum(RelationGetRelid(relation)));
@@ -72,7 +73,7 @@ bool map_alone_is_enough(const HeapScan& scan) {
 }
 
 std::string file_of(Relation relation) {
-  return pg::call([&] { return relpathperm(relation->rd_node, MAIN_FORKNUM); });
+  return pg::call([&] { return relpathperm(pg::file_locator(relation), MAIN_FORKNUM); });
 }
 
 CachedTable describe_table(const HeapScan& scan, const std::vector<ColumnSource>& columns) {

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "postgres/border.h"
+#include "postgres/versions.h"
 
 extern "C" {
 #include <storage/buf_internals.h>
@@ -30,8 +31,7 @@ class LsnReader {
 
  private:
   [[nodiscard]] Buffer look_up(BlockNumber block) const {
-    BufferTag tag;
-    INIT_BUFFERTAG(tag, scan_.relation->rd_node, MAIN_FORKNUM, block);
+    BufferTag tag = pg::heap_buffer_tag(scan_.relation, block);
     const uint32 hash = BufTableHashCode(&tag);
     LWLockAcquire(BufMappingPartitionLock(hash), LW_SHARED);
     const int index = BufTableLookup(&tag, hash);
@@ -41,7 +41,7 @@ class LsnReader {
 
   // The lock waits for a writer who has checked for conflicts and not yet changed the page.
   [[nodiscard]] XLogRecPtr from_buffer(BlockNumber block, Buffer buffer) const {
-    if (!ReadRecentBuffer(scan_.relation->rd_node, MAIN_FORKNUM, block, buffer)) {
+    if (!ReadRecentBuffer(pg::file_locator(scan_.relation), MAIN_FORKNUM, block, buffer)) {
       buffer = ReadBufferExtended(scan_.relation, MAIN_FORKNUM, block, RBM_NORMAL, scan_.ring);
     }
     LockBuffer(buffer, BUFFER_LOCK_SHARE);
@@ -54,7 +54,7 @@ class LsnReader {
   XLogRecPtr from_file(BlockNumber block) {
     if (const BlockNumber number = block / RELSEG_SIZE; number != file_number_) {
       close();
-      char* base = relpathperm(scan_.relation->rd_node, MAIN_FORKNUM);
+      char* base = relpathperm(pg::file_locator(scan_.relation), MAIN_FORKNUM);
       char* path = number == 0 ? pstrdup(base) : psprintf("%s.%u", base, number);
       file_ = PathNameOpenFile(path, O_RDONLY | PG_BINARY);
       file_number_ = number;

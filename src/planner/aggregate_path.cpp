@@ -9,6 +9,7 @@
 #include "planner/scan_observer.h"
 #include "planner/scan_path.h"
 #include "postgres/settings.h"
+#include "postgres/versions.h"
 
 extern "C" {
 #include <optimizer/appendinfo.h>
@@ -53,12 +54,11 @@ void collect_leaves(PlannerInfo* root, RelOptInfo* table, std::vector<RelOptInfo
     collect_leaves(root, partition, leaves);
 }
 
-PlannedGrouping in_terms_of(PlannerInfo* root, const RelOptInfo* leaf, PlannedGrouping grouping) {
+PlannedGrouping in_terms_of(PlannerInfo* root, RelOptInfo* leaf, PlannedGrouping grouping) {
   if (leaf->top_parent_relids == nullptr) return grouping;
   for (GroupOutput& output : grouping.outputs) {
-    output.expression = pg::as<Expr>(pg::call(adjust_appendrel_attrs_multilevel, root,
-                                              pg::as<Node>(output.expression), leaf->relids,
-                                              leaf->top_parent_relids));
+    output.expression =
+        pg::as<Expr>(pg::call(pg::in_terms_of_child, root, pg::as<Node>(output.expression), leaf));
   }
   return grouping;
 }

@@ -4,6 +4,7 @@
 
 #include "lowering/aggregates.h"
 #include "postgres/settings.h"
+#include "postgres/versions.h"
 
 extern "C" {
 #include <catalog/pg_type_d.h>
@@ -19,6 +20,8 @@ namespace {
 
 constexpr int kMinTextKeyBytes = 24;
 constexpr int kMaxTextKeyBytes = 128;
+// Aggregating without keys would give a row for empty input.
+constexpr const char* kConstantKeys = "every key is a constant";
 
 int text_bytes_for(PlannerInfo* root, const Var* column) {
   const int measured =
@@ -93,7 +96,8 @@ GroupRequest request_for_aggregates(PlannerInfo* root, const RelOptInfo* input,
   if (root->hasNonPartialAggs || root->hasNonSerialAggs) {
     throw Declined{"an aggregate has DISTINCT or ORDER BY, or cannot be computed in parts"};
   }
-  GroupRequest request = request_for_keys(root, input, root->parse->groupClause);
+  GroupRequest request = request_for_keys(root, input, pg::group_clauses(root));
+  if (request.clauses == NIL && root->parse->groupClause != NIL) throw Declined{kConstantKeys};
   request.final_target = output->reltarget;
   request.having = pg::as<List>(extra->havingQual);
   request.has_aggregates = true;
@@ -105,7 +109,8 @@ GroupRequest request_for_aggregates(PlannerInfo* root, const RelOptInfo* input,
 
 GroupRequest request_for_distinct(PlannerInfo* root, const RelOptInfo* input) {
   if (root->parse->hasDistinctOn) throw Declined{"DISTINCT ON is not offloaded"};
-  GroupRequest request = request_for_keys(root, input, root->parse->distinctClause);
+  GroupRequest request = request_for_keys(root, input, pg::distinct_clauses(root));
+  if (request.clauses == NIL) throw Declined{kConstantKeys};
   request.final_target = input->reltarget;
   add_aggregates(request, pg::as<Node>(input->reltarget->exprs));
   return request;

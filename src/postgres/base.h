@@ -13,6 +13,9 @@ extern "C" {
 
 #include <fmgr.h>
 #include <miscadmin.h>
+#if PG_VERSION_NUM >= 160000
+#include <varatt.h>
+#endif
 #include <nodes/pg_list.h>
 }
 

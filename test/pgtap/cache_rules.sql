@@ -49,12 +49,14 @@ COPY frozen FROM STDIN (FREEZE);
 \.
 SELECT is(scan_of('frozen'), '1 streamed', 'a file that is new in this transaction') FROM generate_series(1, 2);
 -- A parallel worker is not told that the file is new, whether or not it makes the plan.
-SET LOCAL force_parallel_mode = on;
+-- The setting's name depends on the major version.
+SELECT name AS force_workers FROM pg_settings WHERE name IN ('force_parallel_mode', 'debug_parallel_query') \gset
+SET LOCAL :force_workers = on;
 SET LOCAL pg_offload.enabled = on;
 SELECT count(*) FROM frozen WHERE n % 2 = 0 \gset
 SELECT count_even() \gset
 SET LOCAL pg_offload.enabled = off;
-SET LOCAL force_parallel_mode = off;
+SET LOCAL :force_workers = off;
 COPY frozen FROM STDIN (FREEZE);
 2	4
 \.

@@ -91,8 +91,9 @@ BEGIN
     DROP TABLE solved;
 END
 $$;
+-- From PostgreSQL 16 on, "0x10" is one more value that casts and is rechecked.
 SELECT test_cast(format('(doc%s''v'')::%s', operator, type), type, rechecked)
-FROM (VALUES ('int2', 0, 2), ('int4', 0, 2), ('int8', 1, 3), ('float4', 1, 6), ('float8', 1, 6),
+FROM (VALUES ('int2', 0, 3), ('int4', 0, 3), ('int8', 1, 4), ('float4', 1, 6), ('float8', 1, 6),
              ('numeric', 14, 21), ('bool', 0, 2)) targets (type, of_value, of_text),
      LATERAL (VALUES ('->', of_value), ('->>', of_text)) casts (operator, rechecked);
 

@@ -1,6 +1,7 @@
 #include "lowering/functions/time_zone.h"
 
 #include "lowering/hoisting.h"
+#include "postgres/versions.h"
 
 extern "C" {
 #include <parser/scansup.h>
@@ -26,7 +27,7 @@ TimeZone find_zone(const std::string& name, Abbreviation abbreviation) {
   char* folded = pg::call(downcase_truncate_identifier, name.c_str(), name.size(), false);
   int east = 0;
   pg_tz* rules = nullptr;
-  switch (pg::call(DecodeTimezoneAbbrev, 0, folded, &east, &rules)) {
+  switch (pg::call(pg::decode_zone_abbreviation, folded, &east, &rules)) {
     case TZ:
     case DTZ: return {pg::call(pg_tzset_offset, -east)};
     case DYNTZ: return {rules, abbreviation == Abbreviation::Offset ? name : ""};

@@ -1,0 +1,90 @@
+// What differs between PostgreSQL's major versions. Those that can raise an error go through
+// pg::call.
+#pragma once
+
+#include "postgres/base.h"
+
+extern "C" {
+#include <catalog/pg_class_d.h>
+#include <nodes/pathnodes.h>
+#include <optimizer/appendinfo.h>
+#include <pgstat.h>
+#include <storage/buf_internals.h>
+#include <utils/acl.h>
+#include <utils/datetime.h>
+#include <utils/rel.h>
+}
+
+namespace offload::pg {
+
+#if PG_VERSION_NUM >= 160000
+
+inline RelFileLocator file_locator(Relation relation) { return relation->rd_locator; }
+
+inline SubTransactionId first_new_file_subid(Relation relation) {
+  return relation->rd_firstRelfilelocatorSubid;
+}
+
+inline BufferTag heap_buffer_tag(Relation relation, BlockNumber block) {
+  BufferTag tag;
+  InitBufferTag(&tag, &relation->rd_locator, MAIN_FORKNUM, block);
+  return tag;
+}
+
+inline PgStat_Counter& rows_read(PgStat_TableStatus* status) {
+  return status->counts.tuples_returned;
+}
+
+inline bool owns_table(Oid table) {
+  return object_ownercheck(RelationRelationId, table, GetUserId());
+}
+
+inline int decode_zone_abbreviation(char* name, int* east, pg_tz** rules) {
+  int kind = UNKNOWN_FIELD;
+  DateTimeErrorExtra unused;
+  return DecodeTimezoneAbbrev(0, name, &kind, east, rules, &unused) == 0 ? kind : UNKNOWN_FIELD;
+}
+
+inline Node* in_terms_of_child(PlannerInfo* root, Node* expression, RelOptInfo* child) {
+  return adjust_appendrel_attrs_multilevel(root, expression, child, child->top_parent);
+}
+
+// Without the keys that the planner has found to be redundant.
+inline List* group_clauses(const PlannerInfo* root) { return root->processed_groupClause; }
+inline List* distinct_clauses(const PlannerInfo* root) { return root->processed_distinctClause; }
+
+#else
+
+inline RelFileNode file_locator(Relation relation) { return relation->rd_node; }
+
+inline SubTransactionId first_new_file_subid(Relation relation) {
+  return relation->rd_firstRelfilenodeSubid;
+}
+
+inline BufferTag heap_buffer_tag(Relation relation, BlockNumber block) {
+  BufferTag tag;
+  INIT_BUFFERTAG(tag, relation->rd_node, MAIN_FORKNUM, block);
+  return tag;
+}
+
+inline PgStat_Counter& rows_read(PgStat_TableStatus* status) {
+  return status->t_counts.t_tuples_returned;
+}
+
+inline bool owns_table(Oid table) { return pg_class_ownercheck(table, GetUserId()); }
+
+inline int decode_zone_abbreviation(char* name, int* east, pg_tz** rules) {
+  return DecodeTimezoneAbbrev(0, name, east, rules);
+}
+
+inline Node* in_terms_of_child(PlannerInfo* root, Node* expression, RelOptInfo* child) {
+  return adjust_appendrel_attrs_multilevel(root, expression, child->relids,
+                                           child->top_parent_relids);
+}
+
+inline List* group_clauses(const PlannerInfo* root) { return root->parse->groupClause; }
+inline List* distinct_clauses(const PlannerInfo* root) { return root->parse->distinctClause; }
+
+#endif
+
+}  // namespace offload::pg
