@@ -28,7 +28,7 @@ DeviceScan::DeviceScan(const ScanContext& scan, const PlannedDevice& device,
     request_.groups = sink->shape();
     request_.expected_groups = scan.plan.grouping.groups;
   }
-  if (why_not_cacheable(scan.heap.relation) == nullptr) {
+  if (may_use_cache(scan.heap.relation, scan.lowered.columns)) {
     request_.table = describe_table(scan.heap, scan.lowered.columns);
     request_.table->use = GetCurrentStatementStartTimestamp();
     trusts_map_ = map_alone_is_enough(scan.heap);

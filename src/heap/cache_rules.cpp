@@ -59,6 +59,10 @@ const char* why_not_cacheable(Relation relation) {
   return nullptr;
 }
 
+bool may_use_cache(Relation relation, const std::vector<ColumnSource>& /*columns*/) {
+  return why_not_cacheable(relation) == nullptr;
+}
+
 // A serializable writer checks for conflicts before it clears the bit. If it checked before our
 // predicate lock and clears the bit after we read it, neither side would see the other.
 bool map_alone_is_enough(const HeapScan& scan) {

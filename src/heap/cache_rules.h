@@ -11,6 +11,7 @@ namespace offload {
 
 // Why the cache may be neither read nor filled for this table now, as a lower-case clause, or null.
 const char* why_not_cacheable(Relation relation);
+bool may_use_cache(Relation relation, const std::vector<ColumnSource>& columns);
 
 // Whether a set bit with an unmoved map LSN is enough, or each page must be visited too.
 bool map_alone_is_enough(const HeapScan& scan);

@@ -44,16 +44,6 @@ Expr* argument_of(const Aggref* aggregate) {
   return pg::as<TargetEntry>(linitial(aggregate->args))->expr;
 }
 
-// Null where the FILTER clause does not hold.
-NodeId filtered_input(Lowering& lowering, const Aggref* aggregate) {
-  Graph& graph = lowering.graph();
-  const NodeId value =
-      aggregate->args == NIL ? graph.literal(1) : lowering.lower(argument_of(aggregate));
-  if (aggregate->aggfilter == nullptr) return value;
-  return graph.choose(lowering.lower_as(aggregate->aggfilter, kBoolean), value,
-                      graph.null(graph.type(value)));
-}
-
 // The state that `make` builds from a group and its count of inputs, or NULL if it had none.
 template <typename Make>
 OutputReader unless_empty(SinkBuilder& sink, NodeId input, Make make) {
@@ -150,6 +140,15 @@ OutputReader lower_extreme(SinkBuilder& sink, NodeId input, const Aggref* aggreg
 }
 
 }  // namespace
+
+NodeId filtered_input(Lowering& lowering, const Aggref* aggregate) {
+  Graph& graph = lowering.graph();
+  const NodeId value =
+      aggregate->args == NIL ? graph.literal(1) : lowering.lower(argument_of(aggregate));
+  if (aggregate->aggfilter == nullptr) return value;
+  return graph.choose(lowering.lower_as(aggregate->aggfilter, kBoolean), value,
+                      graph.null(graph.type(value)));
+}
 
 bool is_float_sum(const Aggref* aggregate) {
   const Oid function = aggregate->aggfnoid;

@@ -8,6 +8,9 @@ namespace offload {
 // state.
 OutputReader lower_aggregate(Lowering& lowering, SinkBuilder& sink, const Aggref* aggregate);
 
+// Its first argument, or null where the FILTER clause does not hold.
+NodeId filtered_input(Lowering& lowering, const Aggref* aggregate);
+
 // Whether its result depends on the order in which rows are added.
 bool is_float_sum(const Aggref* aggregate);
 

@@ -9,7 +9,7 @@ namespace offload {
 ResidentPages estimate_residency(Oid table, const std::vector<ColumnSource>& columns,
                                  const std::vector<PlannedDevice>& devices) {
   const pg::OpenTable open(table, NoLock);
-  if (why_not_cacheable(open.get()) != nullptr) return {};
+  if (!may_use_cache(open.get(), columns)) return {};
   const HeapScan heap = HeapScan::for_looking(open.get());
   ResidentPages total;
   try {

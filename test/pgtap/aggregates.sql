@@ -1,21 +1,5 @@
-CREATE TYPE size AS ENUM ('small', 'large');
-CREATE TABLE sales AS
-SELECT g AS id, nullif(g % 7, 6) AS shop, (g % 65536 - 32768)::int2 AS s,
-       CASE WHEN g % 11 > 0 THEN (g::int8 * 2654435761 % 4294967296 - 2147483648)::int END AS i,
-       CASE WHEN g % 13 > 0 THEN hashint8extended(g, 0) END AS b,
-       nullif((g * 37 % 100000 - 20000) * 0.01, 0.37)::numeric(15,2) AS price,
-       round((g % 1000 - 300) / 7.0, g % 4) AS loose, (g % 64 - 20) / 8::float8 AS f,
-       (g % 16 / 4.0)::real AS r, nullif(g % 3, 2) = 1 AS paid, date '2021-03-01' + g % 40 AS day,
-       timestamptz '2021-03-01 00:00+00' + g * interval '97 s' AS moment,
-       ('{"",a,é,"a ",exactly8,"nine long",NULL}'::text[])[1 + g % 7] AS name,
-       ('{x,"x ",y,NULL}'::char(3)[])[1 + g % 4] AS code, md5((g % 5)::text)::uuid AS batch,
-       ('{small,large,NULL}'::size[])[1 + g % 3] AS size,
-       ('{0,-0,NaN,Infinity,-Infinity,1.5,NULL}'::float8[])[1 + g % 7] AS odd
-FROM generate_series(1, 70000) g;
+CALL create_sales();
 VACUUM FREEZE ANALYZE sales, sales;
-
-CREATE FUNCTION aggregated(query text, max_rechecked bigint DEFAULT 0) RETURNS SETOF text
-LANGUAGE sql AS $$SELECT same_as_stock(query, node => 'OffloadAgg', max_rechecked => max_rechecked)$$;
 
 -- Each aggregate, without and with groups. The floats are eighths, whose sums are exact in any order.
 SELECT aggregated(format('SELECT %s FROM sales WHERE id > %s %s', list, first, grouping))
@@ -93,20 +77,9 @@ SELECT ok(EXISTS (SELECT FROM offload_nodes('SELECT shop, count(*) FROM sales GR
 RESET ALL;
 
 -- What the device lacks is aggregated by PostgreSQL above an OffloadScan.
-CREATE FUNCTION left_to_host(query text, reason text) RETURNS SETOF text LANGUAGE plpgsql AS $$
-BEGIN
-    RETURN NEXT same_as_stock(query, node => 'OffloadScan', host_filter => true);
-    SET LOCAL pg_offload.enabled = on;
-    RETURN QUERY SELECT matches(why.reason, left_to_host.reason, query)
-    FROM offload.why(query) why WHERE condition = '(aggregation)' AND NOT offloaded;
-    IF NOT FOUND THEN RETURN NEXT fail(query); END IF;
-END
-$$;
 SELECT left_to_host(format('SELECT %s FROM sales WHERE id > 69000 %s', list, rest), reason)
-FROM (VALUES ('count(DISTINCT shop)', '', 'DISTINCT'), ('max(name)', '', 'aggregate max'),
-             ('max(size)', '', 'aggregate max'), ('max(sin(f))', '', 'last digits'),
-             ('regr_count(f, f)', '', 'aggregate regr_count'), ('count(*)', 'GROUP BY ROLLUP (shop)', 'grouping sets'),
-             ('count(*)', 'AND host_is_even(id)', 'stays on the host')) cases (list, rest, reason);
+FROM (VALUES ('percentile_disc(0.5) WITHIN GROUP (ORDER BY id)', '', 'ORDER BY'),
+             ('count(*)', 'GROUP BY ROLLUP (shop)', 'grouping sets')) cases (list, rest, reason);
 SET pg_offload.float_aggregates = off;
 SELECT left_to_host('SELECT sum(f) FROM sales WHERE id > 0', 'float_aggregates');
 
