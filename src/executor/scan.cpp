@@ -39,7 +39,9 @@ Scan::Scan(CustomScanState* node)
 const LoweredScan& Scan::lowered() {
   if (lowered_) return *lowered_;
   const pg::MemoryScope scope(node_->ss.ps.state->es_query_cxt);
-  Lowering lowering(plan_node(node_)->scan.scanrelid);
+  Lowering lowering(
+      plan_node(node_)->scan.scanrelid,
+      {.host_columns = plan_.aggregates(), .parameters = node_->ss.ps.state->es_param_list_info});
   for (PlannedCondition& condition : plan_.conditions) {
     if (condition.placement == Placement::Host) continue;
     try {

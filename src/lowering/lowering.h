@@ -12,6 +12,10 @@
 #include "heap/column_reader.h"
 #include "postgres/nodes.h"
 
+extern "C" {
+#include <nodes/params.h>
+}
+
 namespace offload {
 
 // Thrown when a condition must stay on the host. Both parts are for offload.why().
@@ -36,11 +40,17 @@ struct LoweredScan {
   std::vector<ArgumentSource> arguments;
 };
 
+struct LoweringOptions {
+  // Whether the host computes what the device lacks, as extra columns. For scans that feed a sink.
+  bool host_columns = false;
+  ParamListInfo parameters = nullptr;  // of the running query
+};
+
 // Lowers the conditions on one table. It runs at planning, to decide, and again at execution.
 class Lowering {
  public:
   // `table` is the varno of the table's columns.
-  explicit Lowering(Index table) : table_(table) {}
+  explicit Lowering(Index table, LoweringOptions options = {}) : table_(table), options_(options) {}
 
   // Adds the condition to the scan, or throws Declined and leaves the scan as it was.
   void add_condition(Expr* condition, bool keeps_place);
@@ -72,6 +82,7 @@ class Lowering {
   NodeId lower_variable(const Var* variable);
 
   Index table_;
+  LoweringOptions options_;
   LoweredScan scan_;
   std::unordered_map<const Expr*, NodeId> lowered_;
 };
