@@ -1,4 +1,6 @@
 // offload.cache
+#include <algorithm>
+
 #include "client/server.h"
 #include "executor/resident_window.h"
 #include "heap/cache_rules.h"
@@ -36,7 +38,8 @@ double current_share(Relation relation, const ResidentColumn& column) {
 
 // A table that is being rewritten or dropped is left out, so that monitoring never waits.
 void add_row(pg::ResultSet& rows, const ResidentColumn& column) {
-  if (!may_read(column.relation, column.key.attribute) ||
+  const auto is_readable = [&](AttrNumber number) { return may_read(column.relation, number); };
+  if (!std::ranges::all_of(attributes_behind(column.key), is_readable) ||
       !pg::call(ConditionalLockRelationOid, column.relation, AccessShareLock)) {
     return;
   }

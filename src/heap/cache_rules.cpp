@@ -2,6 +2,10 @@
 
 #include <xxhash.h>
 
+#include <algorithm>
+#include <sstream>
+
+#include "heap/host_expression.h"
 #include "postgres/border.h"
 #include "postgres/settings.h"
 #include "postgres/versions.h"
@@ -12,6 +16,7 @@ extern "C" {
 #include <access/xact.h>
 #include <storage/lock.h>
 #include <utils/datum.h>
+#include <utils/guc.h>
 #include <utils/snapmgr.h>
 #include <utils/syscache.h>
 }
@@ -29,6 +34,34 @@ std::string stored_default(TupleDesc descriptor, AttrNumber number) {
   const XXH128_hash_t hash =
       XXH3_128bits(DatumGetPointer(value), pg::call(datumGetSize, value, false, attribute->attlen));
   return format_text("{:x}-{:x}", hash.high64, hash.low64);
+}
+
+std::string describe_attribute(TupleDesc descriptor, AttrNumber number) {
+  const FormData_pg_attribute* attribute = TupleDescAttr(descriptor, number - 1);
+  return format_text("{} {} {} ", attribute->atttypid, attribute->atttypmod,
+                     stored_default(descriptor, number));
+}
+
+// Some built-in functions are marked immutable although they follow these, such as float8out.
+constexpr std::array kSettingsOfImmutableFunctions{
+    "extra_float_digits", "bytea_output",          "DateStyle",
+    "IntervalStyle",      "quote_all_identifiers", "timezone_abbreviations"};
+
+// It starts with the numbers of the attributes that it is made from, and a colon.
+std::string identity_of(TupleDesc descriptor, const ColumnSource& column) {
+  std::string numbers;
+  std::string inputs;
+  for (const AttrNumber number :
+       column.computed ? column.computed->attributes : std::vector{column.attribute}) {
+    numbers += format_text("{} ", number);
+    inputs += describe_attribute(descriptor, number);
+  }
+  if (column.computed) {
+    for (const char* name : kSettingsOfImmutableFunctions)
+      inputs += format_text("{} ", pg::call(GetConfigOption, name, false, false));
+    inputs += column.computed->identity;
+  }
+  return format_text("{}: {}{}", numbers, inputs, column.form);
 }
 
 // A parallel worker is not told which files are new, but it sees who wrote the table's catalog row.
@@ -59,8 +92,18 @@ const char* why_not_cacheable(Relation relation) {
   return nullptr;
 }
 
-bool may_use_cache(Relation relation, const std::vector<ColumnSource>& /*columns*/) {
-  return why_not_cacheable(relation) == nullptr;
+bool may_use_cache(Relation relation, const std::vector<ColumnSource>& columns) {
+  return why_not_cacheable(relation) == nullptr &&
+         std::ranges::none_of(columns, [](const ColumnSource& column) {
+           return column.computed && column.computed->identity.empty();
+         });
+}
+
+std::vector<AttrNumber> attributes_behind(const ColumnKey& key) {
+  std::istringstream identity(key.identity);
+  std::vector<AttrNumber> attributes;
+  for (AttrNumber number = 0; identity >> number;) attributes.push_back(number);
+  return attributes;
 }
 
 // A serializable writer checks for conflicts before it clears the bit. If it checked before our
@@ -85,10 +128,7 @@ CachedTable describe_table(const HeapScan& scan, const std::vector<ColumnSource>
                     scan.blocks};
   TupleDesc descriptor = RelationGetDescr(scan.relation);
   for (const ColumnSource& column : columns) {
-    const FormData_pg_attribute* attribute = TupleDescAttr(descriptor, column.attribute - 1);
-    table.columns.push_back(
-        {column.attribute, format_text("{} {} {} {}", attribute->atttypid, attribute->atttypmod,
-                                       stored_default(descriptor, column.attribute), column.form)});
+    table.columns.push_back({column.attribute, identity_of(descriptor, column)});
   }
   return table;
 }

@@ -16,6 +16,9 @@ bool may_use_cache(Relation relation, const std::vector<ColumnSource>& columns);
 // Whether a set bit with an unmoved map LSN is enough, or each page must be visited too.
 bool map_alone_is_enough(const HeapScan& scan);
 
+// The attributes from which a resident column was made.
+std::vector<AttrNumber> attributes_behind(const ColumnKey& key);
+
 std::string file_of(Relation relation);
 
 // With CachedTable::use left at 0.

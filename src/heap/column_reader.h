@@ -27,6 +27,7 @@ class ColumnReader {
   // Runs in a memory context that is reset after each page. What a reader adds beyond the size of
   // the page itself comes out of `spare_bytes`; a value that does not fit becomes unsure.
   virtual void append(StoredValues values, size_t& spare_bytes) = 0;
+  virtual void append_unsure() = 0;
 
   [[nodiscard]] virtual size_t max_bytes() const = 0;
   // Writes the chunk and starts afresh.
@@ -36,6 +37,14 @@ class ColumnReader {
 template <typename Builder>
 class BuildingReader : public ColumnReader {
  public:
+  void append_unsure() final {
+    if constexpr (std::is_same_v<Builder, IntegerBuilder>) {
+      *builder_.extend(1) = IntegerBuilder::kUnsure;
+    } else {
+      builder_.append_unsure();
+    }
+  }
+
   [[nodiscard]] size_t max_bytes() const final { return builder_.max_bytes(); }
 
   ChunkSummary flush(std::byte* target) final {
@@ -65,11 +74,15 @@ class IntegerReader final : public BuildingReader<IntegerBuilder> {
   Convert convert_;
 };
 
+struct HostExpression;
+
 struct ColumnSource {
   AttrNumber attribute;
   // Names what the reader makes of the attribute. Equal forms must mean equal chunks.
   std::string form;
   std::function<std::unique_ptr<ColumnReader>()> make_reader;
+  // If set, the reader is given this expression's values, and `attribute` is the first it reads.
+  std::shared_ptr<const HostExpression> computed;
 };
 
 template <typename Convert>

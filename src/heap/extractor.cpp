@@ -38,6 +38,11 @@ size_t leading_present(HeapTupleHeader header, size_t limit) {
 Extractor::Extractor(TupleDesc descriptor, const std::vector<ColumnSource>& sources)
     : page_memory_(pg::make_scratch_context()) {
   for (const ColumnSource& source : sources) {
+    ColumnReader* reader = readers_.emplace_back(source.make_reader()).get();
+    if (source.computed) {
+      evaluator_for(descriptor, source).add_reader(reader);
+      continue;
+    }
     for (int index = attributes_.size(); index < source.attribute; ++index) {
       const FormData_pg_attribute* attribute = TupleDescAttr(descriptor, index);
       bool no_default = true;
@@ -48,9 +53,14 @@ Extractor::Extractor(TupleDesc descriptor, const std::vector<ColumnSource>& sour
       if (added.by_value)
         pg::call([&] { store_att_byval(&added.stored_default, value, added.length); });
     }
-    attributes_[source.attribute - 1].readers.push_back(
-        readers_.emplace_back(source.make_reader()).get());
+    attributes_[source.attribute - 1].readers.push_back(reader);
   }
+}
+
+HostEvaluator& Extractor::evaluator_for(TupleDesc descriptor, const ColumnSource& source) {
+  const auto found = std::ranges::find(evaluators_, source.computed.get(), &HostEvaluator::source);
+  return found != evaluators_.end() ? *found
+                                    : evaluators_.emplace_back(descriptor, source.computed);
 }
 
 void Extractor::add_page(const VisiblePage& page) {
@@ -82,6 +92,7 @@ void Extractor::add_page(const VisiblePage& page) {
     for (ColumnReader* reader : attributes_[index].readers)
       reader->append({values_.data(), tuples_}, spare_bytes);
   }
+  for (HostEvaluator& evaluator : evaluators_) evaluator.add_page(page, spare_bytes);
   MemoryContextReset(page_memory_);
 }
 

@@ -6,6 +6,7 @@
 
 #include "columns/page_layout.h"
 #include "heap/column_reader.h"
+#include "heap/host_expression.h"
 #include "heap/page_reader.h"
 #include "protocol/messages.h"
 
@@ -39,12 +40,14 @@ class Extractor {
     std::vector<ColumnReader*> readers;
   };
 
+  HostEvaluator& evaluator_for(TupleDesc descriptor, const ColumnSource& source);
   size_t locate_tuples(const VisiblePage& page);
   template <bool MayBeAbsent>
   void step(size_t index, size_t skip);
 
   std::vector<std::unique_ptr<ColumnReader>> readers_;
   std::vector<Attribute> attributes_;  // up to the last one that is read
+  std::vector<HostEvaluator> evaluators_;
   MemoryContext page_memory_;
   PageLayout layout_;
 

@@ -61,30 +61,37 @@ bool is_not_plain_builtin(Oid function, void* /*context*/) {
 bool has_plain_type(Node* node) {
   const Oid type = pg::type_of(pg::as<Expr>(node));
   // A domain's value is harmless. Only making one runs its constraints.
-  const bool is_given = IsA(node, Const) || IsA(node, Param);
+  const bool is_given = IsA(node, Const) || IsA(node, Param) || IsA(node, Var);
   return is_plain_type(is_given ? pg::call(getBaseType, type) : type);
 }
 
-bool is_hoistable(Node* node, bool has_case_subject) {
+// What may stand at the leaves, beside constants and parameters.
+struct Leaves {
+  bool columns = false;
+  bool case_subject = false;
+};
+
+bool is_hoistable(Node* node, Leaves leaves) {
   switch (nodeTag(node)) {
+    case T_Var: return leaves.columns;
     case T_Const:
     case T_SQLValueFunction: return true;
     case T_Param:
       return pg::as<Param>(node)->paramkind == PARAM_EXTERN ||
              pg::as<Param>(node)->paramkind == PARAM_EXEC;
-    case T_CaseTestExpr: return has_case_subject;
+    case T_CaseTestExpr: return leaves.case_subject;
     case T_CaseExpr: {
       const auto* choice = pg::as<CaseExpr>(node);
       const std::vector<Node*> parts = pg::children(node);
       return std::ranges::all_of(parts, [&](Node* part) {
         const bool follows_subject = choice->arg != nullptr && part != parts.front();
-        return is_hoistable(part, has_case_subject || follows_subject);
+        return is_hoistable(part, {leaves.columns, leaves.case_subject || follows_subject});
       });
     }
     case T_ArrayCoerceExpr: {
       const auto* cast = pg::as<ArrayCoerceExpr>(node);
-      return is_hoistable(pg::as<Node>(cast->arg), has_case_subject) &&
-             is_hoistable(pg::as<Node>(cast->elemexpr), true);
+      return is_hoistable(pg::as<Node>(cast->arg), leaves) &&
+             is_hoistable(pg::as<Node>(cast->elemexpr), {leaves.columns, true});
     }
     case T_FuncExpr:
     case T_OpExpr:
@@ -94,11 +101,15 @@ bool is_hoistable(Node* node, bool has_case_subject) {
     case T_CoerceViaIO:
     case T_MinMaxExpr: {
       const std::vector<Node*> inputs = pg::children(node);
-      return std::ranges::all_of(
-                 inputs, [&](Node* input) { return is_hoistable(input, has_case_subject); }) &&
+      return std::ranges::all_of(inputs,
+                                 [&](Node* input) { return is_hoistable(input, leaves); }) &&
              std::ranges::all_of(inputs, has_plain_type) && has_plain_type(node) &&
              !pg::call(check_functions_in_node, node, is_not_plain_builtin, nullptr);
     }
+    case T_SubscriptingRef:
+      if (!leaves.columns || !is_plain_type(pg::as<SubscriptingRef>(node)->refcontainertype))
+        return false;
+      break;
     case T_BoolExpr:
     case T_CoalesceExpr:
     case T_NullTest:
@@ -108,12 +119,16 @@ bool is_hoistable(Node* node, bool has_case_subject) {
     default: return false;
   }
   return std::ranges::all_of(pg::children(node),
-                             [&](Node* child) { return is_hoistable(child, has_case_subject); });
+                             [&](Node* child) { return is_hoistable(child, leaves); });
 }
 
 }  // namespace
 
-bool is_argument(Expr* expression) { return is_hoistable(pg::as<Node>(expression), false); }
+bool is_argument(Expr* expression) { return is_hoistable(pg::as<Node>(expression), {}); }
+
+bool is_plain_builtin(Expr* expression) {
+  return is_hoistable(pg::as<Node>(expression), {.columns = true});
+}
 
 bool can_fail(Expr* expression) {
   expression = without_relabelling(expression);

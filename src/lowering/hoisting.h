@@ -9,6 +9,9 @@ namespace offload {
 // subtransaction. That matters because the scan may never reach it, and must then raise nothing.
 bool is_argument(Expr* expression);
 
+// The same test of its functions, for an expression that may have columns.
+bool is_plain_builtin(Expr* expression);
+
 // Of an argument: whether computing it runs any code.
 bool can_fail(Expr* expression);
 

@@ -4,6 +4,7 @@
 
 #include "lowering/forms.h"
 #include "lowering/hoisting.h"
+#include "lowering/host_columns.h"
 #include "lowering/limits.h"
 #include "lowering/registry.h"
 #include "lowering/unsupported.h"
@@ -14,25 +15,117 @@ extern "C" {
 }
 
 namespace offload {
+namespace {
+
+bool reads_host_column(const LoweredScan& scan, NodeId root) {
+  const Graph& graph = scan.pipeline.graph;
+  return std::ranges::any_of(graph.reachable({root}), [&](NodeId id) {
+    return graph[id].op == Op::Column && scan.columns[graph[id].number].computed;
+  });
+}
+
+NodeId lower_column(Lowering& lowering, Var column) {
+  // A domain's column is stored as its base type's.
+  column.vartype = pg::call(getBaseTypeAndTypmod, column.vartype, &column.vartypmod);
+  return sql_type(column.vartype).column(lowering, column);
+}
+
+}  // namespace
 
 void Lowering::add_condition(Expr* condition, bool keeps_place) {
   check_room_for_condition(scan_);
   check_condition_size(condition);
   LoweredScan before = scan_;
   try {
-    scan_.pipeline.conditions.push_back({lower_as(condition, kBoolean), keeps_place});
+    NodeId node = lower_as(condition, kBoolean);
+    if (reads_host_column(scan_, node)) {
+      // The column may hold an error, which no other condition may get past.
+      const auto yes = [](Datum, ArgumentWriter& out) { out.set_words(1); };
+      node = graph().both(argument(nullptr, kBoolean, yes, kRaises), node);
+      keeps_place = true;
+    }
+    scan_.pipeline.conditions.push_back({node, keeps_place});
     check_scan_size(scan_);
+    conditions_.push_back(condition);
   } catch (const Declined&) {
     scan_ = std::move(before);
     lowered_.clear();
+    lowered_in_order_.clear();
     throw;
   }
 }
 
-NodeId Lowering::lower(Expr* expression) {
-  if (const auto found = lowered_.find(expression); found != lowered_.end()) return found->second;
-  const NodeId node = lower_uncached(expression);
+NodeId Lowering::lower(Expr* expression) { return lower(expression, enclosing_.empty()); }
+
+NodeId Lowering::lower(Expr* expression, bool wants_exact) {
+  wants_exact = wants_exact && options_.host_columns;
+  if (const auto found = lowered_.find(expression); found != lowered_.end()) {
+    const bool is_stand_in = IsA(expression, Var);
+    if (is_stand_in || !wants_exact || graph().type(found->second) != kBounded)
+      return found->second;
+  }
+  const NodeId node = options_.host_columns ? lower_or_fall_back(expression, wants_exact)
+                                            : lower_uncached(expression);
+  remember(expression, node);
+  return node;
+}
+
+void Lowering::remember(const Expr* expression, NodeId node) {
   lowered_[expression] = node;
+  lowered_in_order_.push_back(expression);
+}
+
+// What the host cannot take is declined, and the expression around it gets its turn.
+NodeId Lowering::lower_or_fall_back(Expr* expression, bool wants_exact) {
+  const Mark start{scan_.columns.size(), scan_.arguments.size(), scan_.host_expressions.size(),
+                   lowered_in_order_.size()};
+  NodeId node = 0;
+  enclosing_.push_back(expression);
+  try {
+    node = lower_uncached(expression);
+  } catch (Declined& declined) {
+    enclosing_.pop_back();
+    if (const std::optional<NodeId> column = lower_on_host(expression, start)) return *column;
+    if (enclosing_.empty()) {
+      declined.reason +=
+          ", and " + why_not_on_host(expression, table_)
+                         .value_or("the host cannot compute it for just the rows that need it");
+    }
+    throw;
+  }
+  enclosing_.pop_back();
+  if (!wants_exact || graph().type(node) != kBounded) return node;
+  return lower_on_host(expression, start).value_or(node);
+}
+
+std::optional<NodeId> Lowering::lower_on_host(Expr* expression, const Mark& since) {
+  const Oid type = pg::type_of(expression);
+  if (!has_sql_type(type) || why_not_on_host(expression, table_)) return std::nullopt;
+  std::optional<HostExpression> wanted =
+      describe_for_host(expression, table_, conditions_, options_.parameters);
+  // Within CASE, AND and their kin, only the whole of them says which rows reach it.
+  if (!wanted || (wanted->is_guarded && std::ranges::any_of(enclosing_, is_lazy)))
+    return std::nullopt;
+
+  // The nodes of the failed attempt stay in the graph, where nothing reaches them.
+  scan_.columns.resize(since.columns);
+  scan_.arguments.resize(since.arguments);
+  scan_.host_expressions.resize(since.host_expressions);
+  for (; lowered_in_order_.size() > since.lowered; lowered_in_order_.pop_back())
+    lowered_.erase(lowered_in_order_.back());
+
+  // One that was added earlier has no more guards, so it covers these rows too.
+  auto& known = scan_.host_expressions;
+  const auto same = std::ranges::find_if(
+      known, [&](const auto& other) { return pg::call(equal, other->expression, expression); });
+  computing_ = same != known.end()
+                   ? *same
+                   : known.emplace_back(std::make_shared<HostExpression>(std::move(*wanted)));
+  const Var* column = pg::call(makeVar, table_, computing_->attributes.front(), type,
+                               pg::call(exprTypmod, pg::as<Node>(expression)),
+                               pg::call(exprCollation, pg::as<Node>(expression)), 0);
+  const NodeId node = lower_column(*this, *column);
+  computing_ = nullptr;
   return node;
 }
 
@@ -54,7 +147,7 @@ NodeId Lowering::lower_uncached(Expr* expression) {
 }
 
 NodeId Lowering::lower_as(Expr* expression, Type type) {
-  const NodeId node = lower(expression);
+  const NodeId node = lower(expression, type != kBounded);
   if (graph().type(node) == type) return node;
   if (graph().type(node) == kBounded) {
     throw Declined{"it needs the last digits of a function that devices only approximate",
@@ -81,18 +174,17 @@ NodeId Lowering::lower_variable(const Var* variable) {
     throw Declined{variable->varattno <= 0 ? "it refers to a system column or to the whole row"
                                            : "it refers to another table"};
   }
-  // A domain's column is stored as its base type's.
-  Var base = *variable;
-  base.vartype = pg::call(getBaseTypeAndTypmod, base.vartype, &base.vartypmod);
-  return sql_type(base.vartype).column(*this, base);
+  return lower_column(*this, *variable);
 }
 
 NodeId Lowering::column(ColumnSource source, Type type) {
+  source.computed = computing_;
   std::vector<ColumnSource>& columns = scan_.columns;
   const size_t index = std::ranges::find_if(columns,
                                             [&](const ColumnSource& other) {
                                               return other.attribute == source.attribute &&
-                                                     other.form == source.form;
+                                                     other.form == source.form &&
+                                                     other.computed == source.computed;
                                             }) -
                        columns.begin();
   if (index == columns.size()) columns.push_back(std::move(source));
@@ -107,7 +199,7 @@ NodeId Lowering::argument(Expr* expression, Type type, ArgumentEncoder encode, T
 
 Expr* Lowering::stand_in(NodeId node, Oid type) {
   auto* variable = pg::as<Expr>(pg::call(makeVar, 0, InvalidAttrNumber, type, -1, InvalidOid, 0));
-  lowered_[variable] = node;
+  remember(variable, node);
   return variable;
 }
 

@@ -9,7 +9,7 @@
 
 #include "columns/arguments.h"
 #include "expression/pipeline.h"
-#include "heap/column_reader.h"
+#include "heap/host_expression.h"
 #include "postgres/nodes.h"
 
 extern "C" {
@@ -38,6 +38,7 @@ struct LoweredScan {
   Pipeline pipeline;
   std::vector<ColumnSource> columns;
   std::vector<ArgumentSource> arguments;
+  std::vector<std::shared_ptr<const HostExpression>> host_expressions;  // behind some `columns`
 };
 
 struct LoweringOptions {
@@ -61,7 +62,10 @@ class Lowering {
 
   Graph& graph() { return scan_.pipeline.graph; }
 
+  // For a sink's own input, the result is exact if the host can make it so.
   NodeId lower(Expr* expression);
+  // For a sink's input that may be kBounded.
+  NodeId lower_inexact(Expr* expression) { return lower(expression, false); }
   // Declines unless the result has the given type: an inexact float in place of a float, say.
   NodeId lower_as(Expr* expression, Type type);
   // Lowers the function as if the query had called it.
@@ -78,6 +82,15 @@ class Lowering {
   [[nodiscard]] const Var* own_column(const Expr* expression) const;
 
  private:
+  // How much had been lowered at some point.
+  struct Mark {
+    size_t columns, arguments, host_expressions, lowered;
+  };
+
+  NodeId lower(Expr* expression, bool wants_exact);
+  NodeId lower_or_fall_back(Expr* expression, bool wants_exact);
+  std::optional<NodeId> lower_on_host(Expr* expression, const Mark& since);
+  void remember(const Expr* expression, NodeId node);
   NodeId lower_uncached(Expr* expression);
   NodeId lower_variable(const Var* variable);
 
@@ -85,6 +98,11 @@ class Lowering {
   LoweringOptions options_;
   LoweredScan scan_;
   std::unordered_map<const Expr*, NodeId> lowered_;
+  std::vector<const Expr*> lowered_in_order_;
+
+  std::vector<Expr*> conditions_;
+  std::vector<const Expr*> enclosing_;               // the expressions that are being lowered
+  std::shared_ptr<const HostExpression> computing_;  // while its columns are being added
 };
 
 // The expression under any casts that only relabel it.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 extern "C" {
+#include <optimizer/clauses.h>
 #include <optimizer/cost.h>
 #include <optimizer/optimizer.h>
 }
@@ -43,40 +44,86 @@ class HostConditions {
   Index security_level_ = UINT_MAX;
 };
 
+bool contains(const void* tree, const Expr* part) {
+  return pg::any_node(tree, [&](Node* node) { return pg::call(equal, node, part); });
+}
+
+// Only the clauses of the lowest security level see every row.
+bool is_behind_barrier(const HostExpression& column, const ScanClauses& clauses) {
+  std::vector<RestrictInfo*> on_table = clauses.ordered;
+  std::erase_if(on_table, [](const RestrictInfo* clause) { return clause->pseudoconstant; });
+  const size_t position = column.earlier_conditions.size();
+  const Index level =
+      position < on_table.size() ? on_table[position]->security_level : clauses.user_security_level;
+  return std::ranges::any_of(
+      clauses.ordered, [&](const RestrictInfo* clause) { return clause->security_level < level; });
+}
+
 }  // namespace
 
+void check_host_columns(const LoweredScan& scan, const ScanClauses& clauses,
+                        const std::vector<Expr*>& inputs) {
+  for (const auto& column : scan.host_expressions) {
+    if (is_behind_barrier(*column, clauses) &&
+        pg::call(contain_leaked_vars, pg::as<Node>(column->expression))) {
+      throw Declined{
+          "the host would compute an expression that is not leakproof for rows that row security "
+          "or a security barrier hides"};
+    }
+    const auto is_filtered = [&](Expr* input) {
+      return IsA(input, Aggref) && pg::as<Aggref>(input)->aggfilter != nullptr &&
+             contains(pg::as<Aggref>(input)->args, column->expression);
+    };
+    if (column->is_guarded && std::ranges::any_of(inputs, is_filtered)) {
+      throw Declined{"the host would call a function for rows that an aggregate's FILTER drops",
+                     "Write the filter as CASE WHEN ... THEN ... END in the aggregate's argument."};
+    }
+  }
+}
+
 // As the planner's own order_qual_clauses, which is not exported.
-std::vector<RestrictInfo*> in_scan_order(PlannerInfo* root, List* clauses) {
-  std::vector<RestrictInfo*> ordered = pg::elements<RestrictInfo>(clauses);
-  std::ranges::stable_sort(ordered, {}, [&](RestrictInfo* clause) {
+ScanClauses in_scan_order(PlannerInfo* root, List* clauses) {
+  ScanClauses scan(pg::elements<RestrictInfo>(clauses));
+  scan.user_security_level = root->qual_security_level;
+  std::ranges::stable_sort(scan.ordered, {}, [&](RestrictInfo* clause) {
     QualCost cost;
     pg::call(cost_qual_eval_node, &cost, pg::as<Node>(clause), root);
     const bool is_promoted = clause->leakproof && cost.per_tuple < 10 * cpu_operator_cost;
     return std::pair(is_promoted ? 0 : clause->security_level, cost.per_tuple);
   });
-  return ordered;
+  return scan;
 }
 
-PlacedScan place_conditions(Index table, const std::vector<RestrictInfo*>& clauses,
+PlacedScan place_conditions(Index table, const ScanClauses& clauses,
                             const std::vector<GroupOutput>& outputs) {
   PlacedScan placed;
-  Lowering lowering(table);
+  Lowering lowering(table, {.host_columns = !outputs.empty()});
   HostConditions on_host;
-  for (RestrictInfo* clause : clauses) {
+  for (RestrictInfo* clause : clauses.ordered) {
     if (clause->pseudoconstant) continue;
     const bool keeps_place = clause->security_level > 0 && !clause->leakproof;
     try {
       on_host.check_may_overtake(clause);
       lowering.add_condition(clause->clause, keeps_place);
+      // The plan's conditions are placed again without the outputs, and must come out the same.
+      if (!lowering.scan().host_expressions.empty()) throw Declined{"the device lacks part of it"};
       placed.conditions.push_back(
           {clause, keeps_place ? Placement::DeviceInOrder : Placement::Device});
     } catch (Declined& declined) {
-      if (!outputs.empty()) throw Declined{"a condition on the table stays on the host"};
+      if (!outputs.empty()) {
+        throw Declined{"a condition on the table stays on the host: " + declined.reason,
+                       declined.advice};
+      }
       on_host.add(clause);
       placed.conditions.push_back({clause, Placement::Host, std::move(declined)});
     }
   }
-  if (!outputs.empty()) lower_grouping(lowering, outputs);
+  if (!outputs.empty()) {
+    lower_grouping(lowering, outputs);
+    std::vector<Expr*> inputs(outputs.size());
+    std::ranges::transform(outputs, inputs.begin(), &GroupOutput::expression);
+    check_host_columns(lowering.scan(), clauses, inputs);
+  }
   placed.lowered = std::move(lowering.scan());
   return placed;
 }

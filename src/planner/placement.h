@@ -26,12 +26,25 @@ struct PlacedScan {
   [[nodiscard]] bool uses_device() const { return !lowered.pipeline.conditions.empty(); }
 };
 
-// The order in which a sequential scan evaluates its clauses.
-std::vector<RestrictInfo*> in_scan_order(PlannerInfo* root, List* clauses);
+struct ScanClauses {
+  // NOLINTNEXTLINE(*-explicit-*): clauses that are already in order stand for themselves
+  ScanClauses(std::vector<RestrictInfo*> in_order) : ordered(std::move(in_order)) {}
 
-// `clauses` are in scan order. Those that name no column of any table are left out: a node above
+  std::vector<RestrictInfo*> ordered;
+  Index user_security_level = 0;  // a clause of a lower level hides rows from the query
+};
+
+// The order in which a sequential scan evaluates its clauses.
+ScanClauses in_scan_order(PlannerInfo* root, List* clauses);
+
+// Throws Declined if a host column would see rows that it must not. `inputs` are the expressions
+// that the scan's sink evaluates.
+void check_host_columns(const LoweredScan& scan, const ScanClauses& clauses,
+                        const std::vector<Expr*>& inputs);
+
+// Clauses that name no column of any table are left out: a node above
 // the scan evaluates them. With `outputs` the device also aggregates, or Declined is thrown.
-PlacedScan place_conditions(Index table, const std::vector<RestrictInfo*>& clauses,
+PlacedScan place_conditions(Index table, const ScanClauses& clauses,
                             const std::vector<GroupOutput>& outputs = {});
 
 }  // namespace offload

@@ -22,6 +22,11 @@ constexpr double kExtractValue = 0.08;
 constexpr double kFetchRow = 1.3;
 constexpr double kFetchPage = 15;
 constexpr double kCheckPage = 20;  // for its LSN
+constexpr double kHostColumnRow = 1;
+constexpr double kSubtransaction = 100;
+// PostgreSQL prices a regular expression like an addition. That matters only for the rows on which
+// it would not have made the call.
+constexpr double kNeedlessCall = 30;
 
 // The share of PostgreSQL's cost for a condition that a device still spends.
 constexpr double kGpuShare = 0.002;
@@ -30,6 +35,21 @@ constexpr double kCpuShare = 0.05;
 double parallel_divisor(int workers) {
   if (workers == 0) return 1;
   return workers + (parallel_leader_participation ? std::max(0.0, 1 - 0.3 * workers) : 0);
+}
+
+// What computing the column costs for a row that is read from the heap.
+Cost cost_per_row(PlannerInfo* root, RelOptInfo* table, const HostExpression& column) {
+  List* earlier = pg::to_list(column.earlier_conditions);
+  const double reached = pg::call(clauselist_selectivity, root, earlier, 0, JOIN_INNER, nullptr);
+  QualCost own;
+  pg::call(cost_qual_eval_node, &own, pg::as<Node>(column.expression), root);
+  if (!column.is_guarded)
+    return own.per_tuple + cpu_tuple_cost * (kHostColumnRow + (1 - reached) * kNeedlessCall);
+  QualCost guard;
+  pg::call(cost_qual_eval, &guard, earlier, root);
+  return guard.per_tuple + reached * own.per_tuple +
+         cpu_tuple_cost *
+             (kHostColumnRow + kSubtransaction * table->pages / std::max(table->tuples, 1.0));
 }
 
 }  // namespace
@@ -69,6 +89,8 @@ ScanCost::ScanCost(PlannerInfo* root, RelOptInfo* table, const PlacedScan& scan,
   parallel_ =
       streamed_rows * cpu_tuple_cost * (kExtractRow + kExtractValue * scan.lowered.columns.size()) +
       resident.to_check * cpu_tuple_cost * kCheckPage;
+  for (const auto& column : scan.lowered.host_expressions)
+    parallel_ += streamed_rows * cost_per_row(root, table, *column);
   if (sink) return;
   parallel_ += matches * (cpu_tuple_cost * kFetchRow + host_cost.per_tuple) +
                pages * matched_share * cpu_tuple_cost * kFetchPage +

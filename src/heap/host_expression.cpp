@@ -1,0 +1,152 @@
+#include "heap/host_expression.h"
+
+#include "postgres/memory.h"
+
+extern "C" {
+#include <access/xact.h>
+#include <executor/executor.h>
+#include <utils/lsyscache.h>
+#include <utils/resowner.h>
+}
+
+namespace offload {
+namespace {
+
+// Whether evaluating the row again would fail in the same way. A cancel or a timeout would not.
+bool would_recur(int code) {
+  switch (ERRCODE_TO_CATEGORY(code)) {
+    case ERRCODE_CONNECTION_EXCEPTION:
+    case ERRCODE_TRANSACTION_ROLLBACK:
+    case ERRCODE_INSUFFICIENT_RESOURCES:
+    case ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE:
+    case ERRCODE_OPERATOR_INTERVENTION:
+    case ERRCODE_SYSTEM_ERROR:
+    case ERRCODE_INTERNAL_ERROR: return false;
+    default: return true;
+  }
+}
+
+// Returns the error that `body` failed with, once its work is undone.
+template <typename Body>
+ErrorData* run_in_subtransaction(Body body) {
+  ResourceOwnerData* const owner = CurrentResourceOwner;
+  const pg::MemoryScope memory(CurrentMemoryContext);
+  const auto end = [&](void (*how)()) {
+    pg::call(how);
+    CurrentResourceOwner = owner;
+  };
+  pg::call(BeginInternalSubTransaction, nullptr);
+  try {
+    body();
+  } catch (const pg::Failure& failure) {
+    end(RollbackAndReleaseCurrentSubTransaction);
+    return failure.data();
+  } catch (...) {
+    end(RollbackAndReleaseCurrentSubTransaction);
+    throw;
+  }
+  end(ReleaseCurrentSubTransaction);
+  return nullptr;
+}
+
+}  // namespace
+
+HostEvaluator::HostEvaluator(TupleDesc descriptor, std::shared_ptr<const HostExpression> source)
+    : source_(std::move(source)),
+      context_(pg::call(CreateStandaloneExprContext)),
+      state_(pg::call(ExecInitExpr, source_->expression, nullptr)) {
+  // A copy, so that the slot holds no pin on the table's descriptor.
+  context_->ecxt_scantuple = pg::call(
+      MakeSingleTupleTableSlot, pg::call(CreateTupleDescCopyConstr, descriptor), &TTSOpsHeapTuple);
+  context_->ecxt_param_list_info = source_->parameters;
+  if (source_->is_guarded)
+    guard_ = pg::call(ExecInitQual, pg::to_list(source_->earlier_conditions), nullptr);
+  pg::call(get_typlenbyval, pg::type_of(source_->expression), &length_, &by_value_);
+}
+
+void HostEvaluator::add_page(const VisiblePage& page, size_t& spare_bytes) {
+  if (source_->is_guarded) return add_guarded_rows(page, spare_bytes);
+  add_harmless_rows(page, spare_bytes);
+}
+
+void HostEvaluator::add_harmless_rows(const VisiblePage& page, size_t& spare_bytes) {
+  const pg::MemoryScope scope(context_->ecxt_per_tuple_memory);
+  for (const OffsetNumber offset : page.offsets) {
+    if (pg::call([&] { return try_to_evaluate(page, offset); })) {
+      append_value(spare_bytes);
+    } else {
+      append_unsure();
+    }
+  }
+}
+
+// PostgreSQL reaches the same error, unless an earlier one stops it. So after one, all the rest is
+// left to it. Where no subtransaction can start, raising the error now is as good: the processes
+// of a parallel plan meet their errors in no order.
+void HostEvaluator::add_guarded_rows(const VisiblePage& page, size_t& spare_bytes) {
+  size_t done = 0;
+  bool is_evaluating = false;
+  const auto add_rows = [&] {
+    const pg::MemoryScope scope(context_->ecxt_per_tuple_memory);
+    for (; done < page.offsets.size(); ++done) {
+      is_evaluating = true;
+      pg::call([&] { evaluate(page, page.offsets[done]); });
+      is_evaluating = false;
+      append_value(spare_bytes);
+    }
+  };
+  if (IsInParallelMode()) return add_rows();
+  if (ErrorData* error = has_failed_ ? nullptr : run_in_subtransaction(add_rows)) {
+    if (!is_evaluating || !would_recur(error->sqlerrcode)) throw pg::Failure(error);
+    has_failed_ = true;
+  }
+  for (; done < page.offsets.size(); ++done) append_unsure();
+}
+
+void HostEvaluator::evaluate(const VisiblePage& page, OffsetNumber offset) {
+  CHECK_FOR_INTERRUPTS();
+  ResetExprContext(context_);
+  Page contents = const_cast<Page>(page.contents);
+  ItemId item = PageGetItemId(contents, offset);
+  tuple_.t_data = reinterpret_cast<HeapTupleHeader>(PageGetItem(contents, item));
+  tuple_.t_len = ItemIdGetLength(item);
+  ExecStoreHeapTuple(&tuple_, context_->ecxt_scantuple, false);
+  result_.isnull = true;
+  if (ExecQual(guard_, context_)) result_.value = ExecEvalExpr(state_, context_, &result_.isnull);
+}
+
+// Every row may fail, and an exception would cost several times what the error does.
+bool HostEvaluator::try_to_evaluate(const VisiblePage& page, OffsetNumber offset) {
+  volatile bool succeeded = true;
+  PG_TRY();
+  { evaluate(page, offset); }
+  PG_CATCH();
+  {
+    ErrorData error{};
+    error.sqlerrcode = geterrcode();
+    if (!pg::Failure(&error).is_about_values()) PG_RE_THROW();
+    MemoryContextSwitchTo(context_->ecxt_per_tuple_memory);
+    FlushErrorState();
+    succeeded = false;
+  }
+  PG_END_TRY();
+  return succeeded;
+}
+
+void HostEvaluator::append_value(size_t& spare_bytes) {
+  Datum stored = 0;
+  const char* value = nullptr;
+  if (!result_.isnull && by_value_) {
+    store_att_byval(&stored, result_.value, length_);
+    value = reinterpret_cast<const char*>(&stored);
+  } else if (!result_.isnull) {
+    value = DatumGetPointer(result_.value);
+  }
+  for (ColumnReader* reader : readers_) reader->append({&value, 1}, spare_bytes);
+}
+
+void HostEvaluator::append_unsure() {
+  for (ColumnReader* reader : readers_) reader->append_unsure();
+}
+
+}  // namespace offload
