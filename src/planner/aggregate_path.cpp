@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "executor/aggregate_node.h"
+#include "executor/relabel_node.h"
+#include "planner/distinct_path.h"
 #include "planner/eligibility.h"
 #include "planner/group_request.h"
 #include "planner/scan_cost.h"
@@ -48,10 +50,10 @@ const CustomPathMethods kPathMethods{kAggregateNodeName, plan_aggregate};
 void collect_leaves(PlannerInfo* root, RelOptInfo* table, std::vector<RelOptInfo*>& leaves) {
   if (table == nullptr || is_dummy_rel(table)) return;
   if (!root->simple_rte_array[table->relid]->inh) return leaves.push_back(table);
-  if (!IS_PARTITIONED_REL(table))
-    throw Declined{"the table has inheritance children, which are aggregated by PostgreSQL"};
-  for (RelOptInfo* partition : std::span(table->part_rels, table->nparts))
-    collect_leaves(root, partition, leaves);
+  for (const AppendRelInfo* link : pg::elements<AppendRelInfo>(root->append_rel_list)) {
+    if (link->parent_relid == table->relid)
+      collect_leaves(root, root->simple_rel_array[link->child_relid], leaves);
+  }
 }
 
 PlannedGrouping in_terms_of(PlannerInfo* root, RelOptInfo* leaf, PlannedGrouping grouping) {
@@ -61,6 +63,13 @@ PlannedGrouping in_terms_of(PlannerInfo* root, RelOptInfo* leaf, PlannedGrouping
         pg::as<Expr>(pg::call(pg::in_terms_of_child, root, pg::as<Node>(output.expression), leaf));
   }
   return grouping;
+}
+
+PathTarget* in_terms_of(PlannerInfo* root, RelOptInfo* leaf, PathTarget* target) {
+  if (leaf->top_parent_relids == nullptr) return target;
+  PathTarget* own = pg::call(copy_pathtarget, target);
+  own->exprs = pg::as<List>(pg::call(pg::in_terms_of_child, root, pg::as<Node>(own->exprs), leaf));
+  return own;
 }
 
 // The scans of all the table's partitions, as one path of each kind.
@@ -74,7 +83,10 @@ ScanPaths scan_all(PlannerInfo* root, RelOptInfo* table, const GroupRequest& req
   int workers = 0;
   for (RelOptInfo* leaf : leaves) {
     all = make_grouping_scan_paths(root, leaf, in_terms_of(root, leaf, request.grouping));
-    if (all.serial == nullptr || leaf == table) return all;
+    if (all.serial == nullptr) return all;
+    all.serial->pathtarget = in_terms_of(root, leaf, request.input_target);
+    if (all.partial != nullptr) all.partial->pathtarget = all.serial->pathtarget;
+    if (leaf == table) return all;
     serial = pg::call(lappend, serial, all.serial);
     List*& parallel = all.partial != nullptr ? shared : whole;
     parallel = pg::call(lappend, parallel, all.partial != nullptr ? all.partial : all.serial);
@@ -82,9 +94,10 @@ ScanPaths scan_all(PlannerInfo* root, RelOptInfo* table, const GroupRequest& req
   }
   if (leaves.empty()) return {};
   const auto append = [&](List* paths, List* partial_paths, int count) {
-    return &pg::call(create_append_path, root, table, paths, partial_paths, NIL, nullptr, count,
-                     count > 0, -1)
-                ->path;
+    AppendPath* members = pg::call(create_append_path, root, table, paths, partial_paths, NIL,
+                                   nullptr, count, count > 0, -1);
+    members->path.pathtarget = request.input_target;
+    return &members->path;
   };
   all.serial = append(serial, NIL, 0);
   all.partial = workers > 0 && table->consider_parallel && enable_parallel_append
@@ -135,6 +148,7 @@ Path* make_path(PlannerInfo* root, RelOptInfo* output, Path* scan, const ScanPla
                          nullptr, &rows)
                     ->path;
   }
+  if (request.distinct) return finish_distinct_aggregates(root, output, partials, request);
   return add_step(root, output, partials, request, true);
 }
 
@@ -184,6 +198,7 @@ void add_aggregate_paths(PlannerInfo* root, UpperRelationKind stage, RelOptInfo*
 
 void install_aggregate_hook() {
   pg::call(RegisterCustomScanMethods, &kAggregatePlanMethods);
+  pg::call(RegisterCustomScanMethods, &kRelabelPlanMethods);
   next_hook = std::exchange(create_upper_paths_hook, add_aggregate_paths);
 }
 

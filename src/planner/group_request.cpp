@@ -51,41 +51,83 @@ int text_words_for(PlannerInfo* root, Expr* key) {
   return (std::min(bytes, kMaxTextKeyBytes) + 7) / 8;
 }
 
+void add_key(PlannerInfo* root, GroupRequest& request, Expr* key, SortGroupClause* clause) {
+  request.clauses = pg::call(lappend, request.clauses, clause);
+  pg::call(add_column_to_pathtarget, request.partial_target, key, clause->tleSortGroupRef);
+  request.grouping.outputs.push_back({key, text_words_for(root, key)});
+}
+
+double estimate_groups(PlannerInfo* root, const RelOptInfo* input, List* keys) {
+  return pg::call(estimate_num_groups, root, keys, input->rows, nullptr, nullptr);
+}
+
 GroupRequest request_for_keys(PlannerInfo* root, const RelOptInfo* input, List* clauses) {
   if (root->parse->hasTargetSRFs) throw Declined{"the select list has a set-returning function"};
   if (!pg::call(grouping_is_hashable, clauses)) throw Declined{"a key's type cannot be hashed"};
-  GroupRequest request{clauses, pg::call(create_empty_pathtarget)};
+  GroupRequest request{.input_target = pg::call(copy_pathtarget, input->reltarget),
+                       .partial_target = pg::call(create_empty_pathtarget)};
   for (SortGroupClause* clause : pg::elements<SortGroupClause>(clauses)) {
-    auto* key = pg::as<Expr>(pg::call(get_sortgroupclause_expr, clause, root->processed_tlist));
-    pg::call(add_column_to_pathtarget, request.partial_target, key, clause->tleSortGroupRef);
-    request.grouping.outputs.push_back({key, text_words_for(root, key)});
+    add_key(root, request,
+            pg::as<Expr>(pg::call(get_sortgroupclause_expr, clause, root->processed_tlist)),
+            clause);
   }
-  if (clauses != NIL) {
-    request.grouping.groups = pg::call(estimate_num_groups, root, request.partial_target->exprs,
-                                       input->rows, nullptr, nullptr);
-  }
+  request.grouping.groups = estimate_groups(root, input, request.partial_target->exprs);
   return request;
 }
 
-void add_aggregates(GroupRequest& request, Node* expression) {
-  if (expression == nullptr || pg::call(list_member, request.partial_target->exprs, expression))
-    return;
+void find_aggregates(const List* keys, Node* expression, std::vector<Aggref*>& found) {
+  if (expression == nullptr || pg::call(list_member, keys, expression)) return;
   if (IsA(expression, Var) || IsA(expression, PlaceHolderVar) || IsA(expression, GroupingFunc)) {
     throw Declined{"the query shows something that is neither a GROUP BY key nor an aggregate"};
   }
-  if (!IsA(expression, Aggref)) {
-    for (Node* child : pg::children(expression)) add_aggregates(request, child);
-    return;
-  }
-  auto* partial = pg::make_node<Aggref>(T_Aggref);
-  *partial = *pg::as<Aggref>(expression);
-  if (is_float_sum(partial) && !settings::float_aggregates()) {
+  if (IsA(expression, Aggref)) return found.push_back(pg::as<Aggref>(expression));
+  for (Node* child : pg::children(expression)) find_aggregates(keys, child, found);
+}
+
+std::vector<Aggref*> aggregates_of(const GroupRequest& request) {
+  std::vector<Aggref*> found;
+  for (List* expressions : {request.final_target->exprs, request.having})
+    find_aggregates(request.partial_target->exprs, pg::as<Node>(expressions), found);
+  return found;
+}
+
+void add_aggregate(GroupRequest& request, const Aggref* aggregate) {
+  if (aggregate->aggorder != NIL) throw Declined{"an aggregate has ORDER BY"};
+  if (is_float_sum(aggregate) && !settings::float_aggregates()) {
     throw Declined{"pg_offload.float_aggregates is off"};
   }
+  auto* partial = pg::make_node<Aggref>(T_Aggref);
+  *partial = *aggregate;
   pg::call(mark_partial_aggref, partial, AGGSPLIT_INITIAL_SERIAL);
   if (pg::call(list_member, request.partial_target->exprs, partial)) return;
   pg::call(add_column_to_pathtarget, request.partial_target, &partial->xpr, 0);
   request.grouping.outputs.push_back({&partial->xpr, 0});
+}
+
+// Returns the aggregates that the device is still to compute.
+std::vector<Aggref*> group_by_distinct_arguments(PlannerInfo* root, const RelOptInfo* input,
+                                                 GroupRequest& request) {
+  request.final_target = pg::call(copy_pathtarget, request.final_target);
+  request.final_target->exprs = pg::as<List>(pg::call(copyObjectImpl, request.final_target->exprs));
+  request.having = pg::as<List>(pg::call(copyObjectImpl, request.having));
+  std::vector<Aggref*> aggregates = aggregates_of(request);
+  DistinctAggregates& distinct = request.distinct.emplace(rewrite_distinct_aggregates(aggregates));
+  distinct.clauses = pg::call(list_copy, request.clauses);
+  distinct.groups = request.grouping.groups;
+
+  Index reference = 0;
+  for (const TargetEntry* entry : pg::elements<TargetEntry>(root->processed_tlist))
+    reference = std::max(reference, entry->ressortgroupref);
+  for (Expr* key : distinct.further_keys) {
+    if (IsA(key, Const) || pg::call(list_member, request.partial_target->exprs, key)) continue;
+    add_key(root, request, key, clause_for_key(key, ++reference));
+    pg::call(add_column_to_pathtarget, request.input_target, key, reference);
+  }
+  if (request.clauses == NIL) throw Declined{kConstantKeys};
+  request.grouping.groups = estimate_groups(root, input, request.partial_target->exprs);
+  request.has_aggregates = !distinct.counts.empty();
+  if (!request.has_aggregates) aggregates.clear();
+  return aggregates;
 }
 
 }  // namespace
@@ -93,16 +135,18 @@ void add_aggregates(GroupRequest& request, Node* expression) {
 GroupRequest request_for_aggregates(PlannerInfo* root, const RelOptInfo* input,
                                     const RelOptInfo* output, const GroupPathExtraData* extra) {
   if (root->parse->groupingSets != NIL) throw Declined{"grouping sets are not offloaded"};
-  if (root->hasNonPartialAggs || root->hasNonSerialAggs) {
-    throw Declined{"an aggregate has DISTINCT or ORDER BY, or cannot be computed in parts"};
-  }
   GroupRequest request = request_for_keys(root, input, pg::group_clauses(root));
   if (request.clauses == NIL && root->parse->groupClause != NIL) throw Declined{kConstantKeys};
   request.final_target = output->reltarget;
   request.having = pg::as<List>(extra->havingQual);
   request.has_aggregates = true;
-  add_aggregates(request, pg::as<Node>(output->reltarget->exprs));
-  add_aggregates(request, extra->havingQual);
+  std::vector<Aggref*> aggregates = aggregates_of(request);
+  if (std::ranges::any_of(aggregates, [](const Aggref* one) { return one->aggdistinct != NIL; })) {
+    aggregates = group_by_distinct_arguments(root, input, request);
+  } else if (root->hasNonPartialAggs || root->hasNonSerialAggs) {
+    throw Declined{"an aggregate has ORDER BY, or cannot be computed in parts"};
+  }
+  for (const Aggref* aggregate : aggregates) add_aggregate(request, aggregate);
   if (request.grouping.outputs.empty()) throw Declined{"the query uses no key and no aggregate"};
   return request;
 }
@@ -112,7 +156,7 @@ GroupRequest request_for_distinct(PlannerInfo* root, const RelOptInfo* input) {
   GroupRequest request = request_for_keys(root, input, pg::distinct_clauses(root));
   if (request.clauses == NIL) throw Declined{kConstantKeys};
   request.final_target = input->reltarget;
-  add_aggregates(request, pg::as<Node>(input->reltarget->exprs));
+  aggregates_of(request);  // There are none, but it declines what is not a key.
   return request;
 }
 

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <optional>
+
 #include "executor/scan_plan.h"
+#include "planner/distinct_aggregates.h"
 
 extern "C" {
 #include <nodes/pathnodes.h>
@@ -10,12 +13,14 @@ namespace offload {
 
 // A query's grouping, split into a partial step and a final one.
 struct GroupRequest {
-  List* clauses = NIL;  // of GROUP BY or DISTINCT
+  List* clauses = NIL;  // of GROUP BY or DISTINCT, and the further keys of `distinct`
+  PathTarget* input_target = nullptr;
   PathTarget* partial_target = nullptr;
   PathTarget* final_target = nullptr;
   List* having = NIL;
   bool has_aggregates = false;
   PlannedGrouping grouping;  // the partial target, in terms of the table that the query names
+  std::optional<DistinctAggregates> distinct;
 };
 
 // These throw Declined.

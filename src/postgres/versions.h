@@ -53,6 +53,9 @@ inline Node* in_terms_of_child(PlannerInfo* root, Node* expression, RelOptInfo* 
 inline List* group_clauses(const PlannerInfo* root) { return root->processed_groupClause; }
 inline List* distinct_clauses(const PlannerInfo* root) { return root->processed_distinctClause; }
 
+// The aggregate then sorts its own input for DISTINCT or ORDER BY.
+inline void forget_presorting(Aggref* aggregate) { aggregate->aggpresorted = false; }
+
 #else
 
 inline RelFileNode file_locator(Relation relation) { return relation->rd_node; }
@@ -84,6 +87,8 @@ inline Node* in_terms_of_child(PlannerInfo* root, Node* expression, RelOptInfo* 
 
 inline List* group_clauses(const PlannerInfo* root) { return root->parse->groupClause; }
 inline List* distinct_clauses(const PlannerInfo* root) { return root->parse->distinctClause; }
+
+inline void forget_presorting(Aggref* /*aggregate*/) {}
 
 #endif
 

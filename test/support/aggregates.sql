@@ -19,7 +19,11 @@ END
 $$;
 
 CREATE FUNCTION aggregated(query text, max_rechecked bigint DEFAULT 0) RETURNS SETOF text
-LANGUAGE sql AS $$SELECT same_as_stock(query, node => 'OffloadAgg', max_rechecked => max_rechecked)$$;
+LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN NEXT same_as_stock(query, node => 'OffloadAgg', max_rechecked => max_rechecked);
+END
+$$;
 
 -- PostgreSQL aggregates above an OffloadScan, and offload.why gives a reason that matches.
 CREATE FUNCTION left_to_host(query text, reason text) RETURNS SETOF text LANGUAGE plpgsql AS $$
