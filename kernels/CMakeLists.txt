@@ -27,6 +27,7 @@ set(files
     time_zone.cl
     interval.cl
     groups.cl
+    aggregates.cl
     merge_groups.cl)
 
 set(library "")

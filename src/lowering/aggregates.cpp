@@ -1,9 +1,12 @@
 // Aggregates are known by their transition function, because those with the same one share a state.
 #include "lowering/aggregates.h"
 
-#include "lowering/functions/numeric.h"
-#include "lowering/packing.h"
-#include "lowering/partial_states.h"
+#include <algorithm>
+
+#include "lowering/extremes.h"
+#include "lowering/float_moments.h"
+#include "lowering/limb_sums.h"
+#include "lowering/registry.h"
 
 extern "C" {
 #include <access/htup_details.h>
@@ -40,51 +43,24 @@ Declined unsupported(const Aggref* aggregate) {
                       pg::call(format_procedure, aggregate->aggfnoid))};
 }
 
-Expr* argument_of(const Aggref* aggregate) {
-  return pg::as<TargetEntry>(linitial(aggregate->args))->expr;
+NodeId filtered_argument(Lowering& lowering, const Aggref* aggregate, int position) {
+  Graph& graph = lowering.graph();
+  const NodeId value =
+      aggregate->args == NIL
+          ? graph.literal(1)
+          : lowering.lower(pg::as<TargetEntry>(list_nth(aggregate->args, position))->expr);
+  if (aggregate->aggfilter == nullptr) return value;
+  return graph.choose(lowering.lower_as(aggregate->aggfilter, kBoolean), value,
+                      graph.null(graph.type(value)));
 }
 
-// The state that `make` builds from a group and its count of inputs, or NULL if it had none.
-template <typename Make>
-OutputReader unless_empty(SinkBuilder& sink, NodeId input, Make make) {
-  return [count = sink.count(input), make](const GroupRow& row) -> std::optional<Datum> {
-    if (row.sum(count) == 0) return std::nullopt;
-    return make(row, row.sum(count));
-  };
+NodeId exact_float(const Graph& graph, NodeId input) {
+  if (graph.type(input) == kFloat) return input;
+  throw Declined{"it needs the last digits of a function that devices only approximate"};
 }
 
-struct LimbSum {
-  std::vector<size_t> limbs;
-  int scale = 0;
-  std::optional<size_t> scale_key;
-
-  [[nodiscard]] Scaled read(const GroupRow& row) const {
-    Wide total = 0;
-    for (size_t index = 0; index < limbs.size(); ++index)
-      total += Wide{row.sum(limbs[index])} << 32 * index;
-    return {total, scale_key ? static_cast<int>(row.key(*scale_key)) : scale};
-  }
-};
-
-std::vector<size_t> three_limbs(SinkBuilder& sink, std::string_view function, NodeId value) {
-  const auto limb = [&](int index) {
-    return sink.sum(
-        sink.graph().call(function, kInteger, {value, sink.graph().literal(index)}, kDoubts));
-  };
-  return {limb(0), limb(1), limb(2)};
-}
-
-LimbSum exact_sum(SinkBuilder& sink, NodeId input) {
-  Graph& graph = sink.graph();
-  if (graph.type(input) == kInteger || is_decimal(graph.type(input))) {
-    return {{sink.sum(graph.call("low_limb", kInteger, {input})),
-             sink.sum(graph.call("high_limb", kInteger, {input}))},
-            graph.type(input).scale};
-  }
-  // Values of different scales go to different groups, which the final step adds up.
-  const NodeId wide = widen(graph, input);
-  return {three_limbs(sink, "numeric_limb", wide), 0,
-          sink.key(graph.call("numeric_word", kInteger, {wide, graph.literal(0)}))};
+OutputReader count_reader(size_t count) {
+  return [count](const GroupRow& row) { return Int64GetDatum(row.sum(count)); };
 }
 
 OutputReader lower_sum(SinkBuilder& sink, NodeId input, StateKind kind) {
@@ -95,10 +71,7 @@ OutputReader lower_sum(SinkBuilder& sink, NodeId input, StateKind kind) {
 }
 
 OutputReader lower_variance(SinkBuilder& sink, NodeId input, StateKind kind) {
-  const Type type = sink.graph().type(input);
-  if (type != kInteger && !is_decimal(type))
-    throw Declined{"the device computes a variance only for a fixed scale"};
-  const LimbSum squares{three_limbs(sink, "square_limb", input), 2 * type.scale};
+  const ProductSum squares = square_sum(sink, input, kind == StateKind::Integer);
   return unless_empty(
       sink, input,
       [kind, sum = exact_sum(sink, input), squares](const GroupRow& row, int64_t count) {
@@ -107,70 +80,103 @@ OutputReader lower_variance(SinkBuilder& sink, NodeId input, StateKind kind) {
 }
 
 OutputReader lower_float_sum(SinkBuilder& sink, NodeId input, Oid transition) {
-  if (sink.graph().type(input) != kFloat)
-    throw Declined{"it needs the last digits of a function that devices only approximate"};
   const size_t sum = sink.float_sum(sink.graph().call(
       transition == F_FLOAT4PL ? "float4_summand" : "float8_summand", kInteger, {input}, kDoubts));
   return unless_empty(sink, input, [sum, transition](const GroupRow& row, int64_t count) {
     if (transition == F_FLOAT4PL) return Float4GetDatum(static_cast<float>(row.float_sum(sum)));
     return transition == F_FLOAT8PL ? Float8GetDatum(row.float_sum(sum))
-                                    : float_average_array(count, row.float_sum(sum));
+                                    : float_state(count, {row.float_sum(sum), 0});
   });
 }
 
-OutputReader lower_extreme(SinkBuilder& sink, NodeId input, const Aggref* aggregate,
-                           Oid sort_operator) {
-  Packed packed = pack(sink.graph(), input, pg::type_of(argument_of(aggregate)), 1);
+// An average ignores the state's sum of squares, but a variance may be given the same state.
+bool needs_squares(const Aggref* aggregate, std::span<const GroupOutput> outputs) {
+  return std::ranges::any_of(outputs, [&](const GroupOutput& output) {
+    if (!IsA(output.expression, Aggref)) return false;
+    const auto* other = pg::as<Aggref>(output.expression);
+    return other->aggtransno == aggregate->aggtransno && other->aggfnoid != F_AVG_FLOAT4 &&
+           other->aggfnoid != F_AVG_FLOAT8;
+  });
+}
+
+OutputReader lower_pair(Lowering& lowering, SinkBuilder& sink, const Aggref* aggregate) {
+  Graph& graph = lowering.graph();
+  const NodeId y = exact_float(graph, filtered_argument(lowering, aggregate, 0));
+  const NodeId x = exact_float(graph, filtered_argument(lowering, aggregate, 1));
+  const auto paired = [&](NodeId value, NodeId other) {
+    return graph.choose(graph.is_null(other), graph.null(kFloat), value);
+  };
+  if (aggregate->aggfnoid != F_REGR_COUNT)
+    return lower_regression(sink, paired(x, y), paired(y, x));
+  sink.count(x);  // PostgreSQL evaluates x, which may fail, even where y is null
+  return count_reader(sink.count(paired(x, y)));
+}
+
+OutputReader lower_interval_sum(SinkBuilder& sink, NodeId input, bool is_average) {
+  const auto part = [&](int index) {
+    return exact_sum(
+        sink, sink.graph().call("interval_word", kInteger, {input, sink.graph().literal(index)}));
+  };
+  return unless_empty(sink, input,
+                      [months = part(0), days = part(1), time = part(2), is_average](
+                          const GroupRow& row, int64_t count) {
+                        const Datum sum =
+                            interval_datum({months.read(row).mantissa, days.read(row).mantissa,
+                                            time.read(row).mantissa});
+                        return is_average ? interval_average_array(count, sum) : sum;
+                      });
+}
+
+bool sorts_ascending(Oid sort_operator) {
   Oid family = InvalidOid;
   Oid type = InvalidOid;
   int16 strategy = 0;
-  if (!packed.is_ordered ||
-      !pg::call(get_ordering_op_properties, sort_operator, &family, &type, &strategy))
-    throw unsupported(aggregate);
-  const bool is_minimum = strategy == BTLessStrategyNumber;
-  const size_t word = sink.maximum(sink.graph().call(
-      is_minimum ? "minimum_candidate" : "maximum_candidate", kInteger, packed.words));
-  return unless_empty(sink, input,
-                      [word, is_minimum, unpack = std::move(packed.unpack)](const GroupRow& row,
-                                                                            int64_t /*count*/) {
-                        const int64_t value =
-                            row.maximum(word) ^ (is_minimum ? INT64_MAX : INT64_MIN);
-                        return unpack({&value, 1});
-                      });
+  pg::call(get_ordering_op_properties, sort_operator, &family, &type, &strategy);
+  return strategy == BTLessStrategyNumber;
 }
 
 }  // namespace
 
 NodeId filtered_input(Lowering& lowering, const Aggref* aggregate) {
-  Graph& graph = lowering.graph();
-  const NodeId value =
-      aggregate->args == NIL ? graph.literal(1) : lowering.lower(argument_of(aggregate));
-  if (aggregate->aggfilter == nullptr) return value;
-  return graph.choose(lowering.lower_as(aggregate->aggfilter, kBoolean), value,
-                      graph.null(graph.type(value)));
+  return filtered_argument(lowering, aggregate, 0);
 }
 
 bool is_float_sum(const Aggref* aggregate) {
-  const Oid function = aggregate->aggfnoid;
-  return function == F_SUM_FLOAT4 || function == F_SUM_FLOAT8 || function == F_AVG_FLOAT4 ||
-         function == F_AVG_FLOAT8;
+  const Oid transition = look_up(aggregate).transition;
+  return transition == F_FLOAT4PL || transition == F_FLOAT8PL || transition == F_FLOAT4_ACCUM ||
+         transition == F_FLOAT8_ACCUM || transition == F_FLOAT8_REGR_ACCUM;
 }
 
-OutputReader lower_aggregate(Lowering& lowering, SinkBuilder& sink, const Aggref* aggregate) {
+OutputReader lower_aggregate(Lowering& lowering, SinkBuilder& sink, const GroupOutput& output,
+                             std::span<const GroupOutput> outputs) {
+  const auto* aggregate = pg::as<Aggref>(output.expression);
   const Definition definition = look_up(aggregate);
+  if (definition.transition == F_FLOAT8_REGR_ACCUM || aggregate->aggfnoid == F_REGR_COUNT)
+    return lower_pair(lowering, sink, aggregate);
   if (definition.transition == InvalidOid || list_length(aggregate->args) > 1)
     throw unsupported(aggregate);
   const NodeId input = filtered_input(lowering, aggregate);
-  if (definition.sort_operator != InvalidOid)
-    return lower_extreme(sink, input, aggregate, definition.sort_operator);
-  if (is_float_sum(aggregate)) return lower_float_sum(sink, input, definition.transition);
+  if (definition.sort_operator != InvalidOid) {
+    return lower_extreme(sink, input, aggregate, sorts_ascending(definition.sort_operator),
+                         output.text_words);
+  }
+  // From PostgreSQL 17 on, this and sum(interval) have another state, and are declined.
+  if (aggregate->aggfnoid == F_AVG_INTERVAL && aggregate->aggtranstype == INTERVALARRAYOID)
+    return lower_interval_sum(sink, input, true);
   switch (definition.transition) {
     case F_INT8INC:
-    case F_INT8INC_ANY: {
-      const size_t count = sink.graph()[input].op == Op::Literal ? sink.sum(sink.graph().literal(1))
-                                                                 : sink.count(input);
-      return [count](const GroupRow& row) { return Int64GetDatum(row.sum(count)); };
-    }
+    case F_INT8INC_ANY:
+      return count_reader(sink.graph()[input].op == Op::Literal ? sink.sum(sink.graph().literal(1))
+                                                                : sink.count(input));
+    case F_FLOAT4_ACCUM:
+    case F_FLOAT8_ACCUM:
+      if (needs_squares(aggregate, outputs))
+        return lower_float_variance(sink, exact_float(sink.graph(), input));
+      [[fallthrough]];
+    case F_FLOAT4PL:
+    case F_FLOAT8PL:
+      return lower_float_sum(sink, exact_float(sink.graph(), input), definition.transition);
+    case F_INTERVAL_PL: return lower_interval_sum(sink, input, false);
     case F_INT2_SUM:
     case F_INT4_SUM:
       return unless_empty(sink, input,

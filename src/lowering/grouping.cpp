@@ -4,7 +4,7 @@
 
 #include "lowering/aggregates.h"
 #include "lowering/limits.h"
-#include "lowering/packing.h"
+#include "lowering/registry.h"
 
 namespace offload {
 namespace {
@@ -16,21 +16,39 @@ constexpr size_t kMaxOutputs = 62;
 // The first key word has the flags, and is there even without keys, so that a slot is never empty.
 constexpr size_t kNullFlagsWord = 0;
 
-OutputReader lower_key(SinkBuilder& builder, Packed packed, int64_t null_flag) {
+bool is_json(const Expr* key) { return sql_type(pg::type_of(key)).oid == JSONBOID; }
+
+// A node that is null where the key is.
+NodeId key_node(Lowering& lowering, Expr* key) {
+  return is_json(key) ? lowering.lower_call(F_JSONB_TYPEOF, {key}, InvalidOid)
+                      : lowering.lower(key);
+}
+
+OutputReader lower_key(Lowering& lowering, SinkBuilder& builder, const GroupOutput& key,
+                       int64_t null_flag) {
+  Packed packed = is_json(key.expression) ? pack_json(lowering, key.expression, key.text_words)
+                                          : pack(lowering.graph(), lowering.lower(key.expression),
+                                                 pg::type_of(key.expression), key.text_words);
+  return [null_flag, read = key_reader(builder, std::move(packed))](
+             const GroupRow& row) -> std::optional<Datum> {
+    if ((row.key(kNullFlagsWord) & null_flag) != 0) return std::nullopt;
+    return read(row);
+  };
+}
+
+}  // namespace
+
+std::function<Datum(const GroupRow&)> key_reader(SinkBuilder& sink, Packed packed) {
   std::vector<size_t> positions;
   positions.reserve(packed.words.size());
-  for (const NodeId word : packed.words) positions.push_back(builder.key(word));
-  return [positions, null_flag, unpack = std::move(packed.unpack),
-          words = std::vector<int64_t>(positions.size())](
-             const GroupRow& row) mutable -> std::optional<Datum> {
-    if ((row.key(kNullFlagsWord) & null_flag) != 0) return std::nullopt;
+  for (const NodeId word : packed.words) positions.push_back(sink.key(word));
+  return [positions, unpack = std::move(packed.unpack),
+          words = std::vector<int64_t>(positions.size())](const GroupRow& row) mutable {
     std::ranges::transform(positions, words.begin(),
                            [&](size_t position) { return row.key(position); });
     return unpack(words);
   };
 }
-
-}  // namespace
 
 size_t SinkBuilder::key(NodeId word) {
   return add(sink_.keys, graph_.call("group_key", kInteger, {or_zero(word)}, kDoubts));
@@ -57,15 +75,14 @@ std::vector<OutputReader> lower_grouping(Lowering& lowering,
   if (outputs.size() > kMaxOutputs)
     throw Declined{format_text("it has more than {} keys and aggregates", kMaxOutputs)};
   Graph& graph = lowering.graph();
-  std::vector<NodeId> keys(outputs.size());
   NodeId null_flags = graph.literal(0);
   bool has_keys = false;
   for (size_t index = 0; index < outputs.size(); ++index) {
     check_condition_size(outputs[index].expression);
     if (IsA(outputs[index].expression, Aggref)) continue;
-    keys[index] = lowering.lower(outputs[index].expression);
-    const NodeId flag = graph.choose(graph.is_null(keys[index]), graph.literal(int64_t{1} << index),
-                                     graph.literal(0));
+    const NodeId key = key_node(lowering, outputs[index].expression);
+    const NodeId flag =
+        graph.choose(graph.is_null(key), graph.literal(int64_t{1} << index), graph.literal(0));
     null_flags = has_keys ? graph.call("wrapping_add", kInteger, {null_flags, flag}) : flag;
     has_keys = true;
   }
@@ -76,12 +93,10 @@ std::vector<OutputReader> lower_grouping(Lowering& lowering,
   builder.sum(graph.literal(1));
   std::vector<OutputReader> readers;
   for (size_t index = 0; index < outputs.size(); ++index) {
-    const auto& [expression, text_words] = outputs[index];
-    readers.push_back(IsA(expression, Aggref)
-                          ? lower_aggregate(lowering, builder, pg::as<Aggref>(expression))
-                          : lower_key(builder,
-                                      pack(graph, keys[index], pg::type_of(expression), text_words),
-                                      int64_t{1} << index));
+    const GroupOutput& output = outputs[index];
+    readers.push_back(IsA(output.expression, Aggref)
+                          ? lower_aggregate(lowering, builder, output, outputs)
+                          : lower_key(lowering, builder, output, int64_t{1} << index));
   }
   if (sink.shape().words > kMaxGroupWords) {
     throw Declined{

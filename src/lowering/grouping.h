@@ -7,14 +7,14 @@
 #include <span>
 #include <vector>
 
-#include "lowering/lowering.h"
+#include "lowering/packing.h"
 
 namespace offload {
 
 // A key, or an Aggref whose partial state is wanted.
 struct GroupOutput {
   Expr* expression;
-  int text_words;  // the room for a key that is text
+  int text_words;  // the room for a text that is a key, or the input of min or max
 };
 
 class GroupRow {
@@ -63,6 +63,18 @@ class SinkBuilder {
   Graph& graph_;
   GroupSink& sink_;
 };
+
+// Makes the words keys, and reads the value from a group in which it is not null.
+std::function<Datum(const GroupRow&)> key_reader(SinkBuilder& sink, Packed packed);
+
+// The state that `make` builds from a group and its count of inputs, or NULL if it had none.
+template <typename Make>
+OutputReader unless_empty(SinkBuilder& sink, NodeId input, Make make) {
+  return [count = sink.count(input), make](const GroupRow& row) -> std::optional<Datum> {
+    if (row.sum(count) == 0) return std::nullopt;
+    return make(row, row.sum(count));
+  };
+}
 
 // Gives the scan its sink, or throws Declined. Returns a reader for each output.
 std::vector<OutputReader> lower_grouping(Lowering& lowering,

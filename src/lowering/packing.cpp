@@ -1,14 +1,18 @@
 #include "lowering/packing.h"
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
 
+#include "lowering/functions/datetime.h"
+#include "lowering/functions/json.h"
 #include "lowering/functions/numeric.h"
 #include "lowering/partial_states.h"
 
 extern "C" {
 #include <port/pg_bswap.h>
 #include <utils/builtins.h>
+#include <utils/jsonb.h>
 #include <utils/uuid.h>
 }
 
@@ -35,18 +39,37 @@ Packed pack_float(Graph& graph, NodeId value, bool is_real) {
           true};
 }
 
-Packed pack_text(Graph& graph, NodeId value, int count) {
-  Packed packed{{}, [](Words words) {
-                  const auto* bytes = reinterpret_cast<const char*>(words.data());
-                  return PointerGetDatum(pg::call(cstring_to_text_with_len, bytes,
-                                                  strnlen(bytes, words.size_bytes())));
-                }};
-  for (int index = 0; index < count; ++index) {
-    packed.words.push_back(graph.call(
-        "text_key_word", kInteger, {value, graph.literal(index), graph.literal(count)}, kDoubts));
-  }
-  return packed;
+std::string_view text_in(Words words) {
+  const auto* bytes = reinterpret_cast<const char*>(words.data());
+  return {bytes, strnlen(bytes, words.size_bytes())};
 }
+
+Datum unpack_text(Words words) {
+  const std::string_view text = text_in(words);
+  return PointerGetDatum(pg::call(cstring_to_text_with_len, text.data(), text.size()));
+}
+
+std::vector<NodeId> words_of_text(Graph& graph, NodeId value, int count) {
+  const bool may_be_mapped = std::ranges::any_of(
+      graph.reachable({value}), [&](NodeId id) { return graph[id].function == "text_map_case"; });
+  std::vector<NodeId> words(count);
+  for (int index = 0; index < count; ++index) {
+    words[index] = graph.call(may_be_mapped ? "mapped_key_word" : "text_key_word", kInteger,
+                              {value, graph.literal(index), graph.literal(count)}, kDoubts);
+  }
+  return words;
+}
+
+Datum unpack_json(Words words) {
+  const std::string_view kind = text_in(words.first(1));
+  std::string text(kind == "null" ? kind : text_in(words.subspan(1)));
+  if (kind != "string") return pg::call_sql(F_JSONB_IN, InvalidOid, CStringGetDatum(text.c_str()));
+  JsonbValue string{.type = jbvString};
+  string.val.string = {static_cast<int>(text.size()), text.data()};
+  return PointerGetDatum(pg::call(JsonbValueToJsonb, &string));
+}
+
+Datum unpack_interval(Words words) { return interval_datum({words[0], words[1], words[2]}); }
 
 Datum unpack_numeric(Words words) {
   const Wide magnitude = Wide{words[3]} << 64 | static_cast<uint64_t>(words[2]);
@@ -66,9 +89,10 @@ Packed pack(Graph& graph, NodeId value, Oid type, int text_words) {
   // A Datum holds a boolean or an integer of any size as the word does.
   const auto as_it_is = [](Words words) { return Int64GetDatum(words[0]); };
   if (form == kBoolean) return {{graph.call("bool_to_long", kInteger, {value})}, as_it_is, true};
-  if (form == kInteger && base != INTERVALOID) return {{value}, as_it_is, base != ANYENUMOID};
+  if (form == kInteger) return {{value}, as_it_is, base != ANYENUMOID};
   if (form == kFloat) return pack_float(graph, value, base == FLOAT4OID);
-  if (form == kText) return pack_text(graph, value, text_words);
+  if (form == kText) return {words_of_text(graph, value, text_words), unpack_text};
+  if (form == kInterval) return {indexed_words(graph, "interval_word", value, 3), unpack_interval};
   if (form == kNumeric) return {indexed_words(graph, "numeric_word", value, 4), unpack_numeric};
   if (base == UUIDOID) return {indexed_words(graph, "uuid_word", value, 2), unpack_uuid};
   if (is_decimal(form)) {
@@ -82,6 +106,16 @@ Packed pack(Graph& graph, NodeId value, Oid type, int text_words) {
     throw Declined{"it needs the last digits of a function that devices only approximate"};
   throw Declined{
       format_text("the device cannot group or aggregate type {}", pg::call(format_type_be, type))};
+}
+
+Packed pack_json(Lowering& lowering, Expr* value, int text_words) {
+  Graph& graph = lowering.graph();
+  const JsonField field = json_field(lowering, value);
+  Packed packed{words_of_text(graph, lowering.column(json_kind_source(field), kText), 1),
+                unpack_json};
+  const NodeId text = lowering.column(json_text_source(field), kText);
+  for (const NodeId word : words_of_text(graph, text, text_words)) packed.words.push_back(word);
+  return packed;
 }
 
 }  // namespace offload

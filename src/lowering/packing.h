@@ -18,4 +18,7 @@ struct Packed {
 // Throws Declined for an inexact value. A text longer than `text_words` is unsure.
 Packed pack(Graph& graph, NodeId value, Oid type, int text_words);
 
+// Of a jsonb column or a path into one, as its kind and its text.
+Packed pack_json(Lowering& lowering, Expr* value, int text_words);
+
 }  // namespace offload

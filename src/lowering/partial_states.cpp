@@ -1,6 +1,7 @@
 #include "lowering/partial_states.h"
 
 #include <array>
+#include <vector>
 
 #include "postgres/border.h"
 
@@ -9,6 +10,7 @@ extern "C" {
 #include <libpq/pqformat.h>
 #include <utils/array.h>
 #include <utils/fmgroids.h>
+#include <utils/timestamp.h>
 }
 
 namespace offload {
@@ -19,32 +21,27 @@ constexpr int kDigitBase = 10000;
 constexpr int kNegativeSign = 0x4000;
 
 // As numeric.c's numericvar_serialize, whose digits are aligned to the decimal point.
-void send_number(StringInfo out, Scaled number) {
+void send_number(StringInfo out, const Int256& mantissa, int scale) {
   constexpr std::array kPowers{1, 10, 100, 1000, 10000};
-  const int partial_places = number.scale % kDigitPlaces;
-  std::array<int16_t, 12> digits{};  // least significant first
+  const int partial_places = scale % kDigitPlaces;
+  std::array<int16_t, 21> digits{};  // least significant first
   int count = 0;
-  unsigned __int128 rest = number.mantissa < 0 ? -number.mantissa : number.mantissa;
-  if (partial_places != 0 && rest != 0) {
-    digits[count++] = rest % kPowers[partial_places] * kPowers[kDigitPlaces - partial_places];
-    rest /= kPowers[partial_places];
-  }
-  for (; rest > UINT64_MAX; rest /= kDigitBase) digits[count++] = rest % kDigitBase;
-  for (uint64_t narrow = rest; narrow != 0; narrow /= kDigitBase)
-    digits[count++] = narrow % kDigitBase;
+  Int256 rest = mantissa.is_negative() ? -mantissa : mantissa;
+  if (partial_places != 0 && !rest.is_zero())
+    digits[count++] = rest.divide(kPowers[partial_places]) * kPowers[kDigitPlaces - partial_places];
+  while (!rest.is_zero()) digits[count++] = rest.divide(kDigitBase);
 
-  const int fraction_digits = (number.scale + kDigitPlaces - 1) / kDigitPlaces;
+  const int fraction_digits = (scale + kDigitPlaces - 1) / kDigitPlaces;
   pq_sendint32(out, count);
   pq_sendint32(out, count == 0 ? 0 : count - fraction_digits - 1);
-  pq_sendint32(out, number.mantissa < 0 ? kNegativeSign : 0);
-  pq_sendint32(out, number.scale);
+  pq_sendint32(out, mantissa.is_negative() ? kNegativeSign : 0);
+  pq_sendint32(out, scale);
   while (count > 0) pq_sendint16(out, digits[--count]);
 }
 
-template <size_t Count>
-Datum array_of(Oid type, std::array<Datum, Count> elements) {
-  return PointerGetDatum(
-      pg::call(construct_array, elements.data(), Count, type, 8, FLOAT8PASSBYVAL, TYPALIGN_DOUBLE));
+Datum array_of(Oid type, std::vector<Datum> elements) {
+  return PointerGetDatum(pg::call(construct_array, elements.data(), elements.size(), type, 8,
+                                  FLOAT8PASSBYVAL, TYPALIGN_DOUBLE));
 }
 
 }  // namespace
@@ -56,22 +53,45 @@ Datum numeric_datum(Scaled number) {
 }
 
 Datum count_and_sum_array(int64_t count, int64_t sum) {
-  return array_of(INT8OID, std::array{Int64GetDatum(count), Int64GetDatum(sum)});
+  return array_of(INT8OID, {Int64GetDatum(count), Int64GetDatum(sum)});
 }
 
-Datum float_average_array(int64_t count, double sum) {
-  return array_of(FLOAT8OID,
-                  std::array{Float8GetDatum(count), Float8GetDatum(sum), Float8GetDatum(0)});
+Datum float_state(int64_t count, std::initializer_list<double> sums) {
+  std::vector<Datum> elements;
+  elements.reserve(1 + sums.size());
+  elements.push_back(Float8GetDatum(count));
+  for (const double sum : sums) elements.push_back(Float8GetDatum(sum));
+  return array_of(FLOAT8OID, std::move(elements));
+}
+
+Datum interval_datum(IntervalParts parts) {
+  return pg::call([&] {
+    auto* interval = static_cast<Interval*>(palloc(sizeof(Interval)));
+    *interval = {.time = static_cast<int64>(parts.microseconds),
+                 .day = static_cast<int32>(parts.days),
+                 .month = static_cast<int32>(parts.months)};
+    if (interval->time != parts.microseconds || interval->day != parts.days ||
+        interval->month != parts.months) {
+      ereport(ERROR, errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE), errmsg("interval out of range"));
+    }
+    return IntervalPGetDatum(interval);
+  });
+}
+
+Datum interval_average_array(int64_t count, Datum sum) {
+  std::array elements{sum, interval_datum({0, 0, count})};
+  return PointerGetDatum(pg::call(construct_array, elements.data(), elements.size(), INTERVALOID,
+                                  sizeof(Interval), false, TYPALIGN_DOUBLE));
 }
 
 Datum serialised_state(StateKind kind, int64_t count, Scaled sum,
-                       std::optional<Scaled> sum_of_squares) {
+                       const std::optional<Int256>& sum_of_squares) {
   return pg::call([&] {
     StringInfoData out;
     pq_begintypsend(&out);
     pq_sendint64(&out, count);
-    send_number(&out, sum);
-    if (sum_of_squares) send_number(&out, *sum_of_squares);
+    send_number(&out, Int256(sum.mantissa), sum.scale);
+    if (sum_of_squares) send_number(&out, *sum_of_squares, 2 * sum.scale);
     if (kind == StateKind::Numeric) {
       // The largest scale and its rows, then the counts of NaN and the infinities.
       pq_sendint32(&out, sum.scale);
