@@ -36,6 +36,12 @@ OutputReader lower_key(Lowering& lowering, SinkBuilder& builder, const GroupOutp
   };
 }
 
+// Such as avg(x * 2) and stddev(x * 2), whose constants would otherwise be separate arguments.
+bool share_state(const Expr* left, const Expr* right) {
+  return IsA(left, Aggref) && IsA(right, Aggref) &&
+         pg::as<Aggref>(left)->aggtransno == pg::as<Aggref>(right)->aggtransno;
+}
+
 }  // namespace
 
 std::function<Datum(const GroupRow&)> key_reader(SinkBuilder& sink, Packed packed) {
@@ -94,9 +100,15 @@ std::vector<OutputReader> lower_grouping(Lowering& lowering,
   std::vector<OutputReader> readers;
   for (size_t index = 0; index < outputs.size(); ++index) {
     const GroupOutput& output = outputs[index];
-    readers.push_back(IsA(output.expression, Aggref)
-                          ? lower_aggregate(lowering, builder, output, outputs)
-                          : lower_key(lowering, builder, output, int64_t{1} << index));
+    size_t first = 0;
+    while (first < index && !share_state(outputs[first].expression, output.expression)) ++first;
+    if (first < index) {
+      readers.push_back(readers[first]);
+    } else if (IsA(output.expression, Aggref)) {
+      readers.push_back(lower_aggregate(lowering, builder, output, outputs));
+    } else {
+      readers.push_back(lower_key(lowering, builder, output, int64_t{1} << index));
+    }
   }
   if (sink.shape().words > kMaxGroupWords) {
     throw Declined{

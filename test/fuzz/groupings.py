@@ -13,17 +13,33 @@ INPUTS = 6
 ERRORS = 3
 
 _INTEGER = ["sum({})", "avg({})", "min({})", "max({})", "var_pop({})"]
+# Small whole numbers, whose sums are exact and whose moments are multiples of 1 / count².
+_WHOLE = "CASE WHEN abs({0}) < 100 THEN floor({0}) END"
 # Stock may show any of several equal values, and adds floats in another order.
-_FLOAT = ["min({}) + 0", "max({}) + 0"]
+_FLOAT = [
+    "min({}) + 0",
+    "max({}) + 0",
+    f"avg({_WHOLE}) + 0",
+    f"round(var_pop({_WHOLE}) * count({_WHOLE}) ^ 2)",
+    f"round(regr_sxy({_WHOLE}, id % 7) * regr_count({_WHOLE}, id % 7)) + 0",
+]
+# Whether a sum of longer ones overflows depends on their order.
+_SHORT = "FILTER (WHERE ({0}) BETWEEN '-9 years' AND '9 years')"
 _AGGREGATES = {
     "int2": _INTEGER,
     "int4": _INTEGER,
     "int8": _INTEGER,
-    "numeric": ["sum({})", "avg({})", "stddev({})", "trim_scale(min({}))"],
+    "numeric": ["sum({})", "avg({})", "stddev({})", "trim_scale(min({}))", "trim_scale(max({}))"],
+    "interval": [
+        "justify_interval(min({}))",
+        f"justify_interval(max({{0}}) {_SHORT})",
+        f"avg({{0}}) {_SHORT}",
+    ],
+    "bpchar": ["min({})::text", "max({})::text"],
     "float4": _FLOAT,
     "float8": _FLOAT,
     "bool": ["bool_and({})", "bool_or({})"],
-    **{type: ["min({})", "max({})"] for type in ("date", "timestamp", "timestamptz")},
+    **{type: ["min({})", "max({})"] for type in ("date", "timestamp", "timestamptz", "text", "mood")},
 }
 
 

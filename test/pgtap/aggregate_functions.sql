@@ -1,3 +1,4 @@
+-- One kernel shape is enough.
 CALL create_sales();
 ALTER TABLE sales ADD span interval, ADD doc jsonb, ADD word text;
 UPDATE sales SET
@@ -41,8 +42,9 @@ SELECT ok(is_offloaded('TABLE moments') AND is_offloaded('TABLE sums'), 'the mea
 SET pg_offload.enabled = on;
 CREATE TABLE offloaded AS SELECT * FROM moments JOIN sums USING (kind);
 RESET pg_offload.enabled;
-SELECT cmp_ok(greatest(abs(o.variance / e.variance - 1), abs(o.covariance / e.variance + 1)), '<', 1e-15::float8, 'variance of ' || kind),
-       cmp_ok(greatest(abs(o.sum - e.sum), abs(o.avg * 20000 - e.sum)) / magnitude, '<', 20000 * 2::float8 ^ -53, 'sum of ' || kind)
+SELECT cmp_ok(greatest(abs(o.variance / e.variance - 1), abs(o.covariance / e.variance + 1)), '<', 1e-15::float8, 'variance of ' || kind)
+FROM offloaded o JOIN exact e USING (kind);
+SELECT cmp_ok(greatest(abs(o.sum - e.sum), abs(o.avg * 20000 - e.sum)) / magnitude, '<', 20000 * 2::float8 ^ -53, 'sum of ' || kind)
 FROM offloaded o JOIN exact e USING (kind);
 
 -- A constant has no variance, and so no correlation or slope.
@@ -68,7 +70,7 @@ UPDATE sales SET size = 'tiny' WHERE id = 7;
 VACUUM FREEZE sales, sales;
 SELECT aggregated(format('SELECT %s FROM sales WHERE id > %s %s', list, first, grouping))
 FROM (VALUES ('variance(loose), stddev_pop(b * loose), var_pop(b), var_samp(i)', 'GROUP BY shop'),
-             ('trim_scale(min(loose)), trim_scale(max(loose)), min(b * 12.5 + loose), max(b * 12.5 + loose)', ''),
+             ('trim_scale(min(loose)), trim_scale(max(loose)), min(b * loose), max(b * loose)', ''),
              ('min(size), max(size), max(size) FILTER (WHERE NOT paid)', 'GROUP BY shop'),
              ('min(span), max(span), sum(span), avg(span), max(moment - day), avg(moment - day)', 'GROUP BY shop')
      ) cases (list, grouping), unnest(ARRAY[0, 69999, 70000]) first;
@@ -78,12 +80,11 @@ SELECT same_as_stock('SELECT sum(interval ''100000 years'' * r) FROM sales', nod
 SELECT aggregated('SELECT span, count(*) FROM sales WHERE id < 3000 GROUP BY 1');
 SELECT aggregated($$SELECT count(*) FROM sales GROUP BY CASE WHEN paid THEN interval '1 day' ELSE '24 hours' END$$);
 SELECT aggregated('SELECT lower(word), upper(word), count(*) FROM sales GROUP BY 1, 2');
-SELECT aggregated($$SELECT (doc -> 'k')::text, count(*) FROM sales GROUP BY doc -> 'k'$$);
-SELECT aggregated('SELECT DISTINCT doc FROM sales');
-SELECT aggregated(format('SELECT %s, count(*) FROM sales GROUP BY 1', bucket))
-FROM unnest(ARRAY['floor(extract(epoch FROM moment) / 300) * 300', 'floor(id / 5000.0) * 5000.0',
-                  'floor(price / 5000.0) * 5000.0', 'floor(f / 5000.0) * 5000.0',
-                  'date_trunc(''week'', moment AT TIME ZONE ''Europe/Berlin'')::date']) bucket;
+SELECT aggregated($$SELECT DISTINCT doc, doc -> 'k' FROM sales$$);
+SELECT aggregated($$SELECT floor(extract(epoch FROM moment) / 300) * 300, floor(id / 5000.0) * 5000.0,
+                           floor(price / 5000.0) * 5000.0, floor(f / 5000.0) * 5000.0,
+                           date_trunc('week', moment AT TIME ZONE 'Europe/Berlin')::date, count(*)
+                    FROM sales GROUP BY 1, 2, 3, 4, 5$$);
 -- Lower case takes more bytes here, and no longer fits.
 INSERT INTO sales (word) VALUES (repeat('Ⱥ', 11));
 SELECT aggregated('SELECT lower(word), upper(word), count(*) FROM sales GROUP BY 1, 2', 1);
