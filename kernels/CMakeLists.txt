@@ -28,7 +28,12 @@ set(files
     interval.cl
     groups.cl
     aggregates.cl
-    merge_groups.cl)
+    local_groups.cl
+    rows.cl
+    ranks.cl
+    joins.cl
+    library_groups.cl
+    library_joins.cl)
 
 set(library "")
 foreach(file ${files})

@@ -76,7 +76,7 @@ INLINE uint utf8_bytes(const uint code_point, const uint size) {
 }
 
 // Eight bytes of a text that has a case map, padded with zeros.
-static ulong __attribute__((noinline)) mapped_word(const text a, const uint begin) {
+OUT_OF_LINE ulong mapped_word(const text a, const uint begin) {
   ulong word = 0;
   for (uint at = 0, written = 0; at < a.size && written < begin + 8;) {
     const uint code_point = text_next(a, &at);

@@ -106,9 +106,8 @@ INLINE test_cell unpack_test(const uchar packed) {
   return (test_cell){(packed & 1) != 0, (packed & 2) != 0, (packed & 4) != 0};
 }
 
-#define FILL_MEMO(memo, test, column)                                             \
-  for (uint entry = get_local_id(0); column.width != 0 && entry < column.entries; \
-       entry += get_local_size(0))                                                \
+#define FILL_MEMO(memo, test, column, first, step)                                     \
+  for (uint entry = first; column.width != 0 && entry < column.entries; entry += step) \
   memo[entry] = test(arguments, text_entry(column, entry))
 
 #define TEST_AT(memo, test, column, row)                  \

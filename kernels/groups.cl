@@ -4,11 +4,7 @@
 // A launch has several replicas of its table, which merge_groups then folds into the first. A CPU
 // work-group has one to itself. A GPU's work-items share them, to spread their atomic updates.
 
-#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
-
 #define MAX_PROBES 32
-#define FOR_EACH_WORD(word, begin, end) \
-  _Pragma("unroll") for (uint word = (begin); word < (end); ++word)
 
 // Where each kind of word ends.
 typedef struct {
@@ -43,15 +39,28 @@ INLINE ulong combine_word(const group_shape shape, const uint word, const ulong 
 
 // A key is claimed a word at a time. Whoever finds or writes all its words has the slot, so
 // nobody waits for anybody, and no fence is needed.
-INLINE bool claim_word(const group_table table, global ulong* stored, const ulong wanted) {
-  const ulong found = *stored;
-  if (found != 0) return found == wanted;
-  if (!table.shared) {
-    *stored = wanted;
-    return true;
+#define CLAIM_ATOMICALLY(stored, wanted)                     \
+  ulong found = PEEK_ULONG(stored);                          \
+  if (found == 0) found = atom_cmpxchg(stored, 0UL, wanted); \
+  return (found == 0) | (found == wanted)
+
+#define COMBINE_ATOMICALLY(shape, word, stored, update)                 \
+  for (ulong expected = PEEK_ULONG(stored);;) {                         \
+    const ulong combined = combine_word(shape, word, expected, update); \
+    if (word < shape.maxima && combined == expected) break;             \
+    const ulong found = atom_cmpxchg(stored, expected, combined);       \
+    if (found == expected) break;                                       \
+    expected = found;                                                   \
   }
-  const ulong before = atom_cmpxchg(stored, 0UL, wanted);
-  return (before == 0) | (before == wanted);
+
+INLINE bool claim_word(const group_table table, global ulong* stored, const ulong wanted) {
+  if (table.shared) {
+    CLAIM_ATOMICALLY(stored, wanted);
+  }
+  if (*stored == wanted) return true;
+  if (*stored != 0) return false;
+  *stored = wanted;
+  return true;
 }
 
 INLINE void update_word(const group_table table, const group_shape shape, const uint word,
@@ -61,13 +70,7 @@ INLINE void update_word(const group_table table, const group_shape shape, const 
   } else if (update != 0 && word < shape.sums) {
     atom_add(stored, update);
   } else if (update != 0) {
-    for (ulong expected = *stored;;) {
-      const ulong combined = combine_word(shape, word, expected, update);
-      if (word < shape.maxima && combined == expected) break;
-      const ulong found = atom_cmpxchg(stored, expected, combined);
-      if (found == expected) break;
-      expected = found;
-    }
+    COMBINE_ATOMICALLY(shape, word, stored, update)
   }
 }
 
@@ -76,41 +79,57 @@ INLINE ulong mix_key(const ulong hash, const ulong word) {
   return product ^ product >> 32;
 }
 
-// Returns false if the table has no room for the group.
-INLINE bool add_to_group(const group_table table, const group_shape shape, const ulong* row) {
+// In these, a row's words are `stride` apart.
+INLINE uint hash_of_keys(const group_shape shape, const ulong* row, const uint stride) {
   ulong hash = 0;
-  FOR_EACH_WORD(word, 0, shape.keys) hash = mix_key(hash, row[word]);
-  hash = mix_key(hash, 0);
+  FOR_EACH_WORD(word, 0, shape.keys) hash = mix_key(hash, row[word * stride]);
+  return mix_key(hash, 0);
+}
+
+INLINE void add_to_group(const group_table table, const group_shape shape, const uint hash,
+                         const ulong* row, const uint stride, global output_header* output) {
   for (uint probe = 0; probe < MAX_PROBES; ++probe) {
     global ulong* slot = slot_at(table, shape, (hash + probe) & (table.slots - 1));
     bool is_own = true;
     FOR_EACH_WORD(word, 0, shape.keys)
-    is_own = is_own && claim_word(table, slot + word * table.step, row[word]);
+    is_own = is_own && claim_word(table, slot + word * table.step, row[word * stride]);
     if (!is_own) continue;
     FOR_EACH_WORD(word, shape.keys, shape.words)
-    update_word(table, shape, word, slot + word * table.step, row[word]);
-    return true;
+    update_word(table, shape, word, slot + word * table.step, row[word * stride]);
+    return;
   }
-  return false;
+  raise_flag(&output->overflow);
 }
 
-// These two take the verdict and words of a row from the sink, and return what is left of the row
-// for the host: nothing, or a recheck.
-INLINE uchar group_row(const group_table table, const group_shape shape, global uint* output,
-                       const ulong* row, const uchar verdict) {
-  if (verdict != KEEP) return verdict;
-  if (add_to_group(table, shape, row)) return DROP;
-  if (output[OUTPUT_OVERFLOW] == 0) atomic_or(output + OUTPUT_OVERFLOW, 1);
-  return RECHECK;
+// A sink's verdict on a row is DROP if the row is to be added, and RECHECK if not.
+INLINE void group_batch(const group_table table, const group_shape shape, const ulong* words,
+                        const selection* rows, const uint from, global output_header* output) {
+  const size_t count = batch_size(rows, from);
+  uint hashes[SINK_ROWS];
+  for (size_t i = 0; i < count; ++i) hashes[i] = hash_of_keys(shape, words + i, SINK_ROWS);
+  for (size_t i = 0; i < count; ++i) {
+    if (rows->verdicts[from + i] == DROP)
+      add_to_group(table, shape, hashes[i], words + i, SINK_ROWS, output);
+  }
 }
 
-// Without GROUP BY, a work-item keeps its totals in registers and adds them to the table once.
-INLINE uchar total_row(const group_shape shape, ulong* totals, const ulong* row,
-                       const uchar verdict) {
+// Without GROUP BY, a work-item keeps its totals to itself and adds them to the table once.
+INLINE void total_row(const group_shape shape, ulong* totals, const ulong* row) {
+  FOR_EACH_WORD(word, shape.keys, shape.words)
+  totals[word] = combine_word(shape, word, totals[word], row[word]);
+}
+
+INLINE void total_batch(const group_shape shape, ulong* totals, const ulong* words,
+                        const selection* rows, const uint from) {
+  const size_t count = batch_size(rows, from);
   FOR_EACH_WORD(word, shape.keys, shape.words) {
-    totals[word] = combine_word(shape, word, totals[word], verdict == KEEP ? row[word] : 0);
+    ulong total = 0;
+    for (size_t i = 0; i < count; ++i) {
+      const ulong kept = -(ulong)(rows->verdicts[from + i] == DROP);
+      total = combine_word(shape, word, total, words[word * SINK_ROWS + i] & kept);
+    }
+    totals[word] = combine_word(shape, word, totals[word], total);
   }
-  return verdict & RECHECK;
 }
 
 // What a sink makes its words with.

@@ -22,7 +22,7 @@ INLINE text json_next_name(const text names, uint* at) {
   return text_slice(names, begin, (*at)++);
 }
 
-static bool __attribute__((noinline)) json_has_name(const text names, const text wanted) {
+OUT_OF_LINE bool json_has_name(const text names, const text wanted) {
   for (uint at = 0; at < names.size;) {
     const text name = json_next_name(names, &at);
     if (name.size == wanted.size && compare_bytes(name, wanted, name.size) == 0) return true;

@@ -117,8 +117,7 @@ INLINE int numeric_quotient_scale(const numeric a, const numeric b) {
   return max(NUMERIC_QUOTIENT_DIGITS - weight * NUMERIC_GROUP_DIGITS, max(a.scale, b.scale));
 }
 
-static numeric __attribute__((noinline))
-numeric_divide(const numeric a, const numeric b, bool* unsure) {
+OUT_OF_LINE numeric numeric_divide(const numeric a, const numeric b, bool* unsure) {
   const int scale = numeric_quotient_scale(a, b);
   if (u128_is_zero(b.magnitude) | (scale > NUMERIC_MAX_SCALE)) {
     *unsure = true;
@@ -134,8 +133,7 @@ numeric_divide(const numeric a, const numeric b, bool* unsure) {
                       a.negative != b.negative);
 }
 
-static u128_division __attribute__((noinline))
-numeric_whole_division(const numeric a, const numeric b, bool* unsure) {
+OUT_OF_LINE u128_division numeric_whole_division(const numeric a, const numeric b, bool* unsure) {
   const int scale = max(a.scale, b.scale);
   const u128 dividend = magnitude_at(a, scale, unsure);
   const u128 divisor = magnitude_at(b, scale, unsure);

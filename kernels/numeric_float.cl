@@ -16,7 +16,7 @@ INLINE double decimal_to_float8(const decimal a, const long unit, bool* unsure) 
 
 // Finds more bits of the quotient than a double has. The lowest notes whether any follow, so that
 // the conversion sees a tie only where there is one.
-static double __attribute__((noinline)) magnitude_to_float8(const u128 magnitude, const int scale) {
+OUT_OF_LINE double magnitude_to_float8(const u128 magnitude, const int scale) {
   u128_division division = u128_divide(magnitude, u128_power_of_ten(scale));
   int exponent = 0;
   for (; u128_bits(division.quotient) <= 64; exponent -= 47) {
@@ -54,8 +54,7 @@ INLINE double shift_point(const double a, const int exponent, double* excess) {
 
 // What printf's %g shows with that many significant digits, 15 at most: ties go to even, and
 // trailing zeros are dropped.
-static numeric __attribute__((noinline))
-numeric_of_float(const double a, const long digits, bool* unsure) {
+OUT_OF_LINE numeric numeric_of_float(const double a, const long digits, bool* unsure) {
   if (a == 0) return numeric_of_decimal(0, 0);
   const double magnitude = fabs(a);
   const double limit = exact_power_of_ten(digits);

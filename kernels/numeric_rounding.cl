@@ -11,9 +11,8 @@ INLINE numeric numeric_of_division(const u128_division division, const int scale
   return make_numeric(u128_add(division.quotient, u128_of(grows)), scale, negative);
 }
 
-static numeric __attribute__((noinline))
-numeric_to_places(const numeric a, const long places, const numeric_rounding rounding,
-                  bool* unsure) {
+OUT_OF_LINE numeric numeric_to_places(const numeric a, const long places,
+                                      const numeric_rounding rounding, bool* unsure) {
   if ((places > NUMERIC_MAX_SCALE) | (places < a.scale - NUMERIC_MAX_SCALE)) {
     *unsure = true;
     return a;

@@ -2,10 +2,14 @@
 // The compute server defines the constants in capitals that are not defined here.
 
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
 // A fused multiply-add rounds once where PostgreSQL rounds twice.
 #pragma OPENCL FP_CONTRACT OFF
 
 #define INLINE static inline __attribute__((always_inline))
+
+#define FOR_EACH_WORD(word, begin, end) \
+  _Pragma("unroll") for (uint word = (begin); word < (end); ++word)
 
 typedef global const uchar* bytes;
 
@@ -22,10 +26,25 @@ typedef struct {
   type memory0, type memory1, type memory2, type memory3, type memory4, type memory5, \
       type memory6, type memory7, type memory8, type memory9, type memory10, type memory11
 
-#define PIPELINE_PARAMETERS                                                               \
-  global const uchar *restrict control, const uint addresses_at, const uint arguments_at, \
-      global uint *restrict output, const uint tasks, global ulong *restrict groups,      \
-      const uint slots, const uint replicas, MEMORIES(bytes)
+// `target` is the sink's: `replicas` tables of groups, or a list of rows with their texts in
+// `heap`.
+#define PIPELINE_PARAMETERS                                                                     \
+  global const uchar *restrict control, const uint addresses_at, const uint arguments_at,       \
+      global output_header *output, const uint tasks, global ulong *restrict target,            \
+      const uint slots, const uint replicas, global uchar *restrict heap, const uint heap_size, \
+      MEMORIES(bytes)
+
+#define PIPELINE_ARGUMENTS                                                                      \
+  control, addresses_at, arguments_at, output, tasks, target, slots, replicas, heap, heap_size, \
+      MEMORIES()
+
+// PoCL compiles a kernel three times over, and a function that is not inlined only once.
+#define OUT_OF_LINE static __attribute__((noinline))
+#ifdef GPU_SHAPE_ON_CPU
+#define ROW_FUNCTION OUT_OF_LINE
+#else
+#define ROW_FUNCTION INLINE
+#endif
 
 #define ARGUMENTS global const argument* restrict arguments
 
@@ -96,15 +115,38 @@ INLINE uchar verdict_of(const outcome result) {
   return result.recheck ? RECHECK : result.keep ? KEEP : DROP;
 }
 
-#define OUTPUT_MATCHES 0
-#define OUTPUT_NEXT_TASK 1
-#define OUTPUT_OVERFLOW 2
-#define OUTPUT_GROUPS 3
+// Reads a word that others change atomically, where an old value is harmless. Every device does
+// that with a plain load, but a race detector objects to one.
+#ifdef ONLY_ATOMIC_ACCESS
+#define PEEK_UINT(pointer) atomic_add(pointer, 0)
+#define PEEK_ULONG(pointer) atom_add(pointer, 0)
+#else
+#define PEEK_UINT(pointer) (*(pointer))
+#define PEEK_ULONG(pointer) (*(pointer))
+#endif
 
-// The output is those four numbers, and then entries in no order. An entry has a bit
-// for each of 32 rows. Returns the first of `count` entries that belong to the caller.
-INLINE global uint4* reserve_matches(global uint* output, const uint count) {
-  return (global uint4*)output + 1 + atomic_add(output + OUTPUT_MATCHES, count);
+// A launch's output is this, and then entries in no order. An entry has a bit for each of 32 rows.
+typedef struct {
+  uint matches;
+  uint next_task;
+  uint overflow;  // the sink is full, so the launch will be repeated
+  uint flagged;   // what a kernel of the library has found
+  ulong rows;     // in the sink's list
+  ulong heap_bytes;
+  ulong joined[2 * MAX_JOINS];  // the rows that went into each join, and that came out
+} output_header;
+
+INLINE bool has_overflowed(global output_header* output) {
+  return PEEK_UINT(&output->overflow) != 0;
+}
+
+INLINE void raise_flag(global uint* flag) {
+  if (PEEK_UINT(flag) == 0) atomic_or(flag, 1);
+}
+
+// Returns the first of `count` entries that belong to the caller.
+INLINE global uint4* reserve_matches(global output_header* output, const uint count) {
+  return (global uint4*)(output + 1) + atomic_add(&output->matches, count);
 }
 
 INLINE uint4 match_entry(const task work, const uint first_row, const uint kept,

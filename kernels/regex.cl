@@ -12,7 +12,7 @@ typedef struct {
   ushort ascii_colours[128];
 } regex_header;
 
-static bool __attribute__((noinline)) regex_search(const text a, const table regex, bool* unsure) {
+OUT_OF_LINE bool regex_search(const text a, const table regex, bool* unsure) {
   global const regex_header* header = (global const regex_header*)regex.start;
   global const ushort* transitions = (global const ushort*)(header + 1);
   const bytes colour_table = regex.start + header->colour_table_at;

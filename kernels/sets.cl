@@ -30,7 +30,7 @@ INLINE ulong set_hash(const ulong so_far, const ulong word) {
   return (rotate(so_far, 29UL) ^ word) * SET_HASH_FACTOR;
 }
 
-static bool __attribute__((noinline)) search_ranges(const long value, const table set) {
+OUT_OF_LINE bool search_ranges(const long value, const table set) {
   global const long* range = (global const long*)entries_of_set(set);
   for (ulong count = header_of_set(set)->entries; count > 1; count -= count / 2) {
     range += range[count / 2 * 2] <= value ? count / 2 * 2 : 0;
@@ -55,7 +55,7 @@ INLINE bool in_uuid_set(const uuid value, const table set) {
 }
 
 // An entry is the offset and size of a text that follows the entries.
-static bool __attribute__((noinline)) in_text_set(const text value, const table set) {
+OUT_OF_LINE bool in_text_set(const text value, const table set) {
   if (value.case_map == 0) {
     ulong hash = 0;
     for (uint at = 0; at < value.size; at += 8)
@@ -80,7 +80,7 @@ static bool __attribute__((noinline)) in_text_set(const text value, const table 
 }
 
 // The key is the low word of the number at the highest scale, so that 1.0 and 1.00 share it.
-static bool __attribute__((noinline)) in_numeric_set(const numeric value, const table set) {
+OUT_OF_LINE bool in_numeric_set(const numeric value, const table set) {
   const ulong key = value.magnitude.low * u128_power_of_ten(NUMERIC_MAX_SCALE - value.scale).low;
   if (!passes_set_filter(set, set_hash(0, rotate(value.negative ? -key : key, 32UL)))) return false;
   global const long* found = (global const long*)entries_of_set(set);

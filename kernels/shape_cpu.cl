@@ -25,6 +25,23 @@ INLINE void select_block(selection* rows, const uint first, const uint end) {
   for (uint word = 0; word < BLOCK_WORDS; ++word) rows->rechecks[word] = 0;
 }
 
+// A sink makes its words for this many rows at a time, as an array for each word.
+#define SINK_ROWS 128
+#define FOR_EACH_SINK_BATCH(from, rows) for (uint from = 0; from < rows.count; from += SINK_ROWS)
+#define FOR_EACH_IN_BATCH(i, from, rows) \
+  for (size_t i = from, end = from + batch_size(&rows, from); i < end; ++i)
+
+INLINE uint batch_size(const selection* rows, const uint from) {
+  return min(rows->count - from, (uint)SINK_ROWS);
+}
+
+// For coming back to these rows, with each one's next match in a join.
+OUT_OF_LINE void copy_selected(const selection* from, selection* to) {
+  to->count = from->count;
+  to->whole = from->whole;
+  for (uint i = 0; i < from->count; ++i) to->positions[i] = from->positions[i];
+}
+
 INLINE uint selected_position(const selection* rows, const size_t i) {
   return rows->whole ? i : rows->positions[i];
 }
@@ -43,8 +60,8 @@ INLINE uint selected_row(const selection* rows, const size_t i) {
     }                                                                                         \
   }
 
-static void __attribute__((noinline))
-unpack_integers(const integer_column column, const selection* rows, long* restrict values) {
+OUT_OF_LINE void unpack_integers(const integer_column column, const selection* rows,
+                                 long* restrict values) {
   const size_t count = rows->count;
   switch (column.width) {
     case 1: UNPACK(uchar) break;
@@ -57,7 +74,7 @@ unpack_integers(const integer_column column, const selection* rows, long* restri
 }
 
 // Keeps the selected rows whose verdict is KEEP, and notes those to be rechecked.
-static void __attribute__((noinline)) narrow_selection(selection* rows) {
+OUT_OF_LINE void narrow_selection(selection* rows) {
   const uint count = rows->count;
   for (uint i = 0; i < 8; ++i) rows->verdicts[count + i] = DROP;
   uint kept = 0;
@@ -80,8 +97,8 @@ static void __attribute__((noinline)) narrow_selection(selection* rows) {
   rows->whole &= kept == count;
 }
 
-static void __attribute__((noinline))
-emit_block_matches(const selection* rows, const task work, global uint* output) {
+OUT_OF_LINE void emit_block_matches(const selection* rows, const task work,
+                                    global output_header* output) {
   uint kept[BLOCK_WORDS] = {0};
   for (uint i = 0; i < rows->count; ++i) {
     const uint position = selected_position(rows, i);

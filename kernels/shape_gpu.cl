@@ -6,12 +6,14 @@
 typedef struct {
   uint kept[TASK_WORDS];
   uint rechecks[TASK_WORDS];
+  uint joined[2 * MAX_JOINS];
 } match_bits;
 
 INLINE void clear_matches(local match_bits* matches) {
   for (uint word = get_local_id(0); word < TASK_WORDS; word += get_local_size(0)) {
     matches->kept[word] = 0;
     matches->rechecks[word] = 0;
+    if (word < 2 * MAX_JOINS) matches->joined[word] = 0;
   }
 }
 
@@ -21,8 +23,18 @@ INLINE void mark_match(local match_bits* matches, const uint position, const uch
   atomic_or(&words[position / 32], 1U << position % 32);
 }
 
+INLINE void count_joined(local match_bits* matches, const uint at, const uint rows) {
+  if (rows != 0) atomic_add(&matches->joined[at], rows);
+}
+
+INLINE void emit_joined(local const match_bits* matches, global output_header* output) {
+  for (uint at = get_local_id(0); at < 2 * MAX_JOINS; at += get_local_size(0)) {
+    if (matches->joined[at] != 0) atom_add(output->joined + at, (ulong)matches->joined[at]);
+  }
+}
+
 INLINE void emit_task_matches(local const match_bits* matches, const task work,
-                              global uint* output) {
+                              global output_header* output) {
   for (uint word = get_local_id(0); word < TASK_WORDS; word += get_local_size(0)) {
     const uint kept = matches->kept[word];
     const uint rechecks = matches->rechecks[word];

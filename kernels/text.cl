@@ -70,7 +70,7 @@ INLINE bool either_is_mapped(const text a, const text b) {
 }
 
 // UTF-8 sorts by bytes as it does by code points.
-static int __attribute__((noinline)) compare_characters(const text a, const text b) {
+OUT_OF_LINE int compare_characters(const text a, const text b) {
   uint in_a = 0, in_b = 0;
   while (in_a < a.size && in_b < b.size) {
     const int order = (int)text_next(a, &in_a) - (int)text_next(b, &in_b);

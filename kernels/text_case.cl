@@ -16,8 +16,7 @@ INLINE bool text_is_ascii(const text a) {
 }
 
 // A view holds one change of case, so an earlier one must make no difference to the result.
-static bool __attribute__((noinline))
-needs_case_map(const text a, const bytes map, const uint flipped, bool* unsure) {
+OUT_OF_LINE bool needs_case_map(const text a, const bytes map, const uint flipped, bool* unsure) {
   bool needed = false;
   for (uint at = 0; at < a.size;) {
     uint again = at;

@@ -15,8 +15,8 @@ INLINE uint next_chance(const text a, uint at, const text pattern, const uint in
 }
 
 // After a mismatch only the latest % needs to take one more character.
-static bool __attribute__((noinline))
-match_any_pattern(const text a, const text pattern, const bool utf8, bool* unsure) {
+OUT_OF_LINE bool match_any_pattern(const text a, const text pattern, const bool utf8,
+                                   bool* unsure) {
   uint at = 0, in_pattern = 0;
   uint retry_at = 0, after_percent = TEXT_ABSENT;
   for (int budget = search_budget(a) + pattern.size; at < a.size; --budget) {

@@ -15,7 +15,7 @@ typedef struct {
 } text_match;
 
 // Moves `*at` past the characters that it compared.
-static bool __attribute__((noinline)) characters_follow(const text a, uint* at, const text needle) {
+OUT_OF_LINE bool characters_follow(const text a, uint* at, const text needle) {
   for (uint in_needle = 0; in_needle < needle.size;) {
     if (*at >= a.size || text_next(a, at) != text_next(needle, &in_needle)) return false;
   }
@@ -27,8 +27,7 @@ INLINE bool bytes_follow(const text a, const uint at, const text needle) {
   return compare_bytes(text_slice(a, at, a.size), needle, needle.size) == 0;
 }
 
-static text_match __attribute__((noinline))
-find_characters(const text a, const text needle, uint from, int* budget) {
+OUT_OF_LINE text_match find_characters(const text a, const text needle, uint from, int* budget) {
   for (; from < a.size && *budget >= 0; utf8_next(a.start, &from)) {
     uint end = from;
     if (characters_follow(a, &end, needle)) return (text_match){from, min(end, a.size)};
@@ -77,8 +76,7 @@ INLINE long text_position(const text a, const text needle, const bool utf8, bool
 }
 
 // Field `*number`, counting from 1. If there are fewer, it is empty and `*number` is their count.
-static text __attribute__((noinline))
-find_field(const text a, const text separator, long* number, int* budget) {
+OUT_OF_LINE text find_field(const text a, const text separator, long* number, int* budget) {
   uint begin = 0;
   for (long field = 1;; ++field) {
     const text_match match =

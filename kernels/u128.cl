@@ -82,7 +82,7 @@ typedef struct {
   double reciprocal;
 } u128_division;
 
-static u128_division __attribute__((noinline)) u128_finish_division(u128_division state) {
+OUT_OF_LINE u128_division u128_finish_division(u128_division state) {
   while (!u128_less(state.remainder, state.divisor)) {
     const double estimate = u128_estimate(state.remainder) * state.reciprocal;
     const u128 part = u128_of_double(estimate < 1 ? 1.0 : estimate);

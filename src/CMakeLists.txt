@@ -5,11 +5,27 @@ find_path(ASIO_INCLUDE_DIR asio.hpp REQUIRED)
 find_path(FMT_INCLUDE_DIR fmt/core.h REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
+# Each directory compiles as one unit, since most of a small file's time goes to the headers. So
+# names in unnamed namespaces must differ within a directory.
+function(compile_by_directory target)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source ${sources})
+    get_filename_component(directory ${source} DIRECTORY)
+    get_filename_component(group ${directory} NAME)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+endfunction()
+# These include a library's implementation, or headers whose names clash with others.
+set_source_files_properties(support/format.cpp lowering/functions/regex_nfa.cpp
+                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 # A folder is a target. Only those that link offload_postgres_headers can include PostgreSQL.
 function(offload_folder folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   add_library(offload_${folder} STATIC ${sources})
+  compile_by_directory(offload_${folder})
   target_link_libraries(offload_${folder} PUBLIC ${ARGN})
 endfunction()
 
@@ -42,5 +58,6 @@ offload_folder(planner offload_executor)
 
 file(GLOB extension_sources CONFIGURE_DEPENDS extension/*.cpp)
 add_library(pg_offload MODULE ${extension_sources})
+compile_by_directory(pg_offload)
 target_link_libraries(pg_offload PRIVATE offload_planner)
 set_target_properties(pg_offload PROPERTIES PREFIX "")

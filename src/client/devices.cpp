@@ -38,7 +38,7 @@ std::vector<DeviceInfo> choose(std::vector<DeviceInfo> devices) {
     return !is_named(device) || !device.problem.empty();
   });
   std::ranges::stable_sort(devices, std::greater(), &DeviceInfo::is_gpu);
-  if (settings::device() != "all" && !devices.empty()) devices.resize(1);
+
   return devices;
 }
 

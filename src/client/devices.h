@@ -6,8 +6,8 @@
 
 namespace offload {
 
-// The devices that pg_offload.device selects. Under `auto` there are none while the server is
-// starting or has no usable device; under any other setting that is an error.
+// The devices that pg_offload.device allows, GPUs first. Under `auto` there are none while the
+// server is starting or has no usable device; under any other setting that is an error.
 std::vector<DeviceInfo> selected_devices();
 
 // The same, but under `auto` too it waits for the server and needs a device.

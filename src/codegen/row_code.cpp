@@ -66,7 +66,7 @@ Operand RowCode::print(NodeId id) {
   switch (node.op) {
     case Op::Literal:
       if (node.type == kBoolean) return {node.number != 0 ? "true" : "false"};
-      return {format_text("{}L", node.number)};
+      return {node.number == INT64_MIN ? "LONG_MIN" : format_text("{}L", node.number)};
     case Op::Null: return {zero(node.type), "true"};
     case Op::Argument: return print_argument(id);
     case Op::Call: return print_call(id);
@@ -82,6 +82,10 @@ Operand RowCode::print(NodeId id) {
               input(id, 0).unsure};
     case Op::IsNull: return {input(id, 0).null, "false", input(id, 0).unsure};
     case Op::Choose: return print_choice(id);
+    case Op::Encode:
+      return {define_value(id, format_text("encode_cell({}, {}, {})", input(id, 0).value,
+                                           input(id, 0).null, input(id, 0).unsure))};
+    case Op::Field:
     case Op::Column: break;
   }
   throw std::logic_error("column is not bound");

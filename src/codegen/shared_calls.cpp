@@ -34,8 +34,7 @@ void write_shared_functions(const Graph& graph, SourceWriter& out) {
       values.emplace_back("unsure");
       parameters.emplace_back("bool* unsure");
     }
-    out.open("static {} __attribute__((noinline)) {}({})", call.type.name, callee(graph, id),
-             joined(parameters, ", "));
+    out.open("OUT_OF_LINE {} {}({})", call.type.name, callee(graph, id), joined(parameters, ", "));
     out.line("return {}({});", call.function, joined(values, ", "));
     out.close();
     out.blank();

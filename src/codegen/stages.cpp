@@ -17,6 +17,7 @@ std::vector<NodeId> only_column_of_each_node(const Graph& graph) {
   std::vector<NodeId> columns(graph.size(), kNoColumn);
   for (NodeId id = 0; id < graph.size(); ++id) {
     if (graph[id].op == Op::Column) columns[id] = id;
+    if (graph[id].op == Op::Field) columns[id] = kManyColumns;
     for (const NodeId input : graph[id].inputs) {
       if (columns[input] == kNoColumn || columns[input] == columns[id]) continue;
       columns[id] = columns[id] == kNoColumn ? columns[input] : kManyColumns;
@@ -67,14 +68,14 @@ struct Ranked {
 
 // Cheap conditions go first. Nothing overtakes one that can raise an error, which would lose the
 // error on the rows dropped before it.
-std::vector<Ranked> cheapest_first(const Pipeline& pipeline) {
+std::vector<Ranked> cheapest_first(const Graph& graph, const std::vector<Condition>& conditions) {
   std::vector<Ranked> order;
-  for (const Condition& condition : pipeline.conditions) {
-    const Ranked next{condition.node, effort(pipeline.graph, condition.node)};
+  for (const Condition& condition : conditions) {
+    const Ranked next{condition.node, effort(graph, condition.node)};
     auto position = order.end();
     while (!condition.keeps_place && position != order.begin() &&
            position[-1].effort > next.effort &&
-           !has(pipeline.graph.traits_under(position[-1].condition), kRaises)) {
+           !has(graph.traits_under(position[-1].condition), kRaises)) {
       --position;
     }
     order.insert(position, next);
@@ -82,38 +83,70 @@ std::vector<Ranked> cheapest_first(const Pipeline& pipeline) {
   return order;
 }
 
+void add_filter_stages(const Graph& graph, const std::vector<Condition>& conditions,
+                       std::vector<Stage>& stages) {
+  std::optional<Effort> previous;
+  for (const Ranked& next : cheapest_first(graph, conditions)) {
+    if (previous != Effort::Arithmetic || next.effort != Effort::Arithmetic) stages.emplace_back();
+    stages.back().conditions.push_back(next.condition);
+    previous = next.effort;
+  }
+}
+
+std::vector<Stage> order_stages(const Pipeline& pipeline) {
+  std::vector<Stage> stages;
+  add_filter_stages(pipeline.graph, pipeline.conditions, stages);
+  for (uint32_t index = 0; index < pipeline.joins.size(); ++index) {
+    Stage& probe = stages.emplace_back(Stage{.join = index});
+    for (const Condition& condition : pipeline.joins[index].matching)
+      probe.conditions.push_back(condition.node);
+    add_filter_stages(pipeline.graph, pipeline.joins[index].conditions, stages);
+  }
+  return stages;
+}
+
+std::vector<NodeId> roots_of(const Pipeline& pipeline, const Stage& stage) {
+  std::vector<NodeId> roots = stage.conditions;
+  if (stage.join) roots.push_back(pipeline.joins[*stage.join].key);
+  return roots;
+}
+
 }  // namespace
 
 StagePlan plan_stages(const Pipeline& pipeline) {
   const Graph& graph = pipeline.graph;
-  const std::vector<NodeId> sink_words =
-      pipeline.sink ? pipeline.sink->words() : std::vector<NodeId>();
+  const std::vector<NodeId> sink_words = pipeline.sink_words();
+  StagePlan plan{.stages = order_stages(pipeline)};
   std::vector<NodeId> roots = sink_words;
-  for (const Condition& condition : pipeline.conditions) roots.push_back(condition.node);
-  StagePlan plan{find_text_tests(graph, roots)};
+  for (const Stage& stage : plan.stages)
+    std::ranges::copy(roots_of(pipeline, stage), std::back_inserter(roots));
+
+  plan.tests = find_text_tests(graph, roots);
   std::vector<NodeId> tests;
   for (const TextTest& test : plan.tests) tests.push_back(test.node);
-
-  std::optional<Effort> previous;
-  for (const Ranked& next : cheapest_first(pipeline)) {
-    if (previous != Effort::Arithmetic || next.effort != Effort::Arithmetic) {
-      plan.stages.emplace_back();
-    }
-    plan.stages.back().conditions.push_back(next.condition);
-    previous = next.effort;
-  }
   const auto inputs_of = [&](const std::vector<NodeId>& nodes) {
     std::vector<NodeId> inputs = graph.reachable(nodes, tests);
     std::erase_if(inputs, [&](NodeId id) {
-      return graph[id].op != Op::Column && std::ranges::count(tests, id) == 0;
+      return graph[id].op != Op::Column && graph[id].op != Op::Field &&
+             std::ranges::count(tests, id) == 0;
     });
     return inputs;
   };
   for (Stage& stage : plan.stages) {
-    stage.inputs = inputs_of(stage.conditions);
-    stage.is_float_chain = is_float_chain(graph, stage.conditions);
+    stage.inputs = inputs_of(roots_of(pipeline, stage));
+    stage.is_float_chain = !stage.join && is_float_chain(graph, stage.conditions);
   }
-  plan.sink_inputs = inputs_of(sink_words);
+  for (const bool is_arithmetic : {true, false}) {
+    SinkPart part;
+    std::vector<NodeId> words;
+    for (size_t position = 0; position < sink_words.size(); ++position) {
+      if ((effort(graph, sink_words[position]) == Effort::Arithmetic) != is_arithmetic) continue;
+      part.positions.push_back(position);
+      words.push_back(sink_words[position]);
+    }
+    part.inputs = inputs_of(words);
+    if (!words.empty()) plan.sink_parts.push_back(std::move(part));
+  }
   for (const NodeId id : graph.reachable(roots)) {
     if (graph[id].op == Op::Column) plan.columns.push_back(id);
   }

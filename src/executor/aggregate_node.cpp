@@ -1,124 +1,83 @@
 #include "executor/aggregate_node.h"
 
 #include "executor/explain.h"
+#include "executor/partition_sweep.h"
 #include "executor/scan.h"
-#include "executor/scan_node.h"
 
 extern "C" {
 #include <executor/executor.h>
 }
 
 namespace offload {
-namespace {
 
-struct AggregateNode {
-  CustomScanState state;
-  GroupStore store;
-  TupleTableSlot* stored_row;
-  bool host_is_done;
-};
-
-AggregateNode& node_of(void* state) { return *static_cast<AggregateNode*>(state); }
-
-PlanState* host_aggregation(const CustomScanState* state) {
-  return static_cast<PlanState*>(linitial(state->custom_ps));
+List* aggregate_private_data(const std::vector<GroupOutput>& outputs, double groups) {
+  List* numbers = NIL;
+  for (const GroupOutput& output : outputs)
+    numbers = pg::call(lappend_int, numbers, output.text_words);
+  return pg::call(lappend_int, numbers, static_cast<int>(std::min<double>(groups, INT_MAX)));
 }
 
-// Not into subqueries, whose scans are their own.
-void connect_scans(PlanState* state, const GroupStore& store) {
-  if (state == nullptr) return;
-  if (Scan* scan = as_offload_scan(state)) return scan->send_groups_to(store);
-  if (IsA(state, AppendState)) {
-    const auto* append = pg::as<AppendState>(state);
-    for (PlanState* member : std::span(append->appendplans, append->as_nplans))
-      connect_scans(member, store);
+AggregateNode::AggregateNode(CustomScanState* state, int flags)
+    : UpperNode(state, flags),
+      store_{pg::call(tuplestore_begin_heap, false, false, work_mem),
+             state->ss.ss_ScanTupleSlot->tts_tupleDescriptor},
+      stored_row_(pg::call(ExecInitExtraTupleSlot, state->ss.ps.state, store_.descriptor,
+                           &TTSOpsMinimalTuple)) {
+  attach_to_scans(child_, *this);
+}
+
+// The scans' sinks are alike, so the first one's readers serve for all.
+void AggregateNode::lower(Lowering& lowering, const Route& route) {
+  outputs_.resize(list_length(child_->plan->targetlist));
+  for (size_t column = 0; column < outputs_.size(); ++column)
+    outputs_[column] = {route.output(column), list_nth_int(plan()->custom_private, column)};
+  std::vector<OutputReader> readers = lower_grouping(lowering, outputs_);
+  const GroupShape shape = lowering.scan().pipeline.shape().groups;
+  if (!writer_) {
+    readers_ = std::move(readers);
+    writer_.emplace(shape, readers_, store_);
+  } else if (shape != writer_->shape()) {
+    throw Declined{"the table's partitions have different kinds of groups"};
   }
-  connect_scans(outerPlanState(state), store);
 }
 
-void begin_aggregate(CustomScanState* state, EState* query, int flags) {
-  AggregateNode& node = node_of(state);
-  Plan* child = static_cast<Plan*>(linitial(pg::as<CustomScan>(state->ss.ps.plan)->custom_plans));
-  state->custom_ps = list_make1(ExecInitNode(child, query, flags));
-  node.store = {tuplestore_begin_heap(false, false, work_mem),
-                state->ss.ss_ScanTupleSlot->tts_tupleDescriptor};
-  node.stored_row = ExecInitExtraTupleSlot(query, node.store.descriptor, &TTSOpsMinimalTuple);
-  pg::enter([&] { connect_scans(host_aggregation(state), node.store); });
+void AggregateNode::describe(OpenScan& request) const {
+  request.expected_groups = llast_int(plan()->custom_private);
 }
 
-// By the time that the host's groups have ended, the scans have stored all of the device's.
-TupleTableSlot* next_group(ScanState* state) {
-  AggregateNode& node = node_of(state);
-  TupleTableSlot* row = node.host_is_done ? nullptr : ExecProcNode(host_aggregation(&node.state));
-  if (TupIsNull(row)) {
-    node.host_is_done = true;
-    row = node.stored_row;
-    tuplestore_gettupleslot(node.store.rows, true, false, row);
+// By the time that the host's groups have ended, the scans have passed on all of the device's.
+TupleTableSlot* AggregateNode::next_row() {
+  if (!std::exchange(has_started_, true)) sweep_partitions(outerPlanState(child_));
+  if (!host_is_done_) {
+    if (TupleTableSlot* row = pull(child_)) return row;
+    host_is_done_ = true;
+    if (writer_) writer_->flush();
   }
-  // The scan slot is virtual, and what reads it was compiled for that.
-  TupleTableSlot* slot = ExecClearTuple(state->ss_ScanTupleSlot);
-  if (TupIsNull(row)) return slot;
-  slot_getallattrs(row);
-  std::copy_n(row->tts_values, slot->tts_tupleDescriptor->natts, slot->tts_values);
-  std::copy_n(row->tts_isnull, slot->tts_tupleDescriptor->natts, slot->tts_isnull);
-  return ExecStoreVirtualTuple(slot);
+  pg::call(tuplestore_gettupleslot, store_.rows, true, false, stored_row_);
+  return stored_row_;
 }
 
-// Not ExecScan, which in a concurrent-update recheck would take this node for a join of tables.
-TupleTableSlot* execute_aggregate(CustomScanState* state) {
-  CHECK_FOR_INTERRUPTS();
-  TupleTableSlot* slot = next_group(&state->ss);
-  if (TupIsNull(slot)) return nullptr;
-  if (state->ss.ps.ps_ProjInfo == nullptr) return slot;
-  ResetExprContext(state->ss.ps.ps_ExprContext);
-  state->ss.ps.ps_ExprContext->ecxt_scantuple = slot;
-  return ExecProject(state->ss.ps.ps_ProjInfo);
-}
-
-void rescan(CustomScanState* state) {
-  AggregateNode& node = node_of(state);
-  ExecClearTuple(node.stored_row);
-  tuplestore_clear(node.store.rows);
-  node.host_is_done = false;
-  PlanState* child = host_aggregation(state);
-  if (state->ss.ps.chgParam != nullptr) UpdateChangedParamSet(child, state->ss.ps.chgParam);
+void AggregateNode::rescan() {
+  pg::call(ExecClearTuple, stored_row_);
+  pg::call(tuplestore_clear, store_.rows);
+  if (writer_) writer_->discard();
+  has_started_ = host_is_done_ = false;
   // A hash table that never spilled would be read again without running the scans.
-  castNode(AggState, child)->hash_ever_spilled = true;
-  ExecReScan(child);
+  castNode(AggState, child_)->hash_ever_spilled = true;
+  UpperNode::rescan();
 }
 
-void end_aggregate(CustomScanState* state) {
-  ExecEndNode(host_aggregation(state));
-  ExecClearTuple(node_of(state).stored_row);
-  tuplestore_end(node_of(state).store.rows);
+void AggregateNode::end() {
+  UpperNode::end();
+  pg::call(ExecClearTuple, stored_row_);
+  pg::call(tuplestore_end, store_.rows);
 }
 
-void explain(CustomScanState* state, List* /*ancestors*/, ExplainState* output) {
-  pg::enter([&] {
-    explain_devices(
-        ScanPlan::from_nodes(NIL, pg::as<CustomScan>(state->ss.ps.plan)->custom_private), output);
-  });
+void AggregateNode::explain(List* /*ancestors*/, ExplainState* output) {
+  explain_devices_under(child_, output);
 }
 
-const CustomExecMethods kExecutionMethods{
-    .CustomName = kAggregateNodeName,
-    .BeginCustomScan = begin_aggregate,
-    .ExecCustomScan = execute_aggregate,
-    .EndCustomScan = end_aggregate,
-    .ReScanCustomScan = rescan,
-    .ExplainCustomScan = explain,
-};
-
-Node* create_state(CustomScan* /*plan*/) {
-  return pg::enter([] {
-    auto* node = pg::make_node<AggregateNode>(T_CustomScanState);
-    node->state.methods = &kExecutionMethods;
-    return pg::as<Node>(node);
-  });
-}
-
-}  // namespace
-
-const CustomScanMethods kAggregatePlanMethods{kAggregateNodeName, create_state};
+const CustomScanMethods kAggregatePlanMethods{
+    kAggregateNodeName, UpperNode::create_state<AggregateNode, kAggregateNodeName>};
 
 }  // namespace offload

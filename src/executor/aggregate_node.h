@@ -5,16 +5,45 @@
 // while it has no device. OffloadAgg emits the partial groups from both, for a final step to join.
 #pragma once
 
-#include "postgres/base.h"
-
-extern "C" {
-#include <nodes/extensible.h>
-}
+#include "executor/consumer.h"
+#include "executor/group_output.h"
+#include "executor/upper_node.h"
+#include "lowering/ranking.h"
 
 namespace offload {
 
 inline constexpr const char* kAggregateNodeName = "OffloadAgg";
 
 extern const CustomScanMethods kAggregatePlanMethods;
+
+// The node's private data.
+List* aggregate_private_data(const std::vector<GroupOutput>& outputs, double groups);
+
+class AggregateNode final : public UpperNode, Consumer {
+ public:
+  AggregateNode(CustomScanState* state, int flags);
+
+  TupleTableSlot* next_row() override;
+  void rescan() override;
+  void end() override;
+  void explain(List* ancestors, ExplainState* output) override;
+
+  // The latest lowering's keys and partial aggregates, by column.
+  [[nodiscard]] const std::vector<GroupOutput>& outputs() const { return outputs_; }
+
+ private:
+  [[nodiscard]] Kind kind() const override { return Kind::Groups; }
+  void lower(Lowering& lowering, const Route& route) override;
+  void describe(OpenScan& request) const override;
+  void receive(const JobResult& result) override { writer_.value().add(result.words); }
+
+  GroupStore store_;
+  TupleTableSlot* stored_row_;
+  std::vector<GroupOutput> outputs_;
+  std::vector<OutputReader> readers_;
+  std::optional<GroupWriter> writer_;
+  bool has_started_ = false;
+  bool host_is_done_ = false;
+};
 
 }  // namespace offload

@@ -15,51 +15,79 @@ extern "C" {
 namespace offload {
 
 DeviceScan::DeviceScan(const ScanContext& scan, const PlannedDevice& device,
-                       std::unique_ptr<Connection> connection)
-    : scan_(scan),
+                       std::unique_ptr<Connection> connection, int setbacks)
+    : scan_(&scan),
       connection_(std::move(connection)),
       request_{device.id, shape_for(device), "", scan.plan.device_is_forced},
+      setbacks_(setbacks),
       memory_(pg::make_scratch_context()),
-      jobs_(*connection_, scan.arguments, JobSizing(scan, device)) {
-  const pg::MemoryScope scope(memory_);
+      jobs_(*connection_, scan.arguments, JobSizing(scan, device, setbacks)) {
   if (!scan.only_fills_cache)
     request_.source = generate_kernel(scan.lowered.pipeline, request_.shape);
-  if (const std::optional<GroupSink>& sink = scan.lowered.pipeline.sink) {
-    request_.groups = sink->shape();
-    request_.expected_groups = scan.plan.grouping.groups;
-  }
-  if (may_use_cache(scan.heap.relation, scan.lowered.columns)) {
-    request_.table = describe_table(scan.heap, scan.lowered.columns);
-    request_.table->use = GetCurrentStatementStartTimestamp();
-    trusts_map_ = map_alone_is_enough(scan.heap);
-  }
+  request_.pipeline = scan.lowered.pipeline.shape();
+  describe_table();
 }
 
+void DeviceScan::describe_table() {
+  const pg::MemoryScope scope(memory_);
+  request_.table.reset();
+  if (!may_use_cache(scan_->heap.relation, scan_->lowered.columns)) return;
+  request_.table = offload::describe_table(scan_->heap, scan_->lowered.columns);
+  request_.table->use = GetCurrentStatementStartTimestamp();
+  trusts_map_ = map_alone_is_enough(scan_->heap);
+}
+
+// The kernel builds while the consumers get ready, which may take scans of their own.
 bool DeviceScan::is_ready() {
   if (is_ready_) return true;
+  const auto is_join = [](const Consumer* consumer) {
+    return consumer->kind() == Consumer::Kind::Join;
+  };
+  if (std::ranges::any_of(scan_->consumers, is_join)) {
+    const bool is_built = request_build(*connection_, request_);
+    if (!std::ranges::all_of(scan_->consumers, &Consumer::is_ready) ||
+        (!is_built && !request_.wait_for_build))
+      return false;
+  }
+  request_.joins.clear();
+  for (const Consumer* consumer : scan_->consumers) consumer->describe(request_);
+  // Only groups that are all on the device at once can be ranked, and they did not fit.
+  if (setbacks_ > 0 && scan_->lowered.pipeline.sink) request_.top = {};
   const Stopwatch waited;
   is_ready_ = connection_->ask<ProgramState>(request_).ready;
-  scan_.counters[Counter::BuildNs] += waited.nanoseconds();
+  scan_->counters[Counter::BuildNs] += waited.nanoseconds();
   return is_ready_;
 }
 
+void DeviceScan::go_on_with(const ScanContext& scan) {
+  scan_ = &scan;
+  ++table_number_;
+  window_ = {};
+  extractor_.reset();
+  describe_table();
+  connection_->send(AddTable{request_.table});
+}
+
 void DeviceScan::add_segment(SegmentNumber segment) {
-  PageSet rest = segment_pages(segment, scan_.heap.blocks);
+  PageSet rest = segment_pages(segment, scan_->heap.blocks);
   SegmentState state{segment * kSegmentBlocks};
   if (request_.table) {
     if (segment >= window_.end()) {
-      jobs_.send();
+      // The open job may go on to the next table's pieces, but not to more of one table's.
+      const bool keeps_earlier = table_number_ > 0 && window_.end() == 0;
+      if (!keeps_earlier) jobs_.send();
       jobs_.settle();
-      window_ = ResidentWindow(*connection_, scan_.heap, segment,
-                               required_ranges(scan_.lowered.pipeline, scan_.arguments));
+      window_ =
+          ResidentWindow(*connection_, scan_->heap, segment,
+                         required_ranges(scan_->lowered.pipeline, scan_->arguments), keeps_earlier);
     }
     state = window_.state(segment);
     for (const Offer& offer : window_.offers(segment)) rest = rest - use_piece(offer, state);
     stream(state, rest & state.all_visible, BatchRole::NewPiece);
     rest = rest - state.all_visible;
-    scan_.counters[Counter::PagesNotAllVisible] += rest.size();
+    scan_->counters[Counter::PagesNotAllVisible] += rest.size();
   }
-  if (!scan_.only_fills_cache) stream(state, rest, BatchRole::Transient);
+  if (!scan_->only_fills_cache) stream(state, rest, BatchRole::Transient);
   jobs_.end_segment();
 }
 
@@ -71,16 +99,16 @@ PageSet DeviceScan::use_piece(const Offer& offer, const SegmentState& segment) {
     pages = add_missing_columns(offer, pages);
   } else if (offer.map_has_moved || !trusts_map_) {
     const Stopwatch checking;
-    scan_.counters[Counter::PagesChecked] += pages.size();
-    pages = unchanged_pages(scan_.heap, offer.first_block, describe(offer), pages);
-    scan_.counters[Counter::ExtractNs] += checking.nanoseconds();
+    scan_->counters[Counter::PagesChecked] += pages.size();
+    pages = unchanged_pages(scan_->heap, offer.first_block, describe(offer), pages);
+    scan_->counters[Counter::ExtractNs] += checking.nanoseconds();
     jobs_.count_pages_read(offer.pages.size());
   }
   if (offer.map_has_moved) jobs_.add(Confirmation{piece, segment.map_lsn, pages});
   if (!lacks_columns) {
     jobs_.add(PieceUse{piece, offer.is_out_of_range, pages},
               offer.is_out_of_range ? 0 : offer.rows);
-    scan_.counters[offer.is_out_of_range ? Counter::PagesSkipped : Counter::PagesResident] +=
+    scan_->counters[offer.is_out_of_range ? Counter::PagesSkipped : Counter::PagesResident] +=
         pages.size();
   }
   return pages;
@@ -90,11 +118,12 @@ PageSet DeviceScan::use_piece(const Offer& offer, const SegmentState& segment) {
 PageSet DeviceScan::add_missing_columns(const Offer& offer, const PageSet& pages) {
   const PieceContents piece = describe(offer);
   Extractor& extractor = extractor_for(offer.missing);
-  Batch batch{.role = BatchRole::MoreColumns, .piece = window_.handle(offer)};
+  Batch batch{
+      .role = BatchRole::MoreColumns, .piece = window_.handle(offer), .table = table_number_};
   const Stopwatch extraction;
   {
     const std::vector<BlockNumber> blocks = pages.blocks(offer.first_block);
-    PageReader reader(scan_.heap, blocks, PageReader::Purpose::Keep);
+    PageReader reader(scan_->heap, blocks, PageReader::Purpose::Keep);
     for (size_t index = 0; index < piece.layout.pages.size(); ++index) {
       if (extractor.is_full()) {
         extractor_.reset();
@@ -113,9 +142,9 @@ PageSet DeviceScan::add_missing_columns(const Offer& offer, const PageSet& pages
     }
   }
   const PageSet added = batch.kept.all_visible;
-  scan_.counters[Counter::ExtractNs] += extraction.nanoseconds();
-  scan_.counters[Counter::PagesStreamed] += added.size();
-  ++scan_.counters[Counter::Batches];
+  scan_->counters[Counter::ExtractNs] += extraction.nanoseconds();
+  scan_->counters[Counter::PagesStreamed] += added.size();
+  ++scan_->counters[Counter::Batches];
   jobs_.add(extractor, std::move(batch));
   return added;
 }
@@ -123,13 +152,14 @@ PageSet DeviceScan::add_missing_columns(const Offer& offer, const PageSet& pages
 void DeviceScan::stream(const SegmentState& segment, const PageSet& pages, BatchRole role) {
   if (pages.empty()) return;
   const std::vector<BlockNumber> all_blocks = pages.blocks(segment.first_block);
-  scan_.counters[Counter::PagesStreamed] += all_blocks.size();
+  scan_->counters[Counter::PagesStreamed] += all_blocks.size();
   Extractor& extractor = extractor_for(ColumnSet().set());
   for (std::span blocks(all_blocks); !blocks.empty();) {
     const Stopwatch extraction;
-    Batch batch{.role = role, .kept = {segment.first_block, segment.map_lsn}};
+    Batch batch{
+        .role = role, .kept = {segment.first_block, segment.map_lsn}, .table = table_number_};
     for (PageReader reader(
-             scan_.heap, blocks,
+             scan_->heap, blocks,
              role == BatchRole::NewPiece ? PageReader::Purpose::Keep : PageReader::Purpose::Scan);
          !blocks.empty() && !extractor.is_full(); blocks = blocks.subspan(1)) {
       const VisiblePage& page = *reader.next();
@@ -138,8 +168,8 @@ void DeviceScan::stream(const SegmentState& segment, const PageSet& pages, Batch
       if (page.keepable_lsn != InvalidXLogRecPtr)
         batch.kept.all_visible.add(page.block - segment.first_block);
     }
-    scan_.counters[Counter::ExtractNs] += extraction.nanoseconds();
-    ++scan_.counters[Counter::Batches];
+    scan_->counters[Counter::ExtractNs] += extraction.nanoseconds();
+    ++scan_->counters[Counter::Batches];
     jobs_.add(extractor, std::move(batch));
   }
 }
@@ -152,14 +182,23 @@ PieceContents DeviceScan::describe(const Offer& offer) {
 Extractor& DeviceScan::extractor_for(const ColumnSet& columns) {
   if (extractor_ && columns == extracted_columns_) return *extractor_;
   std::vector<ColumnSource> sources;
-  for (size_t index = 0; index < scan_.lowered.columns.size(); ++index) {
-    if (columns[index]) sources.push_back(scan_.lowered.columns[index]);
+  for (size_t index = 0; index < scan_->lowered.columns.size(); ++index) {
+    if (columns[index]) sources.push_back(scan_->lowered.columns[index]);
   }
   extractor_.reset();
   MemoryContextReset(memory_);
   const pg::MemoryScope scope(memory_);
   extracted_columns_ = columns;
-  return extractor_.emplace(RelationGetDescr(scan_.heap.relation), sources);
+  return extractor_.emplace(RelationGetDescr(scan_->heap.relation), sources);
+}
+
+bool request_build(Connection& connection, const OpenScan& scan) {
+  connection.send(OpenScan{.device = scan.device,
+                           .shape = scan.shape,
+                           .source = scan.source,
+                           .pipeline = scan.pipeline});
+  connection.send(CloseScan{});
+  return connection.receive<ProgramState>().ready;
 }
 
 void DeviceScan::free_memory() {

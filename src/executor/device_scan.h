@@ -18,13 +18,15 @@ namespace offload {
 class DeviceScan {
  public:
   DeviceScan(const ScanContext& scan, const PlannedDevice& device,
-             std::unique_ptr<Connection> connection);
+             std::unique_ptr<Connection> connection, int setbacks = 0);
 
   // Whether the kernel is built. With a forced device it waits until it is.
   bool is_ready();
 
   // Segments come in ascending order.
   void add_segment(SegmentNumber segment);
+  // The segments that follow are another table's, whose scan has the same kernel and arguments.
+  void go_on_with(const ScanContext& scan);
   JobPipe& jobs() { return jobs_; }
 
   // Hands the connection back for another scan to use.
@@ -38,19 +40,25 @@ class DeviceScan {
   PageSet add_missing_columns(const Offer& offer, const PageSet& pages);
 
   void stream(const SegmentState& segment, const PageSet& pages, BatchRole role);
+  void describe_table();
   PieceContents describe(const Offer& offer);
   Extractor& extractor_for(const ColumnSet& columns);
 
-  const ScanContext& scan_;
+  const ScanContext* scan_;
+  uint32_t table_number_ = 0;
   std::unique_ptr<Connection> connection_;
   OpenScan request_;
   bool is_ready_ = false;
   bool trusts_map_ = false;
   ResidentWindow window_;
+  int setbacks_;
   MemoryContext memory_;
   std::optional<Extractor> extractor_;
   ColumnSet extracted_columns_;
   JobPipe jobs_;
 };
+
+// Starts building a scan's kernel, and returns whether it is built. No scan may be open.
+bool request_build(Connection& connection, const OpenScan& scan);
 
 }  // namespace offload

@@ -3,6 +3,7 @@
 #include <sstream>
 
 #include "codegen/kernel.h"
+#include "executor/upper_node.h"
 
 extern "C" {
 #include <nodes/makefuncs.h>
@@ -51,20 +52,16 @@ void show_devices(const char* label, const ScanPlan& plan, std::string PlannedDe
   show_text(label, text, output);
 }
 
-void show_filter(const ScanPlan& scan, bool on_host, Plan* plan, List* ancestors,
+void show_filter(const Scan& scan, bool on_host, Plan* plan, List* ancestors,
                  ExplainState* output) {
   List* conditions = NIL;
-  for (const PlannedCondition& condition : scan.conditions) {
-    if ((condition.placement == Placement::Host) == on_host)
+  for (const PlannedCondition& condition : scan.plan().conditions) {
+    if ((condition.placement == Placement::Host && !scan.has_consumers()) == on_host)
       conditions = pg::call(lappend, conditions, condition.expression);
   }
   if (conditions == NIL) return;
-  pg::call([&] {
-    List* context = set_deparse_context_plan(output->deparse_cxt, plan, ancestors);
-    const char* text = deparse_expression(pg::as<Node>(make_ands_explicit(conditions)), context,
-                                          output->verbose, false);
-    ExplainPropertyText(on_host ? "Host Filter" : "Device Filter", text, output);
-  });
+  show_text(on_host ? "Host Filter" : "Device Filter",
+            deparse(pg::call(make_ands_explicit, conditions), plan, ancestors, output), output);
 }
 
 // A streamed page costs about as much as a hundred resident ones.
@@ -100,17 +97,46 @@ void show_source(const std::string& source, ExplainState* output) {
   pg::call(appendStringInfoString, output->str, text.c_str());
 }
 
-}  // namespace
-
 void explain_devices(const ScanPlan& plan, ExplainState* output) {
   show_devices("Device", plan, &PlannedDevice::id, output);
   if (output->verbose) show_devices("Device Name", plan, &PlannedDevice::name, output);
 }
 
+void show_host_columns(Scan& scan, Plan* plan, List* ancestors, ExplainState* output) {
+  List* columns = NIL;
+  for (const auto& column : scan.lowered().host_expressions)
+    columns = pg::call(lappend, columns,
+                       const_cast<char*>(deparse(column->expression, plan, ancestors, output)));
+  if (columns != NIL) pg::call(ExplainPropertyList, "Host Columns", columns, output);
+}
+
+}  // namespace
+
+const char* deparse(const Expr* expression, Plan* plan, List* ancestors, ExplainState* output) {
+  return pg::call([&] {
+    List* context = set_deparse_context_plan(output->deparse_cxt, plan, ancestors);
+    const bool names_tables =
+        output->verbose || (!IsA(plan, CustomScan) && list_length(output->rtable) > 1);
+    return deparse_expression(pg::as<Node>(expression), context, names_tables, false);
+  });
+}
+
+void explain_devices_under(PlanState* child, ExplainState* output) {
+  bool is_shown = false;
+  for_each_scan(child, [&](Scan& scan, const Route&) {
+    if (!std::exchange(is_shown, true)) explain_devices(scan.plan(), output);
+  });
+}
+
 void explain_scan(Scan& scan, Plan* plan, List* ancestors, ExplainState* output) {
   explain_devices(scan.plan(), output);
-  show_filter(scan.plan(), false, plan, ancestors, output);
-  show_filter(scan.plan(), true, plan, ancestors, output);
+  if (output->costs && !scan.plan().choice.empty()) {
+    show_text("Device Costs", scan.plan().estimates, output);
+    show_text("Device Choice", scan.plan().choice, output);
+  }
+  show_filter(scan, false, plan, ancestors, output);
+  show_filter(scan, true, plan, ancestors, output);
+  show_host_columns(scan, plan, ancestors, output);
   if (output->analyze) show_counters(scan.counters(), output);
   if (output->verbose) {
     show_source(generate_kernel(scan.lowered().pipeline, shape_for(scan.plan().devices.front())),

@@ -8,7 +8,10 @@ extern "C" {
 
 namespace offload {
 
-void explain_devices(const ScanPlan& plan, ExplainState* output);
+// For a node whose work the kernels of the scans under it do.
+void explain_devices_under(PlanState* child, ExplainState* output);
+// An expression of that plan node.
+const char* deparse(const Expr* expression, Plan* plan, List* ancestors, ExplainState* output);
 void explain_scan(Scan& scan, Plan* plan, List* ancestors, ExplainState* output);
 
 }  // namespace offload

@@ -18,7 +18,7 @@ struct GroupStore {
   TupleDesc descriptor = nullptr;
 };
 
-// Takes one scan's groups from its jobs to the store.
+// Takes groups from the scans' jobs to the store.
 class GroupWriter {
  public:
   // Allocates in the current memory context, which must outlive it.
@@ -26,6 +26,7 @@ class GroupWriter {
 
   void add(std::span<const uint64_t> groups);
   void flush();
+  [[nodiscard]] GroupShape shape() const { return shape_; }
   void discard() { merger_.take(); }
 
  private:

@@ -46,13 +46,19 @@ bool JobPipe::has_enough() const {
 }
 
 void JobPipe::send() {
-  if (open_.ends_segment && open_.segments == 0) return;
+  if (open_.ends_segment && open_.segments == 0 && !request_.collects) return;
   request_.arguments = arguments_.words();
   connection_.send(std::exchange(request_, {}));
   sizing_.after_sending();
   // Jobs take turns at fixed places, so that few pages of the buffer are ever touched.
   const size_t next = ++jobs_sent_ % kJobsInFlight * (kStreamBufferBytes / kJobsInFlight);
   sent_.push_back(std::exchange(open_, {next, next}));
+}
+
+void JobPipe::send_last(bool is_whole) {
+  request_.collects = true;
+  request_.is_whole = is_whole;
+  send();
 }
 
 bool JobPipe::wants_more() {
@@ -76,7 +82,7 @@ void JobPipe::receive_through(size_t index) {
     Job& job = sent_[earlier];
     if (job.is_answered) continue;
     job.result = connection_.receive<JobResult>();
-    sizing_.after_receiving(job.result);
+    sizing_.after_receiving(job.result.rows.empty() ? 0 : job.result.rows.back());
     job.is_answered = true;
   }
 }

@@ -31,6 +31,9 @@ class JobPipe {
   // Whether the open job is worth a launch.
   [[nodiscard]] bool has_enough() const;
   void send();
+  // Also asks for the groups that the server holds; see RunJob.
+  void send_last(bool is_whole);
+  [[nodiscard]] bool is_busy() const { return !sent_.empty(); }
 
   // Whether to fill another job instead of taking a result.
   bool wants_more();

@@ -10,40 +10,43 @@ namespace offload {
 // memory, so there is a most. Fewer and larger jobs are faster.
 class JobSizing {
  public:
-  JobSizing(const ScanContext& scan, const PlannedDevice& device)
-      : most_(device.is_gpu ? size_t{64} << 20 : size_t{8} << 20),
-        aggregates_(scan.plan.aggregates()),
-        rows_(aggregates_ && scan.plan.grouping.groups < kFewRows ? most_ : kFewRows) {
-    // An argument may be waiting for a subquery. An aggregation cannot take back a job's rechecks
-    // once that has run, so it starts with one segment.
-    for (size_t slot = 0; aggregates_ && slot < scan.lowered.arguments.size(); ++slot) {
+  // For jobs that have no resident rows.
+  JobSizing() = default;
+  // A job's result was too large that many times.
+  JobSizing(const ScanContext& scan, const PlannedDevice& device, int setbacks)
+      : most_((device.is_gpu ? size_t{64} << 20 : size_t{8} << 20) >> kSetbackBits * setbacks),
+        rows_(most_) {
+    // The first job of a scan that returns rows as it finds them is small, for the sake of LIMIT.
+    if (std::ranges::all_of(scan.consumers, [](const Consumer* one) {
+          return one->kind() == Consumer::Kind::Join;
+        }))
+      rows_ = std::min(most_, kFewRows);
+    // An argument may be waiting for a subquery. A sink cannot take back a job's rechecks once that
+    // has run, so it starts with one segment.
+    for (size_t slot = 0; !scan.consumers.empty() && slot < scan.lowered.arguments.size(); ++slot) {
       if (scan.arguments.slot(slot).unsure != 0) rows_ = 1;
     }
   }
 
-  [[nodiscard]] size_t resident_rows() const { return rows_; }
+  // After this many, every job is one segment.
+  static constexpr int kMaxSetbacks = 4;
 
-  // A scan's first job is small for the sake of LIMIT.
+  [[nodiscard]] size_t resident_rows() const { return std::max<size_t>(1, rows_); }
+
   void after_sending() {
-    if (!aggregates_) rows_ = most_;
+    if (rows_ >= kFewRows) rows_ = most_;
   }
 
-  // An aggregation's jobs are small while nearly every row may need a slot of its own.
-  void after_receiving(const JobResult& result) {
-    if (!aggregates_) return;
-    if (result.rows < kFewRows) {
-      rows_ = std::max<size_t>(rows_, 2 * result.rows);
-    } else {
-      rows_ = result.groups.size() < result.rows ? most_ : kFewRows;
-    }
+  void after_receiving(uint64_t rows) {
+    rows_ = std::min<size_t>(most_, std::max<size_t>(rows_, 2 * rows));
   }
 
  private:
   static constexpr size_t kFewRows = size_t{1} << 19;
+  static constexpr int kSetbackBits = 3;
 
-  size_t most_;
-  bool aggregates_;
-  size_t rows_;
+  size_t most_ = 0;
+  size_t rows_ = 0;
 };
 
 }  // namespace offload

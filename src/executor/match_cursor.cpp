@@ -39,6 +39,11 @@ std::optional<Match> MatchCursor::previous() {
   return match;
 }
 
+bool MatchCursor::starts_on_device() {
+  if (feeds_.empty()) open(0, segment_count(scan_.heap.blocks));
+  return feeds_.front().is_on_device();
+}
+
 void MatchCursor::redo() {
   behind_segment_.reset();
   for (MatchFeed& feed : feeds_) feed.redo();

@@ -28,6 +28,8 @@ class MatchCursor {
 
   std::optional<Match> next();
   std::optional<Match> previous();
+  // Only before the first match.
+  bool starts_on_device();
 
   // The arguments have changed: what lies ahead is evaluated again.
   void redo();

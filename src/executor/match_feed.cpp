@@ -1,13 +1,11 @@
 #include "executor/match_feed.h"
 
-#include <bit>
-
 #include "client/server.h"
+#include "executor/delivery.h"
 #include "postgres/border.h"
-#include "postgres/versions.h"
 
 extern "C" {
-#include <pgstat.h>
+
 #include <utils/snapmgr.h>
 }
 
@@ -16,10 +14,6 @@ namespace {
 
 // Few enough to be still in the ring of buffers when their rows are fetched.
 constexpr size_t kHostStepPages = 16;
-
-void count_rows_read(Relation relation, uint64_t rows) {
-  if (relation->pgstat_info != nullptr) pg::rows_read(relation->pgstat_info) += rows;
-}
 
 }  // namespace
 
@@ -41,62 +35,75 @@ bool MatchFeed::refill() {
   matches_.clear();
   if (!claim_up_to(1)) return false;
   try {
-    if (host_pages_ == 0 && device_is_ready()) return refill_from_device();
+    if (host_pages_ == 0 && device_is_ready() && refill_from_device()) return true;
   } catch (const DeviceError& error) {
     give_up_on_device(error);
   }
   return refill_from_host();
 }
 
+bool MatchFeed::is_on_device() {
+  try {
+    return device_is_ready();
+  } catch (const DeviceError& error) {
+    give_up_on_device(error);
+    return false;
+  }
+}
+
 bool MatchFeed::device_is_ready() {
   if (scan_.device_has_failed || !IsMVCCSnapshot(scan_.heap.snapshot)) return false;
+  // A join's inner side, when PostgreSQL reads it, may have no work for a kernel.
+  if (!scan_.only_fills_cache && scan_.lowered.pipeline.conditions.empty() &&
+      scan_.consumers.empty())
+    return false;
   if (!device_scan_) {
     auto connection =
         connect_to_server(scan_.plan.device_is_forced ? Patience::Wait : Patience::None);
     if (!connection) return false;
-    device_scan_ = std::make_unique<DeviceScan>(scan_, device_, std::move(connection));
+    device_scan_ = std::make_unique<DeviceScan>(scan_, device_, std::move(connection), setbacks_);
   }
   return device_scan_->is_ready();
 }
 
+// Returns false if the first segment is to be evaluated without the device.
 bool MatchFeed::refill_from_device() {
   JobPipe& jobs = device_scan_->jobs();
-  uint64_t rows = 0;
-  // Not passed on until the segment is complete, since a failure would have it scanned again.
-  std::vector<uint64_t> groups;
-  for (bool ends_segment = false; !ends_segment;) {
+  Delivery delivery;
+  size_t segments = 0;
+  for (bool is_complete = false; !is_complete;) {
     while (jobs.wants_more() && claim_up_to(submitted_ + 1)) {
       do {
         device_scan_->add_segment(segments_[submitted_++]);
-      } while (!jobs.has_enough() && claim_up_to(submitted_ + 1));
-      jobs.send();
+      } while (claim_up_to(submitted_ + 1) && !jobs.has_enough());
+      if (segments_.size() > submitted_) {
+        jobs.send();
+      } else {
+        jobs.send_last(scan_.is_sole_source && !has_delivered_ && scan_.plan.devices.size() == 1);
+      }
     }
     JobPipe::Finished job = jobs.take();
-    matches_.insert(matches_.end(), job.result.matches.begin(), job.result.matches.end());
-    rows += job.result.rows;
-    if (groups.empty()) {
-      groups = std::move(job.result.groups);
-    } else {
-      groups.insert(groups.end(), job.result.groups.begin(), job.result.groups.end());
-    }
-    scan_.counters[Counter::TransferNs] += job.result.transfer_ns;
-    scan_.counters[Counter::KernelNs] += job.result.kernel_ns;
-    delivered_ += job.segments;
-    ends_segment = job.ends_segment;
+    // The texts of two jobs' rows cannot share a heap.
+    if (!job.result.heap.empty() && !delivery.result.words.empty()) job.result.is_too_large = true;
+    if (job.result.is_too_large) return retry_smaller();
+    is_complete = job.ends_segment && !job.result.holds_groups;
+    segments += job.segments;
+    delivery.add(std::move(job.result));
   }
-  sort_matches(matches_);
-  dropped_ = rows;
-  if (const std::optional<GroupSink>& sink = scan_.lowered.pipeline.sink) {
-    const uint64_t aggregated = rows_in_groups(sink->shape(), groups);
-    scan_.counters[Counter::Aggregated] += aggregated;
-    dropped_ -= aggregated;
-    scan_.groups->add(groups);
-  }
-  for (const MatchGroup& group : matches_) dropped_ -= std::popcount(group.tuples);
-  scan_.counters[Counter::RemovedByDevice] += dropped_;
-  count_rows_read(scan_.heap.relation, rows);
-  from_device_ = true;
+  const ScanContext* table = &scan_;
+  dropped_ = delivery.hand_over({&table, 1});
+  matches_ = std::move(delivery.result.matches);
+  delivered_ = segments;
+  from_device_ = has_delivered_ = true;
   return true;
+}
+
+bool MatchFeed::retry_smaller() {
+  close_device();
+  for (Consumer* consumer : scan_.consumers) consumer->lose_jobs();
+  if (setbacks_ == JobSizing::kMaxSetbacks) return false;
+  ++setbacks_;
+  return device_is_ready() && refill_from_device();
 }
 
 bool MatchFeed::refill_from_host() {
@@ -112,6 +119,7 @@ bool MatchFeed::refill_from_host() {
   host_pages_ = (host_pages_ + step) % blocks.size();
   if (host_pages_ == 0) delivered_ = 1;
   from_device_ = false;
+  has_delivered_ = true;
   return true;
 }
 
@@ -123,10 +131,11 @@ bool MatchFeed::claim_up_to(size_t count) {
 }
 
 void MatchFeed::redo() {
-  if (!from_device_ || exhausted_) return;
+  // A join's table keeps the rows of the jobs that are under way.
+  if (!from_device_ || exhausted_ || scan_.fills_join_table()) return;
   close_device();
-  // Rows that are already in a group must not be seen again, so their segments' rechecks stand.
-  if (scan_.plan.aggregates()) return;
+  // Rows that a consumer has must not be seen again, so their segments' rechecks stand.
+  if (!scan_.consumers.empty()) return;
   scan_.counters[Counter::RemovedByDevice] -= std::exchange(dropped_, 0);
   matches_.clear();
   delivered_ = 0;
@@ -153,6 +162,7 @@ void MatchFeed::give_up_on_device(const DeviceError& error) {
   device_scan_.reset();
   if (scan_.plan.device_is_forced) throw error;
   scan_.device_has_failed = true;
+  for (Consumer* consumer : scan_.consumers) consumer->lose_jobs();
   matches_.clear();
   delivered_ = submitted_ = 0;
   const Report& cause = error.report();

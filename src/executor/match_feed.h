@@ -25,11 +25,14 @@ class MatchFeed {
   void redo();
 
   void close();
+  // Whether the next rows would come from the device.
+  bool is_on_device();
 
  private:
   bool refill();
   bool device_is_ready();
   bool refill_from_device();
+  bool retry_smaller();
   bool refill_from_host();
   bool claim_up_to(size_t count);
   void close_device();
@@ -41,6 +44,8 @@ class MatchFeed {
   std::unique_ptr<DeviceScan> device_scan_;
 
   bool exhausted_ = false;
+  bool has_delivered_ = false;
+  int setbacks_ = 0;  // see JobSizing
 
   // Claimed and not finished. The first `delivered_` are in matches_, and the first `submitted_`
   // have gone to the device.

@@ -1,15 +1,9 @@
 #include "executor/relabel_node.h"
 
-extern "C" {
-#include <executor/executor.h>
-}
+#include "executor/upper_node.h"
 
 namespace offload {
 namespace {
-
-PlanState* child_of(const CustomScanState* state) {
-  return static_cast<PlanState*>(linitial(state->custom_ps));
-}
 
 // The planner marks every combining Aggref as final, and the executor asserts that an Aggref's mark
 // is its node's. A plan may be cached, so this changes a copy.
@@ -24,42 +18,25 @@ Agg* with_matching_marks(const Agg* planned) {
   return step;
 }
 
-void begin_relabel(CustomScanState* state, EState* query, int flags) {
-  Agg* child = linitial_node(Agg, pg::as<CustomScan>(state->ss.ps.plan)->custom_plans);
-  if (child->aggsplit == kMergePartials)
-    child = pg::enter([&] { return with_matching_marks(child); });
-  state->custom_ps = list_make1(ExecInitNode(&child->plan, query, flags));
+// Before UpperNode starts the child.
+CustomScanState* with_marked_child(CustomScanState* state) {
+  const auto* planned = pg::as<CustomScan>(state->ss.ps.plan);
+  const Agg* child = linitial_node(Agg, planned->custom_plans);
+  if (child->aggsplit != kMergePartials) return state;
+  auto* copy = pg::make_node<CustomScan>(T_CustomScan);
+  *copy = *planned;
+  copy->custom_plans = pg::to_list<Agg>({with_matching_marks(child)});
+  state->ss.ps.plan = &copy->scan.plan;
+  return state;
 }
 
-// An Agg's result slot is virtual, as this node's would be.
-TupleTableSlot* next_row(CustomScanState* state) { return ExecProcNode(child_of(state)); }
-
-void rescan(CustomScanState* state) {
-  PlanState* child = child_of(state);
-  if (state->ss.ps.chgParam != nullptr) UpdateChangedParamSet(child, state->ss.ps.chgParam);
-  if (child->chgParam == nullptr) ExecReScan(child);
-}
-
-void end_relabel(CustomScanState* state) { ExecEndNode(child_of(state)); }
-
-const CustomExecMethods kExecutionMethods{
-    .CustomName = kRelabelNodeName,
-    .BeginCustomScan = begin_relabel,
-    .ExecCustomScan = next_row,
-    .EndCustomScan = end_relabel,
-    .ReScanCustomScan = rescan,
+struct RelabelNode final : UpperNode {
+  RelabelNode(CustomScanState* state, int flags) : UpperNode(with_marked_child(state), flags) {}
 };
-
-Node* create_state(CustomScan* /*plan*/) {
-  return pg::enter([] {
-    auto* state = pg::make_node<CustomScanState>(T_CustomScanState);
-    state->methods = &kExecutionMethods;
-    return pg::as<Node>(state);
-  });
-}
 
 }  // namespace
 
-const CustomScanMethods kRelabelPlanMethods{kRelabelNodeName, create_state};
+const CustomScanMethods kRelabelPlanMethods{kRelabelNodeName,
+                                            UpperNode::create_state<RelabelNode, kRelabelNodeName>};
 
 }  // namespace offload

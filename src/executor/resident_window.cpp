@@ -14,11 +14,14 @@ constexpr SegmentNumber kSampledSegments = 128;
 }  // namespace
 
 ResidentWindow::ResidentWindow(Connection& connection, const HeapScan& heap, SegmentNumber first,
-                               std::vector<ColumnRange> ranges)
+                               std::vector<ColumnRange> ranges, bool keeps_earlier)
     : first_(first) {
   const SegmentNumber count = std::min(kWindowSegments, segment_count(heap.blocks) - first);
-  Request request = FindResident{read_visibility_map(heap, first, count), std::move(ranges)};
-  offers_ = connection.ask<Offers>(request).offers;
+  Request request =
+      FindResident{read_visibility_map(heap, first, count), std::move(ranges), keeps_earlier};
+  auto found = connection.ask<Offers>(request);
+  offers_ = std::move(found.offers);
+  first_handle_ = found.first;
   states_ = std::move(std::get<FindResident>(request).segments);
 }
 
@@ -36,22 +39,29 @@ ResidentPages estimate_resident_pages(Connection& connection, const std::string&
   const uint32_t stride = ((segments - 1) / kSampledSegments + 1) | 1;
   const SegmentNumber first = stride / 2;
   const FindResident sample{
-      read_visibility_map(heap, first, (segments - 1 - first) / stride + 1, stride)};
+      .segments = read_visibility_map(heap, first, (segments - 1 - first) / stride + 1, stride),
+      .is_demand = true};
   connection.send(OpenScan{.device = device, .table = table});
   connection.send(sample);
   connection.send(CloseScan{});
   connection.receive<ProgramState>();
 
   double sampled_pages = 0;
-  for (const SegmentState& state : sample.segments)
+  double visible_pages = 0;
+  for (const SegmentState& state : sample.segments) {
     sampled_pages += std::min(kSegmentBlocks, heap.blocks - state.first_block);
-  ResidentPages pages;
-  for (const Offer& offer : connection.receive<Offers>().offers) {
+    visible_pages += state.all_visible.size();
+  }
+  const auto found = connection.receive<Offers>();
+  ResidentPages pages{.demand = found.demand};
+  for (const Offer& offer : found.offers) {
     const double share =
         offer.missing.any() ? 0 : offer.pages.size() * (heap.blocks / sampled_pages);
     pages.usable += share;
     pages.to_check += offer.map_has_moved ? share : 0;
   }
+  if (found.has_room)
+    pages.keepable = std::max(0.0, visible_pages * (heap.blocks / sampled_pages) - pages.usable);
   return pages;
 }
 

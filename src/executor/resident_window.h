@@ -15,7 +15,7 @@ class ResidentWindow {
   ResidentWindow() = default;
   // Starts at `first`. The connection has a scan open, and no reply outstanding.
   ResidentWindow(Connection& connection, const HeapScan& heap, SegmentNumber first,
-                 std::vector<ColumnRange> ranges);
+                 std::vector<ColumnRange> ranges, bool keeps_earlier = false);
 
   [[nodiscard]] SegmentNumber end() const { return first_ + states_.size(); }
   [[nodiscard]] const SegmentState& state(SegmentNumber segment) const {
@@ -23,10 +23,13 @@ class ResidentWindow {
   }
   [[nodiscard]] std::span<const Offer> offers() const { return offers_; }
   [[nodiscard]] std::span<const Offer> offers(SegmentNumber segment) const;
-  [[nodiscard]] PieceHandle handle(const Offer& offer) const { return &offer - offers_.data(); }
+  [[nodiscard]] PieceHandle handle(const Offer& offer) const {
+    return first_handle_ + (&offer - offers_.data());
+  }
 
  private:
   SegmentNumber first_ = 0;
+  PieceHandle first_handle_ = 0;
   std::vector<SegmentState> states_;
   std::vector<Offer> offers_;
 };
@@ -35,6 +38,8 @@ class ResidentWindow {
 struct ResidentPages {
   double usable = 0;
   double to_check = 0;  // of those: their LSNs must be read first
+  double keepable = 0;  // of the others: the device would keep them
+  double demand = 0;    // see Offers
 };
 
 // These two change nothing on the server. The first looks at a sample of a large table.

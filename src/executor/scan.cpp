@@ -39,26 +39,53 @@ Scan::Scan(CustomScanState* node)
 const LoweredScan& Scan::lowered() {
   if (lowered_) return *lowered_;
   const pg::MemoryScope scope(node_->ss.ps.state->es_query_cxt);
-  Lowering lowering(
-      plan_node(node_)->scan.scanrelid,
-      {.host_columns = plan_.aggregates(), .parameters = node_->ss.ps.state->es_param_list_info});
-  for (PlannedCondition& condition : plan_.conditions) {
-    if (condition.placement == Placement::Host) continue;
-    try {
-      lowering.add_condition(condition.expression, condition.placement == Placement::DeviceInOrder);
-    } catch (const Declined& declined) {
-      throw no_longer_offloadable(declined);
-    }
-  }
+  // A sink must see only rows that pass every condition, so the host's become columns.
+  const bool has_sink = !attachments_.empty();
+  Lowering lowering(plan_node(node_)->scan.scanrelid,
+                    {.host_columns = has_sink && !feeds(Consumer::Kind::JoinTable),
+                     .parameters = node_->ss.ps.state->es_param_list_info});
   try {
-    if (plan_.aggregates()) readers_ = lower_grouping(lowering, plan_.grouping.outputs);
+    for (const PlannedCondition& condition : plan_.conditions) {
+      if (has_sink || condition.placement != Placement::Host)
+        lowering.add_condition(condition.expression, condition.placement != Placement::Device);
+    }
+    for (const auto& [consumer, route] : attachments_) consumer->lower(lowering, route);
+    for (const auto& [consumer, route] : attachments_) consumer->finish_lowering(lowering, route);
   } catch (const Declined& declined) {
-    throw no_longer_offloadable(declined);
+    if (feeds(Consumer::Kind::JoinTable)) throw;
+    // The planner has lowered a join's clauses only one by one.
+    if (plan_.device_is_forced && !feeds(Consumer::Kind::Join))
+      throw no_longer_offloadable(declined);
+    is_declined_ = true;
+    return lowered_.emplace();
   }
   return lowered_.emplace(std::move(lowering.scan()));
 }
 
-void Scan::start() {
+void Scan::attach(Attachment attachment) {
+  forget_lowering();
+  attachments_.push_back(std::move(attachment));
+}
+
+void Scan::detach(const Consumer* consumer) {
+  forget_lowering();
+  std::erase_if(attachments_, [&](const Attachment& one) { return one.consumer == consumer; });
+}
+
+bool Scan::feeds(Consumer::Kind kind) const {
+  return std::ranges::any_of(attachments_,
+                             [&](const Attachment& one) { return one.consumer->kind() == kind; });
+}
+
+void Scan::forget_lowering() {
+  rewind();
+  context_.reset();
+  arguments_.reset();
+  lowered_.reset();
+  is_declined_ = false;
+}
+
+const ScanContext& Scan::prepare() {
   EState* query = node_->ss.ps.state;
   Relation relation = node_->ss.ss_currentRelation;
   const pg::MemoryScope scope(query->es_query_cxt);
@@ -66,21 +93,30 @@ void Scan::start() {
     arguments_.emplace(lowered().arguments, node_->ss.ps.ps_ExprContext);
     context_.emplace(ScanContext{plan_, lowered(), arguments_->block(),
                                  HeapScan::begin(relation, query->es_snapshot), counters_});
+    for (const Attachment& attachment : attachments_)
+      context_->consumers.push_back(attachment.consumer);
+    context_->device_has_failed = is_declined_;
   }
-  if (const std::optional<GroupSink>& sink = lowered().pipeline.sink; sink && !groups_) {
-    if (store_ == nullptr) throw std::logic_error("aggregating scan is not under an OffloadAgg");
-    context_->groups = &groups_.emplace(sink->shape(), readers_, *store_);
-  }
+  if (std::exchange(is_prepared_, true)) return *context_;
   // The processes of a parallel scan must agree on where it ends.
   if (shared_ != nullptr) context_->heap.blocks = shared_->blocks;
+  context_->is_sole_source = is_sole_source_;
   pg::call([&] { pgstat_count_heap_scan(relation); });
   arguments_->compute();
-  cursor_.emplace(*context_, shared_ != nullptr ? shared_->turns.data() : nullptr);
+  return *context_;
 }
 
+MatchCursor& Scan::cursor() {
+  if (!cursor_) cursor_.emplace(prepare(), shared_ != nullptr ? shared_->turns.data() : nullptr);
+  return *cursor_;
+}
+
+bool Scan::starts_on_device() { return cursor().starts_on_device(); }
+
 TupleTableSlot* Scan::next_row() {
-  if (!cursor_) start();
   TupleTableSlot* slot = node_->ss.ss_ScanTupleSlot;
+  if (is_swept_) return pg::call(ExecClearTuple, slot);
+  cursor();
   const bool backward = ScanDirectionIsBackward(node_->ss.ps.state->es_direction);
   for (;;) {
     pg::check_for_interrupts();
@@ -89,18 +125,22 @@ TupleTableSlot* Scan::next_row() {
       cursor_->redo();
     }
     const std::optional<Match> match = backward ? cursor_->previous() : cursor_->next();
-    if (!match && groups_) groups_->flush();
+
     if (!match) return pg::call(ExecClearTuple, slot);
     if (accept(*match, slot)) return slot;
   }
 }
 
 bool Scan::accept(const Match& match, TupleTableSlot* slot) {
+  const bool is_consumed = !match.needs_recheck && has_consumers();
+  for (const Attachment& attachment : attachments_)
+    attachment.consumer->note_row({match.position(), is_consumed, match.is_from_device});
   if (!needs_tuples_ && !match.needs_recheck) {
     point_at_row(context_->heap, match.block, match.offset, slot);
     return true;
   }
   fetch_row(context_->heap, match.block, match.offset, slot);
+  if (is_consumed) return true;
   if (match.needs_recheck)
     ++counters_[match.is_from_device ? Counter::Rechecked : Counter::WithoutDevice];
   const PlannedCondition* failing = first_failing(slot, !match.needs_recheck);
@@ -127,7 +167,7 @@ const PlannedCondition* Scan::first_failing(TupleTableSlot* slot, bool host_only
 void Scan::rewind() {
   if (cursor_) cursor_->close();
   cursor_.reset();
-  if (groups_) groups_->discard();
+  is_prepared_ = is_sole_source_ = is_swept_ = false;
 }
 
 }  // namespace offload

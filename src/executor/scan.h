@@ -29,14 +29,29 @@ class Scan {
   void rewind();
 
   void share(SharedScan* shared) { shared_ = shared; }
-  void send_groups_to(const GroupStore& store) { store_ = &store; }
+
+  // These two must come before the first row.
+  void attach(Attachment attachment);
+  void detach(const Consumer* consumer);
+  [[nodiscard]] bool feeds(Consumer::Kind kind) const;
+  [[nodiscard]] bool has_consumers() const { return !attachments_.empty(); }
+
+  // Gets ready to run, with the arguments' present values.
+  const ScanContext& prepare();
+  // These two hold until it rewinds.
+  void note_is_sole_source() { is_sole_source_ = true; }
+  void note_is_swept() { is_swept_ = true; }
+
+  // Whether its first rows would come from the device. It does not wait under `auto`.
+  bool starts_on_device();
 
   [[nodiscard]] const ScanPlan& plan() const { return plan_; }
   const LoweredScan& lowered();
   ScanCounters& counters() { return counters_; }
 
  private:
-  void start();
+  void forget_lowering();
+  MatchCursor& cursor();
   bool accept(const Match& match, TupleTableSlot* slot);
   const PlannedCondition* first_failing(TupleTableSlot* slot, bool host_only);
 
@@ -45,13 +60,17 @@ class Scan {
   std::vector<ExprState*> conditions_;
   bool needs_tuples_;
   SharedScan* shared_ = nullptr;
-  const GroupStore* store_ = nullptr;
+  std::vector<Attachment> attachments_;
+  bool is_prepared_ = false;
+  bool is_sole_source_ = false;
+  bool is_swept_ = false;
+  bool is_declined_ = false;
+
   ScanCounters counters_;
 
   // Made on first use, since a partition may be pruned and EXPLAIN runs nothing.
   std::optional<LoweredScan> lowered_;
-  std::vector<OutputReader> readers_;
-  std::optional<GroupWriter> groups_;
+
   std::optional<ArgumentValues> arguments_;
   std::optional<ScanContext> context_;
   std::optional<MatchCursor> cursor_;

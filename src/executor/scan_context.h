@@ -1,6 +1,6 @@
 #pragma once
 
-#include "executor/group_output.h"
+#include "executor/consumer.h"
 #include "executor/scan_counters.h"
 #include "executor/scan_plan.h"
 #include "heap/page_reader.h"
@@ -17,8 +17,13 @@ struct ScanContext {
   HeapScan heap;
   ScanCounters& counters;
   bool only_fills_cache = false;
-  GroupWriter* groups = nullptr;           // if the kernel aggregates
+  std::vector<Consumer*> consumers;
+  bool is_sole_source = false;             // of its OffloadAgg's groups
   mutable bool device_has_failed = false;  // under `auto`; a rescan does not try again
+
+  [[nodiscard]] bool fills_join_table() const {
+    return !consumers.empty() && consumers.back()->kind() == Consumer::Kind::JoinTable;
+  }
 };
 
 inline KernelShape shape_for(const PlannedDevice& device) {

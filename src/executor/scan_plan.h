@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "lowering/grouping.h"
 #include "postgres/nodes.h"
 #include "protocol/messages.h"
 
@@ -33,13 +32,9 @@ struct PlannedDevice {
   bool is_gpu;
 };
 
-std::vector<PlannedDevice> planned_devices(const std::vector<DeviceInfo>& devices);
-
-// What a scan under an OffloadAgg computes for each group. No outputs for any other scan.
-struct PlannedGrouping {
-  std::vector<GroupOutput> outputs;
-  double groups = 1;  // estimated
-};
+inline PlannedDevice planned_device(const DeviceInfo& device) {
+  return {device.id, device.name, device.is_gpu};
+}
 
 struct ScanPlan {
   // All of them, in the order of a sequential scan. The node's own qual stays empty, because a
@@ -47,10 +42,9 @@ struct ScanPlan {
   std::vector<PlannedCondition> conditions;
   std::vector<PlannedDevice> devices;
   bool device_is_forced = false;
-
-  PlannedGrouping grouping;
-
-  [[nodiscard]] bool aggregates() const { return !grouping.outputs.empty(); }
+  // For EXPLAIN: what each device would cost, and why these were chosen.
+  std::string estimates;
+  std::string choice;
 
   // As nodes that PostgreSQL can copy, and send to parallel workers.
   [[nodiscard]] List* expressions() const;

@@ -16,6 +16,12 @@ Comparison commuted(Comparison comparison) {
 
 NodeId Graph::column(uint32_t index, Type type) { return add({Op::Column, type, {}, index}); }
 
+NodeId Graph::field(FieldPlace place, Type type) {
+  return add({Op::Field, type, {}, std::bit_cast<int64_t>(place)});
+}
+
+NodeId Graph::encode(NodeId input) { return add({Op::Encode, kInteger, {input}}); }
+
 NodeId Graph::argument(uint32_t slot, Type type, Traits traits) {
   return add({Op::Argument, type, {}, slot, {}, traits});
 }

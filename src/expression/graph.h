@@ -5,6 +5,7 @@
 // evaluator would take, so `false AND unsure` is false, but `unsure AND false` is unsure.
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -52,6 +53,7 @@ Comparison commuted(Comparison comparison);
 
 enum class Op : uint8_t {
   Column,
+  Field,
   Argument,
   Literal,
   Null,
@@ -61,24 +63,36 @@ enum class Op : uint8_t {
   Or,
   Not,
   IsNull,
-  Choose
+  Choose,
+  Encode
 };
 
 using NodeId = uint32_t;
+
+// Where in a join's table a field lies. Texts are counted from the end of a row.
+struct FieldPlace {
+  uint32_t join;
+  uint32_t word;
+};
 
 struct Operation {
   Op op;
   Type type;
   std::vector<NodeId> inputs;
-  int64_t number = 0;    // column index, argument slot, literal value or Comparison
+  int64_t number = 0;    // column index, FieldPlace, argument slot, literal value or Comparison
   std::string function;  // of a Call
   Traits traits = kTotal;
+
+  [[nodiscard]] FieldPlace place() const { return std::bit_cast<FieldPlace>(number); }
+  bool operator==(const Operation&) const = default;
 };
 
 // Nodes in an order in which inputs come first. Equal nodes are one node.
 class Graph {
  public:
   NodeId column(uint32_t index, Type type);
+  // Of the row that a join has matched: an integer or a text.
+  NodeId field(FieldPlace place, Type type);
   NodeId argument(uint32_t slot, Type type, Traits traits);
   // A number that becomes kernel source: only for what shapes the code, such as a scale.
   NodeId literal(int64_t value, Type type = kInteger);
@@ -96,6 +110,10 @@ class Graph {
   // `then` where `condition` is true; `otherwise` where it is false or null.
   NodeId choose(NodeId condition, NodeId then, NodeId otherwise);
 
+  // An integer with its state as one word, which is itself neither null nor unsure.
+  NodeId encode(NodeId input);
+
+  bool operator==(const Graph& other) const { return nodes_ == other.nodes_; }
   const Operation& operator[](NodeId id) const { return nodes_[id]; }
   [[nodiscard]] Type type(NodeId id) const { return nodes_[id].type; }
   [[nodiscard]] size_t size() const { return nodes_.size(); }

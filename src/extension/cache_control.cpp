@@ -169,7 +169,11 @@ int64_t prewarm(Oid table, std::optional<Datum> column_array) {
       refuse(ACLCHECK_NO_PRIV, table, name);
     }
   }
-  const ScanPlan plan{.devices = planned_devices(required_devices()), .device_is_forced = true};
+  ScanPlan plan{.device_is_forced = true};
+  for (const DeviceInfo& device : required_devices()) {
+    if (plan.devices.size() < (settings::device() == "all" ? kMaxScanDevices : 1))
+      plan.devices.push_back(planned_device(device));
+  }
   return sum_over_heaps(table,
                         [&](Relation relation) { return prewarm_heap(relation, plan, columns); });
 }

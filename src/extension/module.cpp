@@ -1,8 +1,6 @@
 // Where PostgreSQL enters the library.
 #include "client/supervisor.h"
-#include "planner/aggregate_path.h"
-#include "planner/replanning.h"
-#include "planner/scan_path.h"
+#include "planner/hooks.h"
 #include "postgres/border.h"
 #include "postgres/settings.h"
 
@@ -14,9 +12,7 @@ OFFLOAD_EXPORT const Pg_magic_struct* PG_MAGIC_FUNCTION_NAME() {
 OFFLOAD_EXPORT void _PG_init() {
   offload::pg::enter([] {
     offload::settings::define();
-    offload::install_scan_hook();
-    offload::install_aggregate_hook();
-    offload::install_replanning_hook();
+    offload::install_planner_hooks();
   });
 }
 

@@ -1,6 +1,10 @@
 // offload.why(): plans a query as EXPLAIN does, and reports on each table that the plan scans.
 #include "executor/scan_node.h"
-#include "executor/scan_plan.h"
+
+#include <algorithm>
+#include <set>
+#include "executor/join_node.h"
+#include "executor/scan.h"
 #include "planner/scan_observer.h"
 #include "postgres/result_set.h"
 
@@ -90,11 +94,28 @@ bool is_table_scan(const Plan* plan) {
   }
 }
 
-bool collect_scans(PlanState* state, void* scans) {
-  if (is_table_scan(state->plan))
-    *static_cast<List**>(scans) = lappend(*static_cast<List**>(scans), state->plan);
+struct PlanNodes {
+  List* scans = NIL;
+  Bitmapset* joined = nullptr;  // the tables under an OffloadJoin's own joins
+};
+
+bool collect_nodes(PlanState* state, void* context) {
+  auto& nodes = *static_cast<PlanNodes*>(context);
+  if (is_table_scan(state->plan)) nodes.scans = lappend(nodes.scans, state);
+  if (IsA(state->plan, CustomScan) && pg::as<CustomScan>(state->plan)->methods == &kJoinPlanMethods)
+    nodes.joined = bms_add_members(nodes.joined, pg::as<CustomScan>(state->plan)->custom_relids);
   return planstate_tree_walker(
-      state, reinterpret_cast<bool (*)()>(reinterpret_cast<void (*)()>(collect_scans)), scans);
+      state, reinterpret_cast<bool (*)()>(reinterpret_cast<void (*)()>(collect_nodes)), context);
+}
+
+// An OffloadJoin names a partitioned table, and not its partitions.
+bool is_joined(int table, const PlanNodes& nodes, const PlannedStmt* plan) {
+  return bms_is_member(table, nodes.joined) ||
+         std::ranges::any_of(pg::elements<AppendRelInfo>(plan->appendRelations),
+                             [&](const AppendRelInfo* link) {
+                               return static_cast<int>(link->child_relid) == table &&
+                                      is_joined(link->parent_relid, nodes, plan);
+                             });
 }
 
 // Takes the planner's own nodes out, and numbers the table 1, as the deparser wants it.
@@ -122,27 +143,44 @@ std::string print(Expr* condition, Index table, const RangeTblEntry* entry) {
 }
 
 void report_scans(const QueryDesc* query, ScanObserver& observer, pg::ResultSet& rows) {
-  List* scans = NIL;
-  pg::call(collect_scans, query->planstate, &scans);
-  for (const ::Scan* scan : pg::elements<::Scan>(scans)) {
-    const RangeTblEntry* entry = rt_fetch(scan->scanrelid, query->plannedstmt->rtable);
-    const std::optional<ObservedScan> observed = observer.take(entry);
+  static constexpr std::array kStepNames{"(join)", "(aggregation)", "(top N)"};
+  PlanNodes nodes;
+  pg::call(collect_nodes, query->planstate, &nodes);
+  std::vector<std::pair<PlanState*, ObservedScan>> scans;
+  std::set<std::pair<const PlannerInfo*, Step>> offloaded_steps;
+  const auto entry_of = [&](const PlanState* state) {
+    return rt_fetch(pg::as<::Scan>(state->plan)->scanrelid, query->plannedstmt->rtable);
+  };
+  for (PlanState* state : pg::elements<PlanState>(nodes.scans)) {
+    std::optional<ObservedScan> observed = observer.take(entry_of(state));
     if (!observed) continue;
-    const bool is_ours =
-        IsA(scan, CustomScan) && pg::as<CustomScan>(scan)->methods == &kScanPlanMethods;
-    for (const auto& [condition, declined] : observed->conditions) {
-      if (condition == nullptr && observed->grouping) continue;
-      const Declined verdict = declined.value_or(is_ours ? Declined{} : observed->passed_over);
-      rows.add({entry->relid, print(condition, observed->table, entry), is_ours && !declined,
+    const Scan* scan = as_offload_scan(state);
+    if (scan != nullptr && scan->feeds(Consumer::Kind::Groups))
+      offloaded_steps.emplace(observed->query, Step::Aggregation);
+    if (scan != nullptr && scan->feeds(Consumer::Kind::Top))
+      offloaded_steps.emplace(observed->query, Step::Top);
+    scans.emplace_back(state, std::move(*observed));
+  }
+
+  for (const auto& [state, observed] : scans) {
+    const RangeTblEntry* entry = entry_of(state);
+    const Scan* scan = as_offload_scan(state);
+    for (const auto& [condition, declined] : observed.conditions) {
+      if (condition == nullptr && !observed.steps.empty()) continue;
+      const bool is_offloaded = scan != nullptr && (!declined || scan->has_consumers());
+      const Declined verdict = is_offloaded ? Declined{} : declined.value_or(observed.passed_over);
+      rows.add({entry->relid, print(condition, observed.table, entry), is_offloaded, verdict.reason,
+                verdict.advice});
+    }
+    for (const auto& [step, reason] : observed.steps) {
+      const bool is_offloaded =
+          step == Step::Join
+              ? is_joined(pg::as<::Scan>(state->plan)->scanrelid, nodes, query->plannedstmt)
+              : offloaded_steps.contains({observed.query, step});
+      const Declined verdict = is_offloaded ? Declined{} : reason;
+      rows.add({entry->relid, std::string(kStepNames.at(static_cast<size_t>(step))), is_offloaded,
                 verdict.reason, verdict.advice});
     }
-    if (!observed->grouping) continue;
-    const auto* custom = pg::as<CustomScan>(scan);
-    const bool aggregates =
-        is_ours && ScanPlan::from_nodes(custom->custom_exprs, custom->custom_private).aggregates();
-    const Declined verdict = aggregates ? Declined{} : *observed->grouping;
-    rows.add(
-        {entry->relid, std::string("(aggregation)"), aggregates, verdict.reason, verdict.advice});
   }
 }
 

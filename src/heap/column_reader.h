@@ -16,6 +16,8 @@ extern "C" {
 
 namespace offload {
 
+inline constexpr size_t kCacheLine = 64;  // for prefetching
+
 // Where each tuple of a page stores the attribute, or null for NULL. A varlena is as it is on
 // disk: it may have a short header, and be unaligned, compressed or out of line.
 using StoredValues = std::span<const char* const>;

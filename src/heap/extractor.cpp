@@ -11,7 +11,6 @@ namespace {
 constexpr size_t kFullBytes = kStreamBufferBytes * 2 / 3;
 // The rest of the buffer is for what one page adds without asking.
 constexpr size_t kSpareLimitBytes = kStreamBufferBytes * 7 / 8;
-constexpr size_t kCacheLine = 64;
 
 uintptr_t alignment_of(char code) {
   if (code == TYPALIGN_DOUBLE) return ALIGNOF_DOUBLE;
@@ -103,6 +102,25 @@ void Extractor::add_nulls(BlockNumber block, size_t rows) {
   values_.fill(nullptr);
   size_t spare_bytes = 0;
   for (const auto& reader : readers_) reader->append({values_.data(), rows}, spare_bytes);
+}
+
+void Extractor::add_row(TupleTableSlot* row) {
+  if (layout_.pages.empty()) layout_.pages.push_back({0, 0, 0, LayoutPage::kConsecutive});
+  ++layout_.pages.back().rows;
+  if (row->tts_nvalid < static_cast<int>(attributes_.size()))
+    pg::call(slot_getsomeattrs, row, attributes_.size());
+  const pg::MemoryScope scope(page_memory_);
+  size_t spare_bytes = kSpareLimitBytes - std::min(kSpareLimitBytes, max_bytes());
+  for (size_t index = 0; index < attributes_.size(); ++index) {
+    // On a little-endian host, a Datum starts with the value as it is stored.
+    const char* value = row->tts_isnull[index] ? nullptr
+                        : attributes_[index].by_value
+                            ? reinterpret_cast<const char*>(&row->tts_values[index])
+                            : DatumGetPointer(row->tts_values[index]);
+    for (ColumnReader* reader : attributes_[index].readers)
+      reader->append({&value, 1}, spare_bytes);
+  }
+  MemoryContextReset(page_memory_);
 }
 
 // Returns how many leading attributes every tuple has.

@@ -22,6 +22,8 @@ class Extractor {
   void add_page(const VisiblePage& page);
   // Stands in for a page that has changed since other columns of it were read.
   void add_nulls(BlockNumber block, size_t rows);
+  // For rows that lie on no page. None of the columns may be computed.
+  void add_row(TupleTableSlot* row);
 
   // A batch that is not full has room for any page.
   [[nodiscard]] bool is_full() const;

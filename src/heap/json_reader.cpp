@@ -14,8 +14,6 @@ extern "C" {
 namespace offload {
 namespace {
 
-constexpr size_t kCacheLine = 64;
-
 class TextOutput {
  public:
   using Builder = TextBuilder;

@@ -96,8 +96,6 @@ OutputReader lower_extreme(SinkBuilder& sink, NodeId input, const Aggref* aggreg
   if (form == kNumeric) return lower_contest(sink, input, is_minimum, numeric_contest(sink, input));
   if (form == kInterval)
     return lower_contest(sink, input, is_minimum, interval_contest(sink, input));
-  if (form == kText && text_words == 0)
-    throw Declined{"the plan has no estimate of the texts that min or max would compare"};
   Packed packed = pack(graph, input, linitial_oid(aggregate->aggargtypes), text_words);
   if (packed.is_ordered)
     return lower_contest(sink, input, is_minimum, word_contest(std::move(packed)));

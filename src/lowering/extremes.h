@@ -6,7 +6,7 @@
 
 namespace offload {
 
-// `text_words` is the room for a text. Throws Declined if that is none.
+// `text_words` is the room for a text.
 OutputReader lower_extreme(SinkBuilder& sink, NodeId input, const Aggref* aggregate,
                            bool is_minimum, int text_words);
 

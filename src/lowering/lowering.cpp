@@ -5,6 +5,7 @@
 #include "lowering/forms.h"
 #include "lowering/hoisting.h"
 #include "lowering/host_columns.h"
+#include "lowering/joined_table.h"
 #include "lowering/limits.h"
 #include "lowering/registry.h"
 #include "lowering/unsupported.h"
@@ -104,7 +105,9 @@ std::optional<NodeId> Lowering::lower_on_host(Expr* expression, const Mark& sinc
   std::optional<HostExpression> wanted =
       describe_for_host(expression, table_, conditions_, options_.parameters);
   // Within CASE, AND and their kin, only the whole of them says which rows reach it.
-  if (!wanted || (wanted->is_guarded && std::ranges::any_of(enclosing_, is_lazy)))
+  // Nor does the host know which rows a join drops.
+  if (!wanted ||
+      (wanted->is_guarded && (!joined_.empty() || std::ranges::any_of(enclosing_, is_lazy))))
     return std::nullopt;
 
   // The nodes of the failed attempt stay in the graph, where nothing reaches them.
@@ -131,6 +134,9 @@ std::optional<NodeId> Lowering::lower_on_host(Expr* expression, const Mark& sinc
 
 NodeId Lowering::lower_uncached(Expr* expression) {
   if (is_argument(expression)) return sql_type(pg::type_of(expression)).argument(*this, expression);
+  if (JoinedTable* table = joined_table_of(expression)) {
+    if (const std::optional<NodeId> field = table->lower_field(graph(), expression)) return *field;
+  }
   switch (nodeTag(expression)) {
     case T_Var: return lower_variable(pg::as<Var>(expression));
     case T_FuncExpr: {
@@ -167,6 +173,22 @@ const Var* Lowering::own_column(const Expr* expression) const {
   const auto* variable = pg::as<Var>(expression);
   const bool is_own = static_cast<Index>(variable->varno) == table_ && variable->varlevelsup == 0;
   return is_own && variable->varattno > 0 ? variable : nullptr;
+}
+
+void Lowering::add_joined_table(JoinedTable& table) {
+  if (std::ranges::count(joined_, &table) == 0) joined_.push_back(&table);
+}
+
+JoinedTable* Lowering::joined_table_of(const Expr* expression) const {
+  if (joined_.empty()) return nullptr;
+  int only = -1;
+  const bool has_several = pg::any_node(expression, [&](Node* node) {
+    if (!IsA(node, Var)) return false;
+    const int earlier = std::exchange(only, pg::as<Var>(node)->varno);
+    return earlier >= 0 && earlier != only;
+  });
+  const size_t number = only - joined_table(0);
+  return has_several || number >= joined_.size() ? nullptr : joined_[number];
 }
 
 NodeId Lowering::lower_variable(const Var* variable) {

@@ -41,6 +41,8 @@ struct LoweredScan {
   std::vector<std::shared_ptr<const HostExpression>> host_expressions;  // behind some `columns`
 };
 
+class JoinedTable;
+
 struct LoweringOptions {
   // Whether the host computes what the device lacks, as extra columns. For scans that feed a sink.
   bool host_columns = false;
@@ -81,6 +83,11 @@ class Lowering {
   // The expression, if it is an ordinary column of the table.
   [[nodiscard]] const Var* own_column(const Expr* expression) const;
 
+  // In the order of the joins, unless it has been added before. The table must outlive this.
+  void add_joined_table(JoinedTable& table);
+  // The one that has all the expression's columns, or null.
+  [[nodiscard]] JoinedTable* joined_table_of(const Expr* expression) const;
+
  private:
   // How much had been lowered at some point.
   struct Mark {
@@ -97,6 +104,7 @@ class Lowering {
   Index table_;
   LoweringOptions options_;
   LoweredScan scan_;
+  std::vector<JoinedTable*> joined_;
   std::unordered_map<const Expr*, NodeId> lowered_;
   std::vector<const Expr*> lowered_in_order_;
 

@@ -76,7 +76,7 @@ auto read_each(const EncodedElements& elements, Read read) {
 
 IntegerRange range_in(const ArgumentSlot& slot) { return {slot.words[0], slot.words[1]}; }
 
-std::string_view text_in(const ArgumentSlot& slot) {
+std::string_view slot_text(const ArgumentSlot& slot) {
   return {reinterpret_cast<const char*>(&slot) + slot.words[0], static_cast<size_t>(slot.words[1])};
 }
 
@@ -148,11 +148,11 @@ void write_numeric_set(const EncodedElements& elements, ArgumentWriter& out) {
 }
 
 void write_text_set(const EncodedElements& elements, ArgumentWriter& out) {
-  write_texts(read_each(elements, text_in), out);
+  write_texts(read_each(elements, slot_text), out);
 }
 
 void write_unpadded_text_set(const EncodedElements& elements, ArgumentWriter& out) {
-  std::vector<std::string_view> texts = read_each(elements, text_in);
+  std::vector<std::string_view> texts = read_each(elements, slot_text);
   for (std::string_view& text : texts) text = text.substr(0, text.find_last_not_of(' ') + 1);
   write_texts(std::move(texts), out);
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "executor/relabel_node.h"
+#include "planner/custom_paths.h"
 
 extern "C" {
 #include <catalog/pg_type_d.h>
@@ -16,29 +17,10 @@ extern "C" {
 namespace offload {
 namespace {
 
-Plan* plan_relabel(PlannerInfo* /*root*/, RelOptInfo* /*output*/, CustomPath* path, List* targets,
-                   List* /*clauses*/, List* children) {
-  return pg::enter([&] {
-    auto* node = pg::make_node<CustomScan>(T_CustomScan);
-    node->scan.plan.targetlist = targets;
-    node->custom_scan_tlist = pg::call(make_tlist_from_pathtarget, path->path.pathtarget);
-    node->custom_plans = children;
-    node->methods = &kRelabelPlanMethods;
-    return &node->scan.plan;
-  });
-}
-
-const CustomPathMethods kPathMethods{kRelabelNodeName, plan_relabel};
-
 Path* relabel(AggPath* step, PathTarget* labels) {
-  auto* custom = pg::make_node<CustomPath>(T_CustomPath);
-  custom->path = step->path;
-  custom->path.type = T_CustomPath;
-  custom->path.pathtype = T_CustomScan;
-  custom->path.pathtarget = labels;
-  custom->custom_paths = pg::to_list<Path>({&step->path});
-  custom->methods = &kPathMethods;
-  return &custom->path;
+  Path* path = &make_upper_path(&step->path, kRelabelPlanMethods)->path;
+  path->pathtarget = labels;
+  return path;
 }
 
 Expr* at_most_one(Expr* count) {

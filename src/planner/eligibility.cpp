@@ -9,6 +9,9 @@ extern "C" {
 #include <utils/inval.h>
 #include <utils/rel.h>
 #include <utils/syscache.h>
+
+#include "planner/scan_cost.h"
+#include "postgres/settings.h"
 }
 
 namespace offload {
@@ -37,6 +40,17 @@ bool extension_is_installed() {
   if (!is_watching || !installed)
     installed = pg::call(get_extension_oid, "pg_offload", true) != InvalidOid;
   return *installed;
+}
+
+bool may_be_worth_offloading(const RelOptInfo* relation) {
+  if (settings::device_is_forced()) return true;
+  for (int index = 0; index < list_length(relation->pathlist); ++index) {
+    const auto* path = static_cast<Path*>(list_nth(relation->pathlist, index));
+    // The list is in order of cost.
+    if (bms_equal(PATH_REQ_OUTER(path), relation->lateral_relids))
+      return path->total_cost >= least_offload_cost();
+  }
+  return true;
 }
 
 std::optional<Declined> find_obstacle(RelOptInfo* table, const RangeTblEntry* entry) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "lowering/aggregates.h"
+#include "lowering/extremes.h"
 #include "postgres/settings.h"
 #include "postgres/versions.h"
 
@@ -20,6 +21,9 @@ namespace {
 
 constexpr int kMinTextKeyBytes = 24;
 constexpr int kMaxTextKeyBytes = 128;
+// A group that min or max adds costs about as much as PostgreSQL spends on this many rows.
+constexpr double kRowsPerHiddenGroup = 64;
+constexpr double kFewHiddenGroups = 1000;
 // Aggregating without keys would give a row for empty input.
 constexpr const char* kConstantKeys = "every key is a constant";
 
@@ -130,6 +134,30 @@ std::vector<Aggref*> group_by_distinct_arguments(PlannerInfo* root, const RelOpt
   return aggregates;
 }
 
+// Gives the inputs of min and max their room, and declines if they would make too many groups.
+void plan_extremes(PlannerInfo* root, const RelOptInfo* input, GroupRequest& request) {
+  List* keys = NIL;
+  bool has_hidden_keys = false;
+  for (GroupOutput& output : request.grouping.outputs) {
+    Expr* key = output.expression;
+    if (IsA(key, Aggref)) {
+      const auto* aggregate = pg::as<Aggref>(key);
+      if (aggregate->args == NIL) continue;
+      key = pg::as<TargetEntry>(linitial(aggregate->args))->expr;
+      output.text_words = text_words_for(root, key);
+      if (!groups_by_input(aggregate, output.text_words)) continue;
+      has_hidden_keys = true;
+    }
+    keys = pg::call(lappend, keys, key);
+  }
+  if (!has_hidden_keys) return;
+  request.hidden_groups =
+      std::max(0.0, estimate_groups(root, input, keys) - request.grouping.groups);
+  if (request.hidden_groups > std::max(kFewHiddenGroups, input->rows / kRowsPerHiddenGroup))
+    throw Declined{"min or max would have to return too many distinct values for comparison"};
+  request.grouping.groups += request.hidden_groups;
+}
+
 }  // namespace
 
 GroupRequest request_for_aggregates(PlannerInfo* root, const RelOptInfo* input,
@@ -148,6 +176,7 @@ GroupRequest request_for_aggregates(PlannerInfo* root, const RelOptInfo* input,
   }
   for (const Aggref* aggregate : aggregates) add_aggregate(request, aggregate);
   if (request.grouping.outputs.empty()) throw Declined{"the query uses no key and no aggregate"};
+  plan_extremes(root, input, request);
   return request;
 }
 

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "executor/scan_plan.h"
+#include "lowering/grouping.h"
 #include "planner/distinct_aggregates.h"
 
 extern "C" {
@@ -10,6 +11,11 @@ extern "C" {
 }
 
 namespace offload {
+
+struct PlannedGrouping {
+  std::vector<GroupOutput> outputs;
+  double groups = 1;  // estimated
+};
 
 // A query's grouping, split into a partial step and a final one.
 struct GroupRequest {
@@ -20,6 +26,7 @@ struct GroupRequest {
   List* having = NIL;
   bool has_aggregates = false;
   PlannedGrouping grouping;  // the partial target, in terms of the table that the query names
+  double hidden_groups = 0;  // of its groups, those that the final step joins to others
   std::optional<DistinctAggregates> distinct;
 };
 

@@ -44,6 +44,12 @@ class HostConditions {
   Index security_level_ = UINT_MAX;
 };
 
+PlacedCondition add_to_device(Lowering& lowering, RestrictInfo* clause) {
+  const bool keeps_place = clause->security_level > 0 && !clause->leakproof;
+  lowering.add_condition(clause->clause, keeps_place);
+  return {clause, keeps_place ? Placement::DeviceInOrder : Placement::Device};
+}
+
 bool contains(const void* tree, const Expr* part) {
   return pg::any_node(tree, [&](Node* node) { return pg::call(equal, node, part); });
 }
@@ -94,38 +100,35 @@ ScanClauses in_scan_order(PlannerInfo* root, List* clauses) {
   return scan;
 }
 
-PlacedScan place_conditions(Index table, const ScanClauses& clauses,
-                            const std::vector<GroupOutput>& outputs) {
+PlacedScan place_conditions(Index table, const ScanClauses& clauses) {
   PlacedScan placed;
-  Lowering lowering(table, {.host_columns = !outputs.empty()});
+  Lowering lowering(table);
   HostConditions on_host;
   for (RestrictInfo* clause : clauses.ordered) {
     if (clause->pseudoconstant) continue;
-    const bool keeps_place = clause->security_level > 0 && !clause->leakproof;
     try {
       on_host.check_may_overtake(clause);
-      lowering.add_condition(clause->clause, keeps_place);
-      // The plan's conditions are placed again without the outputs, and must come out the same.
-      if (!lowering.scan().host_expressions.empty()) throw Declined{"the device lacks part of it"};
-      placed.conditions.push_back(
-          {clause, keeps_place ? Placement::DeviceInOrder : Placement::Device});
+      placed.conditions.push_back(add_to_device(lowering, clause));
     } catch (Declined& declined) {
-      if (!outputs.empty()) {
-        throw Declined{"a condition on the table stays on the host: " + declined.reason,
-                       declined.advice};
-      }
       on_host.add(clause);
       placed.conditions.push_back({clause, Placement::Host, std::move(declined)});
     }
   }
-  if (!outputs.empty()) {
-    lower_grouping(lowering, outputs);
-    std::vector<Expr*> inputs(outputs.size());
-    std::ranges::transform(outputs, inputs.begin(), &GroupOutput::expression);
-    check_host_columns(lowering.scan(), clauses, inputs);
-  }
   placed.lowered = std::move(lowering.scan());
   return placed;
+}
+
+std::vector<PlacedCondition> lower_all_conditions(Lowering& lowering, const ScanClauses& clauses) {
+  std::vector<PlacedCondition> conditions;
+  try {
+    for (RestrictInfo* clause : clauses.ordered) {
+      if (!clause->pseudoconstant) conditions.push_back(add_to_device(lowering, clause));
+    }
+  } catch (const Declined& declined) {
+    throw Declined{"a condition on the table stays on the host: " + declined.reason,
+                   declined.advice};
+  }
+  return conditions;
 }
 
 }  // namespace offload

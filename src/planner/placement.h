@@ -42,9 +42,11 @@ ScanClauses in_scan_order(PlannerInfo* root, List* clauses);
 void check_host_columns(const LoweredScan& scan, const ScanClauses& clauses,
                         const std::vector<Expr*>& inputs);
 
-// Clauses that name no column of any table are left out: a node above
-// the scan evaluates them. With `outputs` the device also aggregates, or Declined is thrown.
-PlacedScan place_conditions(Index table, const ScanClauses& clauses,
-                            const std::vector<GroupOutput>& outputs = {});
+// Clauses that name no column of any table are left out: a node above the scan evaluates them.
+PlacedScan place_conditions(Index table, const ScanClauses& clauses);
+
+// For a scan that feeds a sink, which must see only rows that pass every condition. Throws
+// Declined.
+std::vector<PlacedCondition> lower_all_conditions(Lowering& lowering, const ScanClauses& clauses);
 
 }  // namespace offload

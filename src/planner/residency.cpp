@@ -6,26 +6,28 @@
 
 namespace offload {
 
-ResidentPages estimate_residency(Oid table, const std::vector<ColumnSource>& columns,
-                                 const std::vector<PlannedDevice>& devices) {
+std::vector<ResidentPages> estimate_residency(Oid table, const std::vector<ColumnSource>& columns,
+                                              const std::vector<DeviceInfo>& devices) {
+  std::vector<ResidentPages> found(devices.size());
+  if (devices.empty()) return found;
   const pg::OpenTable open(table, NoLock);
-  if (!may_use_cache(open.get(), columns)) return {};
+  if (!may_use_cache(open.get(), columns)) return found;
   const HeapScan heap = HeapScan::for_looking(open.get());
-  ResidentPages total;
+  const CachedTable description = describe_table(heap, columns);
   try {
     std::unique_ptr<Connection> connection = connect_to_server(Patience::None);
-    if (!connection) return {};
-    for (const PlannedDevice& device : devices) {
-      const ResidentPages pages =
-          estimate_resident_pages(*connection, device.id, heap, describe_table(heap, columns));
-      total.usable = std::min<double>(heap.blocks, total.usable + pages.usable);
-      total.to_check += pages.to_check;
+    if (!connection) return found;
+    for (size_t index = 0; index < devices.size(); ++index) {
+      ResidentPages& pages = found[index] =
+          estimate_resident_pages(*connection, devices[index].id, heap, description);
+      for (double* count : {&pages.usable, &pages.to_check, &pages.keepable})
+        *count /= std::max(heap.blocks, 1U);
     }
     recycle(std::move(connection));
   } catch (const DeviceError&) {
     // Only an estimate is lost. The scan itself reports or survives the failure.
   }
-  return total;
+  return found;
 }
 
 }  // namespace offload

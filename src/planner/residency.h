@@ -1,13 +1,13 @@
 #pragma once
 
 #include "executor/resident_window.h"
-#include "executor/scan_plan.h"
 #include "heap/column_reader.h"
+#include "protocol/messages.h"
 
 namespace offload {
 
-// Asks the devices what they have of these columns.
-ResidentPages estimate_residency(Oid table, const std::vector<ColumnSource>& columns,
-                                 const std::vector<PlannedDevice>& devices);
+// Asks each device what it has of these columns. The pages are shares of the table's.
+std::vector<ResidentPages> estimate_residency(Oid table, const std::vector<ColumnSource>& columns,
+                                              const std::vector<DeviceInfo>& devices);
 
 }  // namespace offload

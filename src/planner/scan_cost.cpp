@@ -6,10 +6,12 @@
 #include "heap/segments.h"
 
 extern "C" {
+#include <catalog/pg_statistic.h>
 #include <optimizer/cost.h>
 #include <optimizer/optimizer.h>
 #include <optimizer/paths.h>
 #include <utils/spccache.h>
+#include <utils/syscache.h>
 }
 
 namespace offload {
@@ -19,22 +21,58 @@ namespace {
 constexpr double kSetup = 30000;  // generating the kernel, and the round trips to the server
 constexpr double kExtractRow = 0.15;
 constexpr double kExtractValue = 0.08;
+constexpr double kExtractBytes = 16;  // of a text, that cost as much as a value
+constexpr double kLeastSetupShare = 0.05;
 constexpr double kFetchRow = 1.3;
 constexpr double kFetchPage = 15;
 constexpr double kCheckPage = 20;  // for its LSN
 constexpr double kHostColumnRow = 1;
 constexpr double kSubtransaction = 100;
+constexpr double kUnknownTextWidth = 32;
 // PostgreSQL prices a regular expression like an addition. That matters only for the rows on which
 // it would not have made the call.
 constexpr double kNeedlessCall = 30;
 
-// The share of PostgreSQL's cost for a condition that a device still spends.
-constexpr double kGpuShare = 0.002;
-constexpr double kCpuShare = 0.05;
+constexpr double kTupleNanoseconds = 30;
+constexpr double kSinkLaunches = 3;
+// The queries that are taken to share the cost of making columns resident, at most.
+constexpr double kMaxSharingQueries = 50;
+// Fewer do not show that a table is scanned repeatedly.
+constexpr double kRepeatedQueries = 3.5;
 
-double parallel_divisor(int workers) {
-  if (workers == 0) return 1;
-  return workers + (parallel_leader_participation ? std::max(0.0, 1 - 0.3 * workers) : 0);
+double matched_share(const RelOptInfo* table, double rows) {
+  return -std::expm1(-rows / std::max<double>(table->pages, 1));
+}
+
+Cost page_cost_of(const RelOptInfo* table) {
+  double cost = 0;
+  pg::call(get_tablespace_page_costs, table->reltablespace, nullptr, &cost);
+  return cost;
+}
+
+// Of the widest text that the kernel reads. One with few values has a dictionary, and counts as 1.
+double text_width(PlannerInfo* root, RelOptInfo* table, const LoweredScan& scan) {
+  const Graph& graph = scan.pipeline.graph;
+  double widest = 1;
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    if (graph[id].op != Op::Column || graph.type(id) != kText ||
+        static_cast<size_t>(graph[id].number) >= scan.columns.size())
+      continue;
+    widest = std::max(
+        widest, pg::call([&]() -> double {
+          HeapTuple row = SearchSysCache3(
+              STATRELATTINH, ObjectIdGetDatum(root->simple_rte_array[table->relid]->relid),
+              Int16GetDatum(scan.columns[graph[id].number].attribute), BoolGetDatum(false));
+          if (row == nullptr) return kUnknownTextWidth;
+          const FormData_pg_statistic statistics =
+              *reinterpret_cast<Form_pg_statistic>(GETSTRUCT(row));
+          ReleaseSysCache(row);
+          return statistics.stadistinct > 0 && statistics.stadistinct < kMaxDictionaryEntries
+                     ? 1
+                     : statistics.stawidth;
+        }));
+  }
+  return widest;
 }
 
 // What computing the column costs for a row that is read from the heap.
@@ -54,57 +92,116 @@ Cost cost_per_row(PlannerInfo* root, RelOptInfo* table, const HostExpression& co
 
 }  // namespace
 
-ScanCost::ScanCost(PlannerInfo* root, RelOptInfo* table, const PlacedScan& scan,
-                   const ResidentPages& resident, bool on_gpu)
-    : table_(table) {
+ScanDemand::ScanDemand(PlannerInfo* root, RelOptInfo* table, const PlacedScan& scan,
+                       const std::optional<SinkEstimate>& sink)
+    : table_(table), page_cost_(page_cost_of(table)) {
+  const Pipeline& pipeline = scan.lowered.pipeline;
+  const double width = text_width(root, table, scan.lowered);
+  std::vector<NodeId> done;
   List* on_device = NIL;
   List* on_host = NIL;
+  double matches = table->tuples;
   for (const PlacedCondition& condition : scan.conditions) {
-    List*& side = condition.placement == Placement::Host ? on_host : on_device;
-    side = pg::call(lappend, side, condition.clause);
+    if (condition.placement == Placement::Host) {
+      on_host = pg::call(lappend, on_host, condition.clause);
+      continue;
+    }
+    work_.add_nodes(pipeline.graph, {pipeline.conditions.at(list_length(on_device)).node}, matches,
+                    width, done);
+    on_device = pg::call(lappend, on_device, condition.clause);
+    matches *= std::max(
+        0.0, condition.clause->norm_selec < 0 ? 1 : std::min(1.0, condition.clause->norm_selec));
   }
+  matches = on_host == NIL ? table->rows
+                           : table->tuples * pg::call(clauselist_selectivity, root, on_device, 0,
+                                                      JOIN_INNER, nullptr);
+  work_.launches = sink ? kSinkLaunches : 1;
+  if (sink)
+    work_.add_nodes(pipeline.graph, pipeline.sink_words(), matches * sink->rows_in, width, done);
+  if (sink && sink->groups > 1)
+    work_.add_lookups(matches * sink->rows_in,
+                      sink->groups * pipeline.shape().groups.words * sizeof(int64_t));
+
   QualCost device_cost;
   QualCost host_cost;
   pg::call(cost_qual_eval, &device_cost, on_device, root);
   pg::call(cost_qual_eval, &host_cost, on_host, root);
-  const double matches =
-      table->tuples * pg::call(clauselist_selectivity, root, on_device, 0, JOIN_INNER, nullptr);
-  const double pages = table->pages;
-  const std::optional<GroupSink>& sink = scan.lowered.pipeline.sink;
-  const bool fetches = !sink && (on_host != NIL || table->reltarget->exprs != NIL);
-  const double sink_cost = sink ? matches * sink->shape().words * cpu_operator_cost : 0;
-  const double matched_share = fetches ? -std::expm1(-matches / std::max(pages, 1.0)) : 0;
-  const double fetched_pages = resident.usable * matched_share;
-  const double streamed_pages = std::max(0.0, pages - resident.usable);
-  const double streamed_rows = table->tuples * streamed_pages / std::max(pages, 1.0);
-
-  double page_cost = 0;
-  pg::call(get_tablespace_page_costs, table->reltablespace, nullptr, &page_cost);
-
-  pages_to_visit_ = streamed_pages + resident.to_check + fetched_pages;
-  startup_ = cpu_tuple_cost * kSetup + device_cost.startup + host_cost.startup +
-             table->reltarget->cost.startup;
-  serial_ = page_cost * (streamed_pages + fetched_pages) +
-            (table->tuples * device_cost.per_tuple + sink_cost) * (on_gpu ? kGpuShare : kCpuShare);
-  parallel_ =
-      streamed_rows * cpu_tuple_cost * (kExtractRow + kExtractValue * scan.lowered.columns.size()) +
-      resident.to_check * cpu_tuple_cost * kCheckPage;
+  startup_ = device_cost.startup + host_cost.startup + table->reltarget->cost.startup;
+  const double columns = scan.lowered.columns.size();
+  streamed_bytes_ = table->tuples * (columns * sizeof(int32_t) + width);
+  per_streamed_row_ =
+      cpu_tuple_cost * (kExtractRow + kExtractValue * (columns + width / kExtractBytes));
   for (const auto& column : scan.lowered.host_expressions)
-    parallel_ += streamed_rows * cost_per_row(root, table, *column);
-  if (sink) return;
-  parallel_ += matches * (cpu_tuple_cost * kFetchRow + host_cost.per_tuple) +
-               pages * matched_share * cpu_tuple_cost * kFetchPage +
-               table->rows * table->reltarget->cost.per_tuple;
+    per_streamed_row_ += cost_per_row(root, table, *column);
+
+  const double fetched = sink ? std::min(matches, sink->rows_back) : matches;
+  matched_share_ =
+      sink || on_host != NIL || table->reltarget->exprs != NIL ? matched_share(table, fetched) : 0;
+  of_matches_ = fetched * (cpu_tuple_cost * kFetchRow + host_cost.per_tuple) +
+                table->pages * matched_share_ * cpu_tuple_cost * kFetchPage +
+                std::min(fetched, table->rows) * table->reltarget->cost.per_tuple;
+}
+
+// Pages that are resident nowhere go to the devices that have room, in proportion to their speeds.
+// What it costs to make them resident is spread over the queries that have lately wanted them.
+ScanCost::ScanCost(const ScanDemand& demand, std::span<const Participant> participants)
+    : table_(demand.table_) {
+  ResidentPages all;
+  double speed = 0;
+  for (const auto& [device, resident] : participants) {
+    all.usable += resident.usable;
+    all.to_check += resident.to_check;
+    all.demand = std::max(all.demand, resident.demand);
+    speed += 1 / demand.work_.nanoseconds(device->speeds);
+  }
+  for (const Participant& one : participants)
+    all.keepable = std::max(all.keepable, one.resident.keepable + one.resident.usable - all.usable);
+  const double elsewhere = std::max(0.0, 1 - all.usable);
+  const double sharing =
+      all.demand < kRepeatedQueries
+          ? 1
+          : std::min(kMaxSharingQueries, all.demand * all.demand / kRepeatedQueries);
+  const double charged = std::max(0.0, elsewhere - all.keepable * (1 - 1 / sharing));
+
+  double nanoseconds = 0;
+  for (const auto& [device, resident] : participants) {
+    const double whole = demand.work_.nanoseconds(device->speeds);
+    const double launches = demand.work_.launches * device->speeds.launch;
+    const double own_share = 1 / whole / speed;
+    const double streaming = charged * own_share *
+                             (demand.streamed_bytes_ * device->speeds.link_byte +
+                              segment_count(table_->pages) * launches);
+    nanoseconds = std::max(
+        nanoseconds, (device->queue_ns + launches) * demand.setup_share_ + streaming +
+                         (resident.usable / std::max(1.0, all.usable) + elsewhere * own_share) *
+                             (whole - launches));
+  }
+
+  const double pages = table_->pages;
+  const double fetched_pages = pages * (1 - charged) * demand.matched_share_;
+  pages_to_visit_ = pages * (elsewhere + all.to_check + (1 - elsewhere) * demand.matched_share_);
+  startup_ = demand.startup_ +
+             setup_cost() * participants.size() * std::max(demand.setup_share_, kLeastSetupShare);
+  serial_ =
+      demand.page_cost_ * (pages * charged + fetched_pages) + cost_of_nanoseconds(nanoseconds);
+  parallel_ = table_->tuples * charged * demand.per_streamed_row_ +
+              pages * all.to_check * cpu_tuple_cost * kCheckPage + demand.of_matches_;
+  // Sharing decides whether to offload. The run that fills the cache still wants its workers.
+  hidden_ = table_->tuples * (elsewhere - charged) * demand.per_streamed_row_;
+}
+
+Cost ScanCost::total() const {
+  return startup_ + serial_ + parallel_ / parallel_divisor(useful_workers());
 }
 
 void ScanCost::apply_to(Path* path) const {
   const double divisor = parallel_divisor(path->parallel_workers);
-  const Cost run = serial_ + parallel_ / divisor;
+  const Cost run = serial_ + parallel_ / divisor +
+                   hidden_ * (1 / divisor - 1 / parallel_divisor(useful_workers()));
   // The first row comes after the first segment.
   const double first_share =
       std::min(1.0, static_cast<double>(kSegmentBlocks) / std::max(table_->pages, 1U));
-  path->rows = clamp_row_est(
-      (path->param_info != nullptr ? path->param_info->ppi_rows : table_->rows) / divisor);
+
   path->startup_cost = startup_ + run * first_share;
   path->total_cost = startup_ + run;
 }
@@ -114,6 +211,23 @@ int ScanCost::useful_workers() const {
   return compute_parallel_worker(table_, pages_to_visit_, -1, max_parallel_workers_per_gather);
 }
 
-Cost least_offload_cost() { return cpu_tuple_cost * kSetup * 3; }
+Cost cost_of_nanoseconds(double nanoseconds) {
+  return nanoseconds / kTupleNanoseconds * cpu_tuple_cost;
+}
+
+Cost cost_of_fetching(const RelOptInfo* table, double rows) {
+  return rows * cpu_tuple_cost * kFetchRow +
+         table->pages * matched_share(table, rows) *
+             (cpu_tuple_cost * kFetchPage + page_cost_of(table));
+}
+
+Cost setup_cost() { return cpu_tuple_cost * kSetup; }
+
+Cost least_offload_cost() { return 3 * setup_cost(); }
+
+double parallel_divisor(int workers) {
+  if (workers == 0) return 1;
+  return workers + (parallel_leader_participation ? std::max(0.0, 1 - 0.3 * workers) : 0);
+}
 
 }  // namespace offload

@@ -1,21 +1,59 @@
+// Prices an OffloadScan on the scale of PostgreSQL's sequential scan.
 #pragma once
 
 #include "executor/resident_window.h"
+#include "planner/device_work.h"
 #include "planner/placement.h"
 
 namespace offload {
 
-// Prices an OffloadScan on the scale of PostgreSQL's sequential scan.
+// What becomes of the rows that pass a scan's conditions, if its kernel goes on with them.
+struct SinkEstimate {
+  double rows_in = 0;    // that reach the sink, for each row that passes
+  double rows_back = 0;  // that PostgreSQL then fetches
+  double groups = 0;
+};
+
+// A device that takes part in a scan, and what it has of the table, in shares.
+struct Participant {
+  const DeviceInfo* device;
+  ResidentPages resident;
+};
+
+// The part of a scan's cost that is the same on any device.
+class ScanDemand {
+ public:
+  // `lowered` may be that of another partition.
+  ScanDemand(PlannerInfo* root, RelOptInfo* table, const PlacedScan& scan,
+             const std::optional<SinkEstimate>& sink);
+
+  // For a scan that runs as one with others.
+  void share_setup(double scans) { setup_share_ = 1 / scans; }
+
+ private:
+  friend class ScanCost;
+
+  RelOptInfo* table_;
+  DeviceWork work_;
+  double setup_share_ = 1;
+  Cost startup_ = 0;
+  Cost page_cost_ = 0;
+  Cost per_streamed_row_ = 0;
+  double streamed_bytes_ = 0;  // of the whole table
+  Cost of_matches_ = 0;
+  double matched_share_ = 0;  // of the pages
+};
+
 class ScanCost {
  public:
-  ScanCost(PlannerInfo* root, RelOptInfo* table, const PlacedScan& scan,
-           const ResidentPages& resident, bool on_gpu);
+  ScanCost(const ScanDemand& demand, std::span<const Participant> participants);
 
-  // Sets the rows and costs of a path whose parallel_workers is set.
+  // Sets the costs of a path whose parallel_workers is set.
   void apply_to(Path* path) const;
-
   // None when little is left to read: starting them would take longer than the scan.
   [[nodiscard]] int useful_workers() const;
+  // With those workers.
+  [[nodiscard]] Cost total() const;
 
  private:
   RelOptInfo* table_;
@@ -23,9 +61,16 @@ class ScanCost {
   Cost startup_;
   Cost serial_;  // what workers do not divide: the device's part and, as in a sequential scan, I/O
   Cost parallel_;
+  Cost hidden_;
 };
 
+Cost cost_of_nanoseconds(double nanoseconds);
+// Of reading that many of a table's rows from the heap, after a kernel has found them.
+Cost cost_of_fetching(const RelOptInfo* table, double rows);
+// Of generating a kernel, and of the round trips to the server.
+Cost setup_cost();
 // No scan that costs less than this is worth offloading.
 Cost least_offload_cost();
+double parallel_divisor(int workers);
 
 }  // namespace offload

@@ -2,6 +2,7 @@
 
 #include "client/devices.h"
 #include "planner/eligibility.h"
+#include "planner/join_chain.h"
 #include "planner/placement.h"
 #include "postgres/settings.h"
 
@@ -22,7 +23,7 @@ Declined reason_for_other_scan() {
 }
 
 ObservedScan observe(PlannerInfo* root, RelOptInfo* table, const RangeTblEntry* entry) {
-  ObservedScan observed{table->relid};
+  ObservedScan observed{table->relid, root};
   const std::optional<Declined> obstacle =
       settings::enabled() ? find_obstacle(table, entry)
                           : Declined{"pg_offload.enabled is off", "SET pg_offload.enabled = on."};
@@ -53,17 +54,33 @@ void ScanObserver::notify(PlannerInfo* root, RelOptInfo* table, const RangeTblEn
   pg::enter([&] { current->scans_.insert_or_assign(entry->eref, observe(root, table, entry)); });
 }
 
-void ScanObserver::notify_grouping(PlannerInfo* root, const RelOptInfo* table,
-                                   const std::optional<Declined>& declined) {
+void ScanObserver::notify_step(PlannerInfo* root, Step step,
+                               const std::optional<Declined>& declined) {
   if (current == nullptr) return;
   const Declined reason = declined ? *declined : reason_for_other_scan();
-  for (int index = 1; index < root->simple_rel_array_size; ++index) {
-    const RelOptInfo* member = root->simple_rel_array[index];
-    if (member == nullptr ||
-        (member != table && !bms_equal(member->top_parent_relids, table->relids)))
+  for (auto& [names, scan] : current->scans_) {
+    if (scan.query == root) scan.steps[step] = reason;
+  }
+}
+
+// What speaks against the smallest join is what keeps the table out of the larger ones too.
+void ScanObserver::notify_join(PlannerInfo* root, const RelOptInfo* joined,
+                               const std::optional<Declined>& declined) {
+  if (current == nullptr) return;
+  const bool has_reason = declined && !declined->reason.empty();
+  const int tables = bms_num_members(joined->relids);
+  for (auto& [names, scan] : current->scans_) {
+    if (scan.query != root) continue;
+    const RelOptInfo* table = root->simple_rel_array[scan.table];
+    if (!bms_is_subset(
+            table->top_parent_relids != nullptr ? table->top_parent_relids : table->relids,
+            joined->relids))
       continue;
-    const auto found = current->scans_.find(root->simple_rte_array[index]->eref);
-    if (found != current->scans_.end()) found->second.grouping = reason;
+    if (scan.join_tables != 0 &&
+        (tables > scan.join_tables || (!has_reason && chain_of(joined) == nullptr)))
+      continue;
+    scan.join_tables = tables;
+    scan.steps[Step::Join] = has_reason ? *declined : reason_for_other_scan();
   }
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "executor/scan_plan.h"
+#include "postgres/base.h"
 
 extern "C" {
 #include <nodes/pathnodes.h>
@@ -8,17 +8,7 @@ extern "C" {
 
 namespace offload {
 
-struct ScanPaths {
-  Path* serial = nullptr;   // null if there is no device
-  Path* partial = nullptr;  // null if workers would not help
-  ScanPlan plan;
-};
-
-// Scans that aggregate, for an OffloadAgg. Throws Declined.
-ScanPaths make_grouping_scan_paths(PlannerInfo* root, RelOptInfo* table,
-                                   const PlannedGrouping& grouping);
-
-// Lets the planner consider an OffloadScan for each table.
-void install_scan_hook();
+// Lets the planner consider an OffloadScan for a table.
+void consider_scan(PlannerInfo* root, RelOptInfo* table, const RangeTblEntry* entry);
 
 }  // namespace offload

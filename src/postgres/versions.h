@@ -6,6 +6,7 @@
 
 extern "C" {
 #include <catalog/pg_class_d.h>
+#include <executor/execPartition.h>
 #include <nodes/pathnodes.h>
 #include <optimizer/appendinfo.h>
 #include <pgstat.h>
@@ -16,6 +17,14 @@ extern "C" {
 }
 
 namespace offload::pg {
+
+inline Bitmapset* unpruned_members(PartitionPruneState* pruning) {
+#if PG_VERSION_NUM >= 180000
+  return ExecFindMatchingSubPlans(pruning, false, nullptr);
+#else
+  return ExecFindMatchingSubPlans(pruning, false);
+#endif
+}
 
 #if PG_VERSION_NUM >= 160000
 

@@ -23,6 +23,12 @@ void epilogue(BinaryInputArchive& archive, const SizeTag<Size>& tag) {
 namespace offload {
 namespace {
 
+template <typename Struct>
+auto plain(Struct& value) {
+  static_assert(std::is_trivially_copyable_v<Struct>);
+  return cereal::binary_data(&value, sizeof value);
+}
+
 // Long vectors of plain structs are copied whole. Both ends run on one machine.
 template <typename Archive, typename Element>
 void flat(Archive& archive, std::vector<Element>& elements) {
@@ -44,7 +50,7 @@ void serialize(auto& archive, Report& m) { archive(m.code, m.message, m.detail, 
 void serialize(auto& archive, DeviceInfo& m) {
   archive(m.id, m.is_gpu, m.name, m.vendor, m.platform, m.platform_version, m.driver_version,
           m.opencl_version, m.compute_units, m.clock_mhz, m.memory_bytes, m.max_allocation_bytes,
-          m.fp64, m.unified_memory, m.extensions, m.problem);
+          m.fp64, m.unified_memory, m.extensions, m.problem, plain(m.speeds), m.queue_ns);
 }
 
 void serialize(auto& archive, DeviceList& m) { archive(m.devices); }
@@ -55,8 +61,17 @@ void serialize(auto& archive, CachedTable& m) {
 }
 
 void serialize(auto& archive, OpenScan& m) {
-  archive(m.device, m.shape, m.source, m.wait_for_build, m.table,
-          cereal::binary_data(&m.groups, sizeof m.groups), m.expected_groups);
+  archive(m.device, m.shape, m.source, m.wait_for_build, m.table, plain(m.pipeline),
+          m.expected_groups, plain(m.top), m.joins, m.builds);
+}
+
+void serialize(auto& archive, AddTable& m) { archive(m.table); }
+void serialize(auto& archive, CreateJoinTable& m) {
+  archive(m.device, plain(m.shape), m.expected_rows, m.replaces);
+}
+void serialize(auto& archive, IndexJoinTable& m) { archive(m.id); }
+void serialize(auto& archive, JoinTableState& m) {
+  archive(m.id, m.is_too_large, m.is_dense, m.rows, m.bytes);
 }
 
 void serialize(auto& archive, ProgramState& m) { archive(m.ready); }
@@ -68,12 +83,12 @@ void serialize(auto& archive, PageLayout& m) {
 }
 
 void serialize(auto& archive, Batch& m) {
-  archive(m.layout, m.role, cereal::binary_data(&m.kept, sizeof m.kept), m.page_lsns, m.piece);
+  archive(m.layout, m.role, plain(m.kept), m.page_lsns, m.piece, m.table);
   flat(archive, m.chunks);
 }
 
 void serialize(auto& archive, RunJob& m) {
-  archive(m.arguments, m.batches);
+  archive(m.arguments, m.batches, m.collects, m.is_whole);
   flat(archive, m.pieces);
   flat(archive, m.confirmations);
 }
@@ -81,9 +96,13 @@ void serialize(auto& archive, RunJob& m) {
 void serialize(auto& archive, FindResident& m) {
   flat(archive, m.segments);
   flat(archive, m.ranges);
+  archive(m.keeps_earlier, m.is_demand);
 }
 
-void serialize(auto& archive, Offers& m) { flat(archive, m.offers); }
+void serialize(auto& archive, Offers& m) {
+  flat(archive, m.offers);
+  archive(m.first, m.demand, m.has_room);
+}
 void serialize(auto& archive, DescribePiece& m) { archive(m.piece); }
 void serialize(auto& archive, PieceContents& m) { archive(m.layout, m.page_lsns); }
 void serialize(auto& archive, ListResident& m) { archive(m.database); }
@@ -98,7 +117,8 @@ void serialize(auto& archive, Evicted& m) { archive(m.bytes); }
 
 void serialize(auto& archive, JobResult& m) {
   flat(archive, m.matches);
-  archive(m.rows, m.transfer_ns, m.kernel_ns, m.groups);
+  archive(m.rows, m.transfer_ns, m.kernel_ns, m.is_too_large, m.holds_groups, m.aggregated, m.words,
+          m.heap, plain(m.joined));
 }
 
 namespace {

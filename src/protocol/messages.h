@@ -11,9 +11,11 @@
 #include "columns/chunk.h"
 #include "columns/page_layout.h"
 #include "protocol/residency_messages.h"
+#include "support/device_speeds.h"
 #include "support/error.h"
-#include "support/group_shape.h"
 #include "support/kernel_shape.h"
+#include "support/pipeline_shape.h"
+#include "support/top_order.h"
 
 namespace offload {
 
@@ -41,12 +43,16 @@ struct DeviceInfo {
   bool unified_memory = false;
   std::string extensions;
   std::string problem;  // why it cannot be used; empty if it can
+  DeviceSpeeds speeds;
+  double queue_ns = 0;  // what a job has lately waited for its turn
 };
 
 struct ListDevices {};
 struct DeviceList {
   std::vector<DeviceInfo> devices;
 };
+
+using JoinTableId = uint64_t;
 
 // Starts a scan. Sent again, it asks whether the program has been built since.
 struct OpenScan {
@@ -55,9 +61,42 @@ struct OpenScan {
   std::string source;  // empty for a scan that only looks at the cache or fills it
   bool wait_for_build = false;
   std::optional<CachedTable> table;  // if the scan uses the cache
-  GroupShape groups;                 // no words unless the kernel aggregates
+  PipelineShape pipeline;
   uint64_t expected_groups = 0;
+  TopOrder top;
+  std::vector<JoinTableId> joins;  // that the kernel probes
+  JoinTableId builds = 0;          // that it appends its rows to, if any
 };
+
+// The open scan goes on with another table, such as the next partition. Has no reply.
+struct AddTable {
+  std::optional<CachedTable> table;
+};
+
+// Makes an empty table, which scans of any connection can fill and then probe. It lasts until this
+// connection drops it or closes.
+struct CreateJoinTable {
+  std::string device;
+  RowShape shape;
+  uint64_t expected_rows = 0;
+  JoinTableId replaces = 0;
+};
+
+// Ends the filling.
+struct IndexJoinTable {
+  JoinTableId id = 0;
+};
+
+struct JoinTableState {
+  JoinTableId id = 0;
+  bool is_too_large = false;
+  bool is_dense = false;
+  uint64_t rows = 0;
+  uint64_t bytes = 0;
+};
+
+// Has no reply.
+struct DropJoinTables {};
 struct ProgramState {
   bool ready = false;
 };
@@ -87,29 +126,41 @@ struct Batch {
   SegmentState kept;                // the pages that may stay on the device
   std::vector<uint64_t> page_lsns;  // of a NewPiece
   PieceHandle piece = 0;            // of MoreColumns
+  uint32_t table = 0;               // among those of the scan
 };
 
-// One launch of the scan's kernel.
+// Work for the scan's kernel, usually one launch.
 struct RunJob {
   std::vector<int64_t> arguments;
   std::vector<Batch> batches;
   std::vector<PieceUse> pieces;
   std::vector<Confirmation> confirmations;
+  bool collects = false;  // the groups that the server holds are wanted now
+  bool is_whole = false;  // and no row has been aggregated elsewhere, so the top N can be taken
 };
 struct JobResult {
   std::vector<MatchGroup> matches;  // in heap order
-  uint64_t rows = 0;                // that it covered, skipped ones included
+  std::vector<uint64_t> rows;       // that it covered in each table, skipped ones included
   uint64_t transfer_ns = 0;
   uint64_t kernel_ns = 0;
-  std::vector<uint64_t> groups;  // rows of words; a key may come more than once
+  // The sink cannot hold the result. This job, and all whose groups were held, count for nothing.
+  bool is_too_large = false;
+  bool holds_groups = false;  // they come with a later job
+  uint64_t aggregated = 0;    // the rows in these groups, and in those that the top N left out
+  // Groups, of which several may have one key. Or a join's rows, in the order of their first words,
+  // which are `block << 16 | offset`.
+  std::vector<uint64_t> words;
+  std::string heap;                              // the texts of a join's rows
+  std::array<uint64_t, 2 * kMaxJoins> joined{};  // the rows into and out of each join
 };
 
 // Has no reply.
 struct CloseScan {};
 
 using Request = std::variant<ListDevices, OpenScan, LeaseBuffer, RunJob, CloseScan, FindResident,
-                             DescribePiece, ListResident, EvictTable>;
+                             DescribePiece, ListResident, EvictTable, AddTable, CreateJoinTable,
+                             IndexJoinTable, DropJoinTables>;
 using Reply = std::variant<Report, DeviceList, ProgramState, BufferLease, JobResult, Offers,
-                           PieceContents, ResidentColumns, Evicted>;
+                           PieceContents, ResidentColumns, Evicted, JoinTableState>;
 
 }  // namespace offload

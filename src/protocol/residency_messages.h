@@ -18,7 +18,7 @@ namespace offload {
 // By a column's position in its scan.
 using ColumnSet = std::bitset<128>;
 
-// Names a piece that FindResident has pinned, until the next FindResident.
+// Names a piece that FindResident has pinned, until a later one lets it go.
 using PieceHandle = uint32_t;
 
 struct ColumnKey {
@@ -54,6 +54,8 @@ struct ColumnRange {
 struct FindResident {
   std::vector<SegmentState> segments;
   std::vector<ColumnRange> ranges;
+  bool keeps_earlier = false;  // their pins and handles stay, and new handles follow on
+  bool is_demand = false;      // a query is being planned
 };
 
 struct Offer {
@@ -65,9 +67,12 @@ struct Offer {
   PageSet pages;
 };
 
-// In block order. An offer's position is its handle. No two have a page in common.
+// In block order. An offer's handle is `first` plus its position. No two have a page in common.
 struct Offers {
   std::vector<Offer> offers;
+  PieceHandle first = 0;
+  double demand = 0;     // how many queries have lately wanted all these columns
+  bool has_room = true;  // for more of the table
 };
 
 struct DescribePiece {

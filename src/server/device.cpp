@@ -10,6 +10,11 @@ constexpr int kLanes = 4;
 constexpr uint64_t kGpuMemoryDivisor = 2;
 constexpr uint64_t kCpuMemoryDivisor = 8;
 
+uint64_t default_budget(const DeviceInfo& info) {
+  return info.memory_bytes /
+         (info.is_gpu && !info.unified_memory ? kGpuMemoryDivisor : kCpuMemoryDivisor);
+}
+
 }  // namespace
 
 Device::Device(const FoundDevice& found)
@@ -17,7 +22,8 @@ Device::Device(const FoundDevice& found)
       context_(found.handle),
       programs_(context_, found.handle),
       stream_buffers_(context_, found.handle, info_.is_gpu),
-      residency_(context_, info_.max_allocation_bytes) {
+      residency_(context_, info_.max_allocation_bytes),
+      scratch_(context_, default_budget(info_) / 2, info_.max_allocation_bytes) {
   for (int lane = 0; lane < kLanes; ++lane) {
     free_lanes_.push_back(std::make_unique<Lane>(context_, found.handle));
   }
@@ -25,10 +31,7 @@ Device::Device(const FoundDevice& found)
 
 void Device::set_budgets(const Budgets& budgets) {
   const int64_t bytes = info_.is_gpu ? budgets.gpu_bytes : budgets.cpu_bytes;
-  const bool has_own_memory = info_.is_gpu && !info_.unified_memory;
-  residency_.set_budget(bytes >= 0 ? bytes
-                                   : info_.memory_bytes /
-                                         (has_own_memory ? kGpuMemoryDivisor : kCpuMemoryDivisor));
+  residency_.set_budget(bytes >= 0 ? bytes : default_budget(info_));
 }
 
 Device::LaneLease Device::lease_lane() {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "server/discovery.h"
+#include "server/join_table.h"
 #include "server/lane.h"
 #include "server/programs.h"
 #include "server/residency.h"
@@ -23,6 +24,8 @@ class Device {
   ProgramCache& programs() { return programs_; }
   StreamBufferPool& stream_buffers() { return stream_buffers_; }
   Residency& residency() { return residency_; }
+  ScratchPool& scratch() { return scratch_; }
+  JoinTableRegistry& join_tables() { return join_tables_; }
 
   void set_budgets(const Budgets& budgets);
 
@@ -36,6 +39,8 @@ class Device {
   ProgramCache programs_;
   StreamBufferPool stream_buffers_;
   Residency residency_;
+  ScratchPool scratch_;
+  JoinTableRegistry join_tables_;
 
   std::mutex mutex_;
   std::condition_variable lane_freed_;

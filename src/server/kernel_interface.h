@@ -1,9 +1,11 @@
-// The host's side of what kernels/pipeline.cl declares.
+// The host's side of what kernels/pipeline.cl and joins.cl declare.
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include "support/kernel_shape.h"
+#include "support/pipeline_shape.h"
 
 namespace offload {
 
@@ -28,12 +30,22 @@ struct Task {
   uint32_t chunks_at;
 };
 
-// Takes the place of the first entry.
 struct OutputHeader {
   uint32_t matches;
   uint32_t next_task;
   uint32_t overflow;
-  uint32_t groups;
+  uint32_t flagged;
+  uint64_t rows;
+  uint64_t heap_bytes;
+  std::array<uint64_t, 2 * kMaxJoins> joined;
+};
+
+struct JoinHeader {
+  int64_t lowest;
+  uint32_t slots;
+  uint32_t is_dense;
+  uint32_t words;
+  uint32_t fans_out;
 };
 
 struct MatchEntry {

@@ -9,200 +9,135 @@
 namespace offload {
 namespace {
 
-// Read along with the count, so that a selective filter needs no second round trip.
+// Read along with the header, so that a selective filter needs no second round trip.
 constexpr size_t kFirstReadEntries = 1024;
-constexpr size_t kMaxMergeGroups = 128;
+// What a driver wants of host memory that it is to read in place.
+constexpr size_t kHostAlignment = 128;
 
 // A wide pattern fills faster on a CPU driver.
 using Zeros = std::array<uint64_t, kChunkAlignment / sizeof(uint64_t)>;
 
 // A blocking read can return before its event, or an earlier one, has its times.
-uint64_t duration(const cl::Event& event) {
-  event.wait();
-  return event.getProfilingInfo<CL_PROFILING_COMMAND_END>() -
-         event.getProfilingInfo<CL_PROFILING_COMMAND_START>();
+uint64_t total_duration(std::vector<cl::Event>& events) {
+  uint64_t total = 0;
+  for (const cl::Event& event : std::exchange(events, {})) {
+    event.wait();
+    total += event.getProfilingInfo<CL_PROFILING_COMMAND_END>() -
+             event.getProfilingInfo<CL_PROFILING_COMMAND_START>();
+  }
+  return total;
 }
-
-// The tasks, addresses and arguments of a launch, as one upload.
-class Control {
- public:
-  explicit Control(const Launch& launch) {
-    append(std::span(launch.tasks));
-    addresses_at = append(std::span(launch.addresses));
-    arguments_at = append(launch.arguments);
-  }
-
-  std::span<std::byte> bytes() { return std::as_writable_bytes(std::span(lines_)); }
-
-  cl_uint addresses_at;
-  cl_uint arguments_at;
-
- private:
-  struct alignas(128) Line {
-    std::byte bytes[128];
-  };
-
-  template <typename Element>
-  cl_uint append(std::span<const Element> elements) {
-    const size_t start = lines_.size() * sizeof(Line);
-    lines_.resize(lines_.size() + elements.size_bytes() / sizeof(Line) + 1);
-    std::ranges::copy(std::as_bytes(elements), bytes().begin() + start);
-    return start;
-  }
-
-  std::vector<Line> lines_;
-};
-
-// After a failure too, the device must be done with host memory before that is freed.
-class FinishOnExit {
- public:
-  explicit FinishOnExit(const cl::CommandQueue& queue) : queue_(queue) {}
-  ~FinishOnExit() { clFinish(queue_()); }
-
- private:
-  const cl::CommandQueue& queue_;
-};
 
 }  // namespace
 
 Lane::Lane(const cl::Context& context, const cl::Device& device)
     : context_(context),
       queue_(context, device, CL_QUEUE_PROFILING_ENABLE),
-      reads_host_memory_((device.getInfo<CL_DEVICE_TYPE>() & CL_DEVICE_TYPE_CPU) != 0) {}
+      reads_host_memory_(device.getInfo<CL_DEVICE_TYPE>() == CL_DEVICE_TYPE_CPU) {}
 
 void Lane::stream(std::span<std::byte> host) {
   if (!host.empty()) streamed_ = expose(host, stream_);
 }
 
-LaunchResult Lane::run(Kernels& kernels, const Launch& launch) {
-  static constexpr OutputHeader kNoMatches{};
-  const GroupTables& tables = launch.tables;
-  const bool aggregates = tables.shape.words != 0;
-  executions_.clear();
-  Control control(launch);
-  const FinishOnExit finish(queue_);
-
-  size_t capacity = 0;
-  for (const Task& task : launch.tasks) capacity += (task.end - task.begin + 31) / 32;
-  const cl::Buffer& output = reserve(output_, (1 + capacity) * sizeof(MatchEntry));
-  queue_.enqueueWriteBuffer(output, CL_FALSE, 0, sizeof kNoMatches, &kNoMatches);
-  const cl::Buffer control_buffer = expose(control.bytes(), control_);
-
-  if (aggregates)
-    queue_.enqueueFillBuffer(reserve(groups_, align_chunk(tables.bytes())), Zeros{}, 0,
-                             align_chunk(tables.bytes()));
-
-  cl::Kernel& kernel = kernels.pipeline;
-  cl_uint parameter = 0;
-  kernel.setArg(parameter++, control_buffer);
-  kernel.setArg(parameter++, control.addresses_at);
-  kernel.setArg(parameter++, control.arguments_at);
-  kernel.setArg(parameter++, output);
-  kernel.setArg(parameter++, static_cast<cl_uint>(launch.tasks.size()));
-  kernel.setArg(parameter++, aggregates ? groups_.buffer : cl::Buffer());
-  kernel.setArg(parameter++, tables.slots);
-  kernel.setArg(parameter++, tables.replicas);
-  kernel.setArg(parameter++, streamed_);
-  for (const cl::Buffer& memory : std::span(launch.memories).subspan(1))
-    kernel.setArg(parameter++, memory);
-  const size_t work_groups =
-      aggregates && !tables.interleaved ? tables.replicas : launch.tasks.size();
-  queue_.enqueueNDRangeKernel(kernel, cl::NullRange, work_groups * kernels.group_size,
-                              kernels.group_size, nullptr, &executions_.emplace_back());
-  if (tables.replicas > 1) enqueue_merge(kernels, tables, false);
-  if (aggregates) enqueue_merge(kernels, tables, true);
-
-  LaunchResult result;
-  const OutputHeader header = read_matches(capacity, result.entries);
-  result.has_overflowed = header.overflow != 0;
-  result.groups.resize(std::min<size_t>(header.groups, size_t{tables.slots} * tables.replicas) *
-                       tables.shape.words);
-  if (!result.groups.empty()) {
-    queue_.enqueueReadBuffer(collected_.buffer, CL_TRUE, 0, result.groups.size() * sizeof(uint64_t),
-                             result.groups.data(), nullptr, &transfers_.emplace_back());
-  }
-  for (const cl::Event& execution : executions_) result.kernel_ns += duration(execution);
-  return result;
+cl::Buffer Lane::upload(std::vector<std::byte> bytes) {
+  const size_t size = bytes.size();
+  bytes.resize(size + kHostAlignment);
+  std::byte* start = outgoing_.emplace_back(std::move(bytes)).data();
+  std::byte* aligned = start + -reinterpret_cast<uintptr_t>(start) % kHostAlignment;
+  std::memmove(aligned, start, size);
+  return expose({aligned, size}, control_);
 }
 
-void Lane::enqueue_merge(Kernels& kernels, const GroupTables& tables, bool collect) {
-  const GroupShape& ends = tables.shape;
-  cl_uint parameter = 0;
-  kernels.merge.setArg(parameter++, groups_.buffer);
-  kernels.merge.setArg(parameter++, tables.slots);
-  kernels.merge.setArg(parameter++, tables.replicas);
-  kernels.merge.setArg(parameter++, cl_uint{tables.interleaved});
-  kernels.merge.setArg(parameter++, cl_uint4{{ends.keys, ends.sums, ends.maxima, ends.words}});
-  kernels.merge.setArg(parameter++, output_.buffer);
-  kernels.merge.setArg(parameter++, collect ? reserve(collected_, tables.bytes()) : cl::Buffer());
-  const size_t slots_per_group = tables.interleaved ? kernels.group_size : kCpuTaskRows;
-  const size_t work_groups = std::clamp<size_t>(
-      size_t{tables.slots} * tables.replicas / slots_per_group, 1, kMaxMergeGroups);
-  queue_.enqueueNDRangeKernel(kernels.merge, cl::NullRange, work_groups * kernels.group_size,
-                              kernels.group_size, nullptr, &executions_.emplace_back());
+void Lane::write(const cl::Buffer& buffer, size_t offset, std::span<const std::byte> bytes) {
+  queue_.enqueueWriteBuffer(buffer, CL_FALSE, offset, bytes.size(),
+                            outgoing_.emplace_back(bytes.begin(), bytes.end()).data());
 }
 
-void Lane::copy_from_stream(std::span<const Copy> copies) {
-  const FinishOnExit finish(queue_);
-  const size_t first = transfers_.size();
-  for (const Copy& copy : copies) {
-    queue_.enqueueCopyBuffer(streamed_, *copy.buffer, copy.from, copy.to, copy.bytes, nullptr,
+void Lane::clear(const Scratch& scratch, size_t bytes) {
+  queue_.enqueueFillBuffer(use(scratch), Zeros{}, 0, align_chunk(bytes));
+}
+
+void Lane::copy(const cl::Buffer& from, size_t from_offset, const cl::Buffer& to, size_t to_offset,
+                size_t bytes) {
+  if (bytes != 0)
+    queue_.enqueueCopyBuffer(from, to, from_offset, to_offset, bytes, nullptr,
                              &transfers_.emplace_back());
-  }
-  cl::Event::waitForEvents({transfers_.begin() + first, transfers_.end()});
 }
 
-uint64_t Lane::transfer_ns() const {
-  uint64_t total = 0;
-  for (const cl::Event& transfer : transfers_) total += duration(transfer);
-  return total;
+const cl::Buffer& Lane::start_output(const OutputHeader& header, size_t entries) {
+  output_entries_ = entries;
+  write(reserve(output_, sizeof header + entries * sizeof(MatchEntry)), 0, bytes_of(header));
+  return output_.buffer;
 }
 
+void Lane::run(cl::Kernel& kernel, Grid grid) {
+  queue_.enqueueNDRangeKernel(kernel, cl::NullRange, grid.items(), grid.group_size, nullptr,
+                              &executions_.emplace_back());
+}
+
+OutputHeader Lane::read_output(std::vector<MatchEntry>* entries) {
+  struct {
+    OutputHeader header;
+    std::array<MatchEntry, kFirstReadEntries> entries;
+  } start;
+  const size_t first = entries == nullptr ? 0 : std::min(output_entries_, kFirstReadEntries);
+  read(output_.buffer, 0,
+       std::as_writable_bytes(std::span(&start, 1))
+           .first(sizeof start.header + first * sizeof(MatchEntry)));
+  if (entries == nullptr) return start.header;
+
+  entries->assign(start.entries.begin(), start.entries.begin() + first);
+  entries->resize(std::min<size_t>(output_entries_, start.header.matches));
+  if (entries->size() > first)
+    read(output_.buffer, sizeof start, std::as_writable_bytes(std::span(*entries).subspan(first)));
+  return start.header;
+}
+
+void Lane::read(const cl::Buffer& buffer, size_t offset, std::span<std::byte> target) {
+  if (target.empty()) return;
+  queue_.enqueueReadBuffer(buffer, CL_TRUE, offset, target.size(), target.data(), nullptr,
+                           &transfers_.emplace_back());
+  outgoing_.clear();
+  in_use_.clear();
+}
+
+void Lane::finish() {
+  queue_.finish();
+  outgoing_.clear();
+  in_use_.clear();
+}
+
+Lane::Times Lane::times() {
+  times_.transfer_ns += total_duration(transfers_);
+  times_.kernel_ns += total_duration(executions_);
+  return times_;
+}
+
+// After a failure too, the device must be done with memory before that is freed.
 void Lane::reset() {
   clFinish(queue_());
+  outgoing_.clear();
+  in_use_.clear();
   transfers_.clear();
+  executions_.clear();
+  times_ = {};
   streamed_ = cl::Buffer();
 }
 
-void Lane::warm_up(Kernels& kernels, const GroupTables& tables) {
-  constexpr size_t kMoreThanAnyKernelReads = 1 << 16;
-  alignas(4096) ChunkHeader empty_chunk{};
-  const std::vector<int64_t> arguments(kMoreThanAnyKernelReads);
-  stream(std::as_writable_bytes(std::span(&empty_chunk, 1)));
-  run(kernels, {{Task{}}, std::vector<uint64_t>(kMoreThanAnyKernelReads), arguments, {}, tables});
-}
-
-const cl::Buffer& Lane::reserve(Scratch& scratch, size_t bytes) {
-  if (bytes > scratch.capacity) {
-    scratch = {};
-    scratch = {cl::Buffer(context_, CL_MEM_READ_WRITE, std::bit_ceil(bytes)), std::bit_ceil(bytes)};
+const cl::Buffer& Lane::reserve(OwnBuffer& own, size_t bytes) {
+  if (bytes > own.capacity) {
+    own = {};
+    own = {cl::Buffer(context_, CL_MEM_READ_WRITE, std::bit_ceil(bytes)), std::bit_ceil(bytes)};
   }
-  return scratch.buffer;
+  return own.buffer;
 }
 
-cl::Buffer Lane::expose(std::span<std::byte> host, Scratch& scratch) {
-  if (reads_host_memory_) {
+cl::Buffer Lane::expose(std::span<std::byte> host, OwnBuffer& own) {
+  if (reads_host_memory_)
     return {context_, CL_MEM_READ_ONLY | CL_MEM_USE_HOST_PTR, host.size(), host.data()};
-  }
-  queue_.enqueueWriteBuffer(reserve(scratch, host.size()), CL_FALSE, 0, host.size(), host.data(),
+  queue_.enqueueWriteBuffer(reserve(own, host.size()), CL_FALSE, 0, host.size(), host.data(),
                             nullptr, &transfers_.emplace_back());
-  return scratch.buffer;
-}
-
-OutputHeader Lane::read_matches(size_t capacity, std::vector<MatchEntry>& entries) {
-  const auto read_up_to = [&](size_t count) {
-    const size_t start = entries.size();
-    entries.resize(count);
-    if (count <= start) return;
-    queue_.enqueueReadBuffer(output_.buffer, CL_TRUE, start * sizeof(MatchEntry),
-                             (count - start) * sizeof(MatchEntry), &entries[start], nullptr,
-                             &transfers_.emplace_back());
-  };
-  read_up_to(1 + std::min(capacity, kFirstReadEntries));
-  const auto header = std::bit_cast<OutputHeader>(entries.front());
-  read_up_to(1 + std::min<size_t>(capacity, header.matches));
-  entries.erase(entries.begin());
-  return header;
+  return own.buffer;
 }
 
 }  // namespace offload

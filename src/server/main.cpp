@@ -1,6 +1,7 @@
 // pg_offload_server: started by the extension's background worker, in the data directory, with a
 // pipe from the worker as its standard input.
 #include <malloc.h>
+#include <poll.h>
 #include <sys/resource.h>
 #include <unistd.h>
 #include <asio/io_context.hpp>
@@ -37,10 +38,15 @@ void send_answer(Socket& socket, const Reply& reply, const Descriptor* attached)
   asio::write(socket, asio::buffer(frame) + sent);
 }
 
+bool has_hung_up(Socket& socket) {
+  pollfd watched{socket.native_handle(), POLLRDHUP, 0};
+  return poll(&watched, 1, 0) > 0;
+}
+
 // A thread for each connection: it blocks in the driver, and saves a hand-over on every request.
 void serve(Socket socket, const DeviceSet& devices) {
   try {
-    Session session(devices);
+    Session session(devices, [&] { return has_hung_up(socket); });
     for (;;) {
       FrameHeader header{};
       asio::read(socket, asio::buffer(&header, sizeof header));
@@ -124,6 +130,7 @@ class Server {
   void keep_house() {
     for (const auto& device : devices_.usable()) {
       device->stream_buffers().free_idle();
+      device->scratch().free_idle();
       device->residency().sweep();
     }
     timer_.expires_after(kHousekeepingPeriod);

@@ -9,6 +9,9 @@
 
 namespace offload {
 
+// As `block << 16 | offset`.
+uint64_t locate_row(uint32_t batch, uint32_t row, std::span<const PageLayout* const> layouts);
+
 // Turns a kernel's rows back into heap positions, in heap order. `layouts` is by batch number.
 std::vector<MatchGroup> locate_matches(std::vector<MatchEntry> entries,
                                        std::span<const PageLayout* const> layouts);

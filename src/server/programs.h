@@ -5,28 +5,24 @@
 #include <mutex>
 #include <string>
 
-#include "server/opencl.h"
-#include "support/group_shape.h"
+#include "server/lane.h"
 #include "support/kernel_shape.h"
+#include "support/pipeline_shape.h"
 
 namespace offload {
+
+// The kernels that are the same for every query.
+struct Library {
+  cl::Program program;
+  size_t group_size = 1;
+
+  // For a kernel that takes these many things in shares.
+  [[nodiscard]] Grid grid_for(size_t count) const;
+};
 
 struct BuiltProgram {
   cl::Program program;
   KernelShape shape;
-  size_t group_size;
-  cl::Program merge;  // merge_groups, if the kernel aggregates
-};
-
-// A kernel object is not safe to share between threads, so each scan makes its own.
-struct Kernels {
-  explicit Kernels(const BuiltProgram& built)
-      : pipeline(built.program, "pipeline"), group_size(built.group_size) {
-    if (built.merge() != nullptr) merge = cl::Kernel(built.merge, "merge_groups");
-  }
-
-  cl::Kernel pipeline;
-  cl::Kernel merge;
   size_t group_size;
 };
 
@@ -38,7 +34,10 @@ class ProgramCache {
 
   // Starts the build on a thread of its own if the source is new.
   std::shared_future<BuiltProgram> get(const std::string& source, KernelShape shape,
-                                       GroupShape groups);
+                                       const PipelineShape& pipeline);
+
+  // Builds it if need be. It is ready once any program with a sink is.
+  const Library& library();
 
  private:
   struct Entry {
@@ -46,8 +45,9 @@ class ProgramCache {
     uint64_t last_use;
   };
 
-  BuiltProgram build(const std::string& source, KernelShape shape, GroupShape groups);
+  BuiltProgram build(const std::string& source, KernelShape shape, const PipelineShape& pipeline);
   [[nodiscard]] cl::Program compile(const std::string& source, const char* options) const;
+  [[nodiscard]] size_t gpu_group_size(const cl::Kernel& kernel) const;
   void forget_oldest();
 
   cl::Context context_;
@@ -55,8 +55,8 @@ class ProgramCache {
   std::mutex mutex_;
   std::map<std::string, Entry> entries_;
   uint64_t clock_ = 0;
-  std::mutex merge_mutex_;
-  cl::Program merge_;
+  std::mutex library_mutex_;
+  Library library_;
 };
 
 }  // namespace offload

@@ -62,7 +62,6 @@ TableUse Residency::open(const CachedTable& description) {
 
 Offers Residency::find(const TableUse& use, const FindResident& request,
                        std::vector<PieceVersion>& pinned) {
-  pinned.clear();
   Offers found;
   found.offers.reserve(request.segments.size());
   ColumnSet hit;

@@ -26,7 +26,7 @@ class Residency {
 
   TableUse open(const CachedTable& description);
 
-  // Fills `pinned` with the pieces that the offers describe.
+  // Adds to `pinned` the pieces that the offers describe.
   Offers find(const TableUse& use, const FindResident& request, std::vector<PieceVersion>& pinned);
 
   // Memory for chunks of these sizes, or nothing if the scan may not evict enough for all of them.

@@ -3,15 +3,10 @@
 #include <algorithm>
 
 #include "server/matches.h"
+#include "server/require.h"
 
 namespace offload {
 namespace {
-
-void require(bool condition, const char* detail) {
-  if (condition) return;
-  throw DeviceError(
-      {sqlstate::kProtocolViolation, "invalid request to the compute server", detail});
-}
 
 // The part of the stream buffer that a job's chunks lie in.
 std::pair<size_t, size_t> streamed_extent(const RunJob& job) {
@@ -32,9 +27,11 @@ std::pair<size_t, size_t> streamed_extent(const RunJob& job) {
 // A launch in the making.
 struct Scan::Work {
   uint32_t rows_per_task;
-  Launch launch;
+  std::vector<uint64_t> rows;  // of each table
+  uint32_t table = 0;          // of the batch being added
+  std::vector<Task> tasks;
+  std::vector<uint64_t> addresses;
   std::vector<const PageLayout*> layouts;
-  uint64_t rows = 0;
 
   // These two start a batch, whose chunks' addresses are to follow.
   void add_batch(const PageLayout& layout) {
@@ -53,25 +50,21 @@ struct Scan::Work {
   }
 
   void add_tasks(uint32_t begin, uint32_t end) {
-    rows += end - begin;
+    rows.at(table) += end - begin;
     for (uint32_t row = begin; row < end; row += rows_per_task) {
-      launch.tasks.push_back({static_cast<uint32_t>(layouts.size() - 1), row,
-                              std::min(end, row + rows_per_task),
-                              static_cast<uint32_t>(launch.addresses.size())});
+      tasks.push_back({static_cast<uint32_t>(layouts.size() - 1), row,
+                       std::min(end, row + rows_per_task),
+                       static_cast<uint32_t>(addresses.size())});
     }
   }
 };
 
-Scan::Scan(Device& device, const OpenScan& request) : device_(device) {
-  if (!request.source.empty())
-    program_ = device.programs().get(request.source, request.shape, request.groups);
-  if (request.groups.words != 0)
-    sizing_.emplace(request.groups, request.expected_groups, request.shape,
-                    device.info().compute_units);
-  if (request.table) {
-    require(request.table->columns.size() <= ColumnSet().size(), "The scan has too many columns.");
-    table_ = device.residency().open(*request.table);
-  }
+Scan::Scan(Device& device, OpenScan request, std::function<bool()> is_abandoned)
+    : device_(device), request_(std::move(request)), is_abandoned_(std::move(is_abandoned)) {
+  require(request_.pipeline.joins <= kMaxJoins, "The scan has too many joins.");
+  if (!request_.source.empty())
+    program_ = device.programs().get(request_.source, request_.shape, request_.pipeline);
+  add_table(request_.table);
 }
 
 Scan::~Scan() {
@@ -79,11 +72,16 @@ Scan::~Scan() {
 }
 
 bool Scan::is_ready(bool wait) {
-  if (!program_.valid() || kernels_) return true;
+  if (!program_.valid()) return true;
   if (!wait && program_.wait_for(std::chrono::seconds(0)) != std::future_status::ready)
     return false;
-  kernels_.emplace(program_.get());
+  program_.get();
   return true;
+}
+
+void Scan::add_table(const std::optional<CachedTable>& table) {
+  require(!table || table->columns.size() <= ColumnSet().size(), "The scan has too many columns.");
+  tables_.push_back(table ? std::optional(device_.residency().open(*table)) : std::nullopt);
 }
 
 const StreamBuffer& Scan::lease_buffer(uint64_t last_id) {
@@ -92,12 +90,20 @@ const StreamBuffer& Scan::lease_buffer(uint64_t last_id) {
 }
 
 Offers Scan::find_resident(const FindResident& request) {
-  return device_.residency().find(table(), request, pinned_);
+  if (!request.keeps_earlier) {
+    pinned_.clear();
+    tables_of_pinned_.clear();
+  }
+  const uint32_t last = tables_.size() - 1;
+  Offers found = device_.residency().find(table(last), request, pinned_);
+  found.first = tables_of_pinned_.size();
+  tables_of_pinned_.resize(pinned_.size(), last);
+  return found;
 }
 
-const TableUse& Scan::table() const {
-  require(table_.has_value(), "The scan does not use the cache.");
-  return table_.value();
+const TableUse& Scan::table(uint32_t index) const {
+  require(index < tables_.size() && tables_[index], "The scan does not use the cache.");
+  return tables_[index].value();
 }
 
 const Piece& Scan::pinned(PieceHandle handle) const {
@@ -111,38 +117,42 @@ JobResult Scan::run(RunJob job) {
   require(begin == end || buffer_, "The scan has no stream buffer.");
   for (const Confirmation& confirmation : job.confirmations) confirm(confirmation);
 
-  Work work{task_rows(program_.valid() ? program_.get().shape : KernelShape::Cpu)};
+  if (is_too_large_) return {.is_too_large = true};
+  if (program_.valid() && !runner_)
+    runner_.emplace(device_, request_, program_.get(), is_abandoned_);
+
+  Work work{task_rows(program_.valid() ? program_.get().shape : KernelShape::Cpu),
+            std::vector<uint64_t>(tables_.size())};
   for (const PieceUse& use : job.pieces) add_resident(work, use);
   for (const Batch& batch : job.batches) add_streamed(work, batch, begin);
-  work.launch.arguments = job.arguments;
-  work.launch.memories = device_.residency().buffers();
+  JobState state{job, work.layouts, {}, {.rows = work.rows}};
 
   Device::LaneLease lane = device_.lease_lane();
   lane->stream(begin == end ? std::span<std::byte>()
                             : buffer_->bytes().subspan(begin, end - begin));
-  LaunchResult launched = launch(*lane, work);
+  try {
+    if (runner_)
+      runner_->run(*lane, std::move(work.tasks),
+                   {.addresses = work.addresses, .memories = device_.residency().buffers()}, state);
+  } catch (const TooLarge&) {
+    is_too_large_ = true;
+  }
   for (Batch& batch : job.batches) {
     if (batch.role != BatchRole::Transient) keep(*lane, batch, begin);
   }
-  const uint64_t transfer_ns = lane->transfer_ns();
+  const Lane::Times times = lane->times();
   lane.reset();
-  return {locate_matches(std::move(launched.entries), work.layouts), work.rows, transfer_ns,
-          launched.kernel_ns, std::move(launched.groups)};
-}
+  if (is_too_large_) return {.is_too_large = true};
 
-LaunchResult Scan::launch(Lane& lane, Work& work) {
-  if (!kernels_ || work.launch.tasks.empty()) return {};
-  if (!sizing_) return lane.run(*kernels_, work.launch);
-  for (uint64_t wasted_ns = 0;;) {
-    work.launch.tables = sizing_->for_launch(work.rows, work.launch.tasks.size());
-    LaunchResult result = lane.run(*kernels_, work.launch);
-    wasted_ns = result.kernel_ns += wasted_ns;
-    if (!result.has_overflowed || !sizing_->grow_past(work.launch.tables)) return result;
-  }
+  state.result.transfer_ns = times.transfer_ns;
+  state.result.kernel_ns = times.kernel_ns;
+  state.result.matches = locate_matches(std::move(state.entries), work.layouts);
+  return std::move(state.result);
 }
 
 void Scan::confirm(const Confirmation& confirmation) {
-  device_.residency().edit(table(), *pinned(confirmation.piece).rows, [&](Piece& piece) {
+  const PieceRows& rows = *pinned(confirmation.piece).rows;
+  device_.residency().edit(table(tables_of_pinned_[confirmation.piece]), rows, [&](Piece& piece) {
     if (confirmation.map_lsn < piece.map_lsn) return;
     piece.map_lsn = confirmation.map_lsn;
     piece.kept = piece.kept & confirmation.pages;
@@ -151,27 +161,29 @@ void Scan::confirm(const Confirmation& confirmation) {
 
 void Scan::add_resident(Work& work, const PieceUse& use) const {
   const Piece& piece = pinned(use.piece);
+  work.table = tables_of_pinned_[use.piece];
   if (use.is_skipped) {
-    work.rows += piece.rows->rows_in(use.pages);
+    work.rows[work.table] += piece.rows->rows_in(use.pages);
     return;
   }
   work.add_piece(*piece.rows, use.pages);
-  for (const auto& column : table().columns) {
+  for (const auto& column : table(work.table).columns) {
     const ResidentChunk* chunk = piece.find(column.get());
     require(chunk != nullptr, "The piece lacks a column.");
-    work.launch.addresses.push_back(chunk->address);
+    work.addresses.push_back(chunk->address);
   }
 }
 
 void Scan::add_streamed(Work& work, const Batch& batch, size_t stream_begin) const {
   require(batch.layout.is_consistent(), "A batch's pages do not add up.");
+  work.table = batch.table;
   const auto address = [&](size_t index) {
     return chunk_address(0, batch.chunks.at(index).offset - stream_begin);
   };
   if (batch.role != BatchRole::MoreColumns) {
     work.add_batch(batch.layout);
     for (size_t index = 0; index < batch.chunks.size(); ++index)
-      work.launch.addresses.push_back(address(index));
+      work.addresses.push_back(address(index));
     return;
   }
   const Piece& piece = pinned(batch.piece);
@@ -179,9 +191,9 @@ void Scan::add_streamed(Work& work, const Batch& batch, size_t stream_begin) con
   require(batch.layout.rows() == rows.row_count, "New columns differ in length from their piece.");
   work.add_piece(rows, batch.kept.all_visible);
   size_t streamed = 0;
-  for (const auto& column : table().columns) {
+  for (const auto& column : table(batch.table).columns) {
     const ResidentChunk* chunk = piece.find(column.get());
-    work.launch.addresses.push_back(chunk != nullptr ? chunk->address : address(streamed++));
+    work.addresses.push_back(chunk != nullptr ? chunk->address : address(streamed++));
   }
 }
 
@@ -189,26 +201,26 @@ void Scan::add_streamed(Work& work, const Batch& batch, size_t stream_begin) con
 void Scan::keep(Lane& lane, Batch& batch, size_t stream_begin) {
   const Piece* extended = batch.role == BatchRole::MoreColumns ? &pinned(batch.piece) : nullptr;
   if (batch.kept.all_visible.empty()) return;
+  const TableUse& use = table(batch.table);
   std::vector<size_t> sizes;
   sizes.reserve(batch.chunks.size());
   for (const StreamedChunk& chunk : batch.chunks) sizes.push_back(align_chunk(chunk.summary.bytes));
 
   std::vector<ResidentChunk> chunks;
   try {
-    const auto memories = device_.residency().admit(table(), sizes);
+    const auto memories = device_.residency().admit(use, sizes);
     if (memories.empty()) return;
-    std::vector<Lane::Copy> copies;
-    for (const auto& column : table().columns) {
+    for (const auto& column : use.columns) {
       if (extended != nullptr && extended->find(column.get()) != nullptr) continue;
       const StreamedChunk& chunk = batch.chunks.at(chunks.size());
       const Allocation& memory = *memories[chunks.size()];
-      copies.push_back({chunk.offset - stream_begin, chunk.summary.bytes, &memory.slab().buffer(),
-                        memory.offset()});
+      lane.copy(lane.streamed(), chunk.offset - stream_begin, memory.slab().buffer(),
+                memory.offset(), chunk.summary.bytes);
       chunks.push_back({column, memories[chunks.size()],
                         chunk_address(memory.slab().memory(), memory.offset()),
                         chunk.summary.range});
     }
-    lane.copy_from_stream(copies);
+    lane.finish();
   } catch (const cl::Error& error) {
     if (!is_out_of_memory(error)) throw;
     return;
@@ -219,10 +231,10 @@ void Scan::keep(Lane& lane, Batch& batch, size_t stream_begin) {
     auto rows = std::make_shared<const PieceRows>(
         batch.kept.first_block, PieceContents{batch.layout, std::move(batch.page_lsns)});
     const PageSet kept = batch.kept.all_visible & rows->pages;
-    return device_.residency().add(table(),
+    return device_.residency().add(use,
                                    {std::move(rows), batch.kept.map_lsn, kept, std::move(chunks)});
   }
-  device_.residency().edit(table(), *extended->rows, [&](Piece& piece) {
+  device_.residency().edit(use, *extended->rows, [&](Piece& piece) {
     piece.kept = piece.kept & batch.kept.all_visible;
     for (const ResidentChunk& chunk : chunks) {
       if (piece.find(chunk.column.get()) == nullptr) piece.chunks.push_back(chunk);

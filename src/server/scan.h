@@ -1,23 +1,26 @@
 #pragma once
 
+#include <deque>
 #include <memory>
 #include <optional>
 
 #include "protocol/messages.h"
 #include "server/device.h"
+#include "server/runner.h"
 
 namespace offload {
 
 // The server's side of one open scan.
 class Scan {
  public:
-  Scan(Device& device, const OpenScan& request);
+  Scan(Device& device, OpenScan request, std::function<bool()> is_abandoned);
   ~Scan();
 
   // Throws what the build threw, if it failed.
   bool is_ready(bool wait);
-
+  void add_table(const std::optional<CachedTable>& table);
   const StreamBuffer& lease_buffer(uint64_t last_id);
+  // In the table that was added last.
   Offers find_resident(const FindResident& request);
   [[nodiscard]] const Piece& pinned(PieceHandle handle) const;
   JobResult run(RunJob job);
@@ -25,20 +28,22 @@ class Scan {
  private:
   struct Work;
 
-  [[nodiscard]] const TableUse& table() const;
+  [[nodiscard]] const TableUse& table(uint32_t index) const;
   void confirm(const Confirmation& confirmation);
   void add_resident(Work& work, const PieceUse& use) const;
   void add_streamed(Work& work, const Batch& batch, size_t stream_begin) const;
-  LaunchResult launch(Lane& lane, Work& work);
   void keep(Lane& lane, Batch& batch, size_t stream_begin);
 
   Device& device_;
+  OpenScan request_;
+  std::function<bool()> is_abandoned_;
   std::shared_future<BuiltProgram> program_;  // not valid if the scan has no kernel
-  std::optional<Kernels> kernels_;
-  std::optional<GroupSizing> sizing_;
+  std::optional<Runner> runner_;
+  bool is_too_large_ = false;
   std::unique_ptr<StreamBuffer> buffer_;
-  std::optional<TableUse> table_;
+  std::deque<std::optional<TableUse>> tables_;
   std::vector<PieceVersion> pinned_;
+  std::vector<uint32_t> tables_of_pinned_;
 };
 
 }  // namespace offload

@@ -1,4 +1,5 @@
 #include "server/session.h"
+#include "server/require.h"
 
 namespace offload {
 
@@ -24,7 +25,7 @@ Session::Answer Session::handle(const ListDevices& /*request*/) {
 }
 
 Session::Answer Session::handle(const OpenScan& request) {
-  if (!scan_) scan_.emplace(devices_.find(request.device), request);
+  if (!scan_) scan_.emplace(devices_.find(request.device), request, is_abandoned_);
   return {ProgramState{scan_->is_ready(request.wait_for_build)}};
 }
 
@@ -64,6 +65,39 @@ Session::Answer Session::handle(const EvictTable& request) {
 
 Session::Answer Session::handle(const CloseScan& /*request*/) {
   scan_.reset();
+  return {};
+}
+
+Session::Answer Session::handle(const AddTable& request) {
+  open_scan().add_table(request.table);
+  return {};
+}
+
+Session::Answer Session::handle(const CreateJoinTable& request) {
+  require(request.shape.words > 0, "A join's rows have no key.");
+  Device& device = devices_.find(request.device);
+  join_tables_.erase(request.replaces);
+  const auto table = std::make_shared<JoinTable>(device.scratch(), request);
+  const JoinTableId id = device.join_tables().add(table);
+  join_tables_[id] = {&device, table};
+  return {JoinTableState{id}};
+}
+
+Session::Answer Session::handle(const IndexJoinTable& request) {
+  const auto& [device, table] = join_tables_.at(request.id);
+  const Library& library = device->programs().library();
+  const Device::LaneLease lane = device->lease_lane();
+  const std::lock_guard lock(table->mutex);
+  require(!table->is_indexed(), "The join's table is complete.");
+  try {
+    return {table->index(*lane, library)};
+  } catch (const TooLarge&) {
+    return {JoinTableState{.is_too_large = true}};
+  }
+}
+
+Session::Answer Session::handle(const DropJoinTables& /*request*/) {
+  join_tables_.clear();
   return {};
 }
 

@@ -16,7 +16,8 @@ class Session {
     const Descriptor* attached = nullptr;
   };
 
-  explicit Session(const DeviceSet& devices) : devices_(devices) {}
+  Session(const DeviceSet& devices, std::function<bool()> is_abandoned)
+      : devices_(devices), is_abandoned_(std::move(is_abandoned)) {}
 
   // Failures come back as a Report.
   Answer answer(Request request);
@@ -31,9 +32,15 @@ class Session {
   Answer handle(const ListResident& request);
   Answer handle(const EvictTable& request);
   Answer handle(const CloseScan& request);
+  Answer handle(const AddTable& request);
+  Answer handle(const CreateJoinTable& request);
+  Answer handle(const IndexJoinTable& request);
+  Answer handle(const DropJoinTables& request);
   Scan& open_scan();
 
   const DeviceSet& devices_;
+  std::function<bool()> is_abandoned_;
+  std::map<JoinTableId, std::pair<Device*, std::shared_ptr<JoinTable>>> join_tables_;
   std::optional<Scan> scan_;
   uint64_t last_buffer_id_ = 0;
 };

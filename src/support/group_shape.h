@@ -11,6 +11,8 @@ struct GroupShape {
   uint32_t sums = 0;
   uint32_t maxima = 0;
   uint32_t words = 0;
+
+  bool operator==(const GroupShape&) const = default;
 };
 
 // Key words are stored XORed with this, since 0 marks an empty slot and is a common key.

@@ -9,14 +9,21 @@ from random import Random
 
 from fuzz import table
 from fuzz.case import Case
+from fuzz.distinct_counts import draw_distinct_count
 from fuzz.groupings import draw_grouping
 from fuzz.oracle import MismatchError, Oracle, Tally
+from fuzz.rankings import draw_ranking
 from fuzz.scans import draw_scan
 from fuzz.shrinking import shrink
 from harness.cluster import Cluster, Settings
 
 # Each takes the names of the collations that it may use.
-KINDS: Sequence[Callable[[Random, Sequence[str]], Case]] = [draw_scan, draw_scan, draw_grouping]
+KINDS: Sequence[Callable[[Random, Sequence[str]], Case]] = [
+    *3 * [draw_scan],
+    *2 * [draw_grouping],
+    *2 * [draw_ranking],
+    draw_distinct_count,
+]
 
 MAX_FAILURES = 10
 

@@ -61,11 +61,22 @@ def array(type: str, elements: Sequence[str | None]) -> str:
     return f"ARRAY[{', '.join(map(quote, elements))}]::{type}[]"
 
 
-def draw_expression(random: Random, collations: Sequence[str]) -> Expression:
+def simpler_lists(expressions: Sequence[Expression]) -> Iterator[list[Expression]]:
+    """Without one of them, and then with one made simpler."""
+    for index in range(len(expressions)):
+        yield [*expressions[:index], *expressions[index + 1 :]]
+    for index, expression in enumerate(expressions):
+        for other in expression.simpler():
+            yield [*expressions[:index], other, *expressions[index + 1 :]]
+
+
+def draw_expression(
+    random: Random, collations: Sequence[str], type: str | None = None
+) -> Expression:
     # One collation for the whole expression, since two would conflict.
     collation = random.choice(collations) if random.random() < 0.4 else None
     depth = random.choice([0, 1, 1, 1, 1, 2, 2, 2, 2, 3, 3])
-    return _Generator(random, collation).expression(random.choice(_RESULT_TYPES), depth)
+    return _Generator(random, collation).expression(type or random.choice(_RESULT_TYPES), depth)
 
 
 @dataclass(frozen=True)

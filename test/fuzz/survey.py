@@ -9,6 +9,7 @@ from fuzz.oracle import TABLE, Oracle
 from harness.session import SqlError
 
 SAMPLES = 60
+ERRORS = 3
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,17 @@ def survey(oracle: Oracle, expressions: Sequence[Expression], rows: str) -> list
         f"SELECT * FROM (SELECT {columns} FROM edges) e JOIN survey() USING (id) ORDER BY id"
     )
     return [_findings(oracle, f"value_{n}", f"error_{n}", e) for n, e in numbered]
+
+
+def guards(surveyed: Sequence[Findings]) -> list[str]:
+    """A condition for the rows that raise no error, then some that let through one that does."""
+    raising = [each for each in surveyed if each.raising_rows]
+
+    def guard(chosen: Findings | None = None, row: int = 0) -> str:
+        tests = (f"{each.error_column} = {row if each is chosen else 0}" for each in raising)
+        return " AND ".join(tests) or "true"
+
+    return [guard(), *(guard(each, row) for each in raising for row in each.raising_rows[:ERRORS])]
 
 
 def _findings(oracle: Oracle, value: str, error: str, expression: Expression) -> Findings:

@@ -62,6 +62,13 @@ SELECT fails_alike('SELECT sum(even_only(id)) FROM visits WHERE id % 2 = 1', '53
 SELECT aggregated('SELECT sum(CASE WHEN id % 2 = 0 THEN even_only(id) END + 1) FROM visits');
 SELECT aggregated('SELECT sum(hashtext(repeat(url, id * id))) FROM visits WHERE id < 10');
 
+-- Conditions
+SELECT aggregated(format('SELECT site, count(*) FROM visits WHERE %s GROUP BY 1', condition))
+FROM unnest(ARRAY['md5(url) LIKE ''%a%b%''', 'id % 2 = 0 AND even_only(id) > 50',
+                  'id % 2 = 1 OR host_is_even(even_only(id) / 2)']) condition;
+SELECT fails_alike('SELECT count(*) FROM visits WHERE digits::int > 0 AND id + 0 + 0 + 0 < 0', '22P02');
+SELECT fails_alike('SELECT count(*) FROM visits WHERE digits::boolean AND id < ALL (''{0,1,2,3,4,5,6,7}'')', '22P02');
+
 SET parallel_setup_cost = 0;
 SET parallel_tuple_cost = 0;
 SET min_parallel_table_scan_size = 0;
@@ -109,7 +116,8 @@ ALTER TABLE visits ENABLE ROW LEVEL SECURITY;
 CREATE POLICY evens ON visits USING (id % 2 = 0);
 SET ROLE :role;
 SELECT left_to_host(query, 'not leakproof') FROM unnest(ARRAY[
-    'SELECT sum(even_only(id)) FROM visits', 'SELECT sum(digits::int) FROM visits']) query;
+    'SELECT sum(even_only(id)) FROM visits', 'SELECT sum(digits::int) FROM visits',
+    'SELECT count(*) FROM visits WHERE digits::int > 5']) query;
 RESET ROLE;
 ALTER FUNCTION even_only LEAKPROOF;
 SET ROLE :role;

@@ -17,7 +17,7 @@ extern "C" {
 namespace offload {
 namespace {
 
-constexpr uint32_t kUnsure = 1U << 31;
+constexpr uint32_t kUnsureCase = 1U << 31;
 constexpr uint32_t kAsciiCaseBit = 0x20;
 constexpr char32_t kAsciiEnd = 0x80;
 // Later planes have no letters with case today and are seldom used. Asking takes ten times longer.
@@ -74,7 +74,7 @@ class CaseOracle {
       is_simple =
           is_simple && both.starts_with(converted) && both.substr(converted.size()) == alone;
     }
-    return is_simple ? character ^ alone.front() : kUnsure;
+    return is_simple ? character ^ alone.front() : kUnsureCase;
   }
 
   [[nodiscard]] std::u32string ask(const std::u32string& question) const {
@@ -111,7 +111,7 @@ std::vector<uint32_t> build_case_map(LetterCase wanted, Oid collation) {
   for (char32_t first = block.size(); first < kAskedEnd; first += block.size()) {
     table.add_block(oracle.block_from(first));
   }
-  block.fill(kUnsure);
+  block.fill(kUnsureCase);
   table.add_block(block);
   return table.words();
 }

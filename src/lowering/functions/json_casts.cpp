@@ -16,8 +16,6 @@ extern "C" {
 namespace offload {
 namespace {
 
-constexpr int64_t kUnsure = IntegerBuilder::kUnsure;
-
 template <typename Number>
 std::optional<Number> parse(std::string_view text) {
   Number number = 0;
@@ -32,14 +30,14 @@ bool is_wrong_kind_for_number(JsonCast cast, JsonKind kind) {
 
 template <typename Integer>
 int64_t to_integer(JsonCast cast, JsonKind kind, std::string_view text) {
-  if (is_wrong_kind_for_number(cast, kind)) return kUnsure;
+  if (is_wrong_kind_for_number(cast, kind)) return IntegerBuilder::kUnsure;
   // A number is rounded, halves away from zero, but its text must have no fraction.
   const size_t point = cast == JsonCast::OfValue ? text.find('.') : std::string_view::npos;
   std::optional<Integer> number = parse<Integer>(text.substr(0, point));
-  if (!number) return kUnsure;
+  if (!number) return IntegerBuilder::kUnsure;
   if (point != std::string_view::npos && text[point + 1] >= '5' &&
       __builtin_add_overflow(*number, text.front() == '-' ? -1 : 1, &*number)) {
-    return kUnsure;
+    return IntegerBuilder::kUnsure;
   }
   return IntegerBuilder::known(*number);
 }
@@ -47,41 +45,41 @@ int64_t to_integer(JsonCast cast, JsonKind kind, std::string_view text) {
 // PostgreSQL too casts a numeric to a float through its text.
 template <typename Float>
 int64_t to_float(JsonCast cast, JsonKind kind, std::string_view text) {
-  if (is_wrong_kind_for_number(cast, kind)) return kUnsure;
+  if (is_wrong_kind_for_number(cast, kind)) return IntegerBuilder::kUnsure;
   const std::optional<Float> number = parse<Float>(text);
-  if (!number) return kUnsure;
+  if (!number) return IntegerBuilder::kUnsure;
   const bool is_plain =
       std::isnormal(*number) || text.find_first_not_of("-0.") == std::string_view::npos;
-  return is_plain ? std::bit_cast<int64_t>(static_cast<double>(*number)) : kUnsure;
+  return is_plain ? std::bit_cast<int64_t>(static_cast<double>(*number)) : IntegerBuilder::kUnsure;
 }
 
 // The digits as an integer, above the scale in the low bits, as json_numeric expects.
 int64_t to_numeric(JsonCast cast, JsonKind kind, std::string_view text) {
   constexpr int kScaleBits = 5;
   constexpr int64_t kLargest = INT64_MAX >> kScaleBits;
-  if (is_wrong_kind_for_number(cast, kind)) return kUnsure;
+  if (is_wrong_kind_for_number(cast, kind)) return IntegerBuilder::kUnsure;
   const bool is_negative = text.starts_with('-');
   if (is_negative) text.remove_prefix(1);
   const size_t point = text.find('.');
   const bool has_point = point != std::string_view::npos;
   const size_t scale = has_point ? text.size() - point - 1 : 0;
-  if (text.empty() || text == "." || scale > kMaxDecimalScale) return kUnsure;
+  if (text.empty() || text == "." || scale > kMaxDecimalScale) return IntegerBuilder::kUnsure;
   int64_t digits = 0;
   for (size_t index = 0; index < text.size(); ++index) {
     if (index == point) continue;
-    if (text[index] < '0' || text[index] > '9') return kUnsure;
+    if (text[index] < '0' || text[index] > '9') return IntegerBuilder::kUnsure;
     digits = 10 * digits + (text[index] - '0');
-    if (digits > kLargest) return kUnsure;
+    if (digits > kLargest) return IntegerBuilder::kUnsure;
   }
   return (is_negative ? -digits : digits) << kScaleBits | static_cast<int64_t>(scale);
 }
 
 int64_t to_boolean(JsonCast cast, JsonKind kind, std::string_view text) {
   if (kind == JsonKind::True || kind == JsonKind::False) return kind == JsonKind::True ? 1 : 0;
-  if (cast == JsonCast::OfValue) return kUnsure;
+  if (cast == JsonCast::OfValue) return IntegerBuilder::kUnsure;
   bool value = false;
   // It neither allocates nor raises errors, but it reads up to a terminator.
-  if (!parse_bool(std::string(text).c_str(), &value)) return kUnsure;
+  if (!parse_bool(std::string(text).c_str(), &value)) return IntegerBuilder::kUnsure;
   return value ? 1 : 0;
 }
 

@@ -116,7 +116,7 @@ int widest_shift(std::span<const OffsetStep> changes) {
   return shift;
 }
 
-struct Header {
+struct ZoneHeader {
   int64_t first_bucket;
   int64_t shift;
 };
@@ -139,7 +139,7 @@ std::vector<std::byte> build_table(const std::vector<OffsetStep>& steps) {
     const auto bytes = std::as_bytes(std::span(&part, 1));
     table.insert(table.end(), bytes.begin(), bytes.end());
   };
-  append(Header{first, shift});
+  append(ZoneHeader{first, shift});
   int32_t seconds = steps.front().seconds;
   auto next = changes.begin();
   for (int64_t index = first; index <= last; ++index) {

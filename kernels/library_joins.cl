@@ -1,0 +1,34 @@
+// Indexes a join's table, whose format joins.cl describes. Its rows are those from 1 to `count`.
+#ifdef BUILD_LIBRARY_KERNELS
+
+// The lowest and the highest key among each work-item's rows.
+kernel void survey_keys(global const ulong* rows, const uint count, const uint words,
+                        global long2* ranges) {
+  long2 range = (long2)(LONG_MAX, LONG_MIN);
+  FOR_OWN_SHARE(index, count) {
+    const long key = rows[(index + 1) * words];
+    range = (long2)(min(range.x, key), max(range.y, key));
+  }
+  ranges[get_global_id(0)] = range;
+}
+
+// The index starts as zeros after its header. Flags a key that has several rows.
+kernel void index_rows(global output_header* output, global const ulong* rows, const uint count,
+                       global join_header* index) {
+  const join_header header = *index;
+  global uint* heads = (global uint*)(index + 1);
+  FOR_OWN_SHARE(before, count) {
+    const uint entry = before + 1;
+    const ulong key = rows[(ulong)entry * header.words];
+    uint slot = header.is_dense ? key - header.lowest : home_slot(header, key);
+    for (uint first; (first = atomic_cmpxchg(heads + slot, 0, entry)) != 0;
+         slot = (slot + 1) & (header.slots - 1)) {
+      if (!header.is_dense && rows[(ulong)first * header.words] != key) continue;
+      heads[(ulong)header.slots + entry] = atomic_xchg(heads + slot, entry);
+      raise_flag(&output->flagged);
+      break;
+    }
+  }
+}
+
+#endif

@@ -1,0 +1,75 @@
+// Where groups are few, a GPU's work-group gathers them in local memory, and adds each to the
+// launch's table once. The local table has interleaved replicas too. A row that finds no slot in it
+// goes straight to the launch's.
+
+#define LOCAL_PROBES 4
+
+typedef struct {
+  local ulong* first;
+  uint slots;  // 0 if there are too many groups for it to help
+  uint replicas;
+} local_table;
+
+// `entries` is a power of two. A barrier must follow.
+INLINE local_table open_local_table(local ulong* memory, const uint entries,
+                                    const group_shape shape, const uint launch_slots) {
+  if (launch_slots > 2 * entries) return (local_table){memory, 0, 0};
+  for (uint word = get_local_id(0); word < entries * shape.words; word += get_local_size(0))
+    memory[word] = 0;
+  const uint slots = shape.keys == 1 ? 1 : min(launch_slots, entries);
+  return (local_table){memory, slots, min(entries / slots, 32U)};
+}
+
+INLINE local ulong* local_slot(const local_table table, const group_shape shape, const uint slot,
+                               const uint replica) {
+  return table.first + slot * shape.words * table.replicas + replica;
+}
+
+INLINE bool claim_local_word(local ulong* stored, const ulong wanted) {
+  CLAIM_ATOMICALLY(stored, wanted);
+}
+
+// GPUs add 32 bits to local memory in one step, and 64 only in a loop.
+INLINE void update_local_word(const group_shape shape, const uint word, local ulong* stored,
+                              const ulong update) {
+  if (update == 0) return;
+  if (word >= shape.sums) {
+    COMBINE_ATOMICALLY(shape, word, stored, update)
+    return;
+  }
+  const uint low = update;
+  const uint carry = atomic_add((local uint*)stored, low) + low < low;
+  const uint high = (uint)(update >> 32) + carry;
+  if (high != 0) atomic_add((local uint*)stored + 1, high);
+}
+
+ROW_FUNCTION void group_row(const local_table nearby, const group_table overall,
+                            const group_shape shape, const ulong* row,
+                            global output_header* output) {
+  const uint hash = hash_of_keys(shape, row, 1);
+  for (uint probe = 0; nearby.slots != 0 && probe < LOCAL_PROBES; ++probe) {
+    local ulong* slot = local_slot(nearby, shape, (hash + probe) & (nearby.slots - 1),
+                                   get_local_id(0) & (nearby.replicas - 1));
+    bool is_own = true;
+    FOR_EACH_WORD(word, 0, shape.keys)
+    is_own = is_own && claim_local_word(slot + word * nearby.replicas, row[word]);
+    if (!is_own) continue;
+    FOR_EACH_WORD(word, shape.keys, shape.words)
+    update_local_word(shape, word, slot + word * nearby.replicas, row[word]);
+    return;
+  }
+  add_to_group(overall, shape, hash, row, 1, output);
+}
+
+// After a barrier. `row` has room for a group.
+INLINE void flush_local_table(const local_table nearby, const group_table overall,
+                              const group_shape shape, ulong* row, global output_header* output) {
+  for (uint index = get_local_id(0); index < nearby.slots * nearby.replicas;
+       index += get_local_size(0)) {
+    local const ulong* slot =
+        local_slot(nearby, shape, index / nearby.replicas, index % nearby.replicas);
+    if (slot[0] == 0) continue;
+    FOR_EACH_WORD(word, 0, shape.words) row[word] = slot[word * nearby.replicas];
+    add_to_group(overall, shape, hash_of_keys(shape, row, 1), row, 1, output);
+  }
+}

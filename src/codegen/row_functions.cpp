@@ -1,0 +1,198 @@
+#include "codegen/row_functions.h"
+
+#include <algorithm>
+
+#include "codegen/row_code.h"
+#include "codegen/shared_calls.h"
+
+namespace offload {
+namespace {
+
+std::string bind_inputs(const KernelPlan& plan, RowCode& code, const std::vector<NodeId>& inputs) {
+  std::string parameters = "ARGUMENTS";
+  for (const NodeId input : inputs) {
+    parameters +=
+        format_text(", const {}_cell c{}",
+                    plan.find_test(input) != nullptr ? "test" : plan.layout(input), input);
+    code.bind(input, format_text("c{}", input));
+  }
+  return parameters;
+}
+
+void write_test(const KernelPlan& plan, const TextTest& test, SourceWriter& out) {
+  out.open("ROW_FUNCTION uchar test{}(ARGUMENTS, const text_cell c{})", test.node, test.column);
+  RowCode code(plan.graph, out);
+  code.bind(test.column, format_text("c{}", test.column));
+  const Operand& result = code.evaluate(test.node);
+  out.line("return pack_test({}, {}, {});", result.value, result.null, result.unsure);
+  out.close();
+}
+
+void write_conditions(RowCode& code, const std::vector<NodeId>& conditions, SourceWriter& out) {
+  out.line("outcome so_far = all_true();");
+  for (const NodeId condition : conditions) {
+    const Operand& result = code.evaluate(condition);
+    out.line("so_far = and_then(so_far, {}, {}, {});", result.value, result.null, result.unsure);
+  }
+}
+
+void write_filter(const KernelPlan& plan, size_t index, SourceWriter& out) {
+  const Stage& stage = plan.steps.stages[index];
+  RowCode code(plan.graph, out);
+  out.open("ROW_FUNCTION uchar stage{}({})", index + 1, bind_inputs(plan, code, stage.inputs));
+  write_conditions(code, stage.conditions, out);
+  out.line("return verdict_of(so_far);");
+  out.close();
+}
+
+const char* goes_on_if(JoinKind kind) {
+  if (kind == JoinKind::Anti) return "found == 0";
+  return kind == JoinKind::Left ? "(found != 0) | is_first" : "found != 0";
+}
+
+void write_probe(const KernelPlan& plan, size_t index, uint32_t number, SourceWriter& out) {
+  const Stage& stage = plan.steps.stages[index];
+  const Join& join = plan.pipeline.joins[number];
+  const std::vector<NodeId> passed = plan.passed_inputs(stage);
+  RowCode code(plan.graph, out);
+  out.open(
+      "ROW_FUNCTION uchar stage{}({}, const join_table table{}, const bool is_first, uint* entry, "
+      "uint* "
+      "steps)",
+      index + 1, bind_inputs(plan, code, passed), number);
+  const Operand key = code.evaluate(join.key);
+  out.line("if (!is_first && is_out_of_steps(steps)) return RECHECK;");
+  out.line(
+      "uint found = is_first ? first_entry(table{0}, {1}, {2} | {3}) : next_entry(table{0}, "
+      "*entry);",
+      number, key.value, key.null, key.unsure);
+  if (!stage.conditions.empty()) {
+    out.open("for (; found != 0; found = next_entry(table{}, found))", number);
+    for (const NodeId input : stage.inputs) {
+      if (std::ranges::count(passed, input) != 0) continue;
+      out.line("const {}_cell c{} = {};", plan.layout(input), input,
+               plan.cell_at(input, "", "found"));
+      code.bind(input, format_text("c{}", input));
+    }
+    write_conditions(code, stage.conditions, out);
+    out.line("if (so_far.keep) break;");
+    out.line("if (so_far.recheck || is_out_of_steps(steps)) return RECHECK;");
+    out.close();
+  }
+  out.line("*entry = found;");
+  out.line("return {} ? RECHECK : {};", key.unsure, goes_on_if(join.kind));
+  out.close();
+}
+
+void write_sink_part(const KernelPlan& plan, size_t index, SourceWriter& out) {
+  const SinkPart& part = plan.steps.sink_parts[index];
+  RowCode code(plan.graph, out);
+  out.open("ROW_FUNCTION uchar sink{}({}, ulong* words, const size_t stride)", index + 1,
+           bind_inputs(plan, code, part.inputs));
+  out.line("bool unsure = false;");
+  const std::vector<NodeId> words = plan.pipeline.sink_words();
+  for (const size_t position : part.positions) {
+    const Operand& word = code.evaluate(words[position]);
+    out.line("words[{} * stride] = {};", position, word.value);
+    if (word.unsure != "false") out.line("unsure |= {};", word.unsure);
+  }
+  out.line("return unsure ? RECHECK : DROP;");
+  out.close();
+}
+
+}  // namespace
+
+const TextTest* KernelPlan::find_test(NodeId id) const {
+  const auto found = std::ranges::find(steps.tests, id, &TextTest::node);
+  return found == steps.tests.end() ? nullptr : &*found;
+}
+
+const char* KernelPlan::layout(NodeId column) const {
+  return graph.type(column) == kText ? "text" : "integer";
+}
+
+std::vector<NodeId> KernelPlan::passed_inputs(const Stage& stage) const {
+  std::vector<NodeId> inputs = stage.inputs;
+  std::erase_if(inputs, [&](NodeId id) {
+    return graph[id].op == Op::Field && graph[id].place().join == stage.join;
+  });
+  return inputs;
+}
+
+std::string KernelPlan::cell_at(NodeId input, std::string_view row, std::string_view entry) const {
+  if (const TextTest* test = find_test(input)) {
+    return format_text("unpack_test(TEST_AT(memo{0}, test{0}, column{1}, {2}))", input,
+                       test->column, row);
+  }
+  if (graph[input].op == Op::Column)
+    return format_text("{}_at(column{}, {})", layout(input), input, row);
+  const auto [join, word] = graph[input].place();
+  return graph.type(input) == kText
+             ? format_text("text_field_at(table{}, {}, {})", join, entry, word)
+             : format_text("integer_field(field_at(table{}, {}, {}))", join, entry, word);
+}
+
+void write_row_functions(const KernelPlan& plan, SourceWriter& out) {
+  write_shared_functions(plan.graph, out);
+  for (const TextTest& test : plan.steps.tests) {
+    write_test(plan, test, out);
+    out.blank();
+  }
+  for (size_t index = 0; index < plan.steps.stages.size(); ++index) {
+    if (const std::optional<uint32_t> join = plan.steps.stages[index].join) {
+      write_probe(plan, index, *join, out);
+    } else {
+      write_filter(plan, index, out);
+    }
+    out.blank();
+  }
+  for (size_t index = 0; index < plan.steps.sink_parts.size(); ++index) {
+    write_sink_part(plan, index, out);
+    out.blank();
+  }
+}
+
+std::string for_each_join(const KernelPlan& plan, std::string_view macro) {
+  std::string list;
+  for (size_t join = 0; join < plan.pipeline.joins.size(); ++join)
+    list += format_text(", {}({})", macro, join);
+  return list;
+}
+
+void open_tables(const KernelPlan& plan, SourceWriter& out) {
+  const Pipeline& pipeline = plan.pipeline;
+  for (size_t join = 0; join < pipeline.joins.size(); ++join)
+    out.line("const join_table table{0} = OPEN_JOIN({0});", join);
+  if (pipeline.sink) {
+    const GroupShape ends = pipeline.sink->shape();
+    out.line("const group_shape shape = {{{}, {}, {}, {}}};", ends.keys, ends.sums, ends.maxima,
+             ends.words);
+    if (pipeline.sink->has_one_group()) out.line("ulong totals[{}] = {{KEY_MASK}};", ends.words);
+  } else if (pipeline.rows) {
+    const RowShape shape = pipeline.rows->shape();
+    out.line("const row_shape shape = {{{}, {}, {}}};", shape.words, shape.texts,
+             pipeline.rows->has_origin);
+    out.line("const row_list list = {{target, heap, slots, heap_size}};");
+  }
+}
+
+void open_task(const KernelPlan& plan, std::string_view index, KernelShape shape,
+               SourceWriter& out) {
+  const bool is_shared = shape == KernelShape::Gpu;
+  out.line("BEGIN_TASK({});", index);
+  for (const NodeId column : plan.steps.columns) {
+    out.line("const {0}_column column{1} = open_{0}_column(CHUNK({2}));", plan.layout(column),
+             column, plan.graph[column].number);
+  }
+  for (const TextTest& test : plan.steps.tests) {
+    out.line("{} uchar memo{}[MAX_DICTIONARY_ENTRIES];", is_shared ? "local" : "private",
+             test.node);
+    out.line("FILL_MEMO(memo{0}, test{0}, column{1}, {2});", test.node, test.column,
+             is_shared ? "get_local_id(0), get_local_size(0)" : "0, 1");
+  }
+  if (plan.pipeline.joins.empty()) return;
+  out.line("int steps = TASK_STEPS{};", is_shared ? " / get_local_size(0)" : "");
+  out.line("uint joined[{}] = {{0}};", 2 * plan.pipeline.joins.size());
+}
+
+}  // namespace offload

@@ -1,0 +1,43 @@
+// The part of a kernel that is the same in both shapes: functions of one row's cells.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "codegen/source_writer.h"
+#include "codegen/stages.h"
+#include "support/kernel_shape.h"
+
+namespace offload {
+
+struct KernelPlan {
+  const Pipeline& pipeline;
+  const Graph& graph;
+  StagePlan steps;
+
+  [[nodiscard]] const TextTest* find_test(NodeId id) const;
+  // "text" or "integer".
+  [[nodiscard]] const char* layout(NodeId column) const;
+  // A stage's inputs, less the fields of the table that it probes, which it reads by itself.
+  [[nodiscard]] std::vector<NodeId> passed_inputs(const Stage& stage) const;
+  // The code for an input's cell, read from a row of its column or from an entry of its join.
+  [[nodiscard]] std::string cell_at(NodeId input, std::string_view row,
+                                    std::string_view entry) const;
+};
+
+// Writes these, where the cells are those of a stage's or a part's inputs:
+//
+//   uchar stageN(arguments, cells...)
+//   uchar stageN(arguments, cells..., table, is_first_round, &entry, &steps)   for a join
+//   uchar sinkN(arguments, cells..., words, stride)   RECHECK if a word is unsure, or else DROP
+void write_row_functions(const KernelPlan& plan, SourceWriter& out);
+
+// Such as ", JOIN_PARAMETERS(0), JOIN_PARAMETERS(1)".
+std::string for_each_join(const KernelPlan& plan, std::string_view macro);
+
+// What a kernel of either shape starts with, and what each of its tasks does.
+void open_tables(const KernelPlan& plan, SourceWriter& out);
+void open_task(const KernelPlan& plan, std::string_view index, KernelShape shape,
+               SourceWriter& out);
+
+}  // namespace offload

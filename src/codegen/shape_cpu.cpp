@@ -1,0 +1,150 @@
+#include <set>
+
+#include "codegen/shapes.h"
+
+namespace offload {
+namespace {
+
+// Returns the code for the cells of selected row `i`. Integers are unpacked into arrays first,
+// which leaves the loop over them free to vectorise.
+std::string unpack(const KernelPlan& plan, const std::vector<NodeId>& inputs,
+                   std::set<NodeId>& unpacked, SourceWriter& out) {
+  std::string cells;
+  for (const NodeId input : inputs) {
+    const Operation& node = plan.graph[input];
+    if (plan.find_test(input) != nullptr || node.type == kText) {
+      cells += ", " + plan.cell_at(
+                          input, "selected_row(&rows, i)",
+                          format_text("entries{}[selected_position(&rows, i)]", node.place().join));
+      continue;
+    }
+    const bool is_field = node.op == Op::Field;
+    cells += is_field ? format_text(", integer_field(values{}[i])", input)
+                      : format_text(", integer_cell_of(column{0}, values{0}[i])", input);
+    if (!unpacked.insert(input).second) continue;
+    out.line("long values{}[BLOCK_ROWS];", input);
+    if (is_field) {
+      out.line(
+          "unpack_fields(table{0}.rows + {1}, table{0}.header.words, entries{0}, &rows, "
+          "values{2});",
+          node.place().join, node.place().word, input);
+    } else {
+      out.line("unpack_integers(column{0}, &rows, values{0});", input);
+    }
+  }
+  return cells;
+}
+
+void write_stage(const KernelPlan& plan, size_t index, const std::string& more_arguments,
+                 SourceWriter& out) {
+  const Stage& stage = plan.steps.stages[index];
+  std::set<NodeId> unpacked;
+  out.open("if (rows.count > 0)");
+  const std::string cells = unpack(plan, plan.passed_inputs(stage), unpacked, out);
+  out.open("{}FOR_EACH_SELECTED(i, rows)", stage.is_float_chain ? "WIDELY " : "");
+  out.line("rows.verdicts[i] = stage{}(arguments{}{});", index + 1, cells, more_arguments);
+  out.close();
+  out.line("narrow_selection(&rows);");
+  out.close();
+}
+
+void write_sink(const KernelPlan& plan, SourceWriter& out) {
+  const Pipeline& pipeline = plan.pipeline;
+  std::set<NodeId> unpacked;
+  std::vector<std::string> cells;
+  out.open("if (rows.count > 0)");
+  for (const SinkPart& part : plan.steps.sink_parts)
+    cells.push_back(unpack(plan, part.inputs, unpacked, out));
+  out.line("ulong words[{} * SINK_ROWS];", std::max<size_t>(1, pipeline.sink_words().size()));
+  out.open("FOR_EACH_SINK_BATCH(from, rows)");
+  if (cells.empty()) out.line("FOR_EACH_IN_BATCH(i, from, rows) rows.verdicts[i] = DROP;");
+  for (size_t part = 0; part < cells.size(); ++part) {
+    out.open("FOR_EACH_IN_BATCH(i, from, rows)");
+    out.line("rows.verdicts[i] {} sink{}(arguments{}, words + (i - from), SINK_ROWS);",
+             part == 0 ? "=" : "|=", part + 1, cells[part]);
+    out.close();
+  }
+  if (!pipeline.sink) {
+    out.line("append_batch(list, shape, words, work, &rows, from, output);");
+  } else if (pipeline.sink->has_one_group()) {
+    out.line("total_batch(shape, totals, words, &rows, from);");
+  } else {
+    out.line("group_batch(own, shape, words, &rows, from, output);");
+  }
+  out.close();
+  out.line("narrow_selection(&rows);");
+  out.close();
+}
+
+// A join that can fan out runs all that follows it in rounds, each with every row's next match.
+void write_stages_from(const KernelPlan& plan, size_t index, SourceWriter& out) {
+  if (index == plan.steps.stages.size()) {
+    if (plan.pipeline.has_sink()) write_sink(plan, out);
+    return;
+  }
+  const std::optional<uint32_t> number = plan.steps.stages[index].join;
+  if (!number) {
+    write_stage(plan, index, "", out);
+    return write_stages_from(plan, index + 1, out);
+  }
+  const uint32_t join = *number;
+  out.line("uint entries{}[BLOCK_ROWS];", join);
+  out.line("selection matched{};", join);
+  out.line("joined[{}] += rows.count;", 2 * join);
+  out.open("for (bool is_first = true; rows.count > 0; is_first = false)");
+  write_stage(
+      plan, index,
+      format_text(", table{0}, is_first, &entries{0}[selected_position(&rows, i)], &steps", join),
+      out);
+  out.line("joined[{}] += rows.count;", 2 * join + 1);
+  const bool may_fan_out = plan.pipeline.joins[join].may_fan_out();
+  if (may_fan_out)
+    out.line("if (table{0}.header.fans_out) copy_selected(&rows, &matched{0});", join);
+  write_stages_from(plan, index + 1, out);
+  if (may_fan_out)
+    out.line("if (table{0}.header.fans_out) copy_selected(&matched{0}, &rows);", join);
+  out.close();
+}
+
+void write_task(const KernelPlan& plan, std::string_view index, SourceWriter& out) {
+  if (plan.pipeline.has_sink()) out.line("if (has_overflowed(output)) return;");
+  open_task(plan, index, KernelShape::Cpu, out);
+  out.line("selection rows;");
+  out.open("for (uint first = work.begin; first < work.end; first += BLOCK_ROWS)");
+  out.line("select_block(&rows, first, work.end);");
+  write_stages_from(plan, 0, out);
+  out.line("emit_block_matches(&rows, work, output);");
+  out.close();
+  if (const size_t joins = plan.pipeline.joins.size(); joins > 0)
+    out.line("FOR_EACH_WORD(at, 0, {}) atom_add(output->joined + at, (ulong)joined[at]);",
+             2 * joins);
+}
+
+}  // namespace
+
+void write_cpu_kernel(const KernelPlan& plan, SourceWriter& out) {
+  const std::string tables = for_each_join(plan, "JOIN_PARAMETERS");
+  out.open("OUT_OF_LINE void run_group(const uint group, PIPELINE_PARAMETERS{})", tables);
+  open_tables(plan, out);
+  if (const std::optional<GroupSink>& sink = plan.pipeline.sink) {
+    // There are only as many work-groups as replicas of the table.
+    out.line(
+        "const group_table own = open_replica(target, slots, replicas, group, "
+        "shape.words, false);");
+    out.open("for (uint next; (next = atomic_inc(&output->next_task)) < tasks;)");
+    write_task(plan, "next", out);
+    out.close();
+    if (sink->has_one_group())
+      out.line("add_to_group(own, shape, hash_of_keys(shape, totals, 1), totals, 1, output);");
+  } else {
+    write_task(plan, "group", out);
+  }
+  out.close();
+  out.blank();
+  out.open("kernel void pipeline(PIPELINE_PARAMETERS{})", tables);
+  out.line("run_group(get_group_id(0), PIPELINE_ARGUMENTS{});",
+           for_each_join(plan, "JOIN_ARGUMENTS"));
+  out.close();
+}
+
+}  // namespace offload

@@ -1,0 +1,107 @@
+#include <bit>
+
+#include "codegen/shapes.h"
+
+namespace offload {
+namespace {
+
+constexpr const char* kBarrier = "barrier(CLK_LOCAL_MEM_FENCE);";
+
+// Of the 32 kB of local memory that OpenCL promises, the matches and each memo take 2 kB.
+size_t local_groups(const KernelPlan& plan, GroupShape shape) {
+  const size_t bytes = (29 - 2 * plan.steps.tests.size()) << 10;
+  return std::bit_floor(
+      std::min<size_t>(shape.keys == 1 ? 32 : SIZE_MAX, bytes / sizeof(uint64_t) / shape.words));
+}
+
+std::string cells_of(const KernelPlan& plan, const std::vector<NodeId>& inputs) {
+  std::string cells;
+  for (const NodeId input : inputs)
+    cells +=
+        ", " + plan.cell_at(input, "row", format_text("entry{}", plan.graph[input].place().join));
+  return cells;
+}
+
+void write_row_sink(const KernelPlan& plan, SourceWriter& out) {
+  out.open("if (verdict == KEEP)");
+  out.line("verdict = DROP;");
+  for (size_t part = 0; part < plan.steps.sink_parts.size(); ++part)
+    out.line("verdict |= sink{}(arguments{}, words, 1);", part + 1,
+             cells_of(plan, plan.steps.sink_parts[part].inputs));
+  const std::optional<GroupSink>& groups = plan.pipeline.sink;
+  out.line("if (verdict == DROP) {};", !groups ? "append_row(list, shape, words, work, row, output)"
+                                       : groups->has_one_group()
+                                           ? "total_row(shape, totals, words)"
+                                           : "group_row(nearby, overall, shape, words, output)");
+  out.close();
+}
+
+// A join runs all that follows it once for each match.
+void write_row_stages(const KernelPlan& plan, size_t index, SourceWriter& out) {
+  if (index == plan.steps.stages.size()) {
+    if (plan.pipeline.has_sink()) write_row_sink(plan, out);
+    return;
+  }
+  const Stage& stage = plan.steps.stages[index];
+  const std::string cells = cells_of(plan, plan.passed_inputs(stage));
+  if (!stage.join) {
+    out.line("if (verdict == KEEP) verdict = stage{}(arguments{});", index + 1, cells);
+    return write_row_stages(plan, index + 1, out);
+  }
+  const uint32_t join = *stage.join;
+  out.line("uint entry{} = 0;", join);
+  out.line("joined[{}] += verdict == KEEP;", 2 * join);
+  out.open("for (bool is_first = true; verdict == KEEP; is_first = false)");
+  out.line("verdict = stage{0}(arguments{1}, table{2}, is_first, &entry{2}, &steps);", index + 1,
+           cells, join);
+  out.line("if (verdict != KEEP) break;");
+  out.line("++joined[{}];", 2 * join + 1);
+  write_row_stages(plan, index + 1, out);
+  if (plan.pipeline.joins[join].may_fan_out())
+    out.line("if (verdict == DROP && table{}.header.fans_out) verdict = KEEP;", join);
+  out.close();
+}
+
+}  // namespace
+
+void write_gpu_kernel(const KernelPlan& plan, SourceWriter& out) {
+  const Pipeline& pipeline = plan.pipeline;
+  const size_t counts = 2 * pipeline.joins.size();
+  out.open("kernel void pipeline(PIPELINE_PARAMETERS{})", for_each_join(plan, "JOIN_PARAMETERS"));
+  open_tables(plan, out);
+  open_task(plan, "get_group_id(0)", KernelShape::Gpu, out);
+  out.line("local match_bits matches;");
+  out.line("clear_matches(&matches);");
+  if (pipeline.sink) {
+    const size_t entries = local_groups(plan, pipeline.sink->shape());
+    out.line("local ulong nearby_words[{}];", entries * pipeline.sink->shape().words);
+    out.line("const local_table nearby = open_local_table(nearby_words, {}, shape, slots);",
+             entries);
+    out.line(
+        "const group_table overall = open_replica(target, slots, replicas, get_global_id(0) % "
+        "replicas, shape.words, true);");
+  }
+  if (pipeline.has_sink())
+    out.line("ulong words[{}];", std::max<size_t>(1, pipeline.sink_words().size()));
+  out.line("{}", kBarrier);
+
+  out.line("const uint end = {}work.end;",
+           pipeline.has_sink() ? "has_overflowed(output) ? 0 : " : "");
+  out.open("for (uint row = work.begin + get_local_id(0); row < end; row += get_local_size(0))");
+  out.line("uchar verdict = KEEP;");
+  write_row_stages(plan, 0, out);
+  out.line("mark_match(&matches, row - work.begin, verdict);");
+  out.close();
+  if (pipeline.sink && pipeline.sink->has_one_group())
+    out.line("group_row(nearby, overall, shape, totals, output);");
+  if (counts > 0)
+    out.line("FOR_EACH_WORD(at, 0, {}) count_joined(&matches, at, joined[at]);", counts);
+  out.line("{}", kBarrier);
+
+  if (pipeline.sink) out.line("flush_local_table(nearby, overall, shape, words, output);");
+  if (counts > 0) out.line("emit_joined(&matches, output);");
+  out.line("emit_task_matches(&matches, work, output);");
+  out.close();
+}
+
+}  // namespace offload

@@ -1,0 +1,52 @@
+// The inner side of one of an OffloadJoin's joins, and its table on the device.
+//
+// An inner plan that is made of our own nodes fills the table from its kernels. What rows it still
+// returns are uploaded, as are all those of any other plan, which stands under a Materialize.
+#pragma once
+
+#include "client/connection.h"
+#include "executor/consumer.h"
+#include "executor/scan_plan.h"
+#include "lowering/joined_table.h"
+
+namespace offload {
+
+class InnerSide final : Consumer {
+ public:
+  InnerSide(HashJoinState* join, uint32_t number);
+
+  [[nodiscard]] HashJoinState* join() const { return join_; }
+  [[nodiscard]] PlanState* input() const { return outerPlanState(innerPlanState(join_)); }
+  JoinedTable& table() { return table_; }
+
+  // Fills the table unless that is done, and returns whether it can be probed. It lasts as long as
+  // the connection's other tables. May throw DeviceError.
+  bool make_ready(Connection& connection, const ScanPlan& plan);
+  [[nodiscard]] const JoinTableState& state() const { return state_; }
+  // Why PostgreSQL has to do the join, or null.
+  [[nodiscard]] const char* obstacle() const { return obstacle_; }
+  void forget_table() { filled_words_ = 0; }
+
+ private:
+  [[nodiscard]] Kind kind() const override { return Kind::JoinTable; }
+  void lower(Lowering& lowering, const Route& route) override;
+  void describe(OpenScan& request) const override { request.builds = id_; }
+  void lose_jobs() override { obstacle_ = kTooLarge; }
+
+  bool attach();
+  void detach();
+  bool fill(Connection& connection, const ScanPlan& plan);
+
+  static constexpr const char* kTooLarge = "the device could not hold the inner side";
+
+  HashJoinState* join_;
+  uint32_t number_;
+  JoinedTable table_;
+  bool fills_from_kernels_;
+  JoinTableId id_ = 0;
+  JoinTableState state_;
+  uint32_t filled_words_ = 0;  // of each row; a later lowering may ask for more
+  const char* obstacle_ = nullptr;
+};
+
+}  // namespace offload

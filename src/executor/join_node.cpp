@@ -1,0 +1,155 @@
+#include "executor/join_node.h"
+
+#include <deque>
+
+#include "client/server.h"
+#include "executor/explain.h"
+#include "executor/inner_side.h"
+#include "executor/join_explain.h"
+#include "executor/joined_rows.h"
+#include "executor/probe_node.h"
+#include "executor/scan.h"
+
+namespace offload {
+namespace {
+
+JoinClauses clauses_of(const HashJoin* join, const Route& route) {
+  const auto resolved = [&](const List* clauses) {
+    return pg::elements<Expr>(pg::as<List>(route.resolve(pg::as<Expr>(clauses))));
+  };
+  JoinClauses clauses{{}, resolved(join->join.joinqual), resolved(join->join.plan.qual)};
+  for (Expr* key : resolved(join->hashclauses)) {
+    auto* equality = pg::as<OpExpr>(key);
+    clauses.keys.push_back(
+        {equality, pg::as<Expr>(linitial(equality->args)), pg::as<Expr>(lsecond(equality->args))});
+  }
+  return clauses;
+}
+
+class JoinNode final : public UpperNode, Consumer {
+ public:
+  JoinNode(CustomScanState* state, int flags) : UpperNode(state, flags) {
+    Route route;
+    std::vector<HashJoinState*> joins;
+    for (PlanState* below = child_; probe_ == nullptr; below = outerPlanState(below)) {
+      route.push(below->plan);
+      if (IsA(below, HashJoinState)) joins.insert(joins.begin(), pg::as<HashJoinState>(below));
+      probe_ = dynamic_cast<ProbeNode*>(UpperNode::of(below));
+    }
+    state->custom_ps = pg::to_list<PlanState>({probe_->child()});
+    for (HashJoinState* join : joins)
+      state->custom_ps =
+          pg::call(lappend, state->custom_ps, sides_.emplace_back(join, sides_.size()).input());
+    rows_.emplace(route, list_length(child_->plan->targetlist));
+    for_each_scan(child_, [&](Scan& scan, const Route& to_scan) {
+      scan.attach({this, to_scan});
+      scan_plan_ = &scan.plan();
+    });
+  }
+
+  TupleTableSlot* next_row() override {
+    for (;;) {
+      if (rows_->next(state_->ss.ss_ScanTupleSlot)) return state_->ss.ss_ScanTupleSlot;
+      if (host_is_running_) {
+        if (TupleTableSlot* row = pull(child_)) return row;
+        if (!probe_->has_more()) return nullptr;
+        pg::call(ExecReScan, child_);
+      }
+      TupleTableSlot* outer_row = probe_->next_joined_row();
+      host_is_running_ = outer_row == nullptr;
+      if (outer_row != nullptr) rows_->start_with(outer_row, probe_->position());
+    }
+  }
+
+  // PostgreSQL puts off the rescan of a node whose parameters have changed until it is read, which
+  // would be after its table was filled.
+  void rescan() override {
+    rows_->clear();
+    host_is_running_ = false;
+    probe_->restart(state_->ss.ps.chgParam);
+    UpperNode::rescan();
+    for (auto side = sides_.rbegin(); side != sides_.rend(); ++side) {
+      if (side->join()->js.ps.chgParam != nullptr) pg::call(ExecReScan, &side->join()->js.ps);
+      // Otherwise the hash join may read its inner side before it has a row to join.
+      side->join()->hj_OuterNotEmpty = false;
+      if (innerPlanState(side->join())->chgParam == nullptr) continue;
+      pg::call(ExecReScan, innerPlanState(side->join()));
+      side->forget_table();
+    }
+  }
+
+  void end() override {
+    UpperNode::end();
+    try {
+      if (!connection_) return;
+      connection_->send(DropJoinTables{});
+      recycle(std::move(connection_));
+    } catch (const DeviceError&) {
+      // The tables have gone with the server.
+    }
+  }
+
+  void explain(List* ancestors, ExplainState* output) override {
+    explain_devices_under(child_, output);
+    explain_joins(sides_, child_, ancestors, output);
+  }
+
+ private:
+  [[nodiscard]] Kind kind() const override { return Kind::Join; }
+
+  void lower(Lowering& lowering, const Route& route) override {
+    for (InnerSide& side : sides_) {
+      const Plan* join = side.join()->js.ps.plan;
+      side.table().lower_join(lowering, clauses_of(pg::as<HashJoin>(join), route.from(join)));
+    }
+  }
+
+  void finish_lowering(Lowering& lowering, const Route& /*route*/) override {
+    const Pipeline& pipeline = lowering.scan().pipeline;
+    returns_rows_ = !pipeline.has_sink() || (pipeline.rows && pipeline.rows->has_origin);
+    if (returns_rows_) rows_->lower(lowering);
+  }
+
+  // Every side is asked, so that their kernels are built at the same time.
+  bool is_ready() override {
+    if (!connection_)
+      connection_ =
+          connect_to_server(scan_plan_->device_is_forced ? Patience::Wait : Patience::None);
+    if (!connection_) return false;
+    bool are_ready = true;
+    try {
+      for (InnerSide& side : sides_)
+        are_ready = side.make_ready(*connection_, *scan_plan_) && are_ready;
+    } catch (const DeviceError&) {
+      connection_.reset();
+      for (InnerSide& side : sides_) side.forget_table();
+      throw;
+    }
+    return are_ready;
+  }
+
+  void describe(OpenScan& request) const override {
+    for (const InnerSide& side : sides_) request.joins.push_back(side.state().id);
+  }
+
+  void receive(const JobResult& result) override {
+    if (returns_rows_) rows_->receive(result);
+  }
+
+  void note_row(const RowNote& row) override { probe_->note_row(row); }
+
+  ProbeNode* probe_ = nullptr;
+  std::deque<InnerSide> sides_;
+  const ScanPlan* scan_plan_ = nullptr;
+  std::unique_ptr<Connection> connection_;  // owns the sides' tables
+  std::optional<JoinedRows> rows_;
+  bool returns_rows_ = false;
+  bool host_is_running_ = false;
+};
+
+}  // namespace
+
+const CustomScanMethods kJoinPlanMethods{kJoinNodeName,
+                                         UpperNode::create_state<JoinNode, kJoinNodeName>};
+
+}  // namespace offload

@@ -1,0 +1,118 @@
+#include "planner/custom_paths.h"
+
+#include "executor/aggregate_node.h"
+#include "executor/join_node.h"
+#include "executor/probe_node.h"
+#include "executor/relabel_node.h"
+#include "executor/scan_node.h"
+#include "executor/top_node.h"
+#include "planner/placement.h"
+
+extern "C" {
+#include <optimizer/pathnode.h>
+#include <optimizer/tlist.h>
+}
+
+namespace offload {
+namespace {
+
+// PostgreSQL does not copy paths, so ours can be longer than its own.
+struct UpperPath {
+  CustomPath custom;
+  const CustomScanMethods* methods;
+  PathTarget* columns;  // which a projection that is pushed into the path leaves as they are
+  List* expressions;
+};
+
+Plan* plan_upper(PlannerInfo* /*root*/, RelOptInfo* /*output*/, CustomPath* path, List* targets,
+                 List* /*clauses*/, List* children) {
+  return pg::enter([&] {
+    const auto* upper = reinterpret_cast<UpperPath*>(path);
+    auto* node = pg::make_node<CustomScan>(T_CustomScan);
+    node->scan.plan.targetlist = targets;
+    node->flags = path->flags;
+    node->custom_scan_tlist =
+        pg::call(make_tlist_from_pathtarget,
+                 upper->columns != nullptr ? upper->columns : path->path.pathtarget);
+    node->custom_plans = children;
+    node->custom_exprs = upper->expressions;
+    node->custom_private = path->custom_private;
+    node->methods = upper->methods;
+    return &node->scan.plan;
+  });
+}
+
+// The clauses arrive in the planner's final order, with any that a lateral join adds.
+Plan* plan_scan(PlannerInfo* /*root*/, RelOptInfo* table, CustomPath* path, List* targets,
+                List* clauses, List* /*children*/) {
+  return pg::enter([&] {
+    ScanPlan plan = ScanPlan::from_nodes(NIL, path->custom_private);
+    for (const PlacedCondition& condition :
+         place_conditions(table->relid, pg::elements<RestrictInfo>(clauses)).conditions)
+      plan.conditions.push_back({condition.clause->clause, condition.placement});
+    auto* node = pg::make_node<CustomScan>(T_CustomScan);
+    node->scan.plan.targetlist = targets;
+    node->scan.scanrelid = table->relid;
+    node->flags = path->flags;
+    node->custom_exprs = plan.expressions();
+    node->custom_private = plan.private_data();
+    node->methods = &kScanPlanMethods;
+    return &node->scan.plan;
+  });
+}
+
+const CustomPathMethods kUpperPathMethods{"Offload", plan_upper};
+const CustomPathMethods kScanPathMethods{kScanNodeName, plan_scan};
+
+}  // namespace
+
+CustomPath* make_upper_path(Path* child, const CustomScanMethods& methods, List* private_data,
+                            List* expressions) {
+  auto* upper = pg::make_node<UpperPath>(T_CustomPath);
+  CustomPath* custom = &upper->custom;
+  custom->path = *child;
+  custom->path.type = T_CustomPath;
+  custom->path.pathtype = T_CustomScan;
+  custom->path.parallel_aware = false;
+  custom->custom_paths = pg::to_list<Path>({child});
+  custom->custom_private = private_data;
+  custom->methods = &kUpperPathMethods;
+  upper->methods = &methods;
+  upper->expressions = expressions;
+  if (&methods == &kJoinPlanMethods) {
+    custom->flags = CUSTOMPATH_SUPPORT_PROJECTION;
+    upper->columns = child->pathtarget;
+  }
+  return custom;
+}
+
+Path* make_scan_path(PlannerInfo* root, RelOptInfo* table, const ScanPlan& plan, int workers) {
+  auto* custom = pg::make_node<CustomPath>(T_CustomPath);
+  custom->flags = CUSTOMPATH_SUPPORT_BACKWARD_SCAN | CUSTOMPATH_SUPPORT_PROJECTION;
+  custom->custom_private = plan.private_data();
+  custom->methods = &kScanPathMethods;
+  Path* path = &custom->path;
+  path->pathtype = T_CustomScan;
+  path->parent = table;
+  path->pathtarget = table->reltarget;
+  path->param_info = pg::call(get_baserel_parampathinfo, root, table, table->lateral_relids);
+  path->parallel_aware = workers > 0;
+  path->parallel_safe = table->consider_parallel;
+  path->parallel_workers = workers;
+  return path;
+}
+
+Path* add_gather(PlannerInfo* root, RelOptInfo* output, Path* partial) {
+  double rows = partial->rows * partial->parallel_workers;
+  return &pg::call(create_gather_path, root, output, partial, partial->pathtarget, nullptr, &rows)
+              ->path;
+}
+
+void register_plan_nodes() {
+  for (const CustomScanMethods* methods :
+       {&kScanPlanMethods, &kAggregatePlanMethods, &kRelabelPlanMethods, &kTopPlanMethods,
+        &kJoinPlanMethods, &kProbePlanMethods})
+    pg::call(RegisterCustomScanMethods, methods);
+}
+
+}  // namespace offload

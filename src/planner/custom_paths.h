@@ -1,0 +1,25 @@
+// What the paths of our nodes have in common.
+#pragma once
+
+#include "executor/scan_plan.h"
+
+extern "C" {
+#include <nodes/extensible.h>
+#include <nodes/pathnodes.h>
+}
+
+namespace offload {
+
+// A path that starts with its child's rows and costs, for a node that reads the child's columns.
+// Its plan has the given methods, expressions and private data.
+CustomPath* make_upper_path(Path* child, const CustomScanMethods& methods, List* private_data = NIL,
+                            List* expressions = NIL);
+
+// Without its rows and costs.
+Path* make_scan_path(PlannerInfo* root, RelOptInfo* table, const ScanPlan& plan, int workers);
+
+Path* add_gather(PlannerInfo* root, RelOptInfo* output, Path* partial);
+
+void register_plan_nodes();
+
+}  // namespace offload

@@ -1,0 +1,51 @@
+// Chooses the devices for the scans of one table, or of its partitions, and makes their paths.
+#pragma once
+
+#include "planner/scan_cost.h"
+
+namespace offload {
+
+struct ScanPaths {
+  Path* serial = nullptr;   // null if there is no device
+  Path* partial = nullptr;  // null if workers would not help
+};
+
+// Remembers what PostgreSQL's best scan of the table costs, before any of ours takes its place.
+void note_stock_cost(RelOptInfo* table);
+
+class DeviceChoice {
+ public:
+  enum class Spread : bool { OneDevice, AnyDevices };
+
+  // Among those that pg_offload.device allows.
+  explicit DeviceChoice(Spread spread);
+  explicit DeviceChoice(const DeviceInfo& device) : devices_{device} {}
+
+  [[nodiscard]] const std::vector<DeviceInfo>& candidates() const { return devices_; }
+  // `resident` has an entry for each candidate.
+  void add_scan(RelOptInfo* table, const ScanDemand& demand, std::vector<ResidentPages> resident);
+
+  // These come after all the scans.
+  const DeviceInfo& best_device();
+  // For each scan.
+  std::vector<ScanPaths> make_paths(PlannerInfo* root);
+
+ private:
+  struct PricedScan {
+    RelOptInfo* table;
+    ScanDemand demand;
+    std::vector<ResidentPages> resident;
+  };
+  // Positions among the candidates.
+  using Option = std::vector<size_t>;
+
+  [[nodiscard]] ScanCost cost_of(const PricedScan& scan, const Option& option) const;
+  Option choose(ScanPlan& plan) const;
+  [[nodiscard]] std::string reason_for(const Option& option, size_t options) const;
+
+  std::vector<DeviceInfo> devices_;
+  Spread spread_ = Spread::OneDevice;
+  std::vector<PricedScan> scans_;
+};
+
+}  // namespace offload

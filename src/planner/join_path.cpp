@@ -1,0 +1,202 @@
+#include "planner/join_path.h"
+
+#include "lowering/limits.h"
+#include "planner/eligibility.h"
+#include "planner/join_chain.h"
+#include "planner/notes.h"
+#include "planner/scan_observer.h"
+#include "postgres/settings.h"
+
+extern "C" {
+#include <optimizer/cost.h>
+#include <optimizer/optimizer.h>
+#include <optimizer/pathnode.h>
+}
+
+namespace offload {
+namespace {
+
+// In units of cpu_tuple_cost.
+constexpr double kUploadRow = 3;
+constexpr double kUploadValue = 0.7;
+constexpr double kTableLaunches = 5;
+constexpr double kTableWordsPerRow = 2;  // besides its columns
+
+// An exception would cost more than all else that is done for a join.
+using Refusal = std::optional<Declined>;
+
+struct InnerPlan {
+  bool is_chosen = false;
+  Path* path = nullptr;
+  Cost cost = 0;
+};
+
+struct ProbeStatus {
+  bool is_known = false;
+  Refusal refusal;
+};
+
+Refusal why_not_probe(PlannerInfo* root, RelOptInfo* table) {
+  ProbeStatus& status = Notes<ProbeStatus>::of(table);
+  if (std::exchange(status.is_known, true)) return status.refusal;
+  try {
+    if (join_device(root) == nullptr || probe_paths(root, table).serial == nullptr)
+      status.refusal = Declined{};
+  } catch (const Declined& declined) {
+    status.refusal = declined;
+  }
+  return status.refusal;
+}
+
+Path* path_that_fills(PlannerInfo* root, RelOptInfo* inner) {
+  const JoinChain* chain = chain_of(inner);
+  RelOptInfo* table = chain != nullptr ? chain->probe : inner;
+  if (table->reloptkind != RELOPT_BASEREL || table->rtekind != RTE_RELATION) return nullptr;
+  try {
+    Path* scan = filling_path(root, table);
+    return chain != nullptr && scan != nullptr ? make_join_path(*chain, scan) : scan;
+  } catch (const Declined&) {
+    return nullptr;
+  }
+}
+
+const InnerPlan& plan_inner_side(PlannerInfo* root, RelOptInfo* inner) {
+  InnerPlan& plan = Notes<InnerPlan>::of(inner);
+  if (std::exchange(plan.is_chosen, true)) return plan;
+  const pg::MemoryScope scope(GetMemoryChunkContext(inner));
+  Path* stock = inner->cheapest_total_path;
+  if (stock->param_info != nullptr) return plan;
+  plan.path = &pg::call(create_material_path, inner, stock)->path;
+  plan.cost = plan.path->total_cost + setup_cost() +
+              inner->rows * cpu_tuple_cost *
+                  (kUploadRow + kUploadValue * list_length(inner->reltarget->exprs));
+  Path* own = path_that_fills(root, inner);
+  if (own != nullptr && (settings::device_is_forced() || own->total_cost < plan.cost)) {
+    plan.path = own;
+    plan.cost = own->total_cost;
+  }
+  return plan;
+}
+
+bool computes_columns(const RelOptInfo* joined, const RelOptInfo* outer, const RelOptInfo* inner) {
+  for (int index = 0; index < list_length(joined->reltarget->exprs); ++index) {
+    const void* column = list_nth(joined->reltarget->exprs, index);
+    if (IsA(column, Var)) continue;
+    const Relids tables =
+        IsA(column, PlaceHolderVar) ? pg::as<PlaceHolderVar>(column)->phrels : joined->relids;
+    if (!bms_is_subset(tables, outer->relids) && !bms_is_subset(tables, inner->relids)) return true;
+  }
+  return false;
+}
+
+Refusal why_not_join(PlannerInfo* root, RelOptInfo* joined, const RelOptInfo* outer,
+                     const RelOptInfo* inner, JoinType type) {
+  if (type == JOIN_FULL) return Declined{"full joins are not offloaded"};
+  if (!enable_hashjoin) return Declined{"enable_hashjoin is off"};
+  if (root->rowMarks != NIL ||
+      (root->parse->commandType != CMD_SELECT && root->parse->commandType != CMD_INSERT))
+    return Declined{"joins whose rows are locked or changed are not offloaded"};
+  if (joined->lateral_relids != nullptr || outer->lateral_relids != nullptr ||
+      inner->lateral_relids != nullptr)
+    return Declined{"lateral joins are not offloaded"};
+  if (computes_columns(joined, outer, inner))
+    return Declined{"the join computes a value that an outer join above it may set to null"};
+  return std::nullopt;
+}
+
+void add_costs(PlannerInfo* root, JoinChain& chain, const RelOptInfo* outer, const InnerPlan& inner,
+               size_t nodes) {
+  const RelOptInfo* table = chain.last.inner;
+  const double bytes =
+      table->rows * sizeof(int64_t) * (kTableWordsPerRow + list_length(table->reltarget->exprs));
+  DeviceWork filling{.launches = kTableLaunches, .bytes = 4 * bytes};
+  filling.add_lookups(2 * table->rows, bytes);
+  const double matches = std::max(outer->rows, chain.last.joined->rows);
+  DeviceWork probing{.operations = matches * nodes};
+  probing.add_lookups(matches, bytes);
+  const DeviceSpeeds& speeds = join_device(root)->speeds;
+  chain.filling += inner.cost + cost_of_nanoseconds(filling.nanoseconds(speeds));
+  chain.probing += cost_of_nanoseconds(probing.nanoseconds(speeds));
+  chain.total = probe_paths(root, chain.probe).serial->total_cost + chain.filling + chain.probing;
+}
+
+// Makes this join the relation's chain if it is cheaper than the one that it has.
+Refusal extend_chain(PlannerInfo* root, RelOptInfo* outer, PlannedJoin join, bool& is_extended) {
+  const JoinChain* earlier = chain_of(outer);
+  if (earlier == nullptr &&
+      (outer->reloptkind != RELOPT_BASEREL || !may_be_worth_offloading(outer)))
+    return std::nullopt;
+  if (earlier != nullptr && earlier->joins == kMaxJoins)
+    return Declined{format_text("one kernel does {} joins at most", kMaxJoins)};
+  const JoinChain* best = chain_of(join.joined);
+  if (best != nullptr && earlier != nullptr && earlier->total >= best->total) return std::nullopt;
+  if (Refusal refusal = earlier == nullptr ? why_not_probe(root, outer) : std::nullopt)
+    return refusal;
+  const InnerPlan& inner = plan_inner_side(root, join.inner);
+  if (inner.path == nullptr) return Declined{"lateral joins are not offloaded"};
+  join.keys = find_keys(join.clauses, join.type, outer, join.inner, join.joined->relids);
+  if (join.keys == NIL) return Declined{"the join has no equality that can be hashed"};
+
+  JoinChain chain = earlier != nullptr ? *earlier : JoinChain{.probe = outer};
+  chain.earlier = earlier;
+  chain.last = join;
+  chain.columns = join.joined->reltarget;
+  chain.inner_path = inner.path;
+  chain.is_parallel_safe =
+      chain.is_parallel_safe && inner.path->parallel_safe && join.joined->consider_parallel;
+  ++chain.joins;
+  size_t nodes = 0;
+  try {
+    chain.nodes += nodes = check_clauses(root, join);
+  } catch (const Declined& declined) {
+    return declined;
+  }
+  if (chain.nodes > kMaxScanOperations / 2)
+    return Declined{"the joins' conditions are too large for one kernel"};
+  add_costs(root, chain, outer, inner, nodes);
+  is_extended = best == nullptr || chain.total < best->total;
+  if (is_extended) set_chain(chain);
+  return std::nullopt;
+}
+
+void add_paths(PlannerInfo* root, const JoinChain& chain) {
+  RelOptInfo* joined = chain.last.joined;
+  const ScanPaths& scans = probe_paths(root, chain.probe);
+  const Cost returning = cost_of_returning(chain, joined->rows);
+  if (settings::device_is_forced()) joined->pathlist = joined->partial_pathlist = NIL;
+  if (pg::call(add_path_precheck, joined, scans.serial->startup_cost + chain.filling,
+               chain.total + returning, NIL, nullptr)) {
+    Path* path = make_join_path(chain, scans.serial);
+    path->total_cost += returning;
+    pg::call(add_path, joined, path);
+  }
+  if (scans.partial == nullptr || !chain.is_parallel_safe) return;
+  Path* path = make_join_path(chain, scans.partial);
+  path->total_cost += returning / parallel_divisor(path->parallel_workers);
+  pg::call(add_partial_path, joined, path);
+}
+
+}  // namespace
+
+// A right join comes here as a left join too, and a semi join as itself.
+void consider_join(PlannerInfo* root, RelOptInfo* joined, RelOptInfo* outer, RelOptInfo* inner,
+                   JoinType type, const JoinPathExtraData* extra) {
+  if (joined->reloptkind != RELOPT_JOINREL || !extension_is_installed()) return;
+  if (!may_be_worth_offloading(joined))
+    return ScanObserver::notify_join(root, joined, std::nullopt);
+  bool is_extended = false;
+  if (type == JOIN_INNER || type == JOIN_LEFT || type == JOIN_SEMI || type == JOIN_ANTI ||
+      type == JOIN_FULL) {
+    Refusal refusal = why_not_join(root, joined, outer, inner, type);
+    if (!refusal)
+      refusal = extend_chain(root, outer,
+                             {type, inner, joined, extra->restrictlist, NIL, extra->inner_unique},
+                             is_extended);
+    ScanObserver::notify_join(root, joined, chain_of(joined) != nullptr ? std::nullopt : refusal);
+  }
+  // Under a forced device, this also takes out the paths that PostgreSQL has just added.
+  const JoinChain* chain = is_extended || settings::device_is_forced() ? chain_of(joined) : nullptr;
+  if (chain != nullptr) add_paths(root, *chain);
+}
+
+}  // namespace offload

@@ -1,0 +1,24 @@
+-- Many partitions, and many more groups than the planner expects.
+CREATE TABLE events (day int, n int, amount numeric(9,2)) PARTITION BY LIST (day);
+SELECT format('CREATE TABLE events_%s PARTITION OF events FOR VALUES IN (%1$s)', day) FROM generate_series(1, 365) day \gexec
+INSERT INTO events SELECT 1 + g % 365, g % 1000, g % 997 * 0.01 FROM generate_series(1, 73000) g;
+VACUUM FREEZE ANALYZE events;
+SET max_parallel_workers_per_gather = 0;
+
+SELECT aggregated('SELECT n % 7, sum(amount), count(*) FROM events WHERE n > 5 GROUP BY 1');
+SELECT is(count(*), 1::bigint, 'the partitions run as one pipeline')
+FROM offload_nodes('SELECT n % 7, sum(amount), count(*) FROM events WHERE n > 5 GROUP BY 1', 'ANALYZE') node
+WHERE (node->>'Rows Aggregated on Device')::bigint > 0;
+SELECT aggregated('SELECT sum(amount) FROM events WHERE day BETWEEN 30 AND 60');
+SELECT is(offload_counter('SELECT count(n) FROM events WHERE day = (SELECT 9)', 'Pages Resident')
+          + offload_counter('SELECT count(n) FROM events WHERE day = (SELECT 9)', 'Pages Streamed'),
+          pg_relation_size('events_9') / 8192, 'partitions are pruned while the query runs');
+SELECT same_as_stock('SELECT n, sum(amount) FROM events GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 3', ordered => true, node => 'OffloadTopN');
+UPDATE events SET amount = 'NaN' WHERE day = 200 AND n < 50;
+SELECT aggregated('SELECT n % 7, sum(amount), count(*) FROM events WHERE n > 5 GROUP BY 1', max_rechecked => 20);
+
+CREATE TABLE visitors AS SELECT md5((g % 5)::text) AS name FROM generate_series(1, 1000) g;
+ANALYZE visitors;
+INSERT INTO visitors SELECT md5((g % 280000)::text) FROM generate_series(1, 300000) g;
+SET work_mem = '1MB';
+SELECT aggregated('SELECT count(*), sum(n * n) FROM (SELECT name, count(*) AS n FROM visitors GROUP BY 1) counted');

@@ -1,0 +1,77 @@
+-- What can be joined, by which keys, and what is left to PostgreSQL.
+-- One kernel shape is enough.
+CALL create_sales();
+CALL create_dimensions();
+CREATE TABLE samples AS SELECT * FROM sales WHERE id <= 30;
+CREATE TABLE nothing (id int);
+VACUUM FREEZE ANALYZE sales, regions, shops, days, returns, samples, nothing;
+
+SELECT joined(format('SELECT count(*), sum(b.id) FROM sales a JOIN samples b ON %s', keys)) FROM unnest(ARRAY[
+    'a.s = b.id::int8', 'a.price = b.price', 'a.loose = b.price', 'a.odd = b.odd', 'a.r = b.f', 'a.name = b.name',
+    'a.code = b.code', 'a.batch = b.batch AND a.size = b.size AND a.paid = b.paid', 'upper(a.name) = upper(b.name)',
+    'a.b = b.b AND a.moment - b.moment < interval ''1 day''']) keys;
+
+CREATE FUNCTION table_index(query text) RETURNS text LANGUAGE sql AS $$
+    SELECT node->'Joins'->0->>'Table Index' FROM offload_nodes(query, 'ANALYZE') node WHERE node ? 'Joins'
+$$;
+SELECT is(table_index('SELECT count(*) FROM sales JOIN samples USING (id)'), 'direct', 'dense keys are their own slots');
+SELECT is(table_index('SELECT count(*) FROM sales JOIN samples USING (b)'), 'hash', 'sparse keys are hashed');
+
+-- Empty sides
+SELECT joined(format('SELECT count(*) FROM sales %s JOIN nothing USING (id)', kind)) FROM unnest('{INNER,LEFT}'::text[]) kind;
+SELECT joined('SELECT count(*) FROM sales s JOIN samples USING (id) WHERE s.id + 0 < 0');
+
+-- Inner sides that PostgreSQL runs
+SELECT joined('SELECT id, total FROM sales JOIN (SELECT sale, avg(reason) AS total FROM returns GROUP BY 1) t ON sale = id');
+SELECT joined($$SELECT count(*), min(label COLLATE "C") FROM sales JOIN (VALUES (1, 'one'), (2, 'two')) v (shop, label) USING (shop)$$);
+SELECT joined('SELECT s.id, o, o.ctid FROM sales s JOIN shops o ON o.id = s.shop WHERE s.id < 50');
+SELECT joined('SELECT count(*) FROM sales JOIN returns ON sale = id WHERE host_is_even(reason) AND random() < 2', max_rechecked => 24000);
+
+-- Parameters, rescans and cursors
+SELECT joined($$SELECT n, (SELECT count(*) FROM sales s JOIN returns ON sale = s.id WHERE reason = n),
+                       (SELECT sum(reason) FROM sales s JOIN returns ON sale = s.id WHERE shop = n AND reason + s.id % 2 > n)
+                FROM generate_series(0, 4) n$$, 2);
+SELECT same_as_stock('SELECT count(*) FROM sales JOIN returns ON sale = id AND reason + shop > (SELECT max(id) FROM regions)', node => 'OffloadJoin');
+SELECT same_as_stock('SELECT count(*) FROM (SELECT FROM sales JOIN returns ON sale = id LIMIT 5) few', node => 'OffloadJoin');
+
+-- Errors come only from rows that are joined.
+SELECT joined('SELECT sum(s.id / (o.id - 8)) FROM sales s JOIN shops o ON o.id = s.shop');
+SELECT same_as_stock('SELECT sum(s.id / (o.id - 2)) FROM sales s JOIN shops o ON o.id = s.shop', error => '22012', node => 'OffloadJoin');
+
+-- A key that the device cannot hold
+CREATE TABLE wide AS SELECT price::numeric FROM samples UNION ALL SELECT 1e50;
+ANALYZE wide;
+SELECT joined('SELECT count(*) FROM sales JOIN wide USING (price)', 0, 100000);
+
+-- Partitions with different layouts
+CREATE TABLE split (id int, shop int, price numeric(15,2)) PARTITION BY RANGE (id);
+CREATE TABLE split_1 PARTITION OF split FOR VALUES FROM (0) TO (30000);
+CREATE TABLE split_2 (price numeric(15,2), shop int, id int);
+ALTER TABLE split ATTACH PARTITION split_2 DEFAULT;
+INSERT INTO split SELECT id, shop, price FROM sales;
+VACUUM FREEZE ANALYZE split;
+SELECT joined('SELECT o.name, sum(price) FROM split s JOIN shops o ON o.id = s.shop GROUP BY 1');
+SELECT joined('SELECT s.*, note FROM split s JOIN returns ON sale = id');
+SELECT joined('SELECT count(*), sum(p.price) FROM sales s LEFT JOIN split p ON p.id = s.id + 5');
+
+-- Workers
+CALL create_sparse_table('sparse', 3100);
+SET parallel_setup_cost = 0;
+SET parallel_tuple_cost = 0;
+SET seq_page_cost = 0;
+SELECT joined('SELECT o.name, count(*) FROM sparse s LEFT JOIN shops o ON o.id = s.n GROUP BY 1');
+SELECT joined('SELECT s.id, o.name FROM sparse s LEFT JOIN shops o ON o.id = s.n');
+RESET parallel_setup_cost;
+
+CREATE FUNCTION not_joined(query text, reason text) RETURNS SETOF text LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN NEXT is(difference_from_stock(query, NULL, false), NULL, query);
+    SET LOCAL pg_offload.enabled = on;
+    RETURN NEXT matches((SELECT min(why.reason) FROM offload.why(query) why WHERE condition = '(join)' AND NOT offloaded), reason, query);
+END
+$$;
+SELECT not_joined('SELECT count(*) FROM samples FULL JOIN regions USING (id)', 'full joins');
+SELECT not_joined('SELECT count(*) FROM samples s JOIN regions r ON s.id < r.id', 'no equality');
+SELECT not_joined('SELECT count(*) FROM shops a JOIN shops b USING (tags)', 'not available');
+SELECT not_joined('SELECT count(*) FROM samples s JOIN regions r ON s.id = r.id AND host_is_even(s.shop + r.id)', 'host_is_even');
+SELECT not_joined('SELECT id FROM samples JOIN regions USING (id) FOR SHARE', 'locked');

@@ -1,0 +1,90 @@
+"""Kernels under Oclgrind, a simulated device that reports data races and invalid accesses."""
+
+import re
+import tempfile
+from pathlib import Path
+
+from harness.plans import explain
+from harness.scenario import Scenario
+
+DRIVER = Path("/usr/lib/oclgrind/liboclgrind-rt-icd.so")
+
+# Oclgrind cannot run the aliasing hints that LLVM leaves where it inlines a function.
+BUILD_OPTIONS = "-DONLY_ATOMIC_ACCESS -Dalways_inline=noinline -fno-inline"
+
+# One row a page makes two segments, and so two work-groups, of few rows.
+TABLES = """
+    CREATE TABLE sales WITH (fillfactor = 10) AS
+    SELECT g AS id, nullif(g % 5, 4) AS shop, (g * 37 % 1000 * 0.01)::numeric(9,2) AS price,
+           g % 16 / 4::float8 AS weight, ('{apple,pear,plum,NULL}'::text[])[1 + g % 4] AS fruit,
+           repeat('-', 500) AS padding
+    FROM generate_series(1, 1400) g;
+    ANALYZE sales"""
+
+# The plan node that must run it, and a query whose rows have one order.
+QUERIES = [
+    ("OffloadScan", "SELECT id FROM sales WHERE fruit LIKE '%p%l%' AND id % 3 > 0"),
+    ("OffloadAgg", "SELECT count(*), sum(price), max(id), sum(weight) FROM sales"),
+    ("OffloadAgg", "SELECT fruit, sum(id), max(id), sum(weight) FROM sales GROUP BY 1 ORDER BY 1"),
+    ("OffloadAgg", "SELECT id / 2, count(*), min(price) FROM sales GROUP BY 1 ORDER BY 1"),
+]
+
+
+class Oclgrind(Scenario):
+    def start_simulator(self, shape: str, options: str = "") -> None:
+        self.assertTrue(DRIVER.exists(), "the package oclgrind is not installed")
+        folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        (folder / "oclgrind.icd").write_text(f"{DRIVER}\n")
+        self.report = folder / "report"
+        self.report.touch()
+        # Under root, the server runs as another user.
+        folder.chmod(0o755)
+        self.report.chmod(0o666)
+        self.cluster = self.start_cluster(
+            # Each launch takes time for every byte of every buffer, and the cache's are large.
+            {"pg_offload.cache": "off", "max_parallel_workers_per_gather": 0},
+            environment={
+                "OCL_ICD_VENDORS": str(folder),
+                "OCL_ICD_FILENAMES": "",
+                "OCLGRIND_BUILD_OPTIONS": f"{BUILD_OPTIONS} {options}".strip(),
+                "OCLGRIND_CHECK_API": "1",
+                "OCLGRIND_COMPUTE_UNITS": "2",
+                "OCLGRIND_DATA_RACES": "1",
+                "OCLGRIND_GLOBAL_MEM_SIZE": str(1 << 30),
+                "OCLGRIND_LOG": str(self.report),
+            },
+        )
+        self.cluster.execute(TABLES)
+        forced = {"pg_offload.device": "all", "pg_offload.kernel_shape": shape}
+        self.simulated = self.enterContext(self.cluster.connect(settings=forced))
+        names = self.simulated.execute("SELECT name FROM offload.devices")
+        self.assertEqual(names, [["Oclgrind Simulator"]])
+
+    def diagnostics(self) -> list[str]:
+        """One for each place in the kernels. Those about the OpenCL API go to the server's log."""
+        found = re.findall(r"(?i)^oclgrind.*(?:\n.+)*", self.cluster.log.read_text(), re.MULTILINE)
+        by_place: dict[frozenset[str], str] = {}
+        for report in re.findall(r"^\S.*(?:\n\t.*)*", self.report.read_text(), re.MULTILINE):
+            by_place.setdefault(frozenset(re.findall(r"At line .*", report)), report)
+        return [*found, *by_place.values()]
+
+    def check_shape(self, shape: str) -> None:
+        self.start_simulator(shape)
+        stock = self.enterContext(self.cluster.connect(settings={"pg_offload.enabled": "off"}))
+        for node, query in QUERIES:
+            with self.subTest(query):
+                self.assertIn(f"Custom Scan ({node})", explain(self.simulated, query))
+                self.assertEqual(self.simulated.execute(query), stock.execute(query))
+        if diagnostics := self.diagnostics():
+            self.fail("\n\n".join(diagnostics))
+
+    def test_gpu_shape(self) -> None:
+        self.check_shape("gpu")
+
+    def test_cpu_shape(self) -> None:
+        self.check_shape("cpu")
+
+    def test_a_missing_barrier_is_reported(self) -> None:
+        self.start_simulator("gpu", "-Dbarrier=mem_fence")
+        self.simulated.execute("SELECT id FROM sales WHERE id % 3 > 0")
+        self.assertIn("data race at local memory", "".join(self.diagnostics()))
