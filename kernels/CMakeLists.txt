@@ -1,4 +1,4 @@
-# The kernel library, embedded in the compute server. A file may use what stands before it.
+# The kernel library, embedded in the compute server and the extension. A file may use what stands before it.
 set(files
     pipeline.cl
     columns.cl
@@ -33,12 +33,13 @@ set(files
     ranks.cl
     joins.cl
     library_groups.cl
-    library_joins.cl)
+    library_joins.cl
+    calibration.cl)
 
 set(library "")
 foreach(file ${files})
   file(READ ${file} text)
-  string(APPEND library "#line 1 \"${file}\"\n${text}")
+  string(APPEND library "${text}")
 endforeach()
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
 file(CONFIGURE OUTPUT library.cpp @ONLY CONTENT [[

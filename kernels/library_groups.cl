@@ -1,6 +1,5 @@
 // The later stages of an aggregation, the same for every query. The compute server builds the
 // kernels of the library_ files once.
-#ifdef BUILD_LIBRARY_KERNELS
 
 // A work-group takes a run of the numbers below `count`, and its work-items stride through that.
 #define FOR_OWN_SHARE(index, count)                                         \
@@ -153,5 +152,3 @@ kernel void select_groups(global output_header* output, global const ulong* list
     for (uint word = 0; word < words; ++word) copy[word] = group[word];
   }
 }
-
-#endif

@@ -1,5 +1,4 @@
 // Indexes a join's table, whose format joins.cl describes. Its rows are those from 1 to `count`.
-#ifdef BUILD_LIBRARY_KERNELS
 
 // The lowest and the highest key among each work-item's rows.
 kernel void survey_keys(global const ulong* rows, const uint count, const uint words,
@@ -30,5 +29,3 @@ kernel void index_rows(global output_header* output, global const ulong* rows, c
     }
   }
 }
-
-#endif

@@ -1,8 +1,12 @@
 // What every generated kernel starts from: its parameters, its task, and a row's verdict.
 // The compute server defines the constants in capitals that are not defined here.
 
+#ifdef cl_khr_fp64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif
+#ifdef cl_khr_int64_base_atomics
 #pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
+#endif
 // A fused multiply-add rounds once where PostgreSQL rounds twice.
 #pragma OPENCL FP_CONTRACT OFF
 

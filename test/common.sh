@@ -75,6 +75,7 @@ install_privately() {
   DESTDIR=$PRIVATE_ROOT cmake --install "$BUILD_DIR" >/dev/null
   chmod -R a+rX "$PRIVATE_ROOT"
   export PATH=$PRIVATE_ROOT${folders[0]}:$PATH PYTHONPATH=$SOURCE_DIR/test
+  export OFFLOAD_TEST_PROGRAMS=${OFFLOAD_TEST_PROGRAMS:-$PRIVATE_ROOT/programs}
 }
 
 # Lets tests use en_US.UTF-8 without changing the machine's list of locales.

@@ -8,6 +8,7 @@
 #include <system_error>
 
 #include "postgres/border.h"
+#include "postgres/versions.h"
 #include "protocol/codec.h"
 
 extern "C" {
@@ -75,8 +76,8 @@ void Connection::send(const Request& request) {
 }
 
 bool Connection::has_reply() {
-  if (!complete_body_size()) read_available();
-  return complete_body_size().has_value();
+  if (!next_header()) read_available();
+  return next_header().has_value();
 }
 
 bool Connection::is_alive() {
@@ -98,28 +99,32 @@ std::span<std::byte> Connection::lease_buffer() {
 }
 
 Reply Connection::receive_reply() {
-  std::optional<size_t> size;
-  while (!(size = complete_body_size())) {
+  std::optional<FrameHeader> header;
+  while (!(header = next_header())) {
     wait(WL_SOCKET_READABLE);
     read_available();
   }
-  std::string body = inbox_.substr(sizeof(FrameHeader), *size);
-  inbox_.erase(0, sizeof(FrameHeader) + *size);
+  std::string body = inbox_.substr(sizeof(FrameHeader), header->body_bytes);
+  inbox_.erase(0, sizeof(FrameHeader) + header->body_bytes);
   if (inbox_.capacity() > kMaxIdleInboxBytes) inbox_.shrink_to_fit();
-  return decode_reply(std::move(body));
+  return decode_reply(*header, std::move(body));
 }
 
 void Connection::throw_unexpected(const Reply& reply) {
-  if (const auto* report = std::get_if<Report>(&reply)) throw DeviceError(*report);
-  throw DeviceError({sqlstate::kProtocolViolation, "unexpected reply from the compute server"});
+  const auto* given = std::get_if<Report>(&reply);
+  Report report = given != nullptr ? *given
+                                   : Report{sqlstate::kProtocolViolation,
+                                            "unexpected reply from the compute server"};
+  if (report.hint.empty()) report.hint = kFallbackHint;
+  throw DeviceError(std::move(report));
 }
 
-std::optional<size_t> Connection::complete_body_size() const {
+std::optional<FrameHeader> Connection::next_header() const {
   FrameHeader header{};
   if (inbox_.size() < sizeof header) return std::nullopt;
   std::memcpy(&header, inbox_.data(), sizeof header);
   const size_t size = checked_body_size(header);
-  return inbox_.size() - sizeof header >= size ? std::optional(size) : std::nullopt;
+  return inbox_.size() - sizeof header >= size ? std::optional(header) : std::nullopt;
 }
 
 void Connection::read_available() {
@@ -138,7 +143,7 @@ void Connection::wait(int socket_events) {
   const int events = pg::call(WaitLatchOrSocket, MyLatch,
                               WL_LATCH_SET | WL_EXIT_ON_PM_DEATH | socket_events |
                                   (wait_limit_ms_ == kNoLimit ? 0 : WL_TIMEOUT),
-                              socket_.get(), wait_limit_ms_, PG_WAIT_EXTENSION);
+                              socket_.get(), wait_limit_ms_, pg::call(pg::device_wait_event));
   if ((events & WL_TIMEOUT) != 0) throw lost(ETIMEDOUT);
   if ((events & WL_LATCH_SET) != 0) ResetLatch(MyLatch);
   pg::check_for_interrupts();

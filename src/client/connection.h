@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 
+#include "protocol/codec.h"
 #include "protocol/messages.h"
 #include "support/posix.h"
 
@@ -52,7 +53,8 @@ class Connection {
  private:
   Reply receive_reply();
   [[noreturn]] static void throw_unexpected(const Reply& reply);
-  [[nodiscard]] std::optional<size_t> complete_body_size() const;
+  // Once the whole frame is there.
+  [[nodiscard]] std::optional<FrameHeader> next_header() const;
   void read_available();
   void wait(int socket_events);
 

@@ -5,6 +5,7 @@
 
 #include "client/supervisor.h"
 #include "postgres/border.h"
+#include "postgres/versions.h"
 #include "support/stopwatch.h"
 
 extern "C" {
@@ -76,7 +77,7 @@ std::unique_ptr<Connection> start_and_wait() {
     }
     pg::call([] {
       WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, kPollMs,
-                PG_WAIT_EXTENSION);
+                pg::device_wait_event());
       ResetLatch(MyLatch);
       CHECK_FOR_INTERRUPTS();
     });

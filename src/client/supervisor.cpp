@@ -2,7 +2,7 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
-#include <spawn.h>
+
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <algorithm>
@@ -13,7 +13,10 @@
 
 #include "postgres/border.h"
 #include "postgres/settings.h"
+#include "protocol/codec.h"
 #include "protocol/messages.h"
+#include "protocol/supervision.h"
+#include "support/child_process.h"
 #include "support/posix.h"
 #include "support/stopwatch.h"
 
@@ -30,9 +33,14 @@ namespace {
 
 constexpr const char* kLockPath = "pgsql_tmp_offload/lock";
 constexpr long kFirstBackoffMs = 50;
-// Past this the worker gives up and frees its slot. A later query starts another.
-constexpr long kLastBackoffMs = 1600;
+// If no server has ever come up by this one, the worker frees its slot. A later query starts
+// another.
+constexpr long kLastFirstBackoffMs = 1600;
+constexpr long kLongestBackoffMs = 12'800;
 constexpr uint64_t kHealthyRunNs = 5'000'000'000;
+// In heartbeats, which this worker counts only while it runs itself.
+constexpr int kSilenceLimit = 3000 / kHeartbeatMs;
+constexpr int kStartLimit = 120'000 / kHeartbeatMs;
 
 // A lock on an open file description dies with its process, and can be tested without taking it.
 struct flock whole_file_lock() {
@@ -47,92 +55,67 @@ Descriptor win_election() {
   return fcntl(file.get(), F_OFD_SETLK, &lock) == 0 ? std::move(file) : Descriptor();
 }
 
-class ServerProcess {
- public:
-  ServerProcess() {
-    int ends[2];
-    check_system_call(pipe2(ends, O_CLOEXEC), "pipe2");
-    const Descriptor input(ends[0]);
-    lifeline_ = Descriptor(ends[1]);
-    check_system_call(fcntl(lifeline_.get(), F_SETFL, O_NONBLOCK), "fcntl");
+// These take a restart of the server.
+std::vector<std::string> server_arguments() {
+  return {"pg_offload_server", std::to_string(kProtocolVersion),
+          std::string(settings::allowed_devices()), std::to_string(settings::cpu_threads())};
+}
 
-    // The server inherits none of PostgreSQL's descriptors or signal settings.
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, input.get(), STDIN_FILENO);
-    posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    sigset_t signals;
-    sigemptyset(&signals);
-    posix_spawnattr_setsigmask(&attributes, &signals);
-    sigfillset(&signals);
-    posix_spawnattr_setsigdefault(&attributes, &signals);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+// A server that has died, or reads nothing, misses them. The next one is told at its start.
+void send_budgets(const Descriptor& lifeline) {
+  const Budgets budgets{settings::gpu_cache_bytes(), settings::cpu_cache_bytes()};
+  std::ignore = write(lifeline.get(), &budgets, sizeof budgets);
+}
 
-    std::string path = std::filesystem::path(library_path()).replace_filename("pg_offload_server");
-    char* const arguments[] = {path.data(), nullptr};
-    errno = posix_spawn(&pid_, path.c_str(), &actions, &attributes, arguments, environ);
-    const int result = errno == 0 ? 0 : -1;
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    check_system_call(result, path.c_str());
-  }
-
-  ServerProcess(const ServerProcess&) = delete;
-  ServerProcess& operator=(const ServerProcess&) = delete;
-
-  ~ServerProcess() {
-    if (pid_ == 0) return;
-    kill(pid_, SIGKILL);
-    waitpid(pid_, nullptr, 0);
-  }
-
-  // A server that has died, or reads nothing, misses them. The next one is told at its start.
-  void send_budgets() const {
-    const Budgets budgets{settings::gpu_cache_bytes(), settings::cpu_cache_bytes()};
-    std::ignore = write(lifeline_.get(), &budgets, sizeof budgets);
-  }
-
-  // Its wait status, once it has ended.
-  std::optional<int> reap() {
-    int status = 0;
-    if (waitpid(pid_, &status, WNOHANG) != pid_) return std::nullopt;
-    pid_ = 0;
-    return status;
-  }
-
- private:
-  pid_t pid_ = 0;
-  Descriptor lifeline_;  // the server exits when this closes, however the worker ends
-};
-
-// Sleeps until a signal, or for `timeout_ms` if that is not negative.
-void idle(long timeout_ms) {
-  pg::call([&] {
-    WaitLatch(MyLatch, WL_LATCH_SET | WL_EXIT_ON_PM_DEATH | (timeout_ms < 0 ? 0 : WL_TIMEOUT),
-              timeout_ms, PG_WAIT_EXTENSION);
+// Sleeps until a signal or the timeout. Returns whether the configuration was reloaded.
+bool idle(long timeout_ms) {
+  return pg::call([&] {
+    WaitLatch(MyLatch, WL_LATCH_SET | WL_EXIT_ON_PM_DEATH | WL_TIMEOUT, timeout_ms,
+              PG_WAIT_EXTENSION);
     ResetLatch(MyLatch);
     CHECK_FOR_INTERRUPTS();
-    if (ConfigReloadPending != 0) {
-      ConfigReloadPending = 0;
-      ProcessConfigFile(PGC_SIGHUP);
-    }
+    if (ConfigReloadPending == 0) return false;
+    ConfigReloadPending = 0;
+    ProcessConfigFile(PGC_SIGHUP);
+    return true;
   });
 }
 
-void run_server_until_it_ends() {
-  ServerProcess server;
-  while (ShutdownRequestPending == 0) {
-    if (const std::optional<int> status = server.reap()) {
-      if (ShutdownRequestPending != 0) return;
-      pg::report(LOG, {sqlstate::kSystemError, "pg_offload compute server stopped",
-                       format_text("The {}.", pg::call(wait_result_to_str, *status))});
-      return;
-    }
-    server.send_budgets();
-    idle(-1);
+// Returns its wait status, unless it was ended on purpose.
+std::optional<int> run_server(const Descriptor& ledger_file, const Ledger& ledger) {
+  int ends[2];
+  check_system_call(pipe2(ends, O_CLOEXEC), "pipe2");
+  const Descriptor input(ends[0]);
+  const Descriptor lifeline(ends[1]);
+  check_system_call(fcntl(lifeline.get(), F_SETFL, O_NONBLOCK), "fcntl");
+  const std::vector<std::string> arguments = server_arguments();
+  uint64_t heartbeats = ledger.heartbeats;
+  ChildProcess server(std::filesystem::path(library_path()).replace_filename(arguments.front()),
+                      arguments, input, &ledger_file);
+  send_budgets(lifeline);
+  for (int patience = kStartLimit;
+       ShutdownRequestPending == 0 && arguments == server_arguments();) {
+    if (const std::optional<int> status = server.reap()) return status;
+    const Stopwatch slept;
+    if (idle(kHeartbeatMs)) send_budgets(lifeline);
+    if (slept.nanoseconds() > kHeartbeatMs * 500'000UL) --patience;
+    if (std::exchange(heartbeats, ledger.heartbeats) != ledger.heartbeats) patience = kSilenceLimit;
+    if (patience != 0) continue;
+    pg::report(LOG, {sqlstate::kSystemError,
+                     "killing pg_offload compute server, which has fallen silent"});
+    server.kill();
+    --patience;
   }
+  return std::nullopt;
+}
+
+void note_end(int status, Ledger& ledger) {
+  const std::string detail = format_text("The {}.", pg::call(wait_result_to_str, status));
+  pg::report(LOG, {sqlstate::kSystemError, "pg_offload compute server stopped", detail});
+  const bool has_said_why = WIFEXITED(status) && WEXITSTATUS(status) == kExitDeviceFailed;
+  ledger.has_crashed = has_said_why || (WIFSIGNALED(status) && WTERMSIG(status) != SIGKILL &&
+                                        WTERMSIG(status) != SIGTERM);
+  if (!has_said_why) ledger.set_last_error("compute server stopped: " + detail);
 }
 
 }  // namespace
@@ -145,13 +128,19 @@ void supervise_server() {
 
   const Descriptor office = win_election();
   if (!office) return;
-  for (long backoff = kFirstBackoffMs; backoff <= kLastBackoffMs; backoff *= 2) {
+  const Descriptor ledger_file = create_memory_file(sizeof(Ledger));
+  const SharedMapping mapping(ledger_file, sizeof(Ledger));
+  auto& ledger = *reinterpret_cast<Ledger*>(mapping.bytes().data());
+  for (long backoff = kFirstBackoffMs; ledger.heartbeats > 0 || backoff <= kLastFirstBackoffMs;) {
     const Stopwatch run;
-    run_server_until_it_ends();
+    const std::optional<int> status = run_server(ledger_file, ledger);
     if (ShutdownRequestPending != 0) return;
+    if (!status) continue;
+    note_end(*status, ledger);
+    if (WIFEXITED(*status) && WEXITSTATUS(*status) == kExitOtherVersion) return;
     if (run.nanoseconds() > kHealthyRunNs) backoff = kFirstBackoffMs;
     ResetLatch(MyLatch);
-    idle(backoff);
+    idle(std::exchange(backoff, std::min(2 * backoff, kLongestBackoffMs)));
   }
 }
 

@@ -9,6 +9,7 @@
 #include "support/stopwatch.h"
 
 extern "C" {
+#include <access/parallel.h>
 #include <access/xact.h>
 }
 
@@ -25,6 +26,9 @@ DeviceScan::DeviceScan(const ScanContext& scan, const PlannedDevice& device,
   if (!scan.only_fills_cache)
     request_.source = generate_kernel(scan.lowered.pipeline, request_.shape);
   request_.pipeline = scan.lowered.pipeline.shape();
+  request_.fingerprint = scan.plan.fingerprint;
+  if (!IsParallelWorker() && !scan.only_fills_cache)
+    request_.statement = GetCurrentStatementStartTimestamp();
   describe_table();
 }
 
@@ -196,7 +200,8 @@ bool request_build(Connection& connection, const OpenScan& scan) {
   connection.send(OpenScan{.device = scan.device,
                            .shape = scan.shape,
                            .source = scan.source,
-                           .pipeline = scan.pipeline});
+                           .pipeline = scan.pipeline,
+                           .fingerprint = scan.fingerprint});
   connection.send(CloseScan{});
   return connection.receive<ProgramState>().ready;
 }

@@ -6,7 +6,12 @@
 #include "executor/upper_node.h"
 
 extern "C" {
+#include <catalog/partition.h>
 #include <nodes/makefuncs.h>
+#include <parser/parsetree.h>
+#include <utils/acl.h>
+#include <utils/lsyscache.h>
+#include <utils/rls.h>
 #include <utils/ruleutils.h>
 }
 
@@ -86,6 +91,24 @@ void show_counters(const ScanCounters& counters, ExplainState* output) {
   }
 }
 
+bool may_read_every_row(Oid table) {
+  List* tables =
+      lcons_oid(table, get_rel_relispartition(table) ? get_partition_ancestors(table) : NIL);
+  for (int level = 0; level < list_length(tables); ++level) {
+    const Oid member = list_nth_oid(tables, level);
+    if (pg_class_aclcheck(member, GetUserId(), ACL_SELECT) == ACLCHECK_OK &&
+        check_enable_rls(member, InvalidOid, true) != RLS_ENABLED)
+      return true;
+  }
+  return false;
+}
+
+// Which pages were skipped, and which filter dropped a row, would tell of values in hidden rows.
+void show_only_what_stock_would(const ScanCounters& counters, ExplainState* output) {
+  pg::call(ExplainPropertyUInteger, "Rows Removed by Filter", nullptr,
+           counters[Counter::RemovedByDevice] + counters[Counter::RemovedByHost], output);
+}
+
 void show_source(const std::string& source, ExplainState* output) {
   if (output->format != EXPLAIN_FORMAT_TEXT) return show_text("Kernel Source", source, output);
   const std::string indent(2 * output->indent, ' ');
@@ -137,7 +160,11 @@ void explain_scan(Scan& scan, Plan* plan, List* ancestors, ExplainState* output)
   show_filter(scan, false, plan, ancestors, output);
   show_filter(scan, true, plan, ancestors, output);
   show_host_columns(scan, plan, ancestors, output);
-  if (output->analyze) show_counters(scan.counters(), output);
+  if (output->analyze) {
+    const Oid table = rt_fetch(pg::as<::Scan>(plan)->scanrelid, output->rtable)->relid;
+    (pg::call(may_read_every_row, table) ? show_counters : show_only_what_stock_would)(
+        scan.counters(), output);
+  }
   if (output->verbose) {
     show_source(generate_kernel(scan.lowered().pipeline, shape_for(scan.plan().devices.front())),
                 output);

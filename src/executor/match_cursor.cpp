@@ -2,7 +2,14 @@
 
 #include <bit>
 
+#include "executor/segment_owners.h"
+
 namespace offload {
+
+MatchCursor::MatchCursor(const ScanContext& scan, std::optional<SegmentDeal> shared) : scan_(scan) {
+  if (!shared) owners_ = assign_segments(scan.plan, scan.heap, scan.lowered.columns);
+  deal_ = shared.value_or(SegmentDeal{owners_});
+}
 
 std::optional<Match> MatchCursor::next() {
   if (feeds_.empty()) {
@@ -54,15 +61,9 @@ void MatchCursor::close() {
   feeds_.clear();
 }
 
-// A segment always goes to the same device, so that it is found where it was kept.
 void MatchCursor::open(SegmentNumber first, SegmentNumber end) {
-  const uint32_t count = scan_.plan.devices.size();
-  for (uint32_t index = 0; index < count; ++index) {
-    const SegmentNumber own_first = first + (index + count - first % count) % count;
-    feeds_.emplace_back(scan_, scan_.plan.devices[index],
-                        SegmentQueue(own_first, end, count,
-                                     shared_turns_ != nullptr ? &shared_turns_[index] : nullptr));
-  }
+  for (const PlannedDevice& device : scan_.plan.devices)
+    feeds_.emplace_back(scan_, device, SegmentQueue(first, end, deal_, feeds_.size()));
 }
 
 std::optional<Match> MatchCursor::take_from_feeds() {

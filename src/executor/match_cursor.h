@@ -22,9 +22,8 @@ struct Match {
 // A position among a scan's matches, which moves in both directions.
 class MatchCursor {
  public:
-  // `shared_turns` has a counter for each device in a parallel scan, and is null otherwise.
-  MatchCursor(const ScanContext& scan, std::atomic<uint32_t>* shared_turns)
-      : scan_(scan), shared_turns_(shared_turns) {}
+  // The processes of a parallel scan share a deal. A serial one makes its own.
+  MatchCursor(const ScanContext& scan, std::optional<SegmentDeal> shared);
 
   std::optional<Match> next();
   std::optional<Match> previous();
@@ -44,7 +43,8 @@ class MatchCursor {
   [[nodiscard]] SegmentNumber current_segment() const;
 
   const ScanContext& scan_;
-  std::atomic<uint32_t>* shared_turns_;
+  std::vector<uint8_t> owners_;
+  SegmentDeal deal_;
   std::deque<MatchFeed> feeds_;
   uint64_t position_ = 0;
 

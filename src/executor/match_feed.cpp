@@ -6,6 +6,7 @@
 
 extern "C" {
 
+#include <access/xact.h>
 #include <utils/snapmgr.h>
 }
 
@@ -165,6 +166,11 @@ void MatchFeed::give_up_on_device(const DeviceError& error) {
   for (Consumer* consumer : scan_.consumers) consumer->lose_jobs();
   matches_.clear();
   delivered_ = submitted_ = 0;
+  // One line is enough for all of a statement's scans.
+  static TimestampTz reported_statement = 0;
+  if (std::exchange(reported_statement, GetCurrentStatementStartTimestamp()) ==
+      GetCurrentStatementStartTimestamp())
+    return;
   const Report& cause = error.report();
   pg::report(LOG,
              {cause.code,

@@ -22,6 +22,7 @@ ResidentWindow::ResidentWindow(Connection& connection, const HeapScan& heap, Seg
   auto found = connection.ask<Offers>(request);
   offers_ = std::move(found.offers);
   first_handle_ = found.first;
+  has_room_ = found.has_room;
   states_ = std::move(std::get<FindResident>(request).segments);
 }
 
@@ -31,8 +32,8 @@ std::span<const Offer> ResidentWindow::offers(SegmentNumber segment) const {
           std::ranges::upper_bound(offers_, block, {}, &Offer::first_block)};
 }
 
-ResidentPages estimate_resident_pages(Connection& connection, const std::string& device,
-                                      const HeapScan& heap, const CachedTable& table) {
+ResidentPages estimate_resident_pages(Connection& connection, const HeapScan& heap,
+                                      const OpenScan& request) {
   const SegmentNumber segments = segment_count(heap.blocks);
   if (segments == 0) return {};
   // Odd, so as not to fall in step with two devices that take segments in turn.
@@ -40,11 +41,11 @@ ResidentPages estimate_resident_pages(Connection& connection, const std::string&
   const SegmentNumber first = stride / 2;
   const FindResident sample{
       .segments = read_visibility_map(heap, first, (segments - 1 - first) / stride + 1, stride),
-      .is_demand = true};
-  connection.send(OpenScan{.device = device, .table = table});
+      .wanted_at = request.statement};
+  connection.send(request);
   connection.send(sample);
   connection.send(CloseScan{});
-  connection.receive<ProgramState>();
+  const auto kernel = connection.receive<ProgramState>();
 
   double sampled_pages = 0;
   double visible_pages = 0;
@@ -53,7 +54,7 @@ ResidentPages estimate_resident_pages(Connection& connection, const std::string&
     visible_pages += state.all_visible.size();
   }
   const auto found = connection.receive<Offers>();
-  ResidentPages pages{.demand = found.demand};
+  ResidentPages pages{.demand = found.demand, .kernel = kernel};
   for (const Offer& offer : found.offers) {
     const double share =
         offer.missing.any() ? 0 : offer.pages.size() * (heap.blocks / sampled_pages);

@@ -22,6 +22,7 @@ class ResidentWindow {
     return states_.at(segment - first_);
   }
   [[nodiscard]] std::span<const Offer> offers() const { return offers_; }
+  [[nodiscard]] bool has_room() const { return has_room_; }
   [[nodiscard]] std::span<const Offer> offers(SegmentNumber segment) const;
   [[nodiscard]] PieceHandle handle(const Offer& offer) const {
     return first_handle_ + (&offer - offers_.data());
@@ -32,6 +33,7 @@ class ResidentWindow {
   PieceHandle first_handle_ = 0;
   std::vector<SegmentState> states_;
   std::vector<Offer> offers_;
+  bool has_room_ = true;
 };
 
 // How much of a table a scan of these columns would find on a device, in pages.
@@ -40,11 +42,12 @@ struct ResidentPages {
   double to_check = 0;  // of those: their LSNs must be read first
   double keepable = 0;  // of the others: the device would keep them
   double demand = 0;    // see Offers
+  ProgramState kernel{true};
 };
 
 // These two change nothing on the server. The first looks at a sample of a large table.
-ResidentPages estimate_resident_pages(Connection& connection, const std::string& device,
-                                      const HeapScan& heap, const CachedTable& table);
+ResidentPages estimate_resident_pages(Connection& connection, const HeapScan& heap,
+                                      const OpenScan& request);
 uint64_t count_current_pages(Connection& connection, const std::string& device,
                              const HeapScan& heap, const CachedTable& table);
 

@@ -107,7 +107,10 @@ const ScanContext& Scan::prepare() {
 }
 
 MatchCursor& Scan::cursor() {
-  if (!cursor_) cursor_.emplace(prepare(), shared_ != nullptr ? shared_->turns.data() : nullptr);
+  if (!cursor_)
+    cursor_.emplace(prepare(), shared_ != nullptr ? std::optional(SegmentDeal{
+                                                        shared_->owners(), shared_->turns.data()})
+                                                  : std::nullopt);
   return *cursor_;
 }
 

@@ -14,6 +14,9 @@ struct SharedScan {
   BlockNumber blocks = 0;
   std::array<std::atomic<uint32_t>, kMaxScanDevices> turns{};
   ScanCounters of_workers;
+  size_t owner_count = 0;  // of the bytes that follow; see assign_segments
+
+  std::span<uint8_t> owners() { return {reinterpret_cast<uint8_t*>(this + 1), owner_count}; }
 };
 
 // A running OffloadScan: takes the device's matches, and has PostgreSQL decide the rest.

@@ -5,11 +5,13 @@
 #include "client/server.h"
 #include "executor/explain.h"
 #include "executor/scan.h"
+#include "executor/segment_owners.h"
 #include "postgres/memory.h"
 
 extern "C" {
 #include <access/parallel.h>
 #include <executor/executor.h>
+#include <storage/bufmgr.h>
 #include <storage/dsm.h>
 }
 
@@ -93,8 +95,9 @@ void end_scan(CustomScanState* state) {
   }
 }
 
-Size estimate_shared(CustomScanState* /*state*/, ParallelContext* /*parallel*/) {
-  return sizeof(SharedScan);
+Size estimate_shared(CustomScanState* state, ParallelContext* /*parallel*/) {
+  return sizeof(SharedScan) +
+         segment_count(RelationGetNumberOfBlocks(state->ss.ss_currentRelation));
 }
 
 void initialize_shared(CustomScanState* state, ParallelContext* parallel, void* memory) {
@@ -108,6 +111,10 @@ void initialize_shared(CustomScanState* state, ParallelContext* parallel, void* 
       pg::make_owned_by_context<WorkerTotals>(parallel->seg, *shared, scan.counters());
     // The query's workers may take every slot, and leave none for the server's supervisor.
     start_server(scan.plan().device_is_forced ? Patience::Wait : Patience::None);
+    if (scan.plan().devices.size() < 2) return;
+    const std::vector<uint8_t> owners = assign_segments(scan.plan(), heap, scan.lowered().columns);
+    shared->owner_count = std::min(owners.size(), state->pscan_len - sizeof(SharedScan));
+    std::copy_n(owners.begin(), shared->owner_count, shared->owners().begin());
   });
 }
 

@@ -1,6 +1,7 @@
 #include "executor/scan_plan.h"
 
 #include <algorithm>
+#include <bit>
 #include <climits>
 
 extern "C" {
@@ -34,11 +35,12 @@ List* ScanPlan::private_data() const {
   device_nodes.reserve(devices.size());
   for (const PlannedDevice& device : devices) {
     device_nodes.push_back(pg::to_list<void>(
-        {text_node(device.id), text_node(device.name), pg::call(makeBoolean, device.is_gpu)}));
+        {text_node(device.id), text_node(device.name), pg::call(makeBoolean, device.is_gpu),
+         text_node(std::to_string(std::bit_cast<uint64_t>(device.speed)))}));
   }
   return pg::to_list<void>({placements, pg::to_list(device_nodes),
                             pg::call(makeBoolean, device_is_forced), text_node(estimates),
-                            text_node(choice)});
+                            text_node(std::to_string(fingerprint)), text_node(choice)});
 }
 
 ScanPlan ScanPlan::from_nodes(const List* expressions, const List* private_data) {
@@ -48,11 +50,13 @@ ScanPlan ScanPlan::from_nodes(const List* expressions, const List* private_data)
     plan.conditions.push_back(
         {expression, static_cast<Placement>(list_nth_int(placements, plan.conditions.size()))});
   for (const List* device : pg::elements<List>(static_cast<List*>(lsecond(private_data)))) {
-    plan.devices.push_back(
-        {strVal(linitial(device)), strVal(lsecond(device)), boolVal(lthird(device))});
+    plan.devices.push_back({strVal(linitial(device)), strVal(lsecond(device)),
+                            boolVal(lthird(device)),
+                            std::bit_cast<double>(std::stoull(strVal(lfourth(device))))});
   }
   plan.device_is_forced = boolVal(lthird(private_data));
   plan.estimates = strVal(lfourth(private_data));
+  plan.fingerprint = std::stoull(strVal(list_nth(private_data, 4)));
   plan.choice = strVal(llast(private_data));
 
   return plan;

@@ -30,6 +30,7 @@ struct PlannedDevice {
   std::string id;
   std::string name;
   bool is_gpu;
+  double speed = 1;  // for this scan, relative to the others
 };
 
 inline PlannedDevice planned_device(const DeviceInfo& device) {
@@ -42,6 +43,7 @@ struct ScanPlan {
   std::vector<PlannedCondition> conditions;
   std::vector<PlannedDevice> devices;
   bool device_is_forced = false;
+  uint64_t fingerprint = 0;  // see OpenScan
   // For EXPLAIN: what each device would cost, and why these were chosen.
   std::string estimates;
   std::string choice;

@@ -2,29 +2,40 @@
 
 #include <atomic>
 #include <optional>
+#include <span>
 
 #include "heap/segments.h"
 
 namespace offload {
 
-// Hands out every `stride`-th segment from `first`, each to one process.
+// How a scan's segments are dealt out.
+struct SegmentDeal {
+  std::span<const uint8_t>
+      owners;  // see assign_segments; the first device has any that are missing
+  std::atomic<uint32_t>* shared_turns = nullptr;  // one for each device, in a parallel scan
+};
+
+// Hands out one device's segments from `first` on, each to one process.
 class SegmentQueue {
  public:
-  SegmentQueue(SegmentNumber first, SegmentNumber end, uint32_t stride,
-               std::atomic<uint32_t>* shared_turn)
-      : first_(first), end_(end), stride_(stride), shared_turn_(shared_turn) {}
+  SegmentQueue(SegmentNumber first, SegmentNumber end, SegmentDeal deal, uint8_t device)
+      : first_(first), end_(end), deal_(deal), device_(device) {}
 
   std::optional<SegmentNumber> claim() {
-    const uint64_t turn = shared_turn_ != nullptr ? shared_turn_->fetch_add(1) : turn_++;
-    const uint64_t segment = first_ + turn * stride_;
-    return segment < end_ ? std::optional<SegmentNumber>(segment) : std::nullopt;
+    for (;;) {
+      const uint64_t segment =
+          uint64_t{first_} +
+          (deal_.shared_turns != nullptr ? deal_.shared_turns[device_]++ : turn_++);
+      if (segment >= end_) return std::nullopt;
+      if ((segment < deal_.owners.size() ? deal_.owners[segment] : 0) == device_) return segment;
+    }
   }
 
  private:
   SegmentNumber first_;
   SegmentNumber end_;
-  uint32_t stride_;
-  std::atomic<uint32_t>* shared_turn_;  // null in a serial scan
+  SegmentDeal deal_;
+  uint8_t device_;
   uint32_t turn_ = 0;
 };
 

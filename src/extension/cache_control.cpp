@@ -114,7 +114,8 @@ double fill(const HeapScan& heap, const ScanPlan& plan, std::span<const ColumnSo
   const ArgumentBlock arguments(0);
   ScanCounters counters;
   const ScanContext scan{plan, lowered, arguments, heap, counters, true};
-  MatchCursor(scan, nullptr).next();
+  // A device that has filled up is passed over the next time.
+  for (size_t pass = 0; pass < plan.devices.size(); ++pass) MatchCursor(scan, std::nullopt).next();
 
   double pages = 0;
   std::unique_ptr<Connection> connection = connect_to_server(Patience::Wait);

@@ -83,7 +83,9 @@ bool may_be_new_file(Relation relation) {
 
 const char* why_not_cacheable(Relation relation) {
   if (!settings::cache()) return "pg_offload.cache is off";
-  if (old_snapshot_threshold >= 0) return "old_snapshot_threshold is set";
+  if (settings::excludes_from_cache(RelationGetRelid(relation)))
+    return "the table is in pg_offload.uncached_tables or pg_offload.excluded_tables";
+  if (pg::snapshots_can_expire()) return "old_snapshot_threshold is set";
   if (!RelationIsPermanent(relation))
     return "changes to unlogged and temporary tables leave no LSN";
   // COPY FREEZE adds rows to such a file without clearing a bit or moving the map's LSN.

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "postgres/border.h"
+#include "postgres/versions.h"
 #include "support/stopwatch.h"
 
 extern "C" {
@@ -109,7 +110,7 @@ XLogRecPtr PageReader::keepable_lsn(Buffer buffer, BlockNumber block, size_t vis
 
 size_t PageReader::find_visible(Buffer buffer, BlockNumber block) {
   Page page = BufferGetPage(buffer);
-  TestForOldSnapshot(scan_.snapshot, scan_.relation, page);
+  pg::check_snapshot_age(scan_.snapshot, scan_.relation, buffer);
   const OffsetNumber last = std::min<size_t>(PageGetMaxOffsetNumber(page), offsets_.size());
   size_t count = 0;
 

@@ -1,6 +1,7 @@
 #include "heap/row_fetcher.h"
 
 #include "postgres/border.h"
+#include "postgres/versions.h"
 
 namespace offload {
 namespace {
@@ -10,7 +11,7 @@ Buffer pin_page(const HeapScan& scan, BlockNumber block) {
       ReadBufferExtended(scan.relation, MAIN_FORKNUM, block, RBM_NORMAL, scan.ring);
   // Waits for any pruning that began before the pin. None can begin after it.
   LockBuffer(buffer, BUFFER_LOCK_SHARE);
-  TestForOldSnapshot(scan.snapshot, scan.relation, BufferGetPage(buffer));
+  pg::check_snapshot_age(scan.snapshot, scan.relation, buffer);
   LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
   return buffer;
 }

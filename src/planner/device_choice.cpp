@@ -4,9 +4,12 @@
 #include <numeric>
 
 #include "client/devices.h"
+#include "codegen/kernel.h"
+#include "library/library.h"
 #include "planner/custom_paths.h"
 #include "planner/notes.h"
 #include "planner/replanning.h"
+#include "planner/residency.h"
 #include "postgres/settings.h"
 
 extern "C" {
@@ -19,6 +22,14 @@ namespace {
 // Several devices run partitions one by one, and cannot rank groups, so they must be clearly
 // faster.
 constexpr double kSpreadPenalty = 1.5;
+
+// The library's kernels, which sinks and joins need, use both features.
+bool can_run(const DeviceInfo& device, const Pipeline& pipeline, bool is_whole) {
+  if (device.fp64 && device.long_atomics) return true;
+  if (!is_whole || pipeline.has_sink()) return false;
+  const Features used = features_used_by(generate_kernel(pipeline, KernelShape::Gpu));
+  return (device.fp64 || !used.fp64) && (device.long_atomics || !used.long_atomics);
+}
 
 struct StockCost {
   Cost total = 0;
@@ -45,9 +56,15 @@ DeviceChoice::DeviceChoice(Spread spread) : devices_(selected_devices()), spread
   if (devices_.size() > kMaxScanDevices) devices_.resize(kMaxScanDevices);
 }
 
-void DeviceChoice::add_scan(RelOptInfo* table, const ScanDemand& demand,
-                            std::vector<ResidentPages> resident) {
-  scans_.push_back({table, demand, std::move(resident)});
+void DeviceChoice::examine(Oid table, const LoweredScan& lowered, bool is_whole) {
+  if (scans_.empty()) {
+    std::erase_if(devices_, [&](const DeviceInfo& device) {
+      return !can_run(device, lowered.pipeline, is_whole);
+    });
+    // A forced device waits for its kernel.
+    if (is_whole && !settings::device_is_forced()) fingerprint_ = fingerprint_of(lowered.pipeline);
+  }
+  resident_ = estimate_residency(table, lowered.columns, devices_, fingerprint_);
 }
 
 ScanCost DeviceChoice::cost_of(const PricedScan& scan, const Option& option) const {
@@ -103,18 +120,22 @@ std::string DeviceChoice::reason_for(const Option& option, size_t options) const
                      std::min(100.0, 100 * resident / std::max(pages, 1.0)));
 }
 
-const DeviceInfo& DeviceChoice::best_device() {
+std::optional<DeviceInfo> DeviceChoice::best_device() {
   ScanPlan unused;
-  return devices_.at(choose(unused).front());
+  return devices_.empty() ? std::nullopt : std::optional(devices_[choose(unused).front()]);
 }
 
 std::vector<ScanPaths> DeviceChoice::make_paths(PlannerInfo* root) {
   replan_after_long_runs(root);
   std::vector<ScanPaths> paths(scans_.size());
   if (devices_.empty()) return paths;
-  ScanPlan plan{.device_is_forced = settings::device_is_forced()};
+  ScanPlan plan{.device_is_forced = settings::device_is_forced(), .fingerprint = fingerprint_};
   const Option option = choose(plan);
-  for (const size_t index : option) plan.devices.push_back(planned_device(devices_[index]));
+  for (const size_t index : option) {
+    plan.devices.push_back(planned_device(devices_[index]));
+    if (!scans_.empty())
+      plan.devices.back().speed = 1 / scans_.front().demand.nanoseconds_on(devices_[index]);
+  }
   for (size_t index = 0; index < scans_.size(); ++index) {
     RelOptInfo* table = scans_[index].table;
     const ScanCost cost = cost_of(scans_[index], option);

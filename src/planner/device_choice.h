@@ -22,11 +22,15 @@ class DeviceChoice {
   explicit DeviceChoice(const DeviceInfo& device) : devices_{device} {}
 
   [[nodiscard]] const std::vector<DeviceInfo>& candidates() const { return devices_; }
-  // `resident` has an entry for each candidate.
-  void add_scan(RelOptInfo* table, const ScanDemand& demand, std::vector<ResidentPages> resident);
+  // Asks the candidates about a scan, for the calls of add_scan that follow. The first call rules
+  // out those that lack a feature. `is_whole` says that the kernel will do just what `lowered` has.
+  void examine(Oid table, const LoweredScan& lowered, bool is_whole);
+  void add_scan(RelOptInfo* table, const ScanDemand& demand) {
+    scans_.push_back({table, demand, resident_});
+  }
 
   // These come after all the scans.
-  const DeviceInfo& best_device();
+  std::optional<DeviceInfo> best_device();
   // For each scan.
   std::vector<ScanPaths> make_paths(PlannerInfo* root);
 
@@ -46,6 +50,8 @@ class DeviceChoice {
   std::vector<DeviceInfo> devices_;
   Spread spread_ = Spread::OneDevice;
   std::vector<PricedScan> scans_;
+  std::vector<ResidentPages> resident_;
+  uint64_t fingerprint_ = 0;
 };
 
 }  // namespace offload

@@ -58,6 +58,8 @@ std::optional<Declined> find_obstacle(RelOptInfo* table, const RangeTblEntry* en
     return Declined{"only tables and materialized views are offloaded"};
   }
   if (entry->relid < FirstNormalObjectId) return Declined{"system catalogs are never offloaded"};
+  if (settings::excludes_from_offload(entry->relid))
+    return Declined{"the table is in pg_offload.excluded_tables"};
   if (entry->tablesample != nullptr) return Declined{"scans with TABLESAMPLE are not offloaded"};
   if (InNoForceRLSOperation()) return Declined{"foreign-key checks are never offloaded"};
   if (!is_heap(entry->relid)) return Declined{"the table's access method is not heap"};

@@ -84,7 +84,7 @@ std::optional<DeviceInfo> choose_join_device(PlannerInfo* root) {
       add_scans(choice, root, largest, request);
     }
   } catch (const Declined&) {
-    return choice.candidates().front();
+    // The first candidate is as good as any, then.
   }
   return choice.best_device();
 }

@@ -1,7 +1,7 @@
 #include "planner/pipeline_paths.h"
 
 #include "planner/eligibility.h"
-#include "planner/residency.h"
+
 #include "postgres/versions.h"
 
 extern "C" {
@@ -53,7 +53,7 @@ void add_scans(DeviceChoice& choice, PlannerInfo* root, RelOptInfo* table,
   collect_leaves(root, table, leaves);
   const size_t stride = leaves.size() / kExaminedPartitions + 1;
   PlacedScan scan;
-  std::vector<ResidentPages> resident;
+
   SinkEstimate sink = request.sink;
   sink.rows_back /= std::max<size_t>(1, leaves.size());
   for (size_t index = 0; index < leaves.size(); ++index) {
@@ -62,11 +62,11 @@ void add_scans(DeviceChoice& choice, PlannerInfo* root, RelOptInfo* table,
     if (std::optional<Declined> obstacle = find_obstacle(leaf, entry)) throw Declined(*obstacle);
     if (index % stride == 0) {
       scan = lower_leaf(root, leaf, request);
-      resident = estimate_residency(entry->relid, scan.lowered.columns, choice.candidates());
+      choice.examine(entry->relid, scan.lowered, scan.lowered.pipeline.has_sink());
     }
     ScanDemand demand(root, leaf, scan, sink);
     if (scan.lowered.pipeline.sink) demand.share_setup(leaves.size());
-    choice.add_scan(leaf, demand, resident);
+    choice.add_scan(leaf, demand);
   }
 }
 

@@ -6,8 +6,10 @@
 
 namespace offload {
 
-// Asks each device what it has of these columns. The pages are shares of the table's.
+// Asks each device what it has of these columns. The pages are shares of the table's. With a
+// fingerprint, it also asks about the kernel.
 std::vector<ResidentPages> estimate_residency(Oid table, const std::vector<ColumnSource>& columns,
-                                              const std::vector<DeviceInfo>& devices);
+                                              const std::vector<DeviceInfo>& devices,
+                                              uint64_t fingerprint);
 
 }  // namespace offload

@@ -35,6 +35,7 @@ constexpr double kNeedlessCall = 30;
 
 constexpr double kTupleNanoseconds = 30;
 constexpr double kSinkLaunches = 3;
+constexpr double kUnbuiltShare = 0.9;
 // The queries that are taken to share the cost of making columns resident, at most.
 constexpr double kMaxSharingQueries = 50;
 // Fewer do not show that a table is scanned repeatedly.
@@ -127,6 +128,7 @@ ScanDemand::ScanDemand(PlannerInfo* root, RelOptInfo* table, const PlacedScan& s
   pg::call(cost_qual_eval, &device_cost, on_device, root);
   pg::call(cost_qual_eval, &host_cost, on_host, root);
   startup_ = device_cost.startup + host_cost.startup + table->reltarget->cost.startup;
+  on_host_ = table->tuples * (cpu_tuple_cost + device_cost.per_tuple + host_cost.per_tuple);
   const double columns = scan.lowered.columns.size();
   streamed_bytes_ = table->tuples * (columns * sizeof(int32_t) + width);
   per_streamed_row_ =
@@ -188,6 +190,18 @@ ScanCost::ScanCost(const ScanDemand& demand, std::span<const Participant> partic
               pages * all.to_check * cpu_tuple_cost * kCheckPage + demand.of_matches_;
   // Sharing decides whether to offload. The run that fills the cache still wants its workers.
   hidden_ = table_->tuples * (elsewhere - charged) * demand.per_streamed_row_;
+
+  // Until its kernel is built the scan is a sequential one. It must beat that, or the kernel would
+  // never be built, but it should beat an index only for a query that keeps coming.
+  const ProgramState kernel = participants.front().resident.kernel;
+  if (kernel.ready) return;
+  pages_to_visit_ = pages;
+  if (kernel.times_planned > kRepeatedQueries) {
+    hidden_ += demand.on_host_;
+  } else {
+    serial_ = std::max(serial_, kUnbuiltShare * demand.page_cost_ * pages);
+    parallel_ = std::max(parallel_, kUnbuiltShare * demand.on_host_);
+  }
 }
 
 Cost ScanCost::total() const {

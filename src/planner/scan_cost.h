@@ -27,6 +27,9 @@ class ScanDemand {
   ScanDemand(PlannerInfo* root, RelOptInfo* table, const PlacedScan& scan,
              const std::optional<SinkEstimate>& sink);
 
+  [[nodiscard]] double nanoseconds_on(const DeviceInfo& device) const {
+    return work_.nanoseconds(device.speeds);
+  }
   // For a scan that runs as one with others.
   void share_setup(double scans) { setup_share_ = 1 / scans; }
 
@@ -41,6 +44,7 @@ class ScanDemand {
   Cost per_streamed_row_ = 0;
   double streamed_bytes_ = 0;  // of the whole table
   Cost of_matches_ = 0;
+  Cost on_host_ = 0;          // of evaluating every row there
   double matched_share_ = 0;  // of the pages
 };
 

@@ -2,7 +2,7 @@
 
 #include "planner/device_choice.h"
 #include "planner/eligibility.h"
-#include "planner/residency.h"
+
 #include "postgres/settings.h"
 
 extern "C" {
@@ -20,8 +20,8 @@ void consider_scan(PlannerInfo* root, RelOptInfo* table, const RangeTblEntry* en
   if (!scan.uses_device()) return;
 
   DeviceChoice choice(DeviceChoice::Spread::AnyDevices);
-  choice.add_scan(table, ScanDemand(root, table, scan, std::nullopt),
-                  estimate_residency(entry->relid, scan.lowered.columns, choice.candidates()));
+  choice.examine(entry->relid, scan.lowered, true);
+  choice.add_scan(table, ScanDemand(root, table, scan, std::nullopt));
   const ScanPaths paths = choice.make_paths(root).front();
   if (paths.serial == nullptr) return;
   if (settings::device_is_forced()) table->pathlist = table->partial_pathlist = NIL;

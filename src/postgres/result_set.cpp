@@ -6,6 +6,7 @@
 extern "C" {
 #include <funcapi.h>
 #include <utils/builtins.h>
+#include <utils/timestamp.h>
 #include <utils/tuplestore.h>
 }
 
@@ -15,11 +16,15 @@ Field::Field(const std::string& value) {
   if (!value.empty()) datum = PointerGetDatum(call(cstring_to_text, value.c_str()));
 }
 
+Field Field::time(int64_t seconds) {
+  return seconds == 0 ? Field(std::nullopt) : Field(int64_t{time_t_to_timestamptz(seconds)});
+}
+
 ResultSet::ResultSet(FunctionCallInfo call) : call_(call) {
   pg::call(InitMaterializedSRF, call, 0);
 }
 
-void ResultSet::add(std::initializer_list<Field> fields) {
+void ResultSet::add(const std::vector<Field>& fields) {
   auto* result = reinterpret_cast<ReturnSetInfo*>(call_->resultinfo);
   if (static_cast<size_t>(result->setDesc->natts) != fields.size()) {
     throw Error({sqlstate::kObjectNotInPrerequisiteState,

@@ -3,6 +3,7 @@
 #include <initializer_list>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "postgres/border.h"
 
@@ -16,6 +17,8 @@ struct Field {
   Field(int64_t value) : datum(Int64GetDatum(value)) {}
   Field(double value) : datum(Float8GetDatum(value)) {}
   Field(Oid value) : datum(ObjectIdGetDatum(value)) {}
+  // Seconds since 1970, as a timestamptz. 0 is NULL.
+  static Field time(int64_t seconds);
   // An empty string is NULL.
   Field(const std::string& value);
 
@@ -26,7 +29,7 @@ struct Field {
 class ResultSet {
  public:
   explicit ResultSet(FunctionCallInfo call);
-  void add(std::initializer_list<Field> fields);
+  void add(const std::vector<Field>& fields);
 
  private:
   FunctionCallInfo call_;

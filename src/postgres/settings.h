@@ -4,6 +4,7 @@
 #include <optional>
 #include <string_view>
 
+#include "postgres/base.h"
 #include "support/kernel_shape.h"
 
 namespace offload::settings {
@@ -21,5 +22,13 @@ bool float_aggregates();
 // Negative for the default, which depends on the device.
 int64_t gpu_cache_bytes();
 int64_t cpu_cache_bytes();
+
+std::string_view allowed_devices();
+// 0 for as many as the host allows.
+int cpu_threads();
+
+// Whether the table, or one that it is a partition of, is in the setting's list.
+bool excludes_from_offload(Oid table);
+bool excludes_from_cache(Oid table);
 
 }  // namespace offload::settings

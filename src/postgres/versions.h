@@ -11,12 +11,36 @@ extern "C" {
 #include <optimizer/appendinfo.h>
 #include <pgstat.h>
 #include <storage/buf_internals.h>
+#include <storage/bufmgr.h>
 #include <utils/acl.h>
 #include <utils/datetime.h>
 #include <utils/rel.h>
+#include <utils/snapmgr.h>
+#include <utils/wait_event.h>
 }
 
 namespace offload::pg {
+
+// For pg_stat_activity.
+inline uint32 device_wait_event() {
+#if PG_VERSION_NUM >= 170000
+  static uint32 event = 0;
+  if (event == 0) event = WaitEventExtensionNew("OffloadDevice");
+  return event;
+#else
+  return PG_WAIT_EXTENSION;
+#endif
+}
+
+#if PG_VERSION_NUM >= 170000
+inline bool snapshots_can_expire() { return false; }
+inline void check_snapshot_age(Snapshot /*snapshot*/, Relation /*relation*/, Buffer /*buffer*/) {}
+#else
+inline bool snapshots_can_expire() { return old_snapshot_threshold >= 0; }
+inline void check_snapshot_age(Snapshot snapshot, Relation relation, Buffer buffer) {
+  TestForOldSnapshot(snapshot, relation, BufferGetPage(buffer));
+}
+#endif
 
 inline Bitmapset* unpruned_members(PartitionPruneState* pruning) {
 #if PG_VERSION_NUM >= 180000

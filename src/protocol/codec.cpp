@@ -1,6 +1,7 @@
 #include "protocol/codec.h"
 
 #define CEREAL_FUTURE_EXPERIMENTAL
+#include <xxhash.h>
 #include <cereal/archives/adapters.hpp>
 #include <cereal/archives/binary.hpp>
 #include <cereal/types/optional.hpp>
@@ -50,7 +51,8 @@ void serialize(auto& archive, Report& m) { archive(m.code, m.message, m.detail, 
 void serialize(auto& archive, DeviceInfo& m) {
   archive(m.id, m.is_gpu, m.name, m.vendor, m.platform, m.platform_version, m.driver_version,
           m.opencl_version, m.compute_units, m.clock_mhz, m.memory_bytes, m.max_allocation_bytes,
-          m.fp64, m.unified_memory, m.extensions, m.problem, plain(m.speeds), m.queue_ns);
+          m.fp64, m.long_atomics, m.unified_memory, m.extensions, m.problem, plain(m.speeds),
+          m.queue_ns);
 }
 
 void serialize(auto& archive, DeviceList& m) { archive(m.devices); }
@@ -62,7 +64,7 @@ void serialize(auto& archive, CachedTable& m) {
 
 void serialize(auto& archive, OpenScan& m) {
   archive(m.device, m.shape, m.source, m.wait_for_build, m.table, plain(m.pipeline),
-          m.expected_groups, plain(m.top), m.joins, m.builds);
+          m.expected_groups, plain(m.top), m.joins, m.builds, m.fingerprint, m.statement);
 }
 
 void serialize(auto& archive, AddTable& m) { archive(m.table); }
@@ -74,7 +76,7 @@ void serialize(auto& archive, JoinTableState& m) {
   archive(m.id, m.is_too_large, m.is_dense, m.rows, m.bytes);
 }
 
-void serialize(auto& archive, ProgramState& m) { archive(m.ready); }
+void serialize(auto& archive, ProgramState& m) { archive(m.ready, m.times_planned); }
 void serialize(auto& archive, BufferLease& m) { archive(m.id); }
 
 void serialize(auto& archive, PageLayout& m) {
@@ -96,7 +98,7 @@ void serialize(auto& archive, RunJob& m) {
 void serialize(auto& archive, FindResident& m) {
   flat(archive, m.segments);
   flat(archive, m.ranges);
-  archive(m.keeps_earlier, m.is_demand);
+  archive(m.keeps_earlier, m.wanted_at);
 }
 
 void serialize(auto& archive, Offers& m) {
@@ -113,6 +115,12 @@ void serialize(auto& archive, ResidentColumn& m) {
 
 void serialize(auto& archive, ResidentColumns& m) { archive(m.columns); }
 void serialize(auto& archive, EvictTable& m) { archive(m.file); }
+void serialize(auto& archive, GetStatus& m) { archive(m.resets_stats); }
+void serialize(auto& archive, DeviceStats& m) { archive(m.device, plain(m.counts)); }
+void serialize(auto& archive, ServerStatus& m) {
+  archive(m.pid, m.started_at, m.restarts, m.memory_bytes, m.cache_bytes, m.scratch_bytes,
+          m.evictions, m.kernels_set_aside, m.last_error, m.last_error_at, m.reset_at, m.devices);
+}
 void serialize(auto& archive, Evicted& m) { archive(m.bytes); }
 
 void serialize(auto& archive, JobResult& m) {
@@ -125,7 +133,8 @@ namespace {
 
 DeviceError malformed(const std::string& detail) {
   return DeviceError({sqlstate::kProtocolViolation,
-                      "malformed message between backend and compute server", detail});
+                      "malformed message between backend and compute server", detail,
+                      kFallbackHint});
 }
 
 template <typename Message>
@@ -134,14 +143,14 @@ std::string encode(const Message& message) {
   cereal::BinaryOutputArchive archive(stream);
   archive(message);
   std::string frame = std::move(stream).str();
-  const FrameHeader header{kProtocolVersion,
-                           static_cast<uint32_t>(frame.size() - sizeof(FrameHeader))};
+  const FrameHeader header = header_for(std::string_view(frame).substr(sizeof(FrameHeader)));
   std::memcpy(frame.data(), &header, sizeof header);
   return frame;
 }
 
 template <typename Message>
-Message decode(std::string body) {
+Message decode(const FrameHeader& header, std::string body) {
+  if (header.checksum != header_for(body).checksum) throw malformed("The message is damaged.");
   size_t size = body.size();
   std::istringstream stream(std::move(body));
   cereal::UserDataAdapter<size_t, cereal::BinaryInputArchive> archive(size, stream);
@@ -160,13 +169,29 @@ Message decode(std::string body) {
 std::string encode_frame(const Request& request) { return encode(request); }
 std::string encode_frame(const Reply& reply) { return encode(reply); }
 
+FrameHeader header_for(std::string_view body) {
+  const auto size = static_cast<uint32_t>(body.size());
+  return {kProtocolVersion, size, ~size,
+          static_cast<uint32_t>(XXH3_64bits(body.data(), body.size()))};
+}
+
 size_t checked_body_size(const FrameHeader& header) {
-  if (header.version != kProtocolVersion) throw malformed("The two are of different versions.");
+  if (header.version != kProtocolVersion) {
+    throw DeviceError(
+        {sqlstate::kProtocolViolation,
+         "the library and the compute server are of different versions", "",
+         "Reconnect. If pg_offload is in shared_preload_libraries, restart PostgreSQL."});
+  }
+  if (header.body_bytes != ~header.complement) throw malformed("The header is damaged.");
   if (header.body_bytes > kMaxBodyBytes) throw malformed("The message is too long.");
   return header.body_bytes;
 }
 
-Request decode_request(std::string body) { return decode<Request>(std::move(body)); }
-Reply decode_reply(std::string body) { return decode<Reply>(std::move(body)); }
+Request decode_request(const FrameHeader& header, std::string body) {
+  return decode<Request>(header, std::move(body));
+}
+Reply decode_reply(const FrameHeader& header, std::string body) {
+  return decode<Reply>(header, std::move(body));
+}
 
 }  // namespace offload

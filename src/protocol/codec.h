@@ -9,20 +9,23 @@
 namespace offload {
 
 struct FrameHeader {
-  uint32_t version;
+  uint32_t version;  // first in every version
   uint32_t body_bytes;
+  uint32_t complement;  // of that, so that nobody waits for bytes that will not come
+  uint32_t checksum;
 };
 
 // Raise it with every change to a message, a chunk or the kernel library's interface.
 inline constexpr uint32_t kProtocolVersion = 2;
 inline constexpr uint32_t kMaxBodyBytes = 256U << 20;
 
+FrameHeader header_for(std::string_view body);
 std::string encode_frame(const Request& request);
 std::string encode_frame(const Reply& reply);
 
 // These throw DeviceError for anything malformed.
 size_t checked_body_size(const FrameHeader& header);
-Request decode_request(std::string body);
-Reply decode_reply(std::string body);
+Request decode_request(const FrameHeader& header, std::string body);
+Reply decode_reply(const FrameHeader& header, std::string body);
 
 }  // namespace offload

@@ -11,6 +11,7 @@
 #include "columns/chunk.h"
 #include "columns/page_layout.h"
 #include "protocol/residency_messages.h"
+#include "protocol/status_messages.h"
 #include "support/device_speeds.h"
 #include "support/error.h"
 #include "support/kernel_shape.h"
@@ -40,6 +41,7 @@ struct DeviceInfo {
   uint64_t memory_bytes = 0;
   uint64_t max_allocation_bytes = 0;
   bool fp64 = false;
+  bool long_atomics = false;
   bool unified_memory = false;
   std::string extensions;
   std::string problem;  // why it cannot be used; empty if it can
@@ -66,6 +68,10 @@ struct OpenScan {
   TopOrder top;
   std::vector<JoinTableId> joins;  // that the kernel probes
   JoinTableId builds = 0;          // that it appends its rows to, if any
+  // The planner's name for the kernel, whose source it does not have. Without source, this asks
+  // whether a scan with that fingerprint has had its program built.
+  uint64_t fingerprint = 0;
+  int64_t statement = 0;  // when it began, or 0 in a parallel worker
 };
 
 // The open scan goes on with another table, such as the next partition. Has no reply.
@@ -99,6 +105,7 @@ struct JoinTableState {
 struct DropJoinTables {};
 struct ProgramState {
   bool ready = false;
+  uint32_t times_planned = 0;  // with that fingerprint
 };
 
 // The reply carries the buffer's descriptor. The scan has it until it closes.
@@ -159,8 +166,8 @@ struct CloseScan {};
 
 using Request = std::variant<ListDevices, OpenScan, LeaseBuffer, RunJob, CloseScan, FindResident,
                              DescribePiece, ListResident, EvictTable, AddTable, CreateJoinTable,
-                             IndexJoinTable, DropJoinTables>;
+                             IndexJoinTable, DropJoinTables, GetStatus>;
 using Reply = std::variant<Report, DeviceList, ProgramState, BufferLease, JobResult, Offers,
-                           PieceContents, ResidentColumns, Evicted, JoinTableState>;
+                           PieceContents, ResidentColumns, Evicted, JoinTableState, ServerStatus>;
 
 }  // namespace offload

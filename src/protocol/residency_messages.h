@@ -55,7 +55,7 @@ struct FindResident {
   std::vector<SegmentState> segments;
   std::vector<ColumnRange> ranges;
   bool keeps_earlier = false;  // their pins and handles stay, and new handles follow on
-  bool is_demand = false;      // a query is being planned
+  int64_t wanted_at = 0;       // when the statement began, if it is being planned
 };
 
 struct Offer {
@@ -118,13 +118,6 @@ struct EvictTable {
 };
 struct Evicted {
   uint64_t bytes = 0;
-};
-
-// Not a message: the supervisor writes it to the server's standard input, at the start and after
-// each reload. A negative size asks for the default.
-struct Budgets {
-  int64_t gpu_bytes = -1;
-  int64_t cpu_bytes = -1;
 };
 
 }  // namespace offload

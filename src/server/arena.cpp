@@ -1,6 +1,7 @@
 #include "server/arena.h"
 
 #include <algorithm>
+#include <functional>
 
 namespace offload {
 namespace {
@@ -32,6 +33,31 @@ void Slab::give_back(size_t offset, size_t bytes) {
     before->second += bytes;
     gaps_.erase(gap);
   }
+}
+
+size_t Slab::free_bytes() {
+  const std::lock_guard lock(mutex_);
+  size_t bytes = 0;
+  for (const auto& [offset, size] : gaps_) bytes += size;
+  return bytes;
+}
+
+size_t Arena::reserved_bytes() const {
+  size_t bytes = 0;
+  for (const std::weak_ptr<Slab>& slot : slabs_) {
+    if (const std::shared_ptr<Slab> slab = slot.lock()) bytes += slab->size();
+  }
+  return bytes;
+}
+
+bool Arena::has_room() const {
+  const bool may_grow =
+      std::any_of(slabs_.begin() + 1, slabs_.end(), std::mem_fn(&std::weak_ptr<Slab>::expired));
+  size_t bytes = may_grow ? budget_ - std::min(budget_, reserved_bytes()) : 0;
+  for (const std::weak_ptr<Slab>& slot : slabs_) {
+    if (const std::shared_ptr<Slab> slab = slot.lock()) bytes += slab->free_bytes();
+  }
+  return bytes > std::max(kSmallestSlab / 4, budget_ / 16);
 }
 
 std::shared_ptr<Allocation> Arena::allocate(size_t bytes) {

@@ -22,6 +22,7 @@ class Slab {
   static constexpr size_t kNoRoom = SIZE_MAX;
   size_t take(size_t bytes);
   void give_back(size_t offset, size_t bytes);
+  size_t free_bytes();
 
  private:
   cl::Buffer buffer_;
@@ -65,6 +66,9 @@ class Arena {
   [[nodiscard]] unsigned memories_over_budget() const;
 
   [[nodiscard]] std::array<cl::Buffer, kMemories> buffers() const;
+  [[nodiscard]] size_t reserved_bytes() const;
+  // Whether a segment of a few columns would fit.
+  [[nodiscard]] bool has_room() const;
 
  private:
   std::shared_ptr<Slab> add_slab(size_t at_least);

@@ -1,31 +1,67 @@
 #include "server/device.h"
 
+#include "protocol/codec.h"
+#include "server/calibration.h"
+#include "server/host_limits.h"
+#include "server/journal.h"
+#include "support/format.h"
+
 namespace offload {
 namespace {
 
-// Enough for one launch to upload, one to run and one to be read back, with one to spare.
-constexpr int kLanes = 4;
+// A job keeps its lane while it waits for its turns, so there are many more than can run.
+constexpr int kMaxLanes = 32;
 
 // The default budgets, as shares of the device's memory. The host's is shared with PostgreSQL.
 constexpr uint64_t kGpuMemoryDivisor = 2;
 constexpr uint64_t kCpuMemoryDivisor = 8;
 
 uint64_t default_budget(const DeviceInfo& info) {
-  return info.memory_bytes /
-         (info.is_gpu && !info.unified_memory ? kGpuMemoryDivisor : kCpuMemoryDivisor);
+  if (info.is_gpu && !info.unified_memory) return info.memory_bytes / kGpuMemoryDivisor;
+  static const uint64_t host_limit = read_host_limits().memory_bytes;
+  return std::min(info.memory_bytes, host_limit) / kCpuMemoryDivisor;
+}
+
+// A device that takes more threads is a faster one.
+std::string speeds_key(const DeviceInfo& info) {
+  return format_text("speeds {} {}", kProtocolVersion, info.compute_units);
 }
 
 }  // namespace
 
-Device::Device(const FoundDevice& found)
+Device::Device(const FoundDevice& found, Tallies tallies)
     : info_(found.info),
+      handle_(found.handle),
       context_(found.handle),
-      programs_(context_, found.handle),
+      tallies_(tallies),
+      compiler_(context_, found.handle, info_, tallies),
+      programs_(compiler_, found.handle),
       stream_buffers_(context_, found.handle, info_.is_gpu),
       residency_(context_, info_.max_allocation_bytes),
       scratch_(context_, default_budget(info_) / 2, info_.max_allocation_bytes) {
-  for (int lane = 0; lane < kLanes; ++lane) {
-    free_lanes_.push_back(std::make_unique<Lane>(context_, found.handle));
+  const std::string stored = compiler_.recall(speeds_key(info_)).value_or("");
+  if (stored.size() == sizeof speeds_)
+    stored.copy(reinterpret_cast<char*>(&speeds_), sizeof speeds_);
+}
+
+DeviceInfo Device::current_info() {
+  DeviceInfo info = info_;
+  // What holds up the CPU device holds up PostgreSQL's own plans as much.
+  if (info.is_gpu) info.queue_ns = turnstile_.typical_wait_ns();
+  const std::lock_guard lock(mutex_);
+  info.speeds = speeds_;
+  return info;
+}
+
+void Device::calibrate() {
+  if (current_info().speeds.is_measured || compiler_.detects_races() || !info_.fp64) return;
+  try {
+    const DeviceSpeeds speeds = measure_speeds(*this);
+    compiler_.remember(speeds_key(info_), {reinterpret_cast<const char*>(&speeds), sizeof speeds});
+    const std::lock_guard lock(mutex_);
+    speeds_ = speeds;
+  } catch (const std::exception& error) {
+    journal::note_error(format_text("could not measure device {}: {}", info_.id, error.what()));
   }
 }
 
@@ -36,6 +72,10 @@ void Device::set_budgets(const Budgets& budgets) {
 
 Device::LaneLease Device::lease_lane() {
   std::unique_lock lock(mutex_);
+  if (free_lanes_.empty() && lanes_ < kMaxLanes) {
+    free_lanes_.push_back(std::make_unique<Lane>(context_, handle_));
+    ++lanes_;
+  }
   lane_freed_.wait(lock, [&] { return !free_lanes_.empty(); });
   LaneLease lease(free_lanes_.back().release(), [this](Lane* lane) {
     lane->reset();
@@ -47,15 +87,25 @@ Device::LaneLease Device::lease_lane() {
   return lease;
 }
 
-DeviceSet::DeviceSet() {
-  for (FoundDevice& found : discover_devices()) {
+DeviceSet::DeviceSet(const std::string& allowed) {
+  for (FoundDevice& found : discover_devices(allowed)) {
     try {
-      if (found.info.problem.empty()) usable_.push_back(std::make_unique<Device>(found));
+      if (found.info.problem.empty())
+        usable_.push_back(std::make_unique<Device>(
+            found, Tallies(journal::ledger().devices.at(listing_.size()))));
     } catch (const cl::Error& error) {
       found.info.problem = "it failed to start: " + describe(error);
     }
     listing_.push_back(found.info);
   }
+}
+
+std::vector<DeviceInfo> DeviceSet::listing() const {
+  std::vector<DeviceInfo> listed = listing_;
+  for (DeviceInfo& info : listed) {
+    if (info.problem.empty()) info = find(info.id).current_info();
+  }
+  return listed;
 }
 
 Device& DeviceSet::find(const std::string& id) const {

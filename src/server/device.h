@@ -12,15 +12,21 @@
 #include "server/programs.h"
 #include "server/residency.h"
 #include "server/stream_buffers.h"
+#include "server/turnstile.h"
 
 namespace offload {
 
 // A usable device, and all that connections share on it.
 class Device {
  public:
-  explicit Device(const FoundDevice& found);
+  Device(const FoundDevice& found, Tallies tallies);
 
   [[nodiscard]] const DeviceInfo& info() const { return info_; }
+  // With its speeds and its queue as they are now.
+  DeviceInfo current_info();
+  [[nodiscard]] const cl::Context& context() const { return context_; }
+  [[nodiscard]] Tallies tallies() const { return tallies_; }
+  Turnstile& turnstile() { return turnstile_; }
   ProgramCache& programs() { return programs_; }
   StreamBufferPool& stream_buffers() { return stream_buffers_; }
   Residency& residency() { return residency_; }
@@ -28,6 +34,8 @@ class Device {
   JoinTableRegistry& join_tables() { return join_tables_; }
 
   void set_budgets(const Budgets& budgets);
+  // Measures its speeds unless an earlier server has.
+  void calibrate();
 
   // Waits for a free lane, and holds it for as long as the result lives.
   using LaneLease = std::unique_ptr<Lane, std::function<void(Lane*)>>;
@@ -35,8 +43,12 @@ class Device {
 
  private:
   DeviceInfo info_;
+  cl::Device handle_;
   cl::Context context_;
+  Tallies tallies_;
+  Compiler compiler_;
   ProgramCache programs_;
+  Turnstile turnstile_;
   StreamBufferPool stream_buffers_;
   Residency residency_;
   ScratchPool scratch_;
@@ -45,13 +57,16 @@ class Device {
   std::mutex mutex_;
   std::condition_variable lane_freed_;
   std::vector<std::unique_ptr<Lane>> free_lanes_;
+  int lanes_ = 0;
+  DeviceSpeeds speeds_;
 };
 
 class DeviceSet {
  public:
-  DeviceSet();
+  // See pg_offload.allowed_devices.
+  explicit DeviceSet(const std::string& allowed);
 
-  [[nodiscard]] const std::vector<DeviceInfo>& listing() const { return listing_; }
+  [[nodiscard]] std::vector<DeviceInfo> listing() const;
   [[nodiscard]] const std::vector<std::unique_ptr<Device>>& usable() const { return usable_; }
   [[nodiscard]] Device& find(const std::string& id) const;
 

@@ -13,6 +13,6 @@ struct FoundDevice {
 };
 
 // Every device of every OpenCL platform, usable or not.
-std::vector<FoundDevice> discover_devices();
+std::vector<FoundDevice> discover_devices(const std::string& allowed);
 
 }  // namespace offload

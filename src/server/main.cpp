@@ -1,7 +1,6 @@
-// pg_offload_server: started by the extension's background worker, in the data directory, with a
-// pipe from the worker as its standard input.
+// pg_offload_server: started in the data directory, as protocol/supervision.h describes.
 #include <malloc.h>
-#include <poll.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 #include <asio/io_context.hpp>
@@ -9,15 +8,19 @@
 #include <asio/posix/stream_descriptor.hpp>
 #include <asio/read.hpp>
 #include <asio/steady_timer.hpp>
-#include <asio/write.hpp>
+
 #include <csignal>
 #include <cstdlib>
 #include <filesystem>
 #include <thread>
 
 #include "protocol/codec.h"
+#include "server/builders.h"
+#include "server/connections.h"
+#include "server/host_limits.h"
+#include "server/journal.h"
 #include "server/log.h"
-#include "server/session.h"
+#include "support/child_process.h"
 
 namespace offload {
 namespace {
@@ -28,48 +31,28 @@ constexpr auto kHousekeepingPeriod = std::chrono::seconds(2);
 
 constexpr auto kAcceptRetryDelay = std::chrono::milliseconds(50);
 
-void send_answer(Socket& socket, const Reply& reply, const Descriptor* attached) {
-  const std::string frame = encode_frame(reply);
-  size_t sent = 0;
-  if (attached != nullptr) {
-    sent = check_system_call(send_with_descriptor(socket.native_handle(), frame, *attached),
-                             "sendmsg");
-  }
-  asio::write(socket, asio::buffer(frame) + sent);
-}
-
-bool has_hung_up(Socket& socket) {
-  pollfd watched{socket.native_handle(), POLLRDHUP, 0};
-  return poll(&watched, 1, 0) > 0;
-}
-
-// A thread for each connection: it blocks in the driver, and saves a hand-over on every request.
-void serve(Socket socket, const DeviceSet& devices) {
-  try {
-    Session session(devices, [&] { return has_hung_up(socket); });
-    for (;;) {
-      FrameHeader header{};
-      asio::read(socket, asio::buffer(&header, sizeof header));
-      std::string body(checked_body_size(header), '\0');
-      asio::read(socket, asio::buffer(body));
-      const Session::Answer answer = session.answer(decode_request(std::move(body)));
-      if (answer.reply) send_answer(socket, *answer.reply, answer.attached);
-    }
-  } catch (const Error& error) {
-    log_line(error.report().message + ": " + error.report().detail);
-  } catch (const std::system_error&) {
-    // The backend has hung up, which is how it ends or cancels its work.
-  } catch (const std::exception& error) {
-    log_line(error.what());
-  }
-}
-
 // Drivers would otherwise write under a home folder, which the server's user may not have.
 void point_driver_caches_at_runtime_folder() {
   const std::filesystem::path folder = std::filesystem::absolute(kRuntimeFolder);
   setenv("XDG_CACHE_HOME", folder.c_str(), 1);
-  setenv("POCL_CACHE_DIR", (folder / "pocl").c_str(), 0);
+  // Programs are in our own store, with checksums. These only unpack them.
+  std::error_code ignored;
+  std::filesystem::remove_all(folder / "pocl", ignored);
+  setenv("POCL_CACHE_DIR", (folder / "pocl").c_str(), 1);
+  setenv("POCL_KERNEL_CACHE", "0", 1);
   setenv("CUDA_CACHE_PATH", (folder / "cuda").c_str(), 0);
+  // PoCL would compile each kernel once more at its first launch, in this process.
+  setenv("POCL_WORK_GROUP_SPECIALIZATION", "0", 1);
+}
+
+// OpenCL has no setting for this. The first name is that of PoCL before version 4.
+void limit_cpu_threads(uint64_t wanted) {
+  cpu_set_t usable;
+  check_system_call(sched_getaffinity(0, sizeof usable, &usable), "sched_getaffinity");
+  const uint64_t threads =
+      std::min<uint64_t>(CPU_COUNT(&usable), wanted != 0 ? wanted : read_host_limits().cores);
+  for (const char* name : {"POCL_MAX_PTHREAD_COUNT", "POCL_CPU_MAX_CU_COUNT"})
+    setenv(name, std::to_string(threads).c_str(), 1);
 }
 
 void prepare_for_many_requests() {
@@ -85,13 +68,18 @@ void prepare_for_many_requests() {
 class Server {
  public:
   // Listens only once the devices are up, so that `auto` never waits for them.
-  Server() : acceptor_(events_, fresh_endpoint()) {}
+  explicit Server(const std::string& allowed_devices)
+      : devices_(allowed_devices), acceptor_(events_, fresh_endpoint()) {}
 
   void run() {
     asio::read(worker_, asio::buffer(&budgets_, sizeof budgets_));
     apply_budgets();
     accept();
-    keep_house();
+    beat();
+    std::thread([this] { keep_house(); }).detach();
+    std::thread([this] {
+      for (const auto& device : devices_.usable()) device->calibrate();
+    }).detach();
     events_.run();
   }
 
@@ -127,14 +115,26 @@ class Server {
     });
   }
 
-  void keep_house() {
-    for (const auto& device : devices_.usable()) {
-      device->stream_buffers().free_idle();
-      device->scratch().free_idle();
-      device->residency().sweep();
+  void beat() {
+    if (!journal::beat()) {
+      journal::note_error("OpenCL device does not finish a kernel");
+      std::_Exit(kExitDeviceFailed);
     }
-    timer_.expires_after(kHousekeepingPeriod);
-    timer_.async_wait([this](std::error_code) { keep_house(); });
+    timer_.expires_after(std::chrono::milliseconds(kHeartbeatMs));
+    timer_.async_wait([this](std::error_code) { beat(); });
+  }
+
+  // On a thread of its own, so that a slow disk does not stop the heartbeat.
+  [[noreturn]] void keep_house() {
+    for (;;) {
+      std::this_thread::sleep_for(kHousekeepingPeriod);
+      stop_idle_helpers();
+      for (const auto& device : devices_.usable()) {
+        device->stream_buffers().free_idle();
+        device->scratch().free_idle();
+        device->residency().sweep();
+      }
+    }
   }
 
   DeviceSet devices_;
@@ -147,15 +147,29 @@ class Server {
   asio::steady_timer timer_{events_};
 };
 
+void run_server(const std::vector<std::string>& arguments) {
+  if (arguments.size() != 4 || arguments[1] != std::to_string(kProtocolVersion)) {
+    log_line("this program is started by the pg_offload library of the same version");
+    std::_Exit(kExitOtherVersion);
+  }
+  // The end of the pipe would not reach a process that is stopped or stuck.
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  const SharedMapping ledger(Descriptor(ChildProcess::kExtra), sizeof(Ledger));
+  journal::open(*reinterpret_cast<Ledger*>(ledger.bytes().data()));
+  point_driver_caches_at_runtime_folder();
+  limit_cpu_threads(std::stoul(arguments[3]));
+  prepare_for_many_requests();
+  Server(arguments[2]).run();
+}
+
 }  // namespace
 }  // namespace offload
 
-int main() {
+int main(int count, char** arguments) {
   try {
     std::signal(SIGPIPE, SIG_IGN);
-    offload::point_driver_caches_at_runtime_folder();
-    offload::prepare_for_many_requests();
-    offload::Server().run();
+    if (std::string_view(arguments[0]) == offload::kBuilderName) offload::serve_builds();
+    offload::run_server({arguments, arguments + count});
   } catch (const std::exception& error) {
     offload::log_line(error.what());
   }

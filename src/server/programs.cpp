@@ -1,70 +1,72 @@
 #include "server/programs.h"
 
+#include <xxhash.h>
+
 #include <algorithm>
 
-#include "columns/chunk.h"
+#include "server/journal.h"
 #include "server/kernel_interface.h"
-#include "server/launch.h"
-#include "support/error.h"
-#include "support/format.h"
 
 namespace offload {
-
-extern const char* const kKernelLibrary;
-
 namespace {
 
 constexpr size_t kMaxPrograms = 512;
+constexpr size_t kMaxFingerprints = 8192;
+constexpr long kMaxBuildsUnderWay = 32;
+// The cause of a failure may pass, as when a helper was killed.
+constexpr uint64_t kRetryNs = 10'000'000'000;
+constexpr const char* kLibraryKernels =
+    "merge_groups insert_groups sample_groups select_groups survey_keys index_rows";
 
-std::string with_library(const std::string& source) {
-  return format_text(
-      "#define ADDRESS_OFFSET_BITS {}\n#define GPU_TASK_ROWS {}\n#define CHUNK_HEADER_BYTES {}\n"
-      "#define MAX_DICTIONARY_ENTRIES {}\n#define NULL_ENTRY {}U\n#define UNSURE_ENTRY {}U\n"
-      "#define TEXT_SLACK {}\n#define KEY_MASK {}L\n#define MAX_JOINS {}\n"
-      "#define NULL_CELL ({}L)\n#define UNSURE_CELL ({}L)\n{}#line 1 \"generated\"\n{}",
-      kAddressOffsetBits, kGpuTaskRows, sizeof(ChunkHeader), kMaxDictionaryEntries, kNullEntry,
-      kUnsureEntry, kTextSlack, kKeyMask, kMaxJoins, kNullCell, kUnsureCell, kKernelLibrary,
-      source);
-}
-
-// A CPU driver finishes compiling at a kernel's first launch. This gets that over with.
-void warm_up(Lane lane, const BuiltProgram& built, const PipelineShape& pipeline,
-             const cl::Buffer& zeros) {
-  constexpr size_t kMoreThanAnyKernelReads = 1 << 16;
-  alignas(4096) ChunkHeader empty_chunk{};
-  const Task no_rows{};
-  const std::vector<uint64_t> addresses(kMoreThanAnyKernelReads);
-  const std::vector<int64_t> arguments(kMoreThanAnyKernelReads);
-  cl::Kernel kernel(built.program, "pipeline");
-  lane.stream(std::as_writable_bytes(std::span(&empty_chunk, 1)));
-  enqueue_launch(lane, kernel, built.shape, built.group_size,
-                 {{&no_rows, 1},
-                  addresses,
-                  arguments,
-                  {},
-                  std::vector(3 * pipeline.joins, zeros),
-                  {zeros, 1, 1}});
-  lane.finish();
-}
-
-bool is_finished(const std::shared_future<BuiltProgram>& program) {
-  return program.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+bool has_failed(const std::shared_future<BuiltProgram>& program) {
+  try {
+    if (is_finished(program)) program.get();
+    return false;
+  } catch (const std::exception&) {
+    return true;
+  }
 }
 
 }  // namespace
 
-std::shared_future<BuiltProgram> ProgramCache::get(const std::string& source, KernelShape shape,
-                                                   const PipelineShape& pipeline) {
+bool is_finished(const std::shared_future<BuiltProgram>& program) {
+  return program.valid() && program.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+}
+
+std::shared_future<BuiltProgram> ProgramCache::get(const OpenScan& scan) {
   const std::lock_guard lock(mutex_);
-  auto found = entries_.find(source);
+  auto found = entries_.find(scan.source);
+  if (found != entries_.end() && found->second.age.nanoseconds() > kRetryNs &&
+      has_failed(found->second.program))
+    entries_.erase(std::exchange(found, entries_.end()));
   if (found == entries_.end()) {
+    const auto is_under_way = [](const auto& entry) { return !is_finished(entry.second.program); };
+    if (!scan.wait_for_build && std::ranges::count_if(entries_, is_under_way) >= kMaxBuildsUnderWay)
+      return {};
     if (entries_.size() >= kMaxPrograms) forget_oldest();
-    auto program =
-        std::async(std::launch::async, &ProgramCache::build, this, source, shape, pipeline);
-    found = entries_.emplace(source, Entry{program.share(), 0}).first;
+    const bool has_sink = scan.pipeline.groups.words != 0 || scan.pipeline.rows.words != 0;
+    auto program = std::async(std::launch::async, &ProgramCache::build, this, scan.source,
+                              scan.shape, has_sink);
+    found = entries_.emplace(scan.source, Entry{program.share(), 0}).first;
   }
   found->second.last_use = ++clock_;
+  if (scan.fingerprint != 0 && !planned(scan.fingerprint).is_built)
+    planned(scan.fingerprint).program = found->second.program;
   return found->second.program;
+}
+
+ProgramCache::Planned& ProgramCache::planned(uint64_t fingerprint) {
+  if (planned_.size() >= kMaxFingerprints && !planned_.contains(fingerprint))
+    planned_.erase(planned_.begin());
+  return planned_[fingerprint];
+}
+
+ProgramState ProgramCache::look_up(uint64_t fingerprint, int64_t statement) {
+  const std::lock_guard lock(mutex_);
+  Planned& entry = planned(fingerprint);
+  if (std::exchange(entry.last_statement, statement) != statement) ++entry.times;
+  if (is_finished(entry.program)) entry.is_built = !has_failed(std::exchange(entry.program, {}));
+  return {entry.is_built, entry.times};
 }
 
 void ProgramCache::forget_oldest() {
@@ -75,51 +77,43 @@ void ProgramCache::forget_oldest() {
   if (is_finished(oldest->second.program)) entries_.erase(oldest);
 }
 
-cl::Program ProgramCache::compile(const std::string& source, const char* options) const {
-  cl::Program program(context_, with_library(source));
-  try {
-    const bool detects_races = device_.getInfo<CL_DEVICE_NAME>().starts_with("Oclgrind");
-    program.build({device_}, format_text("-cl-std=CL1.2 -w {} {}", options,
-                                         detects_races ? "-DONLY_ATOMIC_ACCESS" : "")
-                                 .c_str());
-  } catch (const cl::BuildError& error) {
-    const auto logs = error.getBuildLog();
-    throw DeviceError({sqlstate::kSystemError, "could not build the kernel for a scan",
-                       logs.empty() ? describe(error) : logs.front().second});
-  }
-  return program;
-}
-
 size_t ProgramCache::gpu_group_size(const cl::Kernel& kernel) const {
   return std::min(kGpuGroupSize, kernel.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(device_));
 }
 
-BuiltProgram ProgramCache::build(const std::string& source, KernelShape shape,
-                                 const PipelineShape& pipeline) {
+BuiltProgram ProgramCache::build(const std::string& source, KernelShape shape, bool has_sink) {
+  const uint64_t id = XXH3_64bits(source.data(), source.size()) | 1;
+  if (journal::is_set_aside(id)) {
+    throw DeviceError({sqlstate::kSystemError, "the kernel for a scan has been set aside",
+                       "It was running at several crashes of the compute server."});
+  }
+  std::future<void> rest;
+  if (has_sink) rest = std::async(std::launch::async, [this] { library(); });
   const bool is_cpu = device_.getInfo<CL_DEVICE_TYPE>() == CL_DEVICE_TYPE_CPU;
   BuiltProgram built{
-      compile(source, is_cpu && shape == KernelShape::Gpu ? "-DGPU_SHAPE_ON_CPU" : ""), shape, 1};
+      compiler_.build(source, "", is_cpu && shape == KernelShape::Gpu ? "-DGPU_SHAPE_ON_CPU" : ""),
+      shape, 1, id};
   if (shape == KernelShape::Gpu)
     built.group_size = gpu_group_size(cl::Kernel(built.program, "pipeline"));
-  if (pipeline.groups.words != 0 || pipeline.rows.words != 0) library();
-  std::array<uint64_t, 256> zeros{};
-  warm_up(Lane(context_, device_), built, pipeline,
-          cl::Buffer(context_, CL_MEM_COPY_HOST_PTR, sizeof zeros, zeros.data()));
+  if (has_sink) rest.get();
   return built;
 }
 
 const Library& ProgramCache::library() {
   const std::lock_guard lock(library_mutex_);
-  if (library_.program() != nullptr) return library_;
-  Library built{compile("", "-DBUILD_LIBRARY_KERNELS")};
-  if (device_.getInfo<CL_DEVICE_TYPE>() != CL_DEVICE_TYPE_CPU) {
-    std::vector<cl::Kernel> kernels;
-    built.program.createKernels(&kernels);
-    built.group_size = kGpuGroupSize;
-    for (const cl::Kernel& kernel : kernels)
-      built.group_size = std::min(built.group_size, gpu_group_size(kernel));
-  }
-  return library_ = built;
+  if (library_.program() == nullptr) library_ = build_library("", kLibraryKernels);
+  return library_;
+}
+
+Library ProgramCache::build_library(const std::string& source, const std::string& names) const {
+  Library built{compiler_.build(source, names, "")};
+  if (device_.getInfo<CL_DEVICE_TYPE>() == CL_DEVICE_TYPE_CPU) return built;
+  std::vector<cl::Kernel> kernels;
+  built.program.createKernels(&kernels);
+  built.group_size = kGpuGroupSize;
+  for (const cl::Kernel& kernel : kernels)
+    built.group_size = std::min(built.group_size, gpu_group_size(kernel));
+  return built;
 }
 
 Grid Library::grid_for(size_t count) const {

@@ -1,6 +1,7 @@
 #include "server/residency.h"
 
 #include <algorithm>
+#include <cmath>
 #include <filesystem>
 
 namespace offload {
@@ -14,6 +15,21 @@ bool is_gone(const std::string& file) {
   std::error_code failure;
   return std::filesystem::file_size(file, failure) == 0 ||
          failure == std::errc::no_such_file_or_directory;
+}
+
+// Each query counts for less as it ages.
+double note_demand(const TableUse& use, int64_t statement) {
+  constexpr double kFadingMicroseconds = 600e6;
+  std::optional<double> least;
+  for (const auto& column : use.columns) {
+    if (statement > column->last_wanted)
+      column->demand =
+          1 +
+          column->demand * std::exp((std::exchange(column->last_wanted, statement) - statement) /
+                                    kFadingMicroseconds);
+    least = std::min(column->demand, least.value_or(column->demand));
+  }
+  return least.value_or(0);
 }
 
 Offer make_offer(const TableUse& use, const Piece& piece, const SegmentState& segment,
@@ -66,6 +82,8 @@ Offers Residency::find(const TableUse& use, const FindResident& request,
   found.offers.reserve(request.segments.size());
   ColumnSet hit;
   const std::lock_guard lock(mutex_);
+  found.demand = note_demand(use, request.wanted_at);
+  found.has_room = !use.table->was_refused || arena_.has_room();
   for (const SegmentState& segment : request.segments) {
     if (use.use != 0) use.table->tidy(segment);
     for (const PieceVersion& piece : use.table->pieces(segment.first_block)) {
@@ -90,6 +108,7 @@ std::vector<std::shared_ptr<Allocation>> Residency::admit(const TableUse& use,
   for (const size_t bytes : sizes) {
     std::shared_ptr<Allocation> allocation = arena_.allocate(bytes);
     if (!allocation) allocation = allocate_by_evicting(use, bytes);
+    use.table->was_refused = !allocation;
     if (!allocation) return {};
     allocations.push_back(std::move(allocation));
   }
@@ -126,6 +145,11 @@ void Residency::edit(const TableUse& use, const PieceRows& rows,
 std::array<cl::Buffer, kMemories> Residency::buffers() {
   const std::lock_guard lock(mutex_);
   return arena_.buffers();
+}
+
+size_t Residency::reserved_bytes() {
+  const std::lock_guard lock(mutex_);
+  return arena_.reserved_bytes();
 }
 
 void Residency::set_budget(size_t bytes) {

@@ -39,6 +39,7 @@ class Residency {
   std::array<cl::Buffer, kMemories> buffers();
 
   void set_budget(size_t bytes);
+  size_t reserved_bytes();
   // Frees what belongs to files that are gone, or lies outside a lowered budget.
   void sweep();
   uint64_t evict(const std::string& file);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "server/journal.h"
+
 namespace offload {
 namespace {
 
@@ -80,6 +82,7 @@ bool ResidentTable::evict(const std::function<bool(const ResidentChunk&)>& is_vi
       if (version.use_count() > 1 || std::ranges::none_of(version->chunks, is_victim)) continue;
       apply(version, [&](Piece& piece) { std::erase_if(piece.chunks, is_victim); });
       has_freed = true;
+      ++journal::ledger().evictions;
     }
     std::erase(segment->second, nullptr);
     if (has_freed && is_enough()) return true;
@@ -97,7 +100,8 @@ int64_t ResidentTable::oldest_use() const {
 
 bool ResidentTable::forget_columns_unused_since(int64_t use) {
   std::erase_if(columns_, [&](const auto& entry) {
-    return entry.second.use_count() == 1 && entry.second->last_use < use;
+    return entry.second.use_count() == 1 &&
+           std::max(entry.second->last_use, entry.second->last_wanted) < use;
   });
   return !columns_.empty();
 }

@@ -41,6 +41,7 @@ class ResidentTable {
 
   uint32_t database = 0;
   uint32_t relation = 0;
+  bool was_refused = false;  // memory, when it last asked
 
  private:
   static void apply(PieceVersion& version, const Edit& change);

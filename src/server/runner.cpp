@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "columns/arguments.h"
+#include "server/journal.h"
 #include "server/require.h"
 #include "server/sinks.h"
 #include "support/stopwatch.h"
@@ -11,8 +12,9 @@
 namespace offload {
 namespace {
 
-// A launch cannot be cancelled. Only a join that fans out makes its length hard to foresee.
-constexpr uint64_t kLaunchNs = 20'000'000;
+// A launch can be neither cancelled nor overtaken.
+constexpr uint64_t kLaunchNs = 100'000'000;
+constexpr uint64_t kBusyLaunchNs = 20'000'000;
 constexpr size_t kMaxLaunchGrowth = 8;
 
 // Widens each entry to all the rows from its first to its last, and returns the tasks without them.
@@ -47,10 +49,11 @@ std::vector<Task> without_rechecks(const std::vector<Task>& tasks,
 
 Runner::Runner(Device& device, const OpenScan& request, const BuiltProgram& program,
                std::function<bool()> is_abandoned)
-    : kernel_(program.program, "pipeline"),
-      shape_(program.shape),
-      group_size_(program.group_size),
-      is_abandoned_(std::move(is_abandoned)) {
+    : device_(device),
+      program_(program),
+      kernel_(program.program, "pipeline"),
+      is_abandoned_(std::move(is_abandoned)),
+      least_tasks_(size_t{4} * device.info().compute_units) {
   const PipelineShape& pipeline = request.pipeline;
   require(request.joins.size() == pipeline.joins, "A join has no table.");
   for (const JoinTableId id : request.joins) {
@@ -58,7 +61,11 @@ Runner::Runner(Device& device, const OpenScan& request, const BuiltProgram& prog
     require(table.is_indexed(), "A join's table is not complete.");
     fans_out_ = fans_out_ || table.fans_out();
   }
-  if (fans_out_) most_tasks_ = size_t{4} * device.info().compute_units;
+  // How long a join that fans out takes depends on its tables more than on its kernel.
+  const uint64_t task_ns = *program.task_ns;
+  paced_tasks_ = fans_out_      ? least_tasks_
+                 : task_ns == 0 ? 4 * least_tasks_
+                                : tasks_in_time(task_ns);
 
   require(request.top.count <= kMaxTopRows && request.top.rank_words <= kMaxRankWords,
           "Too many top rows are wanted.");
@@ -76,6 +83,19 @@ Runner::Runner(Device& device, const OpenScan& request, const BuiltProgram& prog
   }
 }
 
+size_t Runner::tasks_in_time(uint64_t task_ns) const {
+  return std::max<size_t>(fans_out_ ? 1 : least_tasks_,
+                          (device_.turnstile().is_busy() ? kBusyLaunchNs : kLaunchNs) / task_ns);
+}
+
+// A short launch is mostly overhead, and says little about a long one.
+void Runner::pace(size_t tasks, uint64_t nanoseconds) {
+  served_ns_ += nanoseconds;
+  if (tasks < paced_tasks_ && nanoseconds < kBusyLaunchNs) return;
+  *program_.task_ns = nanoseconds / tasks + 1;
+  paced_tasks_ = std::min(tasks_in_time(nanoseconds / tasks + 1), kMaxLaunchGrowth * paced_tasks_);
+}
+
 void Runner::run(Lane& lane, std::vector<Task> tasks, Launch launch, JobState& job) {
   require(job.request.arguments.size() >= argument_words_, "The threshold has no arguments.");
   std::unique_lock<std::mutex> filling;
@@ -85,20 +105,27 @@ void Runner::run(Lane& lane, std::vector<Task> tasks, Launch launch, JobState& j
   if (sink_) sink_->arrange(tasks);
 
   for (std::span<const Task> rest = tasks; !rest.empty();) {
-    const size_t count =
-        std::min({rest.size(), most_tasks_, sink_ ? sink_->useful_tasks() : SIZE_MAX});
+    const size_t count = std::min(
+        {rest.size(), most_tasks_, paced_tasks_, sink_ ? sink_->useful_tasks() : SIZE_MAX});
+    const Turnstile::Turn turn = device_.turnstile().enter(served_ns_);
+    if (is_abandoned_())
+      throw DeviceError({sqlstate::kConnectionFailure, "the backend has hung up"});
     const Stopwatch elapsed;
-    if (!run_launch(lane, {rest.begin(), rest.begin() + count}, launch, job)) {
+    journal::Running running(program_.id);
+    bool has_room = false;
+    try {
+      has_room = run_launch(lane, {rest.begin(), rest.begin() + count}, launch, job);
+    } catch (const cl::Error& error) {
+      if (!is_out_of_memory(error)) running.blame();
+      throw;
+    }
+    if (!has_room) {
       if (count == 1) throw TooLarge{};
       most_tasks_ = (count + 3) / 4;
       continue;
     }
     rest = rest.subspan(count);
-    if (fans_out_ && count == most_tasks_)
-      most_tasks_ = std::clamp<size_t>(count * kLaunchNs / (elapsed.nanoseconds() + 1),
-                                       (count + 1) / 2, kMaxLaunchGrowth * count);
-    if (!rest.empty() && is_abandoned_())
-      throw DeviceError({sqlstate::kConnectionFailure, "the backend has hung up"});
+    pace(count, elapsed.nanoseconds());
   }
   if (sink_) sink_->finish_job(lane, job);
 }
@@ -115,7 +142,7 @@ bool Runner::run_launch(Lane& lane, std::vector<Task> tasks, Launch& launch, Job
     }
     launch.tasks = tasks;
     launch.arguments = arguments;
-    enqueue_launch(lane, kernel_, shape_, group_size_, launch);
+    enqueue_launch(lane, kernel_, program_.shape, program_.group_size, launch);
     if (sink_) sink_->follow(lane);
 
     std::vector<MatchEntry> entries;

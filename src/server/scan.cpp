@@ -1,6 +1,7 @@
 #include "server/scan.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "server/matches.h"
 #include "server/require.h"
@@ -62,21 +63,28 @@ struct Scan::Work {
 Scan::Scan(Device& device, OpenScan request, std::function<bool()> is_abandoned)
     : device_(device), request_(std::move(request)), is_abandoned_(std::move(is_abandoned)) {
   require(request_.pipeline.joins <= kMaxJoins, "The scan has too many joins.");
-  if (!request_.source.empty())
-    program_ = device.programs().get(request_.source, request_.shape, request_.pipeline);
   add_table(request_.table);
+  if (has_kernel()) ++tallies().row().open_scans;
 }
 
 Scan::~Scan() {
+  if (has_kernel()) --tallies().row().open_scans;
   if (buffer_) device_.stream_buffers().give_back(std::move(buffer_));
 }
 
-bool Scan::is_ready(bool wait) {
-  if (!program_.valid()) return true;
-  if (!wait && program_.wait_for(std::chrono::seconds(0)) != std::future_status::ready)
-    return false;
+ProgramState Scan::program_state(bool wait) {
+  if (!has_kernel())
+    return request_.fingerprint == 0
+               ? ProgramState{true}
+               : device_.programs().look_up(request_.fingerprint, request_.statement);
+  if (!program_.valid()) program_ = device_.programs().get(request_);
+  const bool was_built = is_finished(program_);
+  // A request that only starts a build has no statement.
+  if (!std::exchange(has_waited_, true) && request_.statement != 0 && (was_built || !wait))
+    tallies().add(was_built ? Tally::ProgramHits : Tally::NotBuilt);
+  if (!program_.valid() || (!wait && !was_built)) return {false};
   program_.get();
-  return true;
+  return {true};
 }
 
 void Scan::add_table(const std::optional<CachedTable>& table) {
@@ -112,7 +120,7 @@ const Piece& Scan::pinned(PieceHandle handle) const {
 }
 
 JobResult Scan::run(RunJob job) {
-  require(is_ready(false), "The kernel is not built.");
+  require(!has_kernel() || is_finished(program_), "The kernel is not built.");
   const auto [begin, end] = streamed_extent(job);
   require(begin == end || buffer_, "The scan has no stream buffer.");
   for (const Confirmation& confirmation : job.confirmations) confirm(confirmation);
@@ -136,6 +144,7 @@ JobResult Scan::run(RunJob job) {
                    {.addresses = work.addresses, .memories = device_.residency().buffers()}, state);
   } catch (const TooLarge&) {
     is_too_large_ = true;
+    tallies().add(Tally::OutOfMemory);
   }
   for (Batch& batch : job.batches) {
     if (batch.role != BatchRole::Transient) keep(*lane, batch, begin);
@@ -147,7 +156,19 @@ JobResult Scan::run(RunJob job) {
   state.result.transfer_ns = times.transfer_ns;
   state.result.kernel_ns = times.kernel_ns;
   state.result.matches = locate_matches(std::move(state.entries), work.layouts);
+  count(state.result, end - begin);
   return std::move(state.result);
+}
+
+void Scan::count(const JobResult& result, size_t streamed_bytes) const {
+  uint64_t rechecks = 0;
+  for (const MatchGroup& group : result.matches) rechecks += std::popcount(group.rechecks);
+  tallies().add(Tally::Rechecks, rechecks);
+  tallies().add(Tally::Rows, std::accumulate(result.rows.begin(), result.rows.end(), uint64_t{0}));
+  tallies().add(Tally::BytesIn, streamed_bytes);
+  tallies().add(Tally::BytesOut, std::span(result.matches).size_bytes() +
+                                     std::span(result.words).size_bytes() + result.heap.size());
+  tallies().add(Tally::KernelNs, result.kernel_ns);
 }
 
 void Scan::confirm(const Confirmation& confirmation) {

@@ -17,19 +17,23 @@ class Scan {
   ~Scan();
 
   // Throws what the build threw, if it failed.
-  bool is_ready(bool wait);
+  ProgramState program_state(bool wait);
+  [[nodiscard]] Tallies tallies() const { return device_.tallies(); }
+  [[nodiscard]] bool has_kernel() const { return !request_.source.empty(); }
   void add_table(const std::optional<CachedTable>& table);
   const StreamBuffer& lease_buffer(uint64_t last_id);
   // In the table that was added last.
   Offers find_resident(const FindResident& request);
   [[nodiscard]] const Piece& pinned(PieceHandle handle) const;
   JobResult run(RunJob job);
+  [[nodiscard]] int64_t statement() const { return request_.statement; }
 
  private:
   struct Work;
 
   [[nodiscard]] const TableUse& table(uint32_t index) const;
   void confirm(const Confirmation& confirmation);
+  void count(const JobResult& result, size_t streamed_bytes) const;
   void add_resident(Work& work, const PieceUse& use) const;
   void add_streamed(Work& work, const Batch& batch, size_t stream_begin) const;
   void keep(Lane& lane, Batch& batch, size_t stream_begin);
@@ -37,9 +41,10 @@ class Scan {
   Device& device_;
   OpenScan request_;
   std::function<bool()> is_abandoned_;
-  std::shared_future<BuiltProgram> program_;  // not valid if the scan has no kernel
+  std::shared_future<BuiltProgram> program_;
   std::optional<Runner> runner_;
   bool is_too_large_ = false;
+  bool has_waited_ = false;
   std::unique_ptr<StreamBuffer> buffer_;
   std::deque<std::optional<TableUse>> tables_;
   std::vector<PieceVersion> pinned_;

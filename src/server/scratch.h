@@ -34,6 +34,10 @@ class ScratchPool {
   Scratch take(size_t bytes);
   [[nodiscard]] size_t largest() const { return largest_; }
   void free_idle();
+  size_t allocated() {
+    const std::lock_guard lock(mutex_);
+    return allocated_;
+  }
 
  private:
   struct Idle {

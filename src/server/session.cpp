@@ -1,4 +1,9 @@
 #include "server/session.h"
+
+#include <unistd.h>
+
+#include <fstream>
+#include "server/journal.h"
 #include "server/require.h"
 
 namespace offload {
@@ -7,17 +12,42 @@ Session::Answer Session::answer(Request request) {
   try {
     return std::visit([this](auto& message) { return handle(std::move(message)); }, request);
   } catch (const Error& error) {
-    return {error.report()};
+    return fail(error.report(), Tally::DeviceFailed);
   } catch (const cl::Error& error) {
-    if (is_out_of_memory(error)) {
-      return {
-          Report{sqlstate::kOutOfMemory, "OpenCL device is out of memory", describe(error) + "."}};
-    }
-    return {Report{sqlstate::kSystemError, "OpenCL device failed", describe(error) + "."}};
+    if (is_out_of_memory(error))
+      return fail({sqlstate::kOutOfMemory, "OpenCL device is out of memory", describe(error) + "."},
+                  Tally::OutOfMemory);
+    Answer last = fail({sqlstate::kSystemError, "OpenCL device failed", describe(error) + "."},
+                       Tally::DeviceFailed);
+    last.is_fatal = true;
+    return last;
   } catch (const std::exception& error) {
-    return {
-        Report{sqlstate::kSystemError, "compute server failed", std::string(error.what()) + "."}};
+    return fail({sqlstate::kSystemError, "compute server failed", std::string(error.what()) + "."},
+                Tally::DeviceFailed);
   }
+}
+
+Session::Answer Session::fail(Report report, Tally cause) {
+  if (!is_abandoned_()) {
+    if (scan_) scan_->tallies().add(cause);
+    journal::keep_error(report.message + ": " + report.detail);
+  }
+  return {std::move(report)};
+}
+
+Session::Answer Session::handle(const GetStatus& request) {
+  if (request.resets_stats) journal::reset_stats();
+  ServerStatus status{getpid()};
+  journal::describe(status);
+  std::ifstream("/proc/self/statm") >> status.memory_bytes >> status.memory_bytes;
+  status.memory_bytes *= getpagesize();
+  for (const auto& device : devices_.usable()) {
+    status.cache_bytes += device->residency().reserved_bytes();
+    status.scratch_bytes += device->scratch().allocated();
+    std::ranges::copy(device->tallies().row().counts,
+                      status.devices.emplace_back(DeviceStats{device->info().id}).counts.begin());
+  }
+  return {std::move(status)};
 }
 
 Session::Answer Session::handle(const ListDevices& /*request*/) {
@@ -26,7 +56,7 @@ Session::Answer Session::handle(const ListDevices& /*request*/) {
 
 Session::Answer Session::handle(const OpenScan& request) {
   if (!scan_) scan_.emplace(devices_.find(request.device), request, is_abandoned_);
-  return {ProgramState{scan_->is_ready(request.wait_for_build)}};
+  return {scan_->program_state(request.wait_for_build)};
 }
 
 Session::Answer Session::handle(const LeaseBuffer& /*request*/) {
@@ -35,7 +65,12 @@ Session::Answer Session::handle(const LeaseBuffer& /*request*/) {
   return {BufferLease{buffer.id()}, &buffer.file()};
 }
 
-Session::Answer Session::handle(RunJob request) { return {open_scan().run(std::move(request))}; }
+Session::Answer Session::handle(RunJob request) {
+  if (const int64_t statement = open_scan().statement();
+      statement != 0 && std::exchange(counted_statement_, statement) != statement)
+    open_scan().tallies().add(Tally::Queries);
+  return {open_scan().run(std::move(request))};
+}
 
 Session::Answer Session::handle(const FindResident& request) {
   return {open_scan().find_resident(request)};

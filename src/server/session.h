@@ -14,6 +14,7 @@ class Session {
   struct Answer {
     std::optional<Reply> reply;
     const Descriptor* attached = nullptr;
+    bool is_fatal = false;  // a driver that has failed is not trusted again
   };
 
   Session(const DeviceSet& devices, std::function<bool()> is_abandoned)
@@ -36,6 +37,8 @@ class Session {
   Answer handle(const CreateJoinTable& request);
   Answer handle(const IndexJoinTable& request);
   Answer handle(const DropJoinTables& request);
+  Answer handle(const GetStatus& request);
+  Answer fail(Report report, Tally cause);
   Scan& open_scan();
 
   const DeviceSet& devices_;
@@ -43,6 +46,7 @@ class Session {
   std::map<JoinTableId, std::pair<Device*, std::shared_ptr<JoinTable>>> join_tables_;
   std::optional<Scan> scan_;
   uint64_t last_buffer_id_ = 0;
+  int64_t counted_statement_ = 0;
 };
 
 }  // namespace offload

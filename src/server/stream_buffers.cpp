@@ -13,30 +13,31 @@ namespace {
 
 constexpr auto kMaxIdleTime = std::chrono::minutes(5);
 
-std::atomic<uint64_t> last_buffer_id;
+constexpr int kMaxBuffers = 256;
 
-Descriptor create_memory_file() {
-  Descriptor file(check_system_call(memfd_create("pg_offload", MFD_CLOEXEC | MFD_ALLOW_SEALING),
-                                    "memfd_create"));
-  check_system_call(ftruncate(file.get(), kStreamBufferBytes), "ftruncate");
-  // A file that shrank under its mapping would kill a backend with SIGBUS.
-  check_system_call(fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK), "fcntl");
-  return file;
-}
+std::atomic<uint64_t> last_buffer_id;
+std::atomic<int> live_buffers;
 
 }  // namespace
 
 StreamBuffer::StreamBuffer(const cl::CommandQueue* pin_with)
-    : id_(++last_buffer_id), file_(create_memory_file()), mapping_(file_, kStreamBufferBytes) {
-  if (pin_with == nullptr) return;
+    : id_(++last_buffer_id),
+      file_(create_memory_file(kStreamBufferBytes)),
+      mapping_(file_, kStreamBufferBytes) {
+  if (pin_with != nullptr) pin(*pin_with);
+  ++live_buffers;
+}
+
+void StreamBuffer::pin(const cl::CommandQueue& queue) {
   // OpenCL has no call to pin memory, but drivers do it for a host pointer that is mapped.
-  queue_ = *pin_with;
+  queue_ = queue;
   pinned_ = cl::Buffer(queue_.getInfo<CL_QUEUE_CONTEXT>(), CL_MEM_READ_ONLY | CL_MEM_USE_HOST_PTR,
                        bytes().size(), bytes().data());
   mapped_ = queue_.enqueueMapBuffer(pinned_, CL_TRUE, CL_MAP_WRITE, 0, bytes().size());
 }
 
 StreamBuffer::~StreamBuffer() {
+  --live_buffers;
   if (mapped_ != nullptr) {
     clEnqueueUnmapMemObject(queue_(), pinned_(), mapped_, 0, nullptr, nullptr);
     clFinish(queue_());
@@ -59,6 +60,8 @@ std::unique_ptr<StreamBuffer> StreamBufferPool::take(uint64_t last_id) {
       idle_.erase(chosen);
       return buffer;
     }
+    if (live_buffers >= kMaxBuffers)
+      throw DeviceError({sqlstate::kInsufficientResources, "too many scans are streaming at once"});
   }
   return std::make_unique<StreamBuffer>(pin_ ? &queue_ : nullptr);
 }

@@ -22,6 +22,8 @@ class StreamBuffer {
   [[nodiscard]] std::span<std::byte> bytes() const { return mapping_.bytes(); }
 
  private:
+  void pin(const cl::CommandQueue& queue);
+
   uint64_t id_;
   Descriptor file_;
   SharedMapping mapping_;

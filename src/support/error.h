@@ -39,6 +39,9 @@ class Error : public std::runtime_error {
   Report report_;
 };
 
+inline constexpr const char* kFallbackHint =
+    "With pg_offload.device = auto, the query would go on without the device.";
+
 // The device side failed. Nothing is wrong with the query, which can go on without it.
 class DeviceError : public Error {
  public:

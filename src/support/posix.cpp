@@ -1,5 +1,6 @@
 #include "support/posix.h"
 
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -31,6 +32,15 @@ long check_system_call(long result, const char* name) {
 
 Descriptor::~Descriptor() {
   if (number_ >= 0) close(number_);
+}
+
+Descriptor create_memory_file(size_t size) {
+  Descriptor file(check_system_call(memfd_create("pg_offload", MFD_CLOEXEC | MFD_ALLOW_SEALING),
+                                    "memfd_create"));
+  check_system_call(ftruncate(file.get(), size), "ftruncate");
+  // A file that shrank under its mapping would kill a backend with SIGBUS.
+  check_system_call(fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK), "fcntl");
+  return file;
 }
 
 SharedMapping::SharedMapping(const Descriptor& file, size_t size) {

@@ -28,6 +28,9 @@ class Descriptor {
   int number_ = -1;
 };
 
+// Memory with a descriptor, which takes no room in /dev/shm.
+Descriptor create_memory_file(size_t size);
+
 class SharedMapping {
  public:
   SharedMapping(const Descriptor& file, size_t size);

@@ -27,6 +27,10 @@ DEFAULT_SETTINGS: Settings = {
 }
 
 
+# A folder in which all clusters keep their programs, so that each kernel is built once.
+SHARED_PROGRAMS = "OFFLOAD_TEST_PROGRAMS"
+
+
 def pg_config(option: str) -> Path:
     return Path(subprocess.check_output(["pg_config", option], text=True).strip())
 
@@ -51,11 +55,13 @@ class Cluster:
         environment: Mapping[str, str] | None = None,
         keep: Path | None = None,
         primary: "Cluster | None" = None,
+        shares_programs: bool = True,
     ) -> None:
         self._settings = {**DEFAULT_SETTINGS, **(settings or {})}
         self._environment = dict(environment or {})
         self._kept = keep is not None
         self._primary = primary
+        self._programs = os.environ.get(SHARED_PROGRAMS) if shares_programs and not keep else None
         # PostgreSQL refuses to run as root.
         self._owner = pwd.getpwnam("nobody") if os.geteuid() == 0 else None
         self.folder = Path(tempfile.mkdtemp(prefix="pg_offload-cluster."))
@@ -69,6 +75,8 @@ class Cluster:
                 self._copy(self._primary)
             elif not (self.data / "PG_VERSION").exists():
                 self._initialize()
+            if self._programs:
+                self._share_programs(Path(self._programs))
             self.start()
         except BaseException:
             self.__exit__()
@@ -138,6 +146,13 @@ class Cluster:
         self._hand_over(self.data)
         options = ["--username=postgres", "--auth=trust", "--locale=C.UTF-8", "--no-sync"]
         self._run_as_owner("initdb", *options)
+
+    def _share_programs(self, shared: Path) -> None:
+        runtime = self.data / "pgsql_tmp_offload"
+        for folder in (shared, runtime):
+            folder.mkdir(mode=0o700, exist_ok=True)
+            self._hand_over(folder)
+        (runtime / "programs").symlink_to(shared)
 
     def _copy(self, primary: "Cluster") -> None:
         source = [f"--host={primary.folder}", "--username=postgres", "--checkpoint=fast"]

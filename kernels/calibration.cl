@@ -1,0 +1,46 @@
+// Kernels whose times give a device's speeds; see src/support/device_speeds.h. Each does one kind
+// of work for the numbers below `count`, and keeps a result so that the work is not optimised away.
+
+#define CALIBRATE(name, step)                                                                \
+  OUT_OF_LINE ulong name##_run(global const ulong* data, const ulong mask, ulong index,      \
+                               const ulong end, const ulong stride) {                        \
+    ulong total = 0;                                                                         \
+    if (stride == 1) {                                                                       \
+      for (; index < end; ++index) total += step(data, mask, index);                         \
+    }                                                                                        \
+    for (; index < end; index += stride) total += step(data, mask, index);                   \
+    return total;                                                                            \
+  }                                                                                          \
+  kernel void name(global ulong* data, const ulong mask, const ulong count) {                \
+    const ulong share = count / get_num_groups(0), first = share * get_group_id(0);          \
+    if (name##_run(data, mask, first + get_local_id(0), first + share, get_local_size(0)) == \
+        12345)                                                                               \
+      data[0] = 0;                                                                           \
+  }
+
+INLINE ulong read_word(global const ulong* data, const ulong mask, const ulong index) {
+  return data[index];
+}
+
+// Sixteen operations.
+INLINE ulong do_arithmetic(global const ulong* data, const ulong mask, const ulong index) {
+  ulong value = index;
+  FOR_EACH_WORD(round, 0, 4) value = (value ^ value >> 7) + (value < mask ? round : index);
+  return value;
+}
+
+INLINE ulong take_sine(global const ulong* data, const ulong mask, const ulong index) {
+  return as_ulong(sin((double)(index & 1023) * 0.01));
+}
+
+// Thirty-two bytes.
+INLINE ulong match_text(global const ulong* data, const ulong mask, const ulong index) {
+  const bytes memory = (bytes)data;
+  uint state = 0;
+  for (uint at = 0; at < 32; ++at) state = memory[state + memory[(index * 32 & mask) + at]];
+  return state;
+}
+
+INLINE ulong look_up_word(global const ulong* data, const ulong mask, const ulong index) {
+  return data[mix_key(mix_key(0, index), 0) & mask];
+}

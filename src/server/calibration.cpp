@@ -1,0 +1,77 @@
+#include "server/calibration.h"
+
+#include <bit>
+
+#include "support/stopwatch.h"
+
+namespace offload {
+namespace {
+
+constexpr const char* kCalibrationSource = R"(
+CALIBRATE(memory, read_word)
+CALIBRATE(arithmetic, do_arithmetic)
+CALIBRATE(maths, take_sine)
+CALIBRATE(matching, match_text)
+CALIBRATE(lookups, look_up_word)
+)";
+constexpr double kOperationsPerStep = 16;
+constexpr double kTextBytesPerStep = 32;
+// Larger than any cache.
+constexpr size_t kDataBytes = size_t{256} << 20;
+constexpr uint64_t kEnoughNs = 4'000'000;
+
+// Others use the machine too, so the best of several tries is the truest.
+double least_time(const auto& action) {
+  uint64_t least = UINT64_MAX;
+  for (int attempt = 0; attempt < 5; ++attempt) {
+    const Stopwatch elapsed;
+    action();
+    least = std::min(least, elapsed.nanoseconds());
+  }
+  return static_cast<double>(least);
+}
+
+}  // namespace
+
+DeviceSpeeds measure_speeds(Device& device) {
+  const Library calibration = device.programs().build_library(kCalibrationSource, "");
+  const cl::Buffer data(device.context(), CL_MEM_READ_WRITE,
+                        std::bit_floor(std::min(kDataBytes, device.scratch().largest())));
+  const cl_ulong words = data.getInfo<CL_MEM_SIZE>() / sizeof(cl_ulong);
+  const Device::LaneLease lane = device.lease_lane();
+  lane->clear(std::make_shared<ScratchBuffer>(ScratchBuffer{data}), words * sizeof(cl_ulong));
+  const Grid grid{std::bit_ceil(size_t{8} * device.info().compute_units), calibration.group_size};
+  const auto time_of = [&](const char* kernel, cl_ulong count) {
+    return least_time([&] {
+      std::array<std::byte, 8> result{};
+      lane->run(calibration.program, kernel, grid, data, words - 1, count);
+      lane->read(data, 0, result);
+    });
+  };
+
+  DeviceSpeeds speeds{.launch = time_of("memory", 0), .is_measured = true};
+  const auto beyond_launch = [&](double time) { return std::max(time - speeds.launch, time / 10); };
+  const auto step_time = [&](const char* kernel) {
+    for (cl_ulong count = 16 * grid.items();; count *= 8) {
+      if (const double time = time_of(kernel, count); time > kEnoughNs || count >> 36 != 0)
+        return beyond_launch(time) / count;
+    }
+  };
+  speeds.memory_byte = beyond_launch(time_of("memory", words)) / (words * sizeof(cl_ulong));
+  speeds.operation = step_time("arithmetic") / kOperationsPerStep;
+  speeds.maths_call = step_time("maths");
+  speeds.text_byte = step_time("matching") / kTextBytesPerStep;
+  speeds.lookup = step_time("lookups");
+  if (!device.info().is_gpu) return speeds;
+
+  std::unique_ptr<StreamBuffer> buffer = device.stream_buffers().take(0);
+  speeds.link_byte = least_time([&] {
+                       lane->stream(buffer->bytes());
+                       lane->finish();
+                     }) /
+                     kStreamBufferBytes;
+  device.stream_buffers().give_back(std::move(buffer));
+  return speeds;
+}
+
+}  // namespace offload

@@ -1,0 +1,40 @@
+// The server's use of the ledger: its figures, its last error, and which kernels crash it.
+#pragma once
+
+#include "protocol/supervision.h"
+
+namespace offload::journal {
+
+// Before anything else. Accounts for what the last server was doing when it ended.
+void open(Ledger& ledger);
+Ledger& ledger();
+
+// For one that a backend will report.
+void keep_error(const std::string& text);
+// Also goes to PostgreSQL's log.
+void note_error(const std::string& text);
+// Fills in what the ledger has of it, except the devices.
+void describe(ServerStatus& status);
+void reset_stats();
+
+// Returns false if a launch has run for so long that its driver must be stuck.
+bool beat();
+
+// Whether it was running at several crashes, the last of them lately.
+bool is_set_aside(uint64_t program);
+
+// Marks a program as running. If the server is to end for a device's failure, the mark stays.
+class Running {
+ public:
+  explicit Running(uint64_t program);
+  Running(const Running&) = delete;
+  Running& operator=(const Running&) = delete;
+  ~Running();
+
+  void blame() { slot_ = nullptr; }
+
+ private:
+  Ledger::Launch* slot_ = nullptr;
+};
+
+}  // namespace offload::journal

@@ -1,0 +1,49 @@
+#include "server/turnstile.h"
+
+namespace offload {
+namespace {
+
+// One runs while the other's results are read.
+constexpr int kPlaces = 2;
+// A long scan lets later ones pass for no longer than this.
+constexpr uint64_t kLongestYieldNs = 500'000'000;
+constexpr auto kLately = std::chrono::seconds(2);
+
+}  // namespace
+
+Turnstile::Turn Turnstile::enter(uint64_t served_ns) {
+  const Clock::time_point arrival = Clock::now();
+  std::unique_lock lock(mutex_);
+  if (inside_ > 0) last_meeting_ = arrival;
+  const auto own = deadlines_.insert(
+      arrival + std::chrono::nanoseconds(std::min(4 * served_ns, kLongestYieldNs)));
+  changed_.wait(lock, [&] { return inside_ < kPlaces && own == deadlines_.begin(); });
+  deadlines_.erase(own);
+  ++inside_;
+  wait_ns_ +=
+      (static_cast<double>(std::chrono::nanoseconds(Clock::now() - arrival).count()) - wait_ns_) /
+      16;
+  changed_.notify_all();
+  return {this, [](Turnstile* self) {
+            const std::lock_guard relock(self->mutex_);
+            --self->inside_;
+            self->changed_.notify_all();
+          }};
+}
+
+size_t Turnstile::waiting() {
+  const std::lock_guard lock(mutex_);
+  return deadlines_.size();
+}
+
+bool Turnstile::is_busy() {
+  const std::lock_guard lock(mutex_);
+  return Clock::now() - last_meeting_ < kLately;
+}
+
+double Turnstile::typical_wait_ns() {
+  const std::lock_guard lock(mutex_);
+  return Clock::now() - last_meeting_ < kLately ? wait_ns_ : 0;
+}
+
+}  // namespace offload

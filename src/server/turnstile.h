@@ -1,0 +1,33 @@
+// Takes a device's launches in a fair order: a scan that has had less of its time goes first.
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <memory>
+#include <set>
+
+namespace offload {
+
+class Turnstile {
+ public:
+  // Waits for a turn, which lasts as long as the result.
+  using Turn = std::unique_ptr<Turnstile, void (*)(Turnstile*)>;
+  Turn enter(uint64_t served_ns);
+
+  // Whether launches have lately met here.
+  bool is_busy();
+  double typical_wait_ns();
+  size_t waiting();
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::multiset<Clock::time_point> deadlines_;
+  int inside_ = 0;
+  Clock::time_point last_meeting_;
+  double wait_ns_ = 0;
+};
+
+}  // namespace offload
