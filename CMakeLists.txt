@@ -1,8 +1,10 @@
 cmake_minimum_required(VERSION 3.22)
-project(pg_offload VERSION 0.1 LANGUAGES CXX)
+project(pg_offload VERSION 0.1 LANGUAGES CXX
+        DESCRIPTION "Runs scans, joins and aggregates on a GPU or CPU OpenCL device")
 
 option(PG_OFFLOAD_WERROR "Treat compiler warnings as errors" OFF)
 option(PG_OFFLOAD_TESTS "Build the unit tests" OFF)
+set(PG_OFFLOAD_SANITIZE "" CACHE STRING "The value for -fsanitize, if any")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -16,6 +18,10 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
                     $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
                     $<$<BOOL:${PG_OFFLOAD_WERROR}>:-Werror>)
+if(PG_OFFLOAD_SANITIZE)
+  add_compile_options(-fsanitize=${PG_OFFLOAD_SANITIZE} -fno-sanitize-recover=all -O1 -g1)
+  add_link_options(-fsanitize=${PG_OFFLOAD_SANITIZE})
+endif()
 
 find_program(PG_CONFIG pg_config REQUIRED DOC "pg_config of the PostgreSQL to build for")
 foreach(item version includedir-server pkglibdir sharedir)
@@ -32,8 +38,10 @@ add_subdirectory(src)
 
 install(TARGETS pg_offload pg_offload_server DESTINATION ${pg_pkglibdir})
 install(DIRECTORY sql/install/ DESTINATION ${pg_sharedir}/extension)
+include(src/packaging/packages.cmake)
 
 if(PG_OFFLOAD_TESTS)
   enable_testing()
   add_subdirectory(test/unit)
+  add_subdirectory(test/faults)
 endif()

@@ -141,6 +141,17 @@ INLINE bounded bounded_cbrt(const bounded a, bool* unsure) {
   return settle(root, fabs(root) * spread_near_pole(a.error, fabs(a.value), unsure), unsure);
 }
 
+// Declares `sum`, a power series in x that starts with 1. `ratio` is that of the nth coefficient to
+// the one before, and the compiler works them out. Fusing a step only makes it more exact.
+#define SUM_SERIES(sum, x, last, ratio)                                                      \
+  double coefficients[last + 1] = {1}, sum = 0;                                              \
+  _Pragma("unroll") for (int n = 1; n <= last; ++n) coefficients[n] =                        \
+      coefficients[n - 1] * (ratio);                                                         \
+  {                                                                                          \
+    _Pragma("OPENCL FP_CONTRACT ON") _Pragma("unroll") for (int n = last; n >= 0; --n) sum = \
+        sum * x + coefficients[n];                                                           \
+  }
+
 // The sine and arcsine are series, because a CPU driver's own are calls that stop a loop from
 // vectorising. Each series is cut where its remainder falls below one ULP.
 INLINE bounded bounded_sin(const bounded a, bool* unsure) {
@@ -148,9 +159,7 @@ INLINE bounded bounded_sin(const bounded a, bool* unsure) {
   const double shifted = a.value * M_1_PI + 0x1.8p52;
   const double reduced = a.value - (shifted - 0x1.8p52) * M_PI;
   const double square = reduced * reduced;
-  double series = 1;
-#pragma unroll
-  for (int n = 10; n > 0; --n) series = 1 - square * (1.0 / (2 * n * (2 * n + 1))) * series;
+  SUM_SERIES(series, square, 10, -1.0 / (2 * n * (2 * n + 1)))
   *unsure |= !(fabs(a.value) < 1e12);
   const double sine = as_double(as_ulong(reduced * series) ^ as_ulong(shifted) << 63);
   // The reduction is off by less than two ULPs of the angle.
@@ -173,11 +182,7 @@ INLINE bounded bounded_asin(const bounded a, bool* unsure) {
   const double magnitude = fabs(a.value);
   const bool reflected = magnitude > 0.5;
   const double square = reflected ? (1 - magnitude) * 0.5 : magnitude * magnitude;
-  double series = 1;
-#pragma unroll
-  for (int n = 22; n > 0; --n) {
-    series = 1 + square * ((2.0 * n - 1) * (2 * n - 1) / (2 * n * (2 * n + 1))) * series;
-  }
+  SUM_SERIES(series, square, 22, (2.0 * n - 1) * (2 * n - 1) / (2 * n * (2 * n + 1)))
   const double angle = reflected ? M_PI_2 - 2 * sqrt(square) * series : magnitude * series;
   // The slope is at most 1 / sqrt(1 - |x|).
   const double distance = 1 - magnitude;

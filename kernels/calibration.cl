@@ -6,7 +6,7 @@
                                const ulong end, const ulong stride) {                        \
     ulong total = 0;                                                                         \
     if (stride == 1) {                                                                       \
-      for (; index < end; ++index) total += step(data, mask, index);                         \
+      IN_LANES for (; index < end; ++index) total += step(data, mask, index);                \
     }                                                                                        \
     for (; index < end; index += stride) total += step(data, mask, index);                   \
     return total;                                                                            \
@@ -30,7 +30,9 @@ INLINE ulong do_arithmetic(global const ulong* data, const ulong mask, const ulo
 }
 
 INLINE ulong take_sine(global const ulong* data, const ulong mask, const ulong index) {
-  return as_ulong(sin((double)(index & 1023) * 0.01));
+  bool unsure = false;
+  const bounded sine = bounded_sin(bounded_of((int)index * 1e-6), &unsure);
+  return as_ulong(sine.value + sine.error) + unsure;
 }
 
 // Thirty-two bytes.

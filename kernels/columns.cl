@@ -42,6 +42,11 @@ INLINE integer_cell integer_at(const integer_column column, const uint row) {
   return integer_cell_of(column, column.base + code_at(column.codes, column.width, row));
 }
 
+// A value with its state, as one word.
+INLINE long encode_cell(const long value, const bool null, const bool unsure) {
+  return unsure ? UNSURE_CELL : null ? NULL_CELL : value == NULL_CELL ? UNSURE_CELL : value;
+}
+
 // A view of stored bytes, of which TEXT_SLACK more can be read. lower() and upper() change no byte
 // but set one of the last two fields, so read a text only through the routines of text.cl.
 typedef struct {
@@ -106,8 +111,9 @@ INLINE test_cell unpack_test(const uchar packed) {
   return (test_cell){(packed & 1) != 0, (packed & 2) != 0, (packed & 4) != 0};
 }
 
-#define FILL_MEMO(memo, test, column, first, step)                                     \
-  for (uint entry = first; column.width != 0 && entry < column.entries; entry += step) \
+#define FILL_MEMO(memo, test, column)                                             \
+  for (uint entry = get_local_id(0); column.width != 0 && entry < column.entries; \
+       entry += get_local_size(0))                                                \
   memo[entry] = test(arguments, text_entry(column, entry))
 
 #define TEST_AT(memo, test, column, row)                  \

@@ -86,31 +86,79 @@ INLINE uint hash_of_keys(const group_shape shape, const ulong* row, const uint s
   return mix_key(hash, 0);
 }
 
-INLINE void add_to_group(const group_table table, const group_shape shape, const uint hash,
-                         const ulong* row, const uint stride, global output_header* output) {
+// Null if the table is too full.
+INLINE global ulong* find_group(const group_table table, const group_shape shape, const uint hash,
+                                const ulong* row, const uint stride) {
   for (uint probe = 0; probe < MAX_PROBES; ++probe) {
     global ulong* slot = slot_at(table, shape, (hash + probe) & (table.slots - 1));
     bool is_own = true;
     FOR_EACH_WORD(word, 0, shape.keys)
     is_own = is_own && claim_word(table, slot + word * table.step, row[word * stride]);
-    if (!is_own) continue;
-    FOR_EACH_WORD(word, shape.keys, shape.words)
-    update_word(table, shape, word, slot + word * table.step, row[word * stride]);
+    if (is_own) return slot;
+  }
+  return 0;
+}
+
+INLINE void add_to_group(const group_table table, const group_shape shape, const uint hash,
+                         const ulong* row, global output_header* output) {
+  global ulong* slot = find_group(table, shape, hash, row, 1);
+  if (slot == 0) {
+    raise_flag(&output->overflow);
     return;
   }
-  raise_flag(&output->overflow);
+  FOR_EACH_WORD(word, shape.keys, shape.words)
+  update_word(table, shape, word, slot + word * table.step, row[word]);
+}
+
+#define ADD_SUMS(width)                                                                    \
+  for (; sums >= width; sums -= width) {                                                   \
+    uint at[width];                                                                        \
+    FOR_EACH_WORD(index, 0, width) at[index] = nonzero[sums - 1 - index];                  \
+    _Pragma("nounroll") for (size_t i = 0; i < count; ++i) {                               \
+      global ulong* group = first + places[i];                                             \
+      FOR_EACH_WORD(index, 0, width) group[at[index]] += words[at[index] * SINK_ROWS + i]; \
+    }                                                                                      \
+  }
+
+// Most words are zero in all of a batch's rows, such as high limbs and counts of nulls. The others
+// go several at a time, since each waits for the last update of its group.
+OUT_OF_LINE void update_groups(global ulong* first, const group_shape shape, const ulong* words,
+                               const uint* places, const size_t count) {
+  uchar nonzero[256];
+  uint sums = 0;
+  for (uint word = shape.keys; word < shape.words; ++word) {
+    const ulong* updates = words + word * SINK_ROWS;
+    ulong bits = 0;
+    IN_LANES for (size_t i = 0; i < count; ++i) bits |= updates[i];
+    if (bits == 0) continue;
+    if (word < shape.sums) {
+      nonzero[sums++] = word;
+      continue;
+    }
+    _Pragma("nounroll") for (size_t i = 0; i < count; ++i) first[places[i] + word] =
+        combine_word(shape, word, first[places[i] + word], updates[i]);
+  }
+  ADD_SUMS(4)
+  ADD_SUMS(2)
+  ADD_SUMS(1)
 }
 
 // A sink's verdict on a row is DROP if the row is to be added, and RECHECK if not.
-INLINE void group_batch(const group_table table, const group_shape shape, const ulong* words,
+INLINE void group_batch(const group_table table, const group_shape shape, ulong* words,
                         const selection* rows, const uint from, global output_header* output) {
   const size_t count = batch_size(rows, from);
-  uint hashes[SINK_ROWS];
-  for (size_t i = 0; i < count; ++i) hashes[i] = hash_of_keys(shape, words + i, SINK_ROWS);
+  uint places[SINK_ROWS];
+  IN_LANES for (size_t i = 0; i < count; ++i) places[i] = hash_of_keys(shape, words + i, SINK_ROWS);
   for (size_t i = 0; i < count; ++i) {
-    if (rows->verdicts[from + i] == DROP)
-      add_to_group(table, shape, hashes[i], words + i, SINK_ROWS, output);
+    const bool is_added = rows->verdicts[from + i] == DROP;
+    global ulong* group = is_added ? find_group(table, shape, places[i], words + i, SINK_ROWS) : 0;
+    places[i] = group == 0 ? 0 : group - table.first;
+    if (group != 0) continue;
+    if (is_added) raise_flag(&output->overflow);
+    // Zeros change no group.
+    for (uint word = shape.keys; word < shape.words; ++word) words[word * SINK_ROWS + i] = 0;
   }
+  update_groups(table.first, shape, words, places, count);
 }
 
 // Without GROUP BY, a work-item keeps its totals to itself and adds them to the table once.
@@ -124,7 +172,7 @@ INLINE void total_batch(const group_shape shape, ulong* totals, const ulong* wor
   const size_t count = batch_size(rows, from);
   FOR_EACH_WORD(word, shape.keys, shape.words) {
     ulong total = 0;
-    for (size_t i = 0; i < count; ++i) {
+    IN_LANES for (size_t i = 0; i < count; ++i) {
       const ulong kept = -(ulong)(rows->verdicts[from + i] == DROP);
       total = combine_word(shape, word, total, words[word * SINK_ROWS + i] & kept);
     }

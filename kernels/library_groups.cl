@@ -69,7 +69,7 @@ typedef struct {
   ulong null_flag;
   uint word;
   uint high_limb;
-  uint count;
+  uint nulls;
   uint form;
   uint descending;
   uint nulls_first;
@@ -77,19 +77,22 @@ typedef struct {
 
 #define MEASURE_NONE 0
 #define MEASURE_EXACT 1
-#define MEASURE_FLOAT_WORD 2
-#define MEASURE_AVERAGE 3
-#define MEASURE_FLOAT_SUM 4
-#define MEASURE_FLOAT_AVERAGE 5
+#define MEASURE_COUNT 2
+#define MEASURE_FLOAT_WORD 3
+#define MEASURE_AVERAGE 4
+#define MEASURE_FLOAT_SUM 5
+#define MEASURE_FLOAT_AVERAGE 6
 
 // The lower and the upper rank.
-INLINE long2 measure_group(global const ulong* group, const group_measure measure) {
+INLINE long2 measure_group(global const ulong* group, const ulong rows,
+                           const group_measure measure) {
   if (measure.form == MEASURE_NONE) return 0;
   if (((group[0] ^ KEY_MASK) & measure.null_flag) != 0 ||
-      (measure.count != 0 && group[measure.count] == 0))
+      (measure.nulls != 0 && group[measure.nulls] == rows))
     return measure.nulls_first ? LONG_MIN : LONG_MAX;
 
-  long value = group[measure.word] ^ measure.mask;
+  long value = measure.form == MEASURE_COUNT ? rows - group[measure.word]
+                                             : group[measure.word] ^ measure.mask;
   double estimate = measure.form >= MEASURE_FLOAT_SUM ? as_double(value) : (double)value;
   if (measure.high_limb != 0) {
     const long high = group[measure.high_limb] + (value >> 32);
@@ -99,7 +102,7 @@ INLINE long2 measure_group(global const ulong* group, const group_measure measur
                              : (long)((ulong)high << 32 | (uint)value);
   }
   if (measure.form == MEASURE_AVERAGE || measure.form == MEASURE_FLOAT_AVERAGE)
-    estimate /= (double)group[measure.count];
+    estimate /= (double)(rows - group[measure.nulls]);
 
   // The words of 0 and -0 are neighbours.
   const long slack = measure.form == MEASURE_FLOAT_WORD;
@@ -125,8 +128,8 @@ kernel void sample_groups(global output_header* output, global const ulong* list
   FOR_OWN_SHARE(index, count) {
     global const ulong* group = list + index * ends.w;
     rows += group[ends.x];
-    const long2 upper =
-        (long2)(measure_group(group, measures[0]).y, measure_group(group, measures[1]).y);
+    const long2 upper = (long2)(measure_group(group, group[ends.x], measures[0]).y,
+                                measure_group(group, group[ends.x], measures[1]).y);
     if (pair_is_before(upper, best)) best = upper;
   }
   samples[get_global_id(0)] = best;
@@ -135,12 +138,13 @@ kernel void sample_groups(global output_header* output, global const ulong* list
 
 // Copies the groups that may come before the threshold, and up to `ties` that may be level with it.
 kernel void select_groups(global output_header* output, global const ulong* list, const uint count,
-                          const uint words, global const group_measure* measures,
+                          const uint4 ends, global const group_measure* measures,
                           const long2 threshold, const uint ties, global ulong* selected) {
+  const uint words = ends.w;
   FOR_OWN_SHARE(index, count) {
     global const ulong* group = list + index * words;
-    const long2 first = measure_group(group, measures[0]),
-                second = measure_group(group, measures[1]);
+    const long2 first = measure_group(group, group[ends.x], measures[0]),
+                second = measure_group(group, group[ends.x], measures[1]);
     const long2 lower = (long2)(first.x, second.x);
     if (pair_is_before(threshold, lower)) continue;
     // Only those that are certainly level may use up the places.

@@ -43,9 +43,8 @@ INLINE void update_local_word(const group_shape shape, const uint word, local ul
   if (high != 0) atomic_add((local uint*)stored + 1, high);
 }
 
-ROW_FUNCTION void group_row(const local_table nearby, const group_table overall,
-                            const group_shape shape, const ulong* row,
-                            global output_header* output) {
+INLINE void group_row(const local_table nearby, const group_table overall, const group_shape shape,
+                      const ulong* row, global output_header* output) {
   const uint hash = hash_of_keys(shape, row, 1);
   for (uint probe = 0; nearby.slots != 0 && probe < LOCAL_PROBES; ++probe) {
     local ulong* slot = local_slot(nearby, shape, (hash + probe) & (nearby.slots - 1),
@@ -58,7 +57,7 @@ ROW_FUNCTION void group_row(const local_table nearby, const group_table overall,
     update_local_word(shape, word, slot + word * nearby.replicas, row[word]);
     return;
   }
-  add_to_group(overall, shape, hash, row, 1, output);
+  add_to_group(overall, shape, hash, row, output);
 }
 
 // After a barrier. `row` has room for a group.
@@ -70,6 +69,6 @@ INLINE void flush_local_table(const local_table nearby, const group_table overal
         local_slot(nearby, shape, index / nearby.replicas, index % nearby.replicas);
     if (slot[0] == 0) continue;
     FOR_EACH_WORD(word, 0, shape.words) row[word] = slot[word * nearby.replicas];
-    add_to_group(overall, shape, hash_of_keys(shape, row, 1), row, 1, output);
+    add_to_group(overall, shape, hash_of_keys(shape, row, 1), row, output);
   }
 }

@@ -43,7 +43,13 @@ typedef struct {
       MEMORIES()
 
 // PoCL compiles a kernel three times over, and a function that is not inlined only once.
+#ifdef __AVX512F__
+// Clang otherwise uses only half of each register.
+#define OUT_OF_LINE static __attribute__((noinline, min_vector_width(512)))
+#else
 #define OUT_OF_LINE static __attribute__((noinline))
+#endif
+// Not for one that is given local memory, which PoCL would then lose track of.
 #ifdef GPU_SHAPE_ON_CPU
 #define ROW_FUNCTION OUT_OF_LINE
 #else

@@ -14,11 +14,6 @@ typedef struct {
   uint heap_size;
 } row_list;
 
-// A value with its state, as one word.
-INLINE long encode_cell(const long value, const bool null, const bool unsure) {
-  return unsure ? UNSURE_CELL : null ? NULL_CELL : value == NULL_CELL ? UNSURE_CELL : value;
-}
-
 INLINE bool is_marker(const long cell) { return (cell == NULL_CELL) | (cell == UNSURE_CELL); }
 
 // A sink gives a text as its address, and as an extent among the words that follow the row's.

@@ -15,8 +15,16 @@ typedef struct {
 
 #define FOR_EACH_SELECTED(i, rows) for (size_t i = 0, count = rows.count; i < count; ++i)
 
+#if defined(__x86_64__) || defined(__aarch64__)
+// For a loop of plain arithmetic. A compiler would choose fewer lanes, and make several copies of
+// it.
+#define IN_LANES _Pragma("clang loop vectorize_width(8) interleave_count(1)")
 // A chain of floating-point operations waits for each in turn, unless many rows go side by side.
-#define WIDELY _Pragma("clang loop vectorize_width(16)")
+#define WIDELY _Pragma("clang loop vectorize_width(16) interleave_count(1)")
+#else
+#define IN_LANES
+#define WIDELY
+#endif
 
 INLINE void select_block(selection* rows, const uint first, const uint end) {
   rows->first = first;
@@ -54,7 +62,7 @@ INLINE uint selected_row(const selection* rows, const size_t i) {
   {                                                                                           \
     global const type* codes = (global const type*)column.codes + rows->first;                \
     if (rows->whole) {                                                                        \
-      for (size_t i = 0; i < count; ++i) values[i] = column.base + codes[i];                  \
+      IN_LANES for (size_t i = 0; i < count; ++i) values[i] = column.base + codes[i];         \
     } else {                                                                                  \
       for (size_t i = 0; i < count; ++i) values[i] = column.base + codes[rows->positions[i]]; \
     }                                                                                         \
@@ -73,10 +81,101 @@ OUT_OF_LINE void unpack_integers(const integer_column column, const selection* r
   }
 }
 
+// A CPU fills a memo as it meets the dictionary's entries, and keeps integers there too. Those are
+// scrambled, since the extremes that stand for null and unsure are common in sort keys.
+#define NOT_COMPUTED (UNSURE_CELL + 1)
+
+INLINE long pack_integer(const long value, const bool null, const bool unsure) {
+  return encode_cell(value ^ KEY_MASK, null, unsure);
+}
+
+INLINE integer_cell unpack_integer(const long packed) {
+  return (integer_cell){packed ^ KEY_MASK, packed == NULL_CELL, packed == UNSURE_CELL};
+}
+
+OUT_OF_LINE void clear_memo(long* memo, const text_column column) {
+  for (uint entry = 0; column.width != 0 && entry < column.entries; ++entry)
+    memo[entry] = NOT_COMPUTED;
+}
+
+// Replaces each row's dictionary code with what the memo has, and says whether that is everything.
+OUT_OF_LINE bool recall_memo(const long* restrict memo, const text_column column,
+                             const selection* rows, long* restrict values) {
+  const size_t count = rows->count;
+  if (column.width == 0) return false;
+  bool is_missing = false;
+  if (rows->whole & (column.width == 1)) {
+    const bytes codes = column.codes + rows->first;
+    for (size_t i = 0; i < count; ++i) is_missing |= (values[i] = memo[codes[i]]) == NOT_COMPUTED;
+  } else {
+    for (size_t i = 0; i < count; ++i)
+      is_missing |=
+          (values[i] = memo[dictionary_code(column, selected_row(rows, i))]) == NOT_COMPUTED;
+  }
+  return !is_missing;
+}
+
+#define UNPACK_MEMO(memo, compute, column, rows, values)                                           \
+  for (size_t i = 0, count = recall_memo(memo, column, &rows, values) ? 0 : rows.count; i < count; \
+       ++i) {                                                                                      \
+    const uint row = selected_row(&rows, i),                                                       \
+               entry = column.width == 0 ? row : dictionary_code(column, row);                     \
+    if (column.width != 0 && (values[i] = memo[entry]) != NOT_COMPUTED) continue;                  \
+    values[i] = compute(arguments, text_entry(column, entry));                                     \
+    if (column.width != 0) memo[entry] = values[i];                                                \
+  }
+
+#define FILTER_CODES(type)                                                                    \
+  {                                                                                           \
+    global const type* codes = (global const type*)column.codes + rows->first;                \
+    const type first = low, spread = high - low, highest_sure = min(top + 1, (long)(type)-1); \
+    for (size_t i = 0; i < count; ++i) {                                                      \
+      const uchar verdict =                                                                   \
+          codes[i] > highest_sure ? RECHECK : ((type)(codes[i] - first) <= spread) & is_any;  \
+      verdicts[i] = verdicts[i] == KEEP ? verdict : verdicts[i];                              \
+    }                                                                                         \
+  }
+
+// One step of and_then for `within(column, argument)`, on a whole block. It compares the codes as
+// they are stored, so a vector holds up to eight times as many.
+OUT_OF_LINE void filter_by_range(const integer_column column, global const argument* slot,
+                                 selection* rows) {
+  const size_t count = rows->count;
+  uchar* restrict verdicts = rows->verdicts;
+  const long top = column.special - column.base - 1;
+  const long low = max(sub_sat(slot->words[0], (long)column.base), 0L);
+  const long high = min(sub_sat(slot->words[1], (long)column.base), top);
+  const bool is_any = (low <= high) & !slot->null;
+  switch (slot->unsure ? 0 : column.width) {
+    case 1: FILTER_CODES(uchar) break;
+    case 2: FILTER_CODES(ushort) break;
+    case 4: FILTER_CODES(uint) break;
+    default: {
+      long values[BLOCK_ROWS];
+      unpack_integers(column, rows, values);
+      const argument range = *slot;
+      IN_LANES for (size_t i = 0; i < count; ++i) {
+        const integer_cell cell = integer_cell_of(column, values[i]);
+        const bool is_inside = (cell.value >= range.words[0]) & (cell.value <= range.words[1]) &
+                               !cell.null & !range.null;
+        verdicts[i] = verdicts[i] != KEEP          ? verdicts[i]
+                      : cell.unsure | range.unsure ? RECHECK
+                                                   : is_inside;
+      }
+    }
+  }
+}
+
+// For each four bits, the positions of those that are set, a byte each.
+constant uint SET_BITS[16] = {0,      0,        0x01,     0x0100,    0x02,   0x0200,
+                              0x0201, 0x020100, 0x03,     0x0300,    0x0301, 0x030100,
+                              0x0302, 0x030200, 0x030201, 0x03020100};
+
 // Keeps the selected rows whose verdict is KEEP, and notes those to be rechecked.
 OUT_OF_LINE void narrow_selection(selection* rows) {
   const uint count = rows->count;
   for (uint i = 0; i < 8; ++i) rows->verdicts[count + i] = DROP;
+  const bool is_whole = rows->whole;
   uint kept = 0;
   for (uint group = 0; group < count; group += 8) {
     const ulong eight = *(const ulong*)(rows->verdicts + group);
@@ -87,9 +186,17 @@ OUT_OF_LINE void narrow_selection(selection* rows) {
         if (rows->verdicts[i] == RECHECK) rows->rechecks[position / 32] |= 1U << position % 32;
       }
     }
+    if (is_whole) {
+      const uint bits = (eight & 0x0101010101010101UL) * 0x0102040810204080UL >> 56;
+      const ulong offsets = SET_BITS[bits & 15] | (ulong)(SET_BITS[bits >> 4] + 0x04040404)
+                                                      << 8 * popcount(bits & 15);
+      vstore8(convert_ushort8(as_uchar8(offsets)) + (ushort)group, 0, rows->positions + kept);
+      kept += popcount(bits);
+      continue;
+    }
 #pragma unroll
     for (uint i = 0; i < 8; ++i) {
-      rows->positions[kept] = selected_position(rows, group + i);
+      rows->positions[kept] = rows->positions[group + i];
       kept += (eight >> 8 * i) & KEEP;
     }
   }

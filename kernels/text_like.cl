@@ -60,8 +60,14 @@ INLINE text pattern_part(const table prepared, const uint part) {
 // A bit for each of 64 bytes, set at least where it differs from `wanted` only in `ignored` bits.
 INLINE ulong positions_of(const ulong8 words, const uchar wanted, const uchar ignored) {
   const ulong8 unlike = (words ^ EACH_BYTE * wanted) & ~(EACH_BYTE * ignored);
+#ifdef __AVX2__
+  typedef char bytes32 __attribute__((vector_size(32)));
+  return (uint)__builtin_ia32_pmovmskb256((bytes32)unlike.lo == 0) |
+         (ulong)(uint)__builtin_ia32_pmovmskb256((bytes32)unlike.hi == 0) << 32;
+#else
   // The product gathers the top bit of each byte in the highest byte.
   return as_ulong(convert_uchar8(ZERO_BYTES(unlike) * 0x0002040810204081UL >> 56));
+#endif
 }
 
 // Rules out most short texts by the first and last bytes of the inner pieces. It has no branch that
@@ -82,21 +88,21 @@ INLINE bool may_hold_pieces(const text a, const table prepared, const uint piece
 }
 
 // For a pattern that src/lowering/functions/like.cpp has split at each %. The first piece must
-// start the text, the last must end it, and the others are found in order between them.
-INLINE bool text_like_prepared(const text a, const table prepared, const bool utf8, bool* unsure) {
+// start the text, the last must end it, and the others are found in order between them. The
+// caller has checked the first.
+OUT_OF_LINE bool match_pieces(const text a, const table prepared, const bool utf8, bool* unsure) {
   const uint pieces = *(global const uint*)prepared.start;
   if (pieces == 0 || a.case_map != 0) {
     return match_any_pattern(a, pattern_part(prepared, 0), utf8, unsure);
   }
   const text head = pattern_part(prepared, 1);
-  if (head.size > a.size || !bytes_follow(a, 0, head)) return false;
   if (pieces == 1) return head.size == a.size;
   const text tail = pattern_part(prepared, pieces);
   if (head.size + tail.size > a.size || !bytes_follow(a, a.size - tail.size, tail)) return false;
   if (pieces == 2) return true;
 
   const text rest = text_slice(a, 0, a.size - tail.size);
-  if (rest.size <= MAX_SCREENED_BYTES && !may_hold_pieces(rest, prepared, pieces)) return false;
+
   int budget = search_budget(a);
   for (uint piece = 2, at = head.size; piece < pieces; ++piece) {
     const text_match match = find_bytes(rest, pattern_part(prepared, piece), at, &budget);
@@ -107,4 +113,16 @@ INLINE bool text_like_prepared(const text a, const table prepared, const bool ut
     at = match.end;
   }
   return true;
+}
+
+// Most texts are ruled out here, without a call.
+INLINE bool text_like_prepared(const text a, const table prepared, const bool utf8, bool* unsure) {
+  const uint pieces = *(global const uint*)prepared.start;
+  if (pieces != 0 && a.case_map == 0) {
+    const text head = pattern_part(prepared, 1);
+    if (head.size != 0 && (head.size > a.size || !bytes_follow(a, 0, head))) return false;
+    if (pieces > 2 && a.size <= MAX_SCREENED_BYTES && !may_hold_pieces(a, prepared, pieces))
+      return false;
+  }
+  return match_pieces(a, prepared, utf8, unsure);
 }

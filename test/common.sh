@@ -63,19 +63,34 @@ build() {
   cmake --build "$BUILD_DIR" --parallel "$(nproc)"
 }
 
+# Makes SCRATCH_DIR, unless a calling command has, and has all clusters keep their programs there. It
+# is outside the checkout because under root the server runs as another user, who may not be able to
+# read that.
+share_programs() {
+  if [[ ! -v OFFLOAD_TEST_SCRATCH ]]; then
+    OFFLOAD_TEST_SCRATCH=$(mktemp -d --tmpdir pg_offload-tests.XXXXXX)
+    trap 'rm -rf "$OFFLOAD_TEST_SCRATCH"' EXIT
+    chmod a+rx "$OFFLOAD_TEST_SCRATCH"
+  fi
+  SCRATCH_DIR=$OFFLOAD_TEST_SCRATCH
+  export OFFLOAD_TEST_SCRATCH OFFLOAD_TEST_PROGRAMS=${OFFLOAD_TEST_PROGRAMS:-$SCRATCH_DIR/programs}
+}
+
 # Installs the build into a copy of PostgreSQL that lasts until the shell exits, and puts that copy
-# first on PATH. PostgreSQL finds share/ and lib/ relative to its binary. The copy is outside the
-# checkout because under root the server runs as another user, who may not be able to read that.
+# first on PATH. PostgreSQL finds share/ and lib/ relative to its binary. One that is in SCRATCH_DIR
+# already needs no copy.
 install_privately() {
-  local folders
-  PRIVATE_ROOT=$(mktemp -d --tmpdir pg_offload-install.XXXXXX)
-  trap 'rm -rf "$PRIVATE_ROOT"' EXIT
+  local folders root=
+  share_programs
+  PRIVATE_ROOT=$(mktemp -d --tmpdir="$SCRATCH_DIR" install.XXXXXX)
   mapfile -t folders < <("$PG_CONFIG" --bindir --pkglibdir --sharedir)
-  cp -R --parents "${folders[@]}" "$PRIVATE_ROOT"
-  DESTDIR=$PRIVATE_ROOT cmake --install "$BUILD_DIR" >/dev/null
+  if [[ $PG_CONFIG != "$SCRATCH_DIR"/* ]]; then
+    root=$PRIVATE_ROOT
+    cp -R --parents "${folders[@]}" "$root"
+  fi
+  DESTDIR=$root cmake --install "$BUILD_DIR" >/dev/null
   chmod -R a+rX "$PRIVATE_ROOT"
-  export PATH=$PRIVATE_ROOT${folders[0]}:$PATH PYTHONPATH=$SOURCE_DIR/test
-  export OFFLOAD_TEST_PROGRAMS=${OFFLOAD_TEST_PROGRAMS:-$PRIVATE_ROOT/programs}
+  export PATH=$root${folders[0]}:$PATH PYTHONPATH=$SOURCE_DIR/test
 }
 
 # Lets tests use en_US.UTF-8 without changing the machine's list of locales.

@@ -29,6 +29,7 @@ class Suite:
     pattern: str
     run: Callable[[Path, Context], Outcome]
     in_every_shape: bool = True
+    only_by_name: bool = False
 
     def needs_every_shape(self, path: Path) -> bool:
         return self.in_every_shape and ONE_SHAPE_MARK not in path.read_text(encoding="utf-8")
@@ -43,6 +44,7 @@ SUITES = {
     "scenarios": Suite("test/scenarios/*.py", scenarios.run, in_every_shape=False),
     "function-list": Suite("docs/functions.md", function_list.run, in_every_shape=False),
     "fuzz": Suite("test/fuzz/campaign.py", fuzzer.run),
+    "soak": Suite("test/soak/*.py", scenarios.run, in_every_shape=False, only_by_name=True),
 }
 
 
@@ -106,7 +108,7 @@ def select_jobs(arguments: argparse.Namespace) -> list[Job]:
     for word in arguments.tests:
         if not any(is_named(word, name, job) for name, job in available):
             sys.exit(f"no test is called {word}")
-    words = arguments.tests or SUITES
+    words = arguments.tests or [name for name, suite in SUITES.items() if not suite.only_by_name]
     return [job for name, job in available if any(is_named(word, name, job) for word in words)]
 
 

@@ -94,8 +94,10 @@ Operand RowCode::print(NodeId id) {
 Operand RowCode::print_argument(NodeId id) {
   const Operation& node = graph_[id];
   const std::string slot = format_text("arguments[{}]", node.number);
-  return {define_value(id, format_text("{}_argument(&{})", node.type.name, slot)), slot + ".null",
-          slot + ".unsure"};
+  const std::string value = define_value(id, format_text("{}_argument(&{})", node.type.name, slot));
+  if (static_cast<size_t>(node.number) < settled_.size() && settled_[node.number]) return {value};
+  return {value, define_flag("null", id, slot + ".null != 0"),
+          define_flag("unsure", id, slot + ".unsure != 0")};
 }
 
 Operand RowCode::print_call(NodeId id) {

@@ -21,7 +21,8 @@ struct Operand {
 // so a CPU compiler can vectorise a loop over it.
 class RowCode {
  public:
-  RowCode(const Graph& graph, SourceWriter& out) : graph_(graph), out_(out) {}
+  RowCode(const Graph& graph, const std::vector<bool>& settled, SourceWriter& out)
+      : graph_(graph), settled_(settled), out_(out) {}
 
   // Takes the node from a variable of a cell type (columns.cl) instead of computing it.
   void bind(NodeId id, const std::string& cell);
@@ -42,6 +43,7 @@ class RowCode {
   std::string define_flag(const char* prefix, NodeId id, const std::string& code);
 
   const Graph& graph_;
+  const std::vector<bool>& settled_;  // see generate_kernel
   SourceWriter& out_;
   std::map<NodeId, Operand> operands_;
   std::vector<NodeId> bound_;

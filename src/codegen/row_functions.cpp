@@ -13,18 +13,20 @@ std::string bind_inputs(const KernelPlan& plan, RowCode& code, const std::vector
   for (const NodeId input : inputs) {
     parameters +=
         format_text(", const {}_cell c{}",
-                    plan.find_test(input) != nullptr ? "test" : plan.layout(input), input);
+                    plan.graph.type(input) == kBoolean ? "test" : plan.layout(input), input);
     code.bind(input, format_text("c{}", input));
   }
   return parameters;
 }
 
-void write_test(const KernelPlan& plan, const TextTest& test, SourceWriter& out) {
-  out.open("ROW_FUNCTION uchar test{}(ARGUMENTS, const text_cell c{})", test.node, test.column);
-  RowCode code(plan.graph, out);
-  code.bind(test.column, format_text("c{}", test.column));
-  const Operand& result = code.evaluate(test.node);
-  out.line("return pack_test({}, {}, {});", result.value, result.null, result.unsure);
+void write_memo_function(const KernelPlan& plan, const Memo& memo, SourceWriter& out) {
+  out.open("ROW_FUNCTION long compute{}(ARGUMENTS, const text_cell c{})", memo.node, memo.column);
+  RowCode code(plan.graph, plan.settled, out);
+  code.bind(memo.column, format_text("c{}", memo.column));
+  const Operand& result = code.evaluate(memo.node);
+  out.line("return pack_{}({}, {}, {});",
+           plan.graph.type(memo.node) == kBoolean ? "test" : "integer", result.value, result.null,
+           result.unsure);
   out.close();
 }
 
@@ -38,7 +40,7 @@ void write_conditions(RowCode& code, const std::vector<NodeId>& conditions, Sour
 
 void write_filter(const KernelPlan& plan, size_t index, SourceWriter& out) {
   const Stage& stage = plan.steps.stages[index];
-  RowCode code(plan.graph, out);
+  RowCode code(plan.graph, plan.settled, out);
   out.open("ROW_FUNCTION uchar stage{}({})", index + 1, bind_inputs(plan, code, stage.inputs));
   write_conditions(code, stage.conditions, out);
   out.line("return verdict_of(so_far);");
@@ -54,7 +56,7 @@ void write_probe(const KernelPlan& plan, size_t index, uint32_t number, SourceWr
   const Stage& stage = plan.steps.stages[index];
   const Join& join = plan.pipeline.joins[number];
   const std::vector<NodeId> passed = plan.passed_inputs(stage);
-  RowCode code(plan.graph, out);
+  RowCode code(plan.graph, plan.settled, out);
   out.open(
       "ROW_FUNCTION uchar stage{}({}, const join_table table{}, const bool is_first, uint* entry, "
       "uint* "
@@ -86,7 +88,7 @@ void write_probe(const KernelPlan& plan, size_t index, uint32_t number, SourceWr
 
 void write_sink_part(const KernelPlan& plan, size_t index, SourceWriter& out) {
   const SinkPart& part = plan.steps.sink_parts[index];
-  RowCode code(plan.graph, out);
+  RowCode code(plan.graph, plan.settled, out);
   out.open("ROW_FUNCTION uchar sink{}({}, ulong* words, const size_t stride)", index + 1,
            bind_inputs(plan, code, part.inputs));
   out.line("bool unsure = false;");
@@ -102,9 +104,9 @@ void write_sink_part(const KernelPlan& plan, size_t index, SourceWriter& out) {
 
 }  // namespace
 
-const TextTest* KernelPlan::find_test(NodeId id) const {
-  const auto found = std::ranges::find(steps.tests, id, &TextTest::node);
-  return found == steps.tests.end() ? nullptr : &*found;
+const Memo* KernelPlan::find_memo(NodeId id) const {
+  const auto found = std::ranges::find(steps.memos, id, &Memo::node);
+  return found == steps.memos.end() ? nullptr : &*found;
 }
 
 const char* KernelPlan::layout(NodeId column) const {
@@ -120,9 +122,9 @@ std::vector<NodeId> KernelPlan::passed_inputs(const Stage& stage) const {
 }
 
 std::string KernelPlan::cell_at(NodeId input, std::string_view row, std::string_view entry) const {
-  if (const TextTest* test = find_test(input)) {
-    return format_text("unpack_test(TEST_AT(memo{0}, test{0}, column{1}, {2}))", input,
-                       test->column, row);
+  if (const Memo* memo = find_memo(input)) {
+    return format_text("unpack_test(TEST_AT(memo{0}, compute{0}, column{1}, {2}))", input,
+                       memo->column, row);
   }
   if (graph[input].op == Op::Column)
     return format_text("{}_at(column{}, {})", layout(input), input, row);
@@ -134,8 +136,8 @@ std::string KernelPlan::cell_at(NodeId input, std::string_view row, std::string_
 
 void write_row_functions(const KernelPlan& plan, SourceWriter& out) {
   write_shared_functions(plan.graph, out);
-  for (const TextTest& test : plan.steps.tests) {
-    write_test(plan, test, out);
+  for (const Memo& memo : plan.steps.memos) {
+    write_memo_function(plan, memo, out);
     out.blank();
   }
   for (size_t index = 0; index < plan.steps.stages.size(); ++index) {
@@ -184,11 +186,10 @@ void open_task(const KernelPlan& plan, std::string_view index, KernelShape shape
     out.line("const {0}_column column{1} = open_{0}_column(CHUNK({2}));", plan.layout(column),
              column, plan.graph[column].number);
   }
-  for (const TextTest& test : plan.steps.tests) {
-    out.line("{} uchar memo{}[MAX_DICTIONARY_ENTRIES];", is_shared ? "local" : "private",
-             test.node);
-    out.line("FILL_MEMO(memo{0}, test{0}, column{1}, {2});", test.node, test.column,
-             is_shared ? "get_local_id(0), get_local_size(0)" : "0, 1");
+  for (const Memo& memo : plan.steps.memos) {
+    out.line("{} memo{}[MAX_DICTIONARY_ENTRIES];", is_shared ? "local uchar" : "long", memo.node);
+    if (is_shared) out.line("FILL_MEMO(memo{0}, compute{0}, column{1});", memo.node, memo.column);
+    if (!is_shared) out.line("clear_memo(memo{}, column{});", memo.node, memo.column);
   }
   if (plan.pipeline.joins.empty()) return;
   out.line("int steps = TASK_STEPS{};", is_shared ? " / get_local_size(0)" : "");

@@ -14,8 +14,9 @@ struct KernelPlan {
   const Pipeline& pipeline;
   const Graph& graph;
   StagePlan steps;
+  const std::vector<bool>& settled;
 
-  [[nodiscard]] const TextTest* find_test(NodeId id) const;
+  [[nodiscard]] const Memo* find_memo(NodeId id) const;
   // "text" or "integer".
   [[nodiscard]] const char* layout(NodeId column) const;
   // A stage's inputs, less the fields of the table that it probes, which it reads by itself.

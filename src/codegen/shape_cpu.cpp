@@ -12,7 +12,16 @@ std::string unpack(const KernelPlan& plan, const std::vector<NodeId>& inputs,
   std::string cells;
   for (const NodeId input : inputs) {
     const Operation& node = plan.graph[input];
-    if (plan.find_test(input) != nullptr || node.type == kText) {
+    if (const Memo* memo = plan.find_memo(input)) {
+      cells += format_text(", unpack_{}(values{}[i])", node.type == kBoolean ? "test" : "integer",
+                           input);
+      if (!unpacked.insert(input).second) continue;
+      out.line("long values{}[BLOCK_ROWS];", input);
+      out.line("UNPACK_MEMO(memo{0}, compute{0}, column{1}, rows, values{0});", input,
+               memo->column);
+      continue;
+    }
+    if (node.type == kText) {
       cells += ", " + plan.cell_at(
                           input, "selected_row(&rows, i)",
                           format_text("entries{}[selected_position(&rows, i)]", node.place().join));
@@ -38,10 +47,21 @@ std::string unpack(const KernelPlan& plan, const std::vector<NodeId>& inputs,
 void write_stage(const KernelPlan& plan, size_t index, const std::string& more_arguments,
                  SourceWriter& out) {
   const Stage& stage = plan.steps.stages[index];
+  if (stage.is_ranges) {
+    out.line("for (uint i = 0; i < BLOCK_ROWS; ++i) rows.verdicts[i] = KEEP;");
+    for (const NodeId condition : stage.conditions) {
+      const std::vector<NodeId>& inputs = plan.graph[condition].inputs;
+      out.line("filter_by_range(column{}, &arguments[{}], &rows);", inputs[0],
+               plan.graph[inputs[1]].number);
+    }
+    return out.line("narrow_selection(&rows);");
+  }
   std::set<NodeId> unpacked;
   out.open("if (rows.count > 0)");
   const std::string cells = unpack(plan, plan.passed_inputs(stage), unpacked, out);
-  out.open("{}FOR_EACH_SELECTED(i, rows)", stage.is_float_chain ? "WIDELY " : "");
+  out.open("{}FOR_EACH_SELECTED(i, rows)", stage.is_float_chain  ? "WIDELY "
+                                           : stage.is_arithmetic ? "IN_LANES "
+                                                                 : "");
   out.line("rows.verdicts[i] = stage{}(arguments{}{});", index + 1, cells, more_arguments);
   out.close();
   out.line("narrow_selection(&rows);");
@@ -59,7 +79,8 @@ void write_sink(const KernelPlan& plan, SourceWriter& out) {
   out.open("FOR_EACH_SINK_BATCH(from, rows)");
   if (cells.empty()) out.line("FOR_EACH_IN_BATCH(i, from, rows) rows.verdicts[i] = DROP;");
   for (size_t part = 0; part < cells.size(); ++part) {
-    out.open("FOR_EACH_IN_BATCH(i, from, rows)");
+    out.open("{}FOR_EACH_IN_BATCH(i, from, rows)",
+             plan.steps.sink_parts[part].is_arithmetic ? "IN_LANES " : "");
     out.line("rows.verdicts[i] {} sink{}(arguments{}, words + (i - from), SINK_ROWS);",
              part == 0 ? "=" : "|=", part + 1, cells[part]);
     out.close();
@@ -135,7 +156,7 @@ void write_cpu_kernel(const KernelPlan& plan, SourceWriter& out) {
     write_task(plan, "next", out);
     out.close();
     if (sink->has_one_group())
-      out.line("add_to_group(own, shape, hash_of_keys(shape, totals, 1), totals, 1, output);");
+      out.line("add_to_group(own, shape, hash_of_keys(shape, totals, 1), totals, output);");
   } else {
     write_task(plan, "group", out);
   }

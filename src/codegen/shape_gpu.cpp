@@ -9,7 +9,7 @@ constexpr const char* kBarrier = "barrier(CLK_LOCAL_MEM_FENCE);";
 
 // Of the 32 kB of local memory that OpenCL promises, the matches and each memo take 2 kB.
 size_t local_groups(const KernelPlan& plan, GroupShape shape) {
-  const size_t bytes = (29 - 2 * plan.steps.tests.size()) << 10;
+  const size_t bytes = (29 - 2 * plan.steps.memos.size()) << 10;
   return std::bit_floor(
       std::min<size_t>(shape.keys == 1 ? 32 : SIZE_MAX, bytes / sizeof(uint64_t) / shape.words));
 }

@@ -7,8 +7,9 @@
 namespace offload {
 namespace {
 
-// Each test keeps a table in a GPU's local memory, of which OpenCL promises 32 kB.
-constexpr size_t kMaxTextTests = 8;
+// A GPU keeps its memos in local memory, of which OpenCL promises 32 kB, and so only booleans.
+constexpr size_t kMaxGpuMemos = 8;
+constexpr size_t kMaxCpuMemos = 16;
 
 constexpr NodeId kNoColumn = std::numeric_limits<NodeId>::max();
 constexpr NodeId kManyColumns = kNoColumn - 1;
@@ -26,24 +27,28 @@ std::vector<NodeId> only_column_of_each_node(const Graph& graph) {
   return columns;
 }
 
-std::vector<TextTest> find_text_tests(const Graph& graph, const std::vector<NodeId>& roots) {
+std::vector<Memo> find_memos(const Graph& graph, const std::vector<NodeId>& roots,
+                             KernelShape shape) {
+  const bool is_cpu = shape == KernelShape::Cpu;
   const std::vector<NodeId> columns = only_column_of_each_node(graph);
   std::vector<bool> needed(graph.size());
   for (const NodeId root : roots) needed[root] = true;
-  std::vector<TextTest> tests;
-  for (NodeId id = graph.size(); id-- > 0 && tests.size() < kMaxTextTests;) {
+  std::vector<Memo> memos;
+  for (NodeId id = graph.size();
+       id-- > 0 && memos.size() < (is_cpu ? kMaxCpuMemos : kMaxGpuMemos);) {
     if (!needed[id]) continue;
-    if (graph.type(id) == kBoolean && columns[id] < kManyColumns &&
-        graph.type(columns[id]) == kText) {
-      tests.push_back({id, columns[id]});
+
+    if ((graph.type(id) == kBoolean || (is_cpu && graph.type(id) == kInteger)) &&
+        columns[id] < kManyColumns && graph.type(columns[id]) == kText) {
+      memos.push_back({id, columns[id]});
     } else {
       for (const NodeId input : graph[id].inputs) needed[input] = true;
     }
   }
-  return tests;
+  return memos;
 }
 
-enum class Effort { Arithmetic, Text, Costly };
+enum class Effort { Range, Arithmetic, Text, Costly };
 
 Effort effort(const Graph& graph, NodeId condition) {
   if (has(graph.traits_under(condition), kCostly)) return Effort::Costly;
@@ -61,6 +66,12 @@ bool is_float_chain(const Graph& graph, const std::vector<NodeId>& conditions) {
          std::ranges::any_of(nodes, [&](NodeId id) { return graph.type(id) == kBounded; });
 }
 
+bool is_column_range(const Graph& graph, NodeId condition) {
+  const Operation& node = graph[condition];
+  return node.function == kWithinFunction && graph[node.inputs[0]].op == Op::Column &&
+         graph[node.inputs[1]].op == Op::Argument;
+}
+
 struct Ranked {
   NodeId condition;
   Effort effort;
@@ -71,7 +82,9 @@ struct Ranked {
 std::vector<Ranked> cheapest_first(const Graph& graph, const std::vector<Condition>& conditions) {
   std::vector<Ranked> order;
   for (const Condition& condition : conditions) {
-    const Ranked next{condition.node, effort(graph, condition.node)};
+    const Ranked next{condition.node, is_column_range(graph, condition.node)
+                                          ? Effort::Range
+                                          : effort(graph, condition.node)};
     auto position = order.end();
     while (!condition.keeps_place && position != order.begin() &&
            position[-1].effort > next.effort &&
@@ -86,8 +99,11 @@ std::vector<Ranked> cheapest_first(const Graph& graph, const std::vector<Conditi
 void add_filter_stages(const Graph& graph, const std::vector<Condition>& conditions,
                        std::vector<Stage>& stages) {
   std::optional<Effort> previous;
-  for (const Ranked& next : cheapest_first(graph, conditions)) {
-    if (previous != Effort::Arithmetic || next.effort != Effort::Arithmetic) stages.emplace_back();
+  for (Ranked next : cheapest_first(graph, conditions)) {
+    if (next.effort == Effort::Range && !stages.empty() && !stages.back().is_ranges)
+      next.effort = Effort::Arithmetic;
+    if (previous != next.effort || next.effort > Effort::Arithmetic)
+      stages.push_back({.is_ranges = next.effort == Effort::Range});
     stages.back().conditions.push_back(next.condition);
     previous = next.effort;
   }
@@ -113,7 +129,7 @@ std::vector<NodeId> roots_of(const Pipeline& pipeline, const Stage& stage) {
 
 }  // namespace
 
-StagePlan plan_stages(const Pipeline& pipeline) {
+StagePlan plan_stages(const Pipeline& pipeline, KernelShape shape) {
   const Graph& graph = pipeline.graph;
   const std::vector<NodeId> sink_words = pipeline.sink_words();
   StagePlan plan{.stages = order_stages(pipeline)};
@@ -121,26 +137,33 @@ StagePlan plan_stages(const Pipeline& pipeline) {
   for (const Stage& stage : plan.stages)
     std::ranges::copy(roots_of(pipeline, stage), std::back_inserter(roots));
 
-  plan.tests = find_text_tests(graph, roots);
-  std::vector<NodeId> tests;
-  for (const TextTest& test : plan.tests) tests.push_back(test.node);
+  plan.memos = find_memos(graph, roots, shape);
+  std::vector<NodeId> memos;
+  for (const Memo& memo : plan.memos) memos.push_back(memo.node);
   const auto inputs_of = [&](const std::vector<NodeId>& nodes) {
-    std::vector<NodeId> inputs = graph.reachable(nodes, tests);
+    std::vector<NodeId> inputs = graph.reachable(nodes, memos);
     std::erase_if(inputs, [&](NodeId id) {
       return graph[id].op != Op::Column && graph[id].op != Op::Field &&
-             std::ranges::count(tests, id) == 0;
+             std::ranges::count(memos, id) == 0;
     });
     return inputs;
   };
+  const auto is_plain_arithmetic = [&](const std::vector<NodeId>& nodes) {
+    return std::ranges::all_of(graph.reachable(nodes, memos), [&](NodeId id) {
+      return std::ranges::count(memos, id) > 0 ||
+             (graph.type(id) != kText && !has(graph[id].traits, kCostly));
+    });
+  };
   for (Stage& stage : plan.stages) {
+    stage.is_arithmetic = !stage.join && is_plain_arithmetic(stage.conditions);
     stage.inputs = inputs_of(roots_of(pipeline, stage));
     stage.is_float_chain = !stage.join && is_float_chain(graph, stage.conditions);
   }
   for (const bool is_arithmetic : {true, false}) {
-    SinkPart part;
+    SinkPart part{is_arithmetic};
     std::vector<NodeId> words;
     for (size_t position = 0; position < sink_words.size(); ++position) {
-      if ((effort(graph, sink_words[position]) == Effort::Arithmetic) != is_arithmetic) continue;
+      if (is_plain_arithmetic({sink_words[position]}) != is_arithmetic) continue;
       part.positions.push_back(position);
       words.push_back(sink_words[position]);
     }

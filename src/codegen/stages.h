@@ -4,12 +4,13 @@
 #include <vector>
 
 #include "expression/pipeline.h"
+#include "support/kernel_shape.h"
 
 namespace offload {
 
-// A boolean node that depends on one text column alone. Where the column has a dictionary, it is
-// evaluated once for each entry instead of once for each row.
-struct TextTest {
+// A boolean or an integer that depends on one text column alone. Where the column has a dictionary,
+// it is evaluated once for each entry instead of once for each row.
+struct Memo {
   NodeId node;
   NodeId column;
 };
@@ -17,25 +18,29 @@ struct TextTest {
 // Conditions that are evaluated together, for the rows that earlier stages kept.
 struct Stage {
   std::vector<NodeId> conditions;
-  std::vector<NodeId> inputs;   // columns, fields and text tests
+  std::vector<NodeId> inputs;   // columns, fields and memos
   bool is_float_chain = false;  // short, free of calls and text, and with inexact floats in it
+  bool is_arithmetic = false;
+  // Only the first stage can be: each condition is a range of a column, as it is stored.
+  bool is_ranges = false;
   // If set, the stage probes that join's table, and its conditions are what makes a match.
   std::optional<uint32_t> join;
 };
 
 // Some of the sink's words. Those that are plain arithmetic are apart, so that they vectorise.
 struct SinkPart {
+  bool is_arithmetic;
   std::vector<size_t> positions;
   std::vector<NodeId> inputs;
 };
 
 struct StagePlan {
-  std::vector<TextTest> tests;
+  std::vector<Memo> memos;
   std::vector<Stage> stages;
   std::vector<SinkPart> sink_parts;
   std::vector<NodeId> columns;
 };
 
-StagePlan plan_stages(const Pipeline& pipeline);
+StagePlan plan_stages(const Pipeline& pipeline, KernelShape shape);
 
 }  // namespace offload

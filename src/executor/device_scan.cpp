@@ -15,6 +15,22 @@ extern "C" {
 
 namespace offload {
 
+namespace {
+
+// A parameter's state is left to run time, so that one kernel serves for all its values.
+std::vector<bool> settled_arguments(const ScanContext& scan) {
+  std::vector<bool> settled(scan.lowered.arguments.size());
+  for (size_t index = 0; index < settled.size(); ++index) {
+    const Expr* source = scan.lowered.arguments[index].expression;
+    const ArgumentSlot& slot = scan.arguments.slot(index);
+    settled[index] =
+        (source == nullptr || IsA(source, Const)) && slot.null == 0 && slot.unsure == 0;
+  }
+  return settled;
+}
+
+}  // namespace
+
 DeviceScan::DeviceScan(const ScanContext& scan, const PlannedDevice& device,
                        std::unique_ptr<Connection> connection, int setbacks)
     : scan_(&scan),
@@ -24,7 +40,8 @@ DeviceScan::DeviceScan(const ScanContext& scan, const PlannedDevice& device,
       memory_(pg::make_scratch_context()),
       jobs_(*connection_, scan.arguments, JobSizing(scan, device, setbacks)) {
   if (!scan.only_fills_cache)
-    request_.source = generate_kernel(scan.lowered.pipeline, request_.shape);
+    request_.source =
+        generate_kernel(scan.lowered.pipeline, request_.shape, settled_arguments(scan));
   request_.pipeline = scan.lowered.pipeline.shape();
   request_.fingerprint = scan.plan.fingerprint;
   if (!IsParallelWorker() && !scan.only_fills_cache)

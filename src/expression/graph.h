@@ -35,6 +35,9 @@ inline constexpr Type kRange{"integer_range"};
 inline constexpr Type kText{"text", true};
 inline constexpr Type kTable{"table", true};
 
+// Of an integer and a kRange.
+inline constexpr std::string_view kWithinFunction = "within";
+
 using Traits = unsigned;
 inline constexpr Traits kTotal = 0;
 // The function may be unsure, and takes `bool *unsure` last to say so.

@@ -36,20 +36,24 @@ std::string_view name_of(std::string_view definition) {
       .back();
 }
 
-// The files are formatted, so a definition starts in the first column after one that has ended.
+// The files are formatted, so a definition starts in the first column after one that has ended, and
+// a body that is left open at the end of a line is closed in the first column.
 std::vector<std::string> split_definitions() {
   std::vector<std::string> definitions;
   std::istringstream lines(kKernelLibrary);
   bool has_ended = true;
+  bool is_in_body = false;
   for (std::string line; std::getline(lines, line);) {
     line.erase(std::min(line.size(), line.find("//")));
     line.erase(line.find_last_not_of(' ') + 1);
     if (line.empty()) continue;
-    if (has_ended && line.front() != ' ' && line.front() != '}' && line != "#pragma unroll")
-      definitions.emplace_back();
-    definitions.back() += line + '\n';
-    has_ended = definitions.back().front() == '#' ? line.back() != '\\'
-                                                  : line.back() == ';' || line.back() == '}';
+    if (has_ended) definitions.emplace_back();
+    std::string& definition = definitions.back();
+    is_in_body = line.front() != '}' && (is_in_body || line.back() == '{');
+    definition += line + '\n';
+    has_ended = definition.front() == '#'
+                    ? line.back() != '\\'
+                    : !is_in_body && (line.back() == ';' || line.back() == '}');
   }
   return definitions;
 }

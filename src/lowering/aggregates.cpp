@@ -60,12 +60,12 @@ NodeId exact_float(const Graph& graph, NodeId input) {
 }
 
 OutputReader count_reader(size_t count) {
-  return [count](const GroupRow& row) { return Int64GetDatum(row.sum(count)); };
+  return [count](const GroupRow& row) { return Int64GetDatum(row.count(count)); };
 }
 
 OutputReader lower_sum(SinkBuilder& sink, NodeId input, StateKind kind) {
   return unless_empty(sink, input,
-                      [kind, sum = exact_sum(sink, input)](const GroupRow& row, int64_t count) {
+                      [kind, sum = quickest_sum(sink, input)](const GroupRow& row, int64_t count) {
                         return serialised_state(kind, count, sum.read(row), std::nullopt);
                       });
 }
@@ -166,8 +166,8 @@ OutputReader lower_aggregate(Lowering& lowering, SinkBuilder& sink, const GroupO
   switch (definition.transition) {
     case F_INT8INC:
     case F_INT8INC_ANY:
-      return count_reader(sink.graph()[input].op == Op::Literal ? sink.sum(sink.graph().literal(1))
-                                                                : sink.count(input));
+      if (sink.graph()[input].op != Op::Literal) return count_reader(sink.count(input));
+      return [](const GroupRow& row) { return Int64GetDatum(row.sum(0)); };
     case F_FLOAT4_ACCUM:
     case F_FLOAT8_ACCUM:
       if (needs_squares(aggregate, outputs))

@@ -64,12 +64,13 @@ class Measurer {
     const NodeId input = filtered_input(lowering_, aggregate);
     const bool counts_rows = graph[input].op == Op::Literal;
     if (name == "count")
-      return {.word = sum_word(counts_rows ? 0 : sink_.count(input)), .form = Form::Exact};
+      return {.word = sum_word(counts_rows ? 0 : sink_.count(input)),
+              .form = counts_rows ? Form::Exact : Form::Count};
 
     GroupMeasure measure;
     if (name == "sum" || name == "avg") measure = of_sum(aggregate, input, name == "avg");
     if (name == "min" || name == "max") measure = of_extreme(aggregate, input, name == "min");
-    if (measure.form != Form::None) measure.count = sum_word(sink_.count(input));
+    if (measure.form != Form::None) measure.nulls = sum_word(sink_.count(input));
     return measure;
   }
 

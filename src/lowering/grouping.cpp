@@ -62,7 +62,7 @@ size_t SinkBuilder::key(NodeId word) {
 
 size_t SinkBuilder::count(NodeId value) {
   return add(sink_.sums,
-             graph_.choose(graph_.is_null(value), graph_.literal(0), graph_.literal(1)));
+             graph_.choose(graph_.is_null(value), graph_.literal(1), graph_.literal(0)));
 }
 
 NodeId SinkBuilder::or_zero(NodeId word) {

@@ -27,6 +27,7 @@ class GroupRow {
   [[nodiscard]] int64_t sum(size_t index) const {
     return static_cast<int64_t>(words_[shape_.keys + index]);
   }
+  [[nodiscard]] int64_t count(size_t index) const { return sum(0) - sum(index); }
   [[nodiscard]] int64_t maximum(size_t index) const {
     return static_cast<int64_t>(words_[shape_.sums + index]);
   }
@@ -53,7 +54,7 @@ class SinkBuilder {
   size_t sum(NodeId word) { return add(sink_.sums, or_zero(word)); }
   size_t maximum(NodeId word) { return add(sink_.maxima, or_zero(word)); }
   size_t float_sum(NodeId bits) { return add(sink_.float_sums, or_zero(bits)); }
-  // Of the rows where the value is not null.
+  // Of the rows where the value is not null. The word counts the others, since adding zero is free.
   size_t count(NodeId value);
 
  private:
@@ -71,8 +72,8 @@ std::function<Datum(const GroupRow&)> key_reader(SinkBuilder& sink, Packed packe
 template <typename Make>
 OutputReader unless_empty(SinkBuilder& sink, NodeId input, Make make) {
   return [count = sink.count(input), make](const GroupRow& row) -> std::optional<Datum> {
-    if (row.sum(count) == 0) return std::nullopt;
-    return make(row, row.sum(count));
+    if (row.count(count) == 0) return std::nullopt;
+    return make(row, row.count(count));
   };
 }
 

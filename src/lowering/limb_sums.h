@@ -10,6 +10,7 @@ struct LimbSum {
   std::vector<size_t> limbs;
   int scale = 0;
   std::optional<size_t> scale_key;
+  std::optional<size_t> largest_scale;  // among the values, which were all raised to `scale`
 
   [[nodiscard]] Scaled read(const GroupRow& row) const;
 };
@@ -17,6 +18,10 @@ struct LimbSum {
 // Of an integer or of either form of numeric. Values of different scales go to different groups,
 // which the final step adds up.
 LimbSum exact_sum(SinkBuilder& sink, NodeId input);
+
+// The same, but a choice between decimals, such as CASE ... THEN price ELSE 0 END, needs neither
+// wide arithmetic nor a hidden key.
+LimbSum quickest_sum(SinkBuilder& sink, NodeId input);
 
 // The hidden key that keeps kNumeric values of different scales apart.
 size_t key_by_scale(SinkBuilder& sink, NodeId value);

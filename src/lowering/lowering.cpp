@@ -60,7 +60,7 @@ NodeId Lowering::lower(Expr* expression) { return lower(expression, enclosing_.e
 
 NodeId Lowering::lower(Expr* expression, bool wants_exact) {
   wants_exact = wants_exact && options_.host_columns;
-  if (const auto found = lowered_.find(expression); found != lowered_.end()) {
+  if (const auto found = lowered_.find(lowered_twin(expression)); found != lowered_.end()) {
     const bool is_stand_in = IsA(expression, Var);
     if (is_stand_in || !wants_exact || graph().type(found->second) != kBounded)
       return found->second;
@@ -69,6 +69,24 @@ NodeId Lowering::lower(Expr* expression, bool wants_exact) {
                                             : lower_uncached(expression);
   remember(expression, node);
   return node;
+}
+
+// Constants are arguments, so the graph cannot tell that two calls on equal ones are the same.
+// Equal constants alone stay apart, or a kernel would depend on their values.
+const Expr* Lowering::lowered_twin(const Expr* expression) const {
+  if (lowered_.contains(expression) ||
+      (!IsA(expression, OpExpr) && !IsA(expression, FuncExpr) && !IsA(expression, CaseExpr)))
+    return expression;
+  const Expr* twin = pg::call([&] {
+    for (const Expr* earlier : lowered_in_order_) {
+      if (equal(earlier, expression)) return earlier;
+    }
+    return expression;
+  });
+  const auto is_stand_in = [](Node* node) {
+    return IsA(node, Var) && pg::as<Var>(node)->varno == 0;
+  };
+  return twin != expression && pg::any_node(expression, is_stand_in) ? expression : twin;
 }
 
 void Lowering::remember(const Expr* expression, NodeId node) {

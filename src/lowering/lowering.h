@@ -97,6 +97,7 @@ class Lowering {
   NodeId lower(Expr* expression, bool wants_exact);
   NodeId lower_or_fall_back(Expr* expression, bool wants_exact);
   std::optional<NodeId> lower_on_host(Expr* expression, const Mark& since);
+  [[nodiscard]] const Expr* lowered_twin(const Expr* expression) const;
   void remember(const Expr* expression, NodeId node);
   NodeId lower_uncached(Expr* expression);
   NodeId lower_variable(const Var* variable);

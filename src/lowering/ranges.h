@@ -11,8 +11,6 @@
 
 namespace offload {
 
-inline constexpr std::string_view kWithinFunction = "within";
-
 // `value comparison bound`, where only the bound is an argument.
 struct BoundComparison {
   Comparison comparison;

@@ -36,6 +36,7 @@ constexpr double kNeedlessCall = 30;
 constexpr double kTupleNanoseconds = 30;
 constexpr double kSinkLaunches = 3;
 constexpr double kUnbuiltShare = 0.9;
+constexpr double kUnbuiltSinkShare = 0.85;  // or the plain scan's kernel would be built first
 // The queries that are taken to share the cost of making columns resident, at most.
 constexpr double kMaxSharingQueries = 50;
 // Fewer do not show that a table is scanned repeatedly.
@@ -95,7 +96,7 @@ Cost cost_per_row(PlannerInfo* root, RelOptInfo* table, const HostExpression& co
 
 ScanDemand::ScanDemand(PlannerInfo* root, RelOptInfo* table, const PlacedScan& scan,
                        const std::optional<SinkEstimate>& sink)
-    : table_(table), page_cost_(page_cost_of(table)) {
+    : table_(table), has_sink_(sink), page_cost_(page_cost_of(table)) {
   const Pipeline& pipeline = scan.lowered.pipeline;
   const double width = text_width(root, table, scan.lowered);
   std::vector<NodeId> done;
@@ -199,8 +200,9 @@ ScanCost::ScanCost(const ScanDemand& demand, std::span<const Participant> partic
   if (kernel.times_planned > kRepeatedQueries) {
     hidden_ += demand.on_host_;
   } else {
-    serial_ = std::max(serial_, kUnbuiltShare * demand.page_cost_ * pages);
-    parallel_ = std::max(parallel_, kUnbuiltShare * demand.on_host_);
+    const double share = demand.has_sink_ ? kUnbuiltSinkShare : kUnbuiltShare;
+    serial_ = std::max(serial_, share * demand.page_cost_ * pages);
+    parallel_ = std::max(parallel_, share * demand.on_host_);
   }
 }
 

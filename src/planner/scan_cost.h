@@ -37,6 +37,7 @@ class ScanDemand {
   friend class ScanCost;
 
   RelOptInfo* table_;
+  bool has_sink_;
   DeviceWork work_;
   double setup_share_ = 1;
   Cost startup_ = 0;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <functional>
 
+#include "server/buffers.h"
+
 namespace offload {
 namespace {
 
@@ -11,7 +13,10 @@ constexpr size_t kSmallestSlab = size_t{64} << 20;
 }  // namespace
 
 Slab::Slab(const cl::Context& context, unsigned memory, size_t bytes)
-    : buffer_(context, CL_MEM_READ_ONLY, bytes), memory_(memory), size_(bytes), gaps_{{0, bytes}} {}
+    : buffer_(make_buffer(context, CL_MEM_READ_ONLY, bytes)),
+      memory_(memory),
+      size_(bytes),
+      gaps_{{0, bytes}} {}
 
 size_t Slab::take(size_t bytes) {
   const std::lock_guard lock(mutex_);

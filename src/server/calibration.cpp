@@ -1,7 +1,9 @@
 #include "server/calibration.h"
 
 #include <bit>
+#include <ctime>
 
+#include "server/buffers.h"
 #include "support/stopwatch.h"
 
 namespace offload {
@@ -33,10 +35,11 @@ double least_time(const auto& action) {
 
 }  // namespace
 
-DeviceSpeeds measure_speeds(Device& device) {
+Calibration measure_speeds(Device& device) {
   const Library calibration = device.programs().build_library(kCalibrationSource, "");
-  const cl::Buffer data(device.context(), CL_MEM_READ_WRITE,
-                        std::bit_floor(std::min(kDataBytes, device.scratch().largest())));
+  const cl::Buffer data =
+      make_buffer(device.context(), CL_MEM_READ_WRITE,
+                  std::bit_floor(std::min(kDataBytes, device.scratch().largest())));
   const cl_ulong words = data.getInfo<CL_MEM_SIZE>() / sizeof(cl_ulong);
   const Device::LaneLease lane = device.lease_lane();
   lane->clear(std::make_shared<ScratchBuffer>(ScratchBuffer{data}), words * sizeof(cl_ulong));
@@ -58,11 +61,15 @@ DeviceSpeeds measure_speeds(Device& device) {
     }
   };
   speeds.memory_byte = beyond_launch(time_of("memory", words)) / (words * sizeof(cl_ulong));
+  const Stopwatch elapsed;
+  const std::clock_t used_before = std::clock();
   speeds.operation = step_time("arithmetic") / kOperationsPerStep;
   speeds.maths_call = step_time("maths");
   speeds.text_byte = step_time("matching") / kTextBytesPerStep;
   speeds.lookup = step_time("lookups");
-  if (!device.info().is_gpu) return speeds;
+  const double cores_used =
+      1e9 * (std::clock() - used_before) / CLOCKS_PER_SEC / elapsed.nanoseconds();
+  if (!device.info().is_gpu) return {speeds, cores_used < 0.6 * device.info().compute_units};
 
   std::unique_ptr<StreamBuffer> buffer = device.stream_buffers().take(0);
   speeds.link_byte = least_time([&] {
@@ -71,7 +78,7 @@ DeviceSpeeds measure_speeds(Device& device) {
                      }) /
                      kStreamBufferBytes;
   device.stream_buffers().give_back(std::move(buffer));
-  return speeds;
+  return {speeds};
 }
 
 }  // namespace offload

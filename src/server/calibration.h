@@ -4,7 +4,12 @@
 
 namespace offload {
 
+struct Calibration {
+  DeviceSpeeds speeds;
+  bool was_disturbed = false;  // other processes had much of the CPU device's time
+};
+
 // Takes a fraction of a second once its program is built. Throws if the device fails.
-DeviceSpeeds measure_speeds(Device& device);
+Calibration measure_speeds(Device& device);
 
 }  // namespace offload

@@ -52,6 +52,10 @@ cl::Program Compiler::build(const std::string& source, const std::string& names,
       // A driver may refuse its own binaries after an upgrade that its version does not show.
     }
   }
+  // Unlike a real driver, it crashes if it builds two programs at once.
+  static std::mutex simulator_mutex;
+  const auto alone =
+      detects_races() ? std::unique_lock(simulator_mutex) : std::unique_lock<std::mutex>();
   const Stopwatch elapsed;
   cl::Program program =
       uses_helpers_ ? cl::Program() : compile_here(context_, device_, whole, all_options);

@@ -24,7 +24,7 @@ uint64_t default_budget(const DeviceInfo& info) {
 
 // A device that takes more threads is a faster one.
 std::string speeds_key(const DeviceInfo& info) {
-  return format_text("speeds {} {}", kProtocolVersion, info.compute_units);
+  return format_text("speeds {} {} {}", kProtocolVersion, info.is_gpu, info.compute_units);
 }
 
 }  // namespace
@@ -39,9 +39,15 @@ Device::Device(const FoundDevice& found, Tallies tallies)
       stream_buffers_(context_, found.handle, info_.is_gpu),
       residency_(context_, info_.max_allocation_bytes),
       scratch_(context_, default_budget(info_) / 2, info_.max_allocation_bytes) {
+  recall_speeds();
+}
+
+bool Device::recall_speeds() {
   const std::string stored = compiler_.recall(speeds_key(info_)).value_or("");
+  const std::lock_guard lock(mutex_);
   if (stored.size() == sizeof speeds_)
     stored.copy(reinterpret_cast<char*>(&speeds_), sizeof speeds_);
+  return stored.size() == sizeof speeds_;
 }
 
 DeviceInfo Device::current_info() {
@@ -53,11 +59,13 @@ DeviceInfo Device::current_info() {
   return info;
 }
 
-void Device::calibrate() {
-  if (current_info().speeds.is_measured || compiler_.detects_races() || !info_.fp64) return;
+void Device::calibrate(bool is_last_try) {
+  if (compiler_.detects_races() || !info_.fp64 || recall_speeds()) return;
   try {
-    const DeviceSpeeds speeds = measure_speeds(*this);
-    compiler_.remember(speeds_key(info_), {reinterpret_cast<const char*>(&speeds), sizeof speeds});
+    const auto [speeds, was_disturbed] = measure_speeds(*this);
+    if (!was_disturbed || is_last_try)
+      compiler_.remember(speeds_key(info_),
+                         {reinterpret_cast<const char*>(&speeds), sizeof speeds});
     const std::lock_guard lock(mutex_);
     speeds_ = speeds;
   } catch (const std::exception& error) {

@@ -16,6 +16,8 @@ constexpr uint64_t kRowsPerSlot = 4;
 // For an expression the planner often guesses that every row is a group.
 constexpr uint64_t kMaxTrustedEstimate = 1 << 18;
 constexpr uint64_t kUntrustedGroups = 1 << 11;
+// Kernels count a table's words in 32 bits.
+constexpr size_t kMaxTableBytes = size_t{16} << 30;
 // A limb grows by less than 2^32 a row.
 constexpr uint64_t kMaxRows = uint64_t{1} << 30;
 // The backend joins this many groups sooner than three more launches would.
@@ -31,8 +33,8 @@ class GroupSink final : public Sink {
         shape_(request.pipeline.groups),
         is_shared_(request.shape == KernelShape::Gpu),
         top_(request.top),
-        max_bytes_(top_.count != 0 ? device.scratch().largest() / 2
-                                   : std::min(kMaxResultBytes, device.scratch().largest() / 2)),
+        max_bytes_(std::min(top_.count != 0 ? kMaxTableBytes : kMaxResultBytes,
+                            device.scratch().largest() / 2)),
         expected_groups_(request.expected_groups < kMaxTrustedEstimate ? request.expected_groups
                                                                        : kUntrustedGroups),
         list_(device.scratch(), shape_.words, 2 * max_bytes_) {}
@@ -153,7 +155,7 @@ class GroupSink final : public Sink {
 
     RowList selected(device_.scratch(), shape_.words, 2 * max_bytes_);
     selected.reserve(lane, count);
-    run(lane, "select_groups", count, lane.output(), list_.buffer(), count, shape_.words,
+    run(lane, "select_groups", count, lane.output(), list_.buffer(), count, ends(),
         measures->buffer, std::bit_cast<cl_long2>(*last), top_.keeps_ties ? count : top_.count,
         selected.buffer());
     const OutputHeader header = lane.read_output();
@@ -168,7 +170,8 @@ class GroupSink final : public Sink {
   TopOrder top_;
   uint64_t max_bytes_;  // of a launch's tables
   uint64_t expected_groups_;
-  uint64_t least_slots_ = 16;
+  // A CPU mispredicts every collision, and a GPU wants room for replicas in local memory.
+  uint64_t least_slots_ = is_shared_ ? 16 : 512;
 
   Scratch tables_;
   uint32_t slots_ = 0;

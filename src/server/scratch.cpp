@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "server/buffers.h"
+
 namespace offload {
 namespace {
 
@@ -23,7 +25,7 @@ Scratch ScratchPool::take(size_t bytes) {
     while (allocated_ + bytes > budget_ && !idle_.empty())
       allocated_ -= idle_.extract(std::prev(idle_.end())).key();
     if (allocated_ + bytes > budget_) throw TooLarge{};
-    buffer = cl::Buffer(context_, CL_MEM_READ_WRITE, bytes);
+    buffer = make_buffer(context_, CL_MEM_READ_WRITE, bytes);
     allocated_ += bytes;
   }
   lock.unlock();

@@ -12,13 +12,13 @@ inline constexpr uint32_t kMaxTopRows = 100'000;
 
 // How a sort key follows from a group's words. A position of 0 means that there is none.
 struct GroupMeasure {
-  enum class Form : uint32_t { None, Exact, FloatWord, Average, FloatSum, FloatAverage };
+  enum class Form : uint32_t { None, Exact, Count, FloatWord, Average, FloatSum, FloatAverage };
 
   uint64_t mask = 0;       // with which the word is stored XORed
   uint64_t null_flag = 0;  // of a key
   uint32_t word = 0;
   uint32_t high_limb = 0;
-  uint32_t count = 0;  // of an aggregate's inputs; without any it is null
+  uint32_t nulls = 0;  // among an aggregate's inputs; if all are, so is it
   Form form = Form::None;
   uint32_t descending = 0;
   uint32_t nulls_first = 0;

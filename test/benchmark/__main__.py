@@ -7,7 +7,7 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from benchmark import cases, duckdb, postgres, workload
+from benchmark import cases, chart, crowd, duckdb, floor, never_slower, pgbench, planning, postgres, workload
 from benchmark.postgres import Measurement
 from benchmark.report import Report
 from harness.cluster import Cluster, Settings
@@ -15,6 +15,7 @@ from harness.plans import OFFLOAD_NODE, explain
 from harness.processes import core_count, unwind_on_termination
 
 CACHE_BY_MODE = {"streaming": "off", "warm": "on"}
+AUTO_CHECKS = ["never-slower", "pgbench", "crowd", "planning"]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -27,6 +28,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--rows", type=int, default=6_000_000, help="in the largest tables (default: 6000000)")
     add_list("--queries", "names or patterns such as 'scan_*' (default: all; see --cases)")
     add_list("--cases", "the cache's hard cases, by default of scan_rows", ["all", *cases.NAMES])
+    add_list("--auto", "what `auto` promises, in place of the workload", ["all", *AUTO_CHECKS])
     add_list("--device", "values of pg_offload.device (default: gpu if there is one, else cpu)")
     add_list("--mode", "streaming turns the cache off (default: both)", list(CACHE_BY_MODE))
     add_list("--shared-buffers", "sizes such as 128MB (default: enough for the data)")
@@ -34,6 +36,8 @@ def parse_arguments() -> argparse.Namespace:
     add("--cores", type=int, default=core_count(), help="workers and threads (default: all)")
     add("--no-duckdb", action="store_true", help="leave DuckDB out even if it is on PATH")
     add("--explain", action="store_true", help="print EXPLAIN ANALYZE of each offloaded query")
+    add("--floor", action="store_true", help="print each warm time over the least possible")
+    add("--chart", type=Path, metavar="FILE", help="draw the speed-ups there, as SVG")
     add("--keep", type=Path, metavar="DIR", help="keep the loaded cluster there, and reuse it")
     arguments = parser.parse_args()
     if arguments.rows < 1000 or arguments.runs < 1 or arguments.cores < 1:
@@ -57,11 +61,13 @@ def compare(
     """Prints one table, and says whether every offloaded answer was stock's."""
     report = Report(["stock", "DuckDB"] if by_duckdb else ["stock"], list(contenders))
     plans = []
+    fixed = None
     all_agree = True
     for name, query in queries.items():
         with cluster.connect(settings=workload.STOCK) as session:
             stock, jit = postgres.measure_stock(session, query, arguments.runs)
         times = {"stock": stock.milliseconds}
+        note = ""
         marks = {"stock": "J" if jit == "on" else ""}
         if by_duckdb:
             times["DuckDB"] = by_duckdb[name].milliseconds
@@ -76,10 +82,31 @@ def compare(
                 marks[contender] = plan_marks(explain(session, query)) + ("" if agrees else "!")
                 if arguments.explain:
                     plans.append(f"\n{name}, {contender}:\n{explain(session, query, 'ANALYZE')}")
-        report.add(name, times, marks)
+                if arguments.floor and settings["pg_offload.cache"] == "on":
+                    fixed = fixed or floor.fixed_milliseconds(session)
+                    least = fixed + floor.work_milliseconds(session, query)
+                    note += f"{offloaded.milliseconds / least:5.1f}x the floor of {least:.2f} ms  "
+        report.add(name, times, marks, note)
     report.finish()
+    if arguments.chart:
+        title = f"Times the speed of stock PostgreSQL: {arguments.rows:,} rows, {arguments.cores} cores"
+        arguments.chart.write_text(chart.draw(title, list(contenders), report.rows))
     for plan in plans:
         print(plan)
+    return all_agree
+
+
+def check_auto(cluster: Cluster, queries: Mapping[str, str], arguments: argparse.Namespace) -> bool:
+    chosen = AUTO_CHECKS if "all" in arguments.auto else arguments.auto
+    all_agree = True
+    if "planning" in chosen:
+        planning.compare(cluster)
+    if "crowd" in chosen:
+        all_agree &= crowd.compare(cluster, queries)
+    if "pgbench" in chosen:
+        pgbench.compare_auto(cluster, arguments.runs, arguments.cores)
+    if "never-slower" in chosen:
+        all_agree &= never_slower.compare(cluster, arguments.rows)
     return all_agree
 
 
@@ -98,6 +125,8 @@ def main() -> int:
         cluster.execute("DROP EXTENSION IF EXISTS pg_offload; CREATE EXTENSION pg_offload")
         workload.load(cluster, tables, arguments.rows, cores)
         postgres.use_all_cores(cluster, tables, cores)
+        if arguments.auto:
+            return 0 if check_auto(cluster, queries, arguments) else 1
         chosen_devices = arguments.device or [postgres.best_device(cluster)]
         contenders = {
             f"{device} {mode}": {
@@ -118,7 +147,7 @@ def main() -> int:
                 cluster.restart({"shared_buffers": shared_buffers})
                 current = shared_buffers
             workload.prewarm(cluster, tables, cores)
-            # This also waits for the compute server, without which `auto` would run stock.
+            postgres.wait_for_speeds(cluster)
             devices = cluster.execute("SELECT id, name FROM offload.devices WHERE usable")
             [[version]] = cluster.execute("SHOW server_version")
             print(f"\nPostgreSQL {version}; {'; '.join(map(': '.join, devices))}")

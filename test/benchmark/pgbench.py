@@ -1,8 +1,10 @@
-"""What a resident table costs its writers."""
+"""What the extension, and a resident table, cost short transactions."""
 
+import itertools
 import re
 import statistics
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 from harness.cluster import Cluster, Settings
 
@@ -15,10 +17,39 @@ RESIDENT = "on a resident table"
 SETTINGS: dict[str, Settings] = {WITHOUT: {"session_preload_libraries": ""}, RESIDENT: {}}
 
 
-def compare(cluster: Cluster, device: str, runs: int, cores: int) -> None:
+def _create(cluster: Cluster) -> None:
     cluster.execute(f"DROP DATABASE IF EXISTS {DATABASE}; CREATE DATABASE {DATABASE}")
     cluster.execute("CREATE EXTENSION pg_offload", DATABASE)
     _pgbench(cluster, {}, "--initialize", "--init-steps=dtGvp", f"--scale={SCALE}")
+
+
+def compare_auto(cluster: Cluster, runs: int, cores: int) -> None:
+    """A machine's speed drifts by far more than the difference, so the two sides run at once."""
+    _create(cluster)
+    print(f"\npgbench, scale {SCALE}, {cores} clients: auto's rate over that with the extension off")
+    for script, protocol in itertools.product(("select-only", "tpcb-like"), ("simple", "prepared")):
+        options = [f"--builtin={script}", f"--protocol={protocol}", f"--client={cores}", "--no-vacuum"]
+        ratios = []
+        with ThreadPoolExecutor(2) as pool:
+            for _ in range(max(runs, LEAST_REPEATS)):
+                sides = [
+                    pool.submit(_pgbench, cluster, settings, *options, f"--time={SECONDS}")
+                    for settings in SETTINGS.values()
+                ]
+                without, auto = (_rate(side.result()) for side in sides)
+                ratios.append(auto / without)
+        spread = f"from {min(ratios):.3f} to {max(ratios):.3f}"
+        print(f"{script:12} {protocol:9} {statistics.median(ratios):.3f}, {spread}")
+    cluster.execute(f"DROP DATABASE {DATABASE}")
+
+
+def _rate(output: str) -> float:
+    [rate] = re.findall(r"^tps = ([\d.]+)", output, re.MULTILINE)
+    return float(rate)
+
+
+def compare(cluster: Cluster, device: str, runs: int, cores: int) -> None:
+    _create(cluster)
 
     repeats = max(runs, LEAST_REPEATS)
     rates: dict[str, list[float]] = {WITHOUT: [], RESIDENT: []}
@@ -29,9 +60,8 @@ def compare(cluster: Cluster, device: str, runs: int, cores: int) -> None:
             _prepare(cluster, device, is_resident=name == RESIDENT)
             options = [f"--client={cores}", f"--jobs={cores}", f"--time={SECONDS}", "--no-vacuum"]
             output = _pgbench(cluster, SETTINGS[name], "--builtin=simple-update", *options)
-            [rate] = re.findall(r"^tps = ([\d.]+)", output, re.MULTILINE)
             if repeat > 0:
-                rates[name].append(float(rate))
+                rates[name].append(_rate(output))
     cluster.execute(f"DROP DATABASE {DATABASE}")
 
     print(f"\npgbench simple-update, scale {SCALE}, {cores} clients, {repeats} runs of {SECONDS} s")

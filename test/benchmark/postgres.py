@@ -2,6 +2,7 @@
 
 import os
 import statistics
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -34,7 +35,7 @@ def tuned_settings(shared_buffers: str, cores: int) -> Settings:
         "work_mem": "1GB",
         "maintenance_work_mem": "1GB",
         "max_wal_size": "8GB",
-        "max_connections": cores + 20,
+        "max_connections": cores + 100,
         "max_worker_processes": cores + 8,
         "max_parallel_workers": cores,
         "max_parallel_workers_per_gather": cores,
@@ -47,6 +48,14 @@ def use_all_cores(cluster: Cluster, tables: Sequence[str], cores: int) -> None:
     """By itself the planner adds one worker each time that a table triples in size."""
     for table in tables:
         cluster.execute(f"ALTER TABLE {table} SET (parallel_workers = {cores})")
+
+
+def wait_for_speeds(cluster: Cluster) -> None:
+    """Measuring them takes the cores for a moment, and without a server `auto` would run stock."""
+    deadline = time.monotonic() + 60
+    unmeasured = "SELECT id FROM offload.devices WHERE usable AND fp64 AND launch_us IS NULL"
+    while cluster.execute(unmeasured) and time.monotonic() < deadline:
+        time.sleep(0.2)
 
 
 def best_device(cluster: Cluster) -> str:

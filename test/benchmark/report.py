@@ -24,7 +24,7 @@ class Report:
         self._label_width = label_width
         self._baselines = baselines
         self._contenders = contenders
-        self._rows: list[Mapping[str, float]] = []
+        self.rows: dict[str, Mapping[str, float]] = {}
         self._marks_used: set[str] = set()
         self._headings = [f"{name} ms" for name in baselines]
         for name in contenders:
@@ -40,16 +40,16 @@ class Report:
         marks: Mapping[str, str],
         note: str = "",
     ) -> None:
-        self._rows.append(milliseconds)
+        self.rows[query] = milliseconds
         self._marks_used.update(*marks.values())
         self._print_times(query, milliseconds, marks, note)
 
     def finish(self) -> None:
         means = {
-            name: statistics.geometric_mean(row[name] for row in self._rows)
+            name: statistics.geometric_mean(row[name] for row in self.rows.values())
             for name in (*self._baselines, *self._contenders)
         }
-        self._print_times("geometric mean", means, {})
+        self.add("geometric mean", means, {})
         self.print_legend()
 
     def print_legend(self) -> None:

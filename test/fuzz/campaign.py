@@ -11,6 +11,7 @@ from fuzz import table
 from fuzz.case import Case
 from fuzz.distinct_counts import draw_distinct_count
 from fuzz.groupings import draw_grouping
+from fuzz.joins import draw_join
 from fuzz.oracle import MismatchError, Oracle, Tally
 from fuzz.rankings import draw_ranking
 from fuzz.scans import draw_scan
@@ -22,6 +23,7 @@ KINDS: Sequence[Callable[[Random, Sequence[str]], Case]] = [
     *3 * [draw_scan],
     *2 * [draw_grouping],
     *2 * [draw_ranking],
+    *2 * [draw_join],
     draw_distinct_count,
 ]
 

@@ -29,6 +29,8 @@ DEFAULT_SETTINGS: Settings = {
 
 # A folder in which all clusters keep their programs, so that each kernel is built once.
 SHARED_PROGRAMS = "OFFLOAD_TEST_PROGRAMS"
+# Libraries, such as a sanitizer's, for PostgreSQL's own programs.
+PRELOAD = "OFFLOAD_TEST_PRELOAD"
 
 
 def pg_config(option: str) -> Path:
@@ -70,7 +72,7 @@ class Cluster:
 
     def __enter__(self) -> Self:
         try:
-            self._hand_over(self.folder)
+            self.hand_over(self.folder)
             if self._primary:
                 self._copy(self._primary)
             elif not (self.data / "PG_VERSION").exists():
@@ -95,7 +97,7 @@ class Cluster:
         configuration.write_text(
             "".join(f"{name} = '{value}'\n" for name, value in settings.items())
         )
-        self._hand_over(configuration)
+        self.hand_over(configuration)
         self._pg_ctl("start", f"--log={self.log}", f"--options=--config-file='{configuration}'")
 
     def stop(self, mode: str = "fast") -> None:
@@ -143,32 +145,34 @@ class Cluster:
         self.data.mkdir(parents=True, exist_ok=True)
         if any(self.data.iterdir()):
             raise RuntimeError(f"{self.data} is neither empty nor a cluster")
-        self._hand_over(self.data)
+        self.hand_over(self.data)
         options = ["--username=postgres", "--auth=trust", "--locale=C.UTF-8", "--no-sync"]
-        self._run_as_owner("initdb", *options)
+        self.run_as_owner("initdb", *options)
 
     def _share_programs(self, shared: Path) -> None:
         runtime = self.data / "pgsql_tmp_offload"
         for folder in (shared, runtime):
             folder.mkdir(mode=0o700, exist_ok=True)
-            self._hand_over(folder)
+            self.hand_over(folder)
         (runtime / "programs").symlink_to(shared)
 
     def _copy(self, primary: "Cluster") -> None:
         source = [f"--host={primary.folder}", "--username=postgres", "--checkpoint=fast"]
         target = [f"--pgdata={self.data}", "--write-recovery-conf", "--no-sync"]
-        self._run_as_owner("pg_basebackup", *source, *target)
+        self.run_as_owner("pg_basebackup", *source, *target)
 
-    def _hand_over(self, path: Path) -> None:
+    def hand_over(self, path: Path) -> None:
         if self._owner:
             os.chown(path, self._owner.pw_uid, self._owner.pw_gid)
 
     def _pg_ctl(self, *arguments: str) -> None:
-        self._run_as_owner("pg_ctl", "--wait", "--timeout=300", *arguments)
+        self.run_as_owner("pg_ctl", "--wait", "--timeout=300", *arguments)
 
-    def _run_as_owner(self, program: str, *arguments: str) -> None:
-        environment = inherited_environment() | self._environment
-        environment |= {"HOME": str(self.folder), "PGDATA": str(self.data), "LC_ALL": "C.UTF-8"}
+    def run_as_owner(self, program: str, *arguments: str) -> None:
+        own = {"HOME": str(self.folder), "PGDATA": str(self.data), "LC_ALL": "C.UTF-8"}
+        if preload := os.environ.get(PRELOAD):
+            own["LD_PRELOAD"] = preload
+        environment = inherited_environment() | own | self._environment
         # AMD's and Intel's device files are open to these groups only.
         gpu_groups = [g.gr_gid for g in grp.getgrall() if g.gr_name in ("render", "video")]
         finished = subprocess.run(

@@ -26,6 +26,15 @@ def resident_bytes(pid: int) -> int:
     return int(_status(pid)["VmRSS"].split()[0]) * 1024
 
 
+def parent_of(pid: int) -> int:
+    return int(_status(pid)["PPid"])
+
+
+def children_of(pid: int) -> list[int]:
+    found = (int(path.name) for path in Path("/proc").glob("[0-9]*"))
+    return [child for child in found if _status(child).get("PPid") == str(pid)]
+
+
 def compute_servers(cluster: Cluster) -> list[int]:
     """This cluster's compute servers, which are grandchildren of its postmaster."""
     statuses = {int(path.name): _status(int(path.name)) for path in Path("/proc").glob("[0-9]*")}

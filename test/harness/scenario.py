@@ -3,6 +3,7 @@
 import time
 import unittest
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import ClassVar
 
 from harness.cluster import Cluster, Settings
@@ -26,6 +27,8 @@ def create_numbers(cluster: Cluster, rows: int) -> list[list[str]]:
 class Scenario(unittest.TestCase):
     # The device under test, as settings. The suite runner fills it in.
     forced: ClassVar[Settings] = {"pg_offload.device": "cpu"}
+    # Where the tests' own programs were built, if that is known.
+    build_dir: ClassVar[Path | None] = None
 
     def start_cluster(
         self,
@@ -33,9 +36,10 @@ class Scenario(unittest.TestCase):
         *,
         environment: Mapping[str, str] | None = None,
         create_extension: bool = True,
+        shares_programs: bool = True,
     ) -> Cluster:
         settings = {"statement_timeout": f"{PATIENCE_SECONDS}s", **(settings or {})}
-        cluster = self.enterContext(Cluster(settings, environment=environment))
+        cluster = self.enterContext(Cluster(settings, environment=environment, shares_programs=shares_programs))
         if create_extension:
             cluster.execute("CREATE EXTENSION pg_offload")
         return cluster

@@ -10,9 +10,9 @@ SELECT is(count(*), 1::bigint, 'the partitions run as one pipeline')
 FROM offload_nodes('SELECT n % 7, sum(amount), count(*) FROM events WHERE n > 5 GROUP BY 1', 'ANALYZE') node
 WHERE (node->>'Rows Aggregated on Device')::bigint > 0;
 SELECT aggregated('SELECT sum(amount) FROM events WHERE day BETWEEN 30 AND 60');
-SELECT is(offload_counter('SELECT count(n) FROM events WHERE day = (SELECT 9)', 'Pages Resident')
-          + offload_counter('SELECT count(n) FROM events WHERE day = (SELECT 9)', 'Pages Streamed'),
-          pg_relation_size('events_9') / 8192, 'partitions are pruned while the query runs');
+SELECT is(sum((node->>'Pages Resident')::int + (node->>'Pages Streamed')::int), pg_relation_size('events_9') / 8192,
+          'partitions are pruned while the query runs')
+FROM offload_nodes('SELECT count(n) FROM events WHERE day = (SELECT 9)', 'ANALYZE') node;
 SELECT same_as_stock('SELECT n, sum(amount) FROM events GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 3', ordered => true, node => 'OffloadTopN');
 UPDATE events SET amount = 'NaN' WHERE day = 200 AND n < 50;
 SELECT aggregated('SELECT n % 7, sum(amount), count(*) FROM events WHERE n > 5 GROUP BY 1', max_rechecked => 20);

@@ -1,6 +1,10 @@
 CALL create_sales();
 VACUUM FREEZE ANALYZE sales, sales;
 
+-- A sum shows the largest scale among the branches that its rows took.
+SELECT aggregated($$SELECT shop, sum(CASE WHEN shop = 1 THEN price * 1.5 WHEN shop < 4 THEN price WHEN paid THEN 7 END),
+                           avg(CASE WHEN id % 7 = 2 THEN price ELSE 0 END) FILTER (WHERE paid) FROM sales GROUP BY 1$$);
+
 -- Each aggregate, without and with groups. The floats are eighths, whose sums are exact in any order.
 SELECT aggregated(format('SELECT %s FROM sales WHERE id > %s %s', list, first, grouping))
 FROM unnest(ARRAY[

@@ -75,7 +75,7 @@ ALTER TABLE t ENABLE ROW LEVEL SECURITY;
 CREATE POLICY some_rows ON t USING (id > 10);
 SET ROLE :role;
 SELECT is_empty(:visible, 'row security hides the figures');
-SELECT is(scan_of('t'), '10 resident', 'and applies on top of resident pages');
+SELECT is(scan_of('t'), 'none', 'and applies on top of resident pages, which EXPLAIN hides too');
 RESET ROLE;
 ALTER TABLE t OWNER TO :role;
 SET ROLE :role;

@@ -3,7 +3,8 @@
 SELECT columns_are('offload', 'devices', ARRAY[
     'id', 'type', 'name', 'vendor', 'platform', 'platform_version', 'driver_version', 'opencl_version',
     'compute_units', 'clock_mhz', 'memory_bytes', 'max_allocation_bytes', 'fp64', 'unified_memory',
-    'extensions', 'usable', 'problem']);
+    'extensions', 'usable', 'problem', 'long_atomics', 'memory_gb_s', 'link_gb_s', 'launch_us', 'operations_per_ns',
+    'fp64_sines_per_ns', 'text_gb_s', 'lookups_per_ns']);
 SELECT isnt_empty('SELECT id FROM offload.devices WHERE usable', 'a device is usable');
 SELECT is_empty('SELECT id FROM offload.devices GROUP BY id HAVING count(*) > 1', 'ids are distinct');
 SELECT is_empty($$SELECT id FROM offload.devices WHERE type NOT IN ('cpu', 'gpu') OR id !~ ('^' || type || '\d+$')$$,

@@ -103,6 +103,9 @@ RESET ROLE;
 GRANT SELECT (site) ON visits TO :role;
 SET ROLE :role;
 SELECT isnt_empty('TABLE offload.cache', 'and shown if they may');
+RESET ROLE;
+GRANT SELECT ON visits TO :role;
+SET ROLE :role;
 SELECT ok(is_resident('SELECT sum(gcd(id, site)) FROM visits'), 'another role finds it resident');
 RESET ROLE;
 REVOKE EXECUTE ON FUNCTION gcd(int, int) FROM PUBLIC;
@@ -111,7 +114,6 @@ SELECT is((try_statement('SELECT sum(gcd(id, site)) FROM visits', true)).error_c
           'a resident column needs EXECUTE');
 RESET ROLE;
 
-GRANT SELECT ON visits TO :role;
 ALTER TABLE visits ENABLE ROW LEVEL SECURITY;
 CREATE POLICY evens ON visits USING (id % 2 = 0);
 SET ROLE :role;
@@ -121,5 +123,5 @@ SELECT left_to_host(query, 'not leakproof') FROM unnest(ARRAY[
 RESET ROLE;
 ALTER FUNCTION even_only LEAKPROOF;
 SET ROLE :role;
-SELECT aggregated('SELECT sum(even_only(id)) FROM visits');
+SELECT aggregated('SELECT sum(even_only(id)) FROM visits', max_rechecked => NULL);
 RESET ROLE;

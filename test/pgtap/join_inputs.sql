@@ -24,8 +24,8 @@ SELECT joined('SELECT count(*) FROM sales s JOIN samples USING (id) WHERE s.id +
 -- Inner sides that PostgreSQL runs
 SELECT joined('SELECT id, total FROM sales JOIN (SELECT sale, avg(reason) AS total FROM returns GROUP BY 1) t ON sale = id');
 SELECT joined($$SELECT count(*), min(label COLLATE "C") FROM sales JOIN (VALUES (1, 'one'), (2, 'two')) v (shop, label) USING (shop)$$);
-SELECT joined('SELECT s.id, o, o.ctid FROM sales s JOIN shops o ON o.id = s.shop WHERE s.id < 50');
-SELECT joined('SELECT count(*) FROM sales JOIN returns ON sale = id WHERE host_is_even(reason) AND random() < 2', max_rechecked => 24000);
+SELECT joined('SELECT s.id, o, o.ctid FROM sales s JOIN shops o ON o.id = s.shop WHERE s.id < 50', max_rechecked => 9);
+SELECT joined('SELECT count(*) FROM sales JOIN returns ON sale = id WHERE host_is_even(reason) AND reason + random() < 20');
 
 -- Parameters, rescans and cursors
 SELECT joined($$SELECT n, (SELECT count(*) FROM sales s JOIN returns ON sale = s.id WHERE reason = n),

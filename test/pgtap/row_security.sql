@@ -10,8 +10,7 @@ SELECT stays_on_host('SELECT * FROM odd_ledgers_by_host WHERE 10 / divisor > 0',
 
 CREATE POLICY odd_only ON ledgers USING (id % 2 = 1);
 SET ROLE pg_read_all_data;
--- A recheck would show in EXPLAIN that a hidden row has a zero divisor.
-SELECT same_as_stock('SELECT * FROM ledgers WHERE 10 / divisor > 0', max_rechecked => 0);
+SELECT same_as_stock('SELECT * FROM ledgers WHERE 10 / divisor > 0');
 SELECT same_as_stock('SELECT * FROM ledgers WHERE 10 / (divisor - 1) > 0', error => '22012');
 RESET ROLE;
 

@@ -10,7 +10,7 @@ from harness.scenario import Scenario
 DRIVER = Path("/usr/lib/oclgrind/liboclgrind-rt-icd.so")
 
 # Oclgrind cannot run the aliasing hints that LLVM leaves where it inlines a function.
-BUILD_OPTIONS = "-DONLY_ATOMIC_ACCESS -Dalways_inline=noinline -fno-inline"
+BUILD_OPTIONS = "-Dalways_inline=noinline -fno-inline"
 
 # One row a page makes two segments, and so two work-groups, of few rows.
 TABLES = """
@@ -27,6 +27,16 @@ QUERIES = [
     ("OffloadAgg", "SELECT count(*), sum(price), max(id), sum(weight) FROM sales"),
     ("OffloadAgg", "SELECT fruit, sum(id), max(id), sum(weight) FROM sales GROUP BY 1 ORDER BY 1"),
     ("OffloadAgg", "SELECT id / 2, count(*), min(price) FROM sales GROUP BY 1 ORDER BY 1"),
+    ("OffloadTopN", "SELECT id FROM sales ORDER BY price DESC, id LIMIT 5"),
+    ("OffloadTopN", "SELECT id / 2, sum(price) FROM sales GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 5"),
+    (
+        "OffloadJoin",
+        "SELECT a.id, b.fruit FROM sales a JOIN sales b ON b.id / 2 = a.id ORDER BY 1, 2",
+    ),
+    (
+        "OffloadJoin",
+        "SELECT count(*), sum(b.id) FROM sales a JOIN sales b USING (fruit, shop) WHERE b.id < 30",
+    ),
 ]
 
 

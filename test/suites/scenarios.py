@@ -9,8 +9,9 @@ from suites.context import Context, Outcome
 
 def run(path: Path, context: Context) -> Outcome:
     Scenario.forced = context.forced
+    Scenario.build_dir = context.build_dir
     result = unittest.TestResult()
-    unittest.TestLoader().loadTestsFromName(f"scenarios.{path.stem}").run(result)
+    unittest.TestLoader().loadTestsFromName(f"{path.parent.name}.{path.stem}").run(result)
     failures = [f"{test.id()}\n{trace}" for test, trace in result.failures + result.errors]
     if not result.testsRun:
         failures.append("the file has no tests")

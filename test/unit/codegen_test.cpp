@@ -15,7 +15,8 @@ class Stages : public testing::Test {
   std::vector<std::vector<NodeId>> stages_for(std::vector<Condition> conditions) {
     pipeline_.conditions = std::move(conditions);
     std::vector<std::vector<NodeId>> stages;
-    for (const Stage& stage : plan_stages(pipeline_).stages) stages.push_back(stage.conditions);
+    for (const Stage& stage : plan_stages(pipeline_, KernelShape::Gpu).stages)
+      stages.push_back(stage.conditions);
     return stages;
   }
 
@@ -42,12 +43,12 @@ TEST_F(Stages, AConditionBehindRowSecurityStaysThere) {
   EXPECT_EQ(stages_for({{policy}, {leaky, true}}), (Expected{{policy}, {leaky}}));
 }
 
-TEST_F(Stages, OnlyAConditionOnOneTextColumnIsATextTest) {
+TEST_F(Stages, OnlyAConditionOnOneTextColumnIsAMemo) {
   const NodeId on_text = test(0, kCostly, kText);
   pipeline_.conditions = {{pipeline_.graph.either(on_text, test(1, kTotal))}};
-  const StagePlan plan = plan_stages(pipeline_);
-  ASSERT_EQ(plan.tests.size(), 1U);
-  EXPECT_EQ(plan.tests[0].node, on_text);
+  const StagePlan plan = plan_stages(pipeline_, KernelShape::Gpu);
+  ASSERT_EQ(plan.memos.size(), 1U);
+  EXPECT_EQ(plan.memos[0].node, on_text);
 }
 
 TEST_F(Stages, AnEqualSubexpressionIsComputedOnce) {

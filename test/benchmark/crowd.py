@@ -1,0 +1,49 @@
+"""The workload from many connections at once, under `auto`."""
+
+import itertools
+import statistics
+import time
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+
+from benchmark import workload
+from harness.cluster import Cluster
+
+CONNECTIONS = 64
+SECONDS = 20
+
+
+def compare(cluster: Cluster, queries: Mapping[str, str]) -> bool:
+    """Says whether every answer was stock's. An error ends the benchmark."""
+    with cluster.connect(settings=workload.STOCK) as session:
+        answers = {name: session.execute(query) for name, query in queries.items()}
+    wrong: list[str] = []
+
+    def client(number: int, seconds: float) -> list[tuple[str, float]]:
+        """Runs every query equally often, so that the mix is the same for any number of clients."""
+        names = list(queries)
+        names = names[number % len(names) :] + names[: number % len(names)]
+        times = []
+        deadline = time.monotonic() + seconds
+        with cluster.connect(settings={"pg_offload.device": "auto"}) as own:
+            while time.monotonic() < deadline:
+                for name in names:
+                    rows, milliseconds = own.timed(queries[name])
+                    times.append((name, milliseconds))
+                    if rows != answers[name]:
+                        wrong.append(name)
+        return times
+
+    client(0, SECONDS)
+    print()
+    for count in (1, CONNECTIONS):
+        started = time.monotonic()
+        with ThreadPoolExecutor(count) as pool:
+            times = list(itertools.chain(*pool.map(client, range(count), [SECONDS] * count)))
+        rate = len(times) / (time.monotonic() - started)
+        medians = [statistics.median(ms for own, ms in times if own == name) for name in queries]
+        print(
+            f"{count:3} connections: {len(times)} queries, {rate:.1f} a second, {len(wrong)} wrong; "
+            f"medians from {min(medians):.0f} to {max(medians):.0f} ms"
+        )
+    return not wrong

@@ -1,0 +1,167 @@
+// Preloaded into a test's cluster, this makes the OpenCL driver and the system fail on request, so
+// that the product needs no hooks for it. A fault is a file in the folder $OFFLOAD_FAULTS, and
+// happens to whoever removes the file; see test/harness/faults.py.
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl.h>
+#include <dlfcn.h>
+#include <sys/socket.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <csignal>
+#include <cstring>
+#include <filesystem>
+#include <string>
+#include <utility>
+
+#include "protocol/codec.h"
+
+#define REAL(function) reinterpret_cast<decltype(&(function))>(dlsym(RTLD_NEXT, #function))
+
+namespace {
+
+constexpr cl_ulong kSmallGpuBytes = cl_ulong{2} << 30;
+constexpr cl_ulong kSmallGpuAllocation = cl_ulong{512} << 20;
+
+std::string path_of(const std::string& fault) {
+  return std::getenv("OFFLOAD_FAULTS") + ("/" + fault);
+}
+bool is_set(const std::string& fault) { return access(path_of(fault).c_str(), F_OK) == 0; }
+bool happens(const std::string& fault) { return unlink(path_of(fault).c_str()) == 0; }
+
+void hang_if(const std::string& fault) {
+  if (!happens(fault)) return;
+  while (!is_set("release")) usleep(5000);
+}
+
+thread_local bool has_launched = false;
+std::atomic<cl_device_id> first_device;
+std::atomic<cl_ulong> small_gpu_bytes;
+
+bool is_small_gpu(cl_device_id device) {
+  cl_device_id none = nullptr;
+  first_device.compare_exchange_strong(none, device);
+  return device == first_device && is_set("small_gpu");
+}
+
+bool is_job(const std::string& frame) {
+  return static_cast<size_t>(frame.at(sizeof(offload::FrameHeader))) ==
+         offload::Request(offload::RunJob{}).index();
+}
+
+}  // namespace
+
+// NOLINTBEGIN(bugprone-exception-escape)
+extern "C" {
+
+cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
+                              const size_t* offset, const size_t* items, const size_t* group,
+                              cl_uint wait_count, const cl_event* waits, cl_event* event) {
+  std::array<char, 64> name{};
+  REAL(clGetKernelInfo)(kernel, CL_KERNEL_FUNCTION_NAME, name.size(), name.data(), nullptr);
+  if (std::string_view(name.data()) == "pipeline") {
+    has_launched = true;
+    hang_if("slow_kernel");
+    if (happens("killed")) raise(SIGKILL);
+    if (happens("stopped")) raise(SIGSTOP);
+    if (happens("crashed")) {
+      signal(SIGSEGV, SIG_DFL);
+      raise(SIGSEGV);
+    }
+    if (happens("device_lost")) return CL_DEVICE_NOT_AVAILABLE;
+    if (happens("out_of_memory")) return CL_MEM_OBJECT_ALLOCATION_FAILURE;
+  }
+  return REAL(clEnqueueNDRangeKernel)(queue, kernel, dimensions, offset, items, group, wait_count,
+                                      waits, event);
+}
+
+cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id* devices,
+                      const char* options, void (*notify)(cl_program, void*), void* closure) {
+  hang_if("slow_build");
+  if (is_set("no_builds")) return CL_BUILD_PROGRAM_FAILURE;
+  return REAL(clBuildProgram)(program, count, devices, options, notify, closure);
+}
+
+cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t size, void* value,
+                       size_t* written) {
+  const cl_int status = REAL(clGetDeviceInfo)(device, name, size, value, written);
+  if (status != CL_SUCCESS || value == nullptr) return status;
+  if (is_small_gpu(device)) {
+    if (name == CL_DEVICE_TYPE) *static_cast<cl_device_type*>(value) = CL_DEVICE_TYPE_ACCELERATOR;
+    if (name == CL_DEVICE_GLOBAL_MEM_SIZE) *static_cast<cl_ulong*>(value) = kSmallGpuBytes;
+    if (name == CL_DEVICE_MAX_MEM_ALLOC_SIZE) *static_cast<cl_ulong*>(value) = kSmallGpuAllocation;
+    if (name == CL_DEVICE_HOST_UNIFIED_MEMORY) *static_cast<cl_bool*>(value) = CL_FALSE;
+  }
+  for (const char* extension : {"cl_khr_fp64", "cl_khr_int64_base_atomics"}) {
+    char* found =
+        name == CL_DEVICE_EXTENSIONS ? std::strstr(static_cast<char*>(value), extension) : nullptr;
+    if (found != nullptr && is_set(std::string("no_") + extension))
+      std::memset(found, ' ', std::strlen(extension));
+  }
+  return status;
+}
+
+cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void* host,
+                      cl_int* status) {
+  cl_device_id device = nullptr;
+  REAL(clGetContextInfo)(context, CL_CONTEXT_DEVICES, sizeof(void*), &device, nullptr);
+  const bool is_counted = host == nullptr && is_small_gpu(device);
+  if (is_counted && (size > kSmallGpuAllocation || small_gpu_bytes + size > kSmallGpuBytes)) {
+    *status =
+        size > kSmallGpuAllocation ? CL_INVALID_BUFFER_SIZE : CL_MEM_OBJECT_ALLOCATION_FAILURE;
+    return nullptr;
+  }
+  cl_mem buffer = REAL(clCreateBuffer)(context, flags, size, host, status);
+  if (is_counted && buffer != nullptr) {
+    small_gpu_bytes += size;
+    REAL(clSetMemObjectDestructorCallback)
+    (
+        buffer, [](cl_mem, void* bytes) { small_gpu_bytes -= reinterpret_cast<size_t>(bytes); },
+        reinterpret_cast<void*>(size));
+  }
+  return buffer;
+}
+
+// Changes a job, or the answer to one.
+ssize_t send(int socket, const void* data, size_t size, int flags) {
+  offload::FrameHeader header{};
+  if (size > sizeof header) std::memcpy(&header, data, sizeof header);
+  if (header.version != offload::kProtocolVersion || header.complement != ~header.body_bytes)
+    return REAL(send)(socket, data, size, flags);
+  std::string frame(static_cast<const char*>(data), size);
+  const bool is_server = program_invocation_short_name == std::string_view("pg_offload_server");
+  if (is_server ? std::exchange(has_launched, false) : is_job(frame)) {
+    const std::string side = is_server ? "_reply" : "_request";
+    if (happens("other_version" + side)) ++frame.front();
+    if (happens("damaged" + side)) frame.back() ^= 1;
+    if (happens("truncated" + side)) {
+      REAL(send)(socket, data, size / 2, flags);
+      shutdown(socket, SHUT_RDWR);
+      return size;
+    }
+  }
+  return REAL(send)(socket, frame.data(), size, flags);
+}
+
+// A file stream writes a program with this.
+ssize_t writev(int file, const iovec* parts, int count) {
+  std::error_code ignored;
+  if (is_set("disk_full") &&
+      std::filesystem::read_symlink("/proc/self/fd/" + std::to_string(file), ignored)
+              .parent_path()
+              .filename() == "programs") {
+    errno = ENOSPC;
+    return -1;
+  }
+  return REAL(writev)(file, parts, count);
+}
+
+ssize_t readlink(const char* path, char* target, size_t size) noexcept {
+  const bool is_replaced = path == std::string_view("/proc/self/exe") && happens("upgraded");
+  return is_replaced ? std::string_view("/pg_offload_server (deleted)").copy(target, size)
+                     : REAL(readlink)(path, target, size);
+}
+}
+// NOLINTEND(bugprone-exception-escape)

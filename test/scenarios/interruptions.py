@@ -1,0 +1,100 @@
+"""A query can be ended while the device or its compiler holds it up, and holds up no other."""
+
+import os
+import signal
+from concurrent.futures import ThreadPoolExecutor
+
+from harness.faults import EAGER_AUTO, QUERIES, SCAN, FaultScenario
+from harness.plans import explain
+from harness.processes import children_of, compute_servers, is_running
+from harness.residency import EAGERLY_PARALLEL
+from harness.session import Session
+
+CANCELED, TERMINATED = "57014", "57P01"
+
+
+class Interruptions(FaultScenario):
+    def interrupt(self, session: Session, query: str, fault: str, action: str, state: str) -> None:
+        """`action` is applied to the pid of each process that waits for the compute server."""
+        waiting = "FROM pg_stat_activity WHERE wait_event_type = 'Extension' AND state = 'active'"
+        self.arm(fault)
+        with ThreadPoolExecutor(1) as pool:
+            failure = pool.submit(self.assert_fails, session, query, state)
+            self.wait_until(lambda: self.has_happened(fault), "the query is held up")
+            self.wait_until(
+                lambda: self.stock.execute(f"SELECT {action}(pid) {waiting}") or failure.done(),
+                "the wait shows",
+            )
+            failure.result()
+
+    def test_during_a_kernel(self) -> None:
+        self.start_faulty()
+        for query, node, cache in QUERIES.values():
+            session = self.session({**self.forced, "pg_offload.cache": cache})
+            self.wait_until_on_device(session, query, node)
+            self.interrupt(session, query, "slow_kernel", "pg_cancel_backend", CANCELED)
+            self.wait_until_on_device(session, query, node)
+            self.interrupt(session, query, "slow_kernel", "pg_terminate_backend", TERMINATED)
+            self.arm("release")
+            self.wait_until_on_device(self.session(self.forced), query, node)
+            self.disarm("release")
+        self.assertEqual(self.status("restarts"), "0")
+
+    def test_a_worker_in_the_middle_of_a_batch(self) -> None:
+        self.start_faulty(settings={"max_parallel_workers_per_gather": 2})
+        session = self.session({**self.forced, "pg_offload.cache": "off"})
+        session.execute(f"{EAGERLY_PARALLEL}; SET parallel_leader_participation = off; SET cpu_tuple_cost = 1")
+        self.wait_until_on_device(session, SCAN, "Parallel Custom Scan")
+        self.interrupt(session, SCAN, "slow_kernel", "pg_terminate_backend", TERMINATED)
+        self.arm("release")
+        self.wait_until_on_device(self.session(self.forced), SCAN)
+        self.assertEqual(self.status("restarts"), "0")
+
+    def test_during_a_build(self) -> None:
+        self.start_faulty(shares_programs=False)
+        self.wait_for_calibration()
+        forced, auto = self.session(self.forced), self.session(EAGER_AUTO)
+        self.interrupt(forced, SCAN, "slow_build", "pg_cancel_backend", CANCELED)
+        forced.execute("SET statement_timeout = 50")
+        self.assert_fails(forced, SCAN, CANCELED)
+        forced.execute("RESET statement_timeout")
+
+        self.assertIn("Rows Evaluated Without Device: 5000", explain(auto, SCAN, "ANALYZE"))
+        self.wait_until_on_device(forced, "SELECT id FROM facts WHERE n = 5")
+
+        # A scan that started on the host goes on with the device.
+        auto.execute("SET cursor_tuple_fraction = 1")
+        auto.execute(f"BEGIN; DECLARE scan CURSOR FOR {SCAN.removesuffix('ORDER BY id')}")
+        rows = auto.execute("FETCH 3 FROM scan")
+        self.arm("release")
+        answer = self.wait_until_on_device(forced, SCAN)
+        before = self.stat("rows")
+        self.assertEqual(rows + auto.execute("FETCH ALL FROM scan"), answer)
+        self.assertGreater(self.stat("rows"), before)
+
+    def test_no_process_outlives_the_cluster(self) -> None:
+        self.start_faulty("slow_build", shares_programs=False)
+        self.wait_until(lambda: self.has_happened("slow_build"), "a helper is busy")
+
+        def kill_postmaster() -> None:
+            os.kill(self.cluster.postmaster_pid() or self.fail("it is not running"), signal.SIGKILL)
+
+        for end in (lambda: self.cluster.stop("immediate"), kill_postmaster):
+            self.cluster.execute("TABLE offload.devices")
+            [server] = compute_servers(self.cluster)
+            everyone = [server, *children_of(server), *children_of(self.cluster.postmaster_pid() or 0)]
+            os.kill(server, signal.SIGSTOP)
+            end()
+            self.wait_until(lambda all=everyone: not any(map(is_running, all)), "all have ended")
+            (self.cluster.data / "postmaster.pid").unlink(missing_ok=True)
+            (self.cluster.folder / ".s.PGSQL.5432.lock").unlink(missing_ok=True)
+            self.cluster.start()
+
+    def test_offload_resumes_after_crash_recovery(self) -> None:
+        self.start_faulty()
+        answer = self.wait_until_on_device(self.session(self.forced), SCAN)
+        [server] = compute_servers(self.cluster)
+        os.kill(int(self.stock.value("SELECT pg_backend_pid()")), signal.SIGKILL)
+        self.wait_until(lambda: self.log_lines("ready to accept connections") == 2, "it recovers")
+        self.assertFalse(is_running(server))
+        self.assertEqual(self.session(self.forced).execute(SCAN), answer)
