@@ -15,6 +15,13 @@ INLINE interval interval_of(const long months, const long days, const long time)
   return (interval){months, days, time};
 }
 
+// PostgreSQL 17 and later use the two extreme intervals for the infinities.
+INLINE interval interval_finite(const interval a, bool* unsure) {
+  *unsure |= ((a.months == INT_MAX) & (a.time == LONG_MAX)) |
+             ((a.months == INT_MIN) & (a.time == LONG_MIN));
+  return a;
+}
+
 INLINE interval time_to_interval(const long time) { return interval_of(0, 0, time); }
 
 INLINE interval time_difference(const long a, const long b) {
@@ -38,13 +45,17 @@ INLINE long interval_compare(const interval a, const interval b) {
 }
 
 INLINE interval interval_add(const interval a, const interval b, bool* unsure) {
-  return interval_of(int4_add(a.months, b.months, unsure), int4_add(a.days, b.days, unsure),
-                     int8_add(a.time, b.time, unsure));
+  return interval_finite(
+      interval_of(int4_add(a.months, b.months, unsure), int4_add(a.days, b.days, unsure),
+                  int8_add(a.time, b.time, unsure)),
+      unsure);
 }
 
 INLINE interval interval_subtract(const interval a, const interval b, bool* unsure) {
-  return interval_of(int4_subtract(a.months, b.months, unsure),
-                     int4_subtract(a.days, b.days, unsure), int8_subtract(a.time, b.time, unsure));
+  return interval_finite(
+      interval_of(int4_subtract(a.months, b.months, unsure), int4_subtract(a.days, b.days, unsure),
+                  int8_subtract(a.time, b.time, unsure)),
+      unsure);
 }
 
 INLINE interval interval_negate(const interval a, bool* unsure) {
@@ -60,8 +71,10 @@ INLINE long whole_product(const long count, const double factor, bool* unsure) {
 }
 
 INLINE interval interval_multiply(const interval a, const double factor, bool* unsure) {
-  return interval_of(whole_product(a.months, factor, unsure), whole_product(a.days, factor, unsure),
-                     float_to_int8(a.time * factor, unsure));
+  return interval_finite(
+      interval_of(whole_product(a.months, factor, unsure), whole_product(a.days, factor, unsure),
+                  float_to_int8(a.time * factor, unsure)),
+      unsure);
 }
 
 INLINE interval factor_times_interval(const double factor, const interval a, bool* unsure) {
@@ -136,6 +149,10 @@ INLINE long interval_hour(const interval a) { return a.time / MICROSECONDS_PER_H
 INLINE long interval_day(const interval a) { return a.days; }
 INLINE long interval_month(const interval a) { return (int)a.months % 12; }
 INLINE long interval_quarter(const interval a) { return (int)a.months % 12 / 3 + 1; }
+// From PostgreSQL 18 on.
+INLINE long interval_signed_quarter(const interval a) {
+  return (int)a.months % 12 / 3 + (a.months < 0 ? -1 : 1);
+}
 INLINE long interval_year(const interval a) { return (int)a.months / 12; }
 INLINE long interval_decade(const interval a) { return (int)a.months / 120; }
 INLINE long interval_century(const interval a) { return (int)a.months / 1200; }

@@ -4,6 +4,10 @@
 
 extern "C" {
 #include <commands/explain.h>
+#if PG_VERSION_NUM >= 180000
+#include <commands/explain_format.h>
+#include <commands/explain_state.h>
+#endif
 }
 
 namespace offload {

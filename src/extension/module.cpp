@@ -3,9 +3,10 @@
 #include "planner/hooks.h"
 #include "postgres/border.h"
 #include "postgres/settings.h"
+#include "postgres/versions.h"
 
 OFFLOAD_EXPORT const Pg_magic_struct* PG_MAGIC_FUNCTION_NAME() {
-  static const Pg_magic_struct kMagic = PG_MODULE_MAGIC_DATA;
+  static const Pg_magic_struct kMagic = OFFLOAD_MAGIC_DATA;
   return &kMagic;
 }
 

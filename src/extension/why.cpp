@@ -123,6 +123,12 @@ Node* for_printing(Node* node, void* table) {
   if (node == nullptr) return nullptr;
   if (IsA(node, PlaceHolderVar))
     return for_printing(pg::as<Node>(pg::as<PlaceHolderVar>(node)->phexpr), table);
+  // The deparser would look for the plan node that supplies an internal parameter.
+  if (IsA(node, Param)) {
+    auto* parameter = static_cast<Param*>(copyObjectImpl(node));
+    parameter->paramkind = PARAM_EXTERN;
+    return pg::as<Node>(parameter);
+  }
   if (!IsA(node, Var)) return pg::mutate_children(node, for_printing, table);
   const auto* column = pg::as<Var>(node);
   if (static_cast<Index>(column->varno) != *static_cast<Index*>(table)) {

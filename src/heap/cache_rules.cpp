@@ -121,9 +121,7 @@ bool map_alone_is_enough(const HeapScan& scan) {
   });
 }
 
-std::string file_of(Relation relation) {
-  return pg::call([&] { return relpathperm(pg::file_locator(relation), MAIN_FORKNUM); });
-}
+std::string file_of(Relation relation) { return pg::call(pg::main_file_path, relation); }
 
 CachedTable describe_table(const HeapScan& scan, const std::vector<ColumnSource>& columns) {
   CachedTable table{file_of(scan.relation), MyDatabaseId, RelationGetRelid(scan.relation),

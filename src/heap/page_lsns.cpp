@@ -54,7 +54,7 @@ class LsnReader {
   XLogRecPtr from_file(BlockNumber block) {
     if (const BlockNumber number = block / RELSEG_SIZE; number != file_number_) {
       close();
-      char* base = relpathperm(pg::file_locator(scan_.relation), MAIN_FORKNUM);
+      char* base = pg::main_file_path(scan_.relation);
       char* path = number == 0 ? pstrdup(base) : psprintf("%s.%u", base, number);
       file_ = PathNameOpenFile(path, O_RDONLY | PG_BINARY);
       file_number_ = number;

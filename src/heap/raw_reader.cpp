@@ -47,7 +47,9 @@ ColumnSource RawFormat::source(AttrNumber attribute) const {
 Datum RawFormat::datum(std::string_view bytes) const {
   if (length < 0)
     return PointerGetDatum(pg::call(cstring_to_text_with_len, bytes.data(), bytes.size()));
-  return PointerGetDatum(std::memcpy(pg::call(palloc, bytes.size()), bytes.data(), bytes.size()));
+  char* copy = static_cast<char*>(pg::call(palloc, bytes.size()));
+  std::ranges::copy(bytes, copy);
+  return PointerGetDatum(copy);
 }
 
 }  // namespace offload

@@ -7,6 +7,7 @@
 #include "lowering/float_moments.h"
 #include "lowering/limb_sums.h"
 #include "lowering/registry.h"
+#include "postgres/versions.h"
 
 extern "C" {
 #include <access/htup_details.h>
@@ -127,14 +128,6 @@ OutputReader lower_interval_sum(SinkBuilder& sink, NodeId input, bool is_average
                       });
 }
 
-bool sorts_ascending(Oid sort_operator) {
-  Oid family = InvalidOid;
-  Oid type = InvalidOid;
-  int16 strategy = 0;
-  pg::call(get_ordering_op_properties, sort_operator, &family, &type, &strategy);
-  return strategy == BTLessStrategyNumber;
-}
-
 }  // namespace
 
 NodeId filtered_input(Lowering& lowering, const Aggref* aggregate) {
@@ -157,8 +150,8 @@ OutputReader lower_aggregate(Lowering& lowering, SinkBuilder& sink, const GroupO
     throw unsupported(aggregate);
   const NodeId input = filtered_input(lowering, aggregate);
   if (definition.sort_operator != InvalidOid) {
-    return lower_extreme(sink, input, aggregate, sorts_ascending(definition.sort_operator),
-                         output.text_words);
+    return lower_extreme(sink, input, aggregate,
+                         pg::call(pg::is_less_than, definition.sort_operator), output.text_words);
   }
   // From PostgreSQL 17 on, this and sum(interval) have another state, and are declined.
   if (aggregate->aggfnoid == F_AVG_INTERVAL && aggregate->aggtranstype == INTERVALARRAYOID)

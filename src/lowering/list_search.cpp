@@ -5,6 +5,7 @@
 #include "lowering/ranges.h"
 #include "lowering/sets.h"
 #include "postgres/arrays.h"
+#include "postgres/versions.h"
 
 extern "C" {
 #include <utils/lsyscache.h>
@@ -118,7 +119,7 @@ NodeId with_null_rules(Lowering& lowering, NodeId found, Expr* array, bool is_an
 
 std::optional<NodeId> search_list(Lowering& lowering, const ScalarArrayOpExpr& list, Expr* value,
                                   Expr* array) {
-  if (pg::call(get_op_btree_interpretation, list.opno) == NIL) return std::nullopt;
+  if (!pg::call(pg::is_btree_operator, list.opno)) return std::nullopt;
   Graph& graph = lowering.graph();
   Expr* element = unknown_element(array, list.inputcollid);
   const NodeId comparison = lowering.lower_call(list.opfuncid, {value, element}, list.inputcollid);

@@ -6,6 +6,7 @@
 #include "planner/notes.h"
 #include "planner/scan_observer.h"
 #include "postgres/settings.h"
+#include "postgres/versions.h"
 
 extern "C" {
 #include <optimizer/cost.h>
@@ -164,8 +165,8 @@ void add_paths(PlannerInfo* root, const JoinChain& chain) {
   const ScanPaths& scans = probe_paths(root, chain.probe);
   const Cost returning = cost_of_returning(chain, joined->rows);
   if (settings::device_is_forced()) joined->pathlist = joined->partial_pathlist = NIL;
-  if (pg::call(add_path_precheck, joined, scans.serial->startup_cost + chain.filling,
-               chain.total + returning, NIL, nullptr)) {
+  if (pg::may_be_added(joined, scans.serial->startup_cost + chain.filling,
+                       chain.total + returning)) {
     Path* path = make_join_path(chain, scans.serial);
     path->total_cost += returning;
     pg::call(add_path, joined, path);

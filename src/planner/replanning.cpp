@@ -27,12 +27,13 @@ bool has_marker(const List* dependencies) {
   return false;
 }
 
-void run_query(QueryDesc* query, ScanDirection direction, uint64 count, bool execute_once) {
+// The rest of the parameters depend on the version.
+template <typename... Rest>
+void run_query(QueryDesc* query, Rest... rest) {
   const ExecutorRun_hook_type run = next_hook != nullptr ? next_hook : standard_ExecutorRun;
-  if (!has_marker(query->plannedstmt->invalItems))
-    return run(query, direction, count, execute_once);
+  if (!has_marker(query->plannedstmt->invalItems)) return run(query, rest...);
   const Stopwatch elapsed;
-  run(query, direction, count, execute_once);
+  run(query, rest...);
   // Starting workers takes longer than planning does.
   if (query->plannedstmt->parallelModeNeeded || elapsed.nanoseconds() > kLongRunNs) {
     CallSyscacheCallbacks(PROCOID, kMarkerHash);
@@ -49,6 +50,9 @@ void replan_after_long_runs(PlannerInfo* root) {
   root->glob->invalItems = pg::call(lappend, root->glob->invalItems, item);
 }
 
-void install_replanning_hook() { next_hook = std::exchange(ExecutorRun_hook, run_query); }
+void install_replanning_hook() {
+  next_hook = ExecutorRun_hook;
+  ExecutorRun_hook = run_query;
+}
 
 }  // namespace offload

@@ -9,11 +9,14 @@ extern "C" {
 #include <executor/execPartition.h>
 #include <nodes/pathnodes.h>
 #include <optimizer/appendinfo.h>
+#include <optimizer/pathnode.h>
 #include <pgstat.h>
 #include <storage/buf_internals.h>
 #include <storage/bufmgr.h>
 #include <utils/acl.h>
 #include <utils/datetime.h>
+#include <utils/lsyscache.h>
+#include <utils/pg_locale.h>
 #include <utils/rel.h>
 #include <utils/snapmgr.h>
 #include <utils/wait_event.h>
@@ -41,14 +44,6 @@ inline void check_snapshot_age(Snapshot snapshot, Relation relation, Buffer buff
   TestForOldSnapshot(snapshot, relation, BufferGetPage(buffer));
 }
 #endif
-
-inline Bitmapset* unpruned_members(PartitionPruneState* pruning) {
-#if PG_VERSION_NUM >= 180000
-  return ExecFindMatchingSubPlans(pruning, false, nullptr);
-#else
-  return ExecFindMatchingSubPlans(pruning, false);
-#endif
-}
 
 #if PG_VERSION_NUM >= 160000
 
@@ -123,6 +118,55 @@ inline List* distinct_clauses(const PlannerInfo* root) { return root->parse->dis
 
 inline void forget_presorting(Aggref* /*aggregate*/) {}
 
+#endif
+
+#if PG_VERSION_NUM >= 180000
+inline Bitmapset* unpruned_members(PartitionPruneState* pruning) {
+  return ExecFindMatchingSubPlans(pruning, false, nullptr);
+}
+inline char* main_file_path(Relation relation) {
+  return pstrdup(relpathperm(relation->rd_locator, MAIN_FORKNUM).str);
+}
+inline bool sorts_as_c(Oid collation) {
+  return pg_newlocale_from_collation(collation)->collate_is_c;
+}
+inline bool has_c_characters(Oid collation) {
+  return pg_newlocale_from_collation(collation)->ctype_is_c;
+}
+inline bool is_btree_operator(Oid comparison) {
+  return get_op_index_interpretation(comparison) != NIL;
+}
+inline bool is_less_than(Oid ordering) {
+  Oid unused = InvalidOid;
+  CompareType kind = COMPARE_INVALID;
+  return get_ordering_op_properties(ordering, &unused, &unused, &kind) && kind == COMPARE_LT;
+}
+inline bool may_be_added(RelOptInfo* relation, Cost startup, Cost total) {
+  return add_path_precheck(relation, 0, startup, total, NIL, nullptr);
+}
+#define OFFLOAD_MAGIC_DATA PG_MODULE_MAGIC_DATA(.name = "pg_offload")
+#else
+inline Bitmapset* unpruned_members(PartitionPruneState* pruning) {
+  return ExecFindMatchingSubPlans(pruning, false);
+}
+inline char* main_file_path(Relation relation) {
+  return relpathperm(file_locator(relation), MAIN_FORKNUM);
+}
+inline bool sorts_as_c(Oid collation) { return lc_collate_is_c(collation); }
+inline bool has_c_characters(Oid collation) { return lc_ctype_is_c(collation); }
+inline bool is_btree_operator(Oid comparison) {
+  return get_op_btree_interpretation(comparison) != NIL;
+}
+inline bool is_less_than(Oid ordering) {
+  Oid unused = InvalidOid;
+  int16 strategy = 0;
+  return get_ordering_op_properties(ordering, &unused, &unused, &strategy) &&
+         strategy == BTLessStrategyNumber;
+}
+inline bool may_be_added(RelOptInfo* relation, Cost startup, Cost total) {
+  return add_path_precheck(relation, startup, total, NIL, nullptr);
+}
+#define OFFLOAD_MAGIC_DATA PG_MODULE_MAGIC_DATA
 #endif
 
 }  // namespace offload::pg

@@ -7,7 +7,18 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from benchmark import cases, chart, crowd, duckdb, floor, never_slower, pgbench, planning, postgres, workload
+from benchmark import (
+    cases,
+    chart,
+    crowd,
+    duckdb,
+    floor,
+    never_slower,
+    pgbench,
+    planning,
+    postgres,
+    workload,
+)
 from benchmark.postgres import Measurement
 from benchmark.report import Report
 from harness.cluster import Cluster, Settings
@@ -89,7 +100,9 @@ def compare(
         report.add(name, times, marks, note)
     report.finish()
     if arguments.chart:
-        title = f"Times the speed of stock PostgreSQL: {arguments.rows:,} rows, {arguments.cores} cores"
+        title = (
+            f"Times the speed of stock PostgreSQL: {arguments.rows:,} rows, {arguments.cores} cores"
+        )
         arguments.chart.write_text(chart.draw(title, list(contenders), report.rows))
     for plan in plans:
         print(plan)

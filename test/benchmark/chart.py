@@ -9,7 +9,7 @@ LEFT, TOP, WIDTH, BAR = 130, 60, 560, 13
 
 
 def draw(title: str, contenders: Sequence[str], rows: Mapping[str, Mapping[str, float]]) -> str:
-    """`rows` has each query's times. The scale is logarithmic, and a bar starts at stock's speed."""
+    """`rows` has each query's times. Bars start at stock's speed, on a logarithmic scale."""
     ratios = [[times["stock"] / times[name] for name in contenders] for times in rows.values()]
     decades = max(1, math.ceil(math.log10(max(map(max, ratios)))))
     pitch = BAR * len(contenders) + 9
@@ -37,7 +37,11 @@ def draw(title: str, contenders: Sequence[str], rows: Mapping[str, Mapping[str, 
         for index, ratio in enumerate(own):
             y = TOP + pitch * row + BAR * index
             parts.append(bar(LEFT, place(ratio), y, COLOURS[index % len(COLOURS)]))
-            parts.append(text(max(LEFT, place(ratio)) + 4, y + 10, f"{ratio:.{1 if ratio < 10 else 0}f}x"))
+            parts.append(
+                text(max(LEFT, place(ratio)) + 4, y + 10, f"{ratio:.{1 if ratio < 10 else 0}f}x")
+            )
     size = f'width="{LEFT + WIDTH + 50}" height="{bottom + 25}"'
-    start = f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="12">'
+    start = (
+        f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="12">'
+    )
     return "\n".join([start, f'<rect {size} fill="white"/>', *parts, "</svg>\n"])

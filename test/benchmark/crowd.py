@@ -43,7 +43,7 @@ def compare(cluster: Cluster, queries: Mapping[str, str]) -> bool:
         rate = len(times) / (time.monotonic() - started)
         medians = [statistics.median(ms for own, ms in times if own == name) for name in queries]
         print(
-            f"{count:3} connections: {len(times)} queries, {rate:.1f} a second, {len(wrong)} wrong; "
-            f"medians from {min(medians):.0f} to {max(medians):.0f} ms"
+            f"{count:3} connections: {len(times)} queries, {rate:.1f} a second, "
+            f"{len(wrong)} wrong; medians from {min(medians):.0f} to {max(medians):.0f} ms"
         )
     return not wrong

@@ -13,7 +13,9 @@ TRIVIAL = "SELECT sum(n) FROM one_row"
 
 
 def fixed_milliseconds(session: Session) -> float:
-    session.execute("DROP TABLE IF EXISTS one_row; CREATE TABLE one_row AS SELECT 1 AS n; VACUUM one_row")
+    session.execute(
+        "DROP TABLE IF EXISTS one_row; CREATE TABLE one_row AS SELECT 1 AS n; VACUUM one_row"
+    )
     return postgres.measure(session, TRIVIAL, 21).milliseconds
 
 

@@ -9,6 +9,7 @@ from benchmark import changes, workload
 from benchmark.report import Report
 from harness.cluster import Cluster, Settings
 from harness.plans import is_offloaded
+from harness.session import Rows
 
 AUTO: Settings = {"pg_offload.device": "auto"}
 # Each side's median is taken over this long, and over this many runs at least.
@@ -17,8 +18,8 @@ SECONDS, LEAST_RUNS, MOST_RUNS = 2.5, 7, 300
 TABLES = """
     DROP SCHEMA IF EXISTS awkward CASCADE; CREATE SCHEMA awkward; SET search_path = awkward, public;
     CREATE TABLE tiny AS SELECT g AS id, g % 10 AS n FROM generate_series(1, 500) g;
-    CREATE TABLE plain AS SELECT g AS id, pick(g, 1, 1000) AS n, pick(g, 2, 100000) * 0.01 AS amount,
-        word(g, 3) AS label FROM generate_series(1, {rows}) g;
+    CREATE TABLE plain AS SELECT g AS id, pick(g, 1, 1000) AS n,
+        pick(g, 2, 100000) * 0.01 AS amount, word(g, 3) AS label FROM generate_series(1, {rows}) g;
     CREATE UNIQUE INDEX ON plain (id);
     CREATE TABLE fresh AS TABLE plain;
     CREATE TABLE written AS TABLE plain;
@@ -40,7 +41,8 @@ QUERIES = {
     "nearly every row passes": "SELECT * FROM plain WHERE n > 3 OFFSET 1000000000",
     "wide rows": "SELECT * FROM wide WHERE n < 500 OFFSET 1000000000",
     "TOASTed text": "SELECT count(*) FROM toasted WHERE body LIKE '%0amber%'",
-    "TOASTed text, seldom read": "SELECT count(*) FROM toasted WHERE id % 100 = 0 AND body LIKE '%0amber%'",
+    "TOASTed text, seldom read": "SELECT count(*) FROM toasted "
+    "WHERE id % 100 = 0 AND body LIKE '%0amber%'",
     "never vacuumed": "SELECT sum(amount) FROM fresh WHERE n < 100",
     "one day of 365": "SELECT sum(amount) FROM daily WHERE day = 200 AND n < 500",
     "inside a nested loop": "SELECT sum((SELECT sum(n) FROM plain p "
@@ -65,15 +67,17 @@ def compare(cluster: Cluster, rows: int) -> bool:
     report = Report(["stock"], ["auto"], heading="never slower", label_width=32)
     all_agree = True
 
-    def measure(label: str, queries: Iterator[str], before: Callable[[], object] | None = None) -> None:
+    def measure(
+        label: str, queries: Iterator[str], before: Callable[[], object] | None = None
+    ) -> None:
         nonlocal all_agree
         times: dict[str, list[float]] = {"stock": [], "auto": []}
         with contextlib.ExitStack() as stack:
             for run, query in enumerate(itertools.islice(queries, MOST_RUNS)):
-                answers = []
+                answers: list[Rows] = []
                 # Each goes first in turn, so that a drift favours neither.
                 for side in sorted(times, reverse=run % 2 == 1):
-                    if before or not answers and run == 0:
+                    if before or (not answers and run == 0):
                         if before:
                             before()
                         session = stack.enter_context(cluster.connect(settings=AUTO))

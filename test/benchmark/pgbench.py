@@ -26,9 +26,16 @@ def _create(cluster: Cluster) -> None:
 def compare_auto(cluster: Cluster, runs: int, cores: int) -> None:
     """A machine's speed drifts by far more than the difference, so the two sides run at once."""
     _create(cluster)
-    print(f"\npgbench, scale {SCALE}, {cores} clients: auto's rate over that with the extension off")
+    print(
+        f"\npgbench, scale {SCALE}, {cores} clients: auto's rate over that with the extension off"
+    )
     for script, protocol in itertools.product(("select-only", "tpcb-like"), ("simple", "prepared")):
-        options = [f"--builtin={script}", f"--protocol={protocol}", f"--client={cores}", "--no-vacuum"]
+        options = [
+            f"--builtin={script}",
+            f"--protocol={protocol}",
+            f"--client={cores}",
+            "--no-vacuum",
+        ]
         ratios = []
         with ThreadPoolExecutor(2) as pool:
             for _ in range(max(runs, LEAST_REPEATS)):

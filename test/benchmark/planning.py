@@ -23,7 +23,7 @@ JOINS = [
 FILTER = "l.l_quantity < 20 AND p1.p_type LIKE 'PROMO%' AND c1.c_mktsegment = 'BUILDING'"
 START = "SELECT c2.c_nationkey, sum(l.l_extendedprice) FROM lineitem l"
 QUERIES = {
-    "as JOINs": f"{START} {' '.join(f'JOIN {table} ON {on}' for table, on in JOINS)} WHERE {FILTER}",
+    "as JOINs": " JOIN ".join([START, *map(" ON ".join, JOINS)]) + f" WHERE {FILTER}",
     "as a list": f"{START}, {', '.join(table for table, _ in JOINS)} WHERE {FILTER} AND "
     + " AND ".join(on for _, on in JOINS),
 }
@@ -40,4 +40,6 @@ def compare(cluster: Cluster) -> None:
                 plan = explain(session, f"{query} GROUP BY 1", "SUMMARY")
                 times[enabled] += map(float, re.findall(r"Planning Time: ([\d.]+)", plan))
             stock, auto = map(statistics.median, times.values())
-            print(f"planning 12 tables {label}: stock {stock:.2f} ms, auto {auto:.2f} ms, {auto / stock:.2f}x")
+            print(
+                f"planning 12 tables {label}: stock {stock:.2f} ms, auto {auto:.2f} ms"
+            )

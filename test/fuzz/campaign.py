@@ -79,7 +79,6 @@ class Campaign:
         )
 
     def _work(self) -> None:
-        # A cluster each, since a compute server's driver builds one kernel at a time.
         with contextlib.ExitStack() as stack:
             cluster = stack.enter_context(Cluster(_CLUSTER_SETTINGS))
             stock = stack.enter_context(cluster.connect(settings={"pg_offload.enabled": "off"}))

@@ -39,7 +39,10 @@ _AGGREGATES = {
     "float4": _FLOAT,
     "float8": _FLOAT,
     "bool": ["bool_and({})", "bool_or({})"],
-    **{type: ["min({})", "max({})"] for type in ("date", "timestamp", "timestamptz", "text", "mood")},
+    **{
+        type: ["min({})", "max({})"]
+        for type in ("date", "timestamp", "timestamptz", "text", "mood")
+    },
 }
 
 

@@ -45,7 +45,8 @@ class Join:
             if "EXISTS" in self.kind:
                 test = f"{self.kind} (SELECT FROM {inner} i WHERE {on})"
                 return f"SELECT id, 1 AS other FROM {outer} o WHERE {test}"
-            return f"SELECT o.id, i.id AS other, i.carried FROM {outer} o {self.kind} {inner} i ON {on}"
+            source = f"{outer} o {self.kind} {inner} i ON {on}"
+            return f"SELECT o.id, i.id AS other, i.carried FROM {source}"
 
         conditions: list[str] = []
         for number, sql in enumerate(computed):

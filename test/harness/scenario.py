@@ -39,7 +39,9 @@ class Scenario(unittest.TestCase):
         shares_programs: bool = True,
     ) -> Cluster:
         settings = {"statement_timeout": f"{PATIENCE_SECONDS}s", **(settings or {})}
-        cluster = self.enterContext(Cluster(settings, environment=environment, shares_programs=shares_programs))
+        cluster = self.enterContext(
+            Cluster(settings, environment=environment, shares_programs=shares_programs)
+        )
         if create_extension:
             cluster.execute("CREATE EXTENSION pg_offload")
         return cluster

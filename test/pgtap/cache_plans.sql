@@ -11,12 +11,12 @@ SET seq_page_cost = 0;
 SELECT is(checked_scan(:few), '4000 streamed, 2 workers', 'workers fill the cache');
 SELECT is(checked_scan(:few), '4000 resident', 'a resident table needs none');
 UPDATE t SET id = 12000 WHERE id = 1;
-SELECT is(checked_scan(:few), '3999 resident, 1 streamed', 'nor does one changed page');
+SELECT is(scan_after_write(:few), '3999 resident, 1 streamed', 'nor does one changed page');
 VACUUM FREEZE t, t;
 SELECT is(checked_scan(:few), '3999 resident, 1 streamed, 3999 revalidated, 2 workers', 'workers share revalidation');
 SELECT is(checked_scan(:few), '4000 resident', 'which is done once');
 UPDATE t SET id = id + 1 WHERE id BETWEEN 2043 AND 8000;
-SELECT is(checked_scan(:few), '1021 resident, 2979 streamed, 1 workers', 'workers share a mostly changed table');
+SELECT is(scan_after_write(:few), '1021 resident, 2979 streamed, 1 workers', 'workers share a mostly changed table');
 VACUUM FREEZE t, t;
 
 -- The routines of test/support would plan the statement again, so this runs it by itself.

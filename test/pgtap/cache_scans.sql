@@ -51,7 +51,7 @@ SELECT is(checked_scan('SELECT id FROM t WHERE (id > 5000 OR id = 1)'), '2500 re
 SELECT same_as_stock('SELECT id FROM t WHERE 10 / (id - 7) > 0 AND id + 0 + 0 > 5000', error => '22012');
 
 UPDATE t SET id = 9000 WHERE id = 10;
-SELECT is(checked_scan('SELECT id FROM t WHERE id > 5000'), '1 streamed, 2499 skipped', 'a changed page is not skipped');
+SELECT is(scan_after_write('SELECT id FROM t WHERE id > 5000'), '1 streamed, 2499 skipped', 'a changed page is not skipped');
 UPDATE t SET id = 9001 WHERE id = 20;
 VACUUM FREEZE t, t;
 SELECT is(checked_scan('SELECT id FROM t WHERE id > 5000'), '2 streamed, 2498 skipped, 2499 revalidated', 'nor after VACUUM');

@@ -2,6 +2,7 @@
 -- Intervals, and moving dates and times by them.
 
 SET TimeZone = 'UTC';
+SELECT current_setting('server_version_num')::int >= 170000 AS has_infinite_intervals \gset
 CREATE TABLE spans AS
 SELECT unnest('{0, 1 microsecond, -1 microsecond, 24 hours, 1 day, 1 day -1 microsecond, 30 days, 1 month, 720 hours,
                 -1 month 30 days, -1 day, -25 hours, 1 year, 360 days, 13 months 1 day 01:02:03.456789,
@@ -50,7 +51,8 @@ INSERT INTO edges (t, a, expression, error) VALUES
     ('infinity', '2147483647 months', 't + a', NULL),    ('2000-01-01', '141111000 months', 't + a', '22008'),
     ('-infinity', '-9000 years', 't + a', NULL),         ('2000-01-01', '-9000 years', 't + a', '22008');
 INSERT INTO edges (t, u, expression, error) VALUES
-    ('290000-01-01', '2000-01-01', 't - u', NULL),       ('infinity', '2000-01-01', 't - u', '22008');
+    ('290000-01-01', '2000-01-01', 't - u', NULL),
+    ('infinity', '2000-01-01', 't - u', CASE WHEN NOT :'has_infinite_intervals' THEN '22008' END);
 INSERT INTO edges (a, b, expression, error) VALUES
     ('2147483646 days', '1 day', 'a + b', NULL),         ('2147483647 days', '1 day', 'a + b', '22008'),
     ('-2147483647 months', '1 month', 'a - b', NULL),    ('-2147483648 months', '1 month', 'a - b', '22008'),
@@ -63,3 +65,10 @@ INSERT INTO edges (x, expression, error) VALUES
     (-210866803200, 'to_timestamp(x)', NULL),            (-210866803201, 'to_timestamp(x)', '22008'),
     ('infinity', 'to_timestamp(x)', NULL),               (1e13, 'to_timestamp(x)', '22008');
 SELECT same_values('edges');
+
+\if :has_infinite_intervals
+CREATE TABLE endless AS
+SELECT a, timestamp '2020-02-29' AS t FROM unnest('{infinity, -infinity, 1 day, NULL}'::interval[]) a;
+SELECT same_results('endless', ARRAY['t + a', '-a', 'a * 2', $$a - '1 month'$$, $$date_part('year', a)$$,
+                                     $$a < 'infinity'$$, $$t - interval 'infinity'$$], 4);
+\endif

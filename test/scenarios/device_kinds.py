@@ -21,7 +21,9 @@ class DeviceKinds(FaultScenario):
         return {"OCL_ICD_VENDORS": str(folder), "OCL_ICD_FILENAMES": ""}
 
     def reload(self, setting: str, value: str) -> None:
-        self.stock.execute(f"ALTER SYSTEM SET pg_offload.{setting} = '{value}'; SELECT pg_reload_conf()")
+        self.stock.execute(
+            f"ALTER SYSTEM SET pg_offload.{setting} = '{value}'; SELECT pg_reload_conf()"
+        )
 
     def wait_for_devices(self, columns: str, expected: list[list[str]]) -> None:
         def are_listed() -> bool:
@@ -53,11 +55,14 @@ class DeviceKinds(FaultScenario):
         pages = 6 * SEGMENT_PAGES
         self.stock.execute(
             "CREATE TABLE large (id int, padding text) WITH (fillfactor = 10);"
-            f"INSERT INTO large SELECT g, lpad(g::text, 300, '.') FROM generate_series(1, {2 * pages}) g;"
+            "INSERT INTO large SELECT g, lpad(g::text, 300, '.') "
+            f"FROM generate_series(1, {2 * pages}) g;"
             "VACUUM ANALYZE large"
         )
         both = self.session({"pg_offload.device": "all", "pg_offload.enabled": "off"})
-        scans = [checked_scan(both, "SELECT id FROM large WHERE padding LIKE '%7'") for _ in range(3)]
+        scans = [
+            checked_scan(both, "SELECT id FROM large WHERE padding LIKE '%7'") for _ in range(3)
+        ]
         self.assertEqual(scans[-1], {"resident": pages})
         holders = "SELECT device FROM offload.cache WHERE table_name = 'large'::regclass ORDER BY 1"
         self.assertEqual(self.stock.execute(holders), [["cpu0"], ["gpu0"]])
@@ -66,10 +71,15 @@ class DeviceKinds(FaultScenario):
         self.wait_for_devices("usable", [["f"], ["t"]])
         self.reload("cpu_threads", "1")
         self.wait_for_devices("compute_units", [["1"], ["1"]])
-        self.assertIn("allowed_devices", self.assert_fails(self.session({"pg_offload.device": "gpu"}), SCAN, "42704").detail)
+        self.assertIn(
+            "allowed_devices",
+            self.assert_fails(self.session({"pg_offload.device": "gpu"}), SCAN, "42704").detail,
+        )
 
     def test_a_device_without_doubles_or_long_atomics_gets_what_it_can_do(self) -> None:
-        self.start_faulty("no_cl_khr_fp64", "no_cl_khr_int64_base_atomics", environment=self.drivers())
+        self.start_faulty(
+            "no_cl_khr_fp64", "no_cl_khr_int64_base_atomics", environment=self.drivers()
+        )
         session = self.session({"pg_offload.device": "cpu"})
         self.wait_until_on_device(session, "SELECT id FROM facts WHERE n = 5")
         self.assert_not_offloaded(session, "SELECT id FROM facts WHERE sqrt(n) > 5")

@@ -1,4 +1,4 @@
-"""Whatever fails on the device's side, `auto` gives the answer and a forced device a clear error."""
+"""When the device's side fails, `auto` gives the answer, and a forced device a clear error."""
 
 from harness.faults import EAGER_AUTO, QUERIES, SCAN, FaultScenario
 from harness.processes import compute_servers

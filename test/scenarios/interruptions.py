@@ -43,7 +43,9 @@ class Interruptions(FaultScenario):
     def test_a_worker_in_the_middle_of_a_batch(self) -> None:
         self.start_faulty(settings={"max_parallel_workers_per_gather": 2})
         session = self.session({**self.forced, "pg_offload.cache": "off"})
-        session.execute(f"{EAGERLY_PARALLEL}; SET parallel_leader_participation = off; SET cpu_tuple_cost = 1")
+        session.execute(
+            f"{EAGERLY_PARALLEL}; SET parallel_leader_participation = off; SET cpu_tuple_cost = 1"
+        )
         self.wait_until_on_device(session, SCAN, "Parallel Custom Scan")
         self.interrupt(session, SCAN, "slow_kernel", "pg_terminate_backend", TERMINATED)
         self.arm("release")
@@ -76,19 +78,21 @@ class Interruptions(FaultScenario):
         self.start_faulty("slow_build", shares_programs=False)
         self.wait_until(lambda: self.has_happened("slow_build"), "a helper is busy")
 
-        def kill_postmaster() -> None:
-            os.kill(self.cluster.postmaster_pid() or self.fail("it is not running"), signal.SIGKILL)
-
-        for end in (lambda: self.cluster.stop("immediate"), kill_postmaster):
-            self.cluster.execute("TABLE offload.devices")
-            [server] = compute_servers(self.cluster)
-            everyone = [server, *children_of(server), *children_of(self.cluster.postmaster_pid() or 0)]
-            os.kill(server, signal.SIGSTOP)
-            end()
-            self.wait_until(lambda all=everyone: not any(map(is_running, all)), "all have ended")
-            (self.cluster.data / "postmaster.pid").unlink(missing_ok=True)
-            (self.cluster.folder / ".s.PGSQL.5432.lock").unlink(missing_ok=True)
+        for number in (signal.SIGQUIT, signal.SIGKILL):
+            self.end_cluster(number)
+            for lock in (self.cluster.data / "postmaster.pid", *self.cluster.folder.glob("*.lock")):
+                lock.unlink(missing_ok=True)
             self.cluster.start()
+
+    def end_cluster(self, number: int) -> None:
+        """SIGQUIT is an immediate shutdown. The server is stopped, so it cannot help."""
+        self.cluster.execute("TABLE offload.devices")
+        [server], postmaster = compute_servers(self.cluster), self.cluster.postmaster_pid()
+        assert postmaster
+        everyone = [postmaster, server, *children_of(server), *children_of(postmaster)]
+        os.kill(server, signal.SIGSTOP)
+        os.kill(postmaster, number)
+        self.wait_until(lambda: not any(map(is_running, everyone)), "all have ended")
 
     def test_offload_resumes_after_crash_recovery(self) -> None:
         self.start_faulty()

@@ -21,7 +21,12 @@ class Monitoring(FaultScenario):
 
         forced.execute(f"{SCAN}; {SCAN}; {flush}")
         self.assertEqual(self.stock.execute(counts), [["2", "10000"]])
-        for column, count in (("queries", 2), ("rows", 10000), ("program_hits", 2), ("rechecks", 0)):
+        for column, count in (
+            ("queries", 2),
+            ("rows", 10000),
+            ("program_hits", 2),
+            ("rechecks", 0),
+        ):
             self.assertEqual(self.stat(column), count, column)
         self.assertGreater(self.stat("least(bytes_in, bytes_out)"), 0)
         self.assertEqual(self.status("least(memory_bytes, cache_bytes) > 0"), "t")
@@ -42,7 +47,9 @@ class Monitoring(FaultScenario):
         self.stock.execute("CREATE INDEX ON facts (id); CREATE INDEX ON kinds (n)")
         self.cluster.restart()
         auto = self.session({"pg_offload.device": "auto"})
-        auto.execute("SELECT * FROM facts JOIN kinds USING (n) WHERE id = 7 ORDER BY family LIMIT 1")
+        auto.execute(
+            "SELECT * FROM facts JOIN kinds USING (n) WHERE id = 7 ORDER BY family LIMIT 1"
+        )
         auto.execute("SELECT count(*) FROM facts WHERE id = 7; UPDATE facts SET n = 1 WHERE id = 7")
         supervisors = "SELECT count(*) FROM pg_stat_activity WHERE backend_type LIKE 'pg_offload%'"
         self.assertEqual(auto.value(supervisors), "0")
@@ -51,7 +58,9 @@ class Monitoring(FaultScenario):
     def test_the_cache_fills_for_a_query_that_an_index_would_do_sooner_once(self) -> None:
         self.stock.execute("CREATE INDEX ON facts (id)")
         self.wait_for_calibration()
-        auto = self.session({"pg_offload.device": "auto", "seq_page_cost": 20, "random_page_cost": 20})
+        auto = self.session(
+            {"pg_offload.device": "auto", "seq_page_cost": 20, "random_page_cost": 20}
+        )
         query = "SELECT sum(n) FROM facts WHERE id < 1500"
         self.assertFalse(is_offloaded(auto, query))
         self.wait_until_on_device(auto, query)

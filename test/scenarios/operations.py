@@ -8,7 +8,9 @@ from harness.scenario import QUERY, Scenario, create_numbers
 
 
 class Operations(Scenario):
-    def assert_works(self, cluster: Cluster, answer: list[list[str]], database: str = "postgres") -> None:
+    def assert_works(
+        self, cluster: Cluster, answer: list[list[str]], database: str = "postgres"
+    ) -> None:
         session = self.connect_forced(cluster, database)
         self.assert_offloaded(session, QUERY)
         self.assertEqual(session.execute(QUERY), answer)
@@ -19,7 +21,9 @@ class Operations(Scenario):
         cluster.execute("CREATE DATABASE copy")
         forced = cluster.client_environment(settings=self.forced)
         dump = subprocess.check_output(["pg_dump", "--format=custom"], env=forced)
-        subprocess.run(["pg_restore", "--exit-on-error", "--dbname=copy"], input=dump, env=forced, check=True)
+        subprocess.run(
+            ["pg_restore", "--exit-on-error", "--dbname=copy"], input=dump, env=forced, check=True
+        )
         self.assert_works(cluster, answer, "copy")
 
     def test_a_base_backup_is_a_standby_that_offloads(self) -> None:
@@ -38,8 +42,13 @@ class Operations(Scenario):
         new.stop()
         programs = pg_config("--bindir")
         new.run_as_owner(
-            "pg_upgrade", "--username=postgres", "--no-sync", f"--socketdir={new.folder}",
-            f"--old-bindir={programs}", f"--old-datadir={old.data}", f"--new-datadir={new.data}",
+            "pg_upgrade",
+            "--username=postgres",
+            "--no-sync",
+            f"--socketdir={new.folder}",
+            f"--old-bindir={programs}",
+            f"--old-datadir={old.data}",
+            f"--new-datadir={new.data}",
         )
         new.start()
         self.assert_works(new, answer)
@@ -51,7 +60,9 @@ class Operations(Scenario):
         cluster.execute(f"ALTER DATABASE postgres SET session_preload_libraries = '{library}'")
         answer = create_numbers(cluster, 3000)
         survivor = self.connect_auto(cluster)
-        survivor.execute("ALTER DATABASE postgres RESET session_preload_libraries; DROP EXTENSION pg_offload")
+        survivor.execute(
+            "ALTER DATABASE postgres RESET session_preload_libraries; DROP EXTENSION pg_offload"
+        )
         library.unlink()
         self.assertEqual(cluster.execute(QUERY), answer)
         survivor.execute("SET pg_offload.device = 'all'")
@@ -60,7 +71,9 @@ class Operations(Scenario):
 
     def test_other_extensions_see_offloaded_queries_in_either_order(self) -> None:
         others = "pg_stat_statements,auto_explain"
-        cluster = self.start_cluster({"auto_explain.log_min_duration": 0, "auto_explain.log_analyze": "on"})
+        cluster = self.start_cluster(
+            {"auto_explain.log_min_duration": 0, "auto_explain.log_analyze": "on"}
+        )
         answer = create_numbers(cluster, 3000)
         for runs, libraries in enumerate((f"pg_offload,{others}", f"{others},pg_offload"), 1):
             cluster.restart({"shared_preload_libraries": libraries})
@@ -68,8 +81,13 @@ class Operations(Scenario):
             session = self.connect_forced(cluster)
             self.assertEqual(session.execute(QUERY), answer)
             self.assertEqual(cluster.log.read_text().count(OFFLOAD_NODE), runs)
-            counted = "SELECT rows FROM pg_stat_statements WHERE query LIKE 'SELECT id FROM numbers%'"
-            self.assertEqual(cluster.execute(f"SET pg_offload.enabled = off; {counted}"), [[str(runs * len(answer))]])
+            counted = (
+                "SELECT rows FROM pg_stat_statements WHERE query LIKE 'SELECT id FROM numbers%'"
+            )
+            self.assertEqual(
+                cluster.execute(f"SET pg_offload.enabled = off; {counted}"),
+                [[str(runs * len(answer))]],
+            )
 
     def test_postgresql_s_own_compiler(self) -> None:
         cluster = self.start_cluster({"jit": "on", "jit_above_cost": 0, "jit_inline_above_cost": 0})
@@ -83,4 +101,6 @@ class Operations(Scenario):
             "FROM numbers a JOIN numbers b ON b.id = a.id + 1 GROUP BY 1 ORDER BY 2, 1 LIMIT 2"
         )
         self.assertRegex(explain(session, query, "ANALYZE"), "(?s)OffloadJoin.*JIT:")
-        self.assertEqual(session.execute(query), cluster.execute(f"SET pg_offload.enabled = off; {query}"))
+        self.assertEqual(
+            session.execute(query), cluster.execute(f"SET pg_offload.enabled = off; {query}")
+        )

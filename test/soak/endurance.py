@@ -58,7 +58,9 @@ class Endurance(FaultScenario):
             descriptors = sum(len(list(Path(f"/proc/{pid}/fd").iterdir())) for pid in processes)
             on_device = int(self.status("cache_bytes + scratch_bytes"))
             samples.append((*map(resident_bytes, processes), on_device, descriptors))
-        print(f"{ROUNDS * QUERIES_A_ROUND} queries, errors {errors}; from {samples[2]} to {samples[-1]}")
+        print(
+            f"{ROUNDS * QUERIES_A_ROUND} queries, {errors}; {samples[2]} to {samples[-1]}"
+        )
         self.assertTrue(all(errors.values()))
         for early, late, slack in zip(samples[2], samples[-1], (4e6, 16e6, 4e6, 8), strict=True):
             self.assertLess(late, early + slack, samples)
@@ -71,9 +73,13 @@ class Endurance(FaultScenario):
         for query in LONG_QUERIES:
             for action in ["timeout", "pg_cancel_backend", "pg_terminate_backend"] * 6:
                 cache, after = random.choice(["on", "off"]), int(1000 * random.random() ** 2) + 20
-                with self.cluster.connect(settings={**self.forced, "pg_offload.cache": cache}) as session:
+                with self.cluster.connect(
+                    settings={**self.forced, "pg_offload.cache": cache}
+                ) as session:
                     pid = session.value("SELECT pg_backend_pid()")
-                    session.execute(f"SET statement_timeout = {after if action == 'timeout' else 0}")
+                    session.execute(
+                        f"SET statement_timeout = {after if action == 'timeout' else 0}"
+                    )
                     with ThreadPoolExecutor(1) as pool:
                         due = time.monotonic() + after / 1000
                         running = pool.submit(session.execute, query)

@@ -29,7 +29,9 @@ class Neighbours(Scenario):
             "SELECT id, ST_Contains(area, spot) FROM places JOIN zones USING (kind) WHERE id < 999",
         ):
             self.assert_offloaded(session, query)
-            self.assertCountEqual(session.execute(query), cluster.execute(f"SET pg_offload.enabled = off; {query}"))
+            self.assertCountEqual(
+                session.execute(query), cluster.execute(f"SET pg_offload.enabled = off; {query}")
+            )
 
     def test_transaction_pooling(self) -> None:
         cluster = self.start_cluster(self.forced)
@@ -42,36 +44,58 @@ class Neighbours(Scenario):
             f"default_pool_size = 2\nauth_type = trust\nauth_file = {cluster.folder}/users\n"
         )
         owner = ["--user=nobody"] if os.geteuid() == 0 else []
-        pooler = self.enterContext(subprocess.Popen(["/usr/sbin/pgbouncer", "--quiet", *owner, configuration]))
+        pooler = self.enterContext(
+            subprocess.Popen(["/usr/sbin/pgbouncer", "--quiet", *owner, configuration])
+        )
         self.addCleanup(pooler.terminate)
         self.wait_until((cluster.folder / ".s.PGSQL.6432").exists, "pgbouncer listens")
         environment = cluster.client_environment() | {"PGPORT": "6432"}
         clients = [self.enterContext(Session(environment)) for _ in range(6)]
-        clients[0].execute(f"BEGIN; DECLARE held CURSOR FOR {QUERY.removesuffix('ORDER BY id')}; MOVE 1 held")
+        clients[0].execute(
+            f"BEGIN; DECLARE held CURSOR FOR {QUERY.removesuffix('ORDER BY id')}; MOVE 1 held"
+        )
         for client in clients[1:] * 10:
             self.assertIn("OffloadScan", explain(client, QUERY))
             self.assertEqual(client.execute(QUERY), answer)
         self.assertEqual(clients[0].execute("FETCH ALL held; COMMIT"), answer[1:])
 
     def test_sqlsmith(self) -> None:
-        cluster = self.start_cluster({"log_error_verbosity": "verbose", "log_min_error_statement": "error"})
+        cluster = self.start_cluster(
+            {"log_error_verbosity": "verbose", "log_min_error_statement": "error"}
+        )
         for name in ("aggregates.sql", "joins.sql"):
             cluster.execute((SUPPORT / name).read_text(encoding="utf-8"))
         # It calls any function that it finds, so it gets no rights beyond its own tables.
         cluster.execute("""
             CALL create_sales(); CALL create_dimensions();
-            DELETE FROM sales WHERE id > 400; DELETE FROM returns WHERE sale > 400; VACUUM FULL; VACUUM ANALYZE;
+            DELETE FROM sales WHERE id > 400; DELETE FROM returns WHERE sale > 400;
+            VACUUM FULL; VACUUM ANALYZE;
             CREATE ROLE smith LOGIN; GRANT ALL ON ALL TABLES IN SCHEMA public TO smith;
             DROP ROUTINE create_sales, create_dimensions, aggregated, left_to_host, joined""")
         environment = cluster.client_environment(settings=self.forced) | {"PGUSER": "smith"}
-        command = ["timeout", str(SQLSMITH_SECONDS), "sqlsmith", "--verbose", "--seed=1", "--exclude-catalog", "--target=dbname=postgres"]
-        smith = subprocess.run(command, env=environment, capture_output=True, text=True, errors="replace")
+        command = [
+            "timeout",
+            str(SQLSMITH_SECONDS),
+            "sqlsmith",
+            "--verbose",
+            "--seed=1",
+            "--exclude-catalog",
+            "--target=dbname=postgres",
+        ]
+        smith = subprocess.run(
+            command, env=environment, capture_output=True, text=True, errors="replace"
+        )
         self.assertEqual(smith.returncode, 124, smith.stderr[-2000:])
         progress = "".join(re.findall(r"^[.etCS]+$", smith.stderr, re.MULTILINE))
-        [[offloaded, restarts]] = cluster.execute("SELECT sum(queries), min(restarts) FROM offload.stats, offload.status()")
+        [[offloaded, restarts]] = cluster.execute(
+            "SELECT sum(queries), min(restarts) FROM offload.stats, offload.status()"
+        )
         print(f"sqlsmith: {len(progress)} statements, {offloaded} of them on a device")
         log = cluster.log.read_text(errors="replace")
         self.assertNotIn("terminated by signal", log)
-        self.assertEqual(re.findall(r"ERROR:  (?:XX000|58000|08...): .*\n(?:.*DETAIL.*\n)?.*border\.cpp.*", log), [])
+        self.assertEqual(
+            re.findall(r"ERROR:  (?:XX000|58000|08...): .*\n(?:.*DETAIL.*\n)?.*border\.cpp.*", log),
+            [],
+        )
         self.assertEqual(restarts, "0")
         self.assertGreater(int(offloaded), 50)

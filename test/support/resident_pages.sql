@@ -35,6 +35,22 @@ BEGIN
 END
 $$;
 
+-- From PostgreSQL 18 on, a write changes the map page's LSN, so the next scan revalidates. This
+-- checks that scan's rows too, and describes the one after it.
+CREATE FUNCTION scan_after_write(query text) RETURNS text
+LANGUAGE plpgsql AS $$
+BEGIN
+    IF current_setting('server_version_num')::int >= 180000 THEN
+        PERFORM checked_scan(query);
+    END IF;
+    RETURN checked_scan(query);
+END
+$$;
+
 -- checked_scan of a table from create_sparse_table, by a condition that can skip no page.
 CREATE FUNCTION scan_of(name text) RETURNS text
 LANGUAGE sql AS $$ SELECT checked_scan(format('SELECT id, n FROM %I WHERE n %% 2 = 0', name)) $$;
+
+-- Leaves out what a write causes in some major versions only.
+CREATE FUNCTION pages_of(name text) RETURNS text
+LANGUAGE sql AS $$ SELECT regexp_replace(scan_of(name), ', \d+ revalidated', '') $$;

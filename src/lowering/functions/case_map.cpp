@@ -37,7 +37,7 @@ class CaseOracle {
  public:
   CaseOracle(LetterCase wanted, Oid collation)
       : convert_(wanted == LetterCase::Lower ? str_tolower : str_toupper), collation_(collation) {
-    if (!uses_icu(collation)) return;
+    if (uses_libc(collation)) return;
     for (const char32_t context : kIcuContexts) contexts_[context] = ask({context});
   }
 

@@ -20,18 +20,25 @@ NodeId part_column(Lowering& lowering, const Var& variable, const char* form) {
   return lowering.column(integer_source(variable.varattno, form, read), kInteger);
 }
 
+NodeId recheck_infinities(Lowering& lowering, NodeId interval) {
+  if (PG_VERSION_NUM < 170000) return interval;
+  return lowering.graph().call("interval_finite", kInterval, {interval}, kDoubts);
+}
+
 NodeId interval_column(Lowering& lowering, const Var& variable) {
-  return lowering.graph().call("interval_of", kInterval,
-                               {part_column<&Interval::month>(lowering, variable, "months"),
-                                part_column<&Interval::day>(lowering, variable, "days"),
-                                part_column<&Interval::time>(lowering, variable, "time")});
+  return recheck_infinities(
+      lowering, lowering.graph().call("interval_of", kInterval,
+                                      {part_column<&Interval::month>(lowering, variable, "months"),
+                                       part_column<&Interval::day>(lowering, variable, "days"),
+                                       part_column<&Interval::time>(lowering, variable, "time")}));
 }
 
 NodeId interval_argument(Lowering& lowering, Expr* expression) {
-  return lowering.argument(expression, kInterval, [](Datum value, ArgumentWriter& out) {
+  const auto write = [](Datum value, ArgumentWriter& out) {
     const Interval* interval = DatumGetIntervalP(value);
     out.set_words(interval->month, interval->day, interval->time);
-  });
+  };
+  return recheck_infinities(lowering, lowering.argument(expression, kInterval, write));
 }
 
 int compare_span(int64_t microseconds, Datum bound) {

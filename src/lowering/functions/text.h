@@ -10,7 +10,8 @@ namespace offload {
 inline constexpr size_t kMaxTextArgumentBytes = 4096;
 
 bool database_is_utf8();
-bool uses_icu(Oid collation);
+// As opposed to ICU, or PostgreSQL's own tables.
+bool uses_libc(Oid collation);
 // Only ASCII letters have a case.
 bool has_ascii_case(Oid collation);
 

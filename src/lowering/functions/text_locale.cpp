@@ -8,6 +8,8 @@ extern "C" {
 #include <mb/pg_wchar.h>
 #include <utils/lsyscache.h>
 #include <utils/pg_locale.h>
+
+#include "postgres/versions.h"
 }
 
 namespace offload {
@@ -16,7 +18,7 @@ namespace {
 // glibc compares with strcmp in a locale that has no collation rules, as C.UTF-8 has since 2.35.
 bool has_no_sorting_rules([[maybe_unused]] Oid collation) {
 #ifdef __GLIBC__
-  if (uses_icu(collation)) return false;
+  if (!uses_libc(collation)) return false;
   const pg_locale_struct* locale = pg::call(pg_newlocale_from_collation, collation);
   const char* item = locale == nullptr ? nl_langinfo(_NL_COLLATE_NRULES)
                                        : nl_langinfo_l(_NL_COLLATE_NRULES, locale->info.lt);
@@ -38,14 +40,14 @@ void require_known(Oid collation) {
 
 bool database_is_utf8() { return GetDatabaseEncoding() == PG_UTF8; }
 
-bool uses_icu(Oid collation) {
+bool uses_libc(Oid collation) {
   const pg_locale_struct* locale = pg::call(pg_newlocale_from_collation, collation);
-  return locale != nullptr && locale->provider == COLLPROVIDER_ICU;
+  return locale == nullptr || locale->provider == COLLPROVIDER_LIBC;
 }
 
 bool has_ascii_case(Oid collation) {
   require_known(collation);
-  return pg::call(lc_ctype_is_c, collation);
+  return pg::call(pg::has_c_characters, collation);
 }
 
 void require_utf8() {
@@ -65,7 +67,7 @@ void require_deterministic(Oid collation) {
 
 void require_bytewise_order(Oid collation) {
   require_deterministic(collation);
-  if (pg::call(lc_collate_is_c, collation) || has_no_sorting_rules(collation)) return;
+  if (pg::call(pg::sorts_as_c, collation) || has_no_sorting_rules(collation)) return;
   throw Declined{format_text("collation \"{}\" sorts by the rules of a language",
                              pg::call(get_collation_name, collation)),
                  "If byte order will do, add COLLATE \"C\"."};
