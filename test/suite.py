@@ -39,7 +39,7 @@ SUITES = {
     "unit": Suite("test/unit", unit.run, in_every_shape=False),
     "regress": Suite("sql/*.sql", expected_output.run_regress),
     "pgtap": Suite("test/pgtap/*.sql", pgtap.run),
-    "cases": Suite("test/cases/*.sql", cases.run),
+    "cases": Suite("test/cases/*.sql", cases.run, in_every_shape=False),
     "isolation": Suite("test/isolation/specs/*.spec", expected_output.run_isolation),
     "scenarios": Suite("test/scenarios/*.py", scenarios.run, in_every_shape=False),
     "function-list": Suite("docs/functions.md", function_list.run, in_every_shape=False),

@@ -123,7 +123,13 @@ Node* for_printing(Node* node, void* table) {
   if (node == nullptr) return nullptr;
   if (IsA(node, PlaceHolderVar))
     return for_printing(pg::as<Node>(pg::as<PlaceHolderVar>(node)->phexpr), table);
-  // The deparser would look for the plan node that supplies an internal parameter.
+  // The deparser would look for the plan nodes behind subqueries and internal parameters.
+  if (IsA(node, SubPlan)) {
+    auto* subquery = static_cast<SubPlan*>(copyObjectImpl(node));
+    subquery->subLinkType = EXPR_SUBLINK;
+    subquery->testexpr = nullptr;
+    return pg::as<Node>(subquery);
+  }
   if (IsA(node, Param)) {
     auto* parameter = static_cast<Param*>(copyObjectImpl(node));
     parameter->paramkind = PARAM_EXTERN;

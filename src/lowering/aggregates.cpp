@@ -124,7 +124,7 @@ OutputReader lower_interval_sum(SinkBuilder& sink, NodeId input, bool is_average
                         const Datum sum =
                             interval_datum({months.read(row).mantissa, days.read(row).mantissa,
                                             time.read(row).mantissa});
-                        return is_average ? interval_average_array(count, sum) : sum;
+                        return is_average ? interval_average_state(count, sum) : sum;
                       });
 }
 
@@ -153,9 +153,8 @@ OutputReader lower_aggregate(Lowering& lowering, SinkBuilder& sink, const GroupO
     return lower_extreme(sink, input, aggregate,
                          pg::call(pg::is_less_than, definition.sort_operator), output.text_words);
   }
-  // From PostgreSQL 17 on, this and sum(interval) have another state, and are declined.
-  if (aggregate->aggfnoid == F_AVG_INTERVAL && aggregate->aggtranstype == INTERVALARRAYOID)
-    return lower_interval_sum(sink, input, true);
+  if (aggregate->aggfnoid == F_AVG_INTERVAL || aggregate->aggfnoid == F_SUM_INTERVAL)
+    return lower_interval_sum(sink, input, aggregate->aggtranstype != INTERVALOID);
   switch (definition.transition) {
     case F_INT8INC:
     case F_INT8INC_ANY:
@@ -169,7 +168,6 @@ OutputReader lower_aggregate(Lowering& lowering, SinkBuilder& sink, const GroupO
     case F_FLOAT4PL:
     case F_FLOAT8PL:
       return lower_float_sum(sink, exact_float(sink.graph(), input), definition.transition);
-    case F_INTERVAL_PL: return lower_interval_sum(sink, input, false);
     case F_INT2_SUM:
     case F_INT4_SUM:
       return unless_empty(sink, input,

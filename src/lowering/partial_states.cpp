@@ -78,10 +78,24 @@ Datum interval_datum(IntervalParts parts) {
   });
 }
 
-Datum interval_average_array(int64_t count, Datum sum) {
-  std::array elements{sum, interval_datum({0, 0, count})};
-  return PointerGetDatum(pg::call(construct_array, elements.data(), elements.size(), INTERVALOID,
-                                  sizeof(Interval), false, TYPALIGN_DOUBLE));
+Datum interval_average_state(int64_t count, Datum sum) {
+  if (PG_VERSION_NUM < 170000) {
+    std::array elements{sum, interval_datum({0, 0, count})};
+    return PointerGetDatum(pg::call(construct_array, elements.data(), elements.size(), INTERVALOID,
+                                    sizeof(Interval), false, TYPALIGN_DOUBLE));
+  }
+  return pg::call([&] {
+    StringInfoData out;
+    pq_begintypsend(&out);
+    pq_sendint64(&out, count);
+    pq_sendint64(&out, DatumGetIntervalP(sum)->time);
+    pq_sendint32(&out, DatumGetIntervalP(sum)->day);
+    pq_sendint32(&out, DatumGetIntervalP(sum)->month);
+    // The counts of the infinities, which are rechecks.
+    pq_sendint64(&out, 0);
+    pq_sendint64(&out, 0);
+    return PointerGetDatum(pq_endtypsend(&out));
+  });
 }
 
 Datum serialised_state(StateKind kind, int64_t count, Scaled sum,

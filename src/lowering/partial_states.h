@@ -33,8 +33,8 @@ struct IntervalParts {
 // Raises PostgreSQL's error if a part is out of range.
 Datum interval_datum(IntervalParts parts);
 
-// Of avg(interval), where that is an array.
-Datum interval_average_array(int64_t count, Datum sum);
+// Of avg(interval), and from PostgreSQL 17 on of sum(interval) too.
+Datum interval_average_state(int64_t count, Datum sum);
 
 // PostgreSQL has two serialised states: one where sums fit 128 bits, and one for numeric.
 enum class StateKind : bool { Integer, Numeric };

@@ -40,6 +40,4 @@ def compare(cluster: Cluster) -> None:
                 plan = explain(session, f"{query} GROUP BY 1", "SUMMARY")
                 times[enabled] += map(float, re.findall(r"Planning Time: ([\d.]+)", plan))
             stock, auto = map(statistics.median, times.values())
-            print(
-                f"planning 12 tables {label}: stock {stock:.2f} ms, auto {auto:.2f} ms"
-            )
+            print(f"planning 12 tables {label}: stock {stock:.2f} ms, auto {auto:.2f} ms")

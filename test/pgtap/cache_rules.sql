@@ -7,11 +7,11 @@ SELECT is(scan_of('t'), '10 streamed', 'filling');
 -- pgTAP counts tests in a table, so results are carried out of what is rolled back.
 BEGIN;
 UPDATE t SET n = n + 1 WHERE id = 1;
-SELECT pages_of('t') AS updated \gset
+SELECT without_revalidation(scan_of('t')) AS updated \gset
 SAVEPOINT before;
 DELETE FROM t WHERE id = 6;
 INSERT INTO t VALUES (21, 2, repeat('.', 300));
-SELECT pages_of('t') AS in_savepoint \gset
+SELECT without_revalidation(scan_of('t')) AS in_savepoint \gset
 ROLLBACK TO before;
 SELECT scan_of('t') AS after_savepoint \gset
 ROLLBACK;

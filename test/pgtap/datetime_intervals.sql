@@ -71,4 +71,5 @@ CREATE TABLE endless AS
 SELECT a, timestamp '2020-02-29' AS t FROM unnest('{infinity, -infinity, 1 day, NULL}'::interval[]) a;
 SELECT same_results('endless', ARRAY['t + a', '-a', 'a * 2', $$a - '1 month'$$, $$date_part('year', a)$$,
                                      $$a < 'infinity'$$, $$t - interval 'infinity'$$], 4);
+SELECT same_as_stock('SELECT sum(a), avg(a), min(a), max(a) FROM endless GROUP BY a > ''0''', node => 'OffloadAgg');
 \endif

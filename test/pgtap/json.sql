@@ -91,11 +91,11 @@ BEGIN
     DROP TABLE solved;
 END
 $$;
--- From PostgreSQL 16 on, "0x10" is one more value that casts and is rechecked.
+-- From PostgreSQL 16 on, "0x10" is one more value that casts and is rechecked, and from 18 on so is null.
 SELECT test_cast(format('(doc%s''v'')::%s', operator, type), type, rechecked)
 FROM (VALUES ('int2', 0, 3), ('int4', 0, 3), ('int8', 1, 4), ('float4', 1, 6), ('float8', 1, 6),
              ('numeric', 14, 21), ('bool', 0, 2)) targets (type, of_value, of_text),
-     LATERAL (VALUES ('->', of_value), ('->>', of_text)) casts (operator, rechecked);
+     LATERAL (VALUES ('->', of_value + (current_setting('server_version_num')::int >= 180000)::int), ('->>', of_text)) casts (operator, rechecked);
 
 SELECT same_as_stock($$SELECT id FROM castable WHERE jsonb_typeof(doc->'v') = 'number'
                        AND (doc->>'v')::numeric * 2 > 0.9$$);

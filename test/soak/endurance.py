@@ -58,9 +58,7 @@ class Endurance(FaultScenario):
             descriptors = sum(len(list(Path(f"/proc/{pid}/fd").iterdir())) for pid in processes)
             on_device = int(self.status("cache_bytes + scratch_bytes"))
             samples.append((*map(resident_bytes, processes), on_device, descriptors))
-        print(
-            f"{ROUNDS * QUERIES_A_ROUND} queries, {errors}; {samples[2]} to {samples[-1]}"
-        )
+        print(f"{ROUNDS * QUERIES_A_ROUND} queries, {errors}; {samples[2]} to {samples[-1]}")
         self.assertTrue(all(errors.values()))
         for early, late, slack in zip(samples[2], samples[-1], (4e6, 16e6, 4e6, 8), strict=True):
             self.assertLess(late, early + slack, samples)

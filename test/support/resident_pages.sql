@@ -52,5 +52,5 @@ CREATE FUNCTION scan_of(name text) RETURNS text
 LANGUAGE sql AS $$ SELECT checked_scan(format('SELECT id, n FROM %I WHERE n %% 2 = 0', name)) $$;
 
 -- Leaves out what a write causes in some major versions only.
-CREATE FUNCTION pages_of(name text) RETURNS text
-LANGUAGE sql AS $$ SELECT regexp_replace(scan_of(name), ', \d+ revalidated', '') $$;
+CREATE FUNCTION without_revalidation(pages text) RETURNS text
+LANGUAGE sql AS $$ SELECT regexp_replace(pages, ', \d+ revalidated', '') $$;

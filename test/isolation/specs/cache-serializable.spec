@@ -18,6 +18,7 @@ step commit1 { COMMIT; }
 session second
 setup { BEGIN ISOLATION LEVEL SERIALIZABLE; }
 step read2 { SELECT pages_used('SELECT count(*) FROM t WHERE n % 2 = 0'); }
+step reread2 { SELECT without_revalidation(pages_used('SELECT count(*) FROM t WHERE n % 2 = 0')); }
 step skip2 { SELECT pages_used('SELECT count(*) FROM t WHERE n > 100'); }
 step write2 { UPDATE t SET n = 101 WHERE ctid = '(8,2)'; }
 step commit2 { COMMIT; }
@@ -27,6 +28,6 @@ permutation read1 read2 write1 write2 commit1 commit2
 permutation skip1 skip2 write1 write2 commit1 commit2
 # The second reader finds a row that it cannot see, before or after its writer commits.
 permutation read1 write1 read2 write2 commit1 commit2
-permutation read1 skip2 write1 commit1 read2 write2 commit2
+permutation read1 skip2 write1 commit1 reread2 write2 commit2
 # A writer may have checked for conflicts and not yet cleared its bit, so each page is visited.
 permutation lock1 read2 skip2 read1 commit1 read2 commit2

@@ -16,6 +16,7 @@ step end { COMMIT; }
 
 session new
 step scan { SELECT scan_of('t'); }
+step scan_written { SELECT without_revalidation(scan_of('t')); }
 
 session writer
 step start { BEGIN; }
@@ -31,9 +32,9 @@ permutation update vacuum scan scan
 # Other rows take the same slots.
 permutation delete vacuum insert vacuum scan scan
 # A write that is in progress, then ends either way.
-permutation start update scan commit scan vacuum scan scan
-permutation start delete scan rollback scan vacuum scan scan
+permutation start update scan_written commit scan vacuum scan scan
+permutation start delete scan_written rollback scan vacuum scan scan
 # While the old snapshot lives, VACUUM cannot set the bits and neither reader keeps the pages.
-permutation begin update delete vacuum scan scan_old scan end vacuum scan scan_old
+permutation begin update delete vacuum scan_written scan_old scan end vacuum scan scan_old
 # A cursor keeps the version that it validated.
-permutation open update delete vacuum scan fetch end vacuum scan
+permutation open update delete vacuum scan_written fetch end vacuum scan
