@@ -149,9 +149,9 @@ INLINE long interval_hour(const interval a) { return a.time / MICROSECONDS_PER_H
 INLINE long interval_day(const interval a) { return a.days; }
 INLINE long interval_month(const interval a) { return (int)a.months % 12; }
 INLINE long interval_quarter(const interval a) { return (int)a.months % 12 / 3 + 1; }
-// From PostgreSQL 18 on.
+// From PostgreSQL 18 on, which negates the months first. The least of them stays negative.
 INLINE long interval_signed_quarter(const interval a) {
-  return (int)a.months % 12 / 3 + (a.months < 0 ? -1 : 1);
+  return a.months == INT_MIN ? 1 : (int)a.months % 12 / 3 + (a.months < 0 ? -1 : 1);
 }
 INLINE long interval_year(const interval a) { return (int)a.months / 12; }
 INLINE long interval_decade(const interval a) { return (int)a.months / 120; }

@@ -43,9 +43,9 @@ class Interruptions(FaultScenario):
     def test_a_worker_in_the_middle_of_a_batch(self) -> None:
         self.start_faulty(settings={"max_parallel_workers_per_gather": 2})
         session = self.session({**self.forced, "pg_offload.cache": "off"})
-        session.execute(
-            f"{EAGERLY_PARALLEL}; SET parallel_leader_participation = off; SET cpu_tuple_cost = 1"
-        )
+        session.execute(EAGERLY_PARALLEL)
+        session.execute("SET parallel_leader_participation = off")
+        session.execute("SET min_parallel_table_scan_size = 0")
         self.wait_until_on_device(session, SCAN, "Parallel Custom Scan")
         self.interrupt(session, SCAN, "slow_kernel", "pg_terminate_backend", TERMINATED)
         self.arm("release")
