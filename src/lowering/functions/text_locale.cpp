@@ -2,14 +2,13 @@
 #include <cstring>
 
 #include "lowering/functions/text.h"
+#include "postgres/versions.h"
 
 extern "C" {
 #include <catalog/pg_collation.h>
 #include <mb/pg_wchar.h>
 #include <utils/lsyscache.h>
 #include <utils/pg_locale.h>
-
-#include "postgres/versions.h"
 }
 
 namespace offload {
