@@ -1,5 +1,8 @@
 #include "planner/eligibility.h"
 
+#include "planner/scan_cost.h"
+#include "postgres/settings.h"
+
 extern "C" {
 #include <access/table.h>
 #include <access/transam.h>
@@ -9,9 +12,6 @@ extern "C" {
 #include <utils/inval.h>
 #include <utils/rel.h>
 #include <utils/syscache.h>
-
-#include "planner/scan_cost.h"
-#include "postgres/settings.h"
 }
 
 namespace offload {
