@@ -22,6 +22,13 @@ std::optional<Match> MatchCursor::next() {
   return match;
 }
 
+std::optional<Match> MatchCursor::next_in_group() {
+  if (group_->tuples == 0) return std::nullopt;
+  const Match match = take_from_group();
+  position_ = match.position();
+  return match;
+}
+
 std::optional<Match> MatchCursor::previous() {
   if (!behind_segment_) {
     behind_.clear();
@@ -67,20 +74,22 @@ void MatchCursor::open(SegmentNumber first, SegmentNumber end) {
 }
 
 std::optional<Match> MatchCursor::take_from_feeds() {
-  MatchGroup* first = nullptr;
-  bool is_from_device = false;
+  group_ = nullptr;
   for (MatchFeed& feed : feeds_) {
     MatchGroup* group = feed.front();
-    if (group != nullptr && (first == nullptr || group->block < first->block)) {
-      first = group;
-      is_from_device = feed.front_is_from_device();
+    if (group != nullptr && (group_ == nullptr || group->block < group_->block)) {
+      group_ = group;
+      group_is_from_device_ = feed.front_is_from_device();
     }
   }
-  if (first == nullptr) return std::nullopt;
-  const int bit = std::countr_zero(first->tuples);
-  first->tuples &= first->tuples - 1;
-  return Match{first->block, static_cast<OffsetNumber>(first->first_offset + bit),
-               (first->rechecks >> bit & 1) != 0, is_from_device};
+  return group_ != nullptr ? std::optional(take_from_group()) : std::nullopt;
+}
+
+Match MatchCursor::take_from_group() {
+  const int bit = std::countr_zero(group_->tuples);
+  group_->tuples &= group_->tuples - 1;
+  return {group_->block, static_cast<OffsetNumber>(group_->first_offset + bit),
+          (group_->rechecks >> bit & 1) != 0, group_is_from_device_};
 }
 
 SegmentNumber MatchCursor::current_segment() const {

@@ -26,6 +26,8 @@ class MatchCursor {
   MatchCursor(const ScanContext& scan, std::optional<SegmentDeal> shared);
 
   std::optional<Match> next();
+  // Right after a match of next(): one of the same page that is at hand. It calls nothing.
+  std::optional<Match> next_in_group();
   std::optional<Match> previous();
   // Only before the first match.
   bool starts_on_device();
@@ -40,6 +42,7 @@ class MatchCursor {
 
   void open(SegmentNumber first, SegmentNumber end);
   std::optional<Match> take_from_feeds();
+  Match take_from_group();
   [[nodiscard]] SegmentNumber current_segment() const;
 
   const ScanContext& scan_;
@@ -47,6 +50,8 @@ class MatchCursor {
   SegmentDeal deal_;
   std::deque<MatchFeed> feeds_;
   uint64_t position_ = 0;
+  MatchGroup* group_ = nullptr;  // of the last match
+  bool group_is_from_device_ = false;
 
   // Going backward: the matches of one segment that are still to come, and that segment.
   std::vector<Match> behind_;

@@ -127,23 +127,28 @@ TupleTableSlot* Scan::next_row() {
       arguments_->compute();
       cursor_->redo();
     }
-    const std::optional<Match> match = backward ? cursor_->previous() : cursor_->next();
-
+    std::optional<Match> match = backward ? cursor_->previous() : cursor_->next();
     if (!match) return pg::call(ExecClearTuple, slot);
-    if (accept(*match, slot)) return slot;
+    // Crossing the border for each row would make the host's part slower than a sequential scan.
+    pg::call([&] {
+      while (match && !accept(*match, slot))
+        match = backward || arguments_->is_outdated() ? std::nullopt : cursor_->next_in_group();
+    });
+    if (!match) continue;
+    for (const Attachment& attachment : attachments_)
+      attachment.consumer->note_row(
+          {match->position(), !match->needs_recheck, match->is_from_device});
+    return slot;
   }
 }
 
 bool Scan::accept(const Match& match, TupleTableSlot* slot) {
-  const bool is_consumed = !match.needs_recheck && has_consumers();
-  for (const Attachment& attachment : attachments_)
-    attachment.consumer->note_row({match.position(), is_consumed, match.is_from_device});
   if (!needs_tuples_ && !match.needs_recheck) {
     point_at_row(context_->heap, match.block, match.offset, slot);
     return true;
   }
   fetch_row(context_->heap, match.block, match.offset, slot);
-  if (is_consumed) return true;
+  if (!match.needs_recheck && has_consumers()) return true;
   if (match.needs_recheck)
     ++counters_[match.is_from_device ? Counter::Rechecked : Counter::WithoutDevice];
   const PlannedCondition* failing = first_failing(slot, !match.needs_recheck);
@@ -154,7 +159,7 @@ bool Scan::accept(const Match& match, TupleTableSlot* slot) {
 }
 
 bool Scan::passes_all_conditions(TupleTableSlot* slot) {
-  return first_failing(slot, false) == nullptr;
+  return pg::call([&] { return first_failing(slot, false) == nullptr; });
 }
 
 const PlannedCondition* Scan::first_failing(TupleTableSlot* slot, bool host_only) {
@@ -162,7 +167,7 @@ const PlannedCondition* Scan::first_failing(TupleTableSlot* slot, bool host_only
   context->ecxt_scantuple = slot;
   for (size_t index = 0; index < conditions_.size(); ++index) {
     if (host_only && plan_.conditions[index].placement != Placement::Host) continue;
-    if (!pg::call(ExecQualAndReset, conditions_[index], context)) return &plan_.conditions[index];
+    if (!ExecQualAndReset(conditions_[index], context)) return &plan_.conditions[index];
   }
   return nullptr;
 }

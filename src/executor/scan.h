@@ -55,6 +55,7 @@ class Scan {
  private:
   void forget_lowering();
   MatchCursor& cursor();
+  // These two raise PostgreSQL's errors.
   bool accept(const Match& match, TupleTableSlot* slot);
   const PlannedCondition* first_failing(TupleTableSlot* slot, bool host_only);
 

@@ -23,6 +23,14 @@ namespace {
 constexpr uint64_t kDiskReadNs = 100'000;
 constexpr size_t kReadAheadBlocks = 64;
 
+// The committed transaction that wrote a tuple which nobody has deleted or locked, else none. A
+// snapshot sees all of one writer's such tuples or none, and neighbours tend to have the same.
+TransactionId settled_writer(HeapTupleHeader tuple) {
+  constexpr uint16 kSettled = HEAP_XMIN_COMMITTED | HEAP_XMAX_INVALID;
+  return (tuple->t_infomask & kSettled) == kSettled ? HeapTupleHeaderGetXmin(tuple)
+                                                    : InvalidTransactionId;
+}
+
 }  // namespace
 
 HeapScan HeapScan::begin(Relation relation, Snapshot snapshot) {
@@ -126,17 +134,26 @@ size_t PageReader::find_visible(Buffer buffer, BlockNumber block) {
   const bool watch_conflicts =
       CheckForSerializableConflictOutNeeded(scan_.relation, scan_.snapshot);
   HeapTupleData tuple{.t_tableOid = RelationGetRelid(scan_.relation)};
+  TransactionId visible_writer = InvalidTransactionId;
   for (OffsetNumber offset = FirstOffsetNumber; offset <= last; ++offset) {
     ItemId item = PageGetItemId(page, offset);
     if (!ItemIdIsNormal(item)) continue;
     tuple.t_data = reinterpret_cast<HeapTupleHeader>(PageGetItem(page, item));
+    const TransactionId writer =
+        watch_conflicts ? InvalidTransactionId : settled_writer(tuple.t_data);
+    if (writer != InvalidTransactionId && writer == visible_writer) {
+      offsets_[count++] = offset;
+      continue;
+    }
     tuple.t_len = ItemIdGetLength(item);
     ItemPointerSet(&tuple.t_self, block, offset);
     const bool visible = HeapTupleSatisfiesVisibility(&tuple, scan_.snapshot, buffer);
     if (watch_conflicts) {
       HeapCheckForSerializableConflictOut(visible, scan_.relation, &tuple, buffer, scan_.snapshot);
     }
-    if (visible) offsets_[count++] = offset;
+    if (!visible) continue;
+    offsets_[count++] = offset;
+    visible_writer = writer;
   }
   return count;
 }

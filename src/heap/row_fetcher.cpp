@@ -1,6 +1,5 @@
 #include "heap/row_fetcher.h"
 
-#include "postgres/border.h"
 #include "postgres/versions.h"
 
 namespace offload {
@@ -16,7 +15,9 @@ Buffer pin_page(const HeapScan& scan, BlockNumber block) {
   return buffer;
 }
 
-void store_row(const HeapScan& scan, BlockNumber block, OffsetNumber offset, TupleTableSlot* slot) {
+}  // namespace
+
+void fetch_row(const HeapScan& scan, BlockNumber block, OffsetNumber offset, TupleTableSlot* slot) {
   auto* heap_slot = reinterpret_cast<BufferHeapTupleTableSlot*>(slot);
   const bool is_pinned = heap_slot->buffer != InvalidBuffer &&
                          ItemPointerGetBlockNumberNoCheck(&slot->tts_tid) == block;
@@ -39,17 +40,10 @@ void store_row(const HeapScan& scan, BlockNumber block, OffsetNumber offset, Tup
   }
 }
 
-}  // namespace
-
-void fetch_row(const HeapScan& scan, BlockNumber block, OffsetNumber offset, TupleTableSlot* slot) {
-  pg::call(store_row, scan, block, offset, slot);
-}
-
 void point_at_row(const HeapScan& scan, BlockNumber block, OffsetNumber offset,
                   TupleTableSlot* slot) {
-  if (TTS_EMPTY(slot) || reinterpret_cast<BufferHeapTupleTableSlot*>(slot)->base.tuple != nullptr) {
-    pg::call(ExecStoreAllNullTuple, slot);
-  }
+  if (TTS_EMPTY(slot) || reinterpret_cast<BufferHeapTupleTableSlot*>(slot)->base.tuple != nullptr)
+    ExecStoreAllNullTuple(slot);
   ItemPointerSet(&slot->tts_tid, block, offset);
   slot->tts_tableOid = RelationGetRelid(scan.relation);
 }

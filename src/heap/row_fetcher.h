@@ -1,3 +1,4 @@
+// These raise PostgreSQL's errors, so that one pg::call can serve a page of rows.
 #pragma once
 
 #include "heap/page_reader.h"
