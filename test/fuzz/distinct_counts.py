@@ -6,7 +6,7 @@ from random import Random
 
 from fuzz.expressions import Expression, draw_expression, simpler_lists
 from fuzz.oracle import TABLE, Oracle
-from fuzz.survey import can_be_planned, guards, survey
+from fuzz.survey import guards, survey_in_zone
 from fuzz.values import ZONES
 
 EXPRESSIONS = 3
@@ -20,12 +20,9 @@ class DistinctCount:
     zone: str
 
     def check(self, oracle: Oracle) -> None:
-        oracle.configure({"timezone": self.zone})
-        expressions = [each for each in self.expressions if can_be_planned(oracle, each)]
-        if not expressions:
-            return
+        expressions, surveyed = survey_in_zone(oracle, self.zone, self.expressions)
         usable, findings = [], []
-        for expression, found in zip(expressions, survey(oracle, expressions, "true"), strict=True):
+        for expression, found in zip(expressions, surveyed, strict=True):
             sql = expression.sql()
             if oracle.is_offloaded(f"SELECT count(DISTINCT {sql}) FROM {TABLE} r", "OffloadAgg"):
                 oracle.tally.offloaded.add(sql)

@@ -6,7 +6,7 @@ from random import Random
 
 from fuzz.expressions import Expression, draw_expression
 from fuzz.oracle import TABLE, Oracle
-from fuzz.survey import Findings, can_be_planned, survey
+from fuzz.survey import Findings, survey_in_zone
 from fuzz.values import ZONES
 
 INPUTS = 6
@@ -53,11 +53,9 @@ class Grouping:
     zone: str
 
     def check(self, oracle: Oracle) -> None:
-        oracle.configure({"timezone": self.zone})
-        expressions = [each for each in (self.key, *self.inputs) if can_be_planned(oracle, each)]
+        expressions, surveyed = survey_in_zone(oracle, self.zone, (self.key, *self.inputs))
         if not expressions:
             return
-        surveyed = survey(oracle, expressions, "true")
         outputs, grouping, used = ["count(*)", "sum(id)"], "", []
         for expression, findings in zip(expressions, surveyed, strict=True):
             sql = expression.sql()

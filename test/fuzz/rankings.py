@@ -6,7 +6,7 @@ from random import Random
 
 from fuzz.expressions import Expression, draw_expression, simpler_lists
 from fuzz.oracle import TABLE, Oracle
-from fuzz.survey import can_be_planned, guards, survey
+from fuzz.survey import guards, survey_in_zone
 from fuzz.values import ZONES
 
 KEYS = 4
@@ -32,11 +32,9 @@ class Ranking:
     zone: str
 
     def check(self, oracle: Oracle) -> None:
-        oracle.configure({"timezone": self.zone})
-        expressions = [each for each in self.expressions if can_be_planned(oracle, each)]
+        expressions, findings = survey_in_zone(oracle, self.zone, self.expressions)
         if not expressions:
             return
-        findings = survey(oracle, expressions, "true")
         grouping, keys = self._grouping_and_keys(expressions)
         row = "min(id)" if grouping else "id"
 

@@ -34,6 +34,15 @@ def can_be_planned(oracle: Oracle, expression: Expression) -> bool:
     return True
 
 
+def survey_in_zone(
+    oracle: Oracle, zone: str, candidates: Sequence[Expression]
+) -> tuple[list[Expression], list[Findings]]:
+    """Sets the time zone, and surveys over all rows the candidates that can be planned."""
+    oracle.configure({"timezone": zone})
+    expressions = [each for each in candidates if can_be_planned(oracle, each)]
+    return expressions, survey(oracle, expressions, "true") if expressions else []
+
+
 def survey(oracle: Oracle, expressions: Sequence[Expression], rows: str) -> list[Findings]:
     """Creates the oracle's table from the rows of `edges` that meet the condition `rows`."""
     numbered = list(enumerate(expressions, 1))
