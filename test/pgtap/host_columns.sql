@@ -82,11 +82,12 @@ SELECT left_to_host(format('SELECT %s FROM visits WHERE id > 0', list), reason)
 FROM (VALUES ('count(id + random())', 'volatile'), ('count(concat(id, url))', 'only immutable'),
              ('sum(even_only(id)) FILTER (WHERE id % 2 = 0)', 'FILTER')) cases (list, reason);
 
--- In auto, a selective condition leaves an expensive function to PostgreSQL.
-CREATE TABLE many AS SELECT g AS id, g::text AS label FROM generate_series(1, 300000) g;
+-- In auto, a selective condition leaves an expensive function to PostgreSQL. Operators are made so
+-- costly that the device's speed and queue, which vary, decide nothing.
+CREATE TABLE many AS SELECT g AS id, g::text AS label FROM generate_series(1, 30000) g;
 ANALYZE many;
 CREATE FUNCTION plans_aggregate(query text) RETURNS boolean
-LANGUAGE sql SET pg_offload.device = auto SET max_parallel_workers_per_gather = 0
+LANGUAGE sql SET pg_offload.device = auto SET cpu_operator_cost = 1e6 SET max_parallel_workers_per_gather = 0
 AS $$ SELECT EXISTS (SELECT FROM offload_nodes(query) n WHERE n->>'Custom Plan Provider' = 'OffloadAgg') $$;
 SELECT ok(plans_aggregate('SELECT sum(id) FROM many WHERE id < 100'), 'auto takes the plain aggregate');
 SELECT ok(NOT plans_aggregate('SELECT sum(hashtext(md5(label))) FROM many WHERE id < 100'),

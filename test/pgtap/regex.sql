@@ -26,7 +26,8 @@ INSERT INTO patterns VALUES
 
 SELECT same_as_stock(format('SELECT id FROM subjects WHERE t COLLATE %I %s %L', name, operator, pattern),
                      max_rechecked => 0)
-FROM patterns, unnest('{~,~*}'::text[]) operator, unnest('{default,C,und-x-icu}'::text[]) name;
+FROM patterns, unnest('{~,~*}'::text[]) operator, unnest('{default,C,und-x-icu}'::text[]) name
+WHERE name IN (SELECT collname FROM pg_collation);
 
 SELECT same_as_stock(format('SELECT id FROM subjects WHERE ' || condition, pattern), max_rechecked => 0)
 FROM unnest(ARRAY['^ab$', '^ab +$', 'É']) pattern, unnest(ARRAY[

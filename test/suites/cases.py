@@ -15,10 +15,14 @@ LOG_EVERY_PLAN: Settings = {
 
 
 def run(path: Path, context: Context) -> Outcome:
+    script = path.read_text(encoding="utf-8")
+    has_icu = context.cluster.execute("SELECT 1 FROM pg_collation WHERE collprovider = 'i'")
+    if "-x-icu" in script and not has_icu:
+        return Outcome(remark="skipped: this PostgreSQL has no ICU")
     stock, _ = _run_script(path, context, {"pg_offload.enabled": "off"})
     forced, log = _run_script(path, context, {**context.forced, **LOG_EVERY_PLAN})
     offloaded = sum(OFFLOAD_NODE in entry for entry in log)
-    marked = re.findall(r"^-- expect error: (.*)", path.read_text(encoding="utf-8"), re.MULTILINE)
+    marked = re.findall(r"^-- expect error: (.*)", script, re.MULTILINE)
     raised = [message.text for message in parse_messages(stock) if message.severity != "NOTICE"]
 
     if raised != marked:
