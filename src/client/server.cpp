@@ -43,11 +43,16 @@ BackgroundWorkerHandle* start_supervisor() {
   return pg::call(RegisterDynamicBackgroundWorker, &worker, &handle) ? handle : nullptr;
 }
 
+Report no_free_slot() {
+  return {sqlstate::kConfigurationLimitExceeded, "could not start the compute server",
+          "No background worker slot is free.", "Increase max_worker_processes."};
+}
+
 void start_without_waiting() {
   static std::optional<Stopwatch> since_last_try;
   if (is_supervised() || (since_last_try && since_last_try->nanoseconds() < kStartRetryNs)) return;
   since_last_try.emplace();
-  start_supervisor();
+  if (start_supervisor() == nullptr) pg::report(LOG, no_free_slot());
 }
 
 DeviceError did_not_start(const char* detail) {
@@ -69,11 +74,8 @@ std::unique_ptr<Connection> start_and_wait() {
                  !is_supervised()) {
         throw did_not_start("It stopped before it accepted connections.");
       }
-      if (worker == nullptr && waited.nanoseconds() > kSlotTimeoutNs) {
-        throw DeviceError({sqlstate::kConfigurationLimitExceeded,
-                           "could not start the compute server",
-                           "No background worker slot is free.", "Increase max_worker_processes."});
-      }
+      if (worker == nullptr && waited.nanoseconds() > kSlotTimeoutNs)
+        throw DeviceError(no_free_slot());
     }
     pg::call([] {
       WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, kPollMs,

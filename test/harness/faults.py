@@ -30,12 +30,15 @@ QUERIES = {
         "on",
     ),
 }
+# Not faults: they end a hang, or make the device pass for another.
+CONTROLS = {"release", "small_gpu", "no_cl_khr_fp64", "no_cl_khr_int64_base_atomics"}
 # Makes `auto` offload small tables.
 EAGER_AUTO: Settings = {"pg_offload.device": "auto", "cpu_operator_cost": 10}
 
 
 class FaultScenario(Scenario):
     cluster: Cluster
+    faults_injected = 0
 
     def start_faulty(
         self,
@@ -72,6 +75,7 @@ class FaultScenario(Scenario):
 
     def arm(self, fault: str) -> None:
         (self.faults / fault).touch()
+        self.faults_injected += fault not in CONTROLS
 
     def disarm(self, fault: str) -> None:
         (self.faults / fault).unlink()

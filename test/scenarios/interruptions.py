@@ -42,14 +42,19 @@ class Interruptions(FaultScenario):
 
     def test_a_worker_in_the_middle_of_a_batch(self) -> None:
         self.start_faulty(settings={"max_parallel_workers_per_gather": 2})
-        session = self.session({**self.forced, "pg_offload.cache": "off"})
-        session.execute(EAGERLY_PARALLEL)
-        session.execute("SET parallel_leader_participation = off")
-        session.execute("SET min_parallel_table_scan_size = 0")
-        self.wait_until_on_device(session, SCAN, "Parallel Custom Scan")
-        self.interrupt(session, SCAN, "slow_kernel", "pg_terminate_backend", TERMINATED)
-        self.arm("release")
-        self.wait_until_on_device(self.session(self.forced), SCAN)
+        for query, _, cache in QUERIES.values():
+            # A scan of resident pages has workers only if it fetches many rows.
+            session = self.session({**self.forced, "pg_offload.cache": cache})
+            if query != SCAN:
+                session.execute("SET pg_offload.cache = off")
+            session.execute(EAGERLY_PARALLEL)
+            session.execute("SET parallel_leader_participation = off")
+            session.execute("SET min_parallel_table_scan_size = 0")
+            self.wait_until_on_device(session, query, "Parallel Custom Scan")
+            self.interrupt(session, query, "slow_kernel", "pg_terminate_backend", TERMINATED)
+            self.arm("release")
+            self.wait_until_on_device(self.session(self.forced), query)
+            self.disarm("release")
         self.assertEqual(self.status("restarts"), "0")
 
     def test_during_a_build(self) -> None:

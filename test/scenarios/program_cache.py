@@ -2,20 +2,21 @@
 
 from pathlib import Path
 
-from harness.faults import EAGER_AUTO, QUERIES, SCAN, FaultScenario
+from harness.faults import EAGER_AUTO, QUERIES, FaultScenario
 from harness.residency import STOCK
 
 UNWRITABLE = "could not write to the program cache"
 
 
 class ProgramCache(FaultScenario):
-    def restart_and_count_builds(self, queries: list[str]) -> int:
+    def restart_and_count_builds(self) -> int:
         self.cluster.restart()
         self.stock = self.session(STOCK)
         self.wait_for_calibration()
-        for query in queries:
-            self.wait_until_on_device(self.session(self.forced), query)
-            self.wait_until_on_device(self.session(EAGER_AUTO), query)
+        for query, node, cache in QUERIES.values():
+            for settings in (self.forced, EAGER_AUTO):
+                session = self.session({**settings, "pg_offload.cache": cache})
+                self.wait_until_on_device(session, query, node)
         return self.stat("program_builds")
 
     def test_the_folder_in_every_state(self) -> None:
@@ -23,8 +24,9 @@ class ProgramCache(FaultScenario):
         folder = self.cluster.data / "pgsql_tmp_offload/programs"
         self.wait_for_calibration()
         earlier = set(folder.iterdir())
-        self.assertEqual(self.restart_and_count_builds([SCAN]), 1)
-        self.assertEqual(self.restart_and_count_builds([SCAN]), 0)
+        builds = self.restart_and_count_builds()
+        self.assertGreaterEqual(builds, 3)
+        self.assertEqual(self.restart_and_count_builds(), 0)
         self.assertGreater(self.stat("program_loads"), 0)
         self.assertNotIn("/dev/shm", Path(f"/proc/{self.status('pid')}/maps").read_text())
 
@@ -33,14 +35,14 @@ class ProgramCache(FaultScenario):
             contents[len(contents) // 2] ^= 1
             file.write_bytes(contents)
         self.arm("disk_full")
-        self.assertEqual(self.restart_and_count_builds([SCAN]), 1)
+        self.assertEqual(self.restart_and_count_builds(), builds)
         self.assertEqual(self.log_lines(UNWRITABLE), 1)
         self.assertIn(UNWRITABLE, self.status("last_error"))
 
         self.disarm("disk_full")
         folder.chmod(0o500)
         try:
-            self.restart_and_count_builds([query for query, _, _ in QUERIES.values()])
+            self.assertEqual(self.restart_and_count_builds(), builds)
         finally:
             folder.chmod(0o700)
         self.assertEqual(self.log_lines(UNWRITABLE), 2)

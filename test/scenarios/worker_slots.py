@@ -1,21 +1,25 @@
 """The compute server needs a background worker slot."""
 
+from harness.faults import EAGER_AUTO, QUERIES, FaultScenario
 from harness.plans import OFFLOAD_NODE, explain
 from harness.scenario import QUERY, Scenario, create_numbers
 
 
+class WithoutWorkerSlots(FaultScenario):
+    def test_auto_is_stock_and_forcing_names_the_setting(self) -> None:
+        self.start_faulty(settings={"max_worker_processes": 0})
+        for query, _, cache in QUERIES.values():
+            lines = self.log_lines("LOG:  could not start the compute server")
+            auto = self.session({**EAGER_AUTO, "pg_offload.cache": cache})
+            self.assertEqual(auto.execute(query), self.stock.execute(query))
+            self.assertEqual(self.log_lines("LOG:  could not start the compute server"), lines + 1)
+            self.assert_not_offloaded(auto, query)
+
+            error = self.assert_fails(self.session(self.forced), query, "53400")
+            self.assertIn("max_worker_processes", error.hint)
+
+
 class WorkerSlots(Scenario):
-    def test_with_none_auto_is_stock_and_forcing_names_the_setting(self) -> None:
-        cluster = self.start_cluster({"max_worker_processes": 0})
-        answer = create_numbers(cluster, 2_000_000)
-
-        session = self.connect_auto(cluster)
-        self.assertEqual(session.execute(QUERY), answer)
-        self.assert_not_offloaded(session, QUERY)
-
-        error = self.assert_fails(self.connect_forced(cluster), QUERY, "53400")
-        self.assertIn("max_worker_processes", f"{error.text} {error.detail} {error.hint}")
-
     def test_the_first_parallel_query_leaves_one_for_the_server(self) -> None:
         cluster = self.start_cluster(
             {
