@@ -79,18 +79,30 @@ INLINE ulong mix_key(const ulong hash, const ulong word) {
   return product ^ product >> 32;
 }
 
+// The last key word's low bits are not mixed, so that a range of numbers, dates or foreign keys
+// fills neighbouring slots and never collides.
+INLINE uint finish_hash(const group_table table, const ulong hash, const ulong word) {
+  return mix_key(mix_key(hash, word & -(ulong)table.slots), 0) + word;
+}
+
+// Such ranges are too long to step through. This scatters, and still reaches every slot.
+INLINE uint next_probe(const uint hash, const uint probe) {
+  return probe * 0x9E3779B1U + ((uint)mix_key(0, hash) | 1);
+}
+
 // In these, a row's words are `stride` apart.
-INLINE uint hash_of_keys(const group_shape shape, const ulong* row, const uint stride) {
+INLINE uint hash_of_keys(const group_table table, const group_shape shape, const ulong* row,
+                         const uint stride) {
   ulong hash = 0;
-  FOR_EACH_WORD(word, 0, shape.keys) hash = mix_key(hash, row[word * stride]);
-  return mix_key(hash, 0);
+  FOR_EACH_WORD(word, 0, shape.keys - 1) hash = mix_key(hash, row[word * stride]);
+  return finish_hash(table, hash, row[(shape.keys - 1) * stride]);
 }
 
 // Null if the table is too full.
 INLINE global ulong* find_group(const group_table table, const group_shape shape, const uint hash,
                                 const ulong* row, const uint stride) {
-  for (uint probe = 0; probe < MAX_PROBES; ++probe) {
-    global ulong* slot = slot_at(table, shape, (hash + probe) & (table.slots - 1));
+  for (uint left = MAX_PROBES, probe = hash; left > 0; --left, probe = next_probe(hash, probe)) {
+    global ulong* slot = slot_at(table, shape, probe & (table.slots - 1));
     bool is_own = true;
     FOR_EACH_WORD(word, 0, shape.keys)
     is_own = is_own && claim_word(table, slot + word * table.step, row[word * stride]);
@@ -148,7 +160,8 @@ INLINE void group_batch(const group_table table, const group_shape shape, ulong*
                         const selection* rows, const uint from, global output_header* output) {
   const size_t count = batch_size(rows, from);
   uint places[SINK_ROWS];
-  IN_LANES for (size_t i = 0; i < count; ++i) places[i] = hash_of_keys(shape, words + i, SINK_ROWS);
+  IN_LANES for (size_t i = 0; i < count; ++i) places[i] =
+      hash_of_keys(table, shape, words + i, SINK_ROWS);
   for (size_t i = 0; i < count; ++i) {
     const bool is_added = rows->verdicts[from + i] == DROP;
     global ulong* group = is_added ? find_group(table, shape, places[i], words + i, SINK_ROWS) : 0;

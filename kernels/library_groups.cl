@@ -11,11 +11,11 @@
 // Adds a group, whose words are `step` apart, to a shared table. Returns false if it has no room.
 INLINE bool merge_group(const group_table table, const group_shape shape, global const ulong* row,
                         const uint step, const uint probes) {
-  ulong hash = 0;
-  for (uint word = 0; word < shape.keys; ++word) hash = mix_key(hash, row[word * step]);
-  hash = mix_key(hash, 0);
-  for (uint probe = 0; probe < probes; ++probe) {
-    global ulong* slot = slot_at(table, shape, (hash + probe) & (table.slots - 1));
+  ulong mixed = 0;
+  for (uint word = 0; word < shape.keys - 1; ++word) mixed = mix_key(mixed, row[word * step]);
+  const uint hash = finish_hash(table, mixed, row[(shape.keys - 1) * step]);
+  for (uint left = probes, probe = hash; left > 0; --left, probe = next_probe(hash, probe)) {
+    global ulong* slot = slot_at(table, shape, probe & (table.slots - 1));
     uint word = 0;
     while (word < shape.keys && claim_word(table, slot + word * table.step, row[word * step]))
       ++word;

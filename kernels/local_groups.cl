@@ -45,7 +45,7 @@ INLINE void update_local_word(const group_shape shape, const uint word, local ul
 
 INLINE void group_row(const local_table nearby, const group_table overall, const group_shape shape,
                       const ulong* row, global output_header* output) {
-  const uint hash = hash_of_keys(shape, row, 1);
+  const uint hash = hash_of_keys(overall, shape, row, 1);
   for (uint probe = 0; nearby.slots != 0 && probe < LOCAL_PROBES; ++probe) {
     local ulong* slot = local_slot(nearby, shape, (hash + probe) & (nearby.slots - 1),
                                    get_local_id(0) & (nearby.replicas - 1));
@@ -69,6 +69,6 @@ INLINE void flush_local_table(const local_table nearby, const group_table overal
         local_slot(nearby, shape, index / nearby.replicas, index % nearby.replicas);
     if (slot[0] == 0) continue;
     FOR_EACH_WORD(word, 0, shape.words) row[word] = slot[word * nearby.replicas];
-    add_to_group(overall, shape, hash_of_keys(shape, row, 1), row, output);
+    add_to_group(overall, shape, hash_of_keys(overall, shape, row, 1), row, output);
   }
 }

@@ -156,7 +156,7 @@ void write_cpu_kernel(const KernelPlan& plan, SourceWriter& out) {
     write_task(plan, "next", out);
     out.close();
     if (sink->has_one_group())
-      out.line("add_to_group(own, shape, hash_of_keys(shape, totals, 1), totals, output);");
+      out.line("add_to_group(own, shape, hash_of_keys(own, shape, totals, 1), totals, output);");
   } else {
     write_task(plan, "group", out);
   }

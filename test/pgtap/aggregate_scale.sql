@@ -22,3 +22,10 @@ ANALYZE visitors;
 INSERT INTO visitors SELECT md5((g % 280000)::text) FROM generate_series(1, 300000) g;
 SET work_mem = '1MB';
 SELECT aggregated('SELECT count(*), sum(n * n) FROM (SELECT name, count(*) AS n FROM visitors GROUP BY 1) counted');
+
+-- A run of keys takes neighbouring slots, which others must find their way around.
+CREATE TABLE runs AS SELECT g % 3 AS kind, CASE g % 4 WHEN 0 THEN g::int8 << 20 WHEN 1 THEN -g ELSE g / 4 END AS id
+FROM generate_series(1, 100000) g;
+ANALYZE runs;
+SELECT aggregated('SELECT id, count(*) FROM runs GROUP BY 1');
+SELECT aggregated('SELECT kind, id, count(*) FROM runs GROUP BY 1, 2');
