@@ -4,6 +4,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include <asio/io_context.hpp>
 #include <asio/local/connect_pair.hpp>
@@ -11,6 +12,7 @@
 #include <asio/read.hpp>
 #include <asio/write.hpp>
 #include <condition_variable>
+#include <fstream>
 #include <map>
 #include <thread>
 
@@ -27,8 +29,14 @@ constexpr int kMaxHelpers = 4;
 constexpr int kBuildsPerHelper = 200;  // a compiler's memory only grows
 constexpr int kBuildLimitMs = 600'000;
 constexpr uint64_t kHelperIdleNs = 60'000'000'000;
-// A query that waits for its kernel is running on the host meanwhile.
-constexpr int kHelperNiceness = 10;
+constexpr int kHelperNiceness = 15;
+
+// A query that waits for its kernel is running on the host meanwhile. With autogroups, Linux weighs
+// sessions instead of processes, and each backend is a session.
+void yield_to_queries() {
+  setpriority(PRIO_PROCESS, 0, kHelperNiceness);
+  if (setsid() != -1) std::ofstream("/proc/self/autogroup") << kHelperNiceness;
+}
 
 void write_text(Channel& channel, const std::string& text) {
   const uint32_t size = text.size();
@@ -153,7 +161,7 @@ void stop_idle_helpers() {
 
 void serve_builds() {
   prctl(PR_SET_NAME, kBuilderName);
-  setpriority(PRIO_PROCESS, 0, kHelperNiceness);
+  yield_to_queries();
   // It ends with the server, in the middle of a build too.
   std::thread([] {
     for (pollfd server{STDIN_FILENO, POLLRDHUP, 0}; poll(&server, 1, -1) <= 0;) {
