@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "heap/prefetcher.h"
 #include "postgres/memory.h"
 
 namespace offload {
@@ -53,6 +54,7 @@ Extractor::Extractor(TupleDesc descriptor, const std::vector<ColumnSource>& sour
         pg::call([&] { store_att_byval(&added.stored_default, value, added.length); });
     }
     attributes_[source.attribute - 1].readers.push_back(reader);
+    ++prefetch_steps_;
   }
 }
 
@@ -63,10 +65,20 @@ HostEvaluator& Extractor::evaluator_for(TupleDesc descriptor, const ColumnSource
 }
 
 void Extractor::add_page(const VisiblePage& page) {
+  Prefetcher next(page.next_contents, page.offsets.size());
   layout_.add_page(page.block, page.offsets);
   const size_t always_present = locate_tuples(page);
   const pg::MemoryScope scope(page_memory_);
   size_t spare_bytes = kSpareLimitBytes - std::min(kSpareLimitBytes, max_bytes());
+
+  size_t steps_left = prefetch_steps_;
+  const auto prefetch = [&] { next.advance(steps_left--, tuple_bytes_); };
+  const auto read = [&](const Attribute& attribute) {
+    for (ColumnReader* reader : attribute.readers) {
+      prefetch();
+      reader->append({values_.data(), tuples_}, spare_bytes);
+    }
+  };
 
   // While attributes are of fixed size and in every tuple, one offset serves all the tuples.
   size_t index = 0;
@@ -78,19 +90,22 @@ void Extractor::add_page(const VisiblePage& page) {
     if (!attribute.readers.empty()) {
       for (size_t i = 0; i < tuples_; ++i) values_[i] = cursors_[i] + offset;
     }
-    for (ColumnReader* reader : attribute.readers)
-      reader->append({values_.data(), tuples_}, spare_bytes);
+    read(attribute);
     offset += attribute.length;
   }
+  steps_left += attributes_.size() - index;
   for (; index < attributes_.size(); ++index, offset = 0) {
+    prefetch();
     if (index < always_present) {
       step<false>(index, offset);
     } else {
       step<true>(index, offset);
     }
-    for (ColumnReader* reader : attributes_[index].readers)
-      reader->append({values_.data(), tuples_}, spare_bytes);
+    read(attributes_[index]);
   }
+  prefetch();
+  if (tuples_ > 0 && evaluators_.empty())
+    tuple_bytes_ = cursors_[0] + offset - reinterpret_cast<const char*>(headers_[0]);
   for (HostEvaluator& evaluator : evaluators_) evaluator.add_page(page, spare_bytes);
   MemoryContextReset(page_memory_);
 }
@@ -130,18 +145,13 @@ size_t Extractor::locate_tuples(const VisiblePage& page) {
   size_t always_present = attributes_.size();
   for (size_t i = 0; i < tuples_; ++i) {
     const size_t start = ItemIdGetOffset(PageGetItemId(contents, page.offsets[i]));
-    // The next page is probably laid out as this one is.
-    __builtin_prefetch(page.next_contents + start);
-    __builtin_prefetch(page.next_contents + start + kCacheLine);
+
     auto* header = reinterpret_cast<HeapTupleHeader>(contents + start);
     headers_[i] = header;
     cursors_[i] = contents + start + header->t_hoff;
     always_present = std::min(always_present, leading_present(header, always_present));
   }
-  for (size_t line = 0; line < SizeOfPageHeaderData + tuples_ * sizeof(ItemIdData);
-       line += kCacheLine) {
-    __builtin_prefetch(page.next_contents + line);
-  }
+
   return always_present;
 }
 
@@ -169,6 +179,8 @@ void Extractor::step(size_t index, size_t skip) {
     if (length > 0) {
       value = align(value, alignment);
       cursors_[i] = value + length;
+    } else if (length == -1 && VARATT_IS_1B(value) && !VARATT_IS_1B_E(value)) [[likely]] {
+      cursors_[i] = value + VARSIZE_1B(value);
     } else if (length == -1) {
       // A short varlena is not padded, and padding is zero.
       if (!VARATT_NOT_PAD_BYTE(value)) value = align(value, alignment);

@@ -53,6 +53,9 @@ class Extractor {
   MemoryContext page_memory_;
   PageLayout layout_;
 
+  size_t prefetch_steps_ = 1;
+  size_t tuple_bytes_ = BLCKSZ;  // how far the last page's first tuple was read
+
   size_t tuples_ = 0;
   std::array<HeapTupleHeader, MaxHeapTuplesPerPage> headers_{};
   std::array<const char*, MaxHeapTuplesPerPage> cursors_{};

@@ -3,6 +3,8 @@
 #include <bit>
 #include <cstring>
 
+#include "support/vectorised.h"
+
 namespace offload {
 namespace {
 
@@ -71,6 +73,80 @@ int128 ten_to_the(int exponent) {
   return power;
 }
 
+// The headers of each value, and the word that ends with it.
+struct DecimalBlock {
+  static constexpr size_t kValues = 64;
+
+  std::array<uint64_t, kValues> heads;
+  std::array<uint64_t, kValues> tails;
+};
+
+// As read_small, side by side: with one scale, the division is by a constant. Returns false if any
+// value was not small or had another scale, and marks those unsure.
+OFFLOAD_VECTORISED bool decode_decimals(const DecimalBlock& block, size_t count, int scale,
+                                        int64_t* __restrict target) {
+  const uint64_t fraction_digits = (scale + 3) / 4;
+  const auto unit = static_cast<uint32_t>(ten_to_the(scale + 4 - 4 * fraction_digits));
+  // Exact for a digit that is a multiple of 10,000 / unit.
+  const uint32_t reciprocal = (unit << 16) / 10'000 + 1;
+  const auto times = [](uint32_t a, uint32_t b) { return uint64_t{a} * b; };
+  uint64_t failures = 0;
+  for (size_t i = 0; i < count; ++i) {
+    const uint64_t head = block.heads[i];
+    const uint64_t stored_bits = 8 * ((head >> 1 & 0x7F) - kShortHeaderBytes);
+    const uint64_t header = head >> 8;
+    const uint64_t whole_bits = 16 * (((header + 0x40) & 0x7F) - 0x3F + fraction_digits);
+    const uint64_t failure = ((header & 0xDF80) ^ (0x8000 | scale << 7)) |
+                             (whole_bits - stored_bits) >> 7 | (64 - whole_bits) >> 7 |
+                             stored_bits >> 7;
+    const uint64_t half_down = (64 - stored_bits) / 2 & 63;
+    const uint64_t half_up = (64 - whole_bits) / 2 & 63;
+    const uint64_t digits = block.tails[i] >> half_down >> half_down << half_up << half_up;
+    const uint64_t magnitude =
+        times(times(digits & 0xFFFF, 10'000) + (digits >> 16 & 0xFFFF), 10'000 * unit) +
+        times(digits >> 32 & 0xFFFF, unit) + (times(digits >> 48, reciprocal) >> 16);
+    const uint64_t sign = -(header >> 13 & 1);
+    target[i] = failure != 0 ? IntegerBuilder::kUnsure : (magnitude ^ sign) - sign;
+    failures |= failure;
+  }
+  return failures == 0;
+}
+
+class DecimalReader final : public BuildingReader<IntegerBuilder> {
+ public:
+  explicit DecimalReader(int scale) : scale_(scale) {}
+
+  void append(StoredValues values, size_t& /*spare_bytes*/) override {
+    for (size_t at = 0; at < values.size(); at += DecimalBlock::kValues)
+      append_block(values.subspan(at, std::min(DecimalBlock::kValues, values.size() - at)));
+  }
+
+ private:
+  void append_block(StoredValues values) {
+    DecimalBlock block;
+    for (size_t i = 0; i < values.size(); ++i) {
+      const char* value = values[i];
+      const bool is_short =
+          value != nullptr && VARATT_IS_1B(value) && VARSIZE_1B(value) >= kShortHeaderBytes;
+      // Both loads may start before the value, as in read_small.
+      block.heads[i] = is_short ? load<uint32_t>(value - 1) >> 8 : 0;
+      block.tails[i] = is_short ? load<uint64_t>(value + VARSIZE_1B(value) - sizeof(uint64_t)) : 0;
+    }
+    int64_t* target = builder_.extend(values.size());
+    if (decode_decimals(block, values.size(), scale_, target)) return;
+    for (size_t i = 0; i < values.size(); ++i) {
+      if (values[i] == nullptr) {
+        target[i] = IntegerBuilder::kNull;
+      } else if (target[i] == IntegerBuilder::kUnsure) {
+        const NumericWords words = read(values[i]);
+        if (words.high == scale_) target[i] = IntegerBuilder::known(words.low);
+      }
+    }
+  }
+
+  int scale_;
+};
+
 }  // namespace
 
 std::optional<NumericWords> NumericWords::of(const StoredNumeric& number) {
@@ -94,10 +170,8 @@ uint64_t NumericWords::hash_key() const {
 }
 
 ColumnSource decimal_source(AttrNumber attribute, int scale) {
-  return integer_source(attribute, format_text("decimal {}", scale), [scale](const char* value) {
-    const NumericWords words = read(value);
-    return words.high == scale ? words.low : IntegerBuilder::kUnsure;
-  });
+  return {attribute, format_text("decimal {}", scale),
+          [scale] { return std::make_unique<DecimalReader>(scale); }};
 }
 
 std::array<ColumnSource, 2> numeric_sources(AttrNumber attribute) {

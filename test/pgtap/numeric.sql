@@ -60,6 +60,14 @@ SELECT same_results('decimals', ARRAY['CASE WHEN i > 0 THEN a * b ELSE 0 END', '
                     scales => true);
 SELECT same_comparisons('decimals', '{a b, c i}');
 
+-- Every scale is read from the heap, whatever the number of stored digits.
+SELECT format('CREATE TABLE scale_%s (n numeric(18,%1$s), digits int8)', places),
+       format('INSERT INTO scale_%s SELECT digits * 1e-%1$s, digits FROM (SELECT random_numeric(18, 0) AS digits '
+              'FROM generate_series(1, 1500)) drawn UNION ALL VALUES (NULL::numeric, 0)', places)
+FROM generate_series(0, 18) places \gexec
+SELECT same_as_stock(format('SELECT * FROM scale_%s WHERE n - digits * 1e-%1$s = 0', places), max_rechecked => 0)
+FROM generate_series(0, 18) places;
+
 -- A comparison with an argument is exact whatever the argument's scale or size.
 CREATE TABLE limits (d numeric(18,2), l int8);
 INSERT INTO limits VALUES (-9999999999999999.99, -9223372036854775808), (-0.01, -1), (0, 0), (0.01, 1), (1.5, 2),
