@@ -42,8 +42,8 @@ class Memo {
 };
 
 struct Roles {
+  Memo<ScanPaths> without_host_columns;
   Memo<ScanPaths> probe;
-  Memo<Path*> filler;
 };
 
 struct JoinDevice {
@@ -87,6 +87,15 @@ std::optional<DeviceInfo> choose_join_device(PlannerInfo* root) {
     // The first candidate is as good as any, then.
   }
   return choice.best_device();
+}
+
+// They serve in either role, since a plan has a table in only one.
+const ScanPaths& paths_without_host_columns(PlannerInfo* root, RelOptInfo* table) {
+  return Notes<Roles>::of(table).without_host_columns.get(table, [&] {
+    PipelineRequest request = request_for_keys(table);
+    request.allows_host_columns = false;
+    return make_pipeline_paths(DeviceChoice(*join_device(root)), root, table, request);
+  });
 }
 
 // PostgreSQL's hash join reads its inner side only once it has an outer row, if that comes cheaply.
@@ -150,17 +159,17 @@ const DeviceInfo* join_device(PlannerInfo* root) {
 
 const ScanPaths& probe_paths(PlannerInfo* root, RelOptInfo* table) {
   return Notes<Roles>::of(table).probe.get(table, [&] {
-    return make_pipeline_paths(DeviceChoice(*join_device(root)), root, table,
-                               request_for_keys(table));
+    try {
+      return paths_without_host_columns(root, table);
+    } catch (const Declined&) {
+      return make_pipeline_paths(DeviceChoice(*join_device(root)), root, table,
+                                 request_for_keys(table));
+    }
   });
 }
 
 Path* filling_path(PlannerInfo* root, RelOptInfo* table) {
-  return Notes<Roles>::of(table).filler.get(table, [&] {
-    PipelineRequest request = request_for_keys(table);
-    request.allows_host_columns = false;
-    return make_pipeline_paths(DeviceChoice(*join_device(root)), root, table, request).serial;
-  });
+  return paths_without_host_columns(root, table).serial;
 }
 
 Path* make_join_path(const JoinChain& chain, Path* scan) {

@@ -172,8 +172,11 @@ void add_paths(PlannerInfo* root, const JoinChain& chain) {
     pg::call(add_path, joined, path);
   }
   if (scans.partial == nullptr || !chain.is_parallel_safe) return;
+  const Cost total = scans.partial->total_cost + chain.filling + chain.probing +
+                     returning / parallel_divisor(scans.partial->parallel_workers);
+  if (!pg::may_be_added_as_partial(joined, total)) return;
   Path* path = make_join_path(chain, scans.partial);
-  path->total_cost += returning / parallel_divisor(path->parallel_workers);
+  path->total_cost = total;
   pg::call(add_partial_path, joined, path);
 }
 

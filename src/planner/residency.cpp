@@ -22,7 +22,7 @@ std::vector<ResidentPages> estimate_residency(Oid table, const std::vector<Colum
                    .fingerprint = fingerprint,
                    .statement = GetCurrentStatementStartTimestamp()};
   try {
-    std::unique_ptr<Connection> connection = connect_to_server(Patience::None);
+    std::unique_ptr<Connection> connection = connect_to_server(Patience::Later);
     if (!connection) return found;
     for (size_t index = 0; index < devices.size(); ++index) {
       request.device = devices[index].id;

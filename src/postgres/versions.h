@@ -144,6 +144,9 @@ inline bool is_less_than(Oid ordering) {
 inline bool may_be_added(RelOptInfo* relation, Cost startup, Cost total) {
   return add_path_precheck(relation, 0, startup, total, NIL, nullptr);
 }
+inline bool may_be_added_as_partial(RelOptInfo* relation, Cost total) {
+  return add_partial_path_precheck(relation, 0, total, NIL);
+}
 #define OFFLOAD_MAGIC_DATA PG_MODULE_MAGIC_DATA(.name = "pg_offload")
 #else
 inline Bitmapset* unpruned_members(PartitionPruneState* pruning) {
@@ -165,6 +168,9 @@ inline bool is_less_than(Oid ordering) {
 }
 inline bool may_be_added(RelOptInfo* relation, Cost startup, Cost total) {
   return add_path_precheck(relation, startup, total, NIL, nullptr);
+}
+inline bool may_be_added_as_partial(RelOptInfo* relation, Cost total) {
+  return add_partial_path_precheck(relation, total, NIL);
 }
 #define OFFLOAD_MAGIC_DATA PG_MODULE_MAGIC_DATA
 #endif
