@@ -63,7 +63,7 @@ Error not_available(const std::vector<DeviceInfo>& known) {
 std::vector<DeviceInfo> selected_devices() {
   if (settings::device_is_forced()) return required_devices();
   try {
-    return choose(known_devices(Patience::None));
+    return choose(known_devices(Patience::Later));
   } catch (const DeviceError&) {
     return {};
   }

@@ -1,6 +1,7 @@
 #include "client/server.h"
 
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "client/supervisor.h"
@@ -9,6 +10,8 @@
 #include "support/stopwatch.h"
 
 extern "C" {
+#include <access/xact.h>
+#include <executor/executor.h>
 #include <postmaster/bgworker.h>
 #include <storage/latch.h>
 #include <utils/wait_event.h>
@@ -28,6 +31,8 @@ constexpr long kPollMs = 5;
 constexpr long kSilenceLimitMs = 10'000;
 
 std::vector<std::unique_ptr<Connection>> idle_connections;
+bool is_wanted = false;
+ExecutorEnd_hook_type next_end_hook = nullptr;
 
 // Null if every worker slot is taken.
 BackgroundWorkerHandle* start_supervisor() {
@@ -53,6 +58,20 @@ void start_without_waiting() {
   if (is_supervised() || (since_last_try && since_last_try->nanoseconds() < kStartRetryNs)) return;
   since_last_try.emplace();
   if (start_supervisor() == nullptr) pg::report(LOG, no_free_slot());
+}
+
+void start_if_wanted() {
+  if (std::exchange(is_wanted, false)) pg::enter(start_without_waiting);
+}
+
+void end_query(QueryDesc* query) {
+  (next_end_hook != nullptr ? next_end_hook : standard_ExecutorEnd)(query);
+  start_if_wanted();
+}
+
+// Without the server, every query may run into statement_timeout.
+void end_transaction(XactEvent event, void* /*unused*/) {
+  if (event == XACT_EVENT_ABORT) start_if_wanted();
 }
 
 DeviceError did_not_start(const char* detail) {
@@ -96,7 +115,8 @@ std::unique_ptr<Connection> find_connection(Patience patience) {
   }
   if (auto connection = Connection::open()) return connection;
   if (patience == Patience::Wait) return start_and_wait();
-  start_without_waiting();
+  is_wanted = patience == Patience::Later;
+  if (!is_wanted) start_without_waiting();
   return nullptr;
 }
 
@@ -105,7 +125,7 @@ std::unique_ptr<Connection> find_connection(Patience patience) {
 std::unique_ptr<Connection> connect_to_server(Patience patience) {
   std::unique_ptr<Connection> connection = find_connection(patience);
   if (connection)
-    connection->limit_waits(patience == Patience::None ? kSilenceLimitMs : Connection::kNoLimit);
+    connection->limit_waits(patience == Patience::Wait ? Connection::kNoLimit : kSilenceLimitMs);
   return connection;
 }
 
@@ -115,6 +135,11 @@ void start_server(Patience patience) {
   } catch (const DeviceError&) {
     if (patience == Patience::Wait) throw;
   }
+}
+
+void install_server_hooks() {
+  next_end_hook = std::exchange(ExecutorEnd_hook, end_query);
+  pg::call(RegisterXactCallback, end_transaction, nullptr);
 }
 
 void recycle(std::unique_ptr<Connection> connection) {

@@ -7,12 +7,16 @@
 
 namespace offload {
 
-enum class Patience : bool {
+enum class Patience : uint8_t {
+  // As None, but ask when the statement ends: it cannot use the server, and would lose a core to
+  // it.
+  Later,
   None,  // ask for the server to be started, and do without it meanwhile
   Wait,  // wait for it, and throw a DeviceError if it does not come up
 };
 
-// An idle connection or a new one. With Patience::None it may be null, and its waits are limited.
+// An idle connection or a new one. Without Patience::Wait it may be null, and its waits are
+// limited.
 std::unique_ptr<Connection> connect_to_server(Patience patience);
 
 // Keeps a connection that has no open scan and no outstanding reply for the next caller.
@@ -20,6 +24,9 @@ void recycle(std::unique_ptr<Connection> connection);
 
 // Throws only with Patience::Wait.
 void start_server(Patience patience);
+
+// They make up for Patience::Later.
+void install_server_hooks();
 
 // One request and its reply, waiting for the server.
 template <typename Expected>

@@ -1,4 +1,5 @@
 // Where PostgreSQL enters the library.
+#include "client/server.h"
 #include "client/supervisor.h"
 #include "planner/hooks.h"
 #include "postgres/border.h"
@@ -14,6 +15,7 @@ OFFLOAD_EXPORT void _PG_init() {
   offload::pg::enter([] {
     offload::settings::define();
     offload::install_planner_hooks();
+    offload::install_server_hooks();
   });
 }
 

@@ -2,6 +2,7 @@
 
 import os
 import signal
+from contextlib import nullcontext
 
 from harness.cluster import Cluster
 from harness.processes import compute_servers, is_running
@@ -40,6 +41,17 @@ class ServerLifetime(Scenario):
         cluster.restart()
         self.wait_until(lambda: not is_running(server), "the old server is gone")
         self.assertEqual(self.connect_forced(cluster).execute(QUERY), answer)
+
+    def test_auto_starts_it_after_a_query_however_that_ends(self) -> None:
+        cluster = self.start_cluster()
+        create_numbers(cluster, 300_000)
+        for divisor, outcome in ((1, nullcontext()), (0, self.assertRaises(SqlError))):
+            [server] = cluster.execute("SELECT pid FROM offload.status()")
+            cluster.restart()
+            self.wait_until(lambda old=int(*server): not is_running(old), "the old one is gone")
+            with outcome:
+                cluster.execute(f"SELECT id / {divisor} FROM numbers WHERE id % 1000 = 7")
+            self.wait_until(lambda: compute_servers(cluster), "the server has started")
 
     def test_killing_it_fails_a_forced_scan_and_nothing_else(self) -> None:
         cluster = self.start_cluster({"pg_offload.cache": "off"})
