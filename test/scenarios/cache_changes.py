@@ -16,6 +16,10 @@ def copy_freeze(first: int, last: int) -> str:
     return f"COPY t FROM STDIN (FREEZE);\n{rows}\\.\n"
 
 
+def major_of(session: Session) -> int:
+    return int(session.value("SHOW server_version_num")) // 10000
+
+
 class Change(NamedTuple):
     """What happens to a resident table of ten pages, and the pages of the next two scans."""
 
@@ -89,13 +93,21 @@ CHANGES = {
 
 
 class ChangeScenario(CacheScenario):
+    def assert_pages(self, reader: Session, expected: str) -> None:
+        """From PostgreSQL 18 on, the write that makes a page dirty also causes a revalidation."""
+        pages = scan_of(reader)
+        if expected == ONE_PAGE_IS_DIRTY and major_of(reader) >= 18:
+            pages = pages.removesuffix(", 9 revalidated")
+        self.assertEqual(pages, expected)
+
     def check_changes(
         self, writer: Session, readers: Sequence[Session], settle: Callable[[], object]
     ) -> None:
         def expect(*scans: str) -> None:
             settle()
             for reader in readers:
-                self.assertEqual(tuple(scan_of(reader) for _ in scans), scans)
+                for scan in scans:
+                    self.assert_pages(reader, scan)
 
         for name, change in CHANGES.items():
             with self.subTest(name):
@@ -144,8 +156,8 @@ class Replicated(ChangeScenario):
         self.wait_until(
             lambda: self.follower.value(f"SELECT EXISTS ({waiting})") == "t", "replay waits"
         )
-        self.assertEqual(scan_of(self.follower), ONE_PAGE_IS_DIRTY)
-        self.assertEqual(scan_of(old), ONE_PAGE_IS_DIRTY)
+        self.assert_pages(self.follower, ONE_PAGE_IS_DIRTY)
+        self.assert_pages(old, ONE_PAGE_IS_DIRTY)
 
         old.execute("COMMIT")
         self.replay()
@@ -191,7 +203,9 @@ class MinimalWal(ChangeScenario):
         session = self.connect()
         session.execute("SET wal_skip_threshold = 0")
         create_table(session, 10)
-        self.assertEqual([scan_of(session), scan_of(session)], [ALL_ARE_NEW, ALL_ARE_NEW])
+        # With checksums, VACUUM gives each page an LSN.
+        again = "10 resident" if session.value("SHOW data_checksums") == "on" else ALL_ARE_NEW
+        self.assertEqual([scan_of(session), scan_of(session)], [ALL_ARE_NEW, again])
 
         session.execute(f"BEGIN; TRUNCATE t; {copy_freeze(1, 20)} COMMIT")
         self.assertEqual([scan_of(session), scan_of(session)], [ALL_ARE_NEW, ALL_ARE_NEW])
@@ -228,6 +242,8 @@ class MinimalWal(ChangeScenario):
         self.assertEqual(scan_of(self.connect()), ALL_ARE_NEW)
 
     def test_old_snapshot_threshold_turns_the_cache_off(self) -> None:
+        if major_of(self.connect()) >= 17:
+            self.skipTest("the setting is gone")
         self.cluster.restart({"old_snapshot_threshold": "1h"})
         self.addCleanup(self.cluster.restart, {"old_snapshot_threshold": -1})
         session = self.connect()
