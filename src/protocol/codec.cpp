@@ -19,6 +19,13 @@ void epilogue(BinaryInputArchive& archive, const SizeTag<Size>& tag) {
   if (tag.size > get_user_data<size_t>(archive)) throw Exception("length exceeds the message");
 }
 
+// cereal would copy any byte into a bool.
+void load(BinaryInputArchive& archive, bool& flag) {
+  uint8_t byte = 0;
+  archive(byte);
+  flag = byte != 0;
+}
+
 }  // namespace cereal
 
 namespace offload {
