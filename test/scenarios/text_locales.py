@@ -135,7 +135,11 @@ class TextLocales(Scenario):
         session.execute("ALTER TABLE pairs ALTER a TYPE text COLLATE caseless")
         for condition in ("a = b", "a <> 'A'", "a <= b", "a::bpchar = 'A'"):
             self.check_declined(session, condition)
-        for condition in ("a LIKE 'a'", "a ILIKE b", "a ^@ b", "strpos(a, b) = 1"):
+        # PostgreSQL 18 has learned these.
+        is_new = int(session.value("SHOW server_version_num")) >= 180000
+        for condition in ("a LIKE 'a'", "strpos(a, b) = 1"):
+            self.check_declined(session, condition, "NULL" if is_new else "'0A000'")
+        for condition in ("a ILIKE b", "a ^@ b"):
             self.check_declined(session, condition, "'0A000'")
 
     def test_single_byte_encodings(self) -> None:
