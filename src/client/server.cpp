@@ -142,6 +142,15 @@ void install_server_hooks() {
   pg::call(RegisterXactCallback, end_transaction, nullptr);
 }
 
+void log_fallback(const std::string& what, const DeviceError& error) {
+  static TimestampTz reported_statement = 0;
+  if (std::exchange(reported_statement, GetCurrentStatementStartTimestamp()) ==
+      GetCurrentStatementStartTimestamp())
+    return;
+  const Report& cause = error.report();
+  pg::report(LOG, {cause.code, what + ": " + cause.message, cause.detail});
+}
+
 void recycle(std::unique_ptr<Connection> connection) {
   if (idle_connections.size() < kMaxIdleConnections)
     idle_connections.push_back(std::move(connection));

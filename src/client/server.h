@@ -28,6 +28,9 @@ void start_server(Patience patience);
 // They make up for Patience::Later.
 void install_server_hooks();
 
+// Under `auto`. One line is enough for a statement, so later calls in it write none.
+void log_fallback(const std::string& what, const DeviceError& error);
+
 // One request and its reply, waiting for the server.
 template <typename Expected>
 Expected ask_server(const Request& request) {

@@ -13,13 +13,17 @@ namespace offload {
 ArgumentValues::ArgumentValues(const std::vector<ArgumentSource>& sources, ExprContext* context)
     : sources_(sources), context_(context), states_(sources.size()) {}
 
-void ArgumentValues::compute() {
+void ArgumentValues::compute(bool only_constants) {
   block_ = ArgumentBlock(sources_.size());
   awaited_.clear();
   for (size_t index = 0; index < sources_.size(); ++index) {
     ArgumentWriter out(block_, index);
     try {
-      compute_one(index, out);
+      if (only_constants && !is_constant(sources_[index])) {
+        out.set_unsure();
+      } else {
+        compute_one(index, out);
+      }
     } catch (const pg::Failure& failure) {
       if (!failure.is_about_values()) throw;
       out.set_unsure();

@@ -10,13 +10,19 @@ extern "C" {
 
 namespace offload {
 
+inline bool is_constant(const ArgumentSource& source) {
+  return source.expression == nullptr || IsA(source.expression, Const);
+}
+
 // Computes a scan's arguments. One that fails is unsure, so that only a row that reaches it raises
 // the error. So is one that needs a subquery which has not run: the first such row runs it.
 class ArgumentValues {
  public:
   ArgumentValues(const std::vector<ArgumentSource>& sources, ExprContext* context);
 
-  void compute();
+  void compute() { compute(false); }
+  // Leaves the others unsure. They are not built into a kernel, and may have no value yet.
+  void compute_constants() { compute(true); }
 
   // Whether a subquery that compute() found waiting has run since.
   [[nodiscard]] bool is_outdated() const;
@@ -24,6 +30,7 @@ class ArgumentValues {
   [[nodiscard]] const ArgumentBlock& block() const { return block_; }
 
  private:
+  void compute(bool only_constants);
   void compute_one(size_t index, ArgumentWriter& out);
   bool waits_for_subquery(Expr* expression);
 

@@ -2,6 +2,7 @@
 
 #include "client/server.h"
 #include "codegen/kernel.h"
+#include "executor/argument_values.h"
 #include "executor/column_ranges.h"
 #include "heap/cache_rules.h"
 #include "heap/page_lsns.h"
@@ -15,21 +16,16 @@ extern "C" {
 
 namespace offload {
 
-namespace {
-
 // A parameter's state is left to run time, so that one kernel serves for all its values.
-std::vector<bool> settled_arguments(const ScanContext& scan) {
-  std::vector<bool> settled(scan.lowered.arguments.size());
+std::string kernel_for(const LoweredScan& lowered, const ArgumentBlock& arguments,
+                       KernelShape shape) {
+  std::vector<bool> settled(lowered.arguments.size());
   for (size_t index = 0; index < settled.size(); ++index) {
-    const Expr* source = scan.lowered.arguments[index].expression;
-    const ArgumentSlot& slot = scan.arguments.slot(index);
-    settled[index] =
-        (source == nullptr || IsA(source, Const)) && slot.null == 0 && slot.unsure == 0;
+    const ArgumentSlot& slot = arguments.slot(index);
+    settled[index] = is_constant(lowered.arguments[index]) && slot.null == 0 && slot.unsure == 0;
   }
-  return settled;
+  return generate_kernel(lowered.pipeline, shape, settled);
 }
-
-}  // namespace
 
 DeviceScan::DeviceScan(const ScanContext& scan, const PlannedDevice& device,
                        std::unique_ptr<Connection> connection, int setbacks)
@@ -40,8 +36,7 @@ DeviceScan::DeviceScan(const ScanContext& scan, const PlannedDevice& device,
       memory_(pg::make_scratch_context()),
       jobs_(*connection_, scan.arguments, JobSizing(scan, device, setbacks)) {
   if (!scan.only_fills_cache)
-    request_.source =
-        generate_kernel(scan.lowered.pipeline, request_.shape, settled_arguments(scan));
+    request_.source = kernel_for(scan.lowered, scan.arguments, request_.shape);
   request_.pipeline = scan.lowered.pipeline.shape();
   request_.fingerprint = scan.plan.fingerprint;
   if (!IsParallelWorker() && !scan.only_fills_cache)

@@ -58,6 +58,9 @@ class DeviceScan {
   JobPipe jobs_;
 };
 
+std::string kernel_for(const LoweredScan& lowered, const ArgumentBlock& arguments,
+                       KernelShape shape);
+
 // Starts building a scan's kernel, and returns whether it is built. No scan may be open.
 bool request_build(Connection& connection, const OpenScan& scan);
 

@@ -1,5 +1,7 @@
 #include "executor/inner_side.h"
 
+#include "codegen/kernel.h"
+#include "executor/device_scan.h"
 #include "executor/row_upload.h"
 #include "executor/scan.h"
 #include "executor/upper_node.h"
@@ -20,9 +22,15 @@ void InnerSide::lower(Lowering& lowering, const Route& route) {
   table_.lower_rows(lowering, [&](Expr* expression) { return route.resolve(expression); });
 }
 
-// Returns false while the scans' kernel is not built.
-bool InnerSide::attach() {
-  if (!fills_from_kernels_) return true;
+LoweredScan InnerSide::lower_upload() {
+  Lowering lowering(joined_table(number_));
+  table_.lower_rows(lowering, std::identity());
+  return std::move(lowering.scan());
+}
+
+// Returns the first of the scans whose kernels fill the table, or null if none do.
+Scan* InnerSide::attach() {
+  if (!fills_from_kernels_) return nullptr;
   attach_to_scans(innerPlanState(join_), *this);
   Scan* first = nullptr;
   try {
@@ -33,9 +41,20 @@ bool InnerSide::attach() {
   } catch (const Declined&) {
     detach();
     fills_from_kernels_ = false;
-    return true;
+    return nullptr;
   }
-  return first == nullptr || first->starts_on_device();
+  return first;
+}
+
+bool InnerSide::prebuild_filling(Connection& connection, const ScanPlan& plan) {
+  if (std::exchange(is_prebuilt_, true)) return true;
+  if (Scan* first = attach()) return first->prebuild(connection);
+  const KernelShape shape = shape_for(plan.devices.front());
+  const Pipeline pipeline = lower_upload().pipeline;
+  return request_build(connection, {.device = plan.devices.front().id,
+                                    .shape = shape,
+                                    .source = generate_kernel(pipeline, shape),
+                                    .pipeline = pipeline.shape()});
 }
 
 void InnerSide::detach() {
@@ -60,7 +79,8 @@ bool InnerSide::make_ready(Connection& connection, const ScanPlan& plan) {
   pg::call(ExecReScan, input());
   bool is_filled = false;
   try {
-    is_filled = attach() && fill(connection, plan);
+    Scan* first = attach();
+    is_filled = (first == nullptr || first->starts_on_device()) && fill(connection, plan);
   } catch (const DeviceError&) {
     rewind();
     throw;
@@ -77,9 +97,7 @@ bool InnerSide::make_ready(Connection& connection, const ScanPlan& plan) {
 bool InnerSide::fill(Connection& connection, const ScanPlan& plan) {
   std::optional<RowUpload> upload;
   const auto start_upload = [&] {
-    Lowering lowering(joined_table(number_));
-    table_.lower_rows(lowering, std::identity());
-    return upload.emplace(connection, std::move(lowering.scan()), input())
+    return upload.emplace(connection, lower_upload(), input())
         .open({.device = plan.devices.front().id,
                .shape = shape_for(plan.devices.front()),
                .wait_for_build = plan.device_is_forced,

@@ -11,6 +11,8 @@
 
 namespace offload {
 
+class Scan;
+
 class InnerSide final : Consumer {
  public:
   InnerSide(HashJoinState* join, uint32_t number);
@@ -22,6 +24,8 @@ class InnerSide final : Consumer {
   // Fills the table unless that is done, and returns whether it can be probed. It lasts as long as
   // the connection's other tables. May throw DeviceError.
   bool make_ready(Connection& connection, const ScanPlan& plan);
+  // As Scan::prebuild, for the kernels that fill the table.
+  bool prebuild_filling(Connection& connection, const ScanPlan& plan);
   [[nodiscard]] const JoinTableState& state() const { return state_; }
   // Why PostgreSQL has to do the join, or null.
   [[nodiscard]] const char* obstacle() const { return obstacle_; }
@@ -33,7 +37,8 @@ class InnerSide final : Consumer {
   void describe(OpenScan& request) const override { request.builds = id_; }
   void lose_jobs() override { obstacle_ = kTooLarge; }
 
-  bool attach();
+  Scan* attach();
+  LoweredScan lower_upload();
   void detach();
   bool fill(Connection& connection, const ScanPlan& plan);
 
@@ -47,6 +52,7 @@ class InnerSide final : Consumer {
   JoinTableState state_;
   uint32_t filled_words_ = 0;  // of each row; a later lowering may ask for more
   const char* obstacle_ = nullptr;
+  bool is_prebuilt_ = false;
 };
 
 }  // namespace offload

@@ -128,6 +128,13 @@ class JoinNode final : public UpperNode, Consumer {
     return are_ready;
   }
 
+  bool prebuild(Connection& connection) override {
+    bool are_built = true;
+    for (InnerSide& side : sides_)
+      are_built = side.prebuild_filling(connection, *scan_plan_) && are_built;
+    return are_built;
+  }
+
   void describe(OpenScan& request) const override {
     for (const InnerSide& side : sides_) request.joins.push_back(side.state().id);
   }

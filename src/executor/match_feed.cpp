@@ -5,8 +5,6 @@
 #include "postgres/border.h"
 
 extern "C" {
-
-#include <access/xact.h>
 #include <utils/snapmgr.h>
 }
 
@@ -166,17 +164,9 @@ void MatchFeed::give_up_on_device(const DeviceError& error) {
   for (Consumer* consumer : scan_.consumers) consumer->lose_jobs();
   matches_.clear();
   delivered_ = submitted_ = 0;
-  // One line is enough for all of a statement's scans.
-  static TimestampTz reported_statement = 0;
-  if (std::exchange(reported_statement, GetCurrentStatementStartTimestamp()) ==
-      GetCurrentStatementStartTimestamp())
-    return;
-  const Report& cause = error.report();
-  pg::report(LOG,
-             {cause.code,
-              format_text("scan of \"{}\" continues without device {}: {}",
-                          RelationGetRelationName(scan_.heap.relation), device_.id, cause.message),
-              cause.detail});
+  log_fallback(format_text("scan of \"{}\" continues without device {}",
+                           RelationGetRelationName(scan_.heap.relation), device_.id),
+               error);
 }
 
 }  // namespace offload

@@ -1,5 +1,6 @@
 #include "executor/scan.h"
 
+#include "executor/device_scan.h"
 #include "heap/row_fetcher.h"
 #include "postgres/memory.h"
 
@@ -104,6 +105,28 @@ const ScanContext& Scan::prepare() {
   pg::call([&] { pgstat_count_heap_scan(relation); });
   arguments_->compute();
   return *context_;
+}
+
+bool Scan::prebuild(Connection& connection) {
+  if (std::exchange(is_prebuilt_, true) ||
+      (lowered().pipeline.conditions.empty() && attachments_.empty()) || is_declined_)
+    return true;
+  ArgumentValues arguments(lowered().arguments, node_->ss.ps.ps_ExprContext);
+  arguments.compute_constants();
+  bool are_built = true;
+  for (const PlannedDevice& device : plan_.devices) {
+    const KernelShape shape = shape_for(device);
+    are_built =
+        request_build(connection, {.device = device.id,
+                                   .shape = shape,
+                                   .source = kernel_for(lowered(), arguments.block(), shape),
+                                   .pipeline = lowered().pipeline.shape(),
+                                   .fingerprint = plan_.fingerprint}) &&
+        are_built;
+  }
+  for (const Attachment& attachment : attachments_)
+    are_built = attachment.consumer->prebuild(connection) && are_built;
+  return are_built;
 }
 
 MatchCursor& Scan::cursor() {

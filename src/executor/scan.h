@@ -45,6 +45,9 @@ class Scan {
   void note_is_sole_source() { is_sole_source_ = true; }
   void note_is_swept() { is_swept_ = true; }
 
+  // In a plan that will not run: has its kernels built, and returns whether they are.
+  bool prebuild(Connection& connection);
+
   // Whether its first rows would come from the device. It does not wait under `auto`.
   bool starts_on_device();
 
@@ -69,6 +72,7 @@ class Scan {
   bool is_sole_source_ = false;
   bool is_swept_ = false;
   bool is_declined_ = false;
+  bool is_prebuilt_ = false;
 
   ScanCounters counters_;
 

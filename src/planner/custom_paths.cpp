@@ -7,6 +7,7 @@
 #include "executor/scan_node.h"
 #include "executor/top_node.h"
 #include "planner/placement.h"
+#include "planner/unbuilt_plans.h"
 
 extern "C" {
 #include <optimizer/pathnode.h>
@@ -38,6 +39,7 @@ Plan* plan_upper(PlannerInfo* /*root*/, RelOptInfo* /*output*/, CustomPath* path
     node->custom_exprs = upper->expressions;
     node->custom_private = path->custom_private;
     node->methods = upper->methods;
+    note_planned_node(reinterpret_cast<uintptr_t>(upper->methods));
     return &node->scan.plan;
   });
 }
@@ -57,6 +59,7 @@ Plan* plan_scan(PlannerInfo* /*root*/, RelOptInfo* table, CustomPath* path, List
     node->custom_exprs = plan.expressions();
     node->custom_private = plan.private_data();
     node->methods = &kScanPlanMethods;
+    note_planned_node(table->relid + std::hash<std::string>()(plan.devices.front().id));
     return &node->scan.plan;
   });
 }

@@ -10,6 +10,7 @@
 #include "planner/notes.h"
 #include "planner/replanning.h"
 #include "planner/residency.h"
+#include "planner/unbuilt_plans.h"
 #include "postgres/settings.h"
 
 extern "C" {
@@ -62,7 +63,8 @@ void DeviceChoice::examine(Oid table, const LoweredScan& lowered, bool is_whole)
       return !can_run(device, lowered.pipeline, is_whole);
     });
     // A forced device waits for its kernel.
-    if (is_whole && !settings::device_is_forced()) fingerprint_ = fingerprint_of(lowered.pipeline);
+    if (is_whole && !settings::device_is_forced() && !plan_awaits_kernels())
+      fingerprint_ = fingerprint_of(lowered.pipeline);
   }
   resident_ = estimate_residency(table, lowered.columns, devices_, fingerprint_);
 }

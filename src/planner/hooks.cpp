@@ -7,7 +7,7 @@
 #include "planner/scan_observer.h"
 #include "planner/scan_path.h"
 #include "planner/top_path.h"
-#include "postgres/settings.h"
+#include "planner/unbuilt_plans.h"
 
 extern "C" {
 #include <optimizer/paths.h>
@@ -25,7 +25,7 @@ void add_scan_paths(PlannerInfo* root, RelOptInfo* table, Index index, RangeTblE
   if (next_scan_hook != nullptr) next_scan_hook(root, table, index, entry);
   ScanObserver::notify(root, table, entry);
   // The children of a partitioned or inherited table come here by themselves.
-  if (!settings::enabled() || entry->rtekind != RTE_RELATION || entry->inh || is_dummy_rel(table))
+  if (!may_add_paths() || entry->rtekind != RTE_RELATION || entry->inh || is_dummy_rel(table))
     return;
   pg::enter([&] { consider_scan(root, table, entry); });
 }
@@ -33,14 +33,13 @@ void add_scan_paths(PlannerInfo* root, RelOptInfo* table, Index index, RangeTblE
 void add_join_paths(PlannerInfo* root, RelOptInfo* joined, RelOptInfo* outer, RelOptInfo* inner,
                     JoinType type, JoinPathExtraData* extra) {
   if (next_join_hook != nullptr) next_join_hook(root, joined, outer, inner, type, extra);
-  if (settings::enabled())
-    pg::enter([&] { consider_join(root, joined, outer, inner, type, extra); });
+  if (may_add_paths()) pg::enter([&] { consider_join(root, joined, outer, inner, type, extra); });
 }
 
 void add_upper_paths(PlannerInfo* root, UpperRelationKind stage, RelOptInfo* input,
                      RelOptInfo* output, void* extra) {
   if (next_upper_hook != nullptr) next_upper_hook(root, stage, input, output, extra);
-  if (!settings::enabled()) return;
+  if (!may_add_paths()) return;
   if (stage == UPPERREL_ORDERED) pg::enter([&] { consider_top(root, input, output); });
   if (stage == UPPERREL_GROUP_AGG || stage == UPPERREL_DISTINCT)
     pg::enter([&] { consider_aggregate(root, stage, input, output, extra); });
@@ -54,6 +53,7 @@ void install_planner_hooks() {
   next_join_hook = std::exchange(set_join_pathlist_hook, add_join_paths);
   next_upper_hook = std::exchange(create_upper_paths_hook, add_upper_paths);
   install_replanning_hook();
+  install_unbuilt_plans_hook();
 }
 
 }  // namespace offload

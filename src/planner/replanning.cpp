@@ -40,15 +40,18 @@ void run_query(QueryDesc* query, Rest... rest) {
   }
 }
 
-}  // namespace
-
-void replan_after_long_runs(PlannerInfo* root) {
-  if (has_marker(root->glob->invalItems)) return;
+void add_marker(List*& dependencies) {
+  if (has_marker(dependencies)) return;
   auto* item = pg::make_node<PlanInvalItem>(T_PlanInvalItem);
   item->cacheId = PROCOID;
   item->hashValue = kMarkerHash;
-  root->glob->invalItems = pg::call(lappend, root->glob->invalItems, item);
+  dependencies = pg::call(lappend, dependencies, item);
 }
+
+}  // namespace
+
+void replan_after_long_runs(PlannerInfo* root) { add_marker(root->glob->invalItems); }
+void replan_after_long_runs(PlannedStmt* plan) { add_marker(plan->invalItems); }
 
 void install_replanning_hook() {
   next_hook = ExecutorRun_hook;

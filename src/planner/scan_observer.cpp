@@ -48,6 +48,8 @@ ScanObserver::ScanObserver() : outer_(std::exchange(current, this)) {}
 
 ScanObserver::~ScanObserver() { current = outer_; }
 
+bool ScanObserver::is_observing() { return current != nullptr; }
+
 void ScanObserver::notify(PlannerInfo* root, RelOptInfo* table, const RangeTblEntry* entry) {
   if (current == nullptr || entry->rtekind != RTE_RELATION || entry->inh || is_dummy_rel(table))
     return;

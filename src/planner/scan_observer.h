@@ -40,6 +40,8 @@ class ScanObserver {
   ScanObserver& operator=(const ScanObserver&) = delete;
   ~ScanObserver();
 
+  static bool is_observing();
+
   // For the planner's hook. It does nothing unless there is an observer.
   static void notify(PlannerInfo* root, RelOptInfo* table, const RangeTblEntry* entry);
 

@@ -6,6 +6,7 @@
 #include "postgres/border.h"
 
 extern "C" {
+#include <nodes/execnodes.h>
 #include <nodes/nodeFuncs.h>
 #include <nodes/primnodes.h>
 }
@@ -47,6 +48,13 @@ std::vector<Node*> children(const void* expression);
 // A copy of the node, with each of its children replaced by what `mutator` makes of it. It may
 // raise an error, and is meant for mutators themselves, which run within one pg::call.
 Node* mutate_children(Node* node, Node* (*mutator)(Node*, void*), void* context);
+
+// Calls `walker` for the nodes directly under a running plan's node. As above, it may raise an
+// error.
+bool walk_plan_states(PlanState* state, bool (*walker)(PlanState*, void*), void* context);
+
+// Whether a parameter of the client's stands anywhere in the query.
+bool has_external_parameter(Query* query);
 
 // Whether `test` holds for the expression or any node under it.
 template <typename Test>

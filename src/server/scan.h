@@ -26,7 +26,8 @@ class Scan {
   Offers find_resident(const FindResident& request);
   [[nodiscard]] const Piece& pinned(PieceHandle handle) const;
   JobResult run(RunJob job);
-  [[nodiscard]] int64_t statement() const { return request_.statement; }
+  // To be counted as a query, or 0. A join counts by the scan that probes.
+  [[nodiscard]] int64_t statement() const { return request_.builds == 0 ? request_.statement : 0; }
 
  private:
   struct Work;

@@ -3,7 +3,8 @@
 import tempfile
 from pathlib import Path
 
-from harness.plans import is_offloaded
+from harness.faults import EAGER_AUTO
+from harness.plans import explain, is_offloaded
 from harness.scenario import QUERY, Scenario, create_numbers
 
 ROWS_WORTH_OFFLOADING = 2_000_000
@@ -21,6 +22,30 @@ class DeviceChoice(Scenario):
 
         self.wait_until(offloads, "auto offloads the query")
         self.assertEqual(session.execute(QUERY), answer)
+
+    def test_a_join_is_stock_until_its_kernels_are_built(self) -> None:
+        cluster = self.start_cluster({"max_parallel_workers_per_gather": 0}, shares_programs=False)
+        create_numbers(cluster, 100_000)
+        session = self.enterContext(cluster.connect(settings=EAGER_AUTO))
+        session.execute("TABLE offload.devices")
+        # One inner side comes from a kernel and one is uploaded. A subquery's text is an argument.
+        join = """
+            SELECT count(*), sum(a.id) FROM numbers a JOIN numbers b USING (id)
+            JOIN generate_series(1, 900) c ON c = a.id % 1000
+            WHERE b.id % 2 = $1 AND (a.id > 0 OR (SELECT min(id)::text FROM numbers) = 'x')"""
+        session.execute(f"PREPARE joined(int) AS {join}")
+        query = "EXECUTE joined(1)"
+        answer = cluster.execute(f"SET pg_offload.enabled = off; {join.replace('$1', '1')}")
+        session.execute("SET plan_cache_mode = force_custom_plan")
+
+        self.assertNotIn("Offload", explain(session, query))
+        self.wait_until(lambda: "OffloadJoin" in explain(session, query), "the kernels are built")
+        self.assertEqual(session.execute(query), answer)
+        waits = "SELECT sum(fallbacks_not_built), sum(queries) FROM offload.stats"
+        self.assertEqual(session.execute(waits), [["0", "1"]])
+
+        session.execute("SET plan_cache_mode = force_generic_plan")
+        self.assertEqual(session.execute(query), answer)
 
     def test_an_absent_device_is_an_error_with_a_hint(self) -> None:
         cluster = self.start_cluster()
