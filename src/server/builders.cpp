@@ -28,8 +28,11 @@ using Channel = asio::local::stream_protocol::socket;
 constexpr int kMaxHelpers = 4;
 constexpr int kBuildsPerHelper = 200;  // a compiler's memory only grows
 constexpr int kBuildLimitMs = 600'000;
+// A helper that has had less than a quarter of a core for this long is starved.
+constexpr int kStarvedMs = 10'000;
 constexpr uint64_t kHelperIdleNs = 60'000'000'000;
 constexpr int kHelperNiceness = 15;
+constexpr const char* kYield = "yield";
 
 // A query that waits for its kernel is running on the host meanwhile. With autogroups, Linux weighs
 // sessions instead of processes, and each backend is a session.
@@ -56,12 +59,24 @@ DeviceError build_failure(const std::string& detail) {
 }
 
 struct Helper {
-  Helper() {
+  explicit Helper(bool yields) {
     Channel other(events);
     asio::local::connect_pair(channel, other);
     // This is the server's own executable, even if an upgrade has replaced the file.
     process.emplace("/proc/self/exe", std::vector<std::string>{kBuilderName},
                     Descriptor(other.release()));
+    write_text(channel, yields ? kYield : "");
+  }
+
+  // Returns false if it is starved first, unless that is to be put up with.
+  bool wait_for_answer(bool may_starve) {
+    for (int waited = 0; waited < kBuildLimitMs; waited += kStarvedMs) {
+      const int64_t before = process->cpu_milliseconds();
+      pollfd answer{channel.native_handle(), POLLIN, 0};
+      if (poll(&answer, 1, kStarvedMs) != 0) return true;
+      if (!may_starve && process->cpu_milliseconds() - before < kStarvedMs / 4) return false;
+    }
+    throw build_failure("The compiler took too long.");
   }
 
   asio::io_context events;
@@ -82,7 +97,7 @@ class HelperLease {
     std::unique_lock lock(helpers_mutex);
     helper_freed.wait(lock, [] { return busy_helpers < kMaxHelpers; });
     std::erase_if(idle_helpers, [](const auto& one) { return one->process->reap().has_value(); });
-    if (idle_helpers.empty()) idle_helpers.push_back(std::make_unique<Helper>());
+    if (idle_helpers.empty()) idle_helpers.push_back(std::make_unique<Helper>(true));
     helper = std::move(idle_helpers.back());
     idle_helpers.pop_back();
     ++busy_helpers;
@@ -139,13 +154,20 @@ std::string compile_in_helper(const std::string& device_name, const std::string&
                               const std::string& options) {
   try {
     HelperLease lease;
-    Channel& channel = lease.helper->channel;
-    for (const std::string* part : {&device_name, &source, &options}) write_text(channel, *part);
-    pollfd answer{channel.native_handle(), POLLIN, 0};
-    if (poll(&answer, 1, kBuildLimitMs) == 0) throw build_failure("The compiler took too long.");
-    const std::string problem = read_text(channel);
-    std::string binary = read_text(channel);
-    lease.is_sound = true;
+    const auto build = [&](bool may_starve) {
+      for (const std::string* part : {&device_name, &source, &options})
+        write_text(lease.helper->channel, *part);
+      return lease.helper->wait_for_answer(may_starve);
+    };
+    const bool has_yielded = build(false);
+    if (!has_yielded) {
+      // A busy server needs its kernels most, and a process cannot take its priority back.
+      lease.helper = std::make_unique<Helper>(false);
+      build(true);
+    }
+    const std::string problem = read_text(lease.helper->channel);
+    std::string binary = read_text(lease.helper->channel);
+    lease.is_sound = has_yielded;
     if (binary.empty()) throw build_failure(problem);
     return binary;
   } catch (const std::system_error& error) {
@@ -161,7 +183,6 @@ void stop_idle_helpers() {
 
 void serve_builds() {
   prctl(PR_SET_NAME, kBuilderName);
-  yield_to_queries();
   // It ends with the server, in the middle of a build too.
   std::thread([] {
     for (pollfd server{STDIN_FILENO, POLLRDHUP, 0}; poll(&server, 1, -1) <= 0;) {
@@ -174,6 +195,7 @@ void serve_builds() {
   // The compiler keeps its state for as long as a context exists.
   std::map<std::string, cl::Context> contexts;
   try {
+    if (read_text(channel) == kYield) yield_to_queries();
     for (;;) {
       const std::string name = read_text(channel);
       const std::string source = read_text(channel);

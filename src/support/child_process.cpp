@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <ctime>
 #include <system_error>
 
 namespace offload {
@@ -42,6 +43,13 @@ ChildProcess::~ChildProcess() {
 
 void ChildProcess::kill() const {
   if (pid_ != 0) ::kill(pid_, SIGKILL);
+}
+
+int64_t ChildProcess::cpu_milliseconds() const {
+  clockid_t clock = 0;
+  timespec used{};
+  if (clock_getcpuclockid(pid_, &clock) == 0) clock_gettime(clock, &used);
+  return used.tv_sec * 1000 + used.tv_nsec / 1'000'000;
 }
 
 std::optional<int> ChildProcess::reap() {

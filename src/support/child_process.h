@@ -25,6 +25,7 @@ class ChildProcess {
   ~ChildProcess();
 
   void kill() const;
+  [[nodiscard]] int64_t cpu_milliseconds() const;
   // Its wait status, once it has ended.
   std::optional<int> reap();
 

@@ -2,10 +2,10 @@
 
 import os
 import signal
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 
 from harness.cluster import Cluster
-from harness.processes import compute_servers, is_running
+from harness.processes import children_of, compute_servers, is_running
 from harness.scenario import QUERY, Scenario, create_numbers
 from harness.session import Session, SqlError
 
@@ -52,6 +52,24 @@ class ServerLifetime(Scenario):
             with outcome:
                 cluster.execute(f"SELECT id / {divisor} FROM numbers WHERE id % 1000 = 7")
             self.wait_until(lambda: compute_servers(cluster), "the server has started")
+
+    def test_a_starved_build_starts_again(self) -> None:
+        cluster = self.start_cluster(shares_programs=False)
+        answer = create_numbers(cluster, 3000)
+        session = self.connect_forced(cluster)
+        session.execute("SELECT id FROM numbers WHERE id = 1")
+        [server] = compute_servers(cluster)
+        helpers = children_of(server)
+        if not helpers:
+            self.skipTest("only PoCL compiles in helpers")
+        for helper in helpers:
+            os.kill(helper, signal.SIGSTOP)
+            self.addCleanup(self.resume, helper)
+        self.assertEqual(session.execute(QUERY), answer)
+
+    def resume(self, process: int) -> None:
+        with suppress(ProcessLookupError):
+            os.kill(process, signal.SIGCONT)
 
     def test_killing_it_fails_a_forced_scan_and_nothing_else(self) -> None:
         cluster = self.start_cluster({"pg_offload.cache": "off"})
