@@ -42,15 +42,29 @@ bool request_builds(PlanState* top) {
   return are_built;
 }
 
+// Other extensions' hooks are passed by, so that they count no execution. pgaudit's check of
+// privileges would crash without its own start.
+void start_unobserved(QueryDesc* query) {
+  const auto restore = [hook = std::exchange(ExecutorCheckPerms_hook, nullptr)] {
+    ExecutorCheckPerms_hook = hook;
+  };
+  try {
+    pg::call(standard_ExecutorStart, query, EXEC_FLAG_EXPLAIN_ONLY);
+  } catch (...) {
+    restore();
+    throw;
+  }
+  restore();
+}
+
 }  // namespace
 
-// Other extensions' hooks are passed by, so that they count no execution.
 bool prebuild_kernels(PlannedStmt* plan, const char* text, ParamListInfo parameters) {
   PlannedStmt without_jit = *plan;
   without_jit.jitFlags = 0;
   QueryDesc* query = pg::call(CreateQueryDesc, &without_jit, text, GetActiveSnapshot(), nullptr,
                               None_Receiver, parameters, nullptr, 0);
-  pg::call(standard_ExecutorStart, query, EXEC_FLAG_EXPLAIN_ONLY);
+  start_unobserved(query);
   const auto end = [&] {
     pg::call(standard_ExecutorEnd, query);
     pg::call(FreeQueryDesc, query);

@@ -46,9 +46,8 @@ class ServerLifetime(Scenario):
         cluster = self.start_cluster()
         create_numbers(cluster, 300_000)
         for divisor, outcome in ((1, nullcontext()), (0, self.assertRaises(SqlError))):
-            [server] = cluster.execute("SELECT pid FROM offload.status()")
             cluster.restart()
-            self.wait_until(lambda old=int(*server): not is_running(old), "the old one is gone")
+            self.wait_until(lambda: not compute_servers(cluster), "no server runs")
             with outcome:
                 cluster.execute(f"SELECT id / {divisor} FROM numbers WHERE id % 1000 = 7")
             self.wait_until(lambda: compute_servers(cluster), "the server has started")

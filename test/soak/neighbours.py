@@ -1,11 +1,14 @@
-"""PostGIS and pgbouncer beside the extension, and sqlsmith against it."""
+"""PostGIS, pgaudit, pgbouncer and others beside the extension, and sqlsmith against it."""
 
+import itertools
 import os
 import re
 import subprocess
+from functools import partial
 from pathlib import Path
 
-from harness.plans import explain
+from harness.faults import EAGER_AUTO
+from harness.plans import explain, is_offloaded
 from harness.scenario import QUERY, Scenario, create_numbers
 from harness.session import Session
 
@@ -32,6 +35,29 @@ class Neighbours(Scenario):
             self.assertCountEqual(
                 session.execute(query), cluster.execute(f"SET pg_offload.enabled = off; {query}")
             )
+
+    def test_extensions_that_watch_queries(self) -> None:
+        others = "pgaudit,pg_stat_statements,pg_stat_kcache,pg_qualstats,pg_wait_sampling"
+        cluster = self.start_cluster(
+            {"pgaudit.log": "read", "pg_qualstats.sample_rate": 1, "pg_offload.enabled": "off"}
+        )
+        create_numbers(cluster, 100_000)
+        join = "FROM numbers a JOIN numbers b USING (id) WHERE b.id % 1000 = 7"
+        queries = [f"SELECT {what} {join} ORDER BY 1" for what in ("sum(a.id)", "a.id")]
+        queries.append(f"{queries[1]} DESC LIMIT 3")
+        answers = [cluster.execute(query) for query in queries]
+        for libraries in (f"pg_offload,{others}", f"{others},pg_offload"):
+            cluster.restart({"shared_preload_libraries": libraries})
+            for settings, (query, answer) in itertools.product(
+                (self.forced, EAGER_AUTO), zip(queries, answers, strict=True)
+            ):
+                with cluster.connect(settings={**settings, "pg_offload.enabled": "on"}) as session:
+                    audited = cluster.log.read_text().count("AUDIT:")
+                    session.execute("TABLE offload.devices")
+                    self.assertEqual(session.execute(query), answer)
+                    self.assertEqual(cluster.log.read_text().count("AUDIT:"), audited + 2)
+                    self.wait_until(partial(is_offloaded, session, query), "it is offloaded")
+                    self.assertEqual(session.execute(query), answer)
 
     def test_transaction_pooling(self) -> None:
         cluster = self.start_cluster(self.forced)
