@@ -144,9 +144,18 @@ void Connection::wait(int socket_events) {
                               WL_LATCH_SET | WL_EXIT_ON_PM_DEATH | socket_events |
                                   (wait_limit_ms_ == kNoLimit ? 0 : WL_TIMEOUT),
                               socket_.get(), wait_limit_ms_, pg::call(pg::device_wait_event));
-  if ((events & WL_TIMEOUT) != 0) throw lost(ETIMEDOUT);
+  if ((events & WL_TIMEOUT) != 0 && !is_merely_queued()) throw lost(ETIMEDOUT);
   if ((events & WL_LATCH_SET) != 0) ResetLatch(MyLatch);
   pg::check_for_interrupts();
+}
+
+// Queries that left a queue for the host would take so much of the CPU that all others followed.
+bool Connection::is_merely_queued() const {
+  const std::unique_ptr<Connection> inquiry = is_inquiry_ ? nullptr : open();
+  if (!inquiry) return false;
+  inquiry->is_inquiry_ = true;
+  inquiry->limit_waits(wait_limit_ms_);
+  return inquiry->ask<ServerStatus>(GetStatus{}).ms_since_launch < wait_limit_ms_ / 2;
 }
 
 }  // namespace offload

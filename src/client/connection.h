@@ -24,6 +24,7 @@ class Connection {
   ~Connection();
 
   static constexpr long kNoLimit = -1;
+  // The time does not count while the server goes on finishing launches, anyone's.
   void limit_waits(long milliseconds) { wait_limit_ms_ = milliseconds; }
 
   void send(const Request& request);
@@ -57,9 +58,11 @@ class Connection {
   [[nodiscard]] std::optional<FrameHeader> next_header() const;
   void read_available();
   void wait(int socket_events);
+  [[nodiscard]] bool is_merely_queued() const;
 
   Descriptor socket_;
   long wait_limit_ms_ = kNoLimit;
+  bool is_inquiry_ = false;
   std::string inbox_;
   Descriptor attached_;
   uint64_t buffer_id_ = 0;

@@ -126,7 +126,8 @@ void serialize(auto& archive, GetStatus& m) { archive(m.resets_stats); }
 void serialize(auto& archive, DeviceStats& m) { archive(m.device, plain(m.counts)); }
 void serialize(auto& archive, ServerStatus& m) {
   archive(m.pid, m.started_at, m.restarts, m.memory_bytes, m.cache_bytes, m.scratch_bytes,
-          m.evictions, m.kernels_set_aside, m.last_error, m.last_error_at, m.reset_at, m.devices);
+          m.evictions, m.kernels_set_aside, m.last_error, m.last_error_at, m.reset_at,
+          m.ms_since_launch, m.devices);
 }
 void serialize(auto& archive, Evicted& m) { archive(m.bytes); }
 

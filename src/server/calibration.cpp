@@ -1,6 +1,7 @@
 #include "server/calibration.h"
 
 #include <bit>
+#include <cmath>
 #include <ctime>
 
 #include "server/buffers.h"
@@ -21,21 +22,30 @@ constexpr double kTextBytesPerStep = 32;
 // Larger than any cache.
 constexpr size_t kDataBytes = size_t{256} << 20;
 constexpr uint64_t kEnoughNs = 4'000'000;
+constexpr int kTries = 5;
+constexpr int kLaunchTries = 50;
 
-// Others use the machine too, so the best of several tries is the truest.
-double least_time(const auto& action) {
+// The best of several tries. Of a CPU, only the time that its threads ran counts: other processes
+// hold up PostgreSQL's own plans as much.
+double least_time(Device& device, int tries, const auto& action) {
+  const Turnstile::Turn turn = device.turnstile().enter_alone();
+  const std::clock_t used_before = std::clock();
   uint64_t least = UINT64_MAX;
-  for (int attempt = 0; attempt < 5; ++attempt) {
+  for (int attempt = 0; attempt < tries; ++attempt) {
     const Stopwatch elapsed;
     action();
     least = std::min(least, elapsed.nanoseconds());
   }
-  return static_cast<double>(least);
+  const double used =
+      1e9 * (std::clock() - used_before) / CLOCKS_PER_SEC / device.info().compute_units;
+  // Some systems count that time in coarse steps.
+  const bool is_usable = !device.info().is_gpu && used > kEnoughNs;
+  return std::min<double>(least, is_usable ? used / tries : INFINITY);
 }
 
 }  // namespace
 
-Calibration measure_speeds(Device& device) {
+DeviceSpeeds measure_speeds(Device& device) {
   const Library calibration = device.programs().build_library(kCalibrationSource, "");
   const cl::Buffer data =
       make_buffer(device.context(), CL_MEM_READ_WRITE,
@@ -45,7 +55,7 @@ Calibration measure_speeds(Device& device) {
   lane->clear(std::make_shared<ScratchBuffer>(ScratchBuffer{data}), words * sizeof(cl_ulong));
   const Grid grid{std::bit_ceil(size_t{8} * device.info().compute_units), calibration.group_size};
   const auto time_of = [&](const char* kernel, cl_ulong count) {
-    return least_time([&] {
+    return least_time(device, count == 0 ? kLaunchTries : kTries, [&] {
       std::array<std::byte, 8> result{};
       lane->run(calibration.program, kernel, grid, data, words - 1, count);
       lane->read(data, 0, result);
@@ -53,7 +63,7 @@ Calibration measure_speeds(Device& device) {
   };
 
   DeviceSpeeds speeds{.launch = time_of("memory", 0), .is_measured = true};
-  const auto beyond_launch = [&](double time) { return std::max(time - speeds.launch, time / 10); };
+  const auto beyond_launch = [&](double time) { return std::max(time - speeds.launch, time / 2); };
   const auto step_time = [&](const char* kernel) {
     for (cl_ulong count = 16 * grid.items();; count *= 8) {
       if (const double time = time_of(kernel, count); time > kEnoughNs || count >> 36 != 0)
@@ -61,24 +71,21 @@ Calibration measure_speeds(Device& device) {
     }
   };
   speeds.memory_byte = beyond_launch(time_of("memory", words)) / (words * sizeof(cl_ulong));
-  const Stopwatch elapsed;
-  const std::clock_t used_before = std::clock();
   speeds.operation = step_time("arithmetic") / kOperationsPerStep;
   speeds.maths_call = step_time("maths");
   speeds.text_byte = step_time("matching") / kTextBytesPerStep;
   speeds.lookup = step_time("lookups");
-  const double cores_used =
-      1e9 * (std::clock() - used_before) / CLOCKS_PER_SEC / elapsed.nanoseconds();
-  if (!device.info().is_gpu) return {speeds, cores_used < 0.6 * device.info().compute_units};
+  if (!device.info().is_gpu) return speeds;
 
   std::unique_ptr<StreamBuffer> buffer = device.stream_buffers().take(0);
-  speeds.link_byte = least_time([&] {
-                       lane->stream(buffer->bytes());
-                       lane->finish();
-                     }) /
+  speeds.link_byte = least_time(device, kTries,
+                                [&] {
+                                  lane->stream(buffer->bytes());
+                                  lane->finish();
+                                }) /
                      kStreamBufferBytes;
   device.stream_buffers().give_back(std::move(buffer));
-  return {speeds};
+  return speeds;
 }
 
 }  // namespace offload

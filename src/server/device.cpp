@@ -59,13 +59,11 @@ DeviceInfo Device::current_info() {
   return info;
 }
 
-void Device::calibrate(bool is_last_try) {
+void Device::calibrate() {
   if (compiler_.detects_races() || !info_.fp64 || recall_speeds()) return;
   try {
-    const auto [speeds, was_disturbed] = measure_speeds(*this);
-    if (!was_disturbed || is_last_try)
-      compiler_.remember(speeds_key(info_),
-                         {reinterpret_cast<const char*>(&speeds), sizeof speeds});
+    const DeviceSpeeds speeds = measure_speeds(*this);
+    compiler_.remember(speeds_key(info_), {reinterpret_cast<const char*>(&speeds), sizeof speeds});
     const std::lock_guard lock(mutex_);
     speeds_ = speeds;
   } catch (const std::exception& error) {

@@ -34,9 +34,8 @@ class Device {
   JoinTableRegistry& join_tables() { return join_tables_; }
 
   void set_budgets(const Budgets& budgets);
-  // Measures its speeds, unless they are stored. Those of a busy machine are stored only at the
-  // last try.
-  void calibrate(bool is_last_try);
+  // Measures its speeds, unless they are stored.
+  void calibrate();
 
   // Waits for a free lane, and holds it for as long as the result lives.
   using LaneLease = std::unique_ptr<Lane, std::function<void(Lane*)>>;

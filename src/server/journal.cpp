@@ -17,6 +17,7 @@ constexpr int64_t kStuckNs = 120'000'000'000;
 
 Ledger* opened = nullptr;
 int64_t started_at = 0;
+std::atomic<int64_t> last_launch_end_ns;
 std::mutex text_mutex;
 
 int64_t now_ns() {
@@ -76,6 +77,7 @@ void describe(ServerStatus& status) {
   status.last_error = opened->last_error.data();
   status.last_error_at = opened->last_error_at;
   status.reset_at = opened->reset_at;
+  status.ms_since_launch = (now_ns() - last_launch_end_ns) / 1'000'000;
 }
 
 void reset_stats() {
@@ -110,6 +112,7 @@ Running::Running(uint64_t program) {
 }
 
 Running::~Running() {
+  last_launch_end_ns = now_ns();
   if (slot_ == nullptr) return;
   slot_->since_ns = 0;
   slot_->program = 0;

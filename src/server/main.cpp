@@ -28,9 +28,6 @@ namespace {
 using Socket = asio::local::stream_protocol::socket;
 
 constexpr auto kHousekeepingPeriod = std::chrono::seconds(2);
-
-constexpr int kCalibrationTries = 10;
-constexpr auto kCalibrationPeriod = std::chrono::minutes(5);
 constexpr auto kAcceptRetryDelay = std::chrono::milliseconds(50);
 
 // Drivers would otherwise write under a home folder, which the server's user may not have.
@@ -80,10 +77,7 @@ class Server {
     beat();
     std::thread([this] { keep_house(); }).detach();
     std::thread([this] {
-      for (int tries_left = kCalibrationTries; tries_left-- > 0;
-           std::this_thread::sleep_for(kCalibrationPeriod)) {
-        for (const auto& device : devices_.usable()) device->calibrate(tries_left == 0);
-      }
+      for (const auto& device : devices_.usable()) device->calibrate();
     }).detach();
     events_.run();
   }

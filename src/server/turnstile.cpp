@@ -7,9 +7,17 @@ namespace {
 constexpr int kPlaces = 2;
 // A long scan lets later ones pass for no longer than this.
 constexpr uint64_t kLongestYieldNs = 500'000'000;
+constexpr auto kLongestLaunch = std::chrono::milliseconds(200);
 constexpr auto kLately = std::chrono::seconds(2);
 
 }  // namespace
+
+template <int Places>
+void Turnstile::leave(Turnstile* self) {
+  const std::lock_guard lock(self->mutex_);
+  self->inside_ -= Places;
+  self->changed_.notify_all();
+}
 
 Turnstile::Turn Turnstile::enter(uint64_t served_ns) {
   const Clock::time_point arrival = Clock::now();
@@ -24,11 +32,15 @@ Turnstile::Turn Turnstile::enter(uint64_t served_ns) {
       (static_cast<double>(std::chrono::nanoseconds(Clock::now() - arrival).count()) - wait_ns_) /
       16;
   changed_.notify_all();
-  return {this, [](Turnstile* self) {
-            const std::lock_guard relock(self->mutex_);
-            --self->inside_;
-            self->changed_.notify_all();
-          }};
+  return {this, leave<1>};
+}
+
+Turnstile::Turn Turnstile::enter_alone() {
+  std::unique_lock lock(mutex_);
+  changed_.wait_for(lock, kLongestLaunch, [&] { return deadlines_.empty(); });
+  inside_ += kPlaces;
+  changed_.wait_for(lock, kLongestLaunch, [&] { return inside_ == kPlaces; });
+  return {this, leave<kPlaces>};
 }
 
 size_t Turnstile::waiting() {

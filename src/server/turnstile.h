@@ -13,6 +13,8 @@ class Turnstile {
   // Waits for a turn, which lasts as long as the result.
   using Turn = std::unique_ptr<Turnstile, void (*)(Turnstile*)>;
   Turn enter(uint64_t served_ns);
+  // Keeps others out. Those that are waiting or running get some time to end first.
+  Turn enter_alone();
 
   // Whether launches have lately met here.
   bool is_busy();
@@ -21,6 +23,9 @@ class Turnstile {
 
  private:
   using Clock = std::chrono::steady_clock;
+
+  template <int Places>
+  static void leave(Turnstile* self);
 
   std::mutex mutex_;
   std::condition_variable changed_;

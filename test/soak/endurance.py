@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from random import Random
 
-from harness.faults import QUERIES, FaultScenario
+from harness.faults import EAGER_AUTO, QUERIES, SCAN, FaultScenario
 from harness.processes import resident_bytes
 from harness.session import SqlError
 
@@ -20,6 +20,7 @@ FAILING = [
     "SELECT sum(10 / (id - 4000 + family * n * 0)) FROM facts JOIN kinds USING (n)",
 ]
 PROMPT_MS = 200
+SILENCE_LIMIT_SECONDS = 10
 LARGE = """
     CREATE TABLE large AS SELECT g AS id, g % 1000 AS n, md5(g::text) AS name
     FROM generate_series(1, 3000000) g; VACUUM ANALYZE large"""
@@ -63,6 +64,21 @@ class Endurance(FaultScenario):
         for early, late, slack in zip(samples[2], samples[-1], (4e6, 16e6, 4e6, 8), strict=True):
             self.assertLess(late, early + slack, samples)
         self.assertEqual(self.status("restarts"), "0")
+
+    def test_auto_waits_only_while_the_server_makes_progress(self) -> None:
+        self.start_faulty()
+        auto, other = self.session(EAGER_AUTO), self.session(self.forced)
+        answer = self.wait_until_on_device(auto, SCAN)
+        self.arm("slow_kernel")
+        with ThreadPoolExecutor(1) as pool:
+            waiting = pool.submit(auto.execute, SCAN)
+            self.wait_until(lambda: self.has_happened("slow_kernel"), "its kernel hangs")
+            until = time.monotonic() + SILENCE_LIMIT_SECONDS * 1.5
+            while time.monotonic() < until:
+                self.assertEqual(other.execute(SCAN), answer)
+            self.assertFalse(waiting.done())
+            self.assertEqual(waiting.result(), answer)
+        self.assertEqual(self.log_lines("continues without device"), 1)
 
     def test_interrupts_take_effect_promptly(self) -> None:
         self.start_faulty(settings={"work_mem": "256MB", "shared_buffers": "512MB"})
