@@ -4,6 +4,7 @@
 
 #include "lowering/aggregates.h"
 #include "lowering/extremes.h"
+#include "planner/group_estimate.h"
 #include "postgres/settings.h"
 #include "postgres/versions.h"
 
@@ -13,7 +14,6 @@ extern "C" {
 #include <optimizer/planner.h>
 #include <optimizer/tlist.h>
 #include <utils/lsyscache.h>
-#include <utils/selfuncs.h>
 }
 
 namespace offload {
@@ -59,10 +59,6 @@ void add_key(PlannerInfo* root, GroupRequest& request, Expr* key, SortGroupClaus
   request.clauses = pg::call(lappend, request.clauses, clause);
   pg::call(add_column_to_pathtarget, request.partial_target, key, clause->tleSortGroupRef);
   request.grouping.outputs.push_back({key, text_words_for(root, key)});
-}
-
-double estimate_groups(PlannerInfo* root, const RelOptInfo* input, List* keys) {
-  return pg::call(estimate_num_groups, root, keys, input->rows, nullptr, nullptr);
 }
 
 GroupRequest request_for_keys(PlannerInfo* root, const RelOptInfo* input, List* clauses) {
