@@ -67,8 +67,9 @@ bool ArgumentValues::waits_for_subquery(Expr* expression) {
 }
 
 bool ArgumentValues::is_outdated() const {
-  return std::ranges::any_of(
-      awaited_, [](const ParamExecData* parameter) { return parameter->execPlan == nullptr; });
+  return !awaited_.empty() && std::ranges::any_of(awaited_, [](const ParamExecData* parameter) {
+    return parameter->execPlan == nullptr;
+  });
 }
 
 }  // namespace offload

@@ -143,7 +143,7 @@ class JoinNode final : public UpperNode, Consumer {
     if (returns_rows_) rows_->receive(result);
   }
 
-  void note_row(const RowNote& row) override { probe_->note_row(row); }
+  void note_row(const RowNote& row) noexcept override { probe_->note_row(row); }
 
   ProbeNode* probe_ = nullptr;
   std::deque<InnerSide> sides_;

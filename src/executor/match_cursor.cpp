@@ -22,8 +22,7 @@ std::optional<Match> MatchCursor::next() {
   return match;
 }
 
-std::optional<Match> MatchCursor::next_in_group() {
-  if (group_->tuples == 0) return std::nullopt;
+Match MatchCursor::next_in_group() {
   const Match match = take_from_group();
   position_ = match.position();
   return match;
@@ -59,11 +58,13 @@ bool MatchCursor::starts_on_device() {
 }
 
 void MatchCursor::redo() {
+  group_ = nullptr;
   behind_segment_.reset();
   for (MatchFeed& feed : feeds_) feed.redo();
 }
 
 void MatchCursor::close() {
+  group_ = nullptr;
   for (MatchFeed& feed : feeds_) feed.close();
   feeds_.clear();
 }

@@ -26,8 +26,9 @@ class MatchCursor {
   MatchCursor(const ScanContext& scan, std::optional<SegmentDeal> shared);
 
   std::optional<Match> next();
-  // Right after a match of next(): one of the same page that is at hand. It calls nothing.
-  std::optional<Match> next_in_group();
+  // For the matches of the same page that are at hand after one of next(). They call nothing.
+  [[nodiscard]] bool has_more_in_group() const { return group_ != nullptr && group_->tuples != 0; }
+  Match next_in_group();
   std::optional<Match> previous();
   // Only before the first match.
   bool starts_on_device();

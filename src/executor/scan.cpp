@@ -150,19 +150,26 @@ TupleTableSlot* Scan::next_row() {
       arguments_->compute();
       cursor_->redo();
     }
-    std::optional<Match> match = backward ? cursor_->previous() : cursor_->next();
+    const std::optional<Match> match = backward ? cursor_->previous() : cursor_->next();
     if (!match) return pg::call(ExecClearTuple, slot);
-    // Crossing the border for each row would make the host's part slower than a sequential scan.
-    pg::call([&] {
-      while (match && !accept(*match, slot))
-        match = backward || arguments_->is_outdated() ? std::nullopt : cursor_->next_in_group();
-    });
-    if (!match) continue;
-    for (const Attachment& attachment : attachments_)
-      attachment.consumer->note_row(
-          {match->position(), !match->needs_recheck, match->is_from_device});
-    return slot;
+    if (pg::call([&] { return take(*match) || take_row_at_hand(); })) return slot;
   }
+}
+
+bool Scan::take_row_at_hand() {
+  if (!cursor_ || is_swept_ || ScanDirectionIsBackward(node_->ss.ps.state->es_direction))
+    return false;
+  while (cursor_->has_more_in_group() && !arguments_->is_outdated()) {
+    if (take(cursor_->next_in_group())) return true;
+  }
+  return false;
+}
+
+bool Scan::take(const Match& match) {
+  if (!accept(match, node_->ss.ss_ScanTupleSlot)) return false;
+  for (const Attachment& attachment : attachments_)
+    attachment.consumer->note_row({match.position(), !match.needs_recheck, match.is_from_device});
+  return true;
 }
 
 bool Scan::accept(const Match& match, TupleTableSlot* slot) {

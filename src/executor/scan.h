@@ -26,6 +26,9 @@ class Scan {
 
   // Null at the end.
   TupleTableSlot* next_row();
+  // Puts the next row in the scan's slot, if it is on the same page. This is code of PostgreSQL's
+  // side of the border: crossing it for each row would be slower than a sequential scan.
+  bool take_row_at_hand();
   // Evaluates every condition on the host, for a row that was updated concurrently.
   bool passes_all_conditions(TupleTableSlot* slot);
   // Lets go of the device. The next row is the first again.
@@ -58,7 +61,8 @@ class Scan {
  private:
   void forget_lowering();
   MatchCursor& cursor();
-  // These two raise PostgreSQL's errors.
+  // These three raise PostgreSQL's errors.
+  bool take(const Match& match);
   bool accept(const Match& match, TupleTableSlot* slot);
   const PlannedCondition* first_failing(TupleTableSlot* slot, bool host_only);
 

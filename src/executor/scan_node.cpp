@@ -69,6 +69,7 @@ void begin_scan(CustomScanState* state, EState* /*query*/, int /*flags*/) {
 }
 
 TupleTableSlot* next_row(ScanState* state) {
+  if (node_of(state).scan->take_row_at_hand()) return state->ss_ScanTupleSlot;
   return pg::enter([&] { return node_of(state).scan->next_row(); });
 }
 

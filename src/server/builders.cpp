@@ -31,7 +31,7 @@ constexpr int kBuildLimitMs = 600'000;
 // A helper that has had less than a quarter of a core for this long is starved.
 constexpr int kStarvedMs = 10'000;
 constexpr uint64_t kHelperIdleNs = 60'000'000'000;
-constexpr int kHelperNiceness = 15;
+constexpr int kHelperNiceness = 19;
 constexpr const char* kYield = "yield";
 
 // A query that waits for its kernel is running on the host meanwhile. With autogroups, Linux weighs

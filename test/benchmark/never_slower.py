@@ -2,18 +2,21 @@
 
 import contextlib
 import itertools
+import operator
 import statistics
+import time
 from collections.abc import Callable, Iterator
 
 from benchmark import changes, workload
 from benchmark.report import Report
 from harness.cluster import Cluster, Settings
-from harness.plans import is_offloaded
+from harness.plans import explain, is_offloaded
 from harness.session import Rows
 
 AUTO: Settings = {"pg_offload.device": "auto"}
 # Each side's median is taken over this long, and over this many runs at least.
-SECONDS, LEAST_RUNS, MOST_RUNS = 2.5, 7, 300
+SECONDS, LEAST_RUNS, MOST_RUNS = 4.0, 12, 300
+BUILD_SECONDS = 30
 
 TABLES = """
     DROP SCHEMA IF EXISTS awkward CASCADE; CREATE SCHEMA awkward; SET search_path = awkward, public;
@@ -58,6 +61,15 @@ def _unseen_queries() -> Iterator[str]:
         yield f"SELECT sum(amount) FROM plain WHERE (n{terms}) < 100"
 
 
+def _wait_for_kernel(cluster: Cluster, query: str) -> None:
+    """Queries whose kernels are being built have rows of their own."""
+    with cluster.connect(settings={**AUTO, "search_path": "awkward"}) as session:
+        for _ in range(BUILD_SECONDS):
+            if "Without Device" not in explain(session, query, "ANALYZE"):
+                return
+            time.sleep(1)
+
+
 def compare(cluster: Cluster, rows: int) -> bool:
     """Says whether every answer was stock's."""
     wide_columns = ", ".join(f"md5((id + {number})::text) AS c{number}" for number in range(30))
@@ -93,12 +105,15 @@ def compare(cluster: Cluster, rows: int) -> bool:
                     break
             session.execute("SET pg_offload.enabled = on")
             mark = "" if is_offloaded(session, query) else "S"
-        stock, auto = (statistics.median(times[side]) for side in ("stock", "auto"))
+        # The machine's speed drifts less between two neighbouring runs than over all of them.
+        stock = statistics.median(times["stock"])
+        auto = stock * statistics.median(map(operator.truediv, times["auto"], times["stock"]))
         verdict = "SLOWER" if auto > max(1.1 * stock, stock + 1) else ""
         report.add(label, {"stock": stock, "auto": auto}, {"auto": mark}, verdict)
 
     cluster.execute("TABLE offload.devices")
     for label, query in QUERIES.items():
+        _wait_for_kernel(cluster, query)
         measure(label, itertools.repeat(query))
     with changes.writing(cluster, [changes.Table.describe(cluster, "awkward.written")], True):
         measure("under heavy writes", itertools.repeat(WRITTEN))
