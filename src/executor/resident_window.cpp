@@ -9,7 +9,6 @@ namespace offload {
 namespace {
 
 constexpr SegmentNumber kWindowSegments = 4096;
-constexpr SegmentNumber kSampledSegments = 128;
 
 }  // namespace
 
@@ -30,40 +29,6 @@ std::span<const Offer> ResidentWindow::offers(SegmentNumber segment) const {
   const BlockNumber block = segment * kSegmentBlocks;
   return {std::ranges::lower_bound(offers_, block, {}, &Offer::first_block),
           std::ranges::upper_bound(offers_, block, {}, &Offer::first_block)};
-}
-
-ResidentPages estimate_resident_pages(Connection& connection, const HeapScan& heap,
-                                      const OpenScan& request) {
-  const SegmentNumber segments = segment_count(heap.blocks);
-  if (segments == 0) return {};
-  // Odd, so as not to fall in step with two devices that take segments in turn.
-  const uint32_t stride = ((segments - 1) / kSampledSegments + 1) | 1;
-  const SegmentNumber first = stride / 2;
-  const FindResident sample{
-      .segments = read_visibility_map(heap, first, (segments - 1 - first) / stride + 1, stride),
-      .wanted_at = request.statement};
-  connection.send(request);
-  connection.send(sample);
-  connection.send(CloseScan{});
-  const auto kernel = connection.receive<ProgramState>();
-
-  double sampled_pages = 0;
-  double visible_pages = 0;
-  for (const SegmentState& state : sample.segments) {
-    sampled_pages += std::min(kSegmentBlocks, heap.blocks - state.first_block);
-    visible_pages += state.all_visible.size();
-  }
-  const auto found = connection.receive<Offers>();
-  ResidentPages pages{.demand = found.demand, .kernel = kernel};
-  for (const Offer& offer : found.offers) {
-    const double share =
-        offer.missing.any() ? 0 : offer.pages.size() * (heap.blocks / sampled_pages);
-    pages.usable += share;
-    pages.to_check += offer.map_has_moved ? share : 0;
-  }
-  if (found.has_room)
-    pages.keepable = std::max(0.0, visible_pages * (heap.blocks / sampled_pages) - pages.usable);
-  return pages;
 }
 
 uint64_t count_current_pages(Connection& connection, const std::string& device,

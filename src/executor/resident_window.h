@@ -36,18 +36,7 @@ class ResidentWindow {
   bool has_room_ = true;
 };
 
-// How much of a table a scan of these columns would find on a device, in pages.
-struct ResidentPages {
-  double usable = 0;
-  double to_check = 0;  // of those: their LSNs must be read first
-  double keepable = 0;  // of the others: the device would keep them
-  double demand = 0;    // see Offers
-  ProgramState kernel{true};
-};
-
-// These two change nothing on the server. The first looks at a sample of a large table.
-ResidentPages estimate_resident_pages(Connection& connection, const HeapScan& heap,
-                                      const OpenScan& request);
+// It changes nothing on the server.
 uint64_t count_current_pages(Connection& connection, const std::string& device,
                              const HeapScan& heap, const CachedTable& table);
 

@@ -1,13 +1,21 @@
 #pragma once
 
-#include "executor/resident_window.h"
-#include "heap/column_reader.h"
+#include "lowering/lowering.h"
 #include "protocol/messages.h"
 
 namespace offload {
 
-// Asks each device what it has of these columns. The pages are shares of the table's. With a
-// fingerprint, it also asks about the kernel.
+// How much of a table a scan of these columns would find on a device, in shares of its pages.
+struct ResidentPages {
+  double usable = 0;
+  double to_check = 0;  // of those: their LSNs must be read first
+  double keepable = 0;  // of the others: the device would keep them
+  double demand = 0;    // see Offers
+  ProgramState kernel{true};
+};
+
+// For each device, from a sample of a large table. With a fingerprint, it also asks about the
+// kernel. Nothing is resident if the server does not answer.
 std::vector<ResidentPages> estimate_residency(Oid table, const std::vector<ColumnSource>& columns,
                                               const std::vector<DeviceInfo>& devices,
                                               uint64_t fingerprint);

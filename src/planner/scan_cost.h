@@ -1,9 +1,9 @@
 // Prices an OffloadScan on the scale of PostgreSQL's sequential scan.
 #pragma once
 
-#include "executor/resident_window.h"
 #include "planner/device_work.h"
 #include "planner/placement.h"
+#include "planner/residency.h"
 
 namespace offload {
 

@@ -84,6 +84,9 @@ void serialize(auto& archive, JoinTableState& m) {
 }
 
 void serialize(auto& archive, ProgramState& m) { archive(m.ready, m.times_planned); }
+void serialize(auto& archive, Survey& m) { archive(m.devices, m.scan, m.sample); }
+void serialize(auto& archive, DeviceSurvey& m) { archive(m.kernel, m.found); }
+void serialize(auto& archive, Surveyed& m) { archive(m.devices); }
 void serialize(auto& archive, BufferLease& m) { archive(m.id); }
 
 void serialize(auto& archive, PageLayout& m) {

@@ -108,6 +108,20 @@ struct ProgramState {
   uint32_t times_planned = 0;  // with that fingerprint
 };
 
+// For the planner, in one round trip: opens the scan on each device, looks, and closes it.
+struct Survey {
+  std::vector<std::string> devices;
+  OpenScan scan;
+  FindResident sample;
+};
+struct DeviceSurvey {
+  ProgramState kernel;
+  Offers found;
+};
+struct Surveyed {
+  std::vector<DeviceSurvey> devices;
+};
+
 // The reply carries the buffer's descriptor. The scan has it until it closes.
 struct LeaseBuffer {};
 struct BufferLease {
@@ -166,8 +180,9 @@ struct CloseScan {};
 
 using Request = std::variant<ListDevices, OpenScan, LeaseBuffer, RunJob, CloseScan, FindResident,
                              DescribePiece, ListResident, EvictTable, AddTable, CreateJoinTable,
-                             IndexJoinTable, DropJoinTables, GetStatus>;
-using Reply = std::variant<Report, DeviceList, ProgramState, BufferLease, JobResult, Offers,
-                           PieceContents, ResidentColumns, Evicted, JoinTableState, ServerStatus>;
+                             IndexJoinTable, DropJoinTables, GetStatus, Survey>;
+using Reply =
+    std::variant<Report, DeviceList, ProgramState, BufferLease, JobResult, Offers, PieceContents,
+                 ResidentColumns, Evicted, JoinTableState, ServerStatus, Surveyed>;
 
 }  // namespace offload

@@ -59,6 +59,15 @@ Session::Answer Session::handle(const OpenScan& request) {
   return {scan_->program_state(request.wait_for_build)};
 }
 
+Session::Answer Session::handle(const Survey& request) {
+  Surveyed surveyed;
+  for (const std::string& device : request.devices) {
+    Scan scan(devices_.find(device), request.scan, is_abandoned_);
+    surveyed.devices.push_back({scan.program_state(false), scan.find_resident(request.sample)});
+  }
+  return {std::move(surveyed)};
+}
+
 Session::Answer Session::handle(const LeaseBuffer& /*request*/) {
   const StreamBuffer& buffer = open_scan().lease_buffer(last_buffer_id_);
   last_buffer_id_ = buffer.id();

@@ -26,6 +26,7 @@ class Session {
  private:
   Answer handle(const ListDevices& request);
   Answer handle(const OpenScan& request);
+  Answer handle(const Survey& request);
   Answer handle(const LeaseBuffer& request);
   Answer handle(RunJob request);
   Answer handle(const FindResident& request);
