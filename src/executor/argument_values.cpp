@@ -67,9 +67,9 @@ bool ArgumentValues::waits_for_subquery(Expr* expression) {
 }
 
 bool ArgumentValues::is_outdated() const {
-  return !awaited_.empty() && std::ranges::any_of(awaited_, [](const ParamExecData* parameter) {
-    return parameter->execPlan == nullptr;
-  });
+  return awaits_subquery() && std::ranges::any_of(awaited_, [](const ParamExecData* parameter) {
+           return parameter->execPlan == nullptr;
+         });
 }
 
 }  // namespace offload

@@ -24,6 +24,7 @@ class ArgumentValues {
   // Leaves the others unsure. They are not built into a kernel, and may have no value yet.
   void compute_constants() { compute(true); }
 
+  [[nodiscard]] bool awaits_subquery() const { return !awaited_.empty(); }
   // Whether a subquery that compute() found waiting has run since.
   [[nodiscard]] bool is_outdated() const;
 

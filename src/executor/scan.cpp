@@ -1,5 +1,7 @@
 #include "executor/scan.h"
 
+#include <numeric>
+
 #include "executor/device_scan.h"
 #include "heap/row_fetcher.h"
 #include "postgres/memory.h"
@@ -11,6 +13,8 @@ extern "C" {
 
 namespace offload {
 namespace {
+
+constexpr BlockNumber kPagesToReachSubqueries = 64;
 
 CustomScan* plan_node(const CustomScanState* node) { return pg::as<CustomScan>(node->ss.ps.plan); }
 
@@ -104,7 +108,25 @@ const ScanContext& Scan::prepare() {
   context_->is_sole_source = is_sole_source_;
   pg::call([&] { pgstat_count_heap_scan(relation); });
   arguments_->compute();
+  if (has_consumers() && arguments_->awaits_subquery()) reach_subqueries();
   return *context_;
+}
+
+// A consumer's rechecks cannot be taken back, and make PostgreSQL build a join's tables too. So the
+// first rows are tested beforehand, no further than PostgreSQL would go for its first row.
+void Scan::reach_subqueries() {
+  std::vector<BlockNumber> blocks(std::min(kPagesToReachSubqueries, context_->heap.blocks));
+  std::iota(blocks.begin(), blocks.end(), 0);
+  TupleTableSlot* slot = node_->ss.ss_ScanTupleSlot;
+  PageReader reader(context_->heap, blocks);
+  while (const VisiblePage* page = reader.next()) {
+    for (const OffsetNumber offset : page->offsets) {
+      pg::call(fetch_row, context_->heap, page->block, offset, slot);
+      const bool passes = passes_all_conditions(slot);
+      if (arguments_->is_outdated()) arguments_->compute();
+      if (passes || !arguments_->awaits_subquery()) return;
+    }
+  }
 }
 
 bool Scan::prebuild(Connection& connection) {

@@ -61,6 +61,7 @@ class Scan {
  private:
   void forget_lowering();
   MatchCursor& cursor();
+  void reach_subqueries();
   // These three raise PostgreSQL's errors.
   bool take(const Match& match);
   bool accept(const Match& match, TupleTableSlot* slot);

@@ -87,7 +87,11 @@ FROM (VALUES ('percentile_disc(0.5) WITHIN GROUP (ORDER BY id)', '', 'ORDER BY')
 SET pg_offload.float_aggregates = off;
 SELECT left_to_host('SELECT sum(f) FROM sales WHERE id > 0', 'float_aggregates');
 
--- Only the segment that first reaches a subquery is rechecked, however much is resident.
+-- A subquery that the first rows reach costs no recheck. Otherwise only the segment that first reaches
+-- it is rechecked, however much is resident.
 CREATE TABLE long_table WITH (fillfactor = 10) AS SELECT g AS id FROM generate_series(1, 100000) g;
 VACUUM FREEZE ANALYZE long_table, long_table;
-SELECT aggregated('SELECT count(*) FROM long_table WHERE id > (SELECT 7)', 25000) FROM generate_series(1, 2);
+SELECT aggregated('SELECT count(*) FROM long_table WHERE id > (SELECT 7) AND id < (SELECT 999)') FROM generate_series(1, 2);
+SELECT aggregated('SELECT count(*) FROM long_table WHERE id < 5 OR id > (SELECT 7)', 25000) FROM generate_series(1, 2);
+SELECT aggregated('SELECT count(*) FROM long_table WHERE id < 0 AND id > (SELECT id FROM long_table)');
+SELECT same_as_stock('SELECT count(*) FROM long_table WHERE id > (SELECT id FROM long_table)', error => '21000');

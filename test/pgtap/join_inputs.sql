@@ -63,6 +63,8 @@ SELECT joined('SELECT o.name, count(*) FROM sparse s LEFT JOIN shops o ON o.id =
 SELECT joined('SELECT s.id, o.name FROM sparse s LEFT JOIN shops o ON o.id = s.n');
 RESET parallel_setup_cost;
 
+SELECT joined('SELECT count(*) FROM samples s JOIN shops o ON o.id = s.shop WHERE s.id > (SELECT 7) AND o.rate > (SELECT 2)');
+
 CREATE FUNCTION not_joined(query text, reason text) RETURNS SETOF text LANGUAGE plpgsql AS $$
 BEGIN
     RETURN NEXT is(difference_from_stock(query, NULL, false), NULL, query);
