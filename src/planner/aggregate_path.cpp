@@ -82,6 +82,10 @@ PipelineRequest grouping_pipeline(
   return pipeline;
 }
 
+Cost cost_of_groups(const GroupRequest& request, double groups) {
+  return groups * request.grouping.outputs.size() * kOutputValue * cpu_tuple_cost;
+}
+
 Path* make_aggregate_path(PlannerInfo* root, RelOptInfo* output, Path* scan,
                           const GroupRequest& request, double groups) {
   Path* partials =
@@ -89,7 +93,7 @@ Path* make_aggregate_path(PlannerInfo* root, RelOptInfo* output, Path* scan,
                        aggregate_private_data(request.grouping.outputs, request.grouping.groups))
            ->path;
   partials->rows = groups;
-  partials->total_cost += groups * request.grouping.outputs.size() * kOutputValue * cpu_tuple_cost;
+  partials->total_cost += cost_of_groups(request, groups);
   partials->startup_cost = partials->total_cost;
   if (scan->parallel_workers > 0) partials = add_gather(root, output, partials);
   if (request.distinct) return finish_distinct_aggregates(root, output, partials, request);

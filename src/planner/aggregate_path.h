@@ -24,6 +24,9 @@ PipelineRequest grouping_pipeline(
     const GroupRequest& request,
     const std::function<void(Lowering&, const std::vector<GroupOutput>&)>& then = {});
 
+// Of their coming back from the device.
+Cost cost_of_groups(const GroupRequest& request, double groups);
+
 // From the scan to the final groups, of which the device returns that many.
 Path* make_aggregate_path(PlannerInfo* root, RelOptInfo* output, Path* scan,
                           const GroupRequest& request, double groups);

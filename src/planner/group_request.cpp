@@ -1,6 +1,7 @@
 #include "planner/group_request.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "lowering/aggregates.h"
 #include "lowering/extremes.h"
@@ -124,7 +125,13 @@ std::vector<Aggref*> group_by_distinct_arguments(PlannerInfo* root, const RelOpt
     pg::call(add_column_to_pathtarget, request.input_target, key, reference);
   }
   if (request.clauses == NIL) throw Declined{kConstantKeys};
-  request.grouping.groups = estimate_groups(root, input, request.partial_target->exprs);
+  // PostgreSQL takes columns to be correlated, which would be a costly mistake for counted values.
+  const double pairs =
+      distinct.groups * estimate_groups(root, input,
+                                        pg::call(list_copy_tail, request.partial_target->exprs,
+                                                 list_length(distinct.clauses)));
+  request.grouping.groups = std::max(std::floor(-pairs * std::expm1(-input->rows / pairs)),
+                                     estimate_groups(root, input, request.partial_target->exprs));
   request.has_aggregates = !distinct.counts.empty();
   if (!request.has_aggregates) aggregates.clear();
   return aggregates;

@@ -35,6 +35,9 @@ constexpr double kNeedlessCall = 30;
 
 constexpr double kTupleNanoseconds = 30;
 constexpr double kSinkLaunches = 3;
+// Tables of groups are sparse, and are cleared, merged and joined. So they also need more room.
+constexpr double kGroupPasses = 12;
+constexpr double kGroupRoom = 3;
 constexpr double kUnbuiltShare = 0.9;
 constexpr double kUnbuiltSinkShare = 0.85;  // or the plain scan's kernel would be built first
 // The queries that are taken to share the cost of making columns resident, at most.
@@ -120,9 +123,13 @@ ScanDemand::ScanDemand(PlannerInfo* root, RelOptInfo* table, const PlacedScan& s
   work_.launches = sink ? kSinkLaunches : 1;
   if (sink)
     work_.add_nodes(pipeline.graph, pipeline.sink_words(), matches * sink->rows_in, width, done);
-  if (sink && sink->groups > 1)
-    work_.add_lookups(matches * sink->rows_in,
-                      sink->groups * pipeline.shape().groups.words * sizeof(int64_t));
+  if (sink && sink->groups > 1) {
+    group_bytes_ = sink->groups * pipeline.shape().groups.words * sizeof(int64_t);
+    unranked_ = sink->unranked;
+    work_.add_lookups(matches * sink->rows_in, group_bytes_);
+    work_.bytes +=
+        kGroupPasses * group_bytes_ * std::min(1.0, matches * sink->rows_in / sink->groups);
+  }
 
   QualCost device_cost;
   QualCost host_cost;
@@ -167,7 +174,9 @@ ScanCost::ScanCost(const ScanDemand& demand, std::span<const Participant> partic
   const double charged = std::max(0.0, elsewhere - all.keepable * (1 - 1 / sharing));
 
   double nanoseconds = 0;
+  bool holds_groups = true;
   for (const auto& [device, resident] : participants) {
+    holds_groups = holds_groups && kGroupRoom * demand.group_bytes_ <= device->scratch_bytes;
     const double whole = demand.work_.nanoseconds(device->speeds);
     const double launches = demand.work_.launches * device->speeds.launch;
     const double own_share = 1 / whole / speed;
@@ -185,8 +194,9 @@ ScanCost::ScanCost(const ScanDemand& demand, std::span<const Participant> partic
   pages_to_visit_ = pages * (elsewhere + all.to_check + (1 - elsewhere) * demand.matched_share_);
   startup_ = demand.startup_ +
              setup_cost() * participants.size() * std::max(demand.setup_share_, kLeastSetupShare);
-  serial_ =
-      demand.page_cost_ * (pages * charged + fetched_pages) + cost_of_nanoseconds(nanoseconds);
+  serial_ = demand.page_cost_ * (pages * charged + fetched_pages) +
+            cost_of_nanoseconds(nanoseconds) +
+            (holds_groups ? 0 : demand.unranked_ * demand.setup_share_);
   parallel_ = table_->tuples * charged * demand.per_streamed_row_ +
               pages * all.to_check * cpu_tuple_cost * kCheckPage + demand.of_matches_;
   // Sharing decides whether to offload. The run that fills the cache still wants its workers.

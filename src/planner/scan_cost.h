@@ -12,6 +12,7 @@ struct SinkEstimate {
   double rows_in = 0;    // that reach the sink, for each row that passes
   double rows_back = 0;  // that PostgreSQL then fetches
   double groups = 0;
+  Cost unranked = 0;  // what it costs more if the device cannot hold them all, to take the top N
 };
 
 // A device that takes part in a scan, and what it has of the table, in shares.
@@ -45,6 +46,8 @@ class ScanDemand {
   Cost per_streamed_row_ = 0;
   double streamed_bytes_ = 0;  // of the whole table
   Cost of_matches_ = 0;
+  double group_bytes_ = 0;
+  Cost unranked_ = 0;
   Cost on_host_ = 0;          // of evaluating every row there
   double matched_share_ = 0;  // of the pages
 };

@@ -25,6 +25,7 @@ namespace {
 constexpr double kGuessedRows = 100;
 // The threshold tightens as the scan goes on, so more rows come back than are wanted.
 constexpr double kCandidatesPerRow = 3;
+constexpr double kSingleRowShare = 0.99;
 
 struct TopRequest {
   PathTarget* target;
@@ -125,6 +126,7 @@ Path* path_over_groups(PlannerInfo* root, RelOptInfo* grouped, const OffloadedGr
     throw Declined{"the groups of a DISTINCT aggregate are finished on the host"};
   if (groups.clauses == NIL) throw Declined{"there is only one group"};
   const std::vector<GroupOutput>& planned = groups.grouping.outputs;
+  bool keeps_ties = false;
   const auto measure = [&](Lowering& lowering, const std::vector<GroupOutput>& outputs) {
     std::vector<SortKey> keys;
     for (const SortColumn& column : request.columns) {
@@ -136,12 +138,20 @@ Path* path_over_groups(PlannerInfo* root, RelOptInfo* grouped, const OffloadedGr
       keys.push_back({index < outputs.size() ? outputs[index].expression : nullptr,
                       column.descending, column.nulls_first});
     }
-    measure_groups(lowering, outputs, keys);
+    keeps_ties = measure_groups(lowering, outputs, keys).keeps_ties;
   };
-  Path* scan = make_sink_paths(root, grouping.input, grouping_pipeline(groups, measure)).serial;
+  const double all = groups.grouping.groups;
+  PipelineRequest pipeline = grouping_pipeline(groups, measure);
+  pipeline.sink.unranked = cost_of_groups(groups, all);
+  Path* scan = make_sink_paths(root, grouping.input, pipeline).serial;
   if (scan == nullptr) return nullptr;
+  // Groups of one row all have the same count.
+  const Expr* first = request.key(request.columns.front());
+  const bool all_tie = keeps_ties && !settings::device_is_forced() && IsA(first, Aggref) &&
+                       pg::as<Aggref>(first)->aggstar &&
+                       all > kSingleRowShare * grouping.input->rows;
   return make_aggregate_path(root, grouped, scan, groups,
-                             std::clamp(2 * request.rows, 1.0, groups.grouping.groups));
+                             all_tie ? all : std::clamp(2 * request.rows, 1.0, all));
 }
 
 void add_paths(PlannerInfo* root, RelOptInfo* input, RelOptInfo* output,

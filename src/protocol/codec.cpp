@@ -59,7 +59,7 @@ void serialize(auto& archive, DeviceInfo& m) {
   archive(m.id, m.is_gpu, m.name, m.vendor, m.platform, m.platform_version, m.driver_version,
           m.opencl_version, m.compute_units, m.clock_mhz, m.memory_bytes, m.max_allocation_bytes,
           m.fp64, m.long_atomics, m.unified_memory, m.extensions, m.problem, plain(m.speeds),
-          m.queue_ns);
+          m.queue_ns, m.scratch_bytes);
 }
 
 void serialize(auto& archive, DeviceList& m) { archive(m.devices); }

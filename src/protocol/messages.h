@@ -46,7 +46,8 @@ struct DeviceInfo {
   std::string extensions;
   std::string problem;  // why it cannot be used; empty if it can
   DeviceSpeeds speeds;
-  double queue_ns = 0;  // what a job has lately waited for its turn
+  double queue_ns = 0;         // what a job has lately waited for its turn
+  uint64_t scratch_bytes = 0;  // the most for one table of groups or of a join
 };
 
 struct ListDevices {};

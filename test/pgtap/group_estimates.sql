@@ -24,6 +24,12 @@ SELECT is_close(keys) FROM unnest(ARRAY[
     'id / 100', 'id / 1', 'id % 50', 'id * 2', 'id / 100, name', $$date '2000-01-01' + id$$,
     $$CASE WHEN id < 9 THEN 'few' WHEN x > 99 THEN 'far' END$$, 'id + x']) keys;
 
+CREATE TABLE visits AS SELECT g % 101 AS site, g % 997 AS visitor FROM generate_series(1, 30000) g;
+ANALYZE visits;
+SELECT cmp_ok((n->>'Plan Rows')::int, '>', 20000, 'counted values are not taken to follow from the keys')
+FROM offload_nodes('SELECT count(DISTINCT visitor) FROM visits GROUP BY site', 'COSTS') n
+WHERE n->>'Custom Plan Provider' = 'OffloadAgg';
+
 GRANT SELECT ON events TO pg_signal_backend;
 ALTER TABLE events ENABLE ROW LEVEL SECURITY;
 CREATE POLICY anyone ON events USING (id > 0);
