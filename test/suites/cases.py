@@ -16,7 +16,7 @@ LOG_EVERY_PLAN: Settings = {
 
 def run(path: Path, context: Context) -> Outcome:
     script = path.read_text(encoding="utf-8")
-    has_icu = context.cluster.execute("SELECT 1 FROM pg_collation WHERE collprovider = 'i'")
+    has_icu = context.cluster.execute("SELECT 1 FROM pg_collation WHERE collname = 'en-x-icu'")
     if "-x-icu" in script and not has_icu:
         return Outcome(remark="skipped: this PostgreSQL has no ICU")
     stock, _ = _run_script(path, context, {"pg_offload.enabled": "off"})
