@@ -26,7 +26,7 @@ SELECT is_close(keys) FROM unnest(ARRAY[
 
 CREATE TABLE visits AS SELECT g % 101 AS site, g % 997 AS visitor FROM generate_series(1, 30000) g;
 ANALYZE visits;
-SELECT cmp_ok((n->>'Plan Rows')::int, '>', 20000, 'counted values are not taken to follow from the keys')
+SELECT cmp_ok(min((n->>'Plan Rows')::int), '>', 20000, 'counted values are not taken to follow from the keys')
 FROM offload_nodes('SELECT count(DISTINCT visitor) FROM visits GROUP BY site', 'COSTS') n
 WHERE n->>'Custom Plan Provider' = 'OffloadAgg';
 
