@@ -67,9 +67,8 @@ bool ArgumentValues::waits_for_subquery(Expr* expression) {
 }
 
 bool ArgumentValues::is_outdated() const {
-  return awaits_subquery() && std::ranges::any_of(awaited_, [](const ParamExecData* parameter) {
-           return parameter->execPlan == nullptr;
-         });
+  return std::ranges::any_of(
+      awaited_, [](const ParamExecData* parameter) { return parameter->execPlan == nullptr; });
 }
 
 }  // namespace offload

@@ -62,9 +62,9 @@ double range_of_column(PlannerInfo* root, Node* column) {
     examine_variable(root, column, 0, &data);
     double least = kUnbounded;
     double most = -kUnbounded;
-    // The estimate would tell of rows that the user may not see.
     for (const int kind : {STATISTIC_KIND_HISTOGRAM, STATISTIC_KIND_MCV}) {
       AttStatsSlot slot;
+      // Without acl_ok, the estimate would tell of rows that the user may not see.
       if (!HeapTupleIsValid(data.statsTuple) || !data.acl_ok ||
           !get_attstatsslot(&slot, data.statsTuple, kind, InvalidOid, ATTSTATSSLOT_VALUES))
         continue;

@@ -59,7 +59,7 @@ DeviceError build_failure(const std::string& detail) {
 }
 
 struct Helper {
-  explicit Helper(bool yields) {
+  explicit Helper(bool should_yield) : yields(should_yield) {
     Channel other(events);
     asio::local::connect_pair(channel, other);
     // This is the server's own executable, even if an upgrade has replaced the file.
@@ -68,17 +68,18 @@ struct Helper {
     write_text(channel, yields ? kYield : "");
   }
 
-  // Returns false if it is starved first, unless that is to be put up with.
-  bool wait_for_answer(bool may_starve) {
+  // Returns false if it yields, and is starved first.
+  bool wait_for_answer() {
     for (int waited = 0; waited < kBuildLimitMs; waited += kStarvedMs) {
       const int64_t before = process->cpu_milliseconds();
       pollfd answer{channel.native_handle(), POLLIN, 0};
       if (poll(&answer, 1, kStarvedMs) != 0) return true;
-      if (!may_starve && process->cpu_milliseconds() - before < kStarvedMs / 4) return false;
+      if (yields && process->cpu_milliseconds() - before < kStarvedMs / 4) return false;
     }
     throw build_failure("The compiler took too long.");
   }
 
+  bool yields;
   asio::io_context events;
   Channel channel{events};
   std::optional<ChildProcess> process;
@@ -154,20 +155,19 @@ std::string compile_in_helper(const std::string& device_name, const std::string&
                               const std::string& options) {
   try {
     HelperLease lease;
-    const auto build = [&](bool may_starve) {
+    const auto build = [&] {
       for (const std::string* part : {&device_name, &source, &options})
         write_text(lease.helper->channel, *part);
-      return lease.helper->wait_for_answer(may_starve);
+      return lease.helper->wait_for_answer();
     };
-    const bool has_yielded = build(false);
-    if (!has_yielded) {
+    if (!build()) {
       // A busy server needs its kernels most, and a process cannot take its priority back.
       lease.helper = std::make_unique<Helper>(false);
-      build(true);
+      build();
     }
     const std::string problem = read_text(lease.helper->channel);
     std::string binary = read_text(lease.helper->channel);
-    lease.is_sound = has_yielded;
+    lease.is_sound = lease.helper->yields;
     if (binary.empty()) throw build_failure(problem);
     return binary;
   } catch (const std::system_error& error) {
