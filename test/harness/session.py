@@ -68,6 +68,8 @@ class Session:
                     encoding="utf-8",
                 )
             )
+            # A connection that is still starting has a snapshot, which holds back others' VACUUM.
+            self._exchange("")
             self._resources = resources.pop_all()
 
     def __enter__(self) -> Self:
