@@ -59,8 +59,7 @@ void write_probe(const KernelPlan& plan, size_t index, uint32_t number, SourceWr
   RowCode code(plan.graph, plan.settled, out);
   out.open(
       "ROW_FUNCTION uchar stage{}({}, const join_table table{}, const bool is_first, uint* entry, "
-      "uint* "
-      "steps)",
+      "int* steps)",
       index + 1, bind_inputs(plan, code, passed), number);
   const Operand key = code.evaluate(join.key);
   out.line("if (!is_first && is_out_of_steps(steps)) return RECHECK;");
