@@ -71,7 +71,9 @@ class FaultScenario(Scenario):
         self.stock.execute(TABLES)
 
     def session(self, settings: Settings) -> Session:
-        return self.enterContext(self.cluster.connect(settings=settings))
+        """All have one kernel shape, so that `auto` and a forced device need the same kernels."""
+        shape = {name: value for name, value in self.forced.items() if "kernel_shape" in name}
+        return self.enterContext(self.cluster.connect(settings={**shape, **settings}))
 
     def arm(self, fault: str) -> None:
         (self.faults / fault).touch()
