@@ -68,8 +68,8 @@ void Connection::send(const Request& request) {
       sent += written;
       continue;
     }
-    if (!would_block()) throw lost(errno);
-    // The server may be stuck writing an earlier reply.
+    if (!would_block() && errno != EPIPE && errno != ECONNRESET) throw lost(errno);
+    // The server may be stuck writing an earlier reply, or have said why it hung up.
     wait(WL_SOCKET_READABLE | WL_SOCKET_WRITEABLE);
     read_available();
   }
@@ -104,10 +104,23 @@ Reply Connection::receive_reply() {
     wait(WL_SOCKET_READABLE);
     read_available();
   }
-  std::string body = inbox_.substr(sizeof(FrameHeader), header->body_bytes);
-  inbox_.erase(0, sizeof(FrameHeader) + header->body_bytes);
+  return take_reply(*header);
+}
+
+Reply Connection::take_reply(const FrameHeader& header) {
+  std::string body = inbox_.substr(sizeof(FrameHeader), header.body_bytes);
+  inbox_.erase(0, sizeof(FrameHeader) + header.body_bytes);
   if (inbox_.capacity() > kMaxIdleInboxBytes) inbox_.shrink_to_fit();
-  return decode_reply(*header, std::move(body));
+  return decode_reply(header, std::move(body));
+}
+
+// The server's own reason, if it gave one, says more than the socket's.
+void Connection::throw_hung_up(int error_number) {
+  while (const std::optional<FrameHeader> header = next_header()) {
+    const Reply reply = take_reply(*header);
+    if (std::holds_alternative<Report>(reply)) throw_unexpected(reply);
+  }
+  throw lost(error_number);
 }
 
 void Connection::throw_unexpected(const Reply& reply) {
@@ -132,7 +145,7 @@ void Connection::read_available() {
   for (;;) {
     const long received = receive_with_descriptor(socket_.get(), block, attached_);
     if (received < 0 && would_block()) return;
-    if (received <= 0) throw lost(received == 0 ? 0 : errno);
+    if (received <= 0) throw_hung_up(received == 0 ? 0 : errno);
     inbox_.append(block.data(), received);
     if (static_cast<size_t>(received) < block.size()) return;
   }

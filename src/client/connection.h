@@ -53,6 +53,8 @@ class Connection {
 
  private:
   Reply receive_reply();
+  Reply take_reply(const FrameHeader& header);
+  [[noreturn]] void throw_hung_up(int error_number);
   [[noreturn]] static void throw_unexpected(const Reply& reply);
   // Once the whole frame is there.
   [[nodiscard]] std::optional<FrameHeader> next_header() const;

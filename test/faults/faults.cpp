@@ -4,6 +4,7 @@
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 #include <dlfcn.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -37,6 +38,7 @@ void hang_if(const std::string& fault) {
 }
 
 thread_local bool has_launched = false;
+thread_local bool misses_reply = false;
 std::atomic<cl_device_id> first_device;
 std::atomic<cl_ulong> small_gpu_bytes;
 
@@ -135,7 +137,14 @@ ssize_t send(int socket, const void* data, size_t size, int flags) {
   if (is_server ? std::exchange(has_launched, false) : is_job(frame)) {
     const std::string side = is_server ? "_reply" : "_request";
     if (happens("other_version" + side)) ++frame.front();
-    if (happens("damaged" + side)) frame.back() ^= 1;
+    if (happens("damaged" + side)) {
+      frame.back() ^= 1;
+      const ssize_t sent = REAL(send)(socket, frame.data(), size, flags);
+      // The backend's next request then finds the socket closed, with the reason still unread.
+      pollfd hang_up{socket, 0, 0};
+      misses_reply = !is_server && poll(&hang_up, 1, -1) > 0;
+      return sent;
+    }
     if (happens("truncated" + side)) {
       REAL(send)(socket, data, size / 2, flags);
       shutdown(socket, SHUT_RDWR);
@@ -143,6 +152,12 @@ ssize_t send(int socket, const void* data, size_t size, int flags) {
     }
   }
   return REAL(send)(socket, frame.data(), size, flags);
+}
+
+ssize_t recvmsg(int socket, msghdr* message, int flags) {
+  if (!std::exchange(misses_reply, false)) return REAL(recvmsg)(socket, message, flags);
+  errno = EAGAIN;
+  return -1;
 }
 
 // A file stream writes a program with this.
