@@ -32,6 +32,9 @@ class PageSet {
     return count;
   }
 
+  // Its size if it is the first pages and no others, and otherwise 0.
+  [[nodiscard]] uint32_t size_as_prefix() const { return *this == first(size()) ? size() : 0; }
+
   [[nodiscard]] std::vector<uint32_t> blocks(uint32_t first_block) const {
     std::vector<uint32_t> found;
     for (uint32_t word = 0; word < words.size(); ++word) {
@@ -44,6 +47,10 @@ class PageSet {
 
   friend PageSet operator&(PageSet left, const PageSet& right) {
     for (size_t word = 0; word < left.words.size(); ++word) left.words[word] &= right.words[word];
+    return left;
+  }
+  friend PageSet operator|(PageSet left, const PageSet& right) {
+    for (size_t word = 0; word < left.words.size(); ++word) left.words[word] |= right.words[word];
     return left;
   }
   friend PageSet operator-(PageSet left, const PageSet& right) {

@@ -85,18 +85,37 @@ void DeviceScan::go_on_with(const ScanContext& scan) {
 }
 
 void DeviceScan::add_segment(SegmentNumber segment) {
-  PageSet rest = segment_pages(segment, scan_->heap.blocks);
+  if (request_.table && segment >= window_.end()) open_window(segment);
+  const Stretch* stretch = window_.stretch(segment);
+  if (stretch != nullptr) use_stretch(*stretch, segment);
+  if (stretch == nullptr || stretch->pages_each < kSegmentBlocks) add_pages(segment, stretch);
+  jobs_.end_segment();
+}
+
+void DeviceScan::open_window(SegmentNumber first) {
+  // The open job may go on to the next table's pieces, but not to more of one table's.
+  const bool keeps_earlier = table_number_ > 0 && window_.end() == 0;
+  if (!keeps_earlier) jobs_.send();
+  jobs_.settle();
+  window_ = ResidentWindow(*connection_, scan_->heap, first,
+                           {.ranges = required_ranges(scan_->lowered.pipeline, scan_->arguments),
+                            .keeps_earlier = keeps_earlier,
+                            .trusts_map = trusts_map_});
+}
+
+void DeviceScan::use_stretch(const Stretch& stretch, SegmentNumber segment) {
+  const uint32_t index = segment - stretch.first_block / kSegmentBlocks;
+  jobs_.add(StretchUse{window_.handle(stretch), index, index + 1},
+            stretch.is_out_of_range ? 0 : (stretch.rows + index) / stretch.segments);
+  scan_->counters[stretch.is_out_of_range ? Counter::PagesSkipped : Counter::PagesResident] +=
+      stretch.pages_each;
+}
+
+void DeviceScan::add_pages(SegmentNumber segment, const Stretch* used) {
+  PageSet rest = segment_pages(segment, scan_->heap.blocks) -
+                 PageSet::first(used != nullptr ? used->pages_each : 0);
   SegmentState state{segment * kSegmentBlocks};
   if (request_.table) {
-    if (segment >= window_.end()) {
-      // The open job may go on to the next table's pieces, but not to more of one table's.
-      const bool keeps_earlier = table_number_ > 0 && window_.end() == 0;
-      if (!keeps_earlier) jobs_.send();
-      jobs_.settle();
-      window_ =
-          ResidentWindow(*connection_, scan_->heap, segment,
-                         required_ranges(scan_->lowered.pipeline, scan_->arguments), keeps_earlier);
-    }
     state = window_.state(segment);
     for (const Offer& offer : window_.offers(segment)) rest = rest - use_piece(offer, state);
     stream(state, rest & state.all_visible, BatchRole::NewPiece);
@@ -104,7 +123,6 @@ void DeviceScan::add_segment(SegmentNumber segment) {
     scan_->counters[Counter::PagesNotAllVisible] += rest.size();
   }
   if (!scan_->only_fills_cache) stream(state, rest, BatchRole::Transient);
-  jobs_.end_segment();
 }
 
 PageSet DeviceScan::use_piece(const Offer& offer, const SegmentState& segment) {

@@ -35,6 +35,10 @@ class DeviceScan {
   void free_memory();
 
  private:
+  void open_window(SegmentNumber first);
+  void use_stretch(const Stretch& stretch, SegmentNumber segment);
+  // Those that the stretch, if any, does not have.
+  void add_pages(SegmentNumber segment, const Stretch* used);
   // These two return the pages that they have put into a job.
   PageSet use_piece(const Offer& offer, const SegmentState& segment);
   PageSet add_missing_columns(const Offer& offer, const PageSet& pages);

@@ -17,6 +17,16 @@ void JobPipe::add(const PieceUse& use, size_t rows) {
   open_.resident_rows += rows;
 }
 
+void JobPipe::add(const StretchUse& use, size_t rows) {
+  std::vector<StretchUse>& uses = request_.stretches;
+  if (!uses.empty() && uses.back().stretch == use.stretch && uses.back().end == use.begin) {
+    uses.back().end = use.end;
+  } else {
+    uses.push_back(use);
+  }
+  open_.resident_rows += rows;
+}
+
 void JobPipe::add(Extractor& extractor, Batch batch) {
   if (buffer_.empty()) {
     settle();

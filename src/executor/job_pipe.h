@@ -24,6 +24,7 @@ class JobPipe {
   // Moves the extractor's batch into the open job. If there is no room, that job is sent first.
   void add(Extractor& extractor, Batch batch);
   void add(const PieceUse& use, size_t rows);
+  void add(const StretchUse& use, size_t rows);
   void add(const Confirmation& confirmation) { request_.confirmations.push_back(confirmation); }
   void count_pages_read(size_t pages) { open_.pages += pages; }
   void end_segment() { ++open_.segments; }

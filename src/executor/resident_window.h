@@ -13,27 +13,28 @@ namespace offload {
 class ResidentWindow {
  public:
   ResidentWindow() = default;
-  // Starts at `first`. The connection has a scan open, and no reply outstanding.
+  // Starts at `first`, and fills in the request's runs. The connection has a scan open, and no reply
+  // outstanding.
   ResidentWindow(Connection& connection, const HeapScan& heap, SegmentNumber first,
-                 std::vector<ColumnRange> ranges, bool keeps_earlier = false);
+                 FindResident request = {});
 
-  [[nodiscard]] SegmentNumber end() const { return first_ + states_.size(); }
-  [[nodiscard]] const SegmentState& state(SegmentNumber segment) const {
-    return states_.at(segment - first_);
-  }
-  [[nodiscard]] std::span<const Offer> offers() const { return offers_; }
-  [[nodiscard]] bool has_room() const { return has_room_; }
+  [[nodiscard]] SegmentNumber end() const { return end_; }
+  [[nodiscard]] SegmentState state(SegmentNumber segment) const;
+  [[nodiscard]] const Offers& found() const { return found_; }
+  // A segment is part of a stretch, or has offers, or neither.
+  [[nodiscard]] const Stretch* stretch(SegmentNumber segment) const;
   [[nodiscard]] std::span<const Offer> offers(SegmentNumber segment) const;
   [[nodiscard]] PieceHandle handle(const Offer& offer) const {
-    return first_handle_ + (&offer - offers_.data());
+    return found_.first_piece + (&offer - found_.offers.data());
+  }
+  [[nodiscard]] StretchHandle handle(const Stretch& stretch) const {
+    return found_.first_stretch + (&stretch - found_.stretches.data());
   }
 
  private:
-  SegmentNumber first_ = 0;
-  PieceHandle first_handle_ = 0;
-  std::vector<SegmentState> states_;
-  std::vector<Offer> offers_;
-  bool has_room_ = true;
+  SegmentNumber end_ = 0;
+  std::vector<SegmentRun> runs_;
+  Offers found_;
 };
 
 // It changes nothing on the server.

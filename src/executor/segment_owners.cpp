@@ -21,14 +21,15 @@ bool find_holdings(Connection& connection, const OpenScan& request, const HeapSc
   connection.ask<ProgramState>(request);
   ResidentWindow window;
   for (SegmentNumber segment = 0; segment < holdings.size(); ++segment) {
-    if (segment == window.end()) window = ResidentWindow(connection, heap, segment, {});
-    uint32_t pages = 0;
+    if (segment == window.end()) window = ResidentWindow(connection, heap, segment);
+    const Stretch* stretch = window.stretch(segment);
+    uint32_t pages = stretch != nullptr ? stretch->pages_each : 0;
     for (const Offer& offer : window.offers(segment))
       pages += offer.missing.any() ? 0 : offer.pages.size();
     if (pages > holdings[segment].pages) holdings[segment] = {pages, device};
   }
   connection.send(CloseScan{});
-  return window.has_room();
+  return window.found().has_room;
 }
 
 }  // namespace

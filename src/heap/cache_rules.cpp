@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "heap/host_expression.h"
+#include "heap/segments.h"
 #include "postgres/border.h"
 #include "postgres/settings.h"
 #include "postgres/versions.h"
@@ -125,7 +126,7 @@ std::string file_of(Relation relation) { return pg::call(pg::main_file_path, rel
 
 CachedTable describe_table(const HeapScan& scan, const std::vector<ColumnSource>& columns) {
   CachedTable table{file_of(scan.relation), MyDatabaseId, RelationGetRelid(scan.relation),
-                    scan.blocks};
+                    scan.blocks, kSegmentBlocks};
   TupleDesc descriptor = RelationGetDescr(scan.relation);
   for (const ColumnSource& column : columns) {
     table.columns.push_back({column.attribute, identity_of(descriptor, column)});

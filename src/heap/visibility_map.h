@@ -9,7 +9,7 @@
 namespace offload {
 
 // The map's view of `count` segments, `stride` apart. The scan's snapshot must have been taken.
-std::vector<SegmentState> read_visibility_map(const HeapScan& scan, SegmentNumber first,
-                                              SegmentNumber count, uint32_t stride = 1);
+std::vector<SegmentRun> read_visibility_map(const HeapScan& scan, SegmentNumber first,
+                                            SegmentNumber count, uint32_t stride = 1);
 
 }  // namespace offload

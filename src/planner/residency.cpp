@@ -15,7 +15,7 @@ namespace {
 
 constexpr SegmentNumber kSampledSegments = 128;
 
-std::vector<SegmentState> sample_segments(const HeapScan& heap) {
+std::vector<SegmentRun> sample_segments(const HeapScan& heap) {
   const SegmentNumber segments = segment_count(heap.blocks);
   // Odd, so as not to fall in step with two devices that take segments in turn.
   const uint32_t stride = ((segments - 1) / kSampledSegments + 1) | 1;
@@ -23,15 +23,17 @@ std::vector<SegmentState> sample_segments(const HeapScan& heap) {
   return read_visibility_map(heap, first, (segments - 1 - first) / stride + 1, stride);
 }
 
-ResidentPages shares_of(const HeapScan& heap, const std::vector<SegmentState>& sample,
+ResidentPages shares_of(const HeapScan& heap, const std::vector<SegmentRun>& sample,
                         const DeviceSurvey& device) {
   double sampled = 0;
   double visible = 0;
-  for (const SegmentState& state : sample) {
-    sampled += std::min(kSegmentBlocks, heap.blocks - state.first_block);
-    visible += state.all_visible.size();
+  for (const auto& [first, count] : sample) {
+    sampled += std::min(count * kSegmentBlocks, heap.blocks - first.first_block);
+    visible += count * first.all_visible.size();
   }
   ResidentPages pages{.demand = device.found.demand, .kernel = device.kernel};
+  for (const Stretch& stretch : device.found.stretches)
+    pages.usable += stretch.segments * stretch.pages_each / sampled;
   for (const Offer& offer : device.found.offers) {
     const double share = offer.missing.any() ? 0 : offer.pages.size() / sampled;
     pages.usable += share;
@@ -56,14 +58,14 @@ std::vector<ResidentPages> estimate_residency(Oid table, const std::vector<Colum
   Survey survey{.scan = {.table = describe_table(heap, columns),
                          .fingerprint = fingerprint,
                          .statement = statement},
-                .sample = {.segments = sample_segments(heap), .wanted_at = statement}};
+                .sample = {.runs = sample_segments(heap), .wanted_at = statement}};
   for (const DeviceInfo& device : devices) survey.devices.push_back(device.id);
   try {
     std::unique_ptr<Connection> connection = connect_to_server(Patience::Later);
     if (!connection) return found;
     const auto surveyed = connection->ask<Surveyed>(survey);
     for (size_t index = 0; index < devices.size(); ++index)
-      found[index] = shares_of(heap, survey.sample.segments, surveyed.devices.at(index));
+      found[index] = shares_of(heap, survey.sample.runs, surveyed.devices.at(index));
     recycle(std::move(connection));
   } catch (const DeviceError&) {
     // Only an estimate is lost. The scan itself reports or survives the failure.

@@ -66,7 +66,7 @@ void serialize(auto& archive, DeviceList& m) { archive(m.devices); }
 void serialize(auto& archive, ColumnKey& m) { archive(m.attribute, m.identity); }
 
 void serialize(auto& archive, CachedTable& m) {
-  archive(m.file, m.database, m.relation, m.blocks, m.columns, m.use);
+  archive(m.file, m.database, m.relation, m.blocks, m.segment_blocks, m.columns, m.use);
 }
 
 void serialize(auto& archive, OpenScan& m) {
@@ -102,18 +102,20 @@ void serialize(auto& archive, Batch& m) {
 void serialize(auto& archive, RunJob& m) {
   archive(m.arguments, m.batches, m.collects, m.is_whole);
   flat(archive, m.pieces);
+  flat(archive, m.stretches);
   flat(archive, m.confirmations);
 }
 
 void serialize(auto& archive, FindResident& m) {
-  flat(archive, m.segments);
+  flat(archive, m.runs);
   flat(archive, m.ranges);
-  archive(m.keeps_earlier, m.wanted_at);
+  archive(m.keeps_earlier, m.trusts_map, m.wanted_at);
 }
 
 void serialize(auto& archive, Offers& m) {
   flat(archive, m.offers);
-  archive(m.first, m.demand, m.has_room);
+  flat(archive, m.stretches);
+  archive(m.first_piece, m.first_stretch, m.demand, m.has_room);
 }
 void serialize(auto& archive, DescribePiece& m) { archive(m.piece); }
 void serialize(auto& archive, PieceContents& m) { archive(m.layout, m.page_lsns); }

@@ -156,6 +156,7 @@ struct RunJob {
   std::vector<int64_t> arguments;
   std::vector<Batch> batches;
   std::vector<PieceUse> pieces;
+  std::vector<StretchUse> stretches;
   std::vector<Confirmation> confirmations;
   bool collects = false;  // the groups that the server holds are wanted now
   bool is_whole = false;  // and no row has been aggregated elsewhere, so the top N can be taken

@@ -18,8 +18,9 @@ namespace offload {
 // By a column's position in its scan.
 using ColumnSet = std::bitset<128>;
 
-// Names a piece that FindResident has pinned, until a later one lets it go.
+// These name what FindResident has pinned, until a later one lets it go.
 using PieceHandle = uint32_t;
+using StretchHandle = uint32_t;
 
 struct ColumnKey {
   int16_t attribute = 0;
@@ -33,6 +34,7 @@ struct CachedTable {
   uint32_t database = 0;
   uint32_t relation = 0;
   uint32_t blocks = 0;
+  uint32_t segment_blocks = 0;
   std::vector<ColumnKey> columns;
   // When the statement began, the same in all its processes. 0 to look and change nothing.
   int64_t use = 0;
@@ -45,6 +47,12 @@ struct SegmentState {
   PageSet all_visible;
 };
 
+// Neighbouring segments whose maps are alike.
+struct SegmentRun {
+  SegmentState first;
+  uint32_t count = 1;
+};
+
 // No row passes the filter unless this column lies in this range.
 struct ColumnRange {
   uint32_t column = 0;
@@ -52,9 +60,10 @@ struct ColumnRange {
 };
 
 struct FindResident {
-  std::vector<SegmentState> segments;
+  std::vector<SegmentRun> runs;
   std::vector<ColumnRange> ranges;
   bool keeps_earlier = false;  // their pins and handles stay, and new handles follow on
+  bool trusts_map = true;      // or every piece is to be offered by itself
   int64_t wanted_at = 0;       // when the statement began, if it is being planned
 };
 
@@ -67,10 +76,23 @@ struct Offer {
   PageSet pages;
 };
 
-// In block order. An offer's handle is `first` plus its position. No two have a page in common.
+// Neighbouring segments whose all-visible pages are all resident and current, with every column. It
+// stands for their offers, so that a query's fixed cost hardly grows with its table.
+struct Stretch {
+  uint32_t first_block = 0;
+  uint32_t segments = 0;
+  uint32_t pages_each = 0;
+  bool is_out_of_range = false;
+  uint64_t rows = 0;
+};
+
+// Both lists are in block order, and no two entries have a page in common. A handle is the first
+// one plus a position.
 struct Offers {
   std::vector<Offer> offers;
-  PieceHandle first = 0;
+  std::vector<Stretch> stretches;
+  PieceHandle first_piece = 0;
+  StretchHandle first_stretch = 0;
   double demand = 0;     // how many queries have lately wanted all these columns
   bool has_room = true;  // for more of the table
 };
@@ -88,6 +110,13 @@ struct PieceUse {
   PieceHandle piece = 0;
   bool is_skipped = false;
   PageSet pages;
+};
+
+// Does the same for these segments of a stretch.
+struct StretchUse {
+  StretchHandle stretch = 0;
+  uint32_t begin = 0;
+  uint32_t end = 0;
 };
 
 // These pages of a piece still had their LSNs after the map page had this one.

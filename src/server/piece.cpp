@@ -8,8 +8,8 @@ PieceRows::PieceRows(uint32_t first, PieceContents given)
 }
 
 uint32_t PieceRows::rows_in(const PageSet& some) const {
-  uint32_t count = row_count;
-  for_each_page_outside(some, [&](const LayoutPage& page) { count -= page.rows; });
+  uint32_t count = 0;
+  for_each_span(some, [&](uint32_t begin, uint32_t end) { count += end - begin; });
   return count;
 }
 

@@ -32,11 +32,16 @@ struct PieceRows {
 
   [[nodiscard]] uint32_t rows_in(const PageSet& some) const;
 
-  // The pages left out are usually few.
-  void for_each_page_outside(const PageSet& some, const auto& visit) const {
+  // Visits the first row and the end of each run of their rows. The pages left out are usually few.
+  void for_each_span(const PageSet& some, const auto& visit) const {
+    uint32_t begin = 0;
     for (const uint32_t block : (pages - some).blocks(first_block)) {
-      visit(*std::ranges::lower_bound(contents.layout.pages, block, {}, &LayoutPage::block));
+      const LayoutPage& left_out =
+          *std::ranges::lower_bound(contents.layout.pages, block, {}, &LayoutPage::block);
+      if (begin < left_out.first_row) visit(begin, left_out.first_row);
+      begin = left_out.first_row + left_out.rows;
     }
+    if (begin < row_count) visit(begin, row_count);
   }
 
   uint32_t first_block;
@@ -51,6 +56,10 @@ struct Piece {
   uint64_t map_lsn;
   PageSet kept;  // the other pages' rows are dead weight
   std::vector<ResidentChunk> chunks;
+
+  [[nodiscard]] bool is_mostly_dead() const {
+    return 2 * kept.size() < rows->contents.page_lsns.size();
+  }
 
   [[nodiscard]] const ResidentChunk* find(const ColumnHistory* column) const {
     for (const ResidentChunk& chunk : chunks) {

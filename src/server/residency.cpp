@@ -32,20 +32,6 @@ double note_demand(const TableUse& use, int64_t statement) {
   return least.value_or(0);
 }
 
-Offer make_offer(const TableUse& use, const Piece& piece, const SegmentState& segment,
-                 const std::vector<ColumnRange>& ranges) {
-  Offer offer{segment.first_block, piece.map_lsn != segment.map_lsn, false, piece.rows->row_count};
-  offer.pages = piece.kept & segment.all_visible;
-  for (size_t column = 0; column < use.columns.size(); ++column) {
-    offer.missing[column] = piece.find(use.columns[column].get()) == nullptr;
-  }
-  for (const auto& [column, range] : ranges) {
-    const ResidentChunk* chunk = piece.find(use.columns.at(column).get());
-    if (chunk != nullptr && !chunk->range.overlaps(range)) offer.is_out_of_range = true;
-  }
-  return offer;
-}
-
 // A scan evicts only what nobody has used since it last ran itself. So a table larger than the
 // budget keeps the part that it has, and two that take turns do not push each other out.
 int64_t eviction_horizon(const TableUse& use) {
@@ -65,6 +51,7 @@ TableUse Residency::open(const CachedTable& description) {
   if (!table) table = std::make_shared<ResidentTable>();
   table->database = description.database;
   table->relation = description.relation;
+  table->segment_blocks = description.segment_blocks;
   if (description.use != 0) table->truncate(description.blocks);
   latest_use_ = std::max(latest_use_, description.use);
 
@@ -76,24 +63,14 @@ TableUse Residency::open(const CachedTable& description) {
   return use;
 }
 
-Offers Residency::find(const TableUse& use, const FindResident& request,
-                       std::vector<PieceVersion>& pinned) {
-  Offers found;
-  found.offers.reserve(request.segments.size());
-  ColumnSet hit;
+Offers Residency::find(const TableUse& use, const FindResident& request, Pins& pins) {
   const std::lock_guard lock(mutex_);
+  Offers found = make_offers(use, request, pins);
   found.demand = note_demand(use, request.wanted_at);
   found.has_room = !use.table->was_refused || arena_.has_room();
-  for (const SegmentState& segment : request.segments) {
-    if (use.use != 0) use.table->tidy(segment);
-    for (const PieceVersion& piece : use.table->pieces(segment.first_block)) {
-      const Offer offer = make_offer(use, *piece, segment, request.ranges);
-      if (offer.pages.empty()) continue;
-      hit |= ~offer.missing;
-      found.offers.push_back(offer);
-      pinned.push_back(piece);
-    }
-  }
+  ColumnSet hit;
+  if (!found.stretches.empty()) hit.set();
+  for (const Offer& offer : found.offers) hit |= ~offer.missing;
   for (size_t index = 0; index < use.columns.size() && use.use != 0; ++index) {
     ColumnHistory& column = *use.columns[index];
     if (hit[index] && std::exchange(column.last_hit, use.use) != use.use) ++column.hits;

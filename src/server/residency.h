@@ -7,16 +7,9 @@
 #include <vector>
 
 #include "server/arena.h"
-#include "server/resident_table.h"
+#include "server/offers.h"
 
 namespace offload {
-
-// A scan's hold on a table and on the columns that it reads.
-struct TableUse {
-  std::shared_ptr<ResidentTable> table;
-  std::vector<std::shared_ptr<ColumnHistory>> columns;
-  int64_t use = 0;
-};
 
 // The columns that stay on one device.
 class Residency {
@@ -26,8 +19,7 @@ class Residency {
 
   TableUse open(const CachedTable& description);
 
-  // Adds to `pinned` the pieces that the offers describe.
-  Offers find(const TableUse& use, const FindResident& request, std::vector<PieceVersion>& pinned);
+  Offers find(const TableUse& use, const FindResident& request, Pins& pins);
 
   // Memory for chunks of these sizes, or nothing if the scan may not evict enough for all of them.
   std::vector<std::shared_ptr<Allocation>> admit(const TableUse& use,

@@ -24,7 +24,20 @@ const std::vector<PieceVersion>& ResidentTable::pieces(uint32_t first_block) con
   return found == segments_.end() ? none : found->second;
 }
 
+std::shared_ptr<const Shelf> ResidentTable::shelf(uint32_t number) {
+  if (const auto known = shelves_.find(number); known != shelves_.end()) return known->second;
+  const auto shelf = std::make_shared<Shelf>();
+  for (uint32_t position = 0; position < Shelf::kSegments; ++position)
+    shelf->add(pieces((number * Shelf::kSegments + position) * segment_blocks));
+  return shelves_[number] = shelf;
+}
+
+void ResidentTable::forget_shelf(uint32_t first_block) {
+  shelves_.erase(first_block / segment_blocks / Shelf::kSegments);
+}
+
 void ResidentTable::apply(PieceVersion& version, const Edit& change) {
+  forget_shelf(version->rows->first_block);
   Piece piece = *version;
   change(piece);
   const bool is_useless = piece.kept.empty() || piece.chunks.empty();
@@ -32,6 +45,7 @@ void ResidentTable::apply(PieceVersion& version, const Edit& change) {
 }
 
 void ResidentTable::add(Piece piece) {
+  forget_shelf(piece.rows->first_block);
   std::vector<PieceVersion>& versions = segments_[piece.rows->first_block];
   for (PieceVersion& other : versions) {
     apply(other, [&](Piece& older) { older.kept = older.kept - piece.kept; });
@@ -52,6 +66,7 @@ void ResidentTable::tidy(const SegmentState& segment) {
   const auto found = segments_.find(segment.first_block);
   if (found == segments_.end()) return;
   std::vector<PieceVersion>& versions = found->second;
+  const size_t before = versions.size();
   PageSet uncovered = segment.all_visible;
   for (PieceVersion& version : versions) {
     uncovered = uncovered - version->kept;
@@ -60,18 +75,20 @@ void ResidentTable::tidy(const SegmentState& segment) {
       apply(version, [&](Piece& piece) { piece.kept = piece.kept & segment.all_visible; });
     }
   }
-  std::erase_if(versions, [](const PieceVersion& version) {
-    return !version || 2 * version->kept.size() < version->rows->contents.page_lsns.size();
-  });
+  std::erase_if(versions,
+                [](const PieceVersion& version) { return !version || version->is_mostly_dead(); });
   if (versions.size() >= kMaxPieces && !uncovered.empty()) {
     std::erase_if(versions, [&](const PieceVersion& version) {
       return version->kept.size() < segment.all_visible.size() / (2 * versions.size());
     });
   }
+  if (versions.size() != before) forget_shelf(segment.first_block);
 }
 
 void ResidentTable::truncate(uint32_t blocks) {
-  segments_.erase(segments_.lower_bound(blocks), segments_.end());
+  const auto gone = segments_.lower_bound(blocks);
+  if (gone != segments_.end()) shelves_.clear();
+  segments_.erase(gone, segments_.end());
 }
 
 bool ResidentTable::evict(const std::function<bool(const ResidentChunk&)>& is_victim,
@@ -79,7 +96,9 @@ bool ResidentTable::evict(const std::function<bool(const ResidentChunk&)>& is_vi
   for (auto segment = segments_.rbegin(); segment != segments_.rend(); ++segment) {
     bool has_freed = false;
     for (PieceVersion& version : segment->second) {
-      if (version.use_count() > 1 || std::ranges::none_of(version->chunks, is_victim)) continue;
+      if (std::ranges::none_of(version->chunks, is_victim)) continue;
+      forget_shelf(segment->first);
+      if (version.use_count() > 1) continue;
       apply(version, [&](Piece& piece) { std::erase_if(piece.chunks, is_victim); });
       has_freed = true;
       ++journal::ledger().evictions;

@@ -5,7 +5,7 @@
 #include <memory>
 #include <vector>
 
-#include "server/piece.h"
+#include "server/shelf.h"
 
 namespace offload {
 
@@ -18,6 +18,8 @@ class ResidentTable {
   std::shared_ptr<ColumnHistory> column(const ColumnKey& key);
 
   [[nodiscard]] const std::vector<PieceVersion>& pieces(uint32_t first_block) const;
+  // Shelf n starts at segment n * Shelf::kSegments. It is made again after its pieces change.
+  std::shared_ptr<const Shelf> shelf(uint32_t number);
 
   // Takes the piece's pages from any other that has them.
   void add(Piece piece);
@@ -41,13 +43,16 @@ class ResidentTable {
 
   uint32_t database = 0;
   uint32_t relation = 0;
+  uint32_t segment_blocks = 1;
   bool was_refused = false;  // memory, when it last asked
 
  private:
-  static void apply(PieceVersion& version, const Edit& change);
+  void apply(PieceVersion& version, const Edit& change);
+  void forget_shelf(uint32_t first_block);
 
   std::map<ColumnKey, std::shared_ptr<ColumnHistory>> columns_;
   std::map<uint32_t, std::vector<PieceVersion>> segments_;
+  std::map<uint32_t, std::shared_ptr<const Shelf>> shelves_;
 };
 
 }  // namespace offload

@@ -43,11 +43,7 @@ struct Scan::Work {
   // Tasks leave out the rows of pages that are not live, so a kernel need not know of them.
   void add_piece(const PieceRows& piece, const PageSet& live) {
     layouts.push_back(&piece.contents.layout);
-    uint32_t begin = 0;
-    piece.for_each_page_outside(live, [&](const LayoutPage& page) {
-      add_tasks(std::exchange(begin, page.first_row + page.rows), page.first_row);
-    });
-    add_tasks(begin, piece.row_count);
+    piece.for_each_span(live, [&](uint32_t begin, uint32_t end) { add_tasks(begin, end); });
   }
 
   void add_tasks(uint32_t begin, uint32_t end) {
@@ -89,6 +85,7 @@ ProgramState Scan::program_state(bool wait) {
 
 void Scan::add_table(const std::optional<CachedTable>& table) {
   require(!table || table->columns.size() <= ColumnSet().size(), "The scan has too many columns.");
+  require(!table || table->segment_blocks > 0, "The table's segments are empty.");
   tables_.push_back(table ? std::optional(device_.residency().open(*table)) : std::nullopt);
 }
 
@@ -99,13 +96,14 @@ const StreamBuffer& Scan::lease_buffer(uint64_t last_id) {
 
 Offers Scan::find_resident(const FindResident& request) {
   if (!request.keeps_earlier) {
-    pinned_.clear();
-    tables_of_pinned_.clear();
+    pins_ = {};
+    tables_of_pieces_.clear();
+    tables_of_stretches_.clear();
   }
   const uint32_t last = tables_.size() - 1;
-  Offers found = device_.residency().find(table(last), request, pinned_);
-  found.first = tables_of_pinned_.size();
-  tables_of_pinned_.resize(pinned_.size(), last);
+  Offers found = device_.residency().find(table(last), request, pins_);
+  tables_of_pieces_.resize(pins_.pieces.size(), last);
+  tables_of_stretches_.resize(pins_.stretches.size(), last);
   return found;
 }
 
@@ -115,8 +113,8 @@ const TableUse& Scan::table(uint32_t index) const {
 }
 
 const Piece& Scan::pinned(PieceHandle handle) const {
-  require(handle < pinned_.size(), "The piece was not offered.");
-  return *pinned_[handle];
+  require(handle < pins_.pieces.size(), "The piece was not offered.");
+  return *pins_.pieces[handle];
 }
 
 JobResult Scan::run(RunJob job) {
@@ -131,6 +129,7 @@ JobResult Scan::run(RunJob job) {
 
   Work work{task_rows(program_.valid() ? program_.get().shape : KernelShape::Cpu),
             std::vector<uint64_t>(tables_.size())};
+  for (const StretchUse& use : job.stretches) add_resident(work, use);
   for (const PieceUse& use : job.pieces) add_resident(work, use);
   for (const Batch& batch : job.batches) add_streamed(work, batch, begin);
   JobState state{job, work.layouts, {}, {.rows = work.rows}};
@@ -173,7 +172,7 @@ void Scan::count(const JobResult& result, size_t streamed_bytes) const {
 
 void Scan::confirm(const Confirmation& confirmation) {
   const PieceRows& rows = *pinned(confirmation.piece).rows;
-  device_.residency().edit(table(tables_of_pinned_[confirmation.piece]), rows, [&](Piece& piece) {
+  device_.residency().edit(table(tables_of_pieces_[confirmation.piece]), rows, [&](Piece& piece) {
     if (confirmation.map_lsn < piece.map_lsn) return;
     piece.map_lsn = confirmation.map_lsn;
     piece.kept = piece.kept & confirmation.pages;
@@ -182,7 +181,7 @@ void Scan::confirm(const Confirmation& confirmation) {
 
 void Scan::add_resident(Work& work, const PieceUse& use) const {
   const Piece& piece = pinned(use.piece);
-  work.table = tables_of_pinned_[use.piece];
+  work.table = tables_of_pieces_[use.piece];
   if (use.is_skipped) {
     work.rows[work.table] += piece.rows->rows_in(use.pages);
     return;
@@ -192,6 +191,26 @@ void Scan::add_resident(Work& work, const PieceUse& use) const {
     const ResidentChunk* chunk = piece.find(column.get());
     require(chunk != nullptr, "The piece lacks a column.");
     work.addresses.push_back(chunk->address);
+  }
+}
+
+void Scan::add_resident(Work& work, const StretchUse& use) const {
+  require(use.stretch < pins_.stretches.size() && use.end <= pins_.stretches[use.stretch].segments,
+          "The stretch was not offered.");
+  const HeldStretch& stretch = pins_.stretches[use.stretch];
+  const Shelf& shelf = *stretch.view.shelf;
+  work.table = tables_of_stretches_[use.stretch];
+  for (uint32_t index = use.begin; index < use.end; ++index) {
+    const Shelf::Segment& segment = shelf.segment(stretch.first_position + index);
+    if (stretch.is_out_of_range) {
+      work.rows[work.table] += segment.rows;
+      continue;
+    }
+    for (uint32_t piece = segment.first_piece; piece < segment.end_piece; ++piece) {
+      work.layouts.push_back(&shelf.layout(piece));
+      for (const auto& [begin, end] : shelf.live_rows(piece)) work.add_tasks(begin, end);
+      for (const auto& chunks : stretch.view.columns) work.addresses.push_back(chunks[piece].address);
+    }
   }
 }
 

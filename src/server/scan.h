@@ -36,6 +36,7 @@ class Scan {
   void confirm(const Confirmation& confirmation);
   void count(const JobResult& result, size_t streamed_bytes) const;
   void add_resident(Work& work, const PieceUse& use) const;
+  void add_resident(Work& work, const StretchUse& use) const;
   void add_streamed(Work& work, const Batch& batch, size_t stream_begin) const;
   void keep(Lane& lane, Batch& batch, size_t stream_begin);
 
@@ -48,8 +49,9 @@ class Scan {
   bool has_waited_ = false;
   std::unique_ptr<StreamBuffer> buffer_;
   std::deque<std::optional<TableUse>> tables_;
-  std::vector<PieceVersion> pinned_;
-  std::vector<uint32_t> tables_of_pinned_;
+  Pins pins_;
+  std::vector<uint32_t> tables_of_pieces_;
+  std::vector<uint32_t> tables_of_stretches_;
 };
 
 }  // namespace offload

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "server/resident_table.h"
+
+namespace offload {
+
+// A scan's hold on a table and on the columns that it reads.
+struct TableUse {
+  std::shared_ptr<ResidentTable> table;
+  std::vector<std::shared_ptr<ColumnHistory>> columns;
+  int64_t use = 0;
+};
+
+// What keeps the offered memory in place, in the order of the offers.
+struct Pins {
+  std::vector<PieceVersion> pieces;
+  std::vector<HeldStretch> stretches;
+};
+
+// Matches the table's pieces with the backend's view of its map, and adds to `pins` what is offered.
+// Residency's lock must be held.
+Offers make_offers(const TableUse& use, const FindResident& request, Pins& pins);
+
+}  // namespace offload
