@@ -10,10 +10,18 @@ typedef struct {
 } chunk_header;
 
 INLINE ulong code_at(const bytes codes, const uint width, const uint row) {
+#ifdef GPU_SHAPE
+  // A GPU would jump through a table to tell the widths apart, and wait for each column in turn.
+  const uint at = row * width;
+  global const uint* word = (global const uint*)codes + at / 4;
+  const uint mask = width >= 4 ? UINT_MAX : (1U << 8 * width) - 1;
+  return upsample(width == 8 ? word[1] : 0, (width != 0 ? word[0] : 0) >> at % 4 * 8 & mask);
+#else
   if (width == 8) return ((global const ulong*)codes)[row];
   if (width == 4) return ((global const uint*)codes)[row];
   if (width == 2) return ((global const ushort*)codes)[row];
   return width == 1 ? codes[row] : 0;
+#endif
 }
 
 typedef struct {

@@ -1,14 +1,20 @@
 // Indexes a join's table, whose format joins.cl describes. Its rows are those from 1 to `count`.
 
-// The lowest and the highest key among each work-item's rows.
+// The lowest and the highest key among each work-group's rows.
 kernel void survey_keys(global const ulong* rows, const uint count, const uint words,
                         global long2* ranges) {
+  local long2 of_items[GPU_GROUP_SIZE];
   long2 range = (long2)(LONG_MAX, LONG_MIN);
   FOR_OWN_SHARE(index, count) {
     const long key = rows[(index + 1) * words];
     range = (long2)(min(range.x, key), max(range.y, key));
   }
-  ranges[get_global_id(0)] = range;
+  of_items[get_local_id(0)] = range;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (get_local_id(0) != 0) return;
+  for (uint item = 1; item < get_local_size(0); ++item)
+    range = (long2)(min(range.x, of_items[item].x), max(range.y, of_items[item].y));
+  ranges[get_group_id(0)] = range;
 }
 
 // The index starts as zeros after its header. Flags a key that has several rows.

@@ -42,3 +42,41 @@ INLINE void emit_task_matches(local const match_bits* matches, const task work,
     *reserve_matches(output, 1) = match_entry(work, work.begin + 32 * word, kept, rechecks);
   }
 }
+
+// The rows of a task that get past the first stage, if they are few. Work-items run in step, so
+// without the list most would idle while their neighbours do the later stages.
+typedef struct {
+  uint sampled;
+  uint count;
+} shortlist_counts;
+
+typedef struct {
+  local const ushort* positions;  // not read if the list has all rows
+  uint count;
+  bool has_all;
+} shortlist;
+
+INLINE shortlist all_rows(const task work, const uint end) {
+  return (shortlist){0, sub_sat(end, work.begin), true};
+}
+
+INLINE uint listed_row(const shortlist rows, const task work, const uint index) {
+  return work.begin + (rows.has_all ? index : rows.positions[index]);
+}
+
+// The task's first rows show whether the list will fit. `counts` must be cleared.
+#define MAKE_SHORTLIST(rows, counts, room, verdict)                                         \
+  {                                                                                         \
+    const uint capacity = sizeof room / sizeof *room, size = get_local_size(0);             \
+    uint row = work.begin + get_local_id(0);                                                \
+    if (row < end && verdict != DROP) atomic_inc(&counts.sampled);                          \
+    barrier(CLK_LOCAL_MEM_FENCE);                                                           \
+    const bool may_fit = counts.sampled * GPU_TASK_ROWS <= capacity * size;                 \
+    for (; may_fit && row < end; row += size) {                                             \
+      if (verdict == DROP) continue;                                                        \
+      const uint index = atomic_inc(&counts.count);                                         \
+      if (index < capacity) room[index] = row - work.begin;                                 \
+    }                                                                                       \
+    barrier(CLK_LOCAL_MEM_FENCE);                                                           \
+    if (may_fit && counts.count <= capacity) rows = (shortlist){room, counts.count, false}; \
+  }

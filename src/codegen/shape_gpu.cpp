@@ -8,10 +8,28 @@ namespace {
 constexpr const char* kBarrier = "barrier(CLK_LOCAL_MEM_FENCE);";
 
 // Of the 32 kB of local memory that OpenCL promises, the matches and each memo take 2 kB.
+size_t free_local_bytes(const KernelPlan& plan) { return (29 - 2 * plan.steps.memos.size()) << 10; }
+
 size_t local_groups(const KernelPlan& plan, GroupShape shape) {
-  const size_t bytes = (29 - 2 * plan.steps.memos.size()) << 10;
-  return std::bit_floor(
-      std::min<size_t>(shape.keys == 1 ? 32 : SIZE_MAX, bytes / sizeof(uint64_t) / shape.words));
+  return std::bit_floor(std::min<size_t>(shape.keys == 1 ? 32 : SIZE_MAX,
+                                         free_local_bytes(plan) / sizeof(uint64_t) / shape.words));
+}
+
+// A shortlist runs the first stage twice, so that must be cheap, and something must follow it. It
+// gets the local memory that the groups leave.
+size_t shortlist_rows(const KernelPlan& plan) {
+  constexpr size_t kLeastRows = 1024;
+  constexpr size_t kMostRows = 4096;
+  const std::vector<Stage>& stages = plan.steps.stages;
+  const std::optional<GroupSink>& groups = plan.pipeline.sink;
+  if (stages.empty() || !stages.front().is_ranges) return 0;
+  const auto reads_nothing = [](const SinkPart& part) { return part.inputs.empty(); };
+  if (stages.size() == 1 && std::ranges::all_of(plan.steps.sink_parts, reads_nothing)) return 0;
+  size_t bytes = free_local_bytes(plan);
+  if (groups)
+    bytes -= local_groups(plan, groups->shape()) * groups->shape().words * sizeof(uint64_t);
+  const size_t rows = std::min(kMostRows, bytes / sizeof(uint16_t));
+  return rows < kLeastRows ? 0 : rows;
 }
 
 std::string cells_of(const KernelPlan& plan, const std::vector<NodeId>& inputs) {
@@ -83,11 +101,22 @@ void write_gpu_kernel(const KernelPlan& plan, SourceWriter& out) {
   }
   if (pipeline.has_sink())
     out.line("ulong words[{}];", std::max<size_t>(1, pipeline.sink_words().size()));
+  const size_t listed = shortlist_rows(plan);
+  if (listed > 0) {
+    out.line("local ushort positions[{}];", listed);
+    out.line("local shortlist_counts listed;");
+    out.line("if (get_local_id(0) == 0) listed.sampled = listed.count = 0;");
+  }
   out.line("{}", kBarrier);
 
   out.line("const uint end = {}work.end;",
            pipeline.has_sink() ? "has_overflowed(output) ? 0 : " : "");
-  out.open("for (uint row = work.begin + get_local_id(0); row < end; row += get_local_size(0))");
+  out.line("shortlist rows = all_rows(work, end);");
+  if (listed > 0)
+    out.line("MAKE_SHORTLIST(rows, listed, positions, stage1(arguments{}))",
+             cells_of(plan, plan.steps.stages.front().inputs));
+  out.open("for (uint index = get_local_id(0); index < rows.count; index += get_local_size(0))");
+  out.line("const uint row = listed_row(rows, work, index);");
   out.line("uchar verdict = KEEP;");
   write_row_stages(plan, 0, out);
   out.line("mark_match(&matches, row - work.begin, verdict);");

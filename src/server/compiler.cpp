@@ -16,12 +16,13 @@ constexpr uint64_t kStoreBytes = uint64_t{256} << 20;
 
 std::string shared_constants() {
   return format_text(
+      "#define GPU_GROUP_SIZE {}\n"
       "#define ADDRESS_OFFSET_BITS {}\n#define GPU_TASK_ROWS {}\n#define CHUNK_HEADER_BYTES {}\n"
       "#define MAX_DICTIONARY_ENTRIES {}\n#define NULL_ENTRY {}U\n#define UNSURE_ENTRY {}U\n"
       "#define TEXT_SLACK {}\n#define KEY_MASK {}L\n#define MAX_JOINS {}\n"
       "#define NULL_CELL ({}L)\n#define UNSURE_CELL ({}L)\n",
-      kAddressOffsetBits, kGpuTaskRows, sizeof(ChunkHeader), kMaxDictionaryEntries, kNullEntry,
-      kUnsureEntry, kTextSlack, kKeyMask, kMaxJoins, kNullCell, kUnsureCell);
+      kGpuGroupSize, kAddressOffsetBits, kGpuTaskRows, sizeof(ChunkHeader), kMaxDictionaryEntries,
+      kNullEntry, kUnsureEntry, kTextSlack, kKeyMask, kMaxJoins, kNullCell, kUnsureCell);
 }
 
 }  // namespace

@@ -35,6 +35,7 @@ class GroupSink final : public Sink {
         top_(request.top),
         max_bytes_(std::min(top_.count != 0 ? kMaxTableBytes : kMaxResultBytes,
                             device.scratch().largest() / 2)),
+        estimate_(request.expected_groups),
         expected_groups_(request.expected_groups < kMaxTrustedEstimate ? request.expected_groups
                                                                        : kUntrustedGroups),
         list_(device.scratch(), shape_.words, 2 * max_bytes_) {}
@@ -65,6 +66,10 @@ class GroupSink final : public Sink {
   bool make_room(Lane& /*lane*/, const OutputHeader& /*header*/) override {
     least_slots_ = std::max(uint64_t{8} * slots_,
                             slots_ < kMaxTrustedEstimate ? 0 : std::bit_ceil(launch_rows_ / 4));
+    // A GPU clears a large table sooner than it fills a small one again.
+    if (is_shared_)
+      least_slots_ =
+          std::max(least_slots_, std::bit_ceil(std::min(2 * estimate_, launch_rows_ / 16)));
     return slots_ < max_slots();
   }
 
@@ -142,9 +147,9 @@ class GroupSink final : public Sink {
     lane.write(measures->buffer, 0, bytes);
 
     const Library& library = device_.programs().library();
-    const Grid grid{(std::max<size_t>(4 * top_.count, count / 1024) + library.group_size - 1) /
-                        library.group_size,
-                    library.group_size};
+    const size_t wanted = std::max({size_t{4} * top_.count, size_t{count} / 1024,
+                                    std::min<size_t>(count / 16, 16 * library.group_size)});
+    const Grid grid{(wanted + library.group_size - 1) / library.group_size, library.group_size};
     std::vector<std::array<int64_t, 2>> samples(grid.items());
     const Scratch sampled = device_.scratch().take(std::span(samples).size_bytes());
     lane.run(library.program, "sample_groups", grid, lane.start_output({}), list_.buffer(), count,
@@ -169,6 +174,7 @@ class GroupSink final : public Sink {
   bool is_shared_;
   TopOrder top_;
   uint64_t max_bytes_;  // of a launch's tables
+  uint64_t estimate_;
   uint64_t expected_groups_;
   // A CPU mispredicts every collision, and a GPU wants room for replicas in local memory.
   uint64_t least_slots_ = is_shared_ ? 16 : 512;

@@ -39,13 +39,9 @@ void Lane::stream(std::span<std::byte> host) {
   if (!host.empty()) streamed_ = expose(host, stream_);
 }
 
-cl::Buffer Lane::upload(std::vector<std::byte> bytes) {
-  const size_t size = bytes.size();
-  bytes.resize(size + kHostAlignment);
-  std::byte* start = outgoing_.emplace_back(std::move(bytes)).data();
-  std::byte* aligned = start + -reinterpret_cast<uintptr_t>(start) % kHostAlignment;
-  std::memmove(aligned, start, size);
-  return expose({aligned, size}, control_);
+std::span<std::byte> Lane::stage(size_t bytes) {
+  std::byte* start = outgoing_.emplace_back(bytes + kHostAlignment).data();
+  return {start + -reinterpret_cast<uintptr_t>(start) % kHostAlignment, bytes};
 }
 
 void Lane::write(const cl::Buffer& buffer, size_t offset, std::span<const std::byte> bytes) {

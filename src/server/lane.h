@@ -29,8 +29,10 @@ class Lane {
   void stream(std::span<std::byte> host);
   [[nodiscard]] const cl::Buffer& streamed() const { return streamed_; }
 
-  // A copy of the bytes that kernels can read, until the next call.
-  cl::Buffer upload(std::vector<std::byte> bytes);
+  // Zeroed host memory to be filled and uploaded.
+  std::span<std::byte> stage(size_t bytes);
+  // Kernels can read the bytes until the next call.
+  cl::Buffer upload(std::span<std::byte> staged) { return expose(staged, control_); }
   void write(const cl::Buffer& buffer, size_t offset, std::span<const std::byte> bytes);
   void clear(const Scratch& scratch, size_t bytes);
   void copy(const cl::Buffer& from, size_t from_offset, const cl::Buffer& to, size_t to_offset,

@@ -7,17 +7,14 @@ namespace offload {
 void enqueue_launch(Lane& lane, cl::Kernel& kernel, KernelShape shape, size_t group_size,
                     const Launch& launch) {
   // Tasks, addresses and arguments go as one upload.
-  std::vector<std::byte> control;
-  const auto append = [&](std::span<const std::byte> bytes) {
-    const cl_uint start = control.size();
-    control.insert(control.end(), bytes.begin(), bytes.end());
-    control.resize(align_chunk(control.size() + 1));
-    return start;
-  };
-  append(std::as_bytes(launch.tasks));
-  const cl_uint addresses_at = append(std::as_bytes(launch.addresses));
-  const cl_uint arguments_at = append(std::as_bytes(launch.arguments));
-  const cl::Buffer control_buffer = lane.upload(std::move(control));
+  const cl_uint addresses_at = align_chunk(launch.tasks.size_bytes());
+  const cl_uint arguments_at = align_chunk(addresses_at + launch.addresses.size_bytes());
+  const std::span<std::byte> control =
+      lane.stage(align_chunk(arguments_at + launch.arguments.size_bytes() + 1));
+  std::ranges::copy(std::as_bytes(launch.tasks), control.begin());
+  std::ranges::copy(std::as_bytes(launch.addresses), control.begin() + addresses_at);
+  std::ranges::copy(std::as_bytes(launch.arguments), control.begin() + arguments_at);
+  const cl::Buffer control_buffer = lane.upload(control);
 
   size_t entries = 0;
   for (const Task& task : launch.tasks) entries += (task.end - task.begin + 31) / 32;

@@ -27,6 +27,17 @@ bool has_failed(const std::shared_future<BuiltProgram>& program) {
   }
 }
 
+std::string options_for(const cl::Device& device, KernelShape shape) {
+  if (shape != KernelShape::Gpu) return "";
+  if (device.getInfo<CL_DEVICE_TYPE>() == CL_DEVICE_TYPE_CPU)
+    return "-DGPU_SHAPE -DGPU_SHAPE_ON_CPU";
+  // NVIDIA's compiler takes so many registers that too few work-items run to hide the memory's
+  // delay.
+  const bool is_nvidia =
+      device.getInfo<CL_DEVICE_EXTENSIONS>().find("cl_nv_compiler_options") != std::string::npos;
+  return is_nvidia ? "-DGPU_SHAPE -cl-nv-maxrregcount=64" : "-DGPU_SHAPE";
+}
+
 }  // namespace
 
 bool is_finished(const std::shared_future<BuiltProgram>& program) {
@@ -89,10 +100,7 @@ BuiltProgram ProgramCache::build(const std::string& source, KernelShape shape, b
   }
   std::future<void> rest;
   if (has_sink) rest = std::async(std::launch::async, [this] { library(); });
-  const bool is_cpu = device_.getInfo<CL_DEVICE_TYPE>() == CL_DEVICE_TYPE_CPU;
-  BuiltProgram built{
-      compiler_.build(source, "", is_cpu && shape == KernelShape::Gpu ? "-DGPU_SHAPE_ON_CPU" : ""),
-      shape, 1, id};
+  BuiltProgram built{compiler_.build(source, "", options_for(device_, shape)), shape, 1, id};
   if (shape == KernelShape::Gpu)
     built.group_size = gpu_group_size(cl::Kernel(built.program, "pipeline"));
   if (has_sink) rest.get();
