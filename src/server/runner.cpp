@@ -107,7 +107,9 @@ void Runner::run(Lane& lane, std::vector<Task> tasks, Launch launch, JobState& j
   for (std::span<const Task> rest = tasks; !rest.empty();) {
     const size_t count = std::min(
         {rest.size(), most_tasks_, paced_tasks_, sink_ ? sink_->useful_tasks() : SIZE_MAX});
-    const Turnstile::Turn turn = device_.turnstile().enter(served_ns_);
+    const bool is_small = !fans_out_ && 2 * count <= device_.info().compute_units;
+    const Turnstile::Turn turn =
+        is_small ? device_.turnstile().enter_beside() : device_.turnstile().enter(served_ns_);
     if (is_abandoned_())
       throw DeviceError({sqlstate::kConnectionFailure, "the backend has hung up"});
     const Stopwatch elapsed;

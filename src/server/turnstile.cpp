@@ -16,13 +16,19 @@ template <int Places>
 void Turnstile::leave(Turnstile* self) {
   const std::lock_guard lock(self->mutex_);
   self->inside_ -= Places;
+  if (Places == kPlaces) self->is_closed_ = false;
   self->changed_.notify_all();
+}
+
+void Turnstile::leave_beside(Turnstile* self) {
+  const std::lock_guard lock(self->mutex_);
+  if (--self->beside_ == 0 && self->is_closed_) self->changed_.notify_all();
 }
 
 Turnstile::Turn Turnstile::enter(uint64_t served_ns) {
   const Clock::time_point arrival = Clock::now();
   std::unique_lock lock(mutex_);
-  if (inside_ > 0) last_meeting_ = arrival;
+  if (inside_ + beside_ > 0) last_meeting_ = arrival;
   const auto own = deadlines_.insert(
       arrival + std::chrono::nanoseconds(std::min(4 * served_ns, kLongestYieldNs)));
   changed_.wait(lock, [&] { return inside_ < kPlaces && own == deadlines_.begin(); });
@@ -35,11 +41,20 @@ Turnstile::Turn Turnstile::enter(uint64_t served_ns) {
   return {this, leave<1>};
 }
 
+Turnstile::Turn Turnstile::enter_beside() {
+  std::unique_lock lock(mutex_);
+  if (inside_ + beside_ > 0) last_meeting_ = Clock::now();
+  changed_.wait(lock, [&] { return !is_closed_; });
+  ++beside_;
+  return {this, leave_beside};
+}
+
 Turnstile::Turn Turnstile::enter_alone() {
   std::unique_lock lock(mutex_);
   changed_.wait_for(lock, kLongestLaunch, [&] { return deadlines_.empty(); });
   inside_ += kPlaces;
-  changed_.wait_for(lock, kLongestLaunch, [&] { return inside_ == kPlaces; });
+  is_closed_ = true;
+  changed_.wait_for(lock, kLongestLaunch, [&] { return inside_ == kPlaces && beside_ == 0; });
   return {this, leave<kPlaces>};
 }
 

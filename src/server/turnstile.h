@@ -13,6 +13,9 @@ class Turnstile {
   // Waits for a turn, which lasts as long as the result.
   using Turn = std::unique_ptr<Turnstile, void (*)(Turnstile*)>;
   Turn enter(uint64_t served_ns);
+  // For a launch too small to fill the device. Handing turns on from thread to thread would take
+  // longer than such launches, above all while parallel workers keep every core busy.
+  Turn enter_beside();
   // Keeps others out. Those that are waiting or running get some time to end first.
   Turn enter_alone();
 
@@ -26,11 +29,14 @@ class Turnstile {
 
   template <int Places>
   static void leave(Turnstile* self);
+  static void leave_beside(Turnstile* self);
 
   std::mutex mutex_;
   std::condition_variable changed_;
   std::multiset<Clock::time_point> deadlines_;
   int inside_ = 0;
+  int beside_ = 0;
+  bool is_closed_ = false;
   Clock::time_point last_meeting_;
   double wait_ns_ = 0;
 };
