@@ -2,11 +2,13 @@
 //
 // An inner plan that is made of our own nodes fills the table from its kernels. What rows it still
 // returns are uploaded, as are all those of any other plan, which stands under a Materialize.
+// In a parallel plan, the processes divide the first kind among them, and have one table.
 #pragma once
 
 #include "client/connection.h"
 #include "executor/consumer.h"
 #include "executor/scan_plan.h"
+#include "executor/shared_fill.h"
 #include "lowering/joined_table.h"
 
 namespace offload {
@@ -30,6 +32,7 @@ class InnerSide final : Consumer {
   // Why PostgreSQL has to do the join, or null.
   [[nodiscard]] const char* obstacle() const { return obstacle_; }
   void forget_table() { filled_words_ = 0; }
+  void share(SharedFill* shared) { shared_ = shared; }
 
  private:
   [[nodiscard]] Kind kind() const override { return Kind::JoinTable; }
@@ -40,6 +43,11 @@ class InnerSide final : Consumer {
   Scan* attach();
   LoweredScan lower_upload();
   void detach();
+  void create_table(Connection& connection, const ScanPlan& plan, bool is_shared);
+  void rewind();
+  // Empty if this process cannot take part after all.
+  std::optional<bool> fill_with_others(Connection& connection, const ScanPlan& plan);
+  bool fill_alone(Connection& connection, const ScanPlan& plan);
   bool fill(Connection& connection, const ScanPlan& plan);
 
   static constexpr const char* kTooLarge = "the device could not hold the inner side";
@@ -48,6 +56,7 @@ class InnerSide final : Consumer {
   uint32_t number_;
   JoinedTable table_;
   bool fills_from_kernels_;
+  SharedFill* shared_ = nullptr;
   JoinTableId id_ = 0;
   JoinTableState state_;
   uint32_t filled_words_ = 0;  // of each row; a later lowering may ask for more

@@ -94,6 +94,17 @@ class JoinNode final : public UpperNode, Consumer {
     explain_joins(sides_, child_, ancestors, output);
   }
 
+  [[nodiscard]] size_t shared_bytes() const override { return sides_.size() * sizeof(SharedFill); }
+
+  void prepare_shared(void* memory) override {
+    std::uninitialized_default_construct_n(static_cast<SharedFill*>(memory), sides_.size());
+  }
+
+  void use_shared(void* memory) override {
+    for (size_t side = 0; side < sides_.size(); ++side)
+      sides_[side].share(static_cast<SharedFill*>(memory) + side);
+  }
+
  private:
   [[nodiscard]] Kind kind() const override { return Kind::Join; }
 
@@ -154,7 +165,24 @@ class JoinNode final : public UpperNode, Consumer {
   bool host_is_running_ = false;
 };
 
+// Goes down as for_each_scan does. The walk ends at a Materialize, whose plan is PostgreSQL's.
+void make_aware(Plan* plan, bool is_inner) {
+  if (IsA(plan, CustomScan)) {
+    const auto* custom = pg::as<CustomScan>(plan);
+    if (is_inner && custom->methods != &kProbePlanMethods) plan->parallel_aware = true;
+    for (Plan* child : pg::elements<Plan>(custom->custom_plans)) make_aware(child, is_inner);
+  } else if (IsA(plan, Append)) {
+    for (Plan* member : pg::elements<Plan>(pg::as<Append>(plan)->appendplans))
+      make_aware(member, is_inner);
+  } else if (!IsA(plan, Material) && outerPlan(plan) != nullptr) {
+    make_aware(outerPlan(plan), is_inner);
+    if (IsA(plan, HashJoin)) make_aware(innerPlan(plan), true);
+  }
+}
+
 }  // namespace
+
+void share_inner_sides(CustomScan* join) { make_aware(&join->scan.plan, false); }
 
 const CustomScanMethods kJoinPlanMethods{kJoinNodeName,
                                          UpperNode::create_state<JoinNode, kJoinNodeName>};

@@ -13,4 +13,7 @@ namespace offload {
 inline constexpr const char* kJoinNodeName = "OffloadJoin";
 extern const CustomScanMethods kJoinPlanMethods;
 
+// Has the processes of a parallel plan divide the scans that fill the join's tables.
+void share_inner_sides(CustomScan* join);
+
 }  // namespace offload

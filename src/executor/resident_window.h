@@ -13,8 +13,8 @@ namespace offload {
 class ResidentWindow {
  public:
   ResidentWindow() = default;
-  // Starts at `first`, and fills in the request's runs. The connection has a scan open, and no reply
-  // outstanding.
+  // Starts at `first`, and fills in the request's runs. The connection has a scan open, and no
+  // reply outstanding.
   ResidentWindow(Connection& connection, const HeapScan& heap, SegmentNumber first,
                  FindResident request = {});
 

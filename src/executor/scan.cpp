@@ -153,9 +153,10 @@ bool Scan::prebuild(Connection& connection) {
 
 MatchCursor& Scan::cursor() {
   if (!cursor_)
-    cursor_.emplace(prepare(), shared_ != nullptr ? std::optional(SegmentDeal{
-                                                        shared_->owners(), shared_->turns.data()})
-                                                  : std::nullopt);
+    cursor_.emplace(prepare(),
+                    shared_ != nullptr && takes_only_share_
+                        ? std::optional(SegmentDeal{shared_->owners(), shared_->turns.data()})
+                        : std::nullopt);
   return *cursor_;
 }
 

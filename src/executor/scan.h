@@ -35,6 +35,9 @@ class Scan {
   void rewind();
 
   void share(SharedScan* shared) { shared_ = shared; }
+  // A join's inner side takes only its share while all fill one table. Must come before the first
+  // row.
+  void take_only_share(bool only) { takes_only_share_ = only; }
 
   // These two must come before the first row.
   void attach(Attachment attachment);
@@ -72,6 +75,7 @@ class Scan {
   std::vector<ExprState*> conditions_;
   bool needs_tuples_;
   SharedScan* shared_ = nullptr;
+  bool takes_only_share_ = true;
   std::vector<Attachment> attachments_;
   bool is_prepared_ = false;
   bool is_sole_source_ = false;

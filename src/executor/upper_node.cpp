@@ -46,6 +46,11 @@ TupleTableSlot* execute(CustomScanState* state) {
   return ExecProject(state->ss.ps.ps_ProjInfo);
 }
 
+void prepare_node_shared(CustomScanState* state, ParallelContext* /*parallel*/, void* memory) {
+  pg::enter([&] { upper(state).node->prepare_shared(memory); });
+  upper(state).node->use_shared(memory);
+}
+
 void walk(PlanState* state, Route& route, const std::function<void(Scan&, const Route&)>& visit) {
   route.push(state->plan);
   if (Scan* scan = as_offload_scan(state)) {
@@ -101,6 +106,12 @@ Node* UpperNode::create(const char* name, Maker make) {
             [](CustomScanState* state) { pg::enter([&] { upper(state).node->end(); }); },
         .ReScanCustomScan =
             [](CustomScanState* state) { pg::enter([&] { upper(state).node->rescan(); }); },
+        .EstimateDSMCustomScan = [](CustomScanState* state,
+                                    ParallelContext*) { return upper(state).node->shared_bytes(); },
+        .InitializeDSMCustomScan = prepare_node_shared,
+        .ReInitializeDSMCustomScan = prepare_node_shared,
+        .InitializeWorkerCustomScan = [](CustomScanState* state, shm_toc*,
+                                         void* memory) { upper(state).node->use_shared(memory); },
         .ExplainCustomScan =
             [](CustomScanState* state, List* ancestors, ExplainState* output) {
               pg::enter([&] { upper(state).node->explain(ancestors, output); });

@@ -27,6 +27,11 @@ class UpperNode {
   virtual void end();
   virtual void explain(List* /*ancestors*/, ExplainState* /*output*/) {}
 
+  // For a node that is aware of parallelism. The leader prepares the memory for each run.
+  [[nodiscard]] virtual size_t shared_bytes() const { return 0; }
+  virtual void prepare_shared(void* /*memory*/) {}
+  virtual void use_shared(void* /*memory*/) {}
+
   [[nodiscard]] PlanState* child() const { return child_; }
 
   // Null for any other kind of node.

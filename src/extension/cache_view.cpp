@@ -29,7 +29,8 @@ bool may_read(Oid table, AttrNumber attribute) {
 
 double current_share(Relation relation, const ResidentColumn& column) {
   const HeapScan heap = HeapScan::for_looking(relation);
-  const CachedTable table{column.file, MyDatabaseId, column.relation, heap.blocks, kSegmentBlocks, {column.key}};
+  const CachedTable table{column.file, MyDatabaseId,   column.relation,
+                          heap.blocks, kSegmentBlocks, {column.key}};
   std::unique_ptr<Connection> connection = connect_to_server(Patience::Wait);
   const double pages = count_current_pages(*connection, column.device, heap, table);
   recycle(std::move(connection));

@@ -1,5 +1,7 @@
 #include "lowering/joined_table.h"
 
+#include <xxhash.h>
+
 #include <algorithm>
 
 #include "heap/raw_reader.h"
@@ -162,6 +164,20 @@ void JoinedTable::lower_rows(Lowering& inner, const std::function<Expr*(Expr*)>&
   pipeline.last_conditions().push_back({graph.negate(graph.is_null(*word)), true});
   pipeline.rows = std::move(rows);
   check_scan_size(inner.scan());
+}
+
+uint64_t JoinedTable::layout_hash() const {
+  uint64_t hash = keys_.size();
+  const auto add = [&](Expr* expression, Type form, uint64_t detail) {
+    // A worker's copy of the plan has been through text, and lacks the positions in the query.
+    const std::string text =
+        format_text("{} {} {} {}", form.name, form.scale, detail,
+                    pg::call([&] { return nodeToString(stringToNode(nodeToString(expression))); }));
+    hash = XXH3_64bits_withSeed(text.data(), text.size(), hash);
+  };
+  for (const Key& key : keys_) add(key.expression, key.type, static_cast<uint64_t>(key.form));
+  for (const Field& field : fields_) add(field.expression, field.form, field.is_raw ? 1 : 0);
+  return hash;
 }
 
 NodeId lower_raw(Lowering& lowering, Expr* column) {

@@ -46,6 +46,8 @@ class JoinedTable {
   void lower_rows(Lowering& inner, const std::function<Expr*(Expr*)>& translate) const;
 
   [[nodiscard]] RowShape shape() const { return {plain_words_ + texts_, texts_}; }
+  // Equal for two processes of one plan if their rows have the same fields in the same places.
+  [[nodiscard]] uint64_t layout_hash() const;
   [[nodiscard]] JoinKind kind() const { return kind_; }
 
  private:

@@ -51,11 +51,12 @@ void add_paths(PlannerInfo* root, RelOptInfo* input, RelOptInfo* output,
   if (scans.serial == nullptr) return;
   pg::call(set_pathtarget_cost_width, root, request.partial_target);
   if (settings::device_is_forced()) output->pathlist = output->partial_pathlist = NIL;
-  for (Path* scan : {scans.serial, output->consider_parallel ? scans.partial : nullptr}) {
-    if (scan != nullptr)
-      pg::call(add_path, output,
-               make_aggregate_path(root, output, scan, request, request.grouping.groups));
-  }
+  const auto over = [&](Path* scan) {
+    return make_aggregate_path(root, output, scan, request, request.grouping.groups);
+  };
+  pg::call(add_path, output, over(scans.serial));
+  if (output->consider_parallel && scans.partial != nullptr)
+    add_parallel_plan(output, over(scans.partial));
   Notes<OffloadedGrouping>::of(output) = {input, request, scans};
 }
 

@@ -1,5 +1,8 @@
 #include "planner/custom_paths.h"
 
+#include <algorithm>
+#include <limits>
+
 #include "executor/aggregate_node.h"
 #include "executor/join_node.h"
 #include "executor/probe_node.h"
@@ -7,6 +10,7 @@
 #include "executor/scan_node.h"
 #include "executor/top_node.h"
 #include "planner/placement.h"
+#include "planner/scan_cost.h"
 #include "planner/unbuilt_plans.h"
 
 extern "C" {
@@ -39,6 +43,7 @@ Plan* plan_upper(PlannerInfo* /*root*/, RelOptInfo* /*output*/, CustomPath* path
     node->custom_exprs = upper->expressions;
     node->custom_private = path->custom_private;
     node->methods = upper->methods;
+    if (path->path.parallel_aware) share_inner_sides(node);
     note_planned_node(reinterpret_cast<uintptr_t>(upper->methods));
     return &node->scan.plan;
   });
@@ -84,6 +89,7 @@ CustomPath* make_upper_path(Path* child, const CustomScanMethods& methods, List*
   upper->expressions = expressions;
   if (&methods == &kJoinPlanMethods) {
     custom->flags = CUSTOMPATH_SUPPORT_PROJECTION;
+    custom->path.parallel_aware = child->parallel_workers > 0;
     upper->columns = child->pathtarget;
   }
   return custom;
@@ -109,6 +115,17 @@ Path* add_gather(PlannerInfo* root, RelOptInfo* output, Path* partial) {
   double rows = partial->rows * partial->parallel_workers;
   return &pg::call(create_gather_path, root, output, partial, partial->pathtarget, nullptr, &rows)
               ->path;
+}
+
+void add_parallel_plan(RelOptInfo* output, Path* path) {
+  Cost rival = std::numeric_limits<Cost>::infinity();
+  for (const Path* other : pg::elements<Path>(output->pathlist))
+    rival = std::min(rival, other->total_cost);
+  if (path->total_cost < rival) {
+    path->total_cost = std::min(path->total_cost, rival / kClearMargin);
+    path->startup_cost = std::min(path->startup_cost, path->total_cost);
+  }
+  pg::call(add_path, output, path);
 }
 
 void register_plan_nodes() {

@@ -20,6 +20,9 @@ Path* make_scan_path(PlannerInfo* root, RelOptInfo* table, const ScanPlan& plan,
 
 Path* add_gather(PlannerInfo* root, RelOptInfo* output, Path* partial);
 
+// As add_path, for the top of a parallel plan, once PostgreSQL has added its own paths.
+void add_parallel_plan(RelOptInfo* output, Path* path);
+
 void register_plan_nodes();
 
 }  // namespace offload

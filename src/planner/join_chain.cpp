@@ -168,14 +168,14 @@ const ScanPaths& probe_paths(PlannerInfo* root, RelOptInfo* table) {
   });
 }
 
-Path* filling_path(PlannerInfo* root, RelOptInfo* table) {
-  return paths_without_host_columns(root, table).serial;
+const ScanPaths& filling_paths(PlannerInfo* root, RelOptInfo* table) {
+  return paths_without_host_columns(root, table);
 }
 
 Path* make_join_path(const JoinChain& chain, Path* scan) {
   Path* path = &make_upper_path(make_hash_joins(chain, scan), kJoinPlanMethods)->path;
-  path->startup_cost = scan->startup_cost + chain.filling;
-  path->total_cost = scan->total_cost + chain.filling + chain.probing;
+  path->startup_cost = scan->startup_cost + chain.filling_with(scan->parallel_workers);
+  path->total_cost = scan->total_cost + chain.filling_with(scan->parallel_workers) + chain.probing;
   return path;
 }
 

@@ -18,9 +18,14 @@ struct JoinChain {
   uint32_t joins = 0;
   size_t nodes = 0;
   bool is_parallel_safe = true;
-  Cost filling = 0;  // each process fills the tables for itself
+  Cost filling = 0;
+  Cost shared_filling = 0;  // the part of that which a parallel plan divides
   Cost probing = 0;
-  Cost total = 0;  // with the scan
+  Cost total = 0;  // with the scan, in parallel if it can be
+
+  [[nodiscard]] Cost filling_with(int workers) const {
+    return filling - shared_filling * (1 - 1 / parallel_divisor(workers));
+  }
 };
 
 // Null if there is none.
@@ -34,7 +39,7 @@ const DeviceInfo* join_device(PlannerInfo* root);
 // The scans of a table that is to be probed with, or that is to fill a join's table. Their costs
 // leave out the joins. They throw Declined.
 const ScanPaths& probe_paths(PlannerInfo* root, RelOptInfo* table);
-Path* filling_path(PlannerInfo* root, RelOptInfo* table);
+const ScanPaths& filling_paths(PlannerInfo* root, RelOptInfo* table);
 
 // An OffloadJoin over one of the probe's scans. Its cost leaves out the rows that it returns.
 Path* make_join_path(const JoinChain& chain, Path* scan);

@@ -27,9 +27,15 @@ constexpr double kTableWordsPerRow = 2;  // besides its columns
 using Refusal = std::optional<Declined>;
 
 struct InnerPlan {
-  bool is_chosen = false;
   Path* path = nullptr;
   Cost cost = 0;
+  Cost shared = 0;  // the part that a parallel plan divides
+};
+
+struct InnerPlans {
+  bool are_made = false;
+  InnerPlan uploaded;
+  InnerPlan own;
 };
 
 struct ProbeStatus {
@@ -49,34 +55,65 @@ Refusal why_not_probe(PlannerInfo* root, RelOptInfo* table) {
   return status.refusal;
 }
 
-Path* path_that_fills(PlannerInfo* root, RelOptInfo* inner) {
+Cost divisible_cost(const ScanPaths& scans) {
+  if (scans.partial == nullptr) return 0;
+  return std::max(0.0, scans.serial->total_cost - scans.partial->total_cost) /
+         (1 - 1 / std::max(1.5, parallel_divisor(scans.partial->parallel_workers)));
+}
+
+InnerPlan plan_that_fills(PlannerInfo* root, RelOptInfo* inner) {
   const JoinChain* chain = chain_of(inner);
   RelOptInfo* table = chain != nullptr ? chain->probe : inner;
-  if (table->reloptkind != RELOPT_BASEREL || table->rtekind != RTE_RELATION) return nullptr;
+  if (table->reloptkind != RELOPT_BASEREL || table->rtekind != RTE_RELATION) return {};
   try {
-    Path* scan = filling_path(root, table);
-    return chain != nullptr && scan != nullptr ? make_join_path(*chain, scan) : scan;
+    const ScanPaths& scans = filling_paths(root, table);
+    if (scans.serial == nullptr) return {};
+    Path* path = chain != nullptr ? make_join_path(*chain, scans.serial) : scans.serial;
+    return {path, path->total_cost,
+            divisible_cost(scans) + (chain != nullptr ? chain->shared_filling : 0)};
   } catch (const Declined&) {
-    return nullptr;
+    return {};
   }
 }
 
-const InnerPlan& plan_inner_side(PlannerInfo* root, RelOptInfo* inner) {
-  InnerPlan& plan = Notes<InnerPlan>::of(inner);
-  if (std::exchange(plan.is_chosen, true)) return plan;
+const InnerPlans& plan_inner_side(PlannerInfo* root, RelOptInfo* inner) {
+  InnerPlans& plans = Notes<InnerPlans>::of(inner);
+  if (std::exchange(plans.are_made, true)) return plans;
   const pg::MemoryScope scope(GetMemoryChunkContext(inner));
   Path* stock = inner->cheapest_total_path;
-  if (stock->param_info != nullptr) return plan;
-  plan.path = &pg::call(create_material_path, inner, stock)->path;
-  plan.cost = plan.path->total_cost + setup_cost() +
-              inner->rows * cpu_tuple_cost *
-                  (kUploadRow + kUploadValue * list_length(inner->reltarget->exprs));
-  Path* own = path_that_fills(root, inner);
-  if (own != nullptr && (settings::device_is_forced() || own->total_cost < plan.cost)) {
-    plan.path = own;
-    plan.cost = own->total_cost;
-  }
-  return plan;
+  if (stock->param_info != nullptr) return plans;
+  Path* stored = &pg::call(create_material_path, inner, stock)->path;
+  plans.uploaded = {stored,
+                    stored->total_cost + setup_cost() +
+                        inner->rows * cpu_tuple_cost *
+                            (kUploadRow + kUploadValue * list_length(inner->reltarget->exprs))};
+  plans.own = plan_that_fills(root, inner);
+  return plans;
+}
+
+// In parallel, if it can be.
+Cost least_cost(PlannerInfo* root, const JoinChain& chain) {
+  const ScanPaths& scans = probe_paths(root, chain.probe);
+  const Path* scan =
+      scans.partial != nullptr && chain.is_parallel_safe ? scans.partial : scans.serial;
+  return scan->total_cost + chain.filling_with(scan->parallel_workers) + chain.probing;
+}
+
+JoinChain with_inner_side(JoinChain chain, const InnerPlan& inner) {
+  chain.inner_path = inner.path;
+  chain.is_parallel_safe = chain.is_parallel_safe && inner.path->parallel_safe;
+  chain.filling += inner.cost;
+  chain.shared_filling += inner.shared;
+  return chain;
+}
+
+JoinChain with_best_inner_side(PlannerInfo* root, const JoinChain& chain, const InnerPlans& plans) {
+  const JoinChain uploaded = with_inner_side(chain, plans.uploaded);
+  if (plans.own.path == nullptr) return uploaded;
+  const JoinChain own = with_inner_side(chain, plans.own);
+  return settings::device_is_forced() || least_cost(root, own) < least_cost(root, uploaded)
+             ? own
+             : uploaded;
 }
 
 bool computes_columns(const RelOptInfo* joined, const RelOptInfo* outer, const RelOptInfo* inner) {
@@ -105,8 +142,7 @@ Refusal why_not_join(PlannerInfo* root, RelOptInfo* joined, const RelOptInfo* ou
   return std::nullopt;
 }
 
-void add_costs(PlannerInfo* root, JoinChain& chain, const RelOptInfo* outer, const InnerPlan& inner,
-               size_t nodes) {
+void add_costs(PlannerInfo* root, JoinChain& chain, const RelOptInfo* outer, size_t nodes) {
   const RelOptInfo* table = chain.last.inner;
   const double bytes =
       table->rows * sizeof(int64_t) * (kTableWordsPerRow + list_length(table->reltarget->exprs));
@@ -116,9 +152,9 @@ void add_costs(PlannerInfo* root, JoinChain& chain, const RelOptInfo* outer, con
   DeviceWork probing{.operations = matches * nodes};
   probing.add_lookups(matches, bytes);
   const DeviceSpeeds& speeds = join_device(root)->speeds;
-  chain.filling += inner.cost + cost_of_nanoseconds(filling.nanoseconds(speeds));
+  chain.filling += cost_of_nanoseconds(filling.nanoseconds(speeds));
   chain.probing += cost_of_nanoseconds(probing.nanoseconds(speeds));
-  chain.total = probe_paths(root, chain.probe).serial->total_cost + chain.filling + chain.probing;
+  chain.total = least_cost(root, chain);
 }
 
 // Makes this join the relation's chain if it is cheaper than the one that it has.
@@ -133,8 +169,8 @@ Refusal extend_chain(PlannerInfo* root, RelOptInfo* outer, PlannedJoin join, boo
   if (best != nullptr && earlier != nullptr && earlier->total >= best->total) return std::nullopt;
   if (Refusal refusal = earlier == nullptr ? why_not_probe(root, outer) : std::nullopt)
     return refusal;
-  const InnerPlan& inner = plan_inner_side(root, join.inner);
-  if (inner.path == nullptr) return Declined{"lateral joins are not offloaded"};
+  const InnerPlans& inner = plan_inner_side(root, join.inner);
+  if (inner.uploaded.path == nullptr) return Declined{"lateral joins are not offloaded"};
   join.keys = find_keys(join.clauses, join.type, outer, join.inner, join.joined->relids);
   if (join.keys == NIL) return Declined{"the join has no equality that can be hashed"};
 
@@ -142,9 +178,8 @@ Refusal extend_chain(PlannerInfo* root, RelOptInfo* outer, PlannedJoin join, boo
   chain.earlier = earlier;
   chain.last = join;
   chain.columns = join.joined->reltarget;
-  chain.inner_path = inner.path;
-  chain.is_parallel_safe =
-      chain.is_parallel_safe && inner.path->parallel_safe && join.joined->consider_parallel;
+  chain.is_parallel_safe = chain.is_parallel_safe && join.joined->consider_parallel;
+  chain = with_best_inner_side(root, chain, inner);
   ++chain.joins;
   size_t nodes = 0;
   try {
@@ -154,7 +189,7 @@ Refusal extend_chain(PlannerInfo* root, RelOptInfo* outer, PlannedJoin join, boo
   }
   if (chain.nodes > kMaxScanOperations / 2)
     return Declined{"the joins' conditions are too large for one kernel"};
-  add_costs(root, chain, outer, inner, nodes);
+  add_costs(root, chain, outer, nodes);
   is_extended = best == nullptr || chain.total < best->total;
   if (is_extended) set_chain(chain);
   return std::nullopt;
@@ -166,14 +201,15 @@ void add_paths(PlannerInfo* root, const JoinChain& chain) {
   const Cost returning = cost_of_returning(chain, joined->rows);
   if (settings::device_is_forced()) joined->pathlist = joined->partial_pathlist = NIL;
   if (pg::may_be_added(joined, scans.serial->startup_cost + chain.filling,
-                       chain.total + returning)) {
+                       scans.serial->total_cost + chain.filling + chain.probing + returning)) {
     Path* path = make_join_path(chain, scans.serial);
     path->total_cost += returning;
     pg::call(add_path, joined, path);
   }
   if (scans.partial == nullptr || !chain.is_parallel_safe) return;
-  const Cost total = scans.partial->total_cost + chain.filling + chain.probing +
-                     returning / parallel_divisor(scans.partial->parallel_workers);
+  const int workers = scans.partial->parallel_workers;
+  const Cost total = scans.partial->total_cost + chain.filling_with(workers) + chain.probing +
+                     returning / parallel_divisor(workers);
   if (!pg::may_be_added_as_partial(joined, total)) return;
   Path* path = make_join_path(chain, scans.partial);
   path->total_cost = total;

@@ -34,6 +34,9 @@ constexpr double kUnknownTextWidth = 32;
 constexpr double kNeedlessCall = 30;
 
 constexpr double kTupleNanoseconds = 30;
+// The least that PostgreSQL's own functions take beyond the addition that it prices them as.
+constexpr double kHostTextByteNanoseconds = 2;
+constexpr double kHostMathsCallNanoseconds = 10;
 constexpr double kSinkLaunches = 3;
 // Tables of groups are sparse, and are cleared, merged and joined. So they also need more room.
 constexpr double kGroupPasses = 12;
@@ -117,6 +120,8 @@ ScanDemand::ScanDemand(PlannerInfo* root, RelOptInfo* table, const PlacedScan& s
     matches *= std::max(
         0.0, condition.clause->norm_selec < 0 ? 1 : std::min(1.0, condition.clause->norm_selec));
   }
+  unpriced_ = cost_of_nanoseconds(work_.text_bytes * kHostTextByteNanoseconds +
+                                  work_.maths_calls * kHostMathsCallNanoseconds);
   matches = on_host == NIL ? table->rows
                            : table->tuples * pg::call(clauselist_selectivity, root, on_device, 0,
                                                       JOIN_INNER, nullptr);
@@ -155,7 +160,10 @@ ScanDemand::ScanDemand(PlannerInfo* root, RelOptInfo* table, const PlacedScan& s
 // Pages that are resident nowhere go to the devices that have room, in proportion to their speeds.
 // What it costs to make them resident is spread over the queries that have lately wanted them.
 ScanCost::ScanCost(const ScanDemand& demand, std::span<const Participant> participants)
-    : table_(demand.table_) {
+    : table_(demand.table_),
+      reading_(demand.page_cost_ * table_->pages),
+      on_host_(demand.on_host_),
+      unpriced_(demand.unpriced_) {
   ResidentPages all;
   double speed = 0;
   for (const auto& [device, resident] : participants) {
@@ -222,8 +230,12 @@ Cost ScanCost::total() const {
 
 void ScanCost::apply_to(Path* path) const {
   const double divisor = parallel_divisor(path->parallel_workers);
-  const Cost run = serial_ + parallel_ / divisor +
-                   hidden_ * (1 / divisor - 1 / parallel_divisor(useful_workers()));
+  Cost run = serial_ + parallel_ / divisor +
+             hidden_ * (1 / divisor - 1 / parallel_divisor(useful_workers()));
+  // A scan that beats the sequential one must seem to, but need not seem to beat an index as well.
+  const Cost sequential = reading_ + on_host_ / divisor;
+  if (startup_ + run < sequential + unpriced_ / divisor)
+    run = std::clamp(sequential / kClearMargin - startup_, 0.0, run);
   // The first row comes after the first segment.
   const double first_share =
       std::min(1.0, static_cast<double>(kSegmentBlocks) / std::max(table_->pages, 1U));

@@ -49,6 +49,7 @@ class ScanDemand {
   double group_bytes_ = 0;
   Cost unranked_ = 0;
   Cost on_host_ = 0;          // of evaluating every row there
+  Cost unpriced_ = 0;         // what that takes beyond PostgreSQL's estimate
   double matched_share_ = 0;  // of the pages
 };
 
@@ -70,7 +71,16 @@ class ScanCost {
   Cost serial_;  // what workers do not divide: the device's part and, as in a sequential scan, I/O
   Cost parallel_;
   Cost hidden_;
+  // Of a sequential scan.
+  Cost reading_;
+  Cost on_host_;
+  Cost unpriced_;
 };
+
+// PostgreSQL takes costs within 1% as equal, and then prefers an early start or sorted rows. It
+// does not divide the cost of reading pages among workers, so with many that 1% can be half of the
+// time.
+inline constexpr double kClearMargin = 1.02;
 
 Cost cost_of_nanoseconds(double nanoseconds);
 // Of reading that many of a table's rows from the heap, after a kernel has found them.

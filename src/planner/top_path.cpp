@@ -164,10 +164,9 @@ void add_paths(PlannerInfo* root, RelOptInfo* input, RelOptInfo* output,
   // A parallel OffloadAgg is offloaded too, and may be faster.
   if (settings::device_is_forced() && (grouping == nullptr || grouping->scans.partial == nullptr))
     output->pathlist = output->partial_pathlist = NIL;
-  for (Path* below : {paths.serial, output->consider_parallel ? paths.partial : nullptr}) {
-    if (Path* path = below != nullptr ? finish(root, output, below, request) : nullptr)
-      pg::call(add_path, output, path);
-  }
+  if (Path* path = finish(root, output, paths.serial, request)) pg::call(add_path, output, path);
+  if (!output->consider_parallel || paths.partial == nullptr) return;
+  if (Path* path = finish(root, output, paths.partial, request)) add_parallel_plan(output, path);
 }
 
 }  // namespace

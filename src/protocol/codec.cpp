@@ -76,7 +76,7 @@ void serialize(auto& archive, OpenScan& m) {
 
 void serialize(auto& archive, AddTable& m) { archive(m.table); }
 void serialize(auto& archive, CreateJoinTable& m) {
-  archive(m.device, plain(m.shape), m.expected_rows, m.replaces);
+  archive(m.device, plain(m.shape), m.expected_rows, m.replaces, m.name);
 }
 void serialize(auto& archive, IndexJoinTable& m) { archive(m.id); }
 void serialize(auto& archive, JoinTableState& m) {

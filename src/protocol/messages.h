@@ -81,15 +81,17 @@ struct AddTable {
 };
 
 // Makes an empty table, which scans of any connection can fill and then probe. It lasts until this
-// connection drops it or closes.
+// connection drops it or closes. Those that give the same name get the same table, while one of
+// them has it.
 struct CreateJoinTable {
   std::string device;
   RowShape shape;
   uint64_t expected_rows = 0;
   JoinTableId replaces = 0;
+  uint64_t name = 0;
 };
 
-// Ends the filling.
+// Ends the filling, unless that is done.
 struct IndexJoinTable {
   JoinTableId id = 0;
 };

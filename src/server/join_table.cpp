@@ -48,7 +48,7 @@ void JoinTable::finish_job(Lane& /*lane*/, JobState& job) {
 IntegerRange JoinTable::survey_keys(Lane& lane, const Library& library) {
   const cl_uint count = list_.rows() - 1;
   const Grid grid = library.grid_for(count / 16);
-  std::vector<IntegerRange> ranges(grid.items());
+  std::vector<IntegerRange> ranges(grid.work_groups);
   const Scratch surveyed = pool_.take(std::span(ranges).size_bytes());
   lane.run(library.program, "survey_keys", grid, list_.buffer(), count, shape_.words,
            surveyed->buffer);
@@ -58,6 +58,7 @@ IntegerRange JoinTable::survey_keys(Lane& lane, const Library& library) {
 }
 
 JoinTableState JoinTable::index(Lane& lane, const Library& library) {
+  if (is_indexed()) return indexed_;
   start(lane);
   const cl_uint count = list_.rows() - 1;
   const IntegerRange keys = count == 0 ? IntegerRange{0, 0} : survey_keys(lane, library);
@@ -80,17 +81,22 @@ JoinTableState JoinTable::index(Lane& lane, const Library& library) {
   if (fans_out()) lane.write(index->buffer, 0, bytes_of(header_));
   lane.finish();
   index_ = index;
-  return {.is_dense = is_dense, .rows = count, .bytes = list_.bytes() + bytes};
+  return indexed_ = {.is_dense = is_dense, .rows = count, .bytes = list_.bytes() + bytes};
 }
 
 // At random, so that an id from before a restart names nobody else's table.
-JoinTableId JoinTableRegistry::add(const std::shared_ptr<JoinTable>& table) {
+std::pair<JoinTableId, std::shared_ptr<JoinTable>> JoinTableRegistry::add(
+    std::shared_ptr<JoinTable> table) {
   static thread_local std::mt19937_64 random(std::random_device{}());
   const JoinTableId id = random() | 1;
   const std::lock_guard lock(mutex_);
   std::erase_if(tables_, [](const auto& entry) { return entry.second.expired(); });
+  for (const auto& [other_id, entry] : tables_) {
+    const std::shared_ptr<JoinTable> other = table->name() != 0 ? entry.lock() : nullptr;
+    if (other && other->name() == table->name()) return {other_id, other};
+  }
   tables_[id] = table;
-  return id;
+  return {id, std::move(table)};
 }
 
 std::shared_ptr<JoinTable> JoinTableRegistry::find(JoinTableId id) {

@@ -18,6 +18,7 @@ class JoinTable final : public Sink {
   JoinTable(ScratchPool& pool, const CreateJoinTable& request)
       : pool_(pool),
         shape_(request.shape),
+        name_(request.name),
         expected_rows_(request.expected_rows),
         list_(pool, shape_.words, pool.largest()) {}
 
@@ -29,6 +30,7 @@ class JoinTable final : public Sink {
   JoinTableState index(Lane& lane, const Library& library);
 
   [[nodiscard]] RowShape shape() const { return shape_; }
+  [[nodiscard]] uint64_t name() const { return name_; }
   [[nodiscard]] bool is_indexed() const { return index_ != nullptr; }
   [[nodiscard]] bool fans_out() const { return header_.fans_out != 0; }
   [[nodiscard]] std::array<cl::Buffer, 3> buffers() const {
@@ -44,17 +46,20 @@ class JoinTable final : public Sink {
 
   ScratchPool& pool_;
   RowShape shape_;
+  uint64_t name_;
   uint64_t expected_rows_;
   RowList list_;
   uint64_t reported_rows_ = 1;
   JoinHeader header_{};
   Scratch index_;
+  JoinTableState indexed_;
 };
 
 // Finds a device's join tables, which their connections own.
 class JoinTableRegistry {
  public:
-  JoinTableId add(const std::shared_ptr<JoinTable>& table);
+  // Returns the table of that name instead, if there is one.
+  std::pair<JoinTableId, std::shared_ptr<JoinTable>> add(std::shared_ptr<JoinTable> table);
   // Throws DeviceError.
   std::shared_ptr<JoinTable> find(JoinTableId id);
 

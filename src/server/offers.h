@@ -20,8 +20,8 @@ struct Pins {
   std::vector<HeldStretch> stretches;
 };
 
-// Matches the table's pieces with the backend's view of its map, and adds to `pins` what is offered.
-// Residency's lock must be held.
+// Matches the table's pieces with the backend's view of its map, and adds to `pins` what is
+// offered. Residency's lock must be held.
 Offers make_offers(const TableUse& use, const FindResident& request, Pins& pins);
 
 }  // namespace offload

@@ -209,7 +209,8 @@ void Scan::add_resident(Work& work, const StretchUse& use) const {
     for (uint32_t piece = segment.first_piece; piece < segment.end_piece; ++piece) {
       work.layouts.push_back(&shelf.layout(piece));
       for (const auto& [begin, end] : shelf.live_rows(piece)) work.add_tasks(begin, end);
-      for (const auto& chunks : stretch.view.columns) work.addresses.push_back(chunks[piece].address);
+      for (const auto& chunks : stretch.view.columns)
+        work.addresses.push_back(chunks[piece].address);
     }
   }
 }

@@ -120,9 +120,9 @@ Session::Answer Session::handle(const AddTable& request) {
 Session::Answer Session::handle(const CreateJoinTable& request) {
   require(request.shape.words > 0, "A join's rows have no key.");
   Device& device = devices_.find(request.device);
+  const auto [id, table] =
+      device.join_tables().add(std::make_shared<JoinTable>(device.scratch(), request));
   join_tables_.erase(request.replaces);
-  const auto table = std::make_shared<JoinTable>(device.scratch(), request);
-  const JoinTableId id = device.join_tables().add(table);
   join_tables_[id] = {&device, table};
   return {JoinTableState{id}};
 }
@@ -132,7 +132,6 @@ Session::Answer Session::handle(const IndexJoinTable& request) {
   const Library& library = device->programs().library();
   const Device::LaneLease lane = device->lease_lane();
   const std::lock_guard lock(table->mutex);
-  require(!table->is_indexed(), "The join's table is complete.");
   try {
     return {table->index(*lane, library)};
   } catch (const TooLarge&) {

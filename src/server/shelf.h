@@ -8,8 +8,8 @@
 
 namespace offload {
 
-// What a scan needs of some neighbouring segments' pieces, in flat arrays. Following the pieces' own
-// pointers takes longer than a GPU takes to scan them. It never changes, and pins its pieces.
+// What a scan needs of some neighbouring segments' pieces, in flat arrays. Following the pieces'
+// own pointers takes longer than a GPU takes to scan them. It never changes, and pins its pieces.
 class Shelf {
  public:
   static constexpr uint32_t kSegments = 32;

@@ -6,7 +6,9 @@ SET max_parallel_workers_per_gather = 2;
 SET parallel_setup_cost = 0;
 SET parallel_tuple_cost = 0;
 SET seq_page_cost = 0;
-\set few '''SELECT id FROM t WHERE id % 4000 = 0'''
+-- Makes workers pay wherever they are offered, however slow the device was measured to be.
+CREATE FUNCTION dear(n int) RETURNS int LANGUAGE plpgsql PARALLEL SAFE COST 100000 AS $$ BEGIN RETURN n; END $$;
+\set few '''SELECT dear(id) FROM t WHERE id % 4000 = 0'''
 
 SELECT is(checked_scan(:few), '4000 streamed, 2 workers', 'workers fill the cache');
 SELECT is(checked_scan(:few), '4000 resident', 'a resident table needs none');
@@ -32,7 +34,7 @@ $$;
 
 SELECT offload.evict('t') \gset
 SET pg_offload.enabled = on;
-PREPARE few AS SELECT id FROM t WHERE id % 4000 = 0;
+PREPARE few AS SELECT dear(id) FROM t WHERE id % 4000 = 0;
 SELECT run_prepared() AS cold \gset
 SELECT run_prepared() AS warm \gset
 SELECT offload.evict('t') \gset
@@ -45,7 +47,7 @@ SELECT matches(:'evicted'::text, '^3 rows from .*: 4000 streamed$', 'it is right
 SELECT is(:'warm_again', :'warm'::text, 'and fills the cache again');
 
 -- A serial plan that turns slow is made again, and gets workers for what stays unvacuumed.
-CREATE FUNCTION slowly(n int) RETURNS int LANGUAGE plpgsql PARALLEL SAFE
+CREATE FUNCTION slowly(n int) RETURNS int LANGUAGE plpgsql PARALLEL SAFE COST 100000
 AS $$ BEGIN PERFORM pg_sleep(0.01); RETURN n; END $$;
 DEALLOCATE few;
 SET pg_offload.enabled = on;

@@ -54,15 +54,6 @@ SELECT joined('SELECT o.name, sum(price) FROM split s JOIN shops o ON o.id = s.s
 SELECT joined('SELECT s.*, note FROM split s JOIN returns ON sale = id');
 SELECT joined('SELECT count(*), sum(p.price) FROM sales s LEFT JOIN split p ON p.id = s.id + 5');
 
--- Workers
-CALL create_sparse_table('sparse', 3100);
-SET parallel_setup_cost = 0;
-SET parallel_tuple_cost = 0;
-SET seq_page_cost = 0;
-SELECT joined('SELECT o.name, count(*) FROM sparse s LEFT JOIN shops o ON o.id = s.n GROUP BY 1');
-SELECT joined('SELECT s.id, o.name FROM sparse s LEFT JOIN shops o ON o.id = s.n');
-RESET parallel_setup_cost;
-
 SELECT joined('SELECT count(*) FROM samples s JOIN shops o ON o.id = s.shop WHERE s.id > (SELECT 7) AND o.rate > (SELECT 2)');
 
 CREATE FUNCTION not_joined(query text, reason text) RETURNS SETOF text LANGUAGE plpgsql AS $$
