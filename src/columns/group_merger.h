@@ -18,6 +18,7 @@ class GroupMerger {
 
   // Whether to take the groups out: they fill the memory given, or their sums could soon overflow.
   [[nodiscard]] bool is_full(size_t max_bytes) const;
+  [[nodiscard]] std::span<const uint64_t> groups() const { return groups_; }
   std::vector<uint64_t> take();
 
  private:

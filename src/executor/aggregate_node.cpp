@@ -10,10 +10,12 @@ extern "C" {
 
 namespace offload {
 
-List* aggregate_private_data(const std::vector<GroupOutput>& outputs, double groups) {
+List* aggregate_private_data(const std::vector<GroupOutput>& outputs, int pool_words,
+                             double groups) {
   List* numbers = NIL;
   for (const GroupOutput& output : outputs)
     numbers = pg::call(lappend_int, numbers, output.text_words);
+  numbers = pg::call(lappend_int, numbers, pool_words);
   return pg::call(lappend_int, numbers, static_cast<int>(std::min<double>(groups, INT_MAX)));
 }
 
@@ -39,6 +41,16 @@ void AggregateNode::lower(Lowering& lowering, const Route& route) {
   } else if (shape != writer_->shape()) {
     throw Declined{"the table's partitions have different kinds of groups"};
   }
+  if (has_started_) enter_pool();
+}
+
+size_t AggregateNode::pool_words() const {
+  return list_nth_int(plan()->custom_private, list_length(plan()->custom_private) - 2);
+}
+
+// Only a process that has lowered the grouping can read the others' groups.
+void AggregateNode::enter_pool() {
+  if (pool_ != nullptr && writer_ && !is_in_pool_) is_in_pool_ = pool_->enter(writer_->shape());
 }
 
 void AggregateNode::describe(OpenScan& request) const {
@@ -47,10 +59,14 @@ void AggregateNode::describe(OpenScan& request) const {
 
 // By the time that the host's groups have ended, the scans have passed on all of the device's.
 TupleTableSlot* AggregateNode::next_row() {
-  if (!std::exchange(has_started_, true)) sweep_partitions(outerPlanState(child_));
+  if (!std::exchange(has_started_, true)) {
+    enter_pool();
+    sweep_partitions(outerPlanState(child_));
+  }
   if (!host_is_done_) {
     if (TupleTableSlot* row = pull(child_)) return row;
     host_is_done_ = true;
+    if (std::exchange(is_in_pool_, false)) writer_.value().settle_with(*pool_);
     if (writer_) writer_->flush();
   }
   pg::call(tuplestore_gettupleslot, store_.rows, true, false, stored_row_);
@@ -61,7 +77,7 @@ void AggregateNode::rescan() {
   pg::call(ExecClearTuple, stored_row_);
   pg::call(tuplestore_clear, store_.rows);
   if (writer_) writer_->discard();
-  has_started_ = host_is_done_ = false;
+  has_started_ = host_is_done_ = is_in_pool_ = false;
   // A hash table that never spilled would be read again without running the scans.
   castNode(AggState, child_)->hash_ever_spilled = true;
   UpperNode::rescan();

@@ -16,8 +16,9 @@ inline constexpr const char* kAggregateNodeName = "OffloadAgg";
 
 extern const CustomScanMethods kAggregatePlanMethods;
 
-// The node's private data.
-List* aggregate_private_data(const std::vector<GroupOutput>& outputs, double groups);
+// The node's private data. A node that is aware of parallelism has a GroupPool of `pool_words`.
+List* aggregate_private_data(const std::vector<GroupOutput>& outputs, int pool_words,
+                             double groups);
 
 class AggregateNode final : public UpperNode, Consumer {
  public:
@@ -28,6 +29,10 @@ class AggregateNode final : public UpperNode, Consumer {
   void end() override;
   void explain(List* ancestors, ExplainState* output) override;
 
+  [[nodiscard]] size_t shared_bytes() const override { return GroupPool::bytes_for(pool_words()); }
+  void prepare_shared(void* memory) override { new (memory) GroupPool(pool_words()); }
+  void use_shared(void* memory) override { pool_ = static_cast<GroupPool*>(memory); }
+
   // The latest lowering's keys and partial aggregates, by column.
   [[nodiscard]] const std::vector<GroupOutput>& outputs() const { return outputs_; }
 
@@ -36,12 +41,16 @@ class AggregateNode final : public UpperNode, Consumer {
   void lower(Lowering& lowering, const Route& route) override;
   void describe(OpenScan& request) const override;
   void receive(const JobResult& result) override { writer_.value().add(result.words); }
+  [[nodiscard]] size_t pool_words() const;
+  void enter_pool();
 
   GroupStore store_;
   TupleTableSlot* stored_row_;
   std::vector<GroupOutput> outputs_;
   std::vector<OutputReader> readers_;
   std::optional<GroupWriter> writer_;
+  GroupPool* pool_ = nullptr;
+  bool is_in_pool_ = false;
   bool has_started_ = false;
   bool host_is_done_ = false;
 };

@@ -25,6 +25,15 @@ void GroupWriter::add(std::span<const uint64_t> groups) {
   }
 }
 
+void GroupWriter::settle_with(GroupPool& pool) {
+  for (;;) {
+    const GroupPool::Exchange exchange = pool.exchange(merger_.groups());
+    if (exchange.has_given) discard();
+    if (exchange.taken.empty()) return;
+    add(exchange.taken);
+  }
+}
+
 void GroupWriter::flush() {
   const std::vector<uint64_t> groups = merger_.take();
   std::vector<Datum> values(readers_.size());

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "columns/group_merger.h"
+#include "executor/group_pool.h"
 #include "lowering/grouping.h"
 
 extern "C" {
@@ -25,6 +26,8 @@ class GroupWriter {
   GroupWriter(GroupShape shape, const std::vector<OutputReader>& readers, const GroupStore& store);
 
   void add(std::span<const uint64_t> groups);
+  // Leaves the pool, with the groups of others or without its own.
+  void settle_with(GroupPool& pool);
   void flush();
   [[nodiscard]] GroupShape shape() const { return shape_; }
   void discard() { merger_.take(); }

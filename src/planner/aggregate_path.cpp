@@ -24,6 +24,16 @@ namespace {
 // Turning a group's words into a key or a partial state, in units of cpu_tuple_cost.
 constexpr double kOutputValue = 3;
 constexpr double kMaxInitialGroups = 16384;
+constexpr double kLeastPooledGroups = 1024;
+constexpr size_t kMostPoolBytes = 16 << 20;
+
+// With room for an estimate that is too low. 0 if a pool would save little, or be too large.
+int pool_words_for(double groups, size_t words_each) {
+  const double most = std::min(kMostPoolBytes, get_hash_memory_limit()) / double{sizeof(uint64_t)};
+  const double words = groups * words_each;
+  return groups < kLeastPooledGroups || words > most ? 0
+                                                     : static_cast<int>(std::min(2 * words, most));
+}
 
 Path* add_step(PlannerInfo* root, RelOptInfo* output, Path* input, const GroupRequest& request,
                bool is_final) {
@@ -47,16 +57,20 @@ Path* add_step(PlannerInfo* root, RelOptInfo* output, Path* input, const GroupRe
 
 void add_paths(PlannerInfo* root, RelOptInfo* input, RelOptInfo* output,
                const GroupRequest& request) {
-  const ScanPaths scans = make_sink_paths(root, input, grouping_pipeline(request));
+  size_t words_each = 0;
+  const auto note_shape = [&](Lowering& lowering, const std::vector<GroupOutput>& /*outputs*/) {
+    words_each = lowering.scan().pipeline.shape().groups.words;
+  };
+  const ScanPaths scans = make_sink_paths(root, input, grouping_pipeline(request, note_shape));
   if (scans.serial == nullptr) return;
   pg::call(set_pathtarget_cost_width, root, request.partial_target);
   if (settings::device_is_forced()) output->pathlist = output->partial_pathlist = NIL;
-  const auto over = [&](Path* scan) {
-    return make_aggregate_path(root, output, scan, request, request.grouping.groups);
-  };
-  pg::call(add_path, output, over(scans.serial));
-  if (output->consider_parallel && scans.partial != nullptr)
-    add_parallel_plan(output, over(scans.partial));
+  const double groups = request.grouping.groups;
+  pg::call(add_path, output, make_aggregate_path(root, output, scans.serial, request, groups));
+  if (output->consider_parallel && scans.partial != nullptr) {
+    add_parallel_plan(output, make_aggregate_path(root, output, scans.partial, request, groups,
+                                                  pool_words_for(groups, words_each)));
+  }
   Notes<OffloadedGrouping>::of(output) = {input, request, scans};
 }
 
@@ -88,12 +102,15 @@ Cost cost_of_groups(const GroupRequest& request, double groups) {
 }
 
 Path* make_aggregate_path(PlannerInfo* root, RelOptInfo* output, Path* scan,
-                          const GroupRequest& request, double groups) {
+                          const GroupRequest& request, double groups, int pool_words) {
   Path* partials =
-      &make_upper_path(add_step(root, output, scan, request, false), kAggregatePlanMethods,
-                       aggregate_private_data(request.grouping.outputs, request.grouping.groups))
+      &make_upper_path(
+           add_step(root, output, scan, request, false), kAggregatePlanMethods,
+           aggregate_private_data(request.grouping.outputs, pool_words, request.grouping.groups))
            ->path;
-  partials->rows = groups;
+  partials->parallel_aware = pool_words > 0;
+  partials->rows =
+      pool_words > 0 ? pg::call(clamp_row_est, groups / scan->parallel_workers) : groups;
   partials->total_cost += cost_of_groups(request, groups);
   partials->startup_cost = partials->total_cost;
   if (scan->parallel_workers > 0) partials = add_gather(root, output, partials);

@@ -29,6 +29,6 @@ Cost cost_of_groups(const GroupRequest& request, double groups);
 
 // From the scan to the final groups, of which the device returns that many.
 Path* make_aggregate_path(PlannerInfo* root, RelOptInfo* output, Path* scan,
-                          const GroupRequest& request, double groups);
+                          const GroupRequest& request, double groups, int pool_words = 0);
 
 }  // namespace offload

@@ -43,7 +43,7 @@ Plan* plan_upper(PlannerInfo* /*root*/, RelOptInfo* /*output*/, CustomPath* path
     node->custom_exprs = upper->expressions;
     node->custom_private = path->custom_private;
     node->methods = upper->methods;
-    if (path->path.parallel_aware) share_inner_sides(node);
+    if (path->path.parallel_aware && upper->methods == &kJoinPlanMethods) share_inner_sides(node);
     note_planned_node(reinterpret_cast<uintptr_t>(upper->methods));
     return &node->scan.plan;
   });

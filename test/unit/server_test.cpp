@@ -75,6 +75,21 @@ TEST(Turnstile, AScanThatHasHadLessGoesFirst) {
   EXPECT_EQ(order, "sL");
 }
 
+TEST(Turnstile, ASmallLaunchPassesAFullDevice) {
+  Turnstile turnstile;
+  const std::array full{turnstile.enter(0), turnstile.enter(0)};
+  EXPECT_TRUE(turnstile.enter_beside());
+}
+
+TEST(Turnstile, ASmallLaunchWaitsForOneThatRunsAlone) {
+  Turnstile turnstile;
+  Turnstile::Turn alone = turnstile.enter_alone();
+  auto passage = std::async(std::launch::async, [&] { turnstile.enter_beside(); });
+  EXPECT_EQ(passage.wait_for(std::chrono::milliseconds(20)), std::future_status::timeout);
+  alone.reset();
+  passage.get();
+}
+
 TEST(Library, AProgramGetsOnlyWhatItNames) {
   const std::string needed = library_for("int4_add");
   EXPECT_NE(needed.find("long to_int4("), std::string::npos);
