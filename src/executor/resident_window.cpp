@@ -37,7 +37,9 @@ const Stretch* ResidentWindow::stretch(SegmentNumber segment) const {
 }
 
 std::span<const Offer> ResidentWindow::offers(SegmentNumber segment) const {
-  return std::ranges::equal_range(found_.offers, segment * kSegmentBlocks, {}, &Offer::first_block);
+  const BlockNumber first = segment * kSegmentBlocks;
+  return {std::ranges::lower_bound(found_.offers, first, {}, &Offer::first_block),
+          std::ranges::upper_bound(found_.offers, first, {}, &Offer::first_block)};
 }
 
 uint64_t count_current_pages(Connection& connection, const std::string& device,
