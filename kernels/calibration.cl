@@ -12,7 +12,7 @@
     return total;                                                                            \
   }                                                                                          \
   kernel void name(global ulong* data, const ulong mask, const ulong count) {                \
-    const ulong share = count / get_num_groups(0), first = share * get_group_id(0);          \
+    const ulong share = count / WORK_GROUPS, first = share * WORK_GROUP;                     \
     if (name##_run(data, mask, first + get_local_id(0), first + share, get_local_size(0)) == \
         12345)                                                                               \
       data[0] = 0;                                                                           \

@@ -2,10 +2,10 @@
 // kernels of the library_ files once.
 
 // A work-group takes a run of the numbers below `count`, and its work-items stride through that.
-#define FOR_OWN_SHARE(index, count)                                         \
-  for (ulong share = ((count) + get_num_groups(0) - 1) / get_num_groups(0), \
-             end = min((ulong)(count), share * (get_group_id(0) + 1)),      \
-             index = share * get_group_id(0) + get_local_id(0);             \
+#define FOR_OWN_SHARE(index, count)                               \
+  for (ulong share = ((count) + WORK_GROUPS - 1) / WORK_GROUPS,   \
+             end = min((ulong)(count), share * (WORK_GROUP + 1)), \
+             index = share * WORK_GROUP + get_local_id(0);        \
        index < end; index += get_local_size(0))
 
 // Adds a group, whose words are `step` apart, to a shared table. Returns false if it has no room.
@@ -132,7 +132,7 @@ kernel void sample_groups(global output_header* output, global const ulong* list
                                 measure_group(group, group[ends.x], measures[1]).y);
     if (pair_is_before(upper, best)) best = upper;
   }
-  samples[get_global_id(0)] = best;
+  samples[WORK_ITEM] = best;
   if (rows != 0) atom_add(output->joined, rows);
 }
 

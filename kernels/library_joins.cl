@@ -14,7 +14,7 @@ kernel void survey_keys(global const ulong* rows, const uint count, const uint w
   if (get_local_id(0) != 0) return;
   for (uint item = 1; item < get_local_size(0); ++item)
     range = (long2)(min(range.x, of_items[item].x), max(range.y, of_items[item].y));
-  ranges[get_group_id(0)] = range;
+  ranges[WORK_GROUP] = range;
 }
 
 // The index starts as zeros after its header. Flags a key that has several rows.

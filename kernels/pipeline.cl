@@ -12,6 +12,11 @@
 
 #define INLINE static inline __attribute__((always_inline))
 
+// A work-group's items lie along the first axis, and the work-groups perhaps along another.
+#define WORK_GROUP get_group_id(WORK_GROUP_AXIS)
+#define WORK_GROUPS get_num_groups(WORK_GROUP_AXIS)
+#define WORK_ITEM (WORK_GROUP * get_local_size(0) + get_local_id(0))
+
 #define FOR_EACH_WORD(word, begin, end) \
   _Pragma("unroll") for (uint word = (begin); word < (end); ++word)
 

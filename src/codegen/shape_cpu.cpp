@@ -163,8 +163,7 @@ void write_cpu_kernel(const KernelPlan& plan, SourceWriter& out) {
   out.close();
   out.blank();
   out.open("kernel void pipeline(PIPELINE_PARAMETERS{})", tables);
-  out.line("run_group(get_group_id(0), PIPELINE_ARGUMENTS{});",
-           for_each_join(plan, "JOIN_ARGUMENTS"));
+  out.line("run_group(WORK_GROUP, PIPELINE_ARGUMENTS{});", for_each_join(plan, "JOIN_ARGUMENTS"));
   out.close();
 }
 

@@ -87,7 +87,7 @@ void write_gpu_kernel(const KernelPlan& plan, SourceWriter& out) {
   const size_t counts = 2 * pipeline.joins.size();
   out.open("kernel void pipeline(PIPELINE_PARAMETERS{})", for_each_join(plan, "JOIN_PARAMETERS"));
   open_tables(plan, out);
-  open_task(plan, "get_group_id(0)", KernelShape::Gpu, out);
+  open_task(plan, "WORK_GROUP", KernelShape::Gpu, out);
   out.line("local match_bits matches;");
   out.line("clear_matches(&matches);");
   if (pipeline.sink) {
@@ -96,7 +96,7 @@ void write_gpu_kernel(const KernelPlan& plan, SourceWriter& out) {
     out.line("const local_table nearby = open_local_table(nearby_words, {}, shape, slots);",
              entries);
     out.line(
-        "const group_table overall = open_replica(target, slots, replicas, get_global_id(0) % "
+        "const group_table overall = open_replica(target, slots, replicas, WORK_ITEM % "
         "replicas, shape.words, true);");
   }
   if (pipeline.has_sink())

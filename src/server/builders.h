@@ -9,7 +9,6 @@ namespace offload {
 
 // The name that tells pg_offload_server to be one.
 inline constexpr const char* kBuilderName = "pg_offload_build";
-inline constexpr const char* kPoclPlatform = "Portable Computing Language";
 
 // These throw DeviceError.
 cl::Program compile_here(const cl::Context& context, const cl::Device& device,

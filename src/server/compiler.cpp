@@ -42,7 +42,8 @@ cl::Program Compiler::build(const std::string& source, const std::string& names,
   const std::string whole =
       shared_constants() + library_for(names + ' ' + source) + "#line 1 \"generated\"\n" + source;
   const std::string all_options =
-      format_text("-cl-std=CL1.2 -w {}{}", options, detects_races() ? " -DONLY_ATOMIC_ACCESS" : "");
+      format_text("-cl-std=CL1.2 -w -DWORK_GROUP_AXIS={} {}{}", work_group_axis(device_), options,
+                  detects_races() ? " -DONLY_ATOMIC_ACCESS" : "");
   const std::string key = all_options + '\n' + whole;
   if (const std::optional<std::string> binary = detects_races() ? std::nullopt : recall(key)) {
     try {

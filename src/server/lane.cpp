@@ -33,7 +33,8 @@ uint64_t total_duration(std::vector<cl::Event>& events) {
 Lane::Lane(const cl::Context& context, const cl::Device& device)
     : context_(context),
       queue_(context, device, CL_QUEUE_PROFILING_ENABLE),
-      reads_host_memory_(device.getInfo<CL_DEVICE_TYPE>() == CL_DEVICE_TYPE_CPU) {}
+      reads_host_memory_(device.getInfo<CL_DEVICE_TYPE>() == CL_DEVICE_TYPE_CPU),
+      work_group_axis_(work_group_axis(device)) {}
 
 void Lane::stream(std::span<std::byte> host) {
   if (!host.empty()) streamed_ = expose(host, stream_);
@@ -67,7 +68,10 @@ const cl::Buffer& Lane::start_output(const OutputHeader& header, size_t entries)
 }
 
 void Lane::run(cl::Kernel& kernel, Grid grid) {
-  queue_.enqueueNDRangeKernel(kernel, cl::NullRange, grid.items(), grid.group_size, nullptr,
+  const cl::NDRange group(grid.group_size, 1, 1);
+  cl::NDRange items = group;
+  items.get()[work_group_axis_] *= grid.work_groups;
+  queue_.enqueueNDRangeKernel(kernel, cl::NullRange, items, group, nullptr,
                               &executions_.emplace_back());
 }
 

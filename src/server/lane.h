@@ -81,6 +81,7 @@ class Lane {
   cl::Context context_;
   cl::CommandQueue queue_;
   bool reads_host_memory_;
+  int work_group_axis_;
   OwnBuffer control_;
   OwnBuffer stream_;
   OwnBuffer output_;

@@ -9,6 +9,18 @@
 
 namespace offload {
 
+inline constexpr const char* kPoclPlatform = "Portable Computing Language";
+
+// The axis along which a launch's work-groups lie. Up to version 5, PoCL's CPU driver loads a
+// kernel again for a launch that is wider than all before it, then miscounts who uses which copy,
+// and aborts. Its measure of width leaves out the last axis. On a GPU that axis is short.
+inline int work_group_axis(const cl::Device& device) {
+  const cl::Platform platform(device.getInfo<CL_DEVICE_PLATFORM>());
+  const bool is_pocl_cpu = platform.getInfo<CL_PLATFORM_NAME>() == kPoclPlatform &&
+                           device.getInfo<CL_DEVICE_TYPE>() != CL_DEVICE_TYPE_GPU;
+  return is_pocl_cpu ? 2 : 0;
+}
+
 inline std::string describe(const cl::Error& error) {
   return std::string(error.what()) + " returned " + std::to_string(error.err());
 }

@@ -5,6 +5,7 @@
 #include <CL/cl.h>
 #include <dlfcn.h>
 #include <poll.h>
+#include <sched.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -25,6 +26,7 @@ namespace {
 
 constexpr cl_ulong kSmallGpuBytes = cl_ulong{2} << 30;
 constexpr cl_ulong kSmallGpuAllocation = cl_ulong{512} << 20;
+constexpr int kManyCores = 16;
 
 std::string path_of(const std::string& fault) {
   return std::getenv("OFFLOAD_FAULTS") + ("/" + fault);
@@ -124,6 +126,14 @@ cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void*
         reinterpret_cast<void*>(size));
   }
   return buffer;
+}
+
+int sched_getaffinity(pid_t process, size_t size, cpu_set_t* cores) noexcept {
+  const int status = REAL(sched_getaffinity)(process, size, cores);
+  if (is_set("many_cores")) {
+    for (int core = 0; core < kManyCores; ++core) CPU_SET_S(core, size, cores);
+  }
+  return status;
 }
 
 // Changes a job, or the answer to one.

@@ -31,7 +31,7 @@ QUERIES = {
     ),
 }
 # Not faults: they end a hang, or make the device pass for another.
-CONTROLS = {"release", "small_gpu", "no_cl_khr_fp64", "no_cl_khr_int64_base_atomics"}
+CONTROLS = {"release", "small_gpu", "many_cores", "no_cl_khr_fp64", "no_cl_khr_int64_base_atomics"}
 # Makes `auto` offload small tables.
 EAGER_AUTO: Settings = {"pg_offload.device": "auto", "cpu_operator_cost": 10}
 
