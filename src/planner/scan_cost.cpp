@@ -182,15 +182,16 @@ ScanCost::ScanCost(const ScanDemand& demand, std::span<const Participant> partic
   const double charged = std::max(0.0, elsewhere - all.keepable * (1 - 1 / sharing));
 
   double nanoseconds = 0;
+  double round_trips = 0;  // which the workers wait for side by side
   bool holds_groups = true;
   for (const auto& [device, resident] : participants) {
     holds_groups = holds_groups && kGroupRoom * demand.group_bytes_ <= device->scratch_bytes;
     const double whole = demand.work_.nanoseconds(device->speeds);
     const double launches = demand.work_.launches * device->speeds.launch;
     const double own_share = 1 / whole / speed;
-    const double streaming = charged * own_share *
-                             (demand.streamed_bytes_ * device->speeds.link_byte +
-                              segment_count(table_->pages) * launches);
+    const double streaming =
+        charged * own_share * demand.streamed_bytes_ * device->speeds.link_byte;
+    round_trips += charged * own_share * segment_count(table_->pages) * launches;
     nanoseconds = std::max(
         nanoseconds, (device->queue_ns + launches) * demand.setup_share_ + streaming +
                          (resident.usable / std::max(1.0, all.usable) + elsewhere * own_share) *
@@ -206,6 +207,7 @@ ScanCost::ScanCost(const ScanDemand& demand, std::span<const Participant> partic
             cost_of_nanoseconds(nanoseconds) +
             (holds_groups ? 0 : demand.unranked_ * demand.setup_share_);
   parallel_ = table_->tuples * charged * demand.per_streamed_row_ +
+              cost_of_nanoseconds(round_trips) +
               pages * all.to_check * cpu_tuple_cost * kCheckPage + demand.of_matches_;
   // Sharing decides whether to offload. The run that fills the cache still wants its workers.
   hidden_ = table_->tuples * (elsewhere - charged) * demand.per_streamed_row_;
