@@ -102,7 +102,7 @@ class JoinNode final : public UpperNode, Consumer {
 
   void use_shared(void* memory) override {
     for (size_t side = 0; side < sides_.size(); ++side)
-      sides_[side].share(static_cast<SharedFill*>(memory) + side);
+      sides_[side].share(memory != nullptr ? static_cast<SharedFill*>(memory) + side : nullptr);
   }
 
  private:

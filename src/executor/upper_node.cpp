@@ -112,6 +112,8 @@ Node* UpperNode::create(const char* name, Maker make) {
         .ReInitializeDSMCustomScan = prepare_node_shared,
         .InitializeWorkerCustomScan = [](CustomScanState* state, shm_toc*,
                                          void* memory) { upper(state).node->use_shared(memory); },
+        .ShutdownCustomScan =
+            [](CustomScanState* state) { upper(state).node->use_shared(nullptr); },
         .ExplainCustomScan =
             [](CustomScanState* state, List* ancestors, ExplainState* output) {
               pg::enter([&] { upper(state).node->explain(ancestors, output); });

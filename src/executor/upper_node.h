@@ -27,7 +27,8 @@ class UpperNode {
   virtual void end();
   virtual void explain(List* /*ancestors*/, ExplainState* /*output*/) {}
 
-  // For a node that is aware of parallelism. The leader prepares the memory for each run.
+  // For a node that is aware of parallelism. The leader prepares the memory for each run. It is
+  // gone, and null, by the time that EXPLAIN describes the run.
   [[nodiscard]] virtual size_t shared_bytes() const { return 0; }
   virtual void prepare_shared(void* /*memory*/) {}
   virtual void use_shared(void* /*memory*/) {}

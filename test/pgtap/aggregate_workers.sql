@@ -35,6 +35,9 @@ SELECT is((SELECT (node->>'Actual Rows')::numeric FROM plan_nodes(:many, 'ANALYZ
 SELECT pooled('SELECT (id % 1500)::text, count(DISTINCT n) FROM facts WHERE lingering(id) > 0 GROUP BY 1');
 SELECT pooled('SELECT id % 1500, sum(n) FROM split WHERE lingering(id) > 0 GROUP BY 1');
 SELECT pooled('SELECT id % 1500, sum(lingering(id)) FROM facts WHERE id % 500 > 0 OR id * 1e37 * id > 0 GROUP BY 1', 20);
+-- EXPLAIN lowers a partition that the leader never read, after the shared memory has gone.
+SELECT pooled('SELECT id % 1500, sum(n) FROM split WHERE id < (SELECT 4000) GROUP BY 1');
+SELECT pooled('SELECT id % 1500, sum(n) FROM split WHERE id >= (SELECT 4000) GROUP BY 1');
 
 -- The workers start again for each outer row, and without the leader.
 SET enable_material = off;
