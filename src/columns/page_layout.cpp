@@ -14,6 +14,17 @@ void append_match(std::vector<MatchGroup>& groups, uint32_t block, uint16_t offs
   if (recheck) group.rechecks |= bit;
 }
 
+void append_rechecks(std::vector<MatchGroup>& groups, uint32_t block,
+                     std::span<const uint16_t> offsets) {
+  for (size_t at = 0; at < offsets.size();) {
+    const uint32_t first = offsets[at];
+    uint32_t tuples = 0;
+    for (; at < offsets.size() && offsets[at] - first < 32; ++at)
+      tuples |= 1U << (offsets[at] - first);
+    groups.push_back({block, first, tuples, tuples});
+  }
+}
+
 void sort_matches(std::vector<MatchGroup>& groups) {
   if (!std::ranges::is_sorted(groups, {}, &MatchGroup::block)) {
     std::ranges::stable_sort(groups, {}, &MatchGroup::block);

@@ -17,6 +17,9 @@ struct MatchGroup {
 
 // Adds a tuple that comes after all those in `groups`.
 void append_match(std::vector<MatchGroup>& groups, uint32_t block, uint16_t offset, bool recheck);
+// Likewise, the tuples of a page that has no group yet.
+void append_rechecks(std::vector<MatchGroup>& groups, uint32_t block,
+                     std::span<const uint16_t> offsets);
 
 // Restores heap order after batches whose pages interleave.
 void sort_matches(std::vector<MatchGroup>& groups);

@@ -111,8 +111,7 @@ bool MatchFeed::refill_from_host() {
   const size_t step = std::min(kHostStepPages, blocks.size() - host_pages_);
   PageReader reader(scan_.heap, std::span(blocks).subspan(host_pages_, step));
   while (const VisiblePage* page = reader.next()) {
-    for (const OffsetNumber offset : page->offsets)
-      append_match(matches_, page->block, offset, true);
+    append_rechecks(matches_, page->block, page->offsets);
     count_rows_read(scan_.heap.relation, page->offsets.size());
   }
   host_pages_ = (host_pages_ + step) % blocks.size();

@@ -179,7 +179,8 @@ TupleTableSlot* Scan::next_row() {
   }
 }
 
-bool Scan::take_row_at_hand() {
+// With calls for each row, a scan that waits for its kernel would be slower than a sequential one.
+[[gnu::flatten]] bool Scan::take_row_at_hand() {
   if (!cursor_ || is_swept_ || ScanDirectionIsBackward(node_->ss.ps.state->es_direction))
     return false;
   while (cursor_->has_more_in_group() && !arguments_->is_outdated()) {

@@ -9,9 +9,33 @@ extern "C" {
 
 namespace offload {
 
+Buffer pin_page(const HeapScan& scan, BlockNumber block);
+
 // Puts a tuple that the scan's snapshot is known to see into a buffer-heap slot. Such a tuple
 // cannot be pruned, so it is still at its line pointer however long ago its page was read.
-void fetch_row(const HeapScan& scan, BlockNumber block, OffsetNumber offset, TupleTableSlot* slot);
+inline void fetch_row(const HeapScan& scan, BlockNumber block, OffsetNumber offset,
+                      TupleTableSlot* slot) {
+  auto* heap_slot = reinterpret_cast<BufferHeapTupleTableSlot*>(slot);
+  const bool is_pinned = heap_slot->buffer != InvalidBuffer &&
+                         ItemPointerGetBlockNumberNoCheck(&slot->tts_tid) == block;
+  const Buffer buffer = is_pinned ? heap_slot->buffer : pin_page(scan, block);
+  Page page = BufferGetPage(buffer);
+  if (offset < FirstOffsetNumber || offset > PageGetMaxOffsetNumber(page) ||
+      !ItemIdIsNormal(PageGetItemId(page, offset))) {
+    elog(ERROR, "offloaded scan of \"%s\" found no tuple at (%u,%u)",
+         RelationGetRelationName(scan.relation), block, offset);
+  }
+  HeapTuple tuple = &heap_slot->base.tupdata;
+  tuple->t_data = reinterpret_cast<HeapTupleHeader>(PageGetItem(page, PageGetItemId(page, offset)));
+  tuple->t_len = ItemIdGetLength(PageGetItemId(page, offset));
+  tuple->t_tableOid = RelationGetRelid(scan.relation);
+  ItemPointerSet(&tuple->t_self, block, offset);
+  if (is_pinned) {
+    ExecStoreBufferHeapTuple(tuple, slot, buffer);
+  } else {
+    ExecStorePinnedBufferHeapTuple(tuple, slot, buffer);
+  }
+}
 
 // Makes the slot stand for a tuple whose columns nobody reads. WHERE CURRENT OF reads its position.
 void point_at_row(const HeapScan& scan, BlockNumber block, OffsetNumber offset,
