@@ -2,11 +2,13 @@
 
 import re
 import statistics
+import time
 
 from harness.cluster import Cluster
-from harness.plans import explain
+from harness.plans import explain, is_offloaded
 
 RUNS = 31
+BUILD_SECONDS = 60
 JOINS = [
     ("orders o1", "o1.o_orderkey = l.l_orderkey"),
     ("customer c1", "c1.c_custkey = o1.o_custkey"),
@@ -34,6 +36,11 @@ def compare(cluster: Cluster) -> None:
     with cluster.connect(settings={"pg_offload.device": "auto"}) as session:
         session.execute("TABLE offload.devices")
         for label, query in QUERIES.items():
+            # Until its kernels are built, the query is planned twice, beside busy compilers.
+            for _ in range(BUILD_SECONDS):
+                if is_offloaded(session, f"{query} GROUP BY 1"):
+                    break
+                time.sleep(1)
             times: dict[str, list[float]] = {"off": [], "on": []}
             for enabled in [*times] * RUNS:
                 session.execute(f"SET pg_offload.enabled = {enabled}")
