@@ -175,7 +175,7 @@ const ScanPaths& filling_paths(PlannerInfo* root, RelOptInfo* table) {
 Path* make_join_path(const JoinChain& chain, Path* scan) {
   Path* path = &make_upper_path(make_hash_joins(chain, scan), kJoinPlanMethods)->path;
   path->startup_cost = scan->startup_cost + chain.filling_with(scan->parallel_workers);
-  path->total_cost = scan->total_cost + chain.filling_with(scan->parallel_workers) + chain.probing;
+  path->total_cost = chain.total_over(scan);
   return path;
 }
 

@@ -26,6 +26,10 @@ struct JoinChain {
   [[nodiscard]] Cost filling_with(int workers) const {
     return filling - shared_filling * (1 - 1 / parallel_divisor(workers));
   }
+  // Over one of the probe's scans, without the rows that it returns.
+  [[nodiscard]] Cost total_over(const Path* scan) const {
+    return scan->total_cost + filling_with(scan->parallel_workers) + probing;
+  }
 };
 
 // Null if there is none.

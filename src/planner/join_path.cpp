@@ -94,9 +94,8 @@ const InnerPlans& plan_inner_side(PlannerInfo* root, RelOptInfo* inner) {
 // In parallel, if it can be.
 Cost least_cost(PlannerInfo* root, const JoinChain& chain) {
   const ScanPaths& scans = probe_paths(root, chain.probe);
-  const Path* scan =
-      scans.partial != nullptr && chain.is_parallel_safe ? scans.partial : scans.serial;
-  return scan->total_cost + chain.filling_with(scan->parallel_workers) + chain.probing;
+  const bool is_parallel = scans.partial != nullptr && chain.is_parallel_safe;
+  return chain.total_over(is_parallel ? scans.partial : scans.serial);
 }
 
 JoinChain with_inner_side(JoinChain chain, const InnerPlan& inner) {
@@ -201,15 +200,14 @@ void add_paths(PlannerInfo* root, const JoinChain& chain) {
   const Cost returning = cost_of_returning(chain, joined->rows);
   if (settings::device_is_forced()) joined->pathlist = joined->partial_pathlist = NIL;
   if (pg::may_be_added(joined, scans.serial->startup_cost + chain.filling,
-                       scans.serial->total_cost + chain.filling + chain.probing + returning)) {
+                       chain.total_over(scans.serial) + returning)) {
     Path* path = make_join_path(chain, scans.serial);
     path->total_cost += returning;
     pg::call(add_path, joined, path);
   }
   if (scans.partial == nullptr || !chain.is_parallel_safe) return;
   const int workers = scans.partial->parallel_workers;
-  const Cost total = scans.partial->total_cost + chain.filling_with(workers) + chain.probing +
-                     returning / parallel_divisor(workers);
+  const Cost total = chain.total_over(scans.partial) + returning / parallel_divisor(workers);
   if (!pg::may_be_added_as_partial(joined, total)) return;
   Path* path = make_join_path(chain, scans.partial);
   path->total_cost = total;
