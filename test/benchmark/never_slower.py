@@ -4,10 +4,9 @@ import contextlib
 import itertools
 import operator
 import statistics
-import time
 from collections.abc import Callable, Iterator
 
-from benchmark import changes, workload
+from benchmark import changes, postgres, workload
 from benchmark.report import Report
 from harness.cluster import Cluster, Settings
 from harness.plans import explain, is_offloaded
@@ -64,10 +63,11 @@ def _unseen_queries() -> Iterator[str]:
 def _wait_for_kernel(cluster: Cluster, query: str) -> None:
     """Queries whose kernels are being built have rows of their own."""
     with cluster.connect(settings={**AUTO, "search_path": "awkward"}) as session:
-        for _ in range(BUILD_SECONDS):
-            if "Without Device" not in explain(session, query, "ANALYZE"):
-                return
-            time.sleep(1)
+        postgres.wait_for_kernels(
+            lambda sql: "Without Device" not in explain(session, sql, "ANALYZE"),
+            query,
+            BUILD_SECONDS,
+        )
 
 
 def compare(cluster: Cluster, rows: int) -> bool:

@@ -2,8 +2,8 @@
 
 import re
 import statistics
-import time
 
+from benchmark import postgres
 from harness.cluster import Cluster
 from harness.plans import explain, is_offloaded
 
@@ -37,10 +37,9 @@ def compare(cluster: Cluster) -> None:
         session.execute("TABLE offload.devices")
         for label, query in QUERIES.items():
             # Until its kernels are built, the query is planned twice, beside busy compilers.
-            for _ in range(BUILD_SECONDS):
-                if is_offloaded(session, f"{query} GROUP BY 1"):
-                    break
-                time.sleep(1)
+            postgres.wait_for_kernels(
+                lambda sql: is_offloaded(session, sql), f"{query} GROUP BY 1", BUILD_SECONDS
+            )
             times: dict[str, list[float]] = {"off": [], "on": []}
             for enabled in [*times] * RUNS:
                 session.execute(f"SET pg_offload.enabled = {enabled}")

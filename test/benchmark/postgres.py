@@ -3,7 +3,7 @@
 import os
 import statistics
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -56,6 +56,14 @@ def wait_for_speeds(cluster: Cluster) -> None:
     unmeasured = "SELECT id FROM offload.devices WHERE usable AND fp64 AND launch_us IS NULL"
     while cluster.execute(unmeasured) and time.monotonic() < deadline:
         time.sleep(0.2)
+
+
+def wait_for_kernels(are_built: Callable[[str], bool], query: str, seconds: int) -> None:
+    """Asks seldom, since compilers yield to queries."""
+    for _ in range(seconds):
+        if are_built(query):
+            return
+        time.sleep(1)
 
 
 def best_device(cluster: Cluster) -> str:
