@@ -1,18 +1,9 @@
 -- The processes of a parallel plan pool their groups, if there are many.
 -- One kernel shape is enough.
 CALL create_sparse_table('facts', 4100);
-CREATE TABLE split (id int, n int) PARTITION BY RANGE (id);
-CREATE TABLE split_1 PARTITION OF split FOR VALUES FROM (0) TO (4000);
-CREATE TABLE split_2 (n int, id int);
-ALTER TABLE split ATTACH PARTITION split_2 DEFAULT;
-INSERT INTO split SELECT id, n FROM facts;
+CALL create_split_copy('facts', 4000);
 VACUUM FREEZE ANALYZE facts, split;
-SET pg_offload.cache = off;
-SET max_parallel_workers_per_gather = 3;
-SET parallel_setup_cost = 0;
-SET parallel_tuple_cost = 0;
-SET seq_page_cost = 0;
-SET cpu_tuple_cost = 1;
+CALL stream_with_workers();
 
 -- Slow in each segment, so that no process gets them all.
 CREATE FUNCTION lingering(id int) RETURNS int IMMUTABLE PARALLEL SAFE COST 10000 LANGUAGE plpgsql AS $$

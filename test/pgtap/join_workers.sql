@@ -2,19 +2,10 @@
 -- One kernel shape is enough.
 CALL create_sparse_table('facts', 3100);
 CALL create_sparse_table('others', 2100);
-CREATE TABLE split (id int, n int) PARTITION BY RANGE (id);
-CREATE TABLE split_1 PARTITION OF split FOR VALUES FROM (0) TO (2500);
-CREATE TABLE split_2 (n int, id int);
-ALTER TABLE split ATTACH PARTITION split_2 DEFAULT;
-INSERT INTO split SELECT id, n FROM others;
+CALL create_split_copy('others', 2500);
 CREATE TABLE wide AS SELECT id::numeric FROM others UNION ALL SELECT 1e50;
 VACUUM FREEZE ANALYZE facts, others, split, wide;
-SET pg_offload.cache = off;
-SET max_parallel_workers_per_gather = 3;
-SET parallel_setup_cost = 0;
-SET parallel_tuple_cost = 0;
-SET seq_page_cost = 0;
-SET cpu_tuple_cost = 1;
+CALL stream_with_workers();
 
 CREATE FUNCTION in_parallel(query text, joins int DEFAULT 1, max_rechecked bigint DEFAULT 0) RETURNS SETOF text
 LANGUAGE sql AS $$

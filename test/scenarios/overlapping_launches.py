@@ -30,6 +30,8 @@ class OverlappingLaunches(FaultScenario):
         wide, *narrow = (self.session({"pg_offload.device": "cpu"}) for _ in range(6))
         for session in narrow:
             self.wait_until_on_device(session, scan("one_task"))
+        for tasks in TASKS:
+            self.assert_offloaded(wide, scan(f"tasks{tasks}"))
         done = threading.Event()
 
         def repeat_the_narrow_launch(session: Session) -> None:

@@ -14,3 +14,26 @@ BEGIN
     ASSERT pg_relation_size(quote_ident(name)) = pages * current_setting('block_size')::bigint;
 END
 $$;
+
+-- A table `split` (id, n) with the rows of `source`, in two partitions whose columns differ in order.
+CREATE PROCEDURE create_split_copy(source regclass, bound int)
+LANGUAGE plpgsql AS $$
+BEGIN
+    CREATE TABLE split (id int, n int) PARTITION BY RANGE (id);
+    EXECUTE format('CREATE TABLE split_1 PARTITION OF split FOR VALUES FROM (0) TO (%s)', bound);
+    CREATE TABLE split_2 (n int, id int);
+    ALTER TABLE split ATTACH PARTITION split_2 DEFAULT;
+    EXECUTE format('INSERT INTO split SELECT id, n FROM %s', source);
+END
+$$;
+
+-- From here on, small tables are streamed by three workers.
+CREATE PROCEDURE stream_with_workers()
+LANGUAGE sql AS $$
+    SET pg_offload.cache = off;
+    SET max_parallel_workers_per_gather = 3;
+    SET parallel_setup_cost = 0;
+    SET parallel_tuple_cost = 0;
+    SET seq_page_cost = 0;
+    SET cpu_tuple_cost = 1;
+$$;
