@@ -6,12 +6,35 @@
 
 extern "C" {
 #include <executor/executor.h>
+#include <optimizer/optimizer.h>
+#include <pgtime.h>
+#include <utils/datum.h>
+#include <utils/lsyscache.h>
 }
 
 namespace offload {
+namespace {
+
+std::string image_of(NullableDatum datum, Oid type) {
+  int16 length = 0;
+  bool by_value = false;
+  pg::call(get_typlenbyval, type, &length, &by_value);
+  std::string image(pg::call(datumEstimateSpace, datum.value, datum.isnull, by_value, length), 0);
+  char* end = image.data();
+  pg::call(datumSerialize, datum.value, datum.isnull, by_value, length, &end);
+  return image;
+}
+
+}  // namespace
 
 ArgumentValues::ArgumentValues(const std::vector<ArgumentSource>& sources, ExprContext* context)
-    : sources_(sources), context_(context), states_(sources.size()) {}
+    : sources_(sources), context_(context), states_(sources.size()) {
+  for (size_t index = 0; index < sources.size(); ++index) {
+    if (!is_constant(sources[index]) &&
+        pg::call(contain_mutable_functions, pg::as<Node>(sources[index].expression)))
+      stable_.push_back(index);
+  }
+}
 
 void ArgumentValues::compute(bool only_constants) {
   block_ = ArgumentBlock(sources_.size());
@@ -30,40 +53,62 @@ void ArgumentValues::compute(bool only_constants) {
     }
     ResetExprContext(context_);
   }
+  if (!only_constants) surroundings_ = describe_surroundings();
 }
 
 void ArgumentValues::compute_one(size_t index, ArgumentWriter& out) {
-  const ArgumentSource& source = sources_[index];
   const pg::MemoryScope scratch(context_->ecxt_per_tuple_memory);
-  bool is_null = false;
-  Datum value = 0;
-  if (source.expression != nullptr && IsA(source.expression, Const)) {
-    is_null = pg::as<Const>(source.expression)->constisnull;
-    value = pg::as<Const>(source.expression)->constvalue;
-  } else if (source.expression != nullptr) {
-    if (waits_for_subquery(source.expression)) return out.set_unsure();
-    if (states_[index] == nullptr) {
-      const pg::MemoryScope query(context_->ecxt_per_query_memory);
-      // No parent node, so that JIT is not started for one evaluation.
-      states_[index] = pg::call(ExecInitExpr, source.expression, nullptr);
-    }
-    value = pg::call(ExecEvalExpr, states_[index], context_, &is_null);
-  }
+  const std::vector<const ParamExecData*> waiting = waiting_subqueries(sources_[index].expression);
+  awaited_.insert(awaited_.end(), waiting.begin(), waiting.end());
+  if (!waiting.empty()) return out.set_unsure();
+  const auto [value, is_null] = evaluate(index);
   if (is_null) return out.set_null();
-  source.encode(value, out);
+  sources_[index].encode(value, out);
 }
 
-bool ArgumentValues::waits_for_subquery(Expr* expression) {
-  const size_t before = awaited_.size();
+NullableDatum ArgumentValues::evaluate(size_t index) {
+  Expr* expression = sources_[index].expression;
+  NullableDatum result{};
+  if (expression == nullptr) return result;
+  if (IsA(expression, Const))
+    return {pg::as<Const>(expression)->constvalue, pg::as<Const>(expression)->constisnull};
+  if (states_[index] == nullptr) {
+    const pg::MemoryScope query(context_->ecxt_per_query_memory);
+    // No parent node, so that JIT is not started for one evaluation.
+    states_[index] = pg::call(ExecInitExpr, expression, nullptr);
+  }
+  result.value = pg::call(ExecEvalExpr, states_[index], context_, &result.isnull);
+  return result;
+}
+
+std::vector<const ParamExecData*> ArgumentValues::waiting_subqueries(Expr* expression) const {
+  std::vector<const ParamExecData*> waiting;
   pg::any_node(expression, [&](Node* node) {
     if (IsA(node, Param) && pg::as<Param>(node)->paramkind == PARAM_EXEC) {
       const ParamExecData* parameter =
           &context_->ecxt_param_exec_vals[pg::as<Param>(node)->paramid];
-      if (parameter->execPlan != nullptr) awaited_.push_back(parameter);
+      if (parameter->execPlan != nullptr) waiting.push_back(parameter);
     }
     return false;
   });
-  return awaited_.size() > before;
+  return waiting;
+}
+
+// The values, since encoding them again, as a pattern's automaton, would cost more than a FETCH.
+std::string ArgumentValues::describe_surroundings() {
+  std::string description = pg_get_timezone_name(session_timezone);
+  for (const size_t index : stable_) {
+    description += ';';
+    if (!waiting_subqueries(sources_[index].expression).empty()) continue;
+    try {
+      const pg::MemoryScope scratch(context_->ecxt_per_tuple_memory);
+      description += image_of(evaluate(index), pg::type_of(sources_[index].expression));
+    } catch (const pg::Failure& failure) {
+      if (!failure.is_about_values()) throw;
+    }
+    ResetExprContext(context_);
+  }
+  return description;
 }
 
 bool ArgumentValues::is_outdated() const {

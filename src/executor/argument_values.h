@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "lowering/lowering.h"
@@ -27,18 +28,24 @@ class ArgumentValues {
   [[nodiscard]] bool awaits_subquery() const { return !awaited_.empty(); }
   // Whether a subquery that compute() found waiting has run since.
   [[nodiscard]] bool is_outdated() const;
+  // Whether the time zone, or a stable function's value, is no longer what compute() found.
+  bool surroundings_have_changed() { return describe_surroundings() != surroundings_; }
 
   [[nodiscard]] const ArgumentBlock& block() const { return block_; }
 
  private:
   void compute(bool only_constants);
   void compute_one(size_t index, ArgumentWriter& out);
-  bool waits_for_subquery(Expr* expression);
+  NullableDatum evaluate(size_t index);
+  [[nodiscard]] std::vector<const ParamExecData*> waiting_subqueries(Expr* expression) const;
+  std::string describe_surroundings();
 
   const std::vector<ArgumentSource>& sources_;
   ExprContext* context_;
   std::vector<ExprState*> states_;
   std::vector<const ParamExecData*> awaited_;
+  std::vector<size_t> stable_;  // the sources that call stable functions
+  std::string surroundings_;
   ArgumentBlock block_{0};
 };
 

@@ -63,6 +63,11 @@ void MatchCursor::redo() {
   for (MatchFeed& feed : feeds_) feed.redo();
 }
 
+void MatchCursor::start_over() {
+  behind_segment_.reset();
+  close();
+}
+
 void MatchCursor::close() {
   group_ = nullptr;
   for (MatchFeed& feed : feeds_) feed.close();

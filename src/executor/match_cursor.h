@@ -33,8 +33,10 @@ class MatchCursor {
   // Only before the first match.
   bool starts_on_device();
 
-  // The arguments have changed: what lies ahead is evaluated again.
+  // An unsure argument has got its value: the matches that lie ahead are evaluated again.
   void redo();
+  // The arguments have other values: so are the rows that did not match.
+  void start_over();
 
   void close();
 

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "executor/device_scan.h"
+#include "executor/runs.h"
 #include "heap/row_fetcher.h"
 #include "postgres/memory.h"
 
@@ -15,6 +16,8 @@ namespace offload {
 namespace {
 
 constexpr BlockNumber kPagesToReachSubqueries = 64;
+// Each costs a job, and statement_timestamp() changes with every FETCH. The host does the rest.
+constexpr int kMaxChangesFollowed = 8;
 
 CustomScan* plan_node(const CustomScanState* node) { return pg::as<CustomScan>(node->ss.ps.plan); }
 
@@ -88,6 +91,7 @@ void Scan::forget_lowering() {
   arguments_.reset();
   lowered_.reset();
   is_declined_ = false;
+  changes_followed_ = 0;
 }
 
 const ScanContext& Scan::prepare() {
@@ -107,6 +111,7 @@ const ScanContext& Scan::prepare() {
   if (shared_ != nullptr) context_->heap.blocks = shared_->blocks;
   context_->is_sole_source = is_sole_source_;
   pg::call([&] { pgstat_count_heap_scan(relation); });
+  run_ = current_run;
   arguments_->compute();
   if (has_consumers() && arguments_->awaits_subquery()) reach_subqueries();
   return *context_;
@@ -166,6 +171,7 @@ TupleTableSlot* Scan::next_row() {
   TupleTableSlot* slot = node_->ss.ss_ScanTupleSlot;
   if (is_swept_) return pg::call(ExecClearTuple, slot);
   cursor();
+  if (std::exchange(run_, current_run) != current_run) follow_settings();
   const bool backward = ScanDirectionIsBackward(node_->ss.ps.state->es_direction);
   for (;;) {
     pg::check_for_interrupts();
@@ -179,9 +185,20 @@ TupleTableSlot* Scan::next_row() {
   }
 }
 
+// What a consumer has got stands, like the rows that a hash join or a sort has read ahead.
+void Scan::follow_settings() {
+  if (has_consumers() || shared_ != nullptr || changes_followed_ == kMaxChangesFollowed ||
+      !arguments_->surroundings_have_changed())
+    return;
+  cursor().start_over();
+  arguments_->compute();
+  if (++changes_followed_ == kMaxChangesFollowed) context_->device_has_failed = true;
+}
+
 // With calls for each row, a scan that waits for its kernel would be slower than a sequential one.
 [[gnu::flatten]] bool Scan::take_row_at_hand() {
-  if (!cursor_ || is_swept_ || ScanDirectionIsBackward(node_->ss.ps.state->es_direction))
+  if (!cursor_ || is_swept_ || run_ != current_run ||
+      ScanDirectionIsBackward(node_->ss.ps.state->es_direction))
     return false;
   while (cursor_->has_more_in_group() && !arguments_->is_outdated()) {
     if (take(cursor_->next_in_group())) return true;

@@ -65,6 +65,7 @@ class Scan {
   void forget_lowering();
   MatchCursor& cursor();
   void reach_subqueries();
+  void follow_settings();
   // These three raise PostgreSQL's errors.
   bool take(const Match& match);
   bool accept(const Match& match, TupleTableSlot* slot);
@@ -82,6 +83,8 @@ class Scan {
   bool is_swept_ = false;
   bool is_declined_ = false;
   bool is_prebuilt_ = false;
+  uint64_t run_ = 0;  // in which the arguments were last found to hold
+  int changes_followed_ = 0;
 
   ScanCounters counters_;
 

@@ -1,6 +1,7 @@
 // Where PostgreSQL enters the library.
 #include "client/server.h"
 #include "client/supervisor.h"
+#include "executor/runs.h"
 #include "planner/hooks.h"
 #include "postgres/border.h"
 #include "postgres/settings.h"
@@ -15,6 +16,7 @@ OFFLOAD_EXPORT void _PG_init() {
   offload::pg::enter([] {
     offload::settings::define();
     offload::install_planner_hooks();
+    offload::install_run_hook();
     offload::install_server_hooks();
   });
 }
