@@ -10,6 +10,7 @@ from pathlib import Path
 from benchmark import (
     cases,
     chart,
+    choice,
     crowd,
     duckdb,
     floor,
@@ -26,7 +27,7 @@ from harness.plans import OFFLOAD_NODE, explain
 from harness.processes import core_count, unwind_on_termination
 
 CACHE_BY_MODE = {"streaming": "off", "warm": "on"}
-AUTO_CHECKS = ["never-slower", "pgbench", "crowd", "planning"]
+AUTO_CHECKS = ["never-slower", "choice", "pgbench", "crowd", "planning"]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -114,6 +115,9 @@ def check_auto(cluster: Cluster, queries: Mapping[str, str], arguments: argparse
     all_agree = True
     if "planning" in chosen:
         planning.compare(cluster)
+    if "choice" in chosen:
+        workload.prewarm(cluster, workload.tables_of(queries.values()), arguments.cores)
+        all_agree &= choice.compare(cluster, queries, arguments.runs)
     if "crowd" in chosen:
         all_agree &= crowd.compare(cluster, queries)
     if "pgbench" in chosen:

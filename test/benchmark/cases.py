@@ -95,7 +95,7 @@ class Cases:
         with self._connect(name) as session:
             pair = timer(session, query)
             if timer == self._time_first_run:
-                self._evict(session, query)
+                workload.evict(session, query)
             plan = explain(session, query, "ANALYZE")
         self._all_agree &= pair.agrees
         if self.prints_plans:
@@ -117,7 +117,7 @@ class Cases:
 
     def _time_first_run(self, session: Session, query: str) -> Pair:
         def round_from_nothing() -> Pair:
-            self._evict(session, query)
+            workload.evict(session, query)
             return _time_once(session, query)
 
         return self._medians(round_from_nothing)
@@ -139,7 +139,7 @@ class Cases:
     def _size(self, name: str) -> str:
         query = self.queries[name]
         with self._connect(name) as session:
-            self._evict(session, query)
+            workload.evict(session, query)
             session.execute(query)
             tables = session.execute(
                 "SELECT table_name, round(sum(bytes::numeric / rows), 2),"
@@ -165,11 +165,6 @@ class Cases:
         self.cluster.restart({"shared_buffers": shared_buffers})
         # Waits for the compute server, without which `auto` would run stock.
         self.cluster.execute("TABLE offload.devices")
-
-    @staticmethod
-    def _evict(session: Session, query: str) -> None:
-        for table in workload.tables_of([query]):
-            session.execute(f"SELECT offload.evict('{table}')")
 
 
 def _time_once(session: Session, query: str) -> Pair:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from benchmark import changes, postgres, workload
 from benchmark.report import Report
 from harness.cluster import Cluster, Settings
-from harness.plans import explain, is_offloaded
+from harness.plans import is_offloaded, starts_on_host
 from harness.session import Rows
 
 AUTO: Settings = {"pg_offload.device": "auto"}
@@ -64,9 +64,7 @@ def _wait_for_kernel(cluster: Cluster, query: str) -> None:
     """Queries whose kernels are being built have rows of their own."""
     with cluster.connect(settings={**AUTO, "search_path": "awkward"}) as session:
         postgres.wait_for_kernels(
-            lambda sql: "Without Device" not in explain(session, sql, "ANALYZE"),
-            query,
-            BUILD_SECONDS,
+            lambda sql: not starts_on_host(session, sql), query, BUILD_SECONDS
         )
 
 

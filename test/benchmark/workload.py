@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
 from harness.cluster import Cluster, Settings
+from harness.session import Session
 
 FOLDER = Path(__file__).parent / "workload"
 SCHEMA = (FOLDER / "schema.sql").read_text(encoding="utf-8")
@@ -44,6 +45,11 @@ def select_queries(patterns: Sequence[str]) -> dict[str, str]:
 def tables_of(queries: Iterable[str]) -> list[str]:
     words = set(re.findall(r"\w+", " ".join(queries)))
     return [table for table in INSERTS if table in words]
+
+
+def evict(session: Session, query: str) -> None:
+    for table in tables_of([query]):
+        session.execute(f"SELECT offload.evict('{table}')")
 
 
 def load(cluster: Cluster, tables: Sequence[str], rows: int, cores: int) -> None:

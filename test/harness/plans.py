@@ -11,3 +11,8 @@ def explain(session: Session, query: str, options: str = "COSTS OFF") -> str:
 
 def is_offloaded(session: Session, query: str) -> bool:
     return OFFLOAD_NODE in explain(session, query)
+
+
+def starts_on_host(session: Session, query: str) -> bool:
+    """Runs the query. Under `auto` the host stands in until the kernel is built."""
+    return "Without Device" in explain(session, query, "ANALYZE")
