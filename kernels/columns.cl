@@ -64,6 +64,12 @@ typedef struct {
   bytes case_map;  // a code point table of the bits that change in each character
 } text;
 
+// For a call that is not inlined. A CPU would copy the struct in wider pieces than it was just
+// written in, and wait for those writes.
+#define TEXT_PARAMETERS(a) bytes a##_start, uint a##_size, uint a##_flipped, bytes a##_case_map
+#define TEXT_ARGUMENTS(a) a.start, a.size, a.flipped, a.case_map
+#define TEXT_FROM_PARAMETERS(a) ((text){a##_start, a##_size, a##_flipped, a##_case_map})
+
 INLINE text text_argument(global const argument* slot) {
   return (text){(bytes)slot + slot->words[0], slot->words[1]};
 }

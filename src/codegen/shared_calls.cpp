@@ -10,11 +10,38 @@ constexpr size_t kMaxInlinedCalls = 2;
 
 bool is_shared(const Graph& graph, const Operation& call) {
   const auto is_text = [&](NodeId input) { return graph.type(input) == kText; };
-  if (call.op != Op::Call || std::none_of(call.inputs.begin(), call.inputs.end(), is_text))
+  if (call.op != Op::Call || has(call.traits, kBrief) ||
+      std::none_of(call.inputs.begin(), call.inputs.end(), is_text))
     return false;
   size_t calls = 0;
   for (NodeId id = 0; id < graph.size(); ++id) calls += graph[id].function == call.function ? 1 : 0;
   return calls > kMaxInlinedCalls;
+}
+
+void write_shared_function(const Graph& graph, const Operation& call, SourceWriter& out) {
+  // One of each for the inlined wrapper, and for the function that it calls.
+  std::vector<std::string> parameters, arguments, inner_parameters, inner_arguments;
+  for (const NodeId input : call.inputs) {
+    const std::string name = format_text("input{}", parameters.size());
+    const bool is_text = graph.type(input) == kText;
+    parameters.push_back(format_text("const {} {}", graph.type(input).name, name));
+    arguments.push_back(is_text ? format_text("TEXT_ARGUMENTS({})", name) : name);
+    inner_parameters.push_back(is_text ? format_text("TEXT_PARAMETERS({})", name)
+                                       : parameters.back());
+    inner_arguments.push_back(is_text ? format_text("TEXT_FROM_PARAMETERS({})", name) : name);
+  }
+  if (has(call.traits, kDoubts)) {
+    for (auto* list : {&parameters, &inner_parameters}) list->emplace_back("bool* unsure");
+    for (auto* list : {&arguments, &inner_arguments}) list->emplace_back("unsure");
+  }
+  out.open("OUT_OF_LINE {} only_{}({})", call.type.name, call.function,
+           joined(inner_parameters, ", "));
+  out.line("return {}({});", call.function, joined(inner_arguments, ", "));
+  out.close();
+  out.open("INLINE {} shared_{}({})", call.type.name, call.function, joined(parameters, ", "));
+  out.line("return only_{}({});", call.function, joined(arguments, ", "));
+  out.close();
+  out.blank();
 }
 
 }  // namespace
@@ -23,21 +50,8 @@ void write_shared_functions(const Graph& graph, SourceWriter& out) {
   std::set<std::string_view> written;
   for (NodeId id = 0; id < graph.size(); ++id) {
     const Operation& call = graph[id];
-    if (!is_shared(graph, call) || !written.insert(call.function).second) continue;
-    std::vector<std::string> parameters;
-    std::vector<std::string> values;
-    for (const NodeId input : call.inputs) {
-      values.push_back(format_text("input{}", values.size()));
-      parameters.push_back(format_text("const {} {}", graph.type(input).name, values.back()));
-    }
-    if (has(call.traits, kDoubts)) {
-      values.emplace_back("unsure");
-      parameters.emplace_back("bool* unsure");
-    }
-    out.open("OUT_OF_LINE {} {}({})", call.type.name, callee(graph, id), joined(parameters, ", "));
-    out.line("return {}({});", call.function, joined(values, ", "));
-    out.close();
-    out.blank();
+    if (is_shared(graph, call) && written.insert(call.function).second)
+      write_shared_function(graph, call, out);
   }
 }
 

@@ -46,6 +46,8 @@ inline constexpr Traits kDoubts = 1U << 0;
 inline constexpr Traits kRaises = 1U << 1 | kDoubts;
 // It loops or calls a maths routine: worth running only for rows that are still in play.
 inline constexpr Traits kCostly = 1U << 2;
+// It takes a text but has no loop, so it is worth inlining however often it is called.
+inline constexpr Traits kBrief = 1U << 3;
 
 constexpr bool has(Traits traits, Traits wanted) { return (traits & wanted) == wanted; }
 

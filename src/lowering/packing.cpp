@@ -54,8 +54,9 @@ std::vector<NodeId> words_of_text(Graph& graph, NodeId value, int count) {
       graph.reachable({value}), [&](NodeId id) { return graph[id].function == "text_map_case"; });
   std::vector<NodeId> words(count);
   for (int index = 0; index < count; ++index) {
-    words[index] = graph.call(may_be_mapped ? "mapped_key_word" : "text_key_word", kInteger,
-                              {value, graph.literal(index), graph.literal(count)}, kDoubts);
+    words[index] =
+        graph.call(may_be_mapped ? "mapped_key_word" : "text_key_word", kInteger,
+                   {value, graph.literal(index), graph.literal(count)}, kDoubts | kBrief);
   }
   return words;
 }

@@ -45,9 +45,10 @@ std::vector<NodeId> rank_words(Lowering& lowering, Expr* key, int side) {
   require_bytewise_order(pg::call(exprCollation, pg::as<Node>(key)));
   std::vector<NodeId> words(kTextWords);
   for (int index = 0; index < kTextWords; ++index) {
-    words[index] = graph.call(
-        "text_rank", kInteger,
-        {value, graph.literal(index), graph.literal(index + 1 == kTextWords ? side : 0)}, kDoubts);
+    words[index] =
+        graph.call("text_rank", kInteger,
+                   {value, graph.literal(index), graph.literal(index + 1 == kTextWords ? side : 0)},
+                   kDoubts | kBrief);
   }
   return words;
 }
