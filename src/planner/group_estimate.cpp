@@ -4,9 +4,10 @@
 #include <cmath>
 #include <map>
 
+#include "planner/column_samples.h"
+
 extern "C" {
 #include <access/transam.h>
-#include <catalog/pg_statistic.h>
 #include <optimizer/optimizer.h>
 #include <utils/builtins.h>
 #include <utils/date.h>
@@ -57,26 +58,13 @@ double magnitude_of(Datum value, Oid type) {
 }
 
 double range_of_column(PlannerInfo* root, Node* column) {
-  return pg::call([&] {
-    VariableStatData data;
-    examine_variable(root, column, 0, &data);
-    double least = kUnbounded;
-    double most = -kUnbounded;
-    for (const int kind : {STATISTIC_KIND_HISTOGRAM, STATISTIC_KIND_MCV}) {
-      AttStatsSlot slot;
-      // Without acl_ok, the estimate would tell of rows that the user may not see.
-      if (!HeapTupleIsValid(data.statsTuple) || !data.acl_ok ||
-          !get_attstatsslot(&slot, data.statsTuple, kind, InvalidOid, ATTSTATSSLOT_VALUES))
-        continue;
-      for (int index = 0; index < slot.nvalues; ++index) {
-        least = std::fmin(least, magnitude_of(slot.values[index], slot.valuetype));
-        most = std::fmax(most, magnitude_of(slot.values[index], slot.valuetype));
-      }
-      free_attstatsslot(&slot);
-    }
-    ReleaseVariableStats(data);
-    return most > least ? most - least : kUnbounded;
-  });
+  double least = kUnbounded;
+  double most = -kUnbounded;
+  for (const Sample& sample : samples_of(root, column, magnitude_of)) {
+    least = std::fmin(least, sample.measure);
+    most = std::fmax(most, sample.measure);
+  }
+  return most > least ? most - least : kUnbounded;
 }
 
 const TimeUnit* find_time_unit(std::string_view name) {

@@ -1,10 +1,12 @@
 #include "planner/group_request.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "lowering/aggregates.h"
 #include "lowering/extremes.h"
+#include "planner/column_samples.h"
 #include "planner/group_estimate.h"
 #include "postgres/settings.h"
 #include "postgres/versions.h"
@@ -22,25 +24,47 @@ namespace {
 
 constexpr int kMinTextKeyBytes = 24;
 constexpr int kMaxTextKeyBytes = 128;
+// Rechecking this share of the rows costs less than more room would cost all of them.
+constexpr double kRareShare = 0.005;
 // A group that min or max adds costs about as much as PostgreSQL spends on this many rows.
 constexpr double kRowsPerHiddenGroup = 64;
 constexpr double kFewHiddenGroups = 1000;
 // Aggregating without keys would give a row for empty input.
 constexpr const char* kConstantKeys = "every key is a constant";
 
-int text_bytes_for(PlannerInfo* root, const Var* column) {
+double length_of_text(Datum value, Oid /*type*/) {
+  return VARSIZE_ANY_EXHDR(DatumGetPointer(value));
+}
+
+// What all but rare values fit in, of those that can fit at all. Zero if that is not known.
+int usual_length_of(PlannerInfo* root, Var* column) {
+  if (column->vartype != TEXTOID && column->vartype != VARCHAROID) return 0;
+  std::vector<Sample> samples = samples_of(root, pg::as<Node>(column), length_of_text);
+  std::ranges::sort(samples, std::greater{}, &Sample::measure);
+  double longer = 0;
+  for (const auto& [length, share] : samples) {
+    if (length <= kMaxTextKeyBytes && (longer += share) > kRareShare)
+      return static_cast<int>(length);
+  }
+  return 0;
+}
+
+int text_bytes_for(PlannerInfo* root, Var* column) {
   const int measured =
       pg::call(get_attavgwidth, root->simple_rte_array[column->varno]->relid, column->varattno);
   const int average =
       measured > 0 ? measured : pg::call(get_typavgwidth, column->vartype, column->vartypmod);
-  const int bytes = std::max(kMinTextKeyBytes, 2 * average);
+  int bytes = std::max(kMinTextKeyBytes, 2 * average);
+  // Few sizes, so that a new sample seldom means a new kernel.
+  if (const int usual = usual_length_of(root, column); usual > bytes)
+    bytes = static_cast<int>(std::bit_ceil<unsigned>(usual));
   const bool has_length = (column->vartype == BPCHAROID || column->vartype == VARCHAROID) &&
                           column->vartypmod > VARHDRSZ;
   return has_length ? std::min(bytes, std::max(column->vartypmod - VARHDRSZ, 2 * (average - 1)))
                     : bytes;
 }
 
-// Room for twice the average value of the widest column in the key. A longer value is a recheck.
+// Room for the widest column in the key. A longer value is a recheck.
 int text_words_for(PlannerInfo* root, Expr* key) {
   int bytes = sizeof(int64_t);
   pg::any_node(key, [&](Node* node) {
