@@ -50,7 +50,11 @@ class GroupSink final : public Sink {
     const uint64_t most = is_shared_ ? std::min(kMaxGpuReplicas, kMaxGpuReplicaBytes / bytes)
                                      : std::min({uint64_t{2} * device_.info().compute_units,
                                                  uint64_t{tasks}, max_bytes_ / bytes});
-    replicas_ = std::max<uint64_t>(1, std::min(most, rows / (kRowsPerSlot * slots_)));
+    // One that keeps a core from idling pays sooner.
+    const uint64_t cores = is_shared_ ? 0 : device_.info().compute_units;
+    const uint64_t paying =
+        std::max(rows / (kRowsPerSlot * slots_), std::min(cores, rows / slots_));
+    replicas_ = std::max<uint64_t>(1, std::min(most, paying));
 
     list_.reserve(lane, list_.rows() + uint64_t{slots_} * replicas_);
     tables_ = device_.scratch().take(bytes * replicas_);
