@@ -12,7 +12,8 @@ typedef struct {
   ushort ascii_colours[128];
 } regex_header;
 
-OUT_OF_LINE bool regex_search(const text a, const table regex, bool* unsure) {
+OUT_OF_LINE bool run_automaton(TEXT_PARAMETERS(a), const table regex, bool* unsure) {
+  const text a = TEXT_FROM_PARAMETERS(a);
   global const regex_header* header = (global const regex_header*)regex.start;
   global const ushort* transitions = (global const ushort*)(header + 1);
   const bytes colour_table = regex.start + header->colour_table_at;
@@ -33,4 +34,8 @@ OUT_OF_LINE bool regex_search(const text a, const table regex, bool* unsure) {
   state = transitions[state + header->end_colour];
   *unsure |= state == unsure_state;
   return state == REGEX_MATCH_ROW * header->colours;
+}
+
+INLINE bool regex_search(const text a, const table regex, bool* unsure) {
+  return run_automaton(TEXT_ARGUMENTS(a), regex, unsure);
 }

@@ -55,7 +55,8 @@ INLINE bool in_uuid_set(const uuid value, const table set) {
 }
 
 // An entry is the offset and size of a text that follows the entries.
-OUT_OF_LINE bool in_text_set(const text value, const table set) {
+OUT_OF_LINE bool search_text_set(TEXT_PARAMETERS(value), const table set) {
+  const text value = TEXT_FROM_PARAMETERS(value);
   if (value.case_map == 0) {
     ulong hash = 0;
     for (uint at = 0; at < value.size; at += 8)
@@ -77,6 +78,10 @@ OUT_OF_LINE bool in_text_set(const text value, const table set) {
     }
   }
   return false;
+}
+
+INLINE bool in_text_set(const text value, const table set) {
+  return search_text_set(TEXT_ARGUMENTS(value), set);
 }
 
 // The key is the low word of the number at the highest scale, so that 1.0 and 1.00 share it.

@@ -90,7 +90,9 @@ INLINE bool may_hold_pieces(const text a, const table prepared, const uint piece
 // For a pattern that src/lowering/functions/like.cpp has split at each %. The first piece must
 // start the text, the last must end it, and the others are found in order between them. The
 // caller has checked the first.
-OUT_OF_LINE bool match_pieces(const text a, const table prepared, const bool utf8, bool* unsure) {
+OUT_OF_LINE bool match_pieces(TEXT_PARAMETERS(a), const table prepared, const bool utf8,
+                              bool* unsure) {
+  const text a = TEXT_FROM_PARAMETERS(a);
   const uint pieces = *(global const uint*)prepared.start;
   if (pieces == 0 || a.case_map != 0) {
     return match_any_pattern(a, pattern_part(prepared, 0), utf8, unsure);
@@ -124,5 +126,5 @@ INLINE bool text_like_prepared(const text a, const table prepared, const bool ut
     if (pieces > 2 && a.size <= MAX_SCREENED_BYTES && !may_hold_pieces(a, prepared, pieces))
       return false;
   }
-  return match_pieces(a, prepared, utf8, unsure);
+  return match_pieces(TEXT_ARGUMENTS(a), prepared, utf8, unsure);
 }

@@ -76,7 +76,9 @@ INLINE long text_position(const text a, const text needle, const bool utf8, bool
 }
 
 // Field `*number`, counting from 1. If there are fewer, it is empty and `*number` is their count.
-OUT_OF_LINE text find_field(const text a, const text separator, long* number, int* budget) {
+OUT_OF_LINE text find_field(TEXT_PARAMETERS(a), TEXT_PARAMETERS(separator), long* number,
+                            int* budget) {
+  const text a = TEXT_FROM_PARAMETERS(a), separator = TEXT_FROM_PARAMETERS(separator);
   uint begin = 0;
   for (long field = 1;; ++field) {
     const text_match match =
@@ -93,10 +95,10 @@ OUT_OF_LINE text find_field(const text a, const text separator, long* number, in
 INLINE text text_split_part(const text a, const text separator, const long field, bool* unsure) {
   int budget = search_budget(a);
   long number = field;
-  text part = find_field(a, separator, &number, &budget);
+  text part = find_field(TEXT_ARGUMENTS(a), TEXT_ARGUMENTS(separator), &number, &budget);
   if (field < 0) {
     number += field + 1;
-    part = find_field(a, separator, &number, &budget);
+    part = find_field(TEXT_ARGUMENTS(a), TEXT_ARGUMENTS(separator), &number, &budget);
   }
   *unsure |= (field == 0) | (budget < 0);
   return part;
