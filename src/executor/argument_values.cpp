@@ -32,13 +32,15 @@ ArgumentValues::ArgumentValues(const std::vector<ArgumentSource>& sources, ExprC
   for (size_t index = 0; index < sources.size(); ++index) {
     if (!is_constant(sources[index]) &&
         pg::call(contain_mutable_functions, pg::as<Node>(sources[index].expression)))
-      stable_.push_back(index);
+      stable_images_.try_emplace(index);
   }
 }
 
 void ArgumentValues::compute(bool only_constants) {
   block_ = ArgumentBlock(sources_.size());
   awaited_.clear();
+  time_zone_ = pg_get_timezone_name(session_timezone);
+  for (auto& [index, image] : stable_images_) image.clear();
   for (size_t index = 0; index < sources_.size(); ++index) {
     ArgumentWriter out(block_, index);
     try {
@@ -53,7 +55,6 @@ void ArgumentValues::compute(bool only_constants) {
     }
     ResetExprContext(context_);
   }
-  if (!only_constants) surroundings_ = describe_surroundings();
 }
 
 void ArgumentValues::compute_one(size_t index, ArgumentWriter& out) {
@@ -61,9 +62,11 @@ void ArgumentValues::compute_one(size_t index, ArgumentWriter& out) {
   const std::vector<const ParamExecData*> waiting = waiting_subqueries(sources_[index].expression);
   awaited_.insert(awaited_.end(), waiting.begin(), waiting.end());
   if (!waiting.empty()) return out.set_unsure();
-  const auto [value, is_null] = evaluate(index);
-  if (is_null) return out.set_null();
-  sources_[index].encode(value, out);
+  const NullableDatum datum = evaluate(index);
+  if (stable_images_.contains(index))
+    stable_images_[index] = image_of(datum, pg::type_of(sources_[index].expression));
+  if (datum.isnull) return out.set_null();
+  sources_[index].encode(datum.value, out);
 }
 
 NullableDatum ArgumentValues::evaluate(size_t index) {
@@ -94,21 +97,25 @@ std::vector<const ParamExecData*> ArgumentValues::waiting_subqueries(Expr* expre
   return waiting;
 }
 
-// The values, since encoding them again, as a pattern's automaton, would cost more than a FETCH.
-std::string ArgumentValues::describe_surroundings() {
-  std::string description = pg_get_timezone_name(session_timezone);
-  for (const size_t index : stable_) {
-    description += ';';
-    if (!waiting_subqueries(sources_[index].expression).empty()) continue;
-    try {
-      const pg::MemoryScope scratch(context_->ecxt_per_tuple_memory);
-      description += image_of(evaluate(index), pg::type_of(sources_[index].expression));
-    } catch (const pg::Failure& failure) {
-      if (!failure.is_about_values()) throw;
-    }
-    ResetExprContext(context_);
+std::string ArgumentValues::current_image(size_t index) {
+  std::string image;
+  if (!waiting_subqueries(sources_[index].expression).empty()) return image;
+  try {
+    const pg::MemoryScope scratch(context_->ecxt_per_tuple_memory);
+    image = image_of(evaluate(index), pg::type_of(sources_[index].expression));
+  } catch (const pg::Failure& failure) {
+    if (!failure.is_about_values()) throw;
   }
-  return description;
+  ResetExprContext(context_);
+  return image;
+}
+
+// By the values, since encoding them again, as a pattern's automaton, would cost more than a FETCH.
+bool ArgumentValues::surroundings_have_changed() {
+  return time_zone_ != pg_get_timezone_name(session_timezone) ||
+         std::ranges::any_of(stable_images_, [&](const auto& entry) {
+           return current_image(entry.first) != entry.second;
+         });
 }
 
 bool ArgumentValues::is_outdated() const {

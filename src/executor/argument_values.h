@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -29,7 +30,7 @@ class ArgumentValues {
   // Whether a subquery that compute() found waiting has run since.
   [[nodiscard]] bool is_outdated() const;
   // Whether the time zone, or a stable function's value, is no longer what compute() found.
-  bool surroundings_have_changed() { return describe_surroundings() != surroundings_; }
+  bool surroundings_have_changed();
 
   [[nodiscard]] const ArgumentBlock& block() const { return block_; }
 
@@ -38,14 +39,15 @@ class ArgumentValues {
   void compute_one(size_t index, ArgumentWriter& out);
   NullableDatum evaluate(size_t index);
   [[nodiscard]] std::vector<const ParamExecData*> waiting_subqueries(Expr* expression) const;
-  std::string describe_surroundings();
+  std::string current_image(size_t index);
 
   const std::vector<ArgumentSource>& sources_;
   ExprContext* context_;
   std::vector<ExprState*> states_;
   std::vector<const ParamExecData*> awaited_;
-  std::vector<size_t> stable_;  // the sources that call stable functions
-  std::string surroundings_;
+  // For each source that calls a stable function. Empty if it failed or waits for a subquery.
+  std::map<size_t, std::string> stable_images_;
+  std::string time_zone_;
   ArgumentBlock block_{0};
 };
 
