@@ -21,8 +21,7 @@ def fixed_milliseconds(session: Session) -> float:
 
 def work_milliseconds(session: Session, query: str) -> float:
     """Of reading the columns, or of the arithmetic that every row needs, whichever is more."""
-    for table in workload.tables_of([query]):
-        session.execute(f"SELECT offload.evict('{table}')")
+    workload.evict(session, query)
     session.execute(query)
     operations = 0.0
     for node in _nodes(json.loads(explain(session, query, "VERBOSE, FORMAT JSON"))[0]["Plan"]):
