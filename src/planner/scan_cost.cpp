@@ -43,13 +43,19 @@ constexpr double kGroupPasses = 12;
 constexpr double kGroupRoom = 3;
 constexpr double kUnbuiltShare = 0.9;
 constexpr double kUnbuiltSinkShare = 0.85;  // or the plain scan's kernel would be built first
-// The queries that are taken to share the cost of making columns resident, at most.
+// The queries that are taken to share the cost of making columns resident, at most, for each worker.
+// So the run that does it takes no more than this many times as long as the plan that it replaces.
 constexpr double kMaxSharingQueries = 50;
 // Fewer do not show that a table is scanned repeatedly.
 constexpr double kRepeatedQueries = 3.5;
 
 double matched_share(const RelOptInfo* table, double rows) {
   return -std::expm1(-rows / std::max<double>(table->pages, 1));
+}
+
+int workers_for(RelOptInfo* table, double pages) {
+  if (pages < std::min<double>(table->pages, min_parallel_table_scan_size)) return 0;
+  return compute_parallel_worker(table, pages, -1, max_parallel_workers_per_gather);
 }
 
 Cost page_cost_of(const RelOptInfo* table) {
@@ -175,11 +181,15 @@ ScanCost::ScanCost(const ScanDemand& demand, std::span<const Participant> partic
   for (const Participant& one : participants)
     all.keepable = std::max(all.keepable, one.resident.keepable + one.resident.usable - all.usable);
   const double elsewhere = std::max(0.0, 1 - all.usable);
+  const double readers = parallel_divisor(workers_for(table_, table_->pages * elsewhere));
   const double sharing =
       all.demand < kRepeatedQueries
           ? 1
-          : std::min(kMaxSharingQueries, all.demand * all.demand / kRepeatedQueries);
+          : std::min(kMaxSharingQueries * readers, all.demand * all.demand / kRepeatedQueries);
   const double charged = std::max(0.0, elsewhere - all.keepable * (1 - 1 / sharing));
+  const Cost extracting = table_->tuples * charged * demand.per_streamed_row_;
+  // Batches travel while the next ones are filled, so only a slower link holds up the scan.
+  const double filling_ns = (charged * reading_ + extracting) / readers / cost_of_nanoseconds(1);
 
   double nanoseconds = 0;
   double round_trips = 0;  // which the workers wait for side by side
@@ -189,8 +199,8 @@ ScanCost::ScanCost(const ScanDemand& demand, std::span<const Participant> partic
     const double whole = demand.work_.nanoseconds(device->speeds);
     const double launches = demand.work_.launches * device->speeds.launch;
     const double own_share = 1 / whole / speed;
-    const double streaming =
-        charged * own_share * demand.streamed_bytes_ * device->speeds.link_byte;
+    const double streaming = std::max(
+        0.0, charged * own_share * demand.streamed_bytes_ * device->speeds.link_byte - filling_ns);
     round_trips += charged * own_share * segment_count(table_->pages) * launches;
     nanoseconds = std::max(
         nanoseconds, (device->queue_ns + launches) * demand.setup_share_ + streaming +
@@ -206,8 +216,7 @@ ScanCost::ScanCost(const ScanDemand& demand, std::span<const Participant> partic
   serial_ = demand.page_cost_ * (pages * charged + fetched_pages) +
             cost_of_nanoseconds(nanoseconds) +
             (holds_groups ? 0 : demand.unranked_ * demand.setup_share_);
-  parallel_ = table_->tuples * charged * demand.per_streamed_row_ +
-              cost_of_nanoseconds(round_trips) +
+  parallel_ = extracting + cost_of_nanoseconds(round_trips) +
               pages * all.to_check * cpu_tuple_cost * kCheckPage + demand.of_matches_;
   // Sharing decides whether to offload. The run that fills the cache still wants its workers.
   hidden_ = table_->tuples * (elsewhere - charged) * demand.per_streamed_row_;
@@ -246,10 +255,7 @@ void ScanCost::apply_to(Path* path) const {
   path->total_cost = startup_ + run;
 }
 
-int ScanCost::useful_workers() const {
-  if (pages_to_visit_ < std::min<double>(table_->pages, min_parallel_table_scan_size)) return 0;
-  return compute_parallel_worker(table_, pages_to_visit_, -1, max_parallel_workers_per_gather);
-}
+int ScanCost::useful_workers() const { return workers_for(table_, pages_to_visit_); }
 
 Cost cost_of_nanoseconds(double nanoseconds) {
   return nanoseconds / kTupleNanoseconds * cpu_tuple_cost;

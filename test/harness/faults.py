@@ -14,6 +14,7 @@ from harness.residency import STOCK, install_routines
 from harness.scenario import Scenario
 from harness.session import Rows, Session, SqlError
 
+POCL = Path("/etc/OpenCL/vendors/pocl.icd")
 TABLES = """
     CALL create_sparse_table('facts', 2500);
     CREATE TABLE kinds AS SELECT g AS n, g % 3 AS family FROM generate_series(0, 99) g;
@@ -70,6 +71,13 @@ class FaultScenario(Scenario):
         self.stock = self.session(STOCK)
         self.stock.execute(TABLES)
 
+    def drivers(self, *others: str) -> dict[str, str]:
+        folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        folder.chmod(0o755)
+        for number, library in enumerate([POCL.read_text().strip(), *others]):
+            (folder / f"{number}.icd").write_text(f"{library}\n")
+        return {"OCL_ICD_VENDORS": str(folder), "OCL_ICD_FILENAMES": ""}
+
     def session(self, settings: Settings) -> Session:
         """All have one kernel shape, so that `auto` and a forced device need the same kernels."""
         shape = {name: value for name, value in self.forced.items() if "kernel_shape" in name}
@@ -95,7 +103,7 @@ class FaultScenario(Scenario):
         return int(self.stock.value(f"SELECT sum({column}) FROM offload.stats"))
 
     def wait_for_calibration(self) -> None:
-        query = "SELECT bool_and(launch_us > 0) FROM offload.devices WHERE usable"
+        query = "SELECT bool_and(launch_us IS NOT NULL) FROM offload.devices WHERE usable"
         self.wait_until(lambda: self.stock.value(query) == "t", "the devices are measured")
 
     def wait_until_on_device(self, session: Session, query: str, node: str = "Offload") -> Rows:

@@ -1,25 +1,14 @@
 """Devices that this machine may not have, played by PoCL."""
 
-import tempfile
-from pathlib import Path
-
 from harness.faults import EAGER_AUTO, QUERIES, SCAN, FaultScenario
 from harness.plans import explain
 from harness.residency import SEGMENT_PAGES, checked_scan
 from harness.session import NULL, SqlError
 
-POCL = Path("/etc/OpenCL/vendors/pocl.icd")
 OCLGRIND = "/usr/lib/oclgrind/liboclgrind-rt-icd.so"
 
 
 class DeviceKinds(FaultScenario):
-    def drivers(self, *others: str) -> dict[str, str]:
-        folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
-        folder.chmod(0o755)
-        for number, library in enumerate([POCL.read_text().strip(), *others]):
-            (folder / f"{number}.icd").write_text(f"{library}\n")
-        return {"OCL_ICD_VENDORS": str(folder), "OCL_ICD_FILENAMES": ""}
-
     def reload(self, setting: str, value: str) -> None:
         self.stock.execute(
             f"ALTER SYSTEM SET pg_offload.{setting} = '{value}'; SELECT pg_reload_conf()"

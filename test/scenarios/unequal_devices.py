@@ -1,0 +1,70 @@
+"""Which device `auto` takes, where the GPU is far faster than the CPU but lies behind a link."""
+
+import ctypes
+import re
+import struct
+
+from harness.faults import FaultScenario
+from harness.plans import explain
+from harness.scenario import create_numbers
+from harness.session import Session
+
+QUERY = "SELECT count(*) FROM numbers WHERE id > 7"
+# The fields of DeviceSpeeds, in nanoseconds: about those of an H100 and of 16 cores.
+SPEEDS = struct.Struct("7d?7x")
+GPU = (20_000, 1 / 2800, 1 / 25, 1 / 15_000, 1 / 400, 1 / 800, 1 / 60, True)
+CPU = (20_000, 1 / 80, 0, 1 / 700, 1 / 3, 1 / 10, 1 / 1.5, True)
+LINK = 2
+
+
+def digest(contents: bytes) -> bytes:
+    """As the store of programs computes it."""
+
+    class Hash(ctypes.Structure):
+        _fields_ = (("low", ctypes.c_uint64), ("high", ctypes.c_uint64))
+
+    function = ctypes.CDLL("libxxhash.so.0").XXH3_128bits
+    function.restype = Hash
+    result = function(contents, ctypes.c_size_t(len(contents)))
+    return f"{result.high:016x}{result.low:016x}".encode()
+
+
+def device_of(session: Session) -> str:
+    [device] = set(re.findall(r"Device: (.*)", explain(session, QUERY))) or {"stock"}
+    return device
+
+
+class UnequalDevices(FaultScenario):
+    def replace_speeds(self) -> None:
+        self.wait_for_calibration()
+        self.cluster.stop()
+        for file in (self.cluster.data / "pgsql_tmp_offload/programs").iterdir():
+            _, _, measured = file.read_bytes().partition(b"\n")
+            if len(measured) == SPEEDS.size:
+                speeds = SPEEDS.pack(*(GPU if SPEEDS.unpack(measured)[LINK] > 0 else CPU))
+                file.write_bytes(file.name.encode() + digest(speeds) + b"\n" + speeds)
+        self.cluster.start()
+        speeds = self.cluster.execute("SELECT id, memory_gb_s::int FROM offload.devices")
+        self.assertEqual(speeds, [["gpu0", "2800"], ["cpu0", "80"]])
+
+    def test_columns_settle_on_the_gpu(self) -> None:
+        self.start_faulty(
+            "small_gpu",
+            settings={"max_parallel_workers_per_gather": 16},
+            environment={**self.drivers(), "POCL_DEVICES": "pthread pthread"},
+            shares_programs=False,
+        )
+        self.replace_speeds()
+        create_numbers(self.cluster, 2_000_000)
+        auto = self.connect_auto(self.cluster)
+        auto.execute("ALTER TABLE numbers SET (parallel_workers = 16)")
+
+        # The link's time is hidden behind reading the heap. Evicting forgets the demand.
+        for _ in range(6):
+            auto.execute("SELECT offload.evict('numbers')")
+            self.assertEqual(device_of(auto), "gpu0")
+
+        # Columns on the slower device serve until enough queries have come to pay for a move.
+        self.session({"pg_offload.device": "cpu"}).execute("SELECT offload.prewarm('numbers')")
+        devices = [device_of(auto) for _ in range(60)]
+        self.assertEqual((devices[0], devices[-1]), ("cpu0", "gpu0"))
