@@ -12,6 +12,13 @@ struct TableUse {
   std::shared_ptr<ResidentTable> table;
   std::vector<std::shared_ptr<ColumnHistory>> columns;
   int64_t use = 0;
+  // A scan of no column, such as count(*), can use any piece. Those that it makes have a chunk of
+  // this stand-in, by which they are budgeted and evicted.
+  std::shared_ptr<ColumnHistory> stand_in;
+
+  [[nodiscard]] std::span<const std::shared_ptr<ColumnHistory>> kept_columns() const {
+    return stand_in ? std::span(&stand_in, 1) : columns;
+  }
 };
 
 // What keeps the offered memory in place, in the order of the offers.

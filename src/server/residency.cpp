@@ -9,6 +9,7 @@ namespace {
 
 // For how long the uses of a column that is not resident are remembered: an hour.
 constexpr int64_t kHistoryMicroseconds = 3'600'000'000;
+const ColumnKey kStandIn;
 
 // PostgreSQL empties a file when it drops it, and unlinks it at a later checkpoint.
 bool is_gone(const std::string& file) {
@@ -21,7 +22,7 @@ bool is_gone(const std::string& file) {
 double note_demand(const TableUse& use, int64_t statement) {
   constexpr double kFadingMicroseconds = 600e6;
   std::optional<double> least;
-  for (const auto& column : use.columns) {
+  for (const auto& column : use.kept_columns()) {
     if (statement > column->last_wanted)
       column->demand =
           1 +
@@ -36,7 +37,7 @@ double note_demand(const TableUse& use, int64_t statement) {
 // budget keeps the part that it has, and two that take turns do not push each other out.
 int64_t eviction_horizon(const TableUse& use) {
   int64_t horizon = use.use;
-  for (const auto& column : use.columns) {
+  for (const auto& column : use.kept_columns()) {
     if (column->previous_use == 0) return use.use;
     horizon = std::min(horizon, column->previous_use);
   }
@@ -56,9 +57,10 @@ TableUse Residency::open(const CachedTable& description) {
   latest_use_ = std::max(latest_use_, description.use);
 
   TableUse use{table, {}, description.use};
-  for (const ColumnKey& key : description.columns) {
-    ColumnHistory& column = *use.columns.emplace_back(table->column(key));
-    if (use.use > column.last_use) column.previous_use = std::exchange(column.last_use, use.use);
+  for (const ColumnKey& key : description.columns) use.columns.push_back(table->column(key));
+  if (use.columns.empty()) use.stand_in = table->column(kStandIn);
+  for (const auto& column : use.kept_columns()) {
+    if (use.use > column->last_use) column->previous_use = std::exchange(column->last_use, use.use);
   }
   return use;
 }
@@ -175,6 +177,7 @@ std::vector<ResidentColumn> Residency::list(uint32_t database) {
   for (const auto& [file, table] : tables_) {
     if (table->database != database) continue;
     for (ResidentColumn& column : table->summarise()) {
+      if (column.key == kStandIn) continue;
       column.file = file;
       found.push_back(std::move(column));
     }

@@ -9,6 +9,8 @@
 namespace offload {
 namespace {
 
+constexpr size_t kBytesToKnowPage = sizeof(LayoutPage) + sizeof(uint64_t);  // with its LSN
+
 // The part of the stream buffer that a job's chunks lie in.
 std::pair<size_t, size_t> streamed_extent(const RunJob& job) {
   size_t begin = kStreamBufferBytes;
@@ -246,6 +248,7 @@ void Scan::keep(Lane& lane, Batch& batch, size_t stream_begin) {
   std::vector<size_t> sizes;
   sizes.reserve(batch.chunks.size());
   for (const StreamedChunk& chunk : batch.chunks) sizes.push_back(align_chunk(chunk.summary.bytes));
+  if (use.stand_in) sizes.push_back(align_chunk(batch.layout.pages.size() * kBytesToKnowPage));
 
   std::vector<ResidentChunk> chunks;
   try {
@@ -261,6 +264,7 @@ void Scan::keep(Lane& lane, Batch& batch, size_t stream_begin) {
                         chunk_address(memory.slab().memory(), memory.offset()),
                         chunk.summary.range});
     }
+    if (use.stand_in) chunks.push_back({use.stand_in, memories.back()});
     lane.finish();
   } catch (const cl::Error& error) {
     if (!is_out_of_memory(error)) throw;

@@ -63,3 +63,18 @@ SELECT format('UPDATE t SET id = id WHERE id = %s', 100 + 2 * round), 'VACUUM FR
        $$DO 'BEGIN PERFORM checked_scan(''SELECT id FROM t WHERE id > 0''); END'$$
 FROM generate_series(1, 20) round \gexec
 SELECT cmp_ok(bytes, '<', 3 * :compact::bigint / 2, 'small pieces are merged') FROM offload.cache WHERE column_name = 'id';
+
+-- A query that reads no column keeps the pages too.
+\set rows '''SELECT count(*) FROM t'''
+SELECT offload.evict('t') \gset
+SELECT is(checked_scan(:rows), (pg_relation_size('t') / 8192) || ' streamed', 'rows are counted in the heap');
+SELECT is(checked_scan(:rows), (pg_relation_size('t') / 8192) || ' resident', 'and then in place');
+SELECT is_empty('SELECT * FROM offload.list_cache()', 'no column is listed for that');
+DELETE FROM t WHERE id = 3;
+SELECT matches(scan_after_write(:rows), ' resident, 1 streamed$', 'a changed page is counted again');
+VACUUM FREEZE t, t;
+SELECT matches(checked_scan(:rows), ' resident, 1 streamed, \d+ revalidated$', 'also after VACUUM');
+SELECT matches(scan_of('t'), '^\d+ streamed$', 'a column is added to those pages');
+SELECT matches(scan_of('t'), '^\d+ resident$', 'and kept');
+SELECT offload.evict('t'), scan_of('t') \gset
+SELECT matches(checked_scan(:rows), '^\d+ resident$', 'the pages of any column serve');
