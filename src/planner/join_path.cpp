@@ -214,12 +214,20 @@ void add_paths(PlannerInfo* root, const JoinChain& chain) {
   pg::call(add_partial_path, joined, path);
 }
 
+// The genetic optimiser tries thousands of join orders, each in memory of its own, and then makes
+// the best one again. Pricing ours for them all would take as long as its own search.
+bool is_genetic_trial(const PlannerInfo* root, RelOptInfo* joined) {
+  return root->join_search_private != nullptr && GetMemoryChunkContext(joined) != root->planner_cxt;
+}
+
 }  // namespace
 
 // A right join comes here as a left join too, and a semi join as itself.
 void consider_join(PlannerInfo* root, RelOptInfo* joined, RelOptInfo* outer, RelOptInfo* inner,
                    JoinType type, const JoinPathExtraData* extra) {
-  if (joined->reloptkind != RELOPT_JOINREL || !extension_is_installed()) return;
+  if (joined->reloptkind != RELOPT_JOINREL || is_genetic_trial(root, joined) ||
+      !extension_is_installed())
+    return;
   if (!may_be_worth_offloading(joined))
     return ScanObserver::notify_join(root, joined, std::nullopt);
   bool is_extended = false;

@@ -34,3 +34,7 @@ UPDATE shops SET rate = 'NaN' WHERE id = 5;
 SELECT joined('SELECT id, g FROM sales JOIN skewed USING (shop) WHERE price + g > 1080', max_rechecked => 1000);
 SELECT joined('SELECT o.id, sum(price * rate) FROM sales s JOIN shops o ON o.id = s.shop GROUP BY 1', max_rechecked => 10100);
 SELECT joined('SELECT s.id, o.place FROM sales s JOIN shops o ON o.id = s.shop WHERE rate * 2 > 9', max_rechecked => 1);
+
+-- The genetic optimiser's best order is offloaded.
+SET geqo_threshold = 2;
+SELECT joined('SELECT g.name, count(*) FROM sales s, shops o, regions g WHERE o.id = s.shop AND g.id = o.region GROUP BY 1', 2);
