@@ -5,6 +5,8 @@
 // work-group has one to itself. A GPU's work-items share them, to spread their atomic updates.
 
 #define MAX_PROBES 32
+// A CPU core's own caches hold about this much of a table.
+#define CACHED_WORDS 65536
 
 // Where each kind of word ends.
 typedef struct {
@@ -162,6 +164,11 @@ INLINE void group_batch(const group_table table, const group_shape shape, ulong*
   uint places[SINK_ROWS];
   IN_LANES for (size_t i = 0; i < count; ++i) places[i] =
       hash_of_keys(table, shape, words + i, SINK_ROWS);
+  for (size_t i = 0; i < count && table.slots * shape.words > CACHED_WORDS; ++i) {
+    global const ulong* home = slot_at(table, shape, places[i] & (table.slots - 1));
+    PREFETCH(home);
+    PREFETCH(home + shape.words - 1);
+  }
   for (size_t i = 0; i < count; ++i) {
     const bool is_added = rows->verdicts[from + i] == DROP;
     global ulong* group = is_added ? find_group(table, shape, places[i], words + i, SINK_ROWS) : 0;

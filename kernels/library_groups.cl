@@ -8,6 +8,10 @@
              index = share * WORK_GROUP + get_local_id(0);        \
        index < end; index += get_local_size(0))
 
+kernel void clear_groups(global ulong* groups, const ulong words) {
+  FOR_OWN_SHARE(index, words) groups[index] = 0;
+}
+
 // Adds a group, whose words are `step` apart, to a shared table. Returns false if it has no room.
 INLINE bool merge_group(const group_table table, const group_shape shape, global const ulong* row,
                         const uint step, const uint probes) {
@@ -27,8 +31,12 @@ INLINE bool merge_group(const group_table table, const group_shape shape, global
   return false;
 }
 
+// That many neighbours of one replica are read before the same ones of the next.
+#define CPU_MERGE_SLOTS 256U
+
 // Runs twice. Without `list` it moves groups into the first replica, and flags any that does not
-// fit there. With it, it appends the groups of all replicas.
+// fit there. With it, it appends the groups that are left. A group has about the same slot in every
+// replica, so work-groups that divide the slots seldom meet.
 kernel void merge_groups(global output_header* output, global ulong* groups, const uint slots,
                          const uint replicas, const uint interleaved, const uint4 ends,
                          global ulong* list) {
@@ -36,21 +44,24 @@ kernel void merge_groups(global output_header* output, global ulong* groups, con
   const group_shape shape = {ends.x, ends.y, ends.z, ends.w};
   group_table first = open_replica(groups, slots, replicas, 0, shape.words, interleaved);
   first.shared = true;
-  FOR_OWN_SHARE(wide_index, slots * replicas) {
-    const uint index = wide_index;
-    const uint replica = interleaved ? index % replicas : index / slots;
+  const uint used = list != 0 && PEEK_UINT(&output->flagged) == 0 ? 1 : replicas;
+  const uint run = interleaved ? 1 : min(slots, CPU_MERGE_SLOTS);
+  FOR_OWN_SHARE(index, slots / run * used) {
+    const uint replica = (uint)index % used, start = (uint)index / used * run;
     if (replica == 0 && list == 0) continue;
     const group_table table =
         open_replica(groups, slots, replicas, replica, shape.words, interleaved);
-    global ulong* row = slot_at(table, shape, interleaved ? index / replicas : index & (slots - 1));
-    if (row[0] == 0) continue;
-    if (list != 0) {
-      global ulong* copy = list + atom_inc(&output->rows) * shape.words;
-      for (uint word = 0; word < shape.words; ++word) copy[word] = row[word * table.step];
-    } else if (merge_group(first, shape, row, table.step, MAX_PROBES)) {
-      row[0] = 0;
-    } else {
-      raise_flag(&output->flagged);
+    for (uint slot = start; slot < start + run; ++slot) {
+      global ulong* row = slot_at(table, shape, slot);
+      if (row[0] == 0) continue;
+      if (list != 0) {
+        global ulong* copy = list + atom_inc(&output->rows) * shape.words;
+        for (uint word = 0; word < shape.words; ++word) copy[word] = row[word * table.step];
+      } else if (merge_group(first, shape, row, table.step, MAX_PROBES)) {
+        row[0] = 0;
+      } else {
+        raise_flag(&output->flagged);
+      }
     }
   }
 }

@@ -21,9 +21,12 @@ typedef struct {
 #define IN_LANES _Pragma("clang loop vectorize_width(8) interleave_count(1)")
 // A chain of floating-point operations waits for each in turn, unless many rows go side by side.
 #define WIDELY _Pragma("clang loop vectorize_width(16) interleave_count(1)")
+// PoCL's prefetch() does nothing.
+#define PREFETCH(pointer) __builtin_prefetch((const void*)(size_t)(pointer))
 #else
 #define IN_LANES
 #define WIDELY
+#define PREFETCH(pointer)
 #endif
 
 INLINE void select_block(selection* rows, const uint first, const uint end) {

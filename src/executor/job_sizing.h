@@ -14,8 +14,7 @@ class JobSizing {
   JobSizing() = default;
   // A job's result was too large that many times.
   JobSizing(const ScanContext& scan, const PlannedDevice& device, int setbacks)
-      : most_((device.is_gpu ? size_t{64} << 20 : size_t{8} << 20) >> kSetbackBits * setbacks),
-        rows_(most_) {
+      : most_(most_rows(device) >> kSetbackBits * setbacks), rows_(most_) {
     // The first job of a scan that returns rows as it finds them is small, for the sake of LIMIT.
     if (std::ranges::all_of(scan.consumers, [](const Consumer* one) {
           return one->kind() == Consumer::Kind::Join;
@@ -44,6 +43,14 @@ class JobSizing {
  private:
   static constexpr size_t kFewRows = size_t{1} << 19;
   static constexpr int kSetbackBits = 3;
+  static constexpr size_t kMostRows = size_t{64} << 20;
+  // Each core has a table of groups to clear and merge for each job.
+  static constexpr size_t kRowsPerCore = size_t{4} << 20;
+
+  static size_t most_rows(const PlannedDevice& device) {
+    return device.is_gpu ? kMostRows
+                         : std::min(kMostRows, kRowsPerCore * std::max(2U, device.compute_units));
+  }
 
   size_t most_ = 0;
   size_t rows_ = 0;

@@ -36,6 +36,7 @@ List* ScanPlan::private_data() const {
   for (const PlannedDevice& device : devices) {
     device_nodes.push_back(pg::to_list<void>(
         {text_node(device.id), text_node(device.name), pg::call(makeBoolean, device.is_gpu),
+         pg::call(makeInteger, device.compute_units),
          text_node(std::to_string(std::bit_cast<uint64_t>(device.speed)))}));
   }
   return pg::to_list<void>({placements, pg::to_list(device_nodes),
@@ -51,8 +52,8 @@ ScanPlan ScanPlan::from_nodes(const List* expressions, const List* private_data)
         {expression, static_cast<Placement>(list_nth_int(placements, plan.conditions.size()))});
   for (const List* device : pg::elements<List>(static_cast<List*>(lsecond(private_data)))) {
     plan.devices.push_back({strVal(linitial(device)), strVal(lsecond(device)),
-                            boolVal(lthird(device)),
-                            std::bit_cast<double>(std::stoull(strVal(lfourth(device))))});
+                            boolVal(lthird(device)), static_cast<uint32_t>(intVal(lfourth(device))),
+                            std::bit_cast<double>(std::stoull(strVal(llast(device))))});
   }
   plan.device_is_forced = boolVal(lthird(private_data));
   plan.estimates = strVal(lfourth(private_data));

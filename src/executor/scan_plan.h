@@ -30,11 +30,12 @@ struct PlannedDevice {
   std::string id;
   std::string name;
   bool is_gpu;
+  uint32_t compute_units;
   double speed = 1;  // for this scan, relative to the others
 };
 
 inline PlannedDevice planned_device(const DeviceInfo& device) {
-  return {device.id, device.name, device.is_gpu};
+  return {device.id, device.name, device.is_gpu, device.compute_units};
 }
 
 struct ScanPlan {

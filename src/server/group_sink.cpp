@@ -18,6 +18,8 @@ constexpr uint64_t kMaxTrustedEstimate = 1 << 18;
 constexpr uint64_t kUntrustedGroups = 1 << 11;
 // Kernels count a table's words in 32 bits.
 constexpr size_t kMaxTableBytes = size_t{16} << 30;
+// A CPU driver fills a buffer with one thread.
+constexpr size_t kMaxCpuFillBytes = 1 << 20;
 // A limb grows by less than 2^32 a row.
 constexpr uint64_t kMaxRows = uint64_t{1} << 30;
 // The backend joins this many groups sooner than three more launches would.
@@ -57,8 +59,7 @@ class GroupSink final : public Sink {
     replicas_ = std::max<uint64_t>(1, std::min(most, paying));
 
     list_.reserve(lane, list_.rows() + uint64_t{slots_} * replicas_);
-    tables_ = device_.scratch().take(bytes * replicas_);
-    lane.clear(tables_, bytes * replicas_);
+    make_tables(lane);
     return {tables_->buffer, slots_, replicas_, {}, 0, list_.target().header};
   }
 
@@ -120,6 +121,14 @@ class GroupSink final : public Sink {
     lane.run(library.program, kernel, library.grid_for(count), arguments...);
   }
 
+  void make_tables(Lane& lane) {
+    const cl_ulong words = uint64_t{slots_} * replicas_ * shape_.words;
+    const size_t bytes = words * sizeof(cl_ulong);
+    tables_ = device_.scratch().take(bytes);
+    if (device_.info().is_gpu || bytes <= kMaxCpuFillBytes) return lane.clear(tables_, bytes);
+    run(lane, "clear_groups", words, lane.use(tables_), words);
+  }
+
   void merge(Lane& lane, const cl::Buffer& list) {
     run(lane, "merge_groups", size_t{slots_} * replicas_, lane.output(), tables_->buffer, slots_,
         replicas_, cl_uint{is_shared_}, ends(), list);
@@ -130,8 +139,7 @@ class GroupSink final : public Sink {
     const cl_uint count = list_.rows();
     slots_ = std::bit_ceil(count + count / 2 + 1);
     replicas_ = 1;
-    tables_ = device_.scratch().take(slots_ * list_.row_bytes());
-    lane.clear(tables_, slots_ * list_.row_bytes());
+    make_tables(lane);
     run(lane, "insert_groups", count, tables_->buffer, slots_, ends(), list_.buffer(), count);
     lane.start_output({});
     merge(lane, list_.buffer());

@@ -16,7 +16,7 @@ constexpr long kMaxBuildsUnderWay = 32;
 // The cause of a failure may pass, as when a helper was killed.
 constexpr uint64_t kRetryNs = 10'000'000'000;
 constexpr const char* kLibraryKernels =
-    "merge_groups insert_groups sample_groups select_groups survey_keys index_rows";
+    "clear_groups merge_groups insert_groups sample_groups select_groups survey_keys index_rows";
 
 bool has_failed(const std::shared_future<BuiltProgram>& program) {
   try {
