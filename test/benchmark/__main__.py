@@ -115,11 +115,14 @@ def check_auto(cluster: Cluster, queries: Mapping[str, str], arguments: argparse
     all_agree = True
     if "planning" in chosen:
         planning.compare(cluster)
-    if "choice" in chosen:
+    if "choice" in chosen or "crowd" in chosen:
         workload.prewarm(cluster, workload.tables_of(queries.values()), arguments.cores)
-        all_agree &= choice.compare(cluster, queries, arguments.runs)
-    if "crowd" in chosen:
-        all_agree &= crowd.compare(cluster, queries)
+        with cluster.connect(settings=workload.STOCK) as session:
+            stock = {name: postgres.measure_once(session, query) for name, query in queries.items()}
+        if "choice" in chosen:
+            all_agree &= choice.compare(cluster, queries, stock, arguments.runs)
+        if "crowd" in chosen:
+            all_agree &= crowd.compare(cluster, queries, stock)
     if "pgbench" in chosen:
         pgbench.compare_auto(cluster, arguments.runs, arguments.cores)
     if "never-slower" in chosen:

@@ -1,11 +1,15 @@
 """Whether `auto` is as fast as the best of stock and each device, cold and warm."""
 
+import contextlib
+import functools
 import re
 import statistics
-from collections.abc import Callable, Mapping
+import string
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from benchmark import postgres, workload
+from benchmark.postgres import Measurement
 from benchmark.report import Report
 from harness.cluster import Cluster
 from harness.plans import explain, starts_on_host
@@ -24,7 +28,9 @@ class Trial(NamedTuple):
     devices: str
 
 
-def compare(cluster: Cluster, queries: Mapping[str, str], runs: int) -> bool:
+def compare(
+    cluster: Cluster, queries: Mapping[str, str], stock: Mapping[str, Measurement], runs: int
+) -> bool:
     """Says whether every answer was stock's."""
     postgres.wait_for_speeds(cluster)
     devices = sorted({"cpu", postgres.best_device(cluster)})
@@ -32,17 +38,22 @@ def compare(cluster: Cluster, queries: Mapping[str, str], runs: int) -> bool:
     report = Report(["stock", *devices], ["auto"], heading="choice", label_width=24)
     all_agree = True
     for name, query in queries.items():
-        with cluster.connect(settings={**workload.STOCK, "jit": "off"}) as session:
-            answer, stock = session.timed(query)
-        states: dict[str, dict[str, Trial]] = {"cold": {}, "warm": {}}
-        # A forced device waits for its kernels, so `auto` finds them built.
-        for device in (*devices, "auto"):
-            with cluster.connect(settings={"pg_offload.device": device, "jit": "off"}) as session:
-                states["cold"][device] = _cold(session, query, runs)
-                states["warm"][device] = _warm(session, query, runs * WARM_RUNS_FOR_EACH_COLD)
+        with contextlib.ExitStack() as stack:
+            # A forced device waits for its kernels, so `auto` finds them built.
+            sessions = {
+                side: stack.enter_context(cluster.connect(settings={"pg_offload.device": side}))
+                for side in (*devices, "auto")
+            }
+            states = {
+                "cold": _time(sessions, query, runs, is_cold=True),
+                "warm": _warm(sessions, query, runs * WARM_RUNS_FOR_EACH_COLD),
+            }
         for state, trials in states.items():
-            times = {"stock": stock} | {side: trials[side].milliseconds for side in trials}
-            agrees = all(rows == answer for trial in trials.values() for rows in trial.answers)
+            times = {"stock": stock[name].milliseconds}
+            times |= {side: trials[side].milliseconds for side in sessions}
+            agrees = all(
+                rows == stock[name].rows for trial in trials.values() for rows in trial.answers
+            )
             all_agree &= agrees
             verdict = "  SLOWER" if times["auto"] > TOLERANCE * min(times.values()) else ""
             marks = {"auto": "" if agrees else "!"}
@@ -51,30 +62,44 @@ def compare(cluster: Cluster, queries: Mapping[str, str], runs: int) -> bool:
     return all_agree
 
 
-def _cold(session: Session, query: str, runs: int) -> Trial:
-    return _time(session, query, runs, before=lambda: workload.evict(session, query))
+def _devices(session: Session, query: str) -> str:
+    chosen = set(re.findall(r"^ *Device: (.*)", explain(session, query), re.MULTILINE))
+    return ", ".join(sorted(chosen)) or "stock"
 
 
-def _warm(session: Session, query: str, runs: int) -> Trial:
+def _warm(sessions: Mapping[str, Session], query: str, runs: int) -> dict[str, Trial]:
+    """`auto` fills the cache by itself, and is timed before any other device has the columns."""
+    auto = sessions["auto"]
+    workload.evict(auto, query)
     for _ in range(FILLING_RUNS):
-        session.execute(query)
-    return _time(session, query, runs, before=lambda: None)
+        auto.execute(query)
+    chosen = _devices(auto, query).rstrip(string.digits)
+    first = {side: session for side, session in sessions.items() if side in ("auto", chosen)}
+    others = {side: session for side, session in sessions.items() if side not in first}
+    return _time(first, query, runs, is_cold=False) | _time(others, query, runs, is_cold=False)
 
 
-def _time(session: Session, query: str, runs: int, before: Callable[[], None]) -> Trial:
-    def is_built(sql: str) -> bool:
-        before()
-        return not starts_on_host(session, sql)
+def _time(
+    sessions: Mapping[str, Session], query: str, runs: int, is_cold: bool
+) -> dict[str, Trial]:
+    """The sides take turns, so that a drift favours none."""
 
-    postgres.wait_for_kernels(is_built, query, BUILD_SECONDS)
-    results = []
-    for _ in range(runs):
-        before()
-        results.append(session.timed(query))
-    before()
-    chosen = sorted(set(re.findall(r"^ *Device: (.*)", explain(session, query), re.MULTILINE)))
-    return Trial(
-        statistics.median(milliseconds for _, milliseconds in results),
-        [rows for rows, _ in results],
-        ", ".join(chosen) or "stock",
-    )
+    def ready(side: str) -> Session:
+        if is_cold:
+            workload.evict(sessions[side], query)
+        return sessions[side]
+
+    def is_built(side: str, sql: str) -> bool:
+        return not starts_on_host(ready(side), sql)
+
+    for side in sessions:
+        postgres.wait_for_kernels(functools.partial(is_built, side), query, BUILD_SECONDS)
+    rounds = [{side: ready(side).timed(query) for side in sessions} for _ in range(runs)]
+    return {
+        side: Trial(
+            statistics.median(results[side][1] for results in rounds),
+            [results[side][0] for results in rounds],
+            _devices(ready(side), query),
+        )
+        for side in sessions
+    }

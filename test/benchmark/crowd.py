@@ -6,17 +6,15 @@ import time
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 
-from benchmark import workload
+from benchmark.postgres import Measurement
 from harness.cluster import Cluster
 
 CONNECTIONS = 64
 SECONDS = 20
 
 
-def compare(cluster: Cluster, queries: Mapping[str, str]) -> bool:
+def compare(cluster: Cluster, queries: Mapping[str, str], stock: Mapping[str, Measurement]) -> bool:
     """Says whether every answer was stock's. An error ends the benchmark."""
-    with cluster.connect(settings=workload.STOCK) as session:
-        answers = {name: session.execute(query) for name, query in queries.items()}
     wrong: list[str] = []
 
     def client(number: int, seconds: float) -> list[tuple[str, float]]:
@@ -30,7 +28,7 @@ def compare(cluster: Cluster, queries: Mapping[str, str]) -> bool:
                 for name in names:
                     rows, milliseconds = own.timed(queries[name])
                     times.append((name, milliseconds))
-                    if rows != answers[name]:
+                    if rows != stock[name].rows:
                         wrong.append(name)
         return times
 

@@ -80,6 +80,11 @@ def measure(session: Session, query: str, runs: int) -> Measurement:
     return Measurement(statistics.median(milliseconds for _, milliseconds in results), first)
 
 
+def measure_once(session: Session, query: str) -> Measurement:
+    rows, milliseconds = session.timed(query)
+    return Measurement(milliseconds, rows)
+
+
 def measure_stock(session: Session, query: str, runs: int) -> tuple[Measurement, str]:
     """The faster of JIT off and on, and which that was."""
     session.execute("SET jit = on")
