@@ -188,7 +188,7 @@ ScanCost::ScanCost(const ScanDemand& demand, std::span<const Participant> partic
           : std::min(kMaxSharingQueries * readers, all.demand * all.demand / kRepeatedQueries);
   const double charged = std::max(0.0, elsewhere - all.keepable * (1 - 1 / sharing));
   const Cost extracting = table_->tuples * charged * demand.per_streamed_row_;
-  // Batches travel while the next ones are filled, so only a slower link holds up the scan.
+  // Batches travel and queue while the next ones are filled, so only a longer wait counts.
   const double filling_ns = (charged * reading_ + extracting) / readers / cost_of_nanoseconds(1);
 
   double nanoseconds = 0;
@@ -199,11 +199,11 @@ ScanCost::ScanCost(const ScanDemand& demand, std::span<const Participant> partic
     const double whole = demand.work_.nanoseconds(device->speeds);
     const double launches = demand.work_.launches * device->speeds.launch;
     const double own_share = 1 / whole / speed;
-    const double streaming = std::max(
-        0.0, charged * own_share * demand.streamed_bytes_ * device->speeds.link_byte - filling_ns);
+    const double waiting = device->queue_ns * demand.setup_share_ +
+                           charged * own_share * demand.streamed_bytes_ * device->speeds.link_byte;
     round_trips += charged * own_share * segment_count(table_->pages) * launches;
     nanoseconds = std::max(
-        nanoseconds, (device->queue_ns + launches) * demand.setup_share_ + streaming +
+        nanoseconds, launches * demand.setup_share_ + std::max(0.0, waiting - filling_ns) +
                          (resident.usable / std::max(1.0, all.usable) + elsewhere * own_share) *
                              (whole - launches));
   }
