@@ -43,8 +43,8 @@ constexpr double kGroupPasses = 12;
 constexpr double kGroupRoom = 3;
 constexpr double kUnbuiltShare = 0.9;
 constexpr double kUnbuiltSinkShare = 0.85;  // or the plain scan's kernel would be built first
-// The queries that are taken to share the cost of making columns resident, at most, for each worker.
-// So the run that does it takes no more than this many times as long as the plan that it replaces.
+// The most queries, for each worker, that are taken to share the cost of making columns resident.
+// So the run that does it takes at most this many times as long as the plan that it replaces.
 constexpr double kMaxSharingQueries = 50;
 // Fewer do not show that a table is scanned repeatedly.
 constexpr double kRepeatedQueries = 3.5;

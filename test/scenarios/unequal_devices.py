@@ -31,7 +31,7 @@ def digest(contents: bytes) -> bytes:
 
 def device_of(session: Session) -> str:
     [device] = set(re.findall(r"Device: (.*)", explain(session, QUERY))) or {"stock"}
-    return device
+    return str(device)
 
 
 class UnequalDevices(FaultScenario):
@@ -44,8 +44,8 @@ class UnequalDevices(FaultScenario):
                 speeds = SPEEDS.pack(*(GPU if SPEEDS.unpack(measured)[LINK] > 0 else CPU))
                 file.write_bytes(file.name.encode() + digest(speeds) + b"\n" + speeds)
         self.cluster.start()
-        speeds = self.cluster.execute("SELECT id, memory_gb_s::int FROM offload.devices")
-        self.assertEqual(speeds, [["gpu0", "2800"], ["cpu0", "80"]])
+        shown = self.cluster.execute("SELECT id, memory_gb_s::int FROM offload.devices")
+        self.assertEqual(shown, [["gpu0", "2800"], ["cpu0", "80"]])
 
     def test_columns_settle_on_the_gpu(self) -> None:
         self.start_faulty(
