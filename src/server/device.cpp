@@ -112,6 +112,16 @@ std::vector<DeviceInfo> DeviceSet::listing() const {
   for (DeviceInfo& info : listed) {
     if (info.problem.empty()) info = find(info.id).current_info();
   }
+  // All who wait for the GPUs would come to the CPU device at once, to fill its cache, wait longer
+  // there, and take the cores that keep the GPUs fed. So it is no way round their queues.
+  std::optional<double> shortest_queue;
+  for (const DeviceInfo& info : listed) {
+    if (info.is_gpu && info.problem.empty())
+      shortest_queue = std::min(shortest_queue.value_or(info.queue_ns), info.queue_ns);
+  }
+  for (DeviceInfo& info : listed) {
+    if (!info.is_gpu) info.queue_ns = shortest_queue.value_or(0);
+  }
   return listed;
 }
 

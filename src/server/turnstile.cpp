@@ -17,7 +17,12 @@ void Turnstile::leave(Turnstile* self) {
   const std::lock_guard lock(self->mutex_);
   self->inside_ -= Places;
   if (Places == kPlaces) self->is_closed_ = false;
-  self->changed_.notify_all();
+  self->call_next();
+}
+
+void Turnstile::call_next() {
+  if (inside_ < kPlaces && !deadlines_.empty()) deadlines_.begin()->second->notify_one();
+  changed_.notify_all();
 }
 
 void Turnstile::leave_beside(Turnstile* self) {
@@ -29,15 +34,16 @@ Turnstile::Turn Turnstile::enter(uint64_t served_ns) {
   const Clock::time_point arrival = Clock::now();
   std::unique_lock lock(mutex_);
   if (inside_ + beside_ > 0) last_meeting_ = arrival;
-  const auto own = deadlines_.insert(
-      arrival + std::chrono::nanoseconds(std::min(4 * served_ns, kLongestYieldNs)));
-  changed_.wait(lock, [&] { return inside_ < kPlaces && own == deadlines_.begin(); });
+  std::condition_variable called;
+  const auto own = deadlines_.emplace(
+      arrival + std::chrono::nanoseconds(std::min(4 * served_ns, kLongestYieldNs)), &called);
+  called.wait(lock, [&] { return inside_ < kPlaces && own == deadlines_.begin(); });
   deadlines_.erase(own);
   ++inside_;
   wait_ns_ +=
       (static_cast<double>(std::chrono::nanoseconds(Clock::now() - arrival).count()) - wait_ns_) /
       16;
-  changed_.notify_all();
+  call_next();
   return {this, leave<1>};
 }
 

@@ -3,8 +3,8 @@
 
 #include <chrono>
 #include <condition_variable>
+#include <map>
 #include <memory>
-#include <set>
 
 namespace offload {
 
@@ -30,10 +30,12 @@ class Turnstile {
   template <int Places>
   static void leave(Turnstile* self);
   static void leave_beside(Turnstile* self);
+  void call_next();
 
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::multiset<Clock::time_point> deadlines_;
+  // Each waits on a variable of its own, so that a turn wakes one thread and not the whole crowd.
+  std::multimap<Clock::time_point, std::condition_variable*> deadlines_;
   int inside_ = 0;
   int beside_ = 0;
   bool is_closed_ = false;

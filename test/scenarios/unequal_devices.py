@@ -3,6 +3,8 @@
 import ctypes
 import re
 import struct
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 from harness.faults import FaultScenario
 from harness.plans import explain
@@ -15,6 +17,7 @@ SPEEDS = struct.Struct("7d?7x")
 GPU = (20_000, 1 / 2800, 1 / 25, 1 / 15_000, 1 / 400, 1 / 800, 1 / 60, True)
 CPU = (20_000, 1 / 80, 0, 1 / 700, 1 / 3, 1 / 10, 1 / 1.5, True)
 LINK = 2
+CROWD = 8
 
 
 def digest(contents: bytes) -> bytes:
@@ -47,7 +50,7 @@ class UnequalDevices(FaultScenario):
         shown = self.cluster.execute("SELECT id, memory_gb_s::int FROM offload.devices")
         self.assertEqual(shown, [["gpu0", "2800"], ["cpu0", "80"]])
 
-    def test_columns_settle_on_the_gpu(self) -> None:
+    def setUp(self) -> None:
         self.start_faulty(
             "small_gpu",
             settings={"max_parallel_workers_per_gather": 16},
@@ -56,6 +59,8 @@ class UnequalDevices(FaultScenario):
         )
         self.replace_speeds()
         create_numbers(self.cluster, 2_000_000)
+
+    def test_columns_settle_on_the_gpu(self) -> None:
         auto = self.connect_auto(self.cluster)
         auto.execute("ALTER TABLE numbers SET (parallel_workers = 16)")
 
@@ -68,3 +73,29 @@ class UnequalDevices(FaultScenario):
         self.session({"pg_offload.device": "cpu"}).execute("SELECT offload.prewarm('numbers')")
         devices = [device_of(auto) for _ in range(60)]
         self.assertEqual((devices[0], devices[-1]), ("cpu0", "gpu0"))
+
+    def test_a_queue_at_the_gpu_sends_no_query_to_the_cpu_device(self) -> None:
+        for device in ("cpu", "gpu"):
+            self.session({"pg_offload.device": device}).execute(QUERY)
+        auto = self.session({"pg_offload.device": "auto", "enable_seqscan": "off"})
+
+        def costs() -> dict[str, float]:
+            plan = explain(auto, QUERY, "COSTS ON")
+            return {name: float(cost) for name, cost in re.findall(r"(.pu0)=([\d.]+)", plan)}
+
+        def keep_busy(session: Session) -> None:
+            while not is_over.is_set():
+                session.execute("SELECT count(*) FROM numbers WHERE sin(id) > cos(id)")
+
+        self.wait_until(lambda: (now := costs())["gpu0"] < now["cpu0"], "the kernel is built")
+        idle = costs()
+        is_over = threading.Event()
+        crowd = [self.session({"pg_offload.device": "gpu"}) for _ in range(CROWD)]
+        with ThreadPoolExecutor(CROWD) as pool:
+            clients = pool.map(keep_busy, crowd)
+            try:
+                self.wait_until(lambda: costs()["gpu0"] > 2 * idle["cpu0"], "the GPU has a queue")
+                self.assertEqual(device_of(auto), "gpu0")
+            finally:
+                is_over.set()
+            list(clients)

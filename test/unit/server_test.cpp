@@ -75,6 +75,23 @@ TEST(Turnstile, AScanThatHasHadLessGoesFirst) {
   EXPECT_EQ(order, "sL");
 }
 
+TEST(Turnstile, ACrowdPassesTwoAtATime) {
+  Turnstile turnstile;
+  std::atomic<int> inside = 0;
+  const auto pass = [&] {
+    for (uint64_t round = 0; round < 200; ++round) {
+      const Turnstile::Turn turn = turnstile.enter(round % 3 * 10'000);
+      EXPECT_LE(++inside, 2);
+      std::this_thread::yield();
+      --inside;
+    }
+  };
+  std::array<std::future<void>, 16> crowd;
+  for (auto& passages : crowd) passages = std::async(std::launch::async, pass);
+  for (auto& passages : crowd) passages.get();
+  EXPECT_EQ(turnstile.waiting(), 0U);
+}
+
 TEST(Turnstile, ASmallLaunchPassesAFullDevice) {
   Turnstile turnstile;
   const std::array full{turnstile.enter(0), turnstile.enter(0)};
