@@ -124,7 +124,7 @@ def check_auto(cluster: Cluster, queries: Mapping[str, str], arguments: argparse
         if "crowd" in chosen:
             all_agree &= crowd.compare(cluster, queries, stock)
     if "pgbench" in chosen:
-        pgbench.compare_auto(cluster, arguments.runs, arguments.cores)
+        pgbench.compare_auto(cluster, arguments.runs)
     if "never-slower" in chosen:
         all_agree &= never_slower.compare(cluster, arguments.rows)
     return all_agree

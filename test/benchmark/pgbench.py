@@ -1,10 +1,12 @@
 """What the extension, and a resident table, cost short transactions."""
 
+import contextlib
 import itertools
+import os
 import re
 import statistics
 import subprocess
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
 
 from harness.cluster import Cluster, Settings
 
@@ -12,9 +14,12 @@ DATABASE = "pgbench"
 SCALE = 10
 SECONDS = 3
 LEAST_REPEATS = 5
+PAIRS_FOR_EACH_RUN = 20
+# About a third of a second each.
+TRANSACTIONS = {"select-only": 5000, "tpcb-like": 750}
 WITHOUT = "without the extension"
-RESIDENT = "on a resident table"
-SETTINGS: dict[str, Settings] = {WITHOUT: {"session_preload_libraries": ""}, RESIDENT: {}}
+LOADED = "on a resident table"
+SETTINGS: dict[str, Settings] = {WITHOUT: {"session_preload_libraries": ""}, LOADED: {}}
 
 
 def _create(cluster: Cluster) -> None:
@@ -23,31 +28,49 @@ def _create(cluster: Cluster) -> None:
     _pgbench(cluster, {}, "--initialize", "--init-steps=dtGvp", f"--scale={SCALE}")
 
 
-def compare_auto(cluster: Cluster, runs: int, cores: int) -> None:
-    """A machine's speed drifts by far more than the difference, so the two sides run at once."""
+def compare_auto(cluster: Cluster, runs: int) -> None:
+    """A machine's speed drifts by far more than the difference, so short runs take turns.
+
+    Run at once, the side that connects sooner would start with the machine to itself.
+    """
     _create(cluster)
-    print(
-        f"\npgbench, scale {SCALE}, {cores} clients: auto's rate over that with the extension off"
-    )
-    for script, protocol in itertools.product(("select-only", "tpcb-like"), ("simple", "prepared")):
+    pairs = PAIRS_FOR_EACH_RUN * runs
+    print(f"\npgbench, scale {SCALE}: auto's rate over that with the extension off, {pairs} pairs")
+    for script, protocol in itertools.product(TRANSACTIONS, ("simple", "prepared")):
         options = [
             f"--builtin={script}",
             f"--protocol={protocol}",
-            f"--client={cores}",
+            f"--transactions={TRANSACTIONS[script]}",
+            "--client=2",
             "--no-vacuum",
         ]
         ratios = []
-        with ThreadPoolExecutor(2) as pool:
-            for _ in range(max(runs, LEAST_REPEATS)):
-                sides = [
-                    pool.submit(_pgbench, cluster, settings, *options, f"--time={SECONDS}")
-                    for settings in SETTINGS.values()
-                ]
-                without, auto = (_rate(side.result()) for side in sides)
-                ratios.append(auto / without)
-        spread = f"from {min(ratios):.3f} to {max(ratios):.3f}"
-        print(f"{script:12} {protocol:9} {statistics.median(ratios):.3f}, {spread}")
+        with _on_one_core(cluster):
+            for pair in range(pairs):
+                rates = {
+                    name: _rate(_pgbench(cluster, SETTINGS[name], *options))
+                    for name in sorted(SETTINGS, reverse=pair % 2 == 1)
+                }
+                ratios.append(rates[LOADED] / rates[WITHOUT])
+        low, median, high = statistics.quantiles(ratios)
+        print(f"{script:12} {protocol:9} {median:.3f}, quartiles {low:.3f} and {high:.3f}")
     cluster.execute(f"DROP DATABASE {DATABASE}")
+
+
+@contextlib.contextmanager
+def _on_one_core(cluster: Cluster) -> Iterator[None]:
+    """For new backends and clients. Waking another core takes a time that varies widely."""
+    cores = os.sched_getaffinity(0)
+
+    def allow(chosen: set[int]) -> None:
+        for pid in (0, cluster.postmaster_pid() or 0):
+            os.sched_setaffinity(pid, chosen)
+
+    allow({max(cores)})
+    try:
+        yield
+    finally:
+        allow(cores)
 
 
 def _rate(output: str) -> float:
@@ -59,12 +82,12 @@ def compare(cluster: Cluster, device: str, runs: int, cores: int) -> None:
     _create(cluster)
 
     repeats = max(runs, LEAST_REPEATS)
-    rates: dict[str, list[float]] = {WITHOUT: [], RESIDENT: []}
+    rates: dict[str, list[float]] = {WITHOUT: [], LOADED: []}
     # The first repeat is not counted: its updates find no room in their pages.
     for repeat in range(1 + repeats):
         # Each goes first in turn, so that a drift favours neither.
         for name in sorted(rates, reverse=repeat % 2 == 1):
-            _prepare(cluster, device, is_resident=name == RESIDENT)
+            _prepare(cluster, device, is_resident=name == LOADED)
             options = [f"--client={cores}", f"--jobs={cores}", f"--time={SECONDS}", "--no-vacuum"]
             output = _pgbench(cluster, SETTINGS[name], "--builtin=simple-update", *options)
             if repeat > 0:
@@ -75,7 +98,7 @@ def compare(cluster: Cluster, device: str, runs: int, cores: int) -> None:
     for name, values in rates.items():
         median = statistics.median(values)
         print(f"{name:22} {median:9,.0f} tps, from {min(values):,.0f} to {max(values):,.0f}")
-    ratio = statistics.median(rates[RESIDENT]) / statistics.median(rates[WITHOUT])
+    ratio = statistics.median(rates[LOADED]) / statistics.median(rates[WITHOUT])
     print(f"{'ratio of the medians':22} {ratio:9.3f}")
 
 
