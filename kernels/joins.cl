@@ -66,7 +66,51 @@ INLINE text_cell text_field_at(const join_table table, const uint entry, const u
   return text_field(table, field_at(table, entry, table.header.words - 1 - from_end));
 }
 
-// `entries` is by position in the block.
+// A CPU looks up a block's keys together, a step of each at a time. No read then waits for another
+// or for a mispredicted branch, so that many cache misses overlap. Only rows with the verdict KEEP
+// have a key. Here and below, `entries` is by position in the block.
+OUT_OF_LINE void find_first_entries(const join_table table, const long* restrict keys,
+                                    const selection* rows, uint* restrict entries) {
+  const size_t count = rows->count;
+  // The word after the last slot is row 0's link, which is 0.
+  const uint nowhere = table.header.slots;
+  uint slots[BLOCK_ROWS];
+  if (table.header.is_dense) {
+    IN_LANES for (size_t i = 0; i < count; ++i) {
+      const ulong slot = (ulong)keys[i] - table.header.lowest;
+      slots[i] = (rows->verdicts[i] == KEEP) & (slot < nowhere) ? slot : nowhere;
+    }
+  } else {
+    IN_LANES for (size_t i = 0; i < count; ++i) slots[i] =
+        rows->verdicts[i] == KEEP ? home_slot(table.header, keys[i]) : nowhere;
+  }
+  for (size_t i = 0; i < count; ++i) entries[selected_position(rows, i)] = table.heads[slots[i]];
+  if (table.header.is_dense) return;
+
+  ushort open[BLOCK_ROWS];  // rows whose entry may be another key's
+  for (size_t i = 0; i < count; ++i) open[i] = i;
+  for (size_t left = count; left > 0;) {
+    size_t taken = 0;
+    for (size_t at = 0; at < left; ++at) {
+      const uint i = open[taken] = open[at];
+      taken += entries[selected_position(rows, i)] != 0;
+    }
+    long found[BLOCK_ROWS];
+    for (size_t at = 0; at < taken; ++at)
+      found[at] = field_at(table, entries[selected_position(rows, open[at])], 0);
+    left = 0;
+    for (size_t at = 0; at < taken; ++at) {
+      const uint i = open[left] = open[at];
+      left += found[at] != keys[i];
+    }
+    for (size_t at = 0; at < left; ++at) {
+      const uint i = open[at];
+      slots[i] = (slots[i] + 1) & (table.header.slots - 1);
+      entries[selected_position(rows, i)] = table.heads[slots[i]];
+    }
+  }
+}
+
 OUT_OF_LINE void unpack_fields(global const ulong* first, const uint words, const uint* entries,
                                const selection* rows, long* restrict values) {
   for (size_t i = 0; i < rows->count; ++i)

@@ -8,7 +8,7 @@ namespace offload {
 
 std::string generate_kernel(const Pipeline& pipeline, KernelShape shape,
                             const std::vector<bool>& settled) {
-  const KernelPlan plan{pipeline, pipeline.graph, plan_stages(pipeline, shape), settled};
+  const KernelPlan plan{pipeline, pipeline.graph, shape, plan_stages(pipeline, shape), settled};
   SourceWriter out;
   write_row_functions(plan, out);
   (shape == KernelShape::Gpu ? write_gpu_kernel : write_cpu_kernel)(plan, out);

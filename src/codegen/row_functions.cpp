@@ -52,21 +52,39 @@ const char* goes_on_if(JoinKind kind) {
   return kind == JoinKind::Left ? "(found != 0) | is_first" : "found != 0";
 }
 
+void write_key(const KernelPlan& plan, size_t index, const Join& join, SourceWriter& out) {
+  RowCode code(plan.graph, plan.settled, out);
+  out.open("ROW_FUNCTION uchar key{}({}, long* key)", index + 1,
+           bind_inputs(plan, code, plan.passed_inputs(plan.steps.stages[index])));
+  const Operand key = code.evaluate(join.key);
+  out.line("*key = {};", key.value);
+  out.line("return {} ? RECHECK : {} ? DROP : KEEP;", key.unsure, key.null);
+  out.close();
+  out.blank();
+}
+
 void write_probe(const KernelPlan& plan, size_t index, uint32_t number, SourceWriter& out) {
   const Stage& stage = plan.steps.stages[index];
   const Join& join = plan.pipeline.joins[number];
   const std::vector<NodeId> passed = plan.passed_inputs(stage);
+  const bool is_found_ahead = plan.shape == KernelShape::Cpu;
+  if (is_found_ahead) write_key(plan, index, join, out);
   RowCode code(plan.graph, plan.settled, out);
   out.open(
       "ROW_FUNCTION uchar stage{}({}, const join_table table{}, const bool is_first, uint* entry, "
-      "int* steps)",
-      index + 1, bind_inputs(plan, code, passed), number);
-  const Operand key = code.evaluate(join.key);
+      "int* steps{})",
+      index + 1, bind_inputs(plan, code, passed), number,
+      is_found_ahead ? ", const uchar key" : "");
+  std::string first = "*entry";
+  std::string is_unsure = "is_first && key == RECHECK";
+  if (!is_found_ahead) {
+    const Operand key = code.evaluate(join.key);
+    first =
+        format_text("first_entry(table{}, {}, {} | {})", number, key.value, key.null, key.unsure);
+    is_unsure = key.unsure;
+  }
   out.line("if (!is_first && is_out_of_steps(steps)) return RECHECK;");
-  out.line(
-      "uint found = is_first ? first_entry(table{0}, {1}, {2} | {3}) : next_entry(table{0}, "
-      "*entry);",
-      number, key.value, key.null, key.unsure);
+  out.line("uint found = is_first ? {} : next_entry(table{}, *entry);", first, number);
   if (!stage.conditions.empty()) {
     out.open("for (; found != 0; found = next_entry(table{}, found))", number);
     for (const NodeId input : stage.inputs) {
@@ -81,7 +99,7 @@ void write_probe(const KernelPlan& plan, size_t index, uint32_t number, SourceWr
     out.close();
   }
   out.line("*entry = found;");
-  out.line("return {} ? RECHECK : {};", key.unsure, goes_on_if(join.kind));
+  out.line("return {} ? RECHECK : {};", is_unsure, goes_on_if(join.kind));
   out.close();
 }
 
@@ -177,9 +195,8 @@ void open_tables(const KernelPlan& plan, SourceWriter& out) {
   }
 }
 
-void open_task(const KernelPlan& plan, std::string_view index, KernelShape shape,
-               SourceWriter& out) {
-  const bool is_shared = shape == KernelShape::Gpu;
+void open_task(const KernelPlan& plan, std::string_view index, SourceWriter& out) {
+  const bool is_shared = plan.shape == KernelShape::Gpu;
   out.line("BEGIN_TASK({});", index);
   for (const NodeId column : plan.steps.columns) {
     out.line("const {0}_column column{1} = open_{0}_column(CHUNK({2}));", plan.layout(column),

@@ -13,6 +13,7 @@ namespace offload {
 struct KernelPlan {
   const Pipeline& pipeline;
   const Graph& graph;
+  KernelShape shape;
   StagePlan steps;
   const std::vector<bool>& settled;
 
@@ -31,6 +32,10 @@ struct KernelPlan {
 //   uchar stageN(arguments, cells...)
 //   uchar stageN(arguments, cells..., table, is_first_round, &entry, &steps)   for a join
 //   uchar sinkN(arguments, cells..., words, stride)   RECHECK if a word is unsure, or else DROP
+//
+// A CPU finds a join's first entries ahead of its stage, which takes the key's verdict last:
+//
+//   uchar keyN(arguments, cells..., &key)   KEEP if there is a key, DROP if null, or else RECHECK
 void write_row_functions(const KernelPlan& plan, SourceWriter& out);
 
 // Such as ", JOIN_PARAMETERS(0), JOIN_PARAMETERS(1)".
@@ -38,7 +43,6 @@ std::string for_each_join(const KernelPlan& plan, std::string_view macro);
 
 // What a kernel of either shape starts with, and what each of its tasks does.
 void open_tables(const KernelPlan& plan, SourceWriter& out);
-void open_task(const KernelPlan& plan, std::string_view index, KernelShape shape,
-               SourceWriter& out);
+void open_task(const KernelPlan& plan, std::string_view index, SourceWriter& out);
 
 }  // namespace offload

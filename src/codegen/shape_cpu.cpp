@@ -59,6 +59,14 @@ void write_stage(const KernelPlan& plan, size_t index, const std::string& more_a
   std::set<NodeId> unpacked;
   out.open("if (rows.count > 0)");
   const std::string cells = unpack(plan, plan.passed_inputs(stage), unpacked, out);
+  if (stage.join) {
+    out.open("if (is_first)");
+    out.line("long keys[BLOCK_ROWS];");
+    out.line("FOR_EACH_SELECTED(i, rows) rows.verdicts[i] = key{}(arguments{}, keys + i);",
+             index + 1, cells);
+    out.line("find_first_entries(table{0}, keys, &rows, entries{0});", *stage.join);
+    out.close();
+  }
   out.open("{}FOR_EACH_SELECTED(i, rows)", stage.is_float_chain  ? "WIDELY "
                                            : stage.is_arithmetic ? "IN_LANES "
                                                                  : "");
@@ -113,10 +121,11 @@ void write_stages_from(const KernelPlan& plan, size_t index, SourceWriter& out) 
   out.line("selection matched{};", join);
   out.line("joined[{}] += rows.count;", 2 * join);
   out.open("for (bool is_first = true; rows.count > 0; is_first = false)");
-  write_stage(
-      plan, index,
-      format_text(", table{0}, is_first, &entries{0}[selected_position(&rows, i)], &steps", join),
-      out);
+  write_stage(plan, index,
+              format_text(", table{0}, is_first, &entries{0}[selected_position(&rows, i)], &steps, "
+                          "rows.verdicts[i]",
+                          join),
+              out);
   out.line("joined[{}] += rows.count;", 2 * join + 1);
   const bool may_fan_out = plan.pipeline.joins[join].may_fan_out();
   if (may_fan_out)
@@ -129,7 +138,7 @@ void write_stages_from(const KernelPlan& plan, size_t index, SourceWriter& out) 
 
 void write_task(const KernelPlan& plan, std::string_view index, SourceWriter& out) {
   if (plan.pipeline.has_sink()) out.line("if (has_overflowed(output)) return;");
-  open_task(plan, index, KernelShape::Cpu, out);
+  open_task(plan, index, out);
   out.line("selection rows;");
   out.open("for (uint first = work.begin; first < work.end; first += BLOCK_ROWS)");
   out.line("select_block(&rows, first, work.end);");

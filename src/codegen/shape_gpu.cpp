@@ -87,7 +87,7 @@ void write_gpu_kernel(const KernelPlan& plan, SourceWriter& out) {
   const size_t counts = 2 * pipeline.joins.size();
   out.open("kernel void pipeline(PIPELINE_PARAMETERS{})", for_each_join(plan, "JOIN_PARAMETERS"));
   open_tables(plan, out);
-  open_task(plan, "WORK_GROUP", KernelShape::Gpu, out);
+  open_task(plan, "WORK_GROUP", out);
   out.line("local match_bits matches;");
   out.line("clear_matches(&matches);");
   if (pipeline.sink) {
