@@ -3,6 +3,7 @@
 
 #define BLOCK_ROWS 1024
 #define BLOCK_WORDS (BLOCK_ROWS / 32)
+#define CACHE_LINE 64
 
 typedef struct {
   uchar verdicts[BLOCK_ROWS + 8] __attribute__((aligned(64)));  // of the selected rows
@@ -61,6 +62,15 @@ INLINE uint selected_row(const selection* rows, const size_t i) {
   return rows->first + selected_position(rows, i);
 }
 
+// A processor does not see that scattered reads go on through a column. If they touch most of this
+// block's cache lines, they will of the next block's.
+INLINE void prefetch_next_block(const bytes codes, const uint width, const selection* rows) {
+  const uint lines = width * BLOCK_ROWS / CACHE_LINE;
+  if (2 * rows->count < lines) return;
+  const bytes next = codes + (ulong)(rows->first + BLOCK_ROWS) * width;
+  for (uint line = 0; line < lines; ++line) PREFETCH(next + line * CACHE_LINE);
+}
+
 #define UNPACK(type)                                                                          \
   {                                                                                           \
     global const type* codes = (global const type*)column.codes + rows->first;                \
@@ -74,6 +84,7 @@ INLINE uint selected_row(const selection* rows, const size_t i) {
 OUT_OF_LINE void unpack_integers(const integer_column column, const selection* rows,
                                  long* restrict values) {
   const size_t count = rows->count;
+  prefetch_next_block(column.codes, column.width, rows);
   switch (column.width) {
     case 1: UNPACK(uchar) break;
     case 2: UNPACK(ushort) break;
@@ -106,6 +117,7 @@ OUT_OF_LINE bool recall_memo(const long* restrict memo, const text_column column
                              const selection* rows, long* restrict values) {
   const size_t count = rows->count;
   if (column.width == 0) return false;
+  prefetch_next_block(column.codes, column.width, rows);
   bool is_missing = false;
   if (rows->whole & (column.width == 1)) {
     const bytes codes = column.codes + rows->first;
@@ -149,6 +161,7 @@ OUT_OF_LINE void filter_by_range(const integer_column column, global const argum
   const long low = max(sub_sat(slot->words[0], (long)column.base), 0L);
   const long high = min(sub_sat(slot->words[1], (long)column.base), top);
   const bool is_any = (low <= high) & !slot->null;
+  prefetch_next_block(column.codes, column.width, rows);
   switch (slot->unsure ? 0 : column.width) {
     case 1: FILTER_CODES(uchar) break;
     case 2: FILTER_CODES(ushort) break;
