@@ -84,7 +84,8 @@ OUT_OF_LINE void find_first_entries(const join_table table, const long* restrict
     IN_LANES for (size_t i = 0; i < count; ++i) slots[i] =
         rows->verdicts[i] == KEEP ? home_slot(table.header, keys[i]) : nowhere;
   }
-  for (size_t i = 0; i < count; ++i) entries[selected_position(rows, i)] = table.heads[slots[i]];
+  ONE_BY_ONE for (size_t i = 0; i < count; ++i) entries[selected_position(rows, i)] =
+      table.heads[slots[i]];
   if (table.header.is_dense) return;
 
   ushort open[BLOCK_ROWS];  // rows whose entry may be another key's
@@ -96,8 +97,8 @@ OUT_OF_LINE void find_first_entries(const join_table table, const long* restrict
       taken += entries[selected_position(rows, i)] != 0;
     }
     long found[BLOCK_ROWS];
-    for (size_t at = 0; at < taken; ++at)
-      found[at] = field_at(table, entries[selected_position(rows, open[at])], 0);
+    ONE_BY_ONE for (size_t at = 0; at < taken; ++at) found[at] =
+        field_at(table, entries[selected_position(rows, open[at])], 0);
     left = 0;
     for (size_t at = 0; at < taken; ++at) {
       const uint i = open[left] = open[at];
@@ -113,8 +114,8 @@ OUT_OF_LINE void find_first_entries(const join_table table, const long* restrict
 
 OUT_OF_LINE void unpack_fields(global const ulong* first, const uint words, const uint* entries,
                                const selection* rows, long* restrict values) {
-  for (size_t i = 0; i < rows->count; ++i)
-    values[i] = first[(ulong)entries[selected_position(rows, i)] * words];
+  ONE_BY_ONE for (size_t i = 0; i < rows->count; ++i) values[i] =
+      first[(ulong)entries[selected_position(rows, i)] * words];
 }
 
 // A launch cannot be cancelled, so once this many links have been followed in one task, the rest of

@@ -22,11 +22,14 @@ typedef struct {
 #define IN_LANES _Pragma("clang loop vectorize_width(8) interleave_count(1)")
 // A chain of floating-point operations waits for each in turn, unless many rows go side by side.
 #define WIDELY _Pragma("clang loop vectorize_width(16) interleave_count(1)")
+// For a loop that reads at scattered places. A vector's gather is slower than as many loads.
+#define ONE_BY_ONE _Pragma("clang loop vectorize(disable) unroll_count(4)")
 // PoCL's prefetch() does nothing.
 #define PREFETCH(pointer) __builtin_prefetch((const void*)(size_t)(pointer))
 #else
 #define IN_LANES
 #define WIDELY
+#define ONE_BY_ONE
 #define PREFETCH(pointer)
 #endif
 
@@ -71,14 +74,15 @@ INLINE void prefetch_next_block(const bytes codes, const uint width, const selec
   for (uint line = 0; line < lines; ++line) PREFETCH(next + line * CACHE_LINE);
 }
 
-#define UNPACK(type)                                                                          \
-  {                                                                                           \
-    global const type* codes = (global const type*)column.codes + rows->first;                \
-    if (rows->whole) {                                                                        \
-      IN_LANES for (size_t i = 0; i < count; ++i) values[i] = column.base + codes[i];         \
-    } else {                                                                                  \
-      for (size_t i = 0; i < count; ++i) values[i] = column.base + codes[rows->positions[i]]; \
-    }                                                                                         \
+#define UNPACK(type)                                                                  \
+  {                                                                                   \
+    global const type* codes = (global const type*)column.codes + rows->first;        \
+    if (rows->whole) {                                                                \
+      IN_LANES for (size_t i = 0; i < count; ++i) values[i] = column.base + codes[i]; \
+    } else {                                                                          \
+      ONE_BY_ONE for (size_t i = 0; i < count; ++i) values[i] =                       \
+          column.base + codes[rows->positions[i]];                                    \
+    }                                                                                 \
   }
 
 OUT_OF_LINE void unpack_integers(const integer_column column, const selection* rows,
@@ -112,21 +116,27 @@ OUT_OF_LINE void clear_memo(long* memo, const text_column column) {
     memo[entry] = NOT_COMPUTED;
 }
 
+#define RECALL(type)                                                                           \
+  global const type* codes = (global const type*)column.codes + rows->first;                   \
+  if (rows->whole) {                                                                           \
+    ONE_BY_ONE for (size_t i = 0; i < count; ++i) values[i] = memo[codes[i]];                  \
+  } else {                                                                                     \
+    ONE_BY_ONE for (size_t i = 0; i < count; ++i) values[i] = memo[codes[rows->positions[i]]]; \
+  }
+
 // Replaces each row's dictionary code with what the memo has, and says whether that is everything.
 OUT_OF_LINE bool recall_memo(const long* restrict memo, const text_column column,
                              const selection* rows, long* restrict values) {
   const size_t count = rows->count;
   if (column.width == 0) return false;
   prefetch_next_block(column.codes, column.width, rows);
-  bool is_missing = false;
-  if (rows->whole & (column.width == 1)) {
-    const bytes codes = column.codes + rows->first;
-    for (size_t i = 0; i < count; ++i) is_missing |= (values[i] = memo[codes[i]]) == NOT_COMPUTED;
+  if (column.width == 1) {
+    RECALL(uchar)
   } else {
-    for (size_t i = 0; i < count; ++i)
-      is_missing |=
-          (values[i] = memo[dictionary_code(column, selected_row(rows, i))]) == NOT_COMPUTED;
+    RECALL(ushort)
   }
+  ulong is_missing = 0;
+  IN_LANES for (size_t i = 0; i < count; ++i) is_missing |= values[i] == NOT_COMPUTED;
   return !is_missing;
 }
 
