@@ -17,6 +17,20 @@ $$;
 SELECT is(table_index('SELECT count(*) FROM sales JOIN samples USING (id)'), 'direct', 'dense keys are their own slots');
 SELECT is(table_index('SELECT count(*) FROM sales JOIN samples USING (b)'), 'hash', 'sparse keys are hashed');
 
+-- A hashed index at its fullest, where lookups take many steps. Keys repeat, are null, and are left to the host.
+CREATE TABLE wanted AS
+SELECT g, CASE WHEN g % 13 = 0 THEN NULL WHEN g % 4001 = 0 THEN 'NaN' ELSE (g % 6000 - 50) * 1000003::numeric END AS key
+FROM generate_series(1, 30000) g;
+CREATE TABLE offered AS SELECT g AS n, (g % 4000 - 50) * 1000003::numeric AS key FROM generate_series(1, 4095) g;
+VACUUM ANALYZE wanted, offered;
+SELECT is(table_index('SELECT count(*) FROM wanted JOIN offered USING (key)'), 'hash', 'the crowded index is hashed');
+-- A recheck reads the whole inner side.
+SELECT joined(format(query, rows), max_rechecked => 4095 + 7)
+FROM unnest(ARRAY['SELECT g, n FROM wanted JOIN offered USING (key) WHERE %s',
+                  'SELECT g, n FROM wanted LEFT JOIN offered USING (key) WHERE %s',
+                  'SELECT g FROM wanted w WHERE %s AND NOT EXISTS (SELECT FROM offered WHERE key = w.key)']) query,
+     unnest(ARRAY['true', 'g % 3 > 0']) rows;
+
 -- Empty sides
 SELECT joined(format('SELECT count(*) FROM sales %s JOIN nothing USING (id)', kind)) FROM unnest('{INNER,LEFT}'::text[]) kind;
 SELECT joined('SELECT count(*) FROM sales s JOIN samples USING (id) WHERE s.id + 0 < 0');
