@@ -154,6 +154,7 @@ OUT_OF_LINE bool recall_memo(const long* restrict memo, const text_column column
   {                                                                                           \
     global const type* codes = (global const type*)column.codes + rows->first;                \
     const type first = low, spread = high - low, highest_sure = min(top + 1, (long)(type)-1); \
+    prefetch_next_block(column.codes, column.width, rows);                                    \
     for (size_t i = 0; i < count; ++i) {                                                      \
       const uchar verdict =                                                                   \
           codes[i] > highest_sure ? RECHECK : ((type)(codes[i] - first) <= spread) & is_any;  \
@@ -171,7 +172,6 @@ OUT_OF_LINE void filter_by_range(const integer_column column, global const argum
   const long low = max(sub_sat(slot->words[0], (long)column.base), 0L);
   const long high = min(sub_sat(slot->words[1], (long)column.base), top);
   const bool is_any = (low <= high) & !slot->null;
-  prefetch_next_block(column.codes, column.width, rows);
   switch (slot->unsure ? 0 : column.width) {
     case 1: FILTER_CODES(uchar) break;
     case 2: FILTER_CODES(ushort) break;
