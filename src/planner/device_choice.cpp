@@ -66,14 +66,14 @@ void DeviceChoice::examine(Oid table, const LoweredScan& lowered, bool is_whole)
     if (is_whole && !settings::device_is_forced() && !plan_awaits_kernels())
       fingerprint_ = fingerprint_of(lowered.pipeline);
   }
-  resident_ = estimate_residency(table, lowered.columns, devices_, fingerprint_);
+  resident_ = std::make_shared<ResidencyEstimate>(table, lowered.columns, devices_, fingerprint_);
 }
 
 ScanCost DeviceChoice::cost_of(const PricedScan& scan, const Option& option) const {
   std::vector<Participant> participants;
   participants.reserve(option.size());
   for (const size_t index : option)
-    participants.push_back({&devices_[index], scan.resident[index]});
+    participants.push_back({&devices_[index], scan.resident->on_device(index)});
   return {scan.demand, participants};
 }
 
@@ -115,19 +115,20 @@ std::string DeviceChoice::reason_for(const Option& option, size_t options) const
   double resident = 0;
   for (const PricedScan& scan : scans_) {
     pages += scan.table->pages;
-    for (const size_t index : option) resident += scan.resident[index].usable * scan.table->pages;
+    for (const size_t index : option)
+      resident += scan.resident->on_device(index).usable * scan.table->pages;
   }
   return format_text("{}, with {:.0f}% of the pages resident",
                      options > 1 ? "lowest cost" : "only candidate",
                      std::min(100.0, 100 * resident / std::max(pages, 1.0)));
 }
 
-std::optional<DeviceInfo> DeviceChoice::best_device() {
+std::optional<DeviceInfo> DeviceChoice::best_device() const {
   ScanPlan unused;
   return devices_.empty() ? std::nullopt : std::optional(devices_[choose(unused).front()]);
 }
 
-std::vector<ScanPaths> DeviceChoice::make_paths(PlannerInfo* root) {
+std::vector<ScanPaths> DeviceChoice::make_paths(PlannerInfo* root) const {
   replan_after_long_runs(root);
   std::vector<ScanPaths> paths(scans_.size());
   if (devices_.empty()) return paths;

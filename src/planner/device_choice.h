@@ -1,6 +1,8 @@
 // Chooses the devices for the scans of one table, or of its partitions, and makes their paths.
 #pragma once
 
+#include <memory>
+
 #include "planner/scan_cost.h"
 
 namespace offload {
@@ -30,15 +32,15 @@ class DeviceChoice {
   }
 
   // These come after all the scans.
-  std::optional<DeviceInfo> best_device();
+  std::optional<DeviceInfo> best_device() const;
   // For each scan.
-  std::vector<ScanPaths> make_paths(PlannerInfo* root);
+  std::vector<ScanPaths> make_paths(PlannerInfo* root) const;
 
  private:
   struct PricedScan {
     RelOptInfo* table;
     ScanDemand demand;
-    std::vector<ResidentPages> resident;
+    std::shared_ptr<ResidencyEstimate> resident;
   };
   // Positions among the candidates.
   using Option = std::vector<size_t>;
@@ -50,7 +52,7 @@ class DeviceChoice {
   std::vector<DeviceInfo> devices_;
   Spread spread_ = Spread::OneDevice;
   std::vector<PricedScan> scans_;
-  std::vector<ResidentPages> resident_;
+  std::shared_ptr<ResidencyEstimate> resident_;
   uint64_t fingerprint_ = 0;
 };
 

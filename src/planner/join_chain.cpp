@@ -42,12 +42,14 @@ class Memo {
 };
 
 struct Roles {
+  Memo<DeviceChoice> priced;  // without host columns
   Memo<ScanPaths> without_host_columns;
   Memo<ScanPaths> probe;
 };
 
 struct JoinDevice {
   Memo<std::optional<DeviceInfo>> chosen;
+  bool has_priced_tables = false;
 };
 
 // Which columns a kernel will read is known only once the joins are chosen. If those in the joins'
@@ -68,20 +70,33 @@ PipelineRequest request_for_keys(RelOptInfo* table) {
   return request;
 }
 
+ScanPaths paths_on(DeviceChoice choice, PlannerInfo* root, RelOptInfo* table,
+                   const PipelineRequest& request) {
+  return make_pipeline_paths(with_scans(std::move(choice), root, table, request), root, table,
+                             request.target);
+}
+
+std::vector<RelOptInfo*> tables_of(PlannerInfo* root) {
+  std::vector<RelOptInfo*> tables;
+  for (RelOptInfo* table : std::span(root->simple_rel_array, root->simple_rel_array_size)) {
+    if (table != nullptr && table->reloptkind == RELOPT_BASEREL && table->rtekind == RTE_RELATION)
+      tables.push_back(table);
+  }
+  return tables;
+}
+
 std::optional<DeviceInfo> choose_join_device(PlannerInfo* root) {
   DeviceChoice choice(DeviceChoice::Spread::OneDevice);
   if (choice.candidates().empty()) return std::nullopt;
   RelOptInfo* largest = nullptr;
-  for (RelOptInfo* table : std::span(root->simple_rel_array, root->simple_rel_array_size)) {
-    if (table == nullptr || table->reloptkind != RELOPT_BASEREL || table->rtekind != RTE_RELATION)
-      continue;
+  for (RelOptInfo* table : tables_of(root)) {
     if (largest == nullptr || table->tuples > largest->tuples) largest = table;
   }
   try {
     if (choice.candidates().size() > 1 && largest != nullptr) {
       PipelineRequest request = request_for_keys(largest);
       request.sink = {.rows_in = 1, .groups = largest->tuples};
-      add_scans(choice, root, largest, request);
+      return with_scans(choice, root, largest, request).best_device();
     }
   } catch (const Declined&) {
     // The first candidate is as good as any, then.
@@ -89,12 +104,32 @@ std::optional<DeviceInfo> choose_join_device(PlannerInfo* root) {
   return choice.best_device();
 }
 
+const DeviceChoice& priced_without_host_columns(PlannerInfo* root, RelOptInfo* table) {
+  return Notes<Roles>::of(table).priced.get(table, [&] {
+    PipelineRequest request = request_for_keys(table);
+    request.allows_host_columns = false;
+    return with_scans(DeviceChoice(*join_device(root)), root, table, request);
+  });
+}
+
+// So that the server is asked about them all in one round trip.
+void price_all_tables(PlannerInfo* root) {
+  if (std::exchange(Notes<JoinDevice>::of(root).has_priced_tables, true)) return;
+  for (RelOptInfo* table : tables_of(root)) {
+    try {
+      priced_without_host_columns(root, table);
+    } catch (const Declined&) {
+      // Whoever wants this table's paths is told again.
+    }
+  }
+}
+
 // They serve in either role, since a plan has a table in only one.
 const ScanPaths& paths_without_host_columns(PlannerInfo* root, RelOptInfo* table) {
   return Notes<Roles>::of(table).without_host_columns.get(table, [&] {
-    PipelineRequest request = request_for_keys(table);
-    request.allows_host_columns = false;
-    return make_pipeline_paths(DeviceChoice(*join_device(root)), root, table, request);
+    price_all_tables(root);
+    return make_pipeline_paths(priced_without_host_columns(root, table), root, table,
+                               table->reltarget);
   });
 }
 
@@ -135,7 +170,7 @@ ScanPaths make_joined_sink_paths(PlannerInfo* root, const JoinChain& chain,
                         request.sink};
   whole.inputs.insert(whole.inputs.end(), request.inputs.begin(), request.inputs.end());
   whole.sink.rows_in = chain.last.joined->rows / std::max(chain.probe->rows, 1.0);
-  ScanPaths paths = make_pipeline_paths(DeviceChoice(*join_device(root)), root, chain.probe, whole);
+  ScanPaths paths = paths_on(DeviceChoice(*join_device(root)), root, chain.probe, whole);
   if (!chain.is_parallel_safe) paths.partial = nullptr;
   for (Path** path : {&paths.serial, &paths.partial}) {
     if (*path != nullptr) (*path = make_join_path(chain, *path))->pathtarget = request.target;
@@ -162,8 +197,7 @@ const ScanPaths& probe_paths(PlannerInfo* root, RelOptInfo* table) {
     try {
       return paths_without_host_columns(root, table);
     } catch (const Declined&) {
-      return make_pipeline_paths(DeviceChoice(*join_device(root)), root, table,
-                                 request_for_keys(table));
+      return paths_on(DeviceChoice(*join_device(root)), root, table, request_for_keys(table));
     }
   });
 }
@@ -192,7 +226,7 @@ ScanPaths make_sink_paths(PlannerInfo* root, RelOptInfo* input, const PipelineRe
   if (input->reloptkind == RELOPT_BASEREL) {
     PipelineRequest own = request;
     own.sink.rows_in = 1;
-    paths = make_pipeline_paths(DeviceChoice(DeviceChoice::Spread::AnyDevices), root, input, own);
+    paths = paths_on(DeviceChoice(DeviceChoice::Spread::AnyDevices), root, input, own);
   } else if (const JoinChain* chain = chain_of(input)) {
     paths = make_joined_sink_paths(root, *chain, request);
   } else {

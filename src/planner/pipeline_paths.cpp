@@ -45,8 +45,8 @@ PlacedScan lower_leaf(PlannerInfo* root, RelOptInfo* leaf, const PipelineRequest
 
 }  // namespace
 
-void add_scans(DeviceChoice& choice, PlannerInfo* root, RelOptInfo* table,
-               const PipelineRequest& request) {
+DeviceChoice with_scans(DeviceChoice choice, PlannerInfo* root, RelOptInfo* table,
+                        const PipelineRequest& request) {
   if (table->rtekind != RTE_RELATION) throw Declined{"the rows do not come straight from a table"};
   if (table->lateral_relids != nullptr) throw Declined{"the table's scan refers to another table"};
   std::vector<RelOptInfo*> leaves;
@@ -68,18 +68,18 @@ void add_scans(DeviceChoice& choice, PlannerInfo* root, RelOptInfo* table,
     if (scan.lowered.pipeline.sink) demand.share_setup(leaves.size());
     choice.add_scan(leaf, demand);
   }
+  return choice;
 }
 
-ScanPaths make_pipeline_paths(DeviceChoice choice, PlannerInfo* root, RelOptInfo* table,
-                              const PipelineRequest& request) {
-  add_scans(choice, root, table, request);
+ScanPaths make_pipeline_paths(const DeviceChoice& choice, PlannerInfo* root, RelOptInfo* table,
+                              PathTarget* columns) {
   List* serial = NIL;
   List* whole = NIL;  // in the parallel plan, one worker's job each
   List* shared = NIL;
   int workers = 0;
   for (const ScanPaths& paths : choice.make_paths(root)) {
     if (paths.serial == nullptr) return {};
-    PathTarget* target = paths.serial->pathtarget = pg::call(copy_pathtarget, request.target);
+    PathTarget* target = paths.serial->pathtarget = pg::call(copy_pathtarget, columns);
     target->exprs = in_terms_of(root, paths.serial->parent, target->exprs);
     if (paths.partial != nullptr) paths.partial->pathtarget = target;
     if (paths.serial->parent == table) return paths;
@@ -93,7 +93,7 @@ ScanPaths make_pipeline_paths(DeviceChoice choice, PlannerInfo* root, RelOptInfo
     Path* members = &pg::call(create_append_path, root, table, paths, partial_paths, NIL, nullptr,
                               count, count > 0, -1)
                          ->path;
-    members->pathtarget = request.target;
+    members->pathtarget = columns;
     // Hardly any row passes through it.
     members->total_cost =
         std::max(members->startup_cost, members->total_cost - members->rows * cpu_tuple_cost / 2);

@@ -17,11 +17,11 @@ struct PipelineRequest {
 };
 
 // Prices the scans. Throws Declined.
-void add_scans(DeviceChoice& choice, PlannerInfo* root, RelOptInfo* table,
-               const PipelineRequest& request);
+DeviceChoice with_scans(DeviceChoice choice, PlannerInfo* root, RelOptInfo* table,
+                        const PipelineRequest& request);
 
-// As one path of each kind. Throws Declined.
-ScanPaths make_pipeline_paths(DeviceChoice choice, PlannerInfo* root, RelOptInfo* table,
-                              const PipelineRequest& request);
+// Those scans, as one path of each kind.
+ScanPaths make_pipeline_paths(const DeviceChoice& choice, PlannerInfo* root, RelOptInfo* table,
+                              PathTarget* columns);
 
 }  // namespace offload

@@ -23,12 +23,12 @@ std::vector<SegmentRun> sample_segments(const HeapScan& heap) {
   return read_visibility_map(heap, first, (segments - 1 - first) / stride + 1, stride);
 }
 
-ResidentPages shares_of(const HeapScan& heap, const std::vector<SegmentRun>& sample,
-                        const DeviceSurvey& device) {
+ResidentPages shares_of(const ScanToSurvey& question, const DeviceSurvey& device) {
+  const BlockNumber blocks = question.scan.table->blocks;
   double sampled = 0;
   double visible = 0;
-  for (const auto& [first, count] : sample) {
-    sampled += std::min(count * kSegmentBlocks, heap.blocks - first.first_block);
+  for (const auto& [first, count] : question.sample.runs) {
+    sampled += std::min(count * kSegmentBlocks, blocks - first.first_block);
     visible += count * first.all_visible.size();
   }
   ResidentPages pages{.demand = device.found.demand, .kernel = device.kernel};
@@ -45,32 +45,52 @@ ResidentPages shares_of(const HeapScan& heap, const std::vector<SegmentRun>& sam
 
 }  // namespace
 
-std::vector<ResidentPages> estimate_residency(Oid table, const std::vector<ColumnSource>& columns,
-                                              const std::vector<DeviceInfo>& devices,
-                                              uint64_t fingerprint) {
-  std::vector<ResidentPages> found(devices.size());
-  if (devices.empty()) return found;
+ResidencyEstimate::ResidencyEstimate(Oid table, const std::vector<ColumnSource>& columns,
+                                     const std::vector<DeviceInfo>& devices, uint64_t fingerprint)
+    : found_(devices.size()) {
+  if (devices.empty()) return;
   const pg::OpenTable open(table, NoLock);
-  if (!may_use_cache(open.get(), columns)) return found;
+  if (!may_use_cache(open.get(), columns)) return;
   const HeapScan heap = HeapScan::for_looking(open.get());
-  if (heap.blocks == 0) return found;
+  if (heap.blocks == 0) return;
   const TimestampTz statement = GetCurrentStatementStartTimestamp();
-  Survey survey{.scan = {.table = describe_table(heap, columns),
-                         .fingerprint = fingerprint,
-                         .statement = statement},
-                .sample = {.runs = sample_segments(heap), .wanted_at = statement}};
-  for (const DeviceInfo& device : devices) survey.devices.push_back(device.id);
+  question_ = {.scan = {.table = describe_table(heap, columns),
+                        .fingerprint = fingerprint,
+                        .statement = statement},
+               .sample = {.runs = sample_segments(heap), .wanted_at = statement}};
+  for (const DeviceInfo& device : devices) question_->devices.push_back(device.id);
+  unasked.push_back(this);
+}
+
+const ResidentPages& ResidencyEstimate::on_device(size_t position) {
+  if (question_) ask_for_all();
+  return found_.at(position);
+}
+
+void ResidencyEstimate::ask_for_all() {
+  const std::vector<ResidencyEstimate*> estimates = std::exchange(unasked, {});
+  Request request = Survey{};
+  std::vector<ScanToSurvey>& questions = std::get<Survey>(request).scans;
+  for (ResidencyEstimate* estimate : estimates)
+    questions.push_back(*std::exchange(estimate->question_, std::nullopt));
   try {
     std::unique_ptr<Connection> connection = connect_to_server(Patience::Later);
-    if (!connection) return found;
-    const auto surveyed = connection->ask<Surveyed>(survey);
-    for (size_t index = 0; index < devices.size(); ++index)
-      found[index] = shares_of(heap, survey.sample.runs, surveyed.devices.at(index));
+    if (!connection) return;
+    const auto surveyed = connection->ask<Surveyed>(request);
+    // Or each device in turn would have the query run without its index, to start a build.
+    const bool is_compiling = std::ranges::any_of(
+        surveyed.devices, [](const DeviceSurvey& device) { return device.kernel.is_compiling; });
+    size_t answer = 0;
+    for (size_t index = 0; index < estimates.size(); ++index) {
+      for (ResidentPages& pages : estimates[index]->found_) {
+        pages = shares_of(questions[index], surveyed.devices.at(answer++));
+        pages.kernel.is_compiling = is_compiling;
+      }
+    }
     recycle(std::move(connection));
   } catch (const DeviceError&) {
     // Only an estimate is lost. The scan itself reports or survives the failure.
   }
-  return found;
 }
 
 }  // namespace offload

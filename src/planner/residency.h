@@ -16,8 +16,23 @@ struct ResidentPages {
 
 // For each device, from a sample of a large table. With a fingerprint, it also asks about the
 // kernel. Nothing is resident if the server does not answer.
-std::vector<ResidentPages> estimate_residency(Oid table, const std::vector<ColumnSource>& columns,
-                                              const std::vector<DeviceInfo>& devices,
-                                              uint64_t fingerprint);
+class ResidencyEstimate {
+ public:
+  ResidencyEstimate(Oid table, const std::vector<ColumnSource>& columns,
+                    const std::vector<DeviceInfo>& devices, uint64_t fingerprint);
+  ResidencyEstimate(const ResidencyEstimate&) = delete;
+  ResidencyEstimate& operator=(const ResidencyEstimate&) = delete;
+  ~ResidencyEstimate() { std::erase(unasked, this); }
+
+  // The first call asks the server, in one round trip for all estimates that have been made.
+  const ResidentPages& on_device(size_t position);
+
+ private:
+  static void ask_for_all();
+
+  static inline std::vector<ResidencyEstimate*> unasked;
+  std::optional<ScanToSurvey> question_;
+  std::vector<ResidentPages> found_;
+};
 
 }  // namespace offload

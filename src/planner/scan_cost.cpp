@@ -43,6 +43,8 @@ constexpr double kGroupPasses = 12;
 constexpr double kGroupRoom = 3;
 constexpr double kUnbuiltShare = 0.9;
 constexpr double kUnbuiltSinkShare = 0.85;  // or the plain scan's kernel would be built first
+// Starting a build would show in a short query, which may never come again.
+constexpr double kFirstRunSetups = 2;
 // The most queries, for each worker, that are taken to share the cost of making columns resident.
 // So the run that does it takes at most this many times as long as the plan that it replaces.
 constexpr double kMaxSharingQueries = 50;
@@ -211,8 +213,9 @@ ScanCost::ScanCost(const ScanDemand& demand, std::span<const Participant> partic
   const double pages = table_->pages;
   const double fetched_pages = pages * (1 - charged) * demand.matched_share_;
   pages_to_visit_ = pages * (elsewhere + all.to_check + (1 - elsewhere) * demand.matched_share_);
-  startup_ = demand.startup_ +
-             setup_cost() * participants.size() * std::max(demand.setup_share_, kLeastSetupShare);
+  const Cost setup =
+      setup_cost() * participants.size() * std::max(demand.setup_share_, kLeastSetupShare);
+  startup_ = demand.startup_ + setup;
   serial_ = demand.page_cost_ * (pages * charged + fetched_pages) +
             cost_of_nanoseconds(nanoseconds) +
             (holds_groups ? 0 : demand.unranked_ * demand.setup_share_);
@@ -222,11 +225,13 @@ ScanCost::ScanCost(const ScanDemand& demand, std::span<const Participant> partic
   hidden_ = table_->tuples * (elsewhere - charged) * demand.per_streamed_row_;
 
   // Until its kernel is built the scan is a sequential one. It must beat that, or the kernel would
-  // never be built, but it should beat an index only for a query that keeps coming.
+  // never be built, but it should beat an index only for a query that keeps coming, and only
+  // until that has started the build.
   const ProgramState kernel = participants.front().resident.kernel;
   if (kernel.ready) return;
   pages_to_visit_ = pages;
-  if (kernel.times_planned > kRepeatedQueries) {
+  if (kernel.times_planned <= 1) startup_ += kFirstRunSetups * setup;
+  if (kernel.times_planned > kRepeatedQueries && !kernel.is_compiling) {
     hidden_ += demand.on_host_;
   } else {
     const double share = demand.has_sink_ ? kUnbuiltSinkShare : kUnbuiltShare;

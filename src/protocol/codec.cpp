@@ -83,8 +83,11 @@ void serialize(auto& archive, JoinTableState& m) {
   archive(m.id, m.is_too_large, m.is_dense, m.rows, m.bytes);
 }
 
-void serialize(auto& archive, ProgramState& m) { archive(m.ready, m.times_planned); }
-void serialize(auto& archive, Survey& m) { archive(m.devices, m.scan, m.sample); }
+void serialize(auto& archive, ProgramState& m) {
+  archive(m.ready, m.times_planned, m.is_compiling);
+}
+void serialize(auto& archive, ScanToSurvey& m) { archive(m.devices, m.scan, m.sample); }
+void serialize(auto& archive, Survey& m) { archive(m.scans); }
 void serialize(auto& archive, DeviceSurvey& m) { archive(m.kernel, m.found); }
 void serialize(auto& archive, Surveyed& m) { archive(m.devices); }
 void serialize(auto& archive, BufferLease& m) { archive(m.id); }

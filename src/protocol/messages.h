@@ -109,20 +109,24 @@ struct DropJoinTables {};
 struct ProgramState {
   bool ready = false;
   uint32_t times_planned = 0;  // with that fingerprint
+  bool is_compiling = false;   // the device, this program or another
 };
 
-// For the planner, in one round trip: opens the scan on each device, looks, and closes it.
-struct Survey {
+struct ScanToSurvey {
   std::vector<std::string> devices;
   OpenScan scan;
   FindResident sample;
+};
+// For the planner, in one round trip: opens each scan on its devices, looks, and closes it.
+struct Survey {
+  std::vector<ScanToSurvey> scans;
 };
 struct DeviceSurvey {
   ProgramState kernel;
   Offers found;
 };
 struct Surveyed {
-  std::vector<DeviceSurvey> devices;
+  std::vector<DeviceSurvey> devices;  // of one scan after the other
 };
 
 // The reply carries the buffer's descriptor. The scan has it until it closes.

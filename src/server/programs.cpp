@@ -51,9 +51,7 @@ std::shared_future<BuiltProgram> ProgramCache::get(const OpenScan& scan) {
       has_failed(found->second.program))
     entries_.erase(std::exchange(found, entries_.end()));
   if (found == entries_.end()) {
-    const auto is_under_way = [](const auto& entry) { return !is_finished(entry.second.program); };
-    if (!scan.wait_for_build && std::ranges::count_if(entries_, is_under_way) >= kMaxBuildsUnderWay)
-      return {};
+    if (!scan.wait_for_build && builds_under_way() >= kMaxBuildsUnderWay) return {};
     if (entries_.size() >= kMaxPrograms) forget_oldest();
     const bool has_sink = scan.pipeline.groups.words != 0 || scan.pipeline.rows.words != 0;
     auto program = std::async(std::launch::async, &ProgramCache::build, this, scan.source,
@@ -76,8 +74,16 @@ ProgramState ProgramCache::look_up(uint64_t fingerprint, int64_t statement) {
   const std::lock_guard lock(mutex_);
   Planned& entry = planned(fingerprint);
   if (std::exchange(entry.last_statement, statement) != statement) ++entry.times;
-  if (is_finished(entry.program)) entry.is_built = !has_failed(std::exchange(entry.program, {}));
-  return {entry.is_built, entry.times};
+  if (is_finished(entry.program)) {
+    entry.is_built = !has_failed(std::exchange(entry.program, {}));
+    entry.times = 0;
+  }
+  return {entry.is_built, entry.times, !entry.is_built && builds_under_way() > 0};
+}
+
+long ProgramCache::builds_under_way() const {
+  return std::ranges::count_if(
+      entries_, [](const auto& entry) { return !is_finished(entry.second.program); });
 }
 
 void ProgramCache::forget_oldest() {

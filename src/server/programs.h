@@ -62,6 +62,7 @@ class ProgramCache {
 
   BuiltProgram build(const std::string& source, KernelShape shape, bool has_sink);
   [[nodiscard]] size_t gpu_group_size(const cl::Kernel& kernel) const;
+  [[nodiscard]] long builds_under_way() const;
   void forget_oldest();
   Planned& planned(uint64_t fingerprint);
 

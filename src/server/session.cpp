@@ -61,9 +61,11 @@ Session::Answer Session::handle(const OpenScan& request) {
 
 Session::Answer Session::handle(const Survey& request) {
   Surveyed surveyed;
-  for (const std::string& device : request.devices) {
-    Scan scan(devices_.find(device), request.scan, is_abandoned_);
-    surveyed.devices.push_back({scan.program_state(false), scan.find_resident(request.sample)});
+  for (const auto& [devices, opening, sample] : request.scans) {
+    for (const std::string& device : devices) {
+      Scan scan(devices_.find(device), opening, is_abandoned_);
+      surveyed.devices.push_back({scan.program_state(false), scan.find_resident(sample)});
+    }
   }
   return {std::move(surveyed)};
 }

@@ -5,7 +5,7 @@ import signal
 from concurrent.futures import ThreadPoolExecutor
 
 from harness.faults import EAGER_AUTO, QUERIES, SCAN, FaultScenario
-from harness.plans import explain
+from harness.plans import explain, starts_on_host
 from harness.processes import children_of, compute_servers, is_running
 from harness.residency import EAGERLY_PARALLEL
 from harness.session import Session
@@ -56,6 +56,22 @@ class Interruptions(FaultScenario):
             self.wait_until_on_device(self.session(self.forced), query)
             self.disarm("release")
         self.assertEqual(self.status("restarts"), "0")
+
+    def test_a_repeated_query_keeps_its_index_during_a_build(self) -> None:
+        self.start_faulty(shares_programs=False)
+        self.stock.execute(
+            "CREATE TABLE indexed AS SELECT g AS id, g % 7 AS n FROM generate_series(1, 200000) g;"
+            "CREATE INDEX ON indexed (id); VACUUM ANALYZE indexed"
+        )
+        self.wait_for_calibration()
+        query = "SELECT id FROM indexed WHERE id < 60000 AND n + id = 1"
+        auto = self.session({"pg_offload.device": "auto"})
+        self.arm("slow_build")
+        self.wait_until(lambda: starts_on_host(auto, query), "one run has started the build")
+        for _ in range(10):
+            self.assertIn("Index Scan", explain(auto, query, "ANALYZE"))
+        self.arm("release")
+        self.wait_until_on_device(auto, query)
 
     def test_during_a_build(self) -> None:
         self.start_faulty(shares_programs=False)
