@@ -1,8 +1,8 @@
 #include "server/builders.h"
 
 #include <poll.h>
+#include <sched.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -35,9 +35,11 @@ constexpr int kHelperNiceness = 19;
 constexpr const char* kYield = "yield";
 
 // A query that waits for its kernel is running on the host meanwhile. With autogroups, Linux weighs
-// sessions instead of processes, and each backend is a session.
+// sessions instead of processes, and each backend is a session. Only under SCHED_IDLE does a
+// helper's core count as free, so that a query's workers do not start on one core together.
 void yield_to_queries() {
-  setpriority(PRIO_PROCESS, 0, kHelperNiceness);
+  const sched_param none{};
+  sched_setscheduler(0, SCHED_IDLE, &none);
   if (setsid() != -1) std::ofstream("/proc/self/autogroup") << kHelperNiceness;
 }
 
