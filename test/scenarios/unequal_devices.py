@@ -64,6 +64,9 @@ class UnequalDevices(FaultScenario):
         auto = self.connect_auto(self.cluster)
         auto.execute("ALTER TABLE numbers SET (parallel_workers = 16)")
 
+        # With so many workers the query is short, and its first run starts no build.
+        self.assertEqual(device_of(auto), "stock")
+
         # The link's time is hidden behind reading the heap. Evicting forgets the demand.
         for _ in range(6):
             auto.execute("SELECT offload.evict('numbers')")
