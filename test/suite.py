@@ -109,7 +109,9 @@ def select_jobs(arguments: argparse.Namespace) -> list[Job]:
         if not any(is_named(word, name, job) for name, job in available):
             sys.exit(f"no test is called {word}")
     words = arguments.tests or [name for name, suite in SUITES.items() if not suite.only_by_name]
-    return [job for name, job in available if any(is_named(word, name, job) for word in words)]
+    named = [job for name, job in available if any(is_named(word, name, job) for word in words)]
+    # The longest go first, or they would end the run with the other cores idle.
+    return sorted(named, key=lambda job: job.suite is not SUITES["fuzz"])
 
 
 def report(job: Job, outcome: Outcome, seconds: float) -> None:
