@@ -11,6 +11,8 @@ from harness.cluster import Cluster
 
 CONNECTIONS = 64
 SECONDS = 20
+# `auto` may wait for a query's fourth run before it builds the kernel and fills the cache.
+WARMING_ROUNDS = 6
 
 
 def compare(cluster: Cluster, queries: Mapping[str, str], stock: Mapping[str, Measurement]) -> bool:
@@ -32,7 +34,8 @@ def compare(cluster: Cluster, queries: Mapping[str, str], stock: Mapping[str, Me
                         wrong.append(name)
         return times
 
-    client(0, SECONDS)
+    for _ in range(WARMING_ROUNDS):
+        client(0, SECONDS / WARMING_ROUNDS)
     print()
     for count in (1, CONNECTIONS):
         started = time.monotonic()
