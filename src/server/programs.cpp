@@ -76,7 +76,7 @@ ProgramState ProgramCache::look_up(uint64_t fingerprint, int64_t statement) {
   if (std::exchange(entry.last_statement, statement) != statement) ++entry.times;
   if (is_finished(entry.program)) {
     entry.is_built = !has_failed(std::exchange(entry.program, {}));
-    entry.times = 0;
+    entry.times = 0;  // or after a failed build every run would give up its index
   }
   return {entry.is_built, entry.times, !entry.is_built && builds_under_way() > 0};
 }
