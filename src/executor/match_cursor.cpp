@@ -75,8 +75,11 @@ void MatchCursor::close() {
 }
 
 void MatchCursor::open(SegmentNumber first, SegmentNumber end) {
-  for (const PlannedDevice& device : scan_.plan.devices)
-    feeds_.emplace_back(scan_, device, SegmentQueue(first, end, deal_, feeds_.size()));
+  const auto start_of = [&](SegmentNumber segment) -> BlockNumber {
+    return std::min<uint64_t>(uint64_t{segment} * kSegmentBlocks, scan_.heap.blocks);
+  };
+  for (size_t device = 0; device < scan_.plan.devices.size(); ++device)
+    feeds_.emplace_back(scan_, device, deal_, PageRun{start_of(first), start_of(end)});
 }
 
 std::optional<Match> MatchCursor::take_from_feeds() {

@@ -1,5 +1,7 @@
 #include "executor/match_feed.h"
 
+#include <numeric>
+
 #include "client/server.h"
 #include "executor/delivery.h"
 #include "postgres/border.h"
@@ -12,7 +14,7 @@ namespace offload {
 namespace {
 
 // Few enough to be still in the ring of buffers when their rows are fetched.
-constexpr size_t kHostStepPages = 16;
+constexpr BlockNumber kHostStepPages = 16;
 
 }  // namespace
 
@@ -32,13 +34,27 @@ bool MatchFeed::refill() {
   submitted_ -= std::min(submitted_, delivered_);
   delivered_ = next_match_ = dropped_ = 0;
   matches_.clear();
-  if (!claim_up_to(1)) return false;
-  try {
-    if (host_pages_ == 0 && device_is_ready() && refill_from_device()) return true;
-  } catch (const DeviceError& error) {
-    give_up_on_device(error);
+  if (tries_device_now()) {
+    try {
+      if (device_is_ready()) {
+        if (!claim_up_to(1)) return false;
+        if (refill_from_device()) return true;
+      }
+    } catch (const DeviceError& error) {
+      give_up_on_device(error);
+    }
+    // Asking costs a round trip.
+    pages_before_retry_ = kSegmentBlocks;
   }
-  return refill_from_host();
+  if (on_host_.empty()) on_host_ = claim_for_host();
+  if (on_host_.empty()) return false;
+  refill_from_host();
+  return true;
+}
+
+bool MatchFeed::tries_device_now() const {
+  return on_host_.empty() && pages_before_retry_ == 0 && !queue_.owes_run() &&
+         (!segments_.empty() || queue_.has_segments());
 }
 
 bool MatchFeed::is_on_device() {
@@ -105,25 +121,32 @@ bool MatchFeed::retry_smaller() {
   return device_is_ready() && refill_from_device();
 }
 
-bool MatchFeed::refill_from_host() {
-  const std::vector<BlockNumber> blocks = segment_pages(segments_.front(), scan_.heap.blocks)
-                                              .blocks(segments_.front() * kSegmentBlocks);
-  const size_t step = std::min(kHostStepPages, blocks.size() - host_pages_);
-  PageReader reader(scan_.heap, std::span(blocks).subspan(host_pages_, step));
+PageRun MatchFeed::claim_for_host() {
+  if (segments_.empty()) return queue_.claim_run();
+  const PageRun pages = queue_.pages_of(segments_.front());
+  segments_.pop_front();
+  return pages;
+}
+
+void MatchFeed::refill_from_host() {
+  const BlockNumber step = std::min(kHostStepPages, on_host_.end - on_host_.first);
+  std::array<BlockNumber, kHostStepPages> blocks{};
+  std::iota(blocks.begin(), blocks.end(), on_host_.first);
+  PageReader reader(scan_.heap, std::span(blocks).first(step));
   while (const VisiblePage* page = reader.next()) {
     append_rechecks(matches_, page->block, page->offsets);
     count_rows_read(scan_.heap.relation, page->offsets.size());
   }
-  host_pages_ = (host_pages_ + step) % blocks.size();
-  if (host_pages_ == 0) delivered_ = 1;
+  on_host_.first += step;
+  pages_before_retry_ -= std::min(pages_before_retry_, step);
   from_device_ = false;
   has_delivered_ = true;
-  return true;
 }
 
 bool MatchFeed::claim_up_to(size_t count) {
   if (segments_.size() < count) {
-    if (const std::optional<SegmentNumber> segment = queue_.claim()) segments_.push_back(*segment);
+    if (const std::optional<SegmentNumber> segment = queue_.claim_segment())
+      segments_.push_back(*segment);
   }
   return segments_.size() >= count;
 }

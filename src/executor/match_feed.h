@@ -14,8 +14,9 @@ namespace offload {
 // is not ready or after it has failed, every visible row is a match to be rechecked.
 class MatchFeed {
  public:
-  MatchFeed(const ScanContext& scan, const PlannedDevice& device, SegmentQueue queue)
-      : scan_(scan), device_(device), queue_(queue) {}
+  // `device` is a position among the plan's.
+  MatchFeed(const ScanContext& scan, uint8_t device, SegmentDeal deal, PageRun pages)
+      : scan_(scan), device_(scan.plan.devices[device]), queue_(pages, deal, device) {}
 
   // The first group that has tuples left, or null at the end. The caller clears their bits.
   MatchGroup* front();
@@ -30,10 +31,12 @@ class MatchFeed {
 
  private:
   bool refill();
+  [[nodiscard]] bool tries_device_now() const;
   bool device_is_ready();
   bool refill_from_device();
   bool retry_smaller();
-  bool refill_from_host();
+  PageRun claim_for_host();
+  void refill_from_host();
   bool claim_up_to(size_t count);
   void close_device();
   void give_up_on_device(const DeviceError& error);
@@ -52,7 +55,8 @@ class MatchFeed {
   std::deque<SegmentNumber> segments_;
   size_t delivered_ = 0;
   size_t submitted_ = 0;
-  size_t host_pages_ = 0;  // of the first segment, already evaluated without the device
+  PageRun on_host_;  // claimed, and to be evaluated without the device
+  BlockNumber pages_before_retry_ = 0;
 
   std::vector<MatchGroup> matches_;
   size_t next_match_ = 0;

@@ -12,7 +12,7 @@ namespace offload {
 // In shared memory, for the processes of a parallel scan.
 struct SharedScan {
   BlockNumber blocks = 0;
-  std::array<std::atomic<uint32_t>, kMaxScanDevices> turns{};
+  std::array<std::atomic<Turn>, kMaxScanDevices> turns{};
   ScanCounters of_workers;
   size_t owner_count = 0;  // of the bytes that follow; see assign_segments
 

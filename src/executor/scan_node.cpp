@@ -120,7 +120,7 @@ void initialize_shared(CustomScanState* state, ParallelContext* parallel, void* 
 }
 
 void reinitialize_shared(CustomScanState* /*state*/, ParallelContext* /*parallel*/, void* memory) {
-  for (std::atomic<uint32_t>& turn : static_cast<SharedScan*>(memory)->turns) turn = 0;
+  for (std::atomic<Turn>& turn : static_cast<SharedScan*>(memory)->turns) turn = Turn{};
 }
 
 void join_shared(CustomScanState* state, shm_toc* /*contents*/, void* memory) {
