@@ -41,6 +41,7 @@ class Consumer {
   virtual void receive(const JobResult& /*result*/) {}
   // Jobs were sent whose results will not be received, and their rows are to be read again.
   virtual void lose_jobs() {}
+  // Only a join is told.
   virtual void note_row(const RowNote& /*row*/) noexcept {}
 };
 

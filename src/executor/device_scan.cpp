@@ -53,9 +53,21 @@ void DeviceScan::describe_table() {
   trusts_map_ = map_alone_is_enough(scan_->heap);
 }
 
-// The kernel builds while the consumers get ready, which may take scans of their own.
+// A round trip can take milliseconds while a query's workers have every core.
 bool DeviceScan::is_ready() {
   if (is_ready_) return true;
+  if (is_asking_ ? !connection_->has_reply() : !consumers_are_ready()) return false;
+  const Stopwatch waited;
+  if (!is_asking_) connection_->send(request_);
+  is_ready_ = connection_->receive<ProgramState>().ready;
+  scan_->counters[Counter::BuildNs] += waited.nanoseconds();
+  is_asking_ = !is_ready_;
+  if (is_asking_) connection_->send(request_);
+  return is_ready_;
+}
+
+// Completes the request. The kernel builds while they get ready, which may take scans of their own.
+bool DeviceScan::consumers_are_ready() {
   const auto is_join = [](const Consumer* consumer) {
     return consumer->kind() == Consumer::Kind::Join;
   };
@@ -69,10 +81,7 @@ bool DeviceScan::is_ready() {
   for (const Consumer* consumer : scan_->consumers) consumer->describe(request_);
   // Only groups that are all on the device at once can be ranked, and they did not fit.
   if (setbacks_ > 0 && scan_->lowered.pipeline.sink) request_.top = {};
-  const Stopwatch waited;
-  is_ready_ = connection_->ask<ProgramState>(request_).ready;
-  scan_->counters[Counter::BuildNs] += waited.nanoseconds();
-  return is_ready_;
+  return true;
 }
 
 void DeviceScan::go_on_with(const ScanContext& scan) {
@@ -243,6 +252,11 @@ void DeviceScan::free_memory() {
 
 void DeviceScan::close() {
   free_memory();
+  if (is_asking_) {
+    // Hanging up is quicker than waiting.
+    if (!connection_->has_reply()) return;
+    connection_->receive<ProgramState>();
+  }
   jobs_.settle();
   connection_->send(CloseScan{});
   recycle(std::move(connection_));

@@ -20,7 +20,8 @@ class DeviceScan {
   DeviceScan(const ScanContext& scan, const PlannedDevice& device,
              std::unique_ptr<Connection> connection, int setbacks = 0);
 
-  // Whether the kernel is built. With a forced device it waits until it is.
+  // Whether the kernel is built. With a forced device it waits until it is. After a no, later calls
+  // do not wait for the server, and give its answer to the call before.
   bool is_ready();
 
   // Segments come in ascending order.
@@ -35,6 +36,7 @@ class DeviceScan {
   void free_memory();
 
  private:
+  bool consumers_are_ready();
   void open_window(SegmentNumber first);
   void use_stretch(const Stretch& stretch, SegmentNumber segment);
   // Those that the stretch, if any, does not have.
@@ -53,6 +55,7 @@ class DeviceScan {
   std::unique_ptr<Connection> connection_;
   OpenScan request_;
   bool is_ready_ = false;
+  bool is_asking_ = false;  // a reply to request_ is outstanding
   bool trusts_map_ = false;
   ResidentWindow window_;
   int setbacks_;

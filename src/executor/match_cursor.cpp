@@ -22,7 +22,13 @@ std::optional<Match> MatchCursor::next() {
   return match;
 }
 
-Match MatchCursor::next_in_group() {
+bool MatchCursor::has_more_at_hand() {
+  if (group_ != nullptr && group_->tuples == 0)
+    group_ = feed_->next_on_page(static_cast<OffsetNumber>(position_));
+  return group_ != nullptr;
+}
+
+Match MatchCursor::next_at_hand() {
   const Match match = take_from_group();
   position_ = match.position();
   return match;
@@ -88,6 +94,7 @@ std::optional<Match> MatchCursor::take_from_feeds() {
     MatchGroup* group = feed.front();
     if (group != nullptr && (group_ == nullptr || group->block < group_->block)) {
       group_ = group;
+      feed_ = &feed;
       group_is_from_device_ = feed.front_is_from_device();
     }
   }

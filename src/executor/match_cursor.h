@@ -26,9 +26,9 @@ class MatchCursor {
   MatchCursor(const ScanContext& scan, std::optional<SegmentDeal> shared);
 
   std::optional<Match> next();
-  // For the matches of the same page that are at hand after one of next(). They call nothing.
-  [[nodiscard]] bool has_more_in_group() const { return group_ != nullptr && group_->tuples != 0; }
-  Match next_in_group();
+  // For the matches of the same page that follow one of next(). They call nothing.
+  bool has_more_at_hand();
+  Match next_at_hand();
   std::optional<Match> previous();
   // Only before the first match.
   bool starts_on_device();
@@ -54,6 +54,7 @@ class MatchCursor {
   std::deque<MatchFeed> feeds_;
   uint64_t position_ = 0;
   MatchGroup* group_ = nullptr;  // of the last match
+  MatchFeed* feed_ = nullptr;    // that has it
   bool group_is_from_device_ = false;
 
   // Going backward: the matches of one segment that are still to come, and that segment.

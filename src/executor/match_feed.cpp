@@ -28,6 +28,15 @@ MatchGroup* MatchFeed::front() {
   }
 }
 
+MatchGroup* MatchFeed::next_on_page(OffsetNumber offset) {
+  if (next_match_ + 1 == matches_.size()) return nullptr;
+  MatchGroup& next = matches_[next_match_ + 1];
+  if (next.block != matches_[next_match_].block || next.first_offset <= offset || next.tuples == 0)
+    return nullptr;
+  ++next_match_;
+  return &next;
+}
+
 bool MatchFeed::refill() {
   pg::check_for_interrupts();
   segments_.erase(segments_.begin(), segments_.begin() + delivered_);

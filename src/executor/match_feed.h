@@ -20,6 +20,8 @@ class MatchFeed {
 
   // The first group that has tuples left, or null at the end. The caller clears their bits.
   MatchGroup* front();
+  // After the front's last tuple, at `offset`: the next group, if it has later ones of that page.
+  MatchGroup* next_on_page(OffsetNumber offset);
   [[nodiscard]] bool front_is_from_device() const { return from_device_; }
 
   // Evaluates the segments that are not finished once more, with the scan's present arguments.

@@ -36,7 +36,8 @@ bool reads_columns(const CustomScanState* node) {
 Scan::Scan(CustomScanState* node)
     : node_(node),
       plan_(ScanPlan::from_nodes(plan_node(node)->custom_exprs, plan_node(node)->custom_private)),
-      needs_tuples_(reads_columns(node)) {
+      needs_tuples_(reads_columns(node)),
+      projection_(node->ss) {
   for (const PlannedCondition& condition : plan_.conditions) {
     conditions_.push_back(
         pg::call([&] { return ExecInitQual(list_make1(condition.expression), &node->ss.ps); }));
@@ -102,8 +103,11 @@ const ScanContext& Scan::prepare() {
     arguments_.emplace(lowered().arguments, node_->ss.ps.ps_ExprContext);
     context_.emplace(ScanContext{plan_, lowered(), arguments_->block(),
                                  HeapScan::begin(relation, query->es_snapshot), counters_});
-    for (const Attachment& attachment : attachments_)
-      context_->consumers.push_back(attachment.consumer);
+    joins_.clear();
+    for (const auto& [consumer, route] : attachments_) {
+      context_->consumers.push_back(consumer);
+      if (consumer->kind() == Consumer::Kind::Join) joins_.push_back(consumer);
+    }
     context_->device_has_failed = is_declined_;
   }
   if (std::exchange(is_prepared_, true)) return *context_;
@@ -196,20 +200,26 @@ void Scan::follow_settings() {
 }
 
 // With calls for each row, a scan that waits for its kernel would be slower than a sequential one.
+[[gnu::flatten]] TupleTableSlot* Scan::result_at_hand() {
+  if (!cursor_ || is_swept_ || run_ != current_run || node_->ss.ps.state->es_epq_active != nullptr)
+    return nullptr;
+  return take_row_at_hand() ? projection_.of(node_->ss.ss_ScanTupleSlot) : nullptr;
+}
+
 [[gnu::flatten]] bool Scan::take_row_at_hand() {
-  if (!cursor_ || is_swept_ || run_ != current_run ||
-      ScanDirectionIsBackward(node_->ss.ps.state->es_direction))
-    return false;
-  while (cursor_->has_more_in_group() && !arguments_->is_outdated()) {
-    if (take(cursor_->next_in_group())) return true;
+  if (ScanDirectionIsBackward(node_->ss.ps.state->es_direction)) return false;
+  while (cursor_->has_more_at_hand() && !arguments_->is_outdated()) {
+    if (take(cursor_->next_at_hand())) return true;
+    CHECK_FOR_INTERRUPTS();
   }
   return false;
 }
 
 bool Scan::take(const Match& match) {
+  ResetExprContext(node_->ss.ps.ps_ExprContext);
   if (!accept(match, node_->ss.ss_ScanTupleSlot)) return false;
-  for (const Attachment& attachment : attachments_)
-    attachment.consumer->note_row({match.position(), !match.needs_recheck, match.is_from_device});
+  for (Consumer* join : joins_)
+    join->note_row({match.position(), !match.needs_recheck, match.is_from_device});
   return true;
 }
 
@@ -230,7 +240,10 @@ bool Scan::accept(const Match& match, TupleTableSlot* slot) {
 }
 
 bool Scan::passes_all_conditions(TupleTableSlot* slot) {
-  return pg::call([&] { return first_failing(slot, false) == nullptr; });
+  return pg::call([&] {
+    ResetExprContext(node_->ss.ps.ps_ExprContext);
+    return first_failing(slot, false) == nullptr;
+  });
 }
 
 const PlannedCondition* Scan::first_failing(TupleTableSlot* slot, bool host_only) {
@@ -238,7 +251,7 @@ const PlannedCondition* Scan::first_failing(TupleTableSlot* slot, bool host_only
   context->ecxt_scantuple = slot;
   for (size_t index = 0; index < conditions_.size(); ++index) {
     if (host_only && plan_.conditions[index].placement != Placement::Host) continue;
-    if (!ExecQualAndReset(conditions_[index], context)) return &plan_.conditions[index];
+    if (!ExecQual(conditions_[index], context)) return &plan_.conditions[index];
   }
   return nullptr;
 }

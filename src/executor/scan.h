@@ -6,6 +6,7 @@
 
 #include "executor/argument_values.h"
 #include "executor/match_cursor.h"
+#include "executor/projection.h"
 
 namespace offload {
 
@@ -26,9 +27,10 @@ class Scan {
 
   // Null at the end.
   TupleTableSlot* next_row();
-  // Puts the next row in the scan's slot, if it is on the same page. This is code of PostgreSQL's
-  // side of the border: crossing it for each row would be slower than a sequential scan.
-  bool take_row_at_hand();
+  // The next row, projected, if it needs nothing more from the device or the heap. This is code of
+  // PostgreSQL's side of the border: crossing it for each row would be slower than a sequential
+  // scan.
+  TupleTableSlot* result_at_hand();
   // Evaluates every condition on the host, for a row that was updated concurrently.
   bool passes_all_conditions(TupleTableSlot* slot);
   // Lets go of the device. The next row is the first again.
@@ -66,7 +68,8 @@ class Scan {
   MatchCursor& cursor();
   void reach_subqueries();
   void follow_settings();
-  // These three raise PostgreSQL's errors.
+  // These four raise PostgreSQL's errors.
+  bool take_row_at_hand();
   bool take(const Match& match);
   bool accept(const Match& match, TupleTableSlot* slot);
   const PlannedCondition* first_failing(TupleTableSlot* slot, bool host_only);
@@ -75,9 +78,11 @@ class Scan {
   ScanPlan plan_;
   std::vector<ExprState*> conditions_;
   bool needs_tuples_;
+  Projection projection_;
   SharedScan* shared_ = nullptr;
   bool takes_only_share_ = true;
   std::vector<Attachment> attachments_;
+  std::vector<Consumer*> joins_;  // among the consumers
   bool is_prepared_ = false;
   bool is_sole_source_ = false;
   bool is_swept_ = false;

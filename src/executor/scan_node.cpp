@@ -69,7 +69,6 @@ void begin_scan(CustomScanState* state, EState* /*query*/, int /*flags*/) {
 }
 
 TupleTableSlot* next_row(ScanState* state) {
-  if (node_of(state).scan->take_row_at_hand()) return state->ss_ScanTupleSlot;
   return pg::enter([&] { return node_of(state).scan->next_row(); });
 }
 
@@ -78,6 +77,7 @@ bool recheck_row(ScanState* state, TupleTableSlot* slot) {
 }
 
 TupleTableSlot* execute_scan(CustomScanState* state) {
+  if (TupleTableSlot* result = node_of(state).scan->result_at_hand()) return result;
   return ExecScan(&state->ss, next_row, recheck_row);
 }
 

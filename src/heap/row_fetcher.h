@@ -29,10 +29,13 @@ inline void fetch_row(const HeapScan& scan, BlockNumber block, OffsetNumber offs
   tuple->t_data = reinterpret_cast<HeapTupleHeader>(PageGetItem(page, PageGetItemId(page, offset)));
   tuple->t_len = ItemIdGetLength(PageGetItemId(page, offset));
   tuple->t_tableOid = RelationGetRelid(scan.relation);
-  ItemPointerSet(&tuple->t_self, block, offset);
+  // Written in parts, the block's number could not be read whole without a stall.
   if (is_pinned) {
+    tuple->t_self = slot->tts_tid;
+    ItemPointerSetOffsetNumber(&tuple->t_self, offset);
     ExecStoreBufferHeapTuple(tuple, slot, buffer);
   } else {
+    ItemPointerSet(&tuple->t_self, block, offset);
     ExecStorePinnedBufferHeapTuple(tuple, slot, buffer);
   }
 }
