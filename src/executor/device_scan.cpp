@@ -62,7 +62,7 @@ bool DeviceScan::is_ready() {
   is_ready_ = connection_->receive<ProgramState>().ready;
   scan_->counters[Counter::BuildNs] += waited.nanoseconds();
   is_asking_ = !is_ready_;
-  if (is_asking_) connection_->send(request_);
+  if (is_asking_) connection_->send(OpenScan{.wait_for_build = true});
   return is_ready_;
 }
 
@@ -252,11 +252,7 @@ void DeviceScan::free_memory() {
 
 void DeviceScan::close() {
   free_memory();
-  if (is_asking_) {
-    // Hanging up is quicker than waiting.
-    if (!connection_->has_reply()) return;
-    connection_->receive<ProgramState>();
-  }
+  if (is_asking_) return;  // the connection is of no use to another scan
   jobs_.settle();
   connection_->send(CloseScan{});
   recycle(std::move(connection_));

@@ -21,7 +21,7 @@ class DeviceScan {
              std::unique_ptr<Connection> connection, int setbacks = 0);
 
   // Whether the kernel is built. With a forced device it waits until it is. After a no, later calls
-  // do not wait for the server, and give its answer to the call before.
+  // only look whether the server has since said yes.
   bool is_ready();
 
   // Segments come in ascending order.
@@ -55,7 +55,7 @@ class DeviceScan {
   std::unique_ptr<Connection> connection_;
   OpenScan request_;
   bool is_ready_ = false;
-  bool is_asking_ = false;  // a reply to request_ is outstanding
+  bool is_asking_ = false;  // the server will reply when the build ends
   bool trusts_map_ = false;
   ResidentWindow window_;
   int setbacks_;

@@ -57,7 +57,7 @@ struct DeviceList {
 
 using JoinTableId = uint64_t;
 
-// Starts a scan. Sent again, it asks whether the program has been built since.
+// Starts a scan. Sent again, it asks about its program, and only wait_for_build counts.
 struct OpenScan {
   std::string device;
   KernelShape shape = KernelShape::Cpu;

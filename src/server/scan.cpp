@@ -10,6 +10,8 @@ namespace offload {
 namespace {
 
 constexpr size_t kBytesToKnowPage = sizeof(LayoutPage) + sizeof(uint64_t);  // with its LSN
+// Under `auto`, many scans may come and go during one build.
+constexpr std::chrono::milliseconds kHangUpCheck(100);
 
 // The part of the stream buffer that a job's chunks lie in.
 std::pair<size_t, size_t> streamed_extent(const RunJob& job) {
@@ -81,6 +83,9 @@ ProgramState Scan::program_state(bool wait) {
   if (!std::exchange(has_waited_, true) && request_.statement != 0 && (was_built || !wait))
     tallies().add(was_built ? Tally::ProgramHits : Tally::NotBuilt);
   if (!program_.valid() || (!wait && !was_built)) return {false};
+  while (program_.wait_for(kHangUpCheck) != std::future_status::ready) {
+    if (is_abandoned_()) return {false};
+  }
   program_.get();
   return {true};
 }

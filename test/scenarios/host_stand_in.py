@@ -1,0 +1,55 @@
+"""Under `auto`, a parallel scan shares its pages on the host until its kernel is built."""
+
+import re
+from concurrent.futures import ThreadPoolExecutor
+
+from harness.faults import EAGER_AUTO, FaultScenario
+from harness.plans import explain
+from harness.residency import EAGERLY_PARALLEL, STOCK
+
+WORKERS = 3
+SEGMENT_PAGES = 1021
+PAGES = 9 * SEGMENT_PAGES + 5
+# A process waits at its first row of the first segment while `gate` is locked.
+GATED_TABLE = f"""
+    CALL create_sparse_table('large', {PAGES}); CREATE TABLE gate ();
+    CREATE FUNCTION gated(id int) RETURNS int LANGUAGE plpgsql STABLE PARALLEL SAFE COST 10000 AS $$
+    BEGIN
+        IF id <= {2 * SEGMENT_PAGES} THEN PERFORM FROM gate; END IF;
+        RETURN id;
+    END $$"""
+QUERY = "SELECT gated(id) FROM large WHERE n % 10 <> 3"
+AT_THE_GATE = "SELECT count(*) FROM pg_locks WHERE relation = 'gate'::regclass AND NOT granted"
+
+
+class HostStandIn(FaultScenario):
+    def test_workers_share_a_segment_and_then_go_on_with_the_device(self) -> None:
+        self.start_faulty(
+            settings={"max_parallel_workers_per_gather": WORKERS}, shares_programs=False
+        )
+        self.stock.execute(GATED_TABLE)
+        self.wait_for_calibration()
+        keeper, forced, auto = map(self.session, (STOCK, self.forced, EAGER_AUTO))
+        auto.execute(EAGERLY_PARALLEL)
+        auto.execute("SET parallel_leader_participation = off; SET min_parallel_table_scan_size = 0")
+
+        self.arm("slow_build")
+        keeper.execute("BEGIN; LOCK gate")
+        with ThreadPoolExecutor(1) as pool:
+            running = pool.submit(explain, auto, f"CREATE TABLE found AS {QUERY}", "ANALYZE")
+            self.wait_until(
+                lambda: self.stock.value(AT_THE_GATE) == str(WORKERS),
+                "every worker has rows of the first segment",
+            )
+            self.arm("release")
+            forced.execute(QUERY.replace("gated(id)", "id"))
+            keeper.execute("COMMIT")
+            plan = running.result()
+
+        [on_host] = re.findall(r"Rows Evaluated Without Device: (\d+)", plan)
+        [streamed] = re.findall(r"Pages Streamed: (\d+)", plan)
+        self.assertGreater(int(streamed), 0)
+        self.assertEqual(int(on_host) + 2 * int(streamed), 2 * PAGES)
+        self.assertEqual(
+            self.stock.execute("TABLE found ORDER BY 1"), self.stock.execute(f"{QUERY} ORDER BY 1")
+        )
