@@ -37,6 +37,8 @@ inline constexpr Type kTable{"table", true};
 
 // Of an integer and a kRange.
 inline constexpr std::string_view kWithinFunction = "within";
+// Of a text and a kTable.
+inline constexpr const char* kRegexFunction = "regex_search";
 
 using Traits = unsigned;
 inline constexpr Traits kTotal = 0;

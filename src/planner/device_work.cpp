@@ -28,6 +28,7 @@ void DeviceWork::add_nodes(const Graph& graph, const std::vector<NodeId>& roots,
         std::ranges::any_of(node.inputs, [&](NodeId input) { return graph.type(input) == kText; });
     operations += rows * kOperationsPerNode *
                   (reads_text || node.type.name == "numeric" ? kWideOperations : 1);
+    if (node.function == kRegexFunction) regex_calls += rows;
     if (has(node.traits, kCostly))
       (reads_text ? text_bytes : maths_calls) += rows * (reads_text ? text_width : 1);
   }
@@ -45,6 +46,7 @@ DeviceWork& DeviceWork::operator+=(const DeviceWork& more) {
   maths_calls += more.maths_calls;
   text_bytes += more.text_bytes;
   lookups += more.lookups;
+  regex_calls += more.regex_calls;
   return *this;
 }
 

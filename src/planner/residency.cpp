@@ -24,6 +24,7 @@ std::vector<SegmentRun> sample_segments(const HeapScan& heap) {
 }
 
 ResidentPages shares_of(const ScanToSurvey& question, const DeviceSurvey& device) {
+  if (!question.scan.table) return {.kernel = device.kernel};
   const BlockNumber blocks = question.scan.table->blocks;
   double sampled = 0;
   double visible = 0;
@@ -50,14 +51,16 @@ ResidencyEstimate::ResidencyEstimate(Oid table, const std::vector<ColumnSource>&
     : found_(devices.size()) {
   if (devices.empty()) return;
   const pg::OpenTable open(table, NoLock);
-  if (!may_use_cache(open.get(), columns)) return;
+  const bool uses_cache = may_use_cache(open.get(), columns);
+  if (!uses_cache && fingerprint == 0) return;
   const HeapScan heap = HeapScan::for_looking(open.get());
   if (heap.blocks == 0) return;
   const TimestampTz statement = GetCurrentStatementStartTimestamp();
-  question_ = {.scan = {.table = describe_table(heap, columns),
-                        .fingerprint = fingerprint,
-                        .statement = statement},
-               .sample = {.runs = sample_segments(heap), .wanted_at = statement}};
+  question_ = {.scan = {.fingerprint = fingerprint, .statement = statement}};
+  if (uses_cache) {
+    question_->scan.table = describe_table(heap, columns);
+    question_->sample = {.runs = sample_segments(heap), .wanted_at = statement};
+  }
   for (const DeviceInfo& device : devices) question_->devices.push_back(device.id);
   unasked.push_back(this);
 }

@@ -37,6 +37,7 @@ constexpr double kTupleNanoseconds = 30;
 // The least that PostgreSQL's own functions take beyond the addition that it prices them as.
 constexpr double kHostTextByteNanoseconds = 2;
 constexpr double kHostMathsCallNanoseconds = 10;
+constexpr double kHostRegexCallNanoseconds = 200;
 constexpr double kSinkLaunches = 3;
 // Tables of groups are sparse, and are cleared, merged and joined. So they also need more room.
 constexpr double kGroupPasses = 12;
@@ -129,7 +130,8 @@ ScanDemand::ScanDemand(PlannerInfo* root, RelOptInfo* table, const PlacedScan& s
         0.0, condition.clause->norm_selec < 0 ? 1 : std::min(1.0, condition.clause->norm_selec));
   }
   unpriced_ = cost_of_nanoseconds(work_.text_bytes * kHostTextByteNanoseconds +
-                                  work_.maths_calls * kHostMathsCallNanoseconds);
+                                  work_.maths_calls * kHostMathsCallNanoseconds +
+                                  work_.regex_calls * kHostRegexCallNanoseconds);
   matches = on_host == NIL ? table->rows
                            : table->tuples * pg::call(clauselist_selectivity, root, on_device, 0,
                                                       JOIN_INNER, nullptr);

@@ -64,7 +64,8 @@ Session::Answer Session::handle(const Survey& request) {
   for (const auto& [devices, opening, sample] : request.scans) {
     for (const std::string& device : devices) {
       Scan scan(devices_.find(device), opening, is_abandoned_);
-      surveyed.devices.push_back({scan.program_state(false), scan.find_resident(sample)});
+      surveyed.devices.push_back(
+          {scan.program_state(false), opening.table ? scan.find_resident(sample) : Offers{}});
     }
   }
   return {std::move(surveyed)};

@@ -58,16 +58,16 @@ Family regex_family() {
   constexpr Comparison kNegated = Comparison::NotEqual;
   Family family{"Regular expressions"};
   family.functions = {
-      {F_TEXTREGEXEQ, "regex_search", kSearch, search_keeping_case},
-      {F_TEXTREGEXNE, "regex_search", kSearch, search_keeping_case, kNegated},
-      {F_TEXTICREGEXEQ, "regex_search", kSearch, search_ignoring_case},
-      {F_TEXTICREGEXNE, "regex_search", kSearch, search_ignoring_case, kNegated},
-      {F_BPCHARREGEXEQ, "regex_search", kSearch, search_keeping_case},
-      {F_BPCHARREGEXNE, "regex_search", kSearch, search_keeping_case, kNegated},
-      {F_BPCHARICREGEXEQ, "regex_search", kSearch, search_ignoring_case},
-      {F_BPCHARICREGEXNE, "regex_search", kSearch, search_ignoring_case, kNegated},
-      {F_REGEXP_LIKE_TEXT_TEXT, "regex_search", kSearch, search_keeping_case},
-      {F_REGEXP_LIKE_TEXT_TEXT_TEXT, "regex_search", kSearch, search_with_flags},
+      {F_TEXTREGEXEQ, kRegexFunction, kSearch, search_keeping_case},
+      {F_TEXTREGEXNE, kRegexFunction, kSearch, search_keeping_case, kNegated},
+      {F_TEXTICREGEXEQ, kRegexFunction, kSearch, search_ignoring_case},
+      {F_TEXTICREGEXNE, kRegexFunction, kSearch, search_ignoring_case, kNegated},
+      {F_BPCHARREGEXEQ, kRegexFunction, kSearch, search_keeping_case},
+      {F_BPCHARREGEXNE, kRegexFunction, kSearch, search_keeping_case, kNegated},
+      {F_BPCHARICREGEXEQ, kRegexFunction, kSearch, search_ignoring_case},
+      {F_BPCHARICREGEXNE, kRegexFunction, kSearch, search_ignoring_case, kNegated},
+      {F_REGEXP_LIKE_TEXT_TEXT, kRegexFunction, kSearch, search_keeping_case},
+      {F_REGEXP_LIKE_TEXT_TEXT_TEXT, kRegexFunction, kSearch, search_with_flags},
   };
   return family;
 }
