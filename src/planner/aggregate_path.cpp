@@ -23,6 +23,10 @@ namespace {
 
 // Turning a group's words into a key or a partial state, in units of cpu_tuple_cost.
 constexpr double kOutputValue = 3;
+// PostgreSQL leaves cache misses out of its costs. Each group has several more on its way from the
+// device, and in stock each row has one, unless a neighbour has just been to its group.
+constexpr double kMissesOfGroup = 25;
+constexpr double kMissOfRow = 7;
 constexpr double kMaxInitialGroups = 16384;
 constexpr double kLeastPooledGroups = 1024;
 constexpr size_t kMostPoolBytes = 16 << 20;
@@ -98,7 +102,9 @@ PipelineRequest grouping_pipeline(
 }
 
 Cost cost_of_groups(const GroupRequest& request, double groups) {
-  return groups * request.grouping.outputs.size() * kOutputValue * cpu_tuple_cost;
+  return cpu_tuple_cost *
+         (groups * request.grouping.outputs.size() * kOutputValue +
+          std::max(0.0, groups * kMissesOfGroup - request.scattered_rows * kMissOfRow));
 }
 
 Path* make_aggregate_path(PlannerInfo* root, RelOptInfo* output, Path* scan,

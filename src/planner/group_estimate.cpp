@@ -2,18 +2,16 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 
-#include "planner/column_samples.h"
+#include "heap/key_sample.h"
+#include "planner/eligibility.h"
+#include "planner/key_buckets.h"
+#include "postgres/open_table.h"
+#include "postgres/settings.h"
 
 extern "C" {
-#include <access/transam.h>
 #include <optimizer/optimizer.h>
-#include <utils/builtins.h>
-#include <utils/date.h>
-#include <utils/lsyscache.h>
 #include <utils/selfuncs.h>
-#include <utils/timestamp.h>
 }
 
 namespace offload {
@@ -21,176 +19,102 @@ namespace {
 
 // So few cost next to nothing either way.
 constexpr double kFewGroups = 1000;
-constexpr double kUnbounded = INFINITY;
-constexpr double kDay = SECS_PER_DAY;
+// ANALYZE sees nearly all of so few values.
+constexpr double kCountedValues = 10'000;
+// PostgreSQL takes several columns to make no more groups than a tenth of their table's rows.
+constexpr double kCappedShare = 0.099;
+// From a smaller share of a table's rows, even a group for each costs less than reading it.
+constexpr double kLeastInputShare = 0.05;
 
-// Upper bounds of an expression. A date's range is in days, and a timestamp's in seconds.
-struct Spread {
-  double range = kUnbounded;
-  double values = kUnbounded;
+// ANALYZE finds too few values in a column whose equal values are neighbours. These pages show
+// that.
+constexpr BlockNumber kProbedPages = 4;
+constexpr double kClusteredShare = 0.75;
+constexpr double kLeastSampledPages = 128;
+constexpr double kMostSampledPages = 1024;
+constexpr double kMostSampledShare = 1.0 / 64;
 
-  [[nodiscard]] Spread in_steps_of(double step) const {
-    return {range, std::min(values, range / step + 2)};
-  }
+struct KeyColumns {
+  const RelOptInfo* table = nullptr;
+  std::vector<AttrNumber> attributes;
 };
 
-struct TimeUnit {
-  double seconds;
-  double period;  // how many values extract has for it
-};
-
-// NaN for other types. Call it through pg::call.
-double magnitude_of(Datum value, Oid type) {
-  switch (type) {
-    case INT2OID: return DatumGetInt16(value);
-    case INT4OID:
-    case DATEOID: return DatumGetInt32(value);
-    case INT8OID: return DatumGetInt64(value);
-    case FLOAT4OID: return DatumGetFloat4(value);
-    case FLOAT8OID: return DatumGetFloat8(value);
-    case NUMERICOID: return DatumGetFloat8(DirectFunctionCall1(numeric_float8_no_overflow, value));
-    case TIMESTAMPOID:
-    case TIMESTAMPTZOID: return DatumGetTimestamp(value) / 1e6;
-    case INTERVALOID:
-      return DatumGetIntervalP(value)->time / 1e6 + DatumGetIntervalP(value)->day * kDay;
-    default: return NAN;
+// If the keys are columns of one table that can be read.
+std::optional<KeyColumns> columns_of(PlannerInfo* root, List* keys) {
+  KeyColumns found;
+  for (Node* key : pg::elements<Node>(keys)) {
+    if (IsA(key, RelabelType)) key = pg::as<Node>(pg::as<RelabelType>(key)->arg);
+    if (!IsA(key, Var) || pg::as<Var>(key)->varattno <= 0) return std::nullopt;
+    RelOptInfo* table = root->simple_rel_array[pg::as<Var>(key)->varno];
+    const RangeTblEntry* entry = root->simple_rte_array[pg::as<Var>(key)->varno];
+    if (found.table != nullptr ? table != found.table
+                               : table == nullptr || entry->rtekind != RTE_RELATION || entry->inh ||
+                                     find_obstacle(table, entry))
+      return std::nullopt;
+    found.table = table;
+    found.attributes.push_back(pg::as<Var>(key)->varattno);
   }
+  return found;
 }
 
-double range_of_column(PlannerInfo* root, Node* column) {
-  double least = kUnbounded;
-  double most = -kUnbounded;
-  for (const Sample& sample : samples_of(root, column, magnitude_of)) {
-    least = std::fmin(least, sample.measure);
-    most = std::fmax(most, sample.measure);
-  }
-  return most > least ? most - least : kUnbounded;
-}
-
-const TimeUnit* find_time_unit(std::string_view name) {
-  static const std::map<std::string_view, TimeUnit> units{{"second", {1, kUnbounded}},
-                                                          {"minute", {60, 60}},
-                                                          {"hour", {3600, 24}},
-                                                          {"day", {kDay, 31}},
-                                                          {"dow", {kDay, 7}},
-                                                          {"isodow", {kDay, 7}},
-                                                          {"doy", {kDay, 366}},
-                                                          {"week", {7 * kDay, 53}},
-                                                          {"month", {28 * kDay, 12}},
-                                                          {"quarter", {90 * kDay, 4}},
-                                                          {"year", {365 * kDay, kFewGroups}}};
-  const auto found = units.find(name);
-  return found == units.end() ? nullptr : &found->second;
-}
-
-double seconds_in_unit_of(Oid type) { return type == DATEOID ? kDay : 1; }
-
-// A call with one argument that varies.
-struct UnaryCall {
-  std::string_view name;  // of a built-in function or operator
-  Oid type;
-  Oid input_type;
-  bool input_is_first;
-  const Const* constant;  // the first, if there is one
-};
-
-Spread spread_of_time_call(const UnaryCall& call, Spread input) {
-  input.range *= seconds_in_unit_of(call.input_type);
-  const std::string_view name =
-      pg::call([&] { return TextDatumGetCString(call.constant->constvalue); });
-  if (name == "epoch") return input;
-  const TimeUnit* unit = find_time_unit(name);
-  if (unit == nullptr) return {.values = input.values};
-  if (call.name == "date_trunc") return input.in_steps_of(unit->seconds);
-  return {unit->period, std::min(input.values, unit->period)};
-}
-
-Spread spread_of_call(const UnaryCall& call, Spread input) {
-  const auto is = [&](auto... names) { return ((call.name == names) || ...); };
-  if (call.constant == nullptr) {
-    if (is("floor", "ceil", "ceiling", "round", "trunc")) return input.in_steps_of(1);
-    input.range *= seconds_in_unit_of(call.input_type) / seconds_in_unit_of(call.type);
-    if (is("date", "timestamp", "timestamptz", "int2", "int4", "int8", "float8", "numeric"))
-      return input;
-    return {.values = input.values};
-  }
-  if (is("timezone") || (is("+", "-") && call.type == call.input_type)) return input;
-  if (is("date_trunc", "extract", "date_part") && call.constant->consttype == TEXTOID)
-    return spread_of_time_call(call, input);
-  const double number = pg::call(magnitude_of, call.constant->constvalue, call.constant->consttype);
-  if (is("round", "trunc") && call.input_is_first) return input.in_steps_of(std::pow(10, -number));
-  const double size = std::abs(number);
-  if (size > 0 && is("date_bin") && call.constant->consttype == INTERVALOID)
-    return input.in_steps_of(size);
-  if (size > 0 && is("*")) return {input.range * size, input.values};
-  if (size > 0 && is("/") && call.input_is_first) return {input.range / size, input.values};
-  if (size > 0 && is("%", "mod") && call.input_is_first) return {2 * size, input.values};
-  return {.values = input.values};
-}
-
-std::string_view builtin_name_of(Node* node) {
-  if (IsA(node, OpExpr) && pg::as<OpExpr>(node)->opno < FirstGenbkiObjectId)
-    return pg::call(get_opname, pg::as<OpExpr>(node)->opno);
-  if (IsA(node, FuncExpr) && pg::as<FuncExpr>(node)->funcid < FirstGenbkiObjectId)
-    return pg::call(get_func_name, pg::as<FuncExpr>(node)->funcid);
-  return {};
-}
-
-Spread spread_of(PlannerInfo* root, Node* node);
-
-Spread spread_of_case(PlannerInfo* root, const CaseExpr* choice) {
-  double values = spread_of(root, pg::as<Node>(choice->defresult)).values;
-  for (const CaseWhen* arm : pg::elements<CaseWhen>(choice->args))
-    values += spread_of(root, pg::as<Node>(arm->result)).values;
-  return {.values = values};
-}
-
-Spread spread_of(PlannerInfo* root, Node* node) {
-  pg::call(check_stack_depth);
-  if (IsA(node, Const)) return {0, 1};
-  if (IsA(node, Var)) return {.range = range_of_column(root, node)};
-  if (IsA(node, CaseExpr)) return spread_of_case(root, pg::as<CaseExpr>(node));
-  UnaryCall call{builtin_name_of(node)};
-  if (call.name.empty()) return {};
-  Node* input = nullptr;
-  for (Node* argument : pg::children(node)) {
-    if (!IsA(argument, Const)) {
-      if (std::exchange(input, argument) != nullptr) return {};
-      call.input_is_first = call.constant == nullptr;
-    } else if (pg::as<Const>(argument)->constisnull) {
-      return {};
-    } else if (call.constant == nullptr) {
-      call.constant = pg::as<Const>(argument);
-    }
-  }
-  if (input == nullptr) return {};
-  call.type = pg::type_of(pg::as<Expr>(node));
-  call.input_type = pg::type_of(pg::as<Expr>(input));
-  const Spread spread = spread_of_call(call, spread_of(root, input));
-  const bool is_whole =
-      call.type == INT2OID || call.type == INT4OID || call.type == INT8OID || call.type == DATEOID;
-  return is_whole ? spread.in_steps_of(1) : spread;
+std::optional<GroupEstimate> from_sample(PlannerInfo* root, const RelOptInfo* input, List* keys,
+                                         bool only_if_clustered) {
+  const std::optional<KeyColumns> columns = columns_of(root, keys);
+  if (!columns || input->rows < kLeastInputShare * columns->table->tuples) return std::nullopt;
+  const RelOptInfo& table = *columns->table;
+  const double rows = std::max(table.tuples, 1.0);
+  const pg::OpenTable open(root->simple_rte_array[table.relid]->relid, NoLock);
+  const auto sample = [&](BlockNumber pages) {
+    return sample_keys(open.get(), columns->attributes, pages, rows);
+  };
+  if (only_if_clustered && sample(kProbedPages).scattered_share > kClusteredShare)
+    return std::nullopt;
+  // With a group for every ten rows, twenty pairs of these are of one group.
+  const double pages = 2 * std::sqrt(rows) * table.pages / rows;
+  const KeySample found = sample(static_cast<BlockNumber>(std::min(
+      std::clamp(pages, kLeastSampledPages, kMostSampledPages), kMostSampledShare * table.pages)));
+  if (found.groups == 0) return std::nullopt;
+  const double left_out = 1 - std::min(1.0, input->rows / rows);
+  return GroupEstimate{clamp_row_est(found.groups * (1 - std::pow(left_out, rows / found.groups))),
+                       found.scattered_share};
 }
 
 }  // namespace
 
-double estimate_groups(PlannerInfo* root, const RelOptInfo* input, List* keys) {
+GroupEstimate estimate_groups(PlannerInfo* root, const RelOptInfo* input, List* keys) {
   const auto estimate = [&](List* some) {
     return pg::call(estimate_num_groups, root, some, input->rows, nullptr, nullptr);
   };
   const double stock = estimate(keys);
-  if (stock <= kFewGroups) return stock;
+  if (stock <= kFewGroups) return {stock};
   double buckets = 1;
   List* others = NIL;
   for (Node* key : pg::elements<Node>(keys)) {
-    const double values = IsA(key, Var) ? kUnbounded : spread_of(root, key).values;
-    if (values < stock) {
+    if (const double values = most_values_of(root, key); values < stock) {
       buckets *= values;
     } else {
       others = pg::call(lappend, others, key);
     }
   }
-  return buckets == 1 ? stock : std::min(stock, clamp_row_est(buckets * estimate(others)));
+  const double usual =
+      buckets == 1 ? stock : std::min(stock, clamp_row_est(buckets * estimate(others)));
+  if (settings::device_is_forced() || usual <= kCountedValues) return {usual};
+
+  // With too low an estimate, `auto` would offload a query that it makes slower.
+  const bool may_be_capped = list_length(keys) > 1 && usual >= kCappedShare * input->rows;
+  if (std::optional<GroupEstimate> sampled = from_sample(root, input, keys, !may_be_capped)) {
+    if (!may_be_capped) sampled->groups = std::max(sampled->groups, usual);
+    return *sampled;
+  }
+  if (!may_be_capped) return {usual};
+  double combinations = buckets;
+  for (Node* key : pg::elements<Node>(others)) combinations *= estimate(pg::to_list<Node>({key}));
+  return {std::max(usual, combinations_among(combinations, input->rows))};
+}
+
+double combinations_among(double combinations, double rows) {
+  return std::isinf(combinations) ? rows
+                                  : std::floor(-combinations * std::expm1(-rows / combinations));
 }
 
 }  // namespace offload

@@ -8,8 +8,15 @@ extern "C" {
 
 namespace offload {
 
-// PostgreSQL takes an expression to have as many values as its columns. This also bounds a key that
-// makes buckets, such as date_trunc, by how many of them fit in its column's range.
-double estimate_groups(PlannerInfo* root, const RelOptInfo* input, List* keys);
+struct GroupEstimate {
+  double groups = 1;
+  double scattered_share = 1;  // see KeySample
+};
+
+// PostgreSQL's estimate, corrected where it is known to be far off.
+GroupEstimate estimate_groups(PlannerInfo* root, const RelOptInfo* input, List* keys);
+
+// How many of these equally likely combinations turn up among the rows.
+double combinations_among(double combinations, double rows);
 
 }  // namespace offload

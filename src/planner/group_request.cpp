@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
 
 #include "lowering/aggregates.h"
 #include "lowering/extremes.h"
@@ -86,6 +85,12 @@ void add_key(PlannerInfo* root, GroupRequest& request, Expr* key, SortGroupClaus
   request.grouping.outputs.push_back({key, text_words_for(root, key)});
 }
 
+void count_groups(PlannerInfo* root, const RelOptInfo* input, GroupRequest& request) {
+  const GroupEstimate estimate = estimate_groups(root, input, request.partial_target->exprs);
+  request.grouping.groups = estimate.groups;
+  request.scattered_rows = estimate.scattered_share * input->rows;
+}
+
 GroupRequest request_for_keys(PlannerInfo* root, const RelOptInfo* input, List* clauses) {
   if (root->parse->hasTargetSRFs) throw Declined{"the select list has a set-returning function"};
   if (!pg::call(grouping_is_hashable, clauses)) throw Declined{"a key's type cannot be hashed"};
@@ -96,7 +101,7 @@ GroupRequest request_for_keys(PlannerInfo* root, const RelOptInfo* input, List* 
             pg::as<Expr>(pg::call(get_sortgroupclause_expr, clause, root->processed_tlist)),
             clause);
   }
-  request.grouping.groups = estimate_groups(root, input, request.partial_target->exprs);
+  count_groups(root, input, request);
   return request;
 }
 
@@ -153,9 +158,11 @@ std::vector<Aggref*> group_by_distinct_arguments(PlannerInfo* root, const RelOpt
   const double pairs =
       distinct.groups * estimate_groups(root, input,
                                         pg::call(list_copy_tail, request.partial_target->exprs,
-                                                 list_length(distinct.clauses)));
-  request.grouping.groups = std::max(std::floor(-pairs * std::expm1(-input->rows / pairs)),
-                                     estimate_groups(root, input, request.partial_target->exprs));
+                                                 list_length(distinct.clauses)))
+                            .groups;
+  count_groups(root, input, request);
+  request.grouping.groups =
+      std::max(request.grouping.groups, combinations_among(pairs, input->rows));
   request.has_aggregates = !distinct.counts.empty();
   if (!request.has_aggregates) aggregates.clear();
   return aggregates;
@@ -179,7 +186,7 @@ void plan_extremes(PlannerInfo* root, const RelOptInfo* input, GroupRequest& req
   }
   if (!has_hidden_keys) return;
   request.hidden_groups =
-      std::max(0.0, estimate_groups(root, input, keys) - request.grouping.groups);
+      std::max(0.0, estimate_groups(root, input, keys).groups - request.grouping.groups);
   if (request.hidden_groups > std::max(kFewHiddenGroups, input->rows / kRowsPerHiddenGroup))
     throw Declined{"min or max would have to return too many distinct values for comparison"};
   request.grouping.groups += request.hidden_groups;

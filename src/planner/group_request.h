@@ -25,8 +25,9 @@ struct GroupRequest {
   PathTarget* final_target = nullptr;
   List* having = NIL;
   bool has_aggregates = false;
-  PlannedGrouping grouping;  // the partial target, in terms of the table that the query names
-  double hidden_groups = 0;  // of its groups, those that the final step joins to others
+  PlannedGrouping grouping;   // the partial target, in terms of the table that the query names
+  double hidden_groups = 0;   // of its groups, those that the final step joins to others
+  double scattered_rows = 0;  // whose group is not that of a neighbour
   std::optional<DistinctAggregates> distinct;
 };
 
