@@ -6,9 +6,11 @@
 #include "planner/custom_paths.h"
 #include "planner/distinct_path.h"
 #include "planner/eligibility.h"
+#include "planner/group_estimate.h"
 #include "planner/join_chain.h"
 #include "planner/notes.h"
 #include "planner/scan_observer.h"
+#include "planner/unbuilt_plans.h"
 #include "postgres/settings.h"
 
 extern "C" {
@@ -27,6 +29,8 @@ constexpr double kOutputValue = 3;
 // device, and in stock each row has one, unless a neighbour has just been to its group.
 constexpr double kMissesOfGroup = 25;
 constexpr double kMissOfRow = 7;
+// On the host a group is hashed twice, which does not show among this many rows.
+constexpr double kRowsToHideGroup = 200;
 constexpr double kMaxInitialGroups = 16384;
 constexpr double kLeastPooledGroups = 1024;
 constexpr size_t kMostPoolBytes = 16 << 20;
@@ -61,6 +65,8 @@ Path* add_step(PlannerInfo* root, RelOptInfo* output, Path* input, const GroupRe
 
 void add_paths(PlannerInfo* root, RelOptInfo* input, RelOptInfo* output,
                const GroupRequest& request) {
+  if (request.grouping.groups > std::max(kFewGroups, input->rows / kRowsToHideGroup))
+    await_kernels();
   size_t words_each = 0;
   const auto note_shape = [&](Lowering& lowering, const std::vector<GroupOutput>& /*outputs*/) {
     words_each = lowering.scan().pipeline.shape().groups.words;

@@ -113,6 +113,11 @@ Path* make_scan_path(PlannerInfo* root, RelOptInfo* table, const ScanPlan& plan,
 
 Path* add_gather(PlannerInfo* root, RelOptInfo* output, Path* partial) {
   double rows = partial->rows * partial->parallel_workers;
+  if (partial->pathkeys != NIL) {
+    return &pg::call(create_gather_merge_path, root, output, partial, partial->pathtarget,
+                     partial->pathkeys, nullptr, &rows)
+                ->path;
+  }
   return &pg::call(create_gather_path, root, output, partial, partial->pathtarget, nullptr, &rows)
               ->path;
 }

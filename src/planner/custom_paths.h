@@ -18,6 +18,7 @@ CustomPath* make_upper_path(Path* child, const CustomScanMethods& methods, List*
 // Without its rows and costs.
 Path* make_scan_path(PlannerInfo* root, RelOptInfo* table, const ScanPlan& plan, int workers);
 
+// Keeps the order of a sorted path.
 Path* add_gather(PlannerInfo* root, RelOptInfo* output, Path* partial);
 
 // As add_path, for the top of a parallel plan, once PostgreSQL has added its own paths.

@@ -17,8 +17,6 @@ extern "C" {
 namespace offload {
 namespace {
 
-// So few cost next to nothing either way.
-constexpr double kFewGroups = 1000;
 // ANALYZE sees nearly all of so few values.
 constexpr double kCountedValues = 10'000;
 // PostgreSQL takes several columns to make no more groups than a tenth of their table's rows.

@@ -8,6 +8,9 @@ extern "C" {
 
 namespace offload {
 
+// So few cost next to nothing either way.
+inline constexpr double kFewGroups = 1000;
+
 struct GroupEstimate {
   double groups = 1;
   double scattered_share = 1;  // see KeySample

@@ -86,8 +86,9 @@ Path* finish(PlannerInfo* root, RelOptInfo* output, Path* input, const TopReques
                         pg::call(is_parallel_safe, root, pg::as<Node>(request.limits)) &&
                         pg::call(is_parallel_safe, root, pg::as<Node>(request.target->exprs));
   if (path->parallel_workers > 0 && !path->parallel_safe) return nullptr;
-  if (path->parallel_workers > 0) path = add_gather(root, output, path);
+  // Each worker sorts, or without its device it would send every row to the leader.
   path = &pg::call(create_sort_path, root, output, path, root->sort_pathkeys, request.rows)->path;
+  if (path->parallel_workers > 0) path = add_gather(root, output, path);
   PathTarget* shown = root->upper_targets[UPPERREL_FINAL];
   return shown == request.target
              ? path

@@ -23,13 +23,14 @@ constexpr size_t kMaxKnownPlans = 1024;
 
 // Planning can nest, as when a function is evaluated for an estimate.
 struct Planning {
-  explicit Planning(bool stock) : is_stock(stock), outer(std::exchange(current, this)) {}
+  explicit Planning(bool awaits) : awaits_kernels(awaits), outer(std::exchange(current, this)) {}
   Planning(const Planning&) = delete;
   Planning& operator=(const Planning&) = delete;
   ~Planning() { current = outer; }
 
   static inline Planning* current = nullptr;
-  bool is_stock;
+  bool awaits_kernels;
+  bool is_stock = false;
   Planning* outer;
   uint64_t nodes = 0;  // a hash of ours
 };
@@ -46,6 +47,15 @@ bool has_several_tables(const Query* query) {
     tables += entry->inFromCl && entry->rtekind <= RTE_VALUES ? 1 : 0;
   }
   return tables > 1 || query->hasSubLinks;
+}
+
+bool has_groups(const Query* query) {
+  if (query->hasAggs || query->groupClause != NIL || query->distinctClause != NIL) return true;
+  for (int index = 0; index < list_length(query->rtable); ++index) {
+    const RangeTblEntry* entry = list_nth_node(RangeTblEntry, query->rtable, index);
+    if (entry->rtekind == RTE_SUBQUERY && has_groups(entry->subquery)) return true;
+  }
+  return false;
 }
 
 bool has_kernels(PlannedStmt* plan, const char* text, ParamListInfo parameters, uint64_t nodes) {
@@ -67,16 +77,18 @@ bool has_kernels(PlannedStmt* plan, const char* text, ParamListInfo parameters, 
 PlannedStmt* plan_query(Query* query, const char* text, int options, ParamListInfo parameters) {
   const planner_hook_type next =
       next_planner_hook != nullptr ? next_planner_hook : standard_planner;
-  if (!settings::enabled() || !has_several_tables(query) || settings::device_is_forced() ||
-      text == nullptr || !ActiveSnapshotSet() || ScanObserver::is_observing())
+  if (!settings::enabled() || !(has_several_tables(query) || has_groups(query)) ||
+      settings::device_is_forced() || text == nullptr || !ActiveSnapshotSet() ||
+      ScanObserver::is_observing())
     return next(query, text, options, parameters);
   // The planner changes its input.
   auto* original = static_cast<Query*>(copyObjectImpl(query));
   return pg::enter([&] {
-    Planning planning(false);
+    Planning planning(has_several_tables(query));
     PlannedStmt* plan = pg::call(next, query, text, options, parameters);
     // A generic plan cannot be started. The custom plans before it have had the kernels built.
-    if (planning.nodes == 0 || (parameters == nullptr && pg::has_external_parameter(original)) ||
+    if (!planning.awaits_kernels || planning.nodes == 0 ||
+        (parameters == nullptr && pg::has_external_parameter(original)) ||
         has_kernels(plan, text, parameters, planning.nodes))
       return plan;
     planning.is_stock = true;
@@ -92,7 +104,13 @@ bool may_add_paths() {
   return settings::enabled() && (Planning::current == nullptr || !Planning::current->is_stock);
 }
 
-bool plan_awaits_kernels() { return Planning::current != nullptr; }
+bool plan_awaits_kernels() {
+  return Planning::current != nullptr && Planning::current->awaits_kernels;
+}
+
+void await_kernels() {
+  if (Planning::current != nullptr) Planning::current->awaits_kernels = true;
+}
 
 void note_planned_node(uint64_t identity) {
   if (Planning* planning = Planning::current)

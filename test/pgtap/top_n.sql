@@ -61,5 +61,5 @@ SET parallel_tuple_cost = 0;
 SET seq_page_cost = 0;
 SET cpu_tuple_cost = 1;
 SELECT ranked('SELECT id FROM sparse ORDER BY n DESC, id LIMIT 100');
-SELECT ok(EXISTS (SELECT FROM plan_nodes('SELECT id FROM sparse ORDER BY n DESC, id LIMIT 100') node WHERE node->>'Node Type' = 'Gather'),
-          'a cold table is read by workers');
+SELECT ok(EXISTS (SELECT FROM plan_nodes('SELECT id FROM sparse ORDER BY n DESC, id LIMIT 100') node WHERE node->>'Node Type' = 'Gather Merge'),
+          'a cold table is read by workers, which sort their own rows');
