@@ -25,6 +25,7 @@ class TopNode final : public UpperNode, Consumer {
     if (IsA(child_, AggState))
       groups_ = dynamic_cast<AggregateNode*>(UpperNode::of(outerPlanState(child_)));
     attach_to_scans(child_, *this);
+    state->ss.ps.resultopsfixed = false;
   }
 
   TupleTableSlot* next_row() override {
@@ -38,6 +39,8 @@ class TopNode final : public UpperNode, Consumer {
         });
       }
     }
+    // Without its device, the scan returns every row.
+    stands_aside_ = state_->ss.ps.ps_ProjInfo == nullptr;
     return pull(child_);
   }
 

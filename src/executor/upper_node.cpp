@@ -27,6 +27,7 @@ void begin(CustomScanState* state, EState* /*query*/, int flags) {
 
 // Not ExecScan, which in a concurrent-update recheck would take the node for a join of tables.
 TupleTableSlot* execute(CustomScanState* state) {
+  if (upper(state).node->stands_aside()) return ExecProcNode(upper(state).node->child());
   CHECK_FOR_INTERRUPTS();
   TupleTableSlot* row = pg::enter([&] { return upper(state).node->next_row(); });
   if (TupIsNull(row)) return nullptr;
@@ -77,6 +78,7 @@ UpperNode::UpperNode(CustomScanState* state, int flags)
 }
 
 void UpperNode::rescan() {
+  stands_aside_ = false;
   if (state_->ss.ps.chgParam != nullptr)
     pg::call(UpdateChangedParamSet, child_, state_->ss.ps.chgParam);
   pg::call(ExecReScan, child_);

@@ -34,6 +34,7 @@ class UpperNode {
   virtual void use_shared(void* /*memory*/) {}
 
   [[nodiscard]] PlanState* child() const { return child_; }
+  [[nodiscard]] bool stands_aside() const { return stands_aside_; }
 
   // Null for any other kind of node.
   static UpperNode* of(PlanState* state);
@@ -52,6 +53,9 @@ class UpperNode {
 
   CustomScanState* state_;
   PlanState* child_;
+  // Until a rescan, the child's slots go up as they are, without next_row(). Only for a node that
+  // does not project, and whose parent takes any kind of slot.
+  bool stands_aside_ = false;
 
  private:
   using Maker = UpperNode* (*)(CustomScanState*, int);

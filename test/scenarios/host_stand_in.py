@@ -1,4 +1,4 @@
-"""Under `auto`, a parallel scan shares its pages on the host until its kernel is built."""
+"""What `auto` runs on the host until a kernel is built."""
 
 import re
 from concurrent.futures import ThreadPoolExecutor
@@ -53,3 +53,18 @@ class HostStandIn(FaultScenario):
         self.assertEqual(
             self.stock.execute("TABLE found ORDER BY 1"), self.stock.execute(f"{QUERY} ORDER BY 1")
         )
+
+    def test_plans_that_would_be_slower_wait_for_their_kernels(self) -> None:
+        self.start_faulty(shares_programs=False)
+        self.stock.execute(
+            "CREATE TABLE indexed AS SELECT g AS id, g % 3001 AS n FROM generate_series(1, 90000) g;"
+            "CREATE INDEX ON indexed (id); VACUUM ANALYZE indexed"
+        )
+        self.wait_for_calibration()
+        auto = self.session({**EAGER_AUTO, "pg_offload.cache": "off"})
+        for query in (
+            "SELECT id FROM indexed WHERE id < 9000 AND n + id = 2",
+            "SELECT n, count(*) FROM indexed GROUP BY 1 ORDER BY 1",
+        ):
+            self.assert_not_offloaded(auto, query)
+            self.wait_until_on_device(auto, query)

@@ -1,0 +1,43 @@
+"""`auto` offloads a grouping only if it has few enough groups, whatever PostgreSQL expects."""
+
+import re
+
+from harness.plans import explain
+from harness.scenario import Scenario
+
+ROWS, CUSTOMERS = 600_000, 12_007
+TABLES = f"""
+    CREATE TABLE sales AS SELECT customer, -customer AS account, g % 1009 AS item, g / 2 AS basket
+    FROM generate_series(1, {ROWS}) g, LATERAL (SELECT abs(hashint4(g) % {CUSTOMERS}) AS customer) c;
+    ALTER TABLE sales ALTER basket SET (n_distinct = {CUSTOMERS});
+    CREATE TABLE parted (LIKE sales) PARTITION BY HASH (item);
+    CREATE TABLE part PARTITION OF parted FOR VALUES WITH (MODULUS 1, REMAINDER 0);
+    INSERT INTO parted TABLE sales;
+    VACUUM ANALYZE sales, parted"""
+FEW_GROUPS = "SELECT customer, account, count(*) FROM sales GROUP BY 1, 2"
+MANY_GROUPS = [
+    "SELECT customer, item, count(*) FROM sales GROUP BY 1, 2",
+    "SELECT customer, item, count(*) FROM parted GROUP BY 1, 2",
+    "SELECT customer, item + 1, count(*) FROM sales GROUP BY 1, 2",
+    "SELECT basket, count(*) FROM sales GROUP BY 1",
+    "SELECT count(DISTINCT basket) FROM sales",
+]
+
+
+class ManyGroups(Scenario):
+    def test_groups_are_counted_where_statistics_mislead(self) -> None:
+        cluster = self.start_cluster({"max_parallel_workers_per_gather": 0, "work_mem": "256MB"})
+        cluster.execute(TABLES)
+        shape = {name: value for name, value in self.forced.items() if "kernel_shape" in name}
+        auto = self.enterContext(cluster.connect(settings={**shape, "pg_offload.device": "auto"}))
+        forced = self.connect_forced(cluster)
+        # So that neither a kernel nor a column is missing.
+        for query in (FEW_GROUPS, *MANY_GROUPS):
+            self.assertIn("OffloadAgg", explain(forced, query, "ANALYZE"))
+
+        self.wait_until(lambda: "OffloadAgg" in explain(auto, FEW_GROUPS), "auto offloads it")
+        [groups] = re.findall(r"OffloadAgg.* rows=(\d+)", explain(auto, FEW_GROUPS, "COSTS"))
+        self.assertAlmostEqual(int(groups), CUSTOMERS, delta=CUSTOMERS / 5)
+        for query in MANY_GROUPS:
+            with self.subTest(query):
+                self.assertNotIn("OffloadAgg", explain(auto, query))
