@@ -16,6 +16,7 @@ from benchmark import (
     floor,
     never_slower,
     pgbench,
+    placement,
     planning,
     postgres,
     workload,
@@ -27,7 +28,7 @@ from harness.plans import OFFLOAD_NODE, explain
 from harness.processes import core_count, unwind_on_termination
 
 CACHE_BY_MODE = {"streaming": "off", "warm": "on"}
-AUTO_CHECKS = ["never-slower", "choice", "pgbench", "crowd", "planning"]
+AUTO_CHECKS = ["never-slower", "choice", "placement", "pgbench", "crowd", "planning"]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -115,12 +116,14 @@ def check_auto(cluster: Cluster, queries: Mapping[str, str], arguments: argparse
     all_agree = True
     if "planning" in chosen:
         planning.compare(cluster)
-    if "choice" in chosen or "crowd" in chosen:
+    if {"choice", "placement", "crowd"} & set(chosen):
         workload.prewarm(cluster, workload.tables_of(queries.values()), arguments.cores)
         with cluster.connect(settings=workload.STOCK) as session:
             stock = {name: postgres.measure_once(session, query) for name, query in queries.items()}
         if "choice" in chosen:
             all_agree &= choice.compare(cluster, queries, stock, arguments.runs)
+        if "placement" in chosen:
+            all_agree &= placement.compare(cluster, queries, stock, arguments.runs)
         if "crowd" in chosen:
             all_agree &= crowd.compare(cluster, queries, stock)
     if "pgbench" in chosen:

@@ -62,7 +62,7 @@ def compare(
     return all_agree
 
 
-def _devices(session: Session, query: str) -> str:
+def devices_of(session: Session, query: str) -> str:
     chosen = set(re.findall(r"^ *Device: (.*)", explain(session, query), re.MULTILINE))
     return ", ".join(sorted(chosen)) or "stock"
 
@@ -73,7 +73,7 @@ def _warm(sessions: Mapping[str, Session], query: str, runs: int) -> dict[str, T
     workload.evict(auto, query)
     for _ in range(FILLING_RUNS):
         auto.execute(query)
-    chosen = _devices(auto, query).rstrip(string.digits)
+    chosen = devices_of(auto, query).rstrip(string.digits)
     first = {side: session for side, session in sessions.items() if side in ("auto", chosen)}
     others = {side: session for side, session in sessions.items() if side not in first}
     return _time(first, query, runs, is_cold=False) | _time(others, query, runs, is_cold=False)
@@ -99,7 +99,7 @@ def _time(
         side: Trial(
             statistics.median(results[side][1] for results in rounds),
             [results[side][0] for results in rounds],
-            _devices(ready(side), query),
+            devices_of(ready(side), query),
         )
         for side in sessions
     }

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import operator
+import random
 import statistics
 from collections.abc import Callable, Iterator
 
@@ -47,17 +48,25 @@ QUERIES = {
     "WHERE id % 100 = 0 AND body LIKE '%0amber%'",
     "never vacuumed": "SELECT sum(amount) FROM fresh WHERE n < 100",
     "one day of 365": "SELECT sum(amount) FROM daily WHERE day = 200 AND n < 500",
+    "a group for most rows": "SELECT n, id % 997, count(*) FROM plain "
+    "WHERE n < 250 GROUP BY 1, 2 OFFSET 1000000000",
     "inside a nested loop": "SELECT sum((SELECT sum(n) FROM plain p "
     "WHERE p.id BETWEEN t.id * 100 AND t.id * 100 + 50)) FROM tiny t",
 }
 WRITTEN = "SELECT sum(amount) FROM written WHERE n < 100"
+AFTER_RESTART = "SELECT sum(amount) FROM plain WHERE n + n % 7 < 100"
+UNSEEN = {
+    "seen for the first time": "SELECT sum(amount) FROM plain WHERE {} < 100",
+    "a new aggregate with no filter": "SELECT sum({}) FROM plain",
+    "a new top N": "SELECT * FROM plain ORDER BY {}, id LIMIT 10",
+}
 
 
-def _unseen_queries() -> Iterator[str]:
-    """Each has a kernel of its own, over columns that are resident."""
-    for operators in itertools.product("+-*&|#", repeat=4):
+def _unseen_queries(template: str) -> Iterator[str]:
+    """Each has a kernel of its own, which a kept cluster is unlikely to have stored."""
+    for operators in random.sample(list(itertools.product("+-*&|#", repeat=4)), MOST_RUNS):
         terms = "".join(f") {operator} (n % 7" for operator in operators)
-        yield f"SELECT sum(amount) FROM plain WHERE (n{terms}) < 100"
+        yield template.format(f"(n{terms})")
 
 
 def _wait_for_kernel(cluster: Cluster, query: str) -> None:
@@ -116,8 +125,10 @@ def compare(cluster: Cluster, rows: int) -> bool:
     with changes.writing(cluster, [changes.Table.describe(cluster, "awkward.written")], True):
         measure("under heavy writes", itertools.repeat(WRITTEN))
     cluster.execute("SELECT offload.prewarm('awkward.plain')")
-    measure("seen for the first time", _unseen_queries())
-    measure("the first after a restart", itertools.repeat(next(_unseen_queries())), cluster.restart)
+    _wait_for_kernel(cluster, AFTER_RESTART)
+    for label, template in UNSEEN.items():
+        measure(label, _unseen_queries(template))
+    measure("the first after a restart", itertools.repeat(AFTER_RESTART), cluster.restart)
     report.print_legend()
     cluster.execute("DROP SCHEMA awkward CASCADE")
     return all_agree

@@ -31,7 +31,8 @@ class HostStandIn(FaultScenario):
         self.wait_for_calibration()
         keeper, forced, auto = map(self.session, (STOCK, self.forced, EAGER_AUTO))
         auto.execute(EAGERLY_PARALLEL)
-        auto.execute("SET parallel_leader_participation = off; SET min_parallel_table_scan_size = 0")
+        auto.execute("SET parallel_leader_participation = off")
+        auto.execute("SET min_parallel_table_scan_size = 0")
 
         self.arm("slow_build")
         keeper.execute("BEGIN; LOCK gate")
@@ -57,8 +58,8 @@ class HostStandIn(FaultScenario):
     def test_plans_that_would_be_slower_wait_for_their_kernels(self) -> None:
         self.start_faulty(shares_programs=False)
         self.stock.execute(
-            "CREATE TABLE indexed AS SELECT g AS id, g % 3001 AS n FROM generate_series(1, 90000) g;"
-            "CREATE INDEX ON indexed (id); VACUUM ANALYZE indexed"
+            "CREATE TABLE indexed AS SELECT g AS id, g % 3001 AS n "
+            "FROM generate_series(1, 90000) g; CREATE INDEX ON indexed (id); VACUUM ANALYZE indexed"
         )
         self.wait_for_calibration()
         auto = self.session({**EAGER_AUTO, "pg_offload.cache": "off"})

@@ -8,7 +8,7 @@ from harness.scenario import Scenario
 ROWS, CUSTOMERS = 600_000, 12_007
 TABLES = f"""
     CREATE TABLE sales AS SELECT customer, -customer AS account, g % 1009 AS item, g / 2 AS basket
-    FROM generate_series(1, {ROWS}) g, LATERAL (SELECT abs(hashint4(g) % {CUSTOMERS}) AS customer) c;
+    FROM generate_series(1, {ROWS}) g, abs(hashint4(g) % {CUSTOMERS}) customer;
     ALTER TABLE sales ALTER basket SET (n_distinct = {CUSTOMERS});
     CREATE TABLE parted (LIKE sales) PARTITION BY HASH (item);
     CREATE TABLE part PARTITION OF parted FOR VALUES WITH (MODULUS 1, REMAINDER 0);
