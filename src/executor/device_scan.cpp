@@ -61,7 +61,8 @@ bool DeviceScan::is_ready() {
   if (!is_asking_) connection_->send(request_);
   is_ready_ = connection_->receive<ProgramState>().ready;
   scan_->counters[Counter::BuildNs] += waited.nanoseconds();
-  is_asking_ = !is_ready_;
+  // Not at the first no, or each of many short scans would use up a connection.
+  is_asking_ = std::exchange(has_asked_, true) && !is_ready_;
   if (is_asking_) connection_->send(OpenScan{.wait_for_build = true});
   return is_ready_;
 }

@@ -20,8 +20,8 @@ class DeviceScan {
   DeviceScan(const ScanContext& scan, const PlannedDevice& device,
              std::unique_ptr<Connection> connection, int setbacks = 0);
 
-  // Whether the kernel is built. With a forced device it waits until it is. After a no, later calls
-  // only look whether the server has since said yes.
+  // Whether the kernel is built. With a forced device it waits until it is. After a second no,
+  // calls only look whether the server has since said yes.
   bool is_ready();
 
   // Segments come in ascending order.
@@ -55,6 +55,7 @@ class DeviceScan {
   std::unique_ptr<Connection> connection_;
   OpenScan request_;
   bool is_ready_ = false;
+  bool has_asked_ = false;
   bool is_asking_ = false;  // the server will reply when the build ends
   bool trusts_map_ = false;
   ResidentWindow window_;

@@ -1,6 +1,7 @@
 #include "planner/aggregate_path.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "executor/aggregate_node.h"
 #include "planner/custom_paths.h"
@@ -17,6 +18,7 @@ extern "C" {
 #include <optimizer/cost.h>
 #include <optimizer/optimizer.h>
 #include <optimizer/pathnode.h>
+#include <optimizer/paths.h>
 #include <optimizer/prep.h>
 }
 
@@ -61,6 +63,19 @@ Path* add_step(PlannerInfo* root, RelOptInfo* output, Path* input, const GroupRe
   // take longer than the scan.
   step->numGroups = std::min(step->numGroups, kMaxInitialGroups);
   return &step->path;
+}
+
+// Whether PostgreSQL has a plan that a LIMIT will soon stop, as over an index.
+bool ends_early(const PlannerInfo* root, UpperRelationKind stage, const RelOptInfo* output) {
+  if (settings::device_is_forced() || root->tuple_fraction < 1 ||
+      (stage != UPPERREL_DISTINCT &&
+       (root->parse->hasWindowFuncs || root->parse->distinctClause != NIL)))
+    return false;
+  return std::ranges::any_of(pg::elements<Path>(output->pathlist), [&](const Path* path) {
+    const double share = std::min(1.0, root->tuple_fraction / path->rows);
+    return std::lerp(path->startup_cost, path->total_cost, share) < least_offload_cost() &&
+           pg::call(pathkeys_contained_in, root->sort_pathkeys, path->pathkeys);
+  });
 }
 
 void add_paths(PlannerInfo* root, RelOptInfo* input, RelOptInfo* output,
@@ -134,7 +149,7 @@ void consider_aggregate(PlannerInfo* root, UpperRelationKind stage, RelOptInfo* 
                         RelOptInfo* output, void* extra) {
   if (!comes_from_tables(input) || !extension_is_installed()) return;
   try {
-    if (may_be_worth_offloading(input)) {
+    if (may_be_worth_offloading(input) && !ends_early(root, stage, output)) {
       add_paths(root, input, output,
                 stage == UPPERREL_DISTINCT
                     ? request_for_distinct(root, input)

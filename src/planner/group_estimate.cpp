@@ -62,6 +62,7 @@ std::optional<GroupEstimate> from_sample(PlannerInfo* root, const RelOptInfo* in
   const RelOptInfo& table = *columns->table;
   const double rows = std::max(table.tuples, 1.0);
   const pg::OpenTable open(root->simple_rte_array[table.relid]->relid, NoLock);
+  if (RELATION_IS_OTHER_TEMP(open.get())) return std::nullopt;
   const auto sample = [&](BlockNumber pages) {
     return sample_keys(open.get(), columns->attributes, pages, rows);
   };

@@ -108,10 +108,19 @@ class Server {
         // Out of descriptors: the connection stays in the backlog, and would fail again at once.
         std::this_thread::sleep_for(kAcceptRetryDelay);
       } else {
-        std::thread(serve, std::move(socket), std::cref(devices_)).detach();
+        start_serving(std::move(socket));
       }
       accept();
     });
+  }
+
+  // Out of threads, it hangs up on this connection and keeps the others.
+  void start_serving(Socket socket) {
+    try {
+      std::thread(serve, std::move(socket), std::cref(devices_)).detach();
+    } catch (const std::system_error& error) {
+      journal::keep_error(std::string("could not start a thread: ") + error.what());
+    }
   }
 
   void beat() {

@@ -11,7 +11,7 @@ namespace {
 
 constexpr size_t kBytesToKnowPage = sizeof(LayoutPage) + sizeof(uint64_t);  // with its LSN
 // Under `auto`, many scans may come and go during one build.
-constexpr std::chrono::milliseconds kHangUpCheck(100);
+constexpr std::chrono::milliseconds kHangUpCheck(20);
 
 // The part of the stream buffer that a job's chunks lie in.
 std::pair<size_t, size_t> streamed_extent(const RunJob& job) {

@@ -41,3 +41,20 @@ class ManyGroups(Scenario):
         for query in MANY_GROUPS:
             with self.subTest(query):
                 self.assertNotIn("OffloadAgg", explain(auto, query))
+
+    def test_no_page_is_sampled_where_that_would_harm(self) -> None:
+        cluster = self.start_cluster()
+        cluster.execute(f"{TABLES}; CREATE INDEX ON sales (customer, item)")
+        auto, other = self.connect_auto(cluster), self.connect_auto(cluster)
+        query = MANY_GROUPS[0]
+
+        def pages_read_to_plan(sql: str) -> int:
+            explain(auto, sql)
+            return sum(map(int, re.findall(r"(?:hit|read)=(\d+)", explain(auto, sql, "BUFFERS"))))
+
+        self.assertGreater(pages_read_to_plan(query), 40)
+        self.assertLess(pages_read_to_plan(f"{query} ORDER BY 1, 2 LIMIT 5"), 10)
+
+        other.execute("CREATE TEMPORARY TABLE own AS TABLE sales; ANALYZE own")
+        schema = other.value("SELECT pg_my_temp_schema()::regnamespace")
+        self.assertIn("on own", explain(auto, query.replace("sales", f"{schema}.own")))
