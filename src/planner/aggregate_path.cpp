@@ -91,11 +91,12 @@ void add_paths(PlannerInfo* root, RelOptInfo* input, RelOptInfo* output,
   pg::call(set_pathtarget_cost_width, root, request.partial_target);
   if (settings::device_is_forced()) output->pathlist = output->partial_pathlist = NIL;
   const double groups = request.grouping.groups;
-  pg::call(add_path, output, make_aggregate_path(root, output, scans.serial, request, groups));
-  if (output->consider_parallel && scans.partial != nullptr) {
-    add_parallel_plan(output, make_aggregate_path(root, output, scans.partial, request, groups,
-                                                  pool_words_for(groups, words_each)));
-  }
+  Path* parallel = output->consider_parallel && scans.partial != nullptr
+                       ? make_aggregate_path(root, output, scans.partial, request, groups,
+                                             pool_words_for(groups, words_each))
+                       : nullptr;
+  add_sink_plans(output, make_aggregate_path(root, output, scans.serial, request, groups),
+                 parallel);
   Notes<OffloadedGrouping>::of(output) = {input, request, scans};
 }
 

@@ -12,6 +12,7 @@
 #include "planner/placement.h"
 #include "planner/scan_cost.h"
 #include "planner/unbuilt_plans.h"
+#include "postgres/settings.h"
 
 extern "C" {
 #include <optimizer/pathnode.h>
@@ -20,6 +21,8 @@ extern "C" {
 
 namespace offload {
 namespace {
+
+constexpr double kSinkLeeway = 0.5;
 
 // PostgreSQL does not copy paths, so ours can be longer than its own.
 struct UpperPath {
@@ -122,15 +125,25 @@ Path* add_gather(PlannerInfo* root, RelOptInfo* output, Path* partial) {
               ->path;
 }
 
-void add_parallel_plan(RelOptInfo* output, Path* path) {
-  Cost rival = std::numeric_limits<Cost>::infinity();
-  for (const Path* other : pg::elements<Path>(output->pathlist))
-    rival = std::min(rival, other->total_cost);
-  if (path->total_cost < rival) {
-    path->total_cost = std::min(path->total_cost, rival / kClearMargin);
-    path->startup_cost = std::min(path->startup_cost, path->total_cost);
+// A plain scan saves a sink's launches, but is far slower if more rows pass than are expected. So
+// `auto` takes the sink even where it seems to cost a little more.
+void add_sink_plans(RelOptInfo* output, Path* serial, Path* parallel) {
+  const auto lowest_cost = [&] {
+    Cost lowest = std::numeric_limits<Cost>::infinity();
+    for (const Path* other : pg::elements<Path>(output->pathlist))
+      lowest = std::min(lowest, other->total_cost);
+    return lowest;
+  };
+  Cost to_beat = lowest_cost() + (settings::device_is_forced() ? 0 : kSinkLeeway * setup_cost());
+  for (Path* path : {serial, parallel}) {
+    if (path == nullptr) continue;
+    if (path->total_cost < to_beat) {
+      to_beat = path->total_cost;
+      path->total_cost = std::min(path->total_cost, lowest_cost() / kClearMargin);
+      path->startup_cost = std::min(path->startup_cost, path->total_cost);
+    }
+    pg::call(add_path, output, path);
   }
-  pg::call(add_path, output, path);
 }
 
 void register_plan_nodes() {

@@ -21,8 +21,9 @@ Path* make_scan_path(PlannerInfo* root, RelOptInfo* table, const ScanPlan& plan,
 // Keeps the order of a sorted path.
 Path* add_gather(PlannerInfo* root, RelOptInfo* output, Path* partial);
 
-// As add_path, for the top of a parallel plan, once PostgreSQL has added its own paths.
-void add_parallel_plan(RelOptInfo* output, Path* path);
+// As add_path, for plans that aggregate or rank on a device, once PostgreSQL has added its own.
+// Either may be null.
+void add_sink_plans(RelOptInfo* output, Path* serial, Path* parallel);
 
 void register_plan_nodes();
 

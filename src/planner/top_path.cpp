@@ -165,9 +165,9 @@ void add_paths(PlannerInfo* root, RelOptInfo* input, RelOptInfo* output,
   // A parallel OffloadAgg is offloaded too, and may be faster.
   if (settings::device_is_forced() && (grouping == nullptr || grouping->scans.partial == nullptr))
     output->pathlist = output->partial_pathlist = NIL;
-  if (Path* path = finish(root, output, paths.serial, request)) pg::call(add_path, output, path);
-  if (!output->consider_parallel || paths.partial == nullptr) return;
-  if (Path* path = finish(root, output, paths.partial, request)) add_parallel_plan(output, path);
+  const bool may_be_parallel = output->consider_parallel && paths.partial != nullptr;
+  add_sink_plans(output, finish(root, output, paths.serial, request),
+                 may_be_parallel ? finish(root, output, paths.partial, request) : nullptr);
 }
 
 }  // namespace

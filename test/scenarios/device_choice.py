@@ -23,6 +23,24 @@ class DeviceChoice(Scenario):
         self.wait_until(offloads, "auto offloads the query")
         self.assertEqual(session.execute(QUERY), answer)
 
+    def test_rows_that_seem_few_are_still_aggregated_on_the_device(self) -> None:
+        cluster = self.start_cluster()
+        create_numbers(cluster, ROWS_WORTH_OFFLOADING)
+        session = self.connect_auto(cluster)
+        session.execute("SELECT offload.prewarm('numbers')")
+        # PostgreSQL expects one row, and one in eight passes.
+        rows = "FROM numbers WHERE id % 2 = 1 AND id % 4 = 1 AND id % 8 = 1"
+        count = f"SELECT count(*) {rows}"
+
+        def runs_on_device(query: str, node: str) -> bool:
+            plan = explain(session, query, "ANALYZE")
+            return node in plan and "Without Device" not in plan
+
+        self.wait_until(lambda: runs_on_device(count, "OffloadAgg"), "it is counted")
+        self.wait_until(lambda: runs_on_device(f"SELECT {rows}", "OffloadScan"), "it is scanned")
+        for _ in range(10):
+            self.assertTrue(runs_on_device(count, "OffloadAgg"))
+
     def test_a_join_is_stock_until_its_kernels_are_built(self) -> None:
         cluster = self.start_cluster({"max_parallel_workers_per_gather": 0}, shares_programs=False)
         create_numbers(cluster, 100_000)
