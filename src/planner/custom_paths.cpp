@@ -114,6 +114,16 @@ Path* make_scan_path(PlannerInfo* root, RelOptInfo* table, const ScanPlan& plan,
   return path;
 }
 
+bool is_offload_path(const Path* path) {
+  if (IsA(path, ProjectionPath)) return is_offload_path(pg::as<ProjectionPath>(path)->subpath);
+  if (IsA(path, AppendPath))
+    return std::ranges::any_of(pg::elements<Path>(pg::as<AppendPath>(path)->subpaths),
+                               is_offload_path);
+  if (!IsA(path, CustomPath)) return false;
+  const CustomPathMethods* methods = pg::as<CustomPath>(path)->methods;
+  return methods == &kScanPathMethods || methods == &kUpperPathMethods;
+}
+
 Path* add_gather(PlannerInfo* root, RelOptInfo* output, Path* partial) {
   double rows = partial->rows * partial->parallel_workers;
   if (partial->pathkeys != NIL) {

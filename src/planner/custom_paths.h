@@ -18,6 +18,9 @@ CustomPath* make_upper_path(Path* child, const CustomScanMethods& methods, List*
 // Without its rows and costs.
 Path* make_scan_path(PlannerInfo* root, RelOptInfo* table, const ScanPlan& plan, int workers);
 
+// Whether it is one of ours, or only projects or appends one.
+bool is_offload_path(const Path* path);
+
 // Keeps the order of a sorted path.
 Path* add_gather(PlannerInfo* root, RelOptInfo* output, Path* partial);
 

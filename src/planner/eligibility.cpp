@@ -1,5 +1,6 @@
 #include "planner/eligibility.h"
 
+#include "planner/custom_paths.h"
 #include "planner/scan_cost.h"
 #include "postgres/settings.h"
 
@@ -48,7 +49,7 @@ bool may_be_worth_offloading(const RelOptInfo* relation) {
     const auto* path = static_cast<Path*>(list_nth(relation->pathlist, index));
     // The list is in order of cost.
     if (bms_equal(PATH_REQ_OUTER(path), relation->lateral_relids))
-      return path->total_cost >= least_offload_cost();
+      return path->total_cost >= least_offload_cost() || is_offload_path(path);
   }
   return true;
 }

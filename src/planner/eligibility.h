@@ -19,7 +19,7 @@ inline bool comes_from_tables(const RelOptInfo* relation) {
          (relation->reloptkind == RELOPT_BASEREL && relation->rtekind == RTE_RELATION);
 }
 
-// False under `auto` if PostgreSQL has a path that costs less than starting a device.
+// False under `auto` if PostgreSQL has a path of its own that costs less than starting a device.
 bool may_be_worth_offloading(const RelOptInfo* relation);
 
 // Why a scan of this relation is never offloaded, whatever its conditions.
