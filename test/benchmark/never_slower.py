@@ -48,7 +48,7 @@ QUERIES = {
     "WHERE id % 100 = 0 AND body LIKE '%0amber%'",
     "never vacuumed": "SELECT sum(amount) FROM fresh WHERE n < 100",
     "one day of 365": "SELECT sum(amount) FROM daily WHERE day = 200 AND n < 500",
-    "a group for most rows": "SELECT n, id % 997, count(*) FROM plain "
+    "many groups": "SELECT n, id % 997, count(*) FROM plain "
     "WHERE n < 250 GROUP BY 1, 2 OFFSET 1000000000",
     "inside a nested loop": "SELECT sum((SELECT sum(n) FROM plain p "
     "WHERE p.id BETWEEN t.id * 100 AND t.id * 100 + 50)) FROM tiny t",

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from harness.cluster import PRELOAD, Cluster, Settings
-from harness.plans import explain
+from harness.plans import runs_on_device
 from harness.processes import compute_servers, is_running, parent_of
 from harness.residency import STOCK, install_routines
 from harness.scenario import Scenario
@@ -79,9 +79,7 @@ class FaultScenario(Scenario):
         return {"OCL_ICD_VENDORS": str(folder), "OCL_ICD_FILENAMES": ""}
 
     def session(self, settings: Settings) -> Session:
-        """All have one kernel shape, so that `auto` and a forced device need the same kernels."""
-        shape = {name: value for name, value in self.forced.items() if "kernel_shape" in name}
-        return self.enterContext(self.cluster.connect(settings={**shape, **settings}))
+        return self.connect_in_shape(self.cluster, settings)
 
     def arm(self, fault: str) -> None:
         (self.faults / fault).touch()
@@ -111,10 +109,9 @@ class FaultScenario(Scenario):
 
         def runs_there() -> bool:
             try:
-                plan = explain(session, query, "ANALYZE")
+                return runs_on_device(session, query, node)
             except SqlError:
                 return False
-            return node in plan and "Without Device" not in plan
 
         self.wait_until(runs_there, f"this runs on the device: {query}")
         answer = self.stock.execute(query)

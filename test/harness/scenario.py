@@ -52,6 +52,11 @@ class Scenario(unittest.TestCase):
     def connect_auto(self, cluster: Cluster) -> Session:
         return self.enterContext(cluster.connect(settings={"pg_offload.device": "auto"}))
 
+    def connect_in_shape(self, cluster: Cluster, settings: Settings) -> Session:
+        """With the forced device's kernel shape, so that `auto` needs the same kernels."""
+        shape = {name: value for name, value in self.forced.items() if "kernel_shape" in name}
+        return self.enterContext(cluster.connect(settings={**shape, **settings}))
+
     def assert_offloaded(self, session: Session, query: str) -> None:
         self.assertIn(OFFLOAD_NODE, explain(session, query))
 

@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 from harness.faults import EAGER_AUTO
-from harness.plans import explain, is_offloaded
+from harness.plans import explain, is_offloaded, runs_on_device
 from harness.scenario import QUERY, Scenario, create_numbers
 
 ROWS_WORTH_OFFLOADING = 2_000_000
@@ -30,16 +30,12 @@ class DeviceChoice(Scenario):
         session.execute("SELECT offload.prewarm('numbers')")
         # PostgreSQL expects one row, and one in eight passes.
         rows = "FROM numbers WHERE id % 2 = 1 AND id % 4 = 1 AND id % 8 = 1"
-        count = f"SELECT count(*) {rows}"
+        count, scan = f"SELECT count(*) {rows}", f"SELECT {rows}"
 
-        def runs_on_device(query: str, node: str) -> bool:
-            plan = explain(session, query, "ANALYZE")
-            return node in plan and "Without Device" not in plan
-
-        self.wait_until(lambda: runs_on_device(count, "OffloadAgg"), "it is counted")
-        self.wait_until(lambda: runs_on_device(f"SELECT {rows}", "OffloadScan"), "it is scanned")
+        self.wait_until(lambda: runs_on_device(session, count, "OffloadAgg"), "it is counted")
+        self.wait_until(lambda: runs_on_device(session, scan, "OffloadScan"), "it is scanned")
         for _ in range(10):
-            self.assertTrue(runs_on_device(count, "OffloadAgg"))
+            self.assertTrue(runs_on_device(session, count, "OffloadAgg"))
 
     def test_a_join_is_stock_until_its_kernels_are_built(self) -> None:
         cluster = self.start_cluster({"max_parallel_workers_per_gather": 0}, shares_programs=False)

@@ -5,10 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 from harness.faults import EAGER_AUTO, FaultScenario
 from harness.plans import explain
-from harness.residency import EAGERLY_PARALLEL, STOCK
+from harness.residency import EAGERLY_PARALLEL, SEGMENT_PAGES, STOCK
 
 WORKERS = 3
-SEGMENT_PAGES = 1021
 PAGES = 9 * SEGMENT_PAGES + 5
 # A process waits at its first row of the first segment while `gate` is locked.
 GATED_TABLE = f"""

@@ -28,8 +28,7 @@ class ManyGroups(Scenario):
     def test_groups_are_counted_where_statistics_mislead(self) -> None:
         cluster = self.start_cluster({"max_parallel_workers_per_gather": 0, "work_mem": "256MB"})
         cluster.execute(TABLES)
-        shape = {name: value for name, value in self.forced.items() if "kernel_shape" in name}
-        auto = self.enterContext(cluster.connect(settings={**shape, "pg_offload.device": "auto"}))
+        auto = self.connect_in_shape(cluster, {"pg_offload.device": "auto"})
         forced = self.connect_forced(cluster)
         # So that neither a kernel nor a column is missing.
         for query in (FEW_GROUPS, *MANY_GROUPS):
