@@ -2,11 +2,13 @@
 
 #include <algorithm>
 
+#include "lowering/expression_review.h"
+#include "lowering/hoisting.h"
 #include "postgres/memory.h"
+#include "postgres/parameters.h"
 
 extern "C" {
 #include <executor/executor.h>
-#include <optimizer/optimizer.h>
 #include <pgtime.h>
 #include <utils/datum.h>
 #include <utils/lsyscache.h>
@@ -30,9 +32,9 @@ std::string image_of(NullableDatum datum, Oid type) {
 ArgumentValues::ArgumentValues(const std::vector<ArgumentSource>& sources, ExprContext* context)
     : sources_(sources), context_(context), states_(sources.size()) {
   for (size_t index = 0; index < sources.size(); ++index) {
-    if (!is_constant(sources[index]) &&
-        pg::call(contain_mutable_functions, pg::as<Node>(sources[index].expression)))
-      stable_images_.try_emplace(index);
+    if (is_constant(sources[index])) continue;
+    const std::optional<ExpressionReview> review = review_expression(sources[index].expression, {});
+    if (!review || !review->is_pure) stable_images_.try_emplace(index);
   }
 }
 
@@ -43,15 +45,10 @@ void ArgumentValues::compute(bool only_constants) {
   for (auto& [index, image] : stable_images_) image.clear();
   for (size_t index = 0; index < sources_.size(); ++index) {
     ArgumentWriter out(block_, index);
-    try {
-      if (only_constants && !is_constant(sources_[index])) {
-        out.set_unsure();
-      } else {
-        compute_one(index, out);
-      }
-    } catch (const pg::Failure& failure) {
-      if (!failure.is_about_values()) throw;
+    if (only_constants && !is_constant(sources_[index])) {
       out.set_unsure();
+    } else {
+      compute_one(index, out);
     }
     ResetExprContext(context_);
   }
@@ -62,26 +59,32 @@ void ArgumentValues::compute_one(size_t index, ArgumentWriter& out) {
   const std::vector<const ParamExecData*> waiting = waiting_subqueries(sources_[index].expression);
   awaited_.insert(awaited_.end(), waiting.begin(), waiting.end());
   if (!waiting.empty()) return out.set_unsure();
-  const NullableDatum datum = evaluate(index);
+  const std::optional<NullableDatum> datum = evaluate(index);
+  if (!datum) return out.set_unsure();
   if (stable_images_.contains(index))
-    stable_images_[index] = image_of(datum, pg::type_of(sources_[index].expression));
-  if (datum.isnull) return out.set_null();
-  sources_[index].encode(datum.value, out);
+    stable_images_[index] = image_of(*datum, pg::type_of(sources_[index].expression));
+  if (datum->isnull) return out.set_null();
+  sources_[index].encode(datum->value, out);
 }
 
-NullableDatum ArgumentValues::evaluate(size_t index) {
+std::optional<NullableDatum> ArgumentValues::evaluate(size_t index) {
   Expr* expression = sources_[index].expression;
   NullableDatum result{};
   if (expression == nullptr) return result;
   if (IsA(expression, Const))
-    return {pg::as<Const>(expression)->constvalue, pg::as<Const>(expression)->constisnull};
+    return {{pg::as<Const>(expression)->constvalue, pg::as<Const>(expression)->constisnull}};
+  const size_t longest = IsA(expression, Param) ? 0 : pg::longest_parameter(expression, context_);
+  if (longest > kUsualParameterBytes && !is_argument(expression, longest)) return std::nullopt;
   if (states_[index] == nullptr) {
     const pg::MemoryScope query(context_->ecxt_per_query_memory);
     // No parent node, so that JIT is not started for one evaluation.
     states_[index] = pg::call(ExecInitExpr, expression, nullptr);
   }
-  result.value = pg::call(ExecEvalExpr, states_[index], context_, &result.isnull);
-  return result;
+  const bool succeeded = pg::call([&] {
+    return pg::attempt(
+        [&] { result.value = ExecEvalExpr(states_[index], context_, &result.isnull); });
+  });
+  return succeeded ? std::optional(result) : std::nullopt;
 }
 
 std::vector<const ParamExecData*> ArgumentValues::waiting_subqueries(Expr* expression) const {
@@ -100,12 +103,9 @@ std::vector<const ParamExecData*> ArgumentValues::waiting_subqueries(Expr* expre
 std::string ArgumentValues::current_image(size_t index) {
   std::string image;
   if (!waiting_subqueries(sources_[index].expression).empty()) return image;
-  try {
-    const pg::MemoryScope scratch(context_->ecxt_per_tuple_memory);
-    image = image_of(evaluate(index), pg::type_of(sources_[index].expression));
-  } catch (const pg::Failure& failure) {
-    if (!failure.is_about_values()) throw;
-  }
+  const pg::MemoryScope scratch(context_->ecxt_per_tuple_memory);
+  if (const std::optional<NullableDatum> datum = evaluate(index))
+    image = image_of(*datum, pg::type_of(sources_[index].expression));
   ResetExprContext(context_);
   return image;
 }

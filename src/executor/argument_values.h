@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -37,7 +38,8 @@ class ArgumentValues {
  private:
   void compute(bool only_constants);
   void compute_one(size_t index, ArgumentWriter& out);
-  NullableDatum evaluate(size_t index);
+  // Empty if it fails, or if a long parameter would make it slow.
+  std::optional<NullableDatum> evaluate(size_t index);
   [[nodiscard]] std::vector<const ParamExecData*> waiting_subqueries(Expr* expression) const;
   std::string current_image(size_t index);
 
@@ -45,7 +47,7 @@ class ArgumentValues {
   ExprContext* context_;
   std::vector<ExprState*> states_;
   std::vector<const ParamExecData*> awaited_;
-  // For each source that calls a stable function. Empty if it failed or waits for a subquery.
+  // For each source that may follow a setting. Empty if it failed or waits for a subquery.
   std::map<size_t, std::string> stable_images_;
   std::string time_zone_;
   ArgumentBlock block_{0};

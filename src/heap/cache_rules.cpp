@@ -17,7 +17,6 @@ extern "C" {
 #include <access/xact.h>
 #include <storage/lock.h>
 #include <utils/datum.h>
-#include <utils/guc.h>
 #include <utils/snapmgr.h>
 #include <utils/syscache.h>
 }
@@ -43,11 +42,6 @@ std::string describe_attribute(TupleDesc descriptor, AttrNumber number) {
                      stored_default(descriptor, number));
 }
 
-// Some built-in functions are marked immutable although they follow these, such as float8out.
-constexpr std::array kSettingsOfImmutableFunctions{
-    "extra_float_digits", "bytea_output",          "DateStyle",
-    "IntervalStyle",      "quote_all_identifiers", "timezone_abbreviations"};
-
 // It starts with the numbers of the attributes that it is made from, and a colon.
 std::string identity_of(TupleDesc descriptor, const ColumnSource& column) {
   std::string numbers;
@@ -57,11 +51,7 @@ std::string identity_of(TupleDesc descriptor, const ColumnSource& column) {
     numbers += format_text("{} ", number);
     inputs += describe_attribute(descriptor, number);
   }
-  if (column.computed) {
-    for (const char* name : kSettingsOfImmutableFunctions)
-      inputs += format_text("{} ", pg::call(GetConfigOption, name, false, false));
-    inputs += column.computed->identity;
-  }
+  if (column.computed) inputs += column.computed->identity;
   return format_text("{}: {}{}", numbers, inputs, column.form);
 }
 

@@ -1,8 +1,12 @@
 #include "heap/host_expression.h"
 
+#include <algorithm>
+
 #include "postgres/memory.h"
+#include "postgres/parameters.h"
 
 extern "C" {
+#include <access/detoast.h>
 #include <access/xact.h>
 #include <executor/executor.h>
 #include <utils/lsyscache.h>
@@ -62,6 +66,12 @@ HostEvaluator::HostEvaluator(TupleDesc descriptor, std::shared_ptr<const HostExp
   if (source_->is_guarded)
     guard_ = pg::call(ExecInitQual, pg::to_list(source_->earlier_conditions), nullptr);
   pg::call(get_typlenbyval, pg::type_of(source_->expression), &length_, &by_value_);
+  if (source_->is_guarded) return;
+  leaves_all_unsure_ = pg::longest_parameter(source_->expression, context_) > kMaxHarmlessBytes;
+  for (const AttrNumber attribute : source_->attributes) {
+    if (TupleDescAttr(descriptor, attribute - 1)->attlen == -1)
+      variable_inputs_.push_back(attribute);
+  }
 }
 
 void HostEvaluator::add_page(const VisiblePage& page, size_t& spare_bytes) {
@@ -72,7 +82,11 @@ void HostEvaluator::add_page(const VisiblePage& page, size_t& spare_bytes) {
 void HostEvaluator::add_harmless_rows(const VisiblePage& page, size_t& spare_bytes) {
   const pg::MemoryScope scope(context_->ecxt_per_tuple_memory);
   for (const OffsetNumber offset : page.offsets) {
-    if (pg::call([&] { return try_to_evaluate(page, offset); })) {
+    const bool is_known = !leaves_all_unsure_ && pg::call([&] {
+      load_row(page, offset);
+      return !has_long_input() && pg::attempt([this] { evaluate(); });
+    });
+    if (is_known) {
       append_value(spare_bytes);
     } else {
       append_unsure();
@@ -81,8 +95,9 @@ void HostEvaluator::add_harmless_rows(const VisiblePage& page, size_t& spare_byt
 }
 
 // PostgreSQL reaches the same error, unless an earlier one stops it. So after one, all the rest is
-// left to it. Where no subtransaction can start, raising the error now is as good: the processes
-// of a parallel plan meet their errors in no order.
+// left to it, or the rest of the page if later queries will find these values. Where no
+// subtransaction can start, raising the error now is as good: the processes of a parallel plan meet
+// their errors in no order.
 void HostEvaluator::add_guarded_rows(const VisiblePage& page, size_t& spare_bytes) {
   size_t done = 0;
   bool is_evaluating = false;
@@ -90,20 +105,23 @@ void HostEvaluator::add_guarded_rows(const VisiblePage& page, size_t& spare_byte
     const pg::MemoryScope scope(context_->ecxt_per_tuple_memory);
     for (; done < page.offsets.size(); ++done) {
       is_evaluating = true;
-      pg::call([&] { evaluate(page, page.offsets[done]); });
+      pg::call([&] {
+        load_row(page, page.offsets[done]);
+        evaluate();
+      });
       is_evaluating = false;
       append_value(spare_bytes);
     }
   };
   if (IsInParallelMode()) return add_rows();
-  if (ErrorData* error = has_failed_ ? nullptr : run_in_subtransaction(add_rows)) {
+  if (ErrorData* error = leaves_all_unsure_ ? nullptr : run_in_subtransaction(add_rows)) {
     if (!is_evaluating || !would_recur(error->sqlerrcode)) throw pg::Failure(error);
-    has_failed_ = true;
+    leaves_all_unsure_ = source_->identity.empty();
   }
   for (; done < page.offsets.size(); ++done) append_unsure();
 }
 
-void HostEvaluator::evaluate(const VisiblePage& page, OffsetNumber offset) {
+void HostEvaluator::load_row(const VisiblePage& page, OffsetNumber offset) {
   CHECK_FOR_INTERRUPTS();
   ResetExprContext(context_);
   Page contents = const_cast<Page>(page.contents);
@@ -111,26 +129,19 @@ void HostEvaluator::evaluate(const VisiblePage& page, OffsetNumber offset) {
   tuple_.t_data = reinterpret_cast<HeapTupleHeader>(PageGetItem(contents, item));
   tuple_.t_len = ItemIdGetLength(item);
   ExecStoreHeapTuple(&tuple_, context_->ecxt_scantuple, false);
-  result_.isnull = true;
-  if (ExecQual(guard_, context_)) result_.value = ExecEvalExpr(state_, context_, &result_.isnull);
 }
 
-// Every row may fail, and an exception would cost several times what the error does.
-bool HostEvaluator::try_to_evaluate(const VisiblePage& page, OffsetNumber offset) {
-  volatile bool succeeded = true;
-  PG_TRY();
-  { evaluate(page, offset); }
-  PG_CATCH();
-  {
-    ErrorData error{};
-    error.sqlerrcode = geterrcode();
-    if (!pg::Failure(&error).is_about_values()) PG_RE_THROW();
-    MemoryContextSwitchTo(context_->ecxt_per_tuple_memory);
-    FlushErrorState();
-    succeeded = false;
-  }
-  PG_END_TRY();
-  return succeeded;
+bool HostEvaluator::has_long_input() {
+  return std::ranges::any_of(variable_inputs_, [&](AttrNumber attribute) {
+    bool is_null = false;
+    const Datum value = slot_getattr(context_->ecxt_scantuple, attribute, &is_null);
+    return !is_null && toast_raw_datum_size(value) > kMaxHarmlessBytes;
+  });
+}
+
+void HostEvaluator::evaluate() {
+  result_.isnull = true;
+  if (ExecQual(guard_, context_)) result_.value = ExecEvalExpr(state_, context_, &result_.isnull);
 }
 
 void HostEvaluator::append_value(size_t& spare_bytes) {

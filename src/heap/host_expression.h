@@ -15,13 +15,16 @@ extern "C" {
 
 namespace offload {
 
+// A harmless expression is not computed from a longer value, which makes the row unsure.
+inline constexpr size_t kMaxHarmlessBytes = 8192;
+
 struct HostExpression {
   Expr* expression;
-  std::vector<AttrNumber> attributes;  // that it reads, in order; at least one
+  std::vector<AttrNumber> attributes;  // that its values follow from, in order; at least one
   // The scan's conditions that PostgreSQL evaluates first.
   std::vector<Expr*> earlier_conditions;
-  // Whether it is computed only for the rows that pass those. Otherwise it is harmless: cheap to
-  // stop, without effects, and safe to fail outside a subtransaction.
+  // Whether it is computed only for the rows that pass those. Otherwise it is harmless: quick,
+  // without effects, and safe to fail outside a subtransaction.
   bool is_guarded;
   // Equal only for expressions that have equal values. Empty if its values must not be kept.
   std::string identity;
@@ -42,8 +45,10 @@ class HostEvaluator {
  private:
   void add_harmless_rows(const VisiblePage& page, size_t& spare_bytes);
   void add_guarded_rows(const VisiblePage& page, size_t& spare_bytes);
-  void evaluate(const VisiblePage& page, OffsetNumber offset);
-  bool try_to_evaluate(const VisiblePage& page, OffsetNumber offset);
+  // These three raise PostgreSQL's errors.
+  void load_row(const VisiblePage& page, OffsetNumber offset);
+  bool has_long_input();
+  void evaluate();
   void append_value(size_t& spare_bytes);
   void append_unsure();
 
@@ -54,7 +59,8 @@ class HostEvaluator {
   ExprState* state_;
   int16 length_ = 0;
   bool by_value_ = false;
-  bool has_failed_ = false;  // of a guarded expression
+  std::vector<AttrNumber> variable_inputs_;  // of a harmless expression
+  bool leaves_all_unsure_ = false;
 
   HeapTupleData tuple_{};
   NullableDatum result_{};

@@ -5,12 +5,14 @@
 
 namespace offload {
 
-// It has no column, and is built from functions whose errors can be caught without a
-// subtransaction. That matters because the scan may never reach it, and must then raise nothing.
-bool is_argument(Expr* expression);
+// The size that the planner assumes of a parameter of variable length.
+inline constexpr size_t kUsualParameterBytes = 16;
 
-// The same test of its functions, for an expression that may have columns.
-bool is_plain_builtin(Expr* expression);
+// It has no column, is quick to compute, and is built from functions whose errors can be caught
+// without a subtransaction. The scan may never reach it, and must then neither wait nor fail.
+bool is_argument(Expr* expression);
+// The same, when its longest parameter is known.
+bool is_argument(Expr* expression, size_t parameter_bytes);
 
 // Of an argument: whether computing it runs any code.
 bool can_fail(Expr* expression);

@@ -3,12 +3,11 @@
 #include <algorithm>
 #include <set>
 
-#include "lowering/hoisting.h"
+#include "lowering/expression_review.h"
 
 extern "C" {
 #include <nodes/makefuncs.h>
 #include <optimizer/optimizer.h>
-#include <utils/fmgroids.h>
 }
 
 namespace offload {
@@ -40,27 +39,6 @@ bool needs_executor(Expr* expression, Index table) {
   });
 }
 
-// A small input can keep these busy for minutes, or make them ask for a gigabyte.
-bool may_explode(Node* node) {
-  if (!IsA(node, FuncExpr) && !IsA(node, OpExpr)) return false;
-  const bool is_call = IsA(node, FuncExpr);
-  const List* arguments = is_call ? pg::as<FuncExpr>(node)->args : pg::as<OpExpr>(node)->args;
-  switch (is_call ? pg::as<FuncExpr>(node)->funcid : pg::as<OpExpr>(node)->opfuncid) {
-    case F_FACTORIAL:
-    case F_EXP_NUMERIC:
-    case F_NUMERIC_EXP:
-    case F_ARRAY_FILL_ANYELEMENT__INT4:
-    case F_ARRAY_FILL_ANYELEMENT__INT4__INT4: return true;
-    case F_REPEAT:
-    case F_LPAD_TEXT_INT4_TEXT:
-    case F_RPAD_TEXT_INT4_TEXT:
-    case F_NUMERIC_POWER:
-    case F_POWER_NUMERIC_NUMERIC:
-    case F_POW_NUMERIC_NUMERIC: return !IsA(lsecond(arguments), Const);
-    default: return false;
-  }
-}
-
 Node* without_aliases(Node* node, void* /*context*/) {
   if (node == nullptr) return nullptr;
   if (!IsA(node, Var)) return pg::mutate_children(node, without_aliases, nullptr);
@@ -69,10 +47,26 @@ Node* without_aliases(Node* node, void* /*context*/) {
       makeVar(1, column->varattno, column->vartype, column->vartypmod, column->varcollid, 0));
 }
 
-// The tree as text, less what depends on the query around it. Constants are printed as numbers.
-std::string identity_of(Expr* expression) {
+bool follows_from_row(Expr* expression) {
+  const std::optional<ExpressionReview> review =
+      review_expression(expression, {.allows_columns = true});
+  return review && review->is_pure &&
+         !pg::any_node(expression, [](Node* node) { return IsA(node, Param); });
+}
+
+std::vector<AttrNumber> attributes_of(const void* expression) {
+  std::set<AttrNumber> attributes;
+  pg::any_node(expression, [&](Node* node) {
+    if (IsA(node, Var)) attributes.insert(pg::as<Var>(node)->varattno);
+    return false;
+  });
+  return {attributes.begin(), attributes.end()};
+}
+
+// The trees as text, less what depends on the query around them. Constants are printed as numbers.
+std::string identity_of(List* expressions) {
   std::string_view rest = pg::call([&] {
-    Node* copy = without_aliases(pg::as<Node>(expression), nullptr);
+    Node* copy = without_aliases(pg::as<Node>(expressions), nullptr);
     fix_opfuncids(copy);
     return nodeToString(copy);
   });
@@ -101,25 +95,24 @@ std::optional<std::string> why_not_on_host(Expr* expression, Index table) {
 std::optional<HostExpression> describe_for_host(Expr* expression, Index table,
                                                 const std::vector<Expr*>& earlier_conditions,
                                                 ParamListInfo parameters) {
-  std::set<AttrNumber> attributes;
-  bool has_parameters = false;
-  pg::any_node(expression, [&](Node* node) {
-    if (IsA(node, Var)) attributes.insert(pg::as<Var>(node)->varattno);
-    has_parameters = has_parameters || IsA(node, Param);
-    return false;
-  });
-  if (attributes.empty()) return std::nullopt;
-  const bool is_guarded = !is_plain_builtin(expression) || pg::any_node(expression, may_explode);
+  if (attributes_of(expression).empty()) return std::nullopt;
+  const std::optional<ExpressionReview> review =
+      review_expression(expression, {.allows_columns = true, .most_bytes = kMaxHarmlessBytes});
+  const bool is_guarded = !review || review->work > kMaxRowWork;
   if (is_guarded && std::ranges::any_of(earlier_conditions, [&](Expr* condition) {
         return needs_executor(condition, table);
       })) {
     return std::nullopt;
   }
+  // A guarded column is null where its guards fail, so its values follow from those too.
+  std::vector<Expr*> inputs{expression};
+  if (is_guarded) inputs.insert(inputs.end(), earlier_conditions.begin(), earlier_conditions.end());
+  const bool may_be_kept = std::ranges::all_of(inputs, follows_from_row);
   return HostExpression{expression,
-                        {attributes.begin(), attributes.end()},
+                        attributes_of(pg::to_list(inputs)),
                         earlier_conditions,
                         is_guarded,
-                        is_guarded || has_parameters ? "" : identity_of(expression),
+                        may_be_kept ? identity_of(pg::to_list(inputs)) : "",
                         parameters};
 }
 

@@ -24,8 +24,8 @@ struct Declined {
   std::string advice;  // a sentence, or empty
 };
 
-// Fills an argument from a value that is not null. It may call PostgreSQL: an error about the
-// value makes the argument unsure. Its memory context is reset afterwards.
+// Fills an argument from a value that is not null. It makes the argument unsure for a value that
+// PostgreSQL would reject, and raises no error about it. Its memory context is reset afterwards.
 using ArgumentEncoder = std::function<void(Datum, ArgumentWriter&)>;
 
 // Computed on the host each time a scan starts.

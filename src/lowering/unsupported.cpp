@@ -53,7 +53,7 @@ Declined unsupported_function(Oid function, const std::vector<Expr*>& arguments)
   if (pg::call(func_volatile, function) == PROVOLATILE_VOLATILE) {
     return {format_text("function {} is volatile", name)};
   }
-  if (std::ranges::all_of(arguments, is_argument)) {
+  if (std::ranges::all_of(arguments, [](Expr* argument) { return is_argument(argument); })) {
     return {format_text("function {} cannot be computed ahead of the scan", name),
             "Wrap the call in a subquery, as in (SELECT f()), which runs once."};
   }

@@ -37,13 +37,37 @@ const char* copy_text(std::string_view text) {
   return copy;
 }
 
-}  // namespace
-
-bool Failure::is_about_values() const {
-  const int category = ERRCODE_TO_CATEGORY(data_->sqlerrcode);
+bool is_about_values(int code) {
+  const int category = ERRCODE_TO_CATEGORY(code);
   return category == ERRCODE_DATA_EXCEPTION || category == ERRCODE_FEATURE_NOT_SUPPORTED ||
          category == ERRCODE_SYNTAX_ERROR_OR_ACCESS_RULE_VIOLATION ||
          category == ERRCODE_PROGRAM_LIMIT_EXCEEDED;
+}
+
+}  // namespace
+
+// Interrupts wait, because one of them raises the error of a parallel worker, which would pass for
+// the body's own. Every row may fail, and an exception would cost several times what the error
+// does.
+bool detail::attempt(void (*body)(void*), void* closure) {
+  MemoryContextData* const memory = CurrentMemoryContext;
+  const uint32 holdoffs = InterruptHoldoffCount;
+  volatile bool succeeded = true;
+  PG_TRY();
+  {
+    HOLD_INTERRUPTS();
+    body(closure);
+  }
+  PG_CATCH();
+  {
+    if (!is_about_values(geterrcode())) PG_RE_THROW();
+    MemoryContextSwitchTo(memory);
+    FlushErrorState();
+    succeeded = false;
+  }
+  PG_END_TRY();
+  InterruptHoldoffCount = holdoffs;
+  return succeeded;
 }
 
 void detail::trap_errors(void (*body)(void*), void* closure) {

@@ -13,16 +13,14 @@
 
 namespace offload::pg {
 
-// A PostgreSQL error on its way through C++ frames. Locks and pins that the failed code held are
-// released only by the abort, so it may be swallowed only around code that holds none.
+// A PostgreSQL error on its way through C++ frames. Only an abort undoes what the failed code has
+// done, down to the user id. So swallow an error only after rolling back a subtransaction, or
+// through attempt().
 class Failure : public std::exception {
  public:
   explicit Failure(ErrorData* data) : data_(data) {}
   [[nodiscard]] ErrorData* data() const { return data_; }
   [[nodiscard]] const char* what() const noexcept override { return data_->message; }
-
-  // Whether it is about the values given, as opposed to a cancel or a lack of resources.
-  [[nodiscard]] bool is_about_values() const;
 
  private:
   ErrorData* data_;
@@ -31,6 +29,7 @@ class Failure : public std::exception {
 namespace detail {
 void trap_errors(void (*body)(void*), void* closure);
 void raise_exceptions(void (*body)(void*), void* closure);
+bool attempt(void (*body)(void*), void* closure);
 
 template <typename Body>
 auto run_through(void (*border)(void (*)(void*), void*), Body& body) {
@@ -53,6 +52,13 @@ template <typename Function, typename... Arguments>
 auto call(Function&& function, Arguments&&... arguments) {
   auto body = [&] { return function(std::forward<Arguments>(arguments)...); };
   return detail::run_through(detail::trap_errors, body);
+}
+
+// Returns false if `body` raised an error about its values, and raises any other as PostgreSQL
+// does. It must be quick, and call only those of lowering/reviewed_functions.h.
+template <typename Body>
+bool attempt(Body body) {
+  return detail::attempt([](void* closure) { (*static_cast<Body*>(closure))(); }, &body);
 }
 
 // Calls a built-in SQL function that does not return null.

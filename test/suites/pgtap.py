@@ -20,6 +20,8 @@ def run(path: Path, context: Context) -> Outcome:
 
     passed = len(re.findall(r"^ok \d+", psql.stdout, re.MULTILINE))
     failures = re.findall(r"^not ok \d+.*(?:\n#.*)*", psql.stdout, re.MULTILINE)
+    # PostgreSQL says so at a commit if a swallowed error has left a pin or a reference behind.
+    failures += re.findall(r"WARNING: .*(?:leak|was not closed|non-empty SPI stack).*", psql.stdout)
     # A test whose result was never printed, as under PERFORM, would otherwise go unnoticed.
     complete = f"1..{passed + len(failures)}" in psql.stdout.splitlines()
     if psql.returncode != 0 or not complete:

@@ -62,7 +62,8 @@ NodeId match_argument(Lowering& lowering, const Call& call, NodeId subject, bool
       is_prefix ? lowering.graph().boolean(database_is_utf8()) : utf8_flag(lowering);
 
   const auto encode = [ignores_case, collation = call.collation](Datum value, ArgumentWriter& out) {
-    if (ignores_case) value = pg::call_sql(F_LOWER_TEXT, collation, value);
+    if (ignores_case && pg::bytes_of(value).size() <= kMaxTextArgumentBytes)
+      value = pg::call_sql(F_LOWER_TEXT, collation, value);
     const std::string_view source = pg::bytes_of(value);
     if (source.size() > kMaxTextArgumentBytes) return out.set_unsure();
     const Pattern pattern(source);

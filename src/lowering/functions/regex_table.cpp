@@ -71,6 +71,7 @@ Outcome build(Datum pattern, int flags, Oid collation) {
   } catch (const Declined& declined) {
     return declined;
   } catch (const pg::Failure& failure) {
+    // The regular-expression compiler calls no other code, and holds nothing when it raises this.
     if (failure.data()->sqlerrcode != ERRCODE_INVALID_REGULAR_EXPRESSION) throw;
     return Declined{format_text("it has an {}", failure.what())};
   }
