@@ -75,6 +75,7 @@ bool is_column_range(const Graph& graph, NodeId condition) {
 struct Ranked {
   NodeId condition;
   Effort effort;
+  bool keeps_place;
 };
 
 // Cheap conditions go first. Nothing overtakes one that can raise an error, which would lose the
@@ -84,7 +85,7 @@ std::vector<Ranked> cheapest_first(const Graph& graph, const std::vector<Conditi
   for (const Condition& condition : conditions) {
     const Ranked next{condition.node, is_column_range(graph, condition.node)
                                           ? Effort::Range
-                                          : effort(graph, condition.node)};
+                                          : effort(graph, condition.node), condition.keeps_place};
     auto position = order.end();
     while (!condition.keeps_place && position != order.begin() &&
            position[-1].effort > next.effort &&
@@ -100,9 +101,9 @@ void add_filter_stages(const Graph& graph, const std::vector<Condition>& conditi
                        std::vector<Stage>& stages) {
   std::optional<Effort> previous;
   for (Ranked next : cheapest_first(graph, conditions)) {
-    if (next.effort == Effort::Range && !stages.empty() && !stages.back().is_ranges)
+    if (next.effort == Effort::Range && !stages.empty() && (next.keeps_place || !stages.back().is_ranges))
       next.effort = Effort::Arithmetic;
-    if (previous != next.effort || next.effort > Effort::Arithmetic)
+    if (previous != next.effort || next.effort > Effort::Arithmetic || next.keeps_place)
       stages.push_back({.is_ranges = next.effort == Effort::Range});
     stages.back().conditions.push_back(next.condition);
     previous = next.effort;
@@ -137,7 +138,9 @@ StagePlan plan_stages(const Pipeline& pipeline, KernelShape shape) {
   for (const Stage& stage : plan.stages)
     std::ranges::copy(roots_of(pipeline, stage), std::back_inserter(roots));
 
-  plan.memos = find_memos(graph, roots, shape);
+  // A GPU fills a memo for every entry, and the time of that would tell of hidden rows.
+  const bool may_hide_rows = std::ranges::any_of(pipeline.conditions, &Condition::keeps_place);
+  if (shape == KernelShape::Cpu || !may_hide_rows) plan.memos = find_memos(graph, roots, shape);
   std::vector<NodeId> memos;
   for (const Memo& memo : plan.memos) memos.push_back(memo.node);
   const auto inputs_of = [&](const std::vector<NodeId>& nodes) {

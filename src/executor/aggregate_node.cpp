@@ -19,6 +19,13 @@ List* aggregate_private_data(const std::vector<GroupOutput>& outputs, int pool_w
   return pg::call(lappend_int, numbers, static_cast<int>(std::min<double>(groups, INT_MAX)));
 }
 
+std::vector<GroupOutput> group_outputs(const CustomScan* node, const Route& route) {
+  std::vector<GroupOutput> outputs(list_length(node->custom_scan_tlist));
+  for (size_t column = 0; column < outputs.size(); ++column)
+    outputs[column] = {route.output(column), list_nth_int(node->custom_private, column)};
+  return outputs;
+}
+
 AggregateNode::AggregateNode(CustomScanState* state, int flags)
     : UpperNode(state, flags),
       store_{pg::call(tuplestore_begin_heap, false, false, work_mem),
@@ -30,9 +37,7 @@ AggregateNode::AggregateNode(CustomScanState* state, int flags)
 
 // The scans' sinks are alike, so the first one's readers serve for all.
 void AggregateNode::lower(Lowering& lowering, const Route& route) {
-  outputs_.resize(list_length(child_->plan->targetlist));
-  for (size_t column = 0; column < outputs_.size(); ++column)
-    outputs_[column] = {route.output(column), list_nth_int(plan()->custom_private, column)};
+  outputs_ = group_outputs(plan(), route);
   std::vector<OutputReader> readers = lower_grouping(lowering, outputs_);
   const GroupShape shape = lowering.scan().pipeline.shape().groups;
   if (!writer_) {

@@ -20,6 +20,9 @@ extern const CustomScanMethods kAggregatePlanMethods;
 List* aggregate_private_data(const std::vector<GroupOutput>& outputs, int pool_words,
                              double groups);
 
+// The node's keys and partial aggregates, in the terms of the scan to which the route leads.
+std::vector<GroupOutput> group_outputs(const CustomScan* node, const Route& route);
+
 class AggregateNode final : public UpperNode, Consumer {
  public:
   AggregateNode(CustomScanState* state, int flags);

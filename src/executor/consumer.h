@@ -8,8 +8,6 @@
 
 namespace offload {
 
-class Connection;
-
 // A row that a scan is about to return.
 struct RowNote {
   uint64_t position = 0;     // `block << 16 | offset`
@@ -34,8 +32,6 @@ class Consumer {
 
   // Whether the scans can use their device yet. It may throw DeviceError.
   virtual bool is_ready() { return true; }
-  // As Scan::prebuild, for the kernels that it needs besides the scan's.
-  virtual bool prebuild(Connection& /*connection*/) { return true; }
   // Fills in its part of the request that opens a scan.
   virtual void describe(OpenScan& /*request*/) const {}
   virtual void receive(const JobResult& /*result*/) {}

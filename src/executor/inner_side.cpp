@@ -1,7 +1,5 @@
 #include "executor/inner_side.h"
 
-#include "codegen/kernel.h"
-#include "executor/device_scan.h"
 #include "executor/row_upload.h"
 #include "executor/scan.h"
 #include "executor/upper_node.h"
@@ -11,7 +9,6 @@ namespace offload {
 
 InnerSide::InnerSide(HashJoinState* join, uint32_t number)
     : join_(join),
-      number_(number),
       table_(number, join_kind_of(join->js.jointype)),
       fills_from_kernels_(!IsA(input(), MaterialState)) {
   // PostgreSQL's hash join must see the same rows as the device, even from a volatile plan.
@@ -21,12 +18,6 @@ InnerSide::InnerSide(HashJoinState* join, uint32_t number)
 
 void InnerSide::lower(Lowering& lowering, const Route& route) {
   table_.lower_rows(lowering, [&](Expr* expression) { return route.resolve(expression); });
-}
-
-LoweredScan InnerSide::lower_upload() {
-  Lowering lowering(joined_table(number_));
-  table_.lower_rows(lowering, std::identity());
-  return std::move(lowering.scan());
 }
 
 // Returns the first of the scans whose kernels fill the table, or null if none do.
@@ -45,17 +36,6 @@ Scan* InnerSide::attach() {
     return nullptr;
   }
   return first;
-}
-
-bool InnerSide::prebuild_filling(Connection& connection, const ScanPlan& plan) {
-  if (std::exchange(is_prebuilt_, true)) return true;
-  if (Scan* first = attach()) return first->prebuild(connection);
-  const KernelShape shape = shape_for(plan.devices.front());
-  const Pipeline pipeline = lower_upload().pipeline;
-  return request_build(connection, {.device = plan.devices.front().id,
-                                    .shape = shape,
-                                    .source = generate_kernel(pipeline, shape),
-                                    .pipeline = pipeline.shape()});
 }
 
 void InnerSide::detach() {
@@ -135,7 +115,7 @@ std::optional<bool> InnerSide::fill_with_others(Connection& connection, const Sc
 bool InnerSide::fill(Connection& connection, const ScanPlan& plan) {
   std::optional<RowUpload> upload;
   const auto start_upload = [&] {
-    return upload.emplace(connection, lower_upload(), input())
+    return upload.emplace(connection, table_.lower_upload(), input())
         .open({.device = plan.devices.front().id,
                .shape = shape_for(plan.devices.front()),
                .wait_for_build = plan.device_is_forced,

@@ -26,8 +26,6 @@ class InnerSide final : Consumer {
   // Fills the table unless that is done, and returns whether it can be probed. It lasts as long as
   // the connection's other tables. May throw DeviceError.
   bool make_ready(Connection& connection, const ScanPlan& plan);
-  // As Scan::prebuild, for the kernels that fill the table.
-  bool prebuild_filling(Connection& connection, const ScanPlan& plan);
   [[nodiscard]] const JoinTableState& state() const { return state_; }
   // Why PostgreSQL has to do the join, or null.
   [[nodiscard]] const char* obstacle() const { return obstacle_; }
@@ -41,7 +39,6 @@ class InnerSide final : Consumer {
   void lose_jobs() override { obstacle_ = kTooLarge; }
 
   Scan* attach();
-  LoweredScan lower_upload();
   void detach();
   void create_table(Connection& connection, const ScanPlan& plan, bool is_shared);
   void rewind();
@@ -53,7 +50,6 @@ class InnerSide final : Consumer {
   static constexpr const char* kTooLarge = "the device could not hold the inner side";
 
   HashJoinState* join_;
-  uint32_t number_;
   JoinedTable table_;
   bool fills_from_kernels_;
   SharedFill* shared_ = nullptr;
@@ -61,7 +57,6 @@ class InnerSide final : Consumer {
   JoinTableState state_;
   uint32_t filled_words_ = 0;  // of each row; a later lowering may ask for more
   const char* obstacle_ = nullptr;
-  bool is_prebuilt_ = false;
 };
 
 }  // namespace offload

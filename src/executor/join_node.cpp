@@ -13,19 +13,6 @@
 namespace offload {
 namespace {
 
-JoinClauses clauses_of(const HashJoin* join, const Route& route) {
-  const auto resolved = [&](const List* clauses) {
-    return pg::elements<Expr>(pg::as<List>(route.resolve(pg::as<Expr>(clauses))));
-  };
-  JoinClauses clauses{{}, resolved(join->join.joinqual), resolved(join->join.plan.qual)};
-  for (Expr* key : resolved(join->hashclauses)) {
-    auto* equality = pg::as<OpExpr>(key);
-    clauses.keys.push_back(
-        {equality, pg::as<Expr>(linitial(equality->args)), pg::as<Expr>(lsecond(equality->args))});
-  }
-  return clauses;
-}
-
 class JoinNode final : public UpperNode, Consumer {
  public:
   JoinNode(CustomScanState* state, int flags) : UpperNode(state, flags) {
@@ -109,16 +96,12 @@ class JoinNode final : public UpperNode, Consumer {
   [[nodiscard]] Kind kind() const override { return Kind::Join; }
 
   void lower(Lowering& lowering, const Route& route) override {
-    for (InnerSide& side : sides_) {
-      const Plan* join = side.join()->js.ps.plan;
-      side.table().lower_join(lowering, clauses_of(pg::as<HashJoin>(join), route.from(join)));
-    }
+    for (InnerSide& side : sides_)
+      side.table().lower_join(lowering, join_clauses(pg::as<HashJoin>(side.join()->js.ps.plan), route));
   }
 
   void finish_lowering(Lowering& lowering, const Route& /*route*/) override {
-    const Pipeline& pipeline = lowering.scan().pipeline;
-    returns_rows_ = !pipeline.has_sink() || (pipeline.rows && pipeline.rows->has_origin);
-    if (returns_rows_) rows_->lower(lowering);
+    returns_rows_ = rows_->lower(lowering);
   }
 
   // Every side is asked, so that their kernels are built at the same time.
@@ -137,13 +120,6 @@ class JoinNode final : public UpperNode, Consumer {
       throw;
     }
     return are_ready;
-  }
-
-  bool prebuild(Connection& connection) override {
-    bool are_built = true;
-    for (InnerSide& side : sides_)
-      are_built = side.prebuild_filling(connection, *scan_plan_) && are_built;
-    return are_built;
   }
 
   void describe(OpenScan& request) const override {
@@ -181,6 +157,20 @@ void make_aware(Plan* plan, bool is_inner) {
 }
 
 }  // namespace
+
+JoinClauses join_clauses(const HashJoin* join, const Route& route) {
+  const Route from_join = route.from(&join->join.plan);
+  const auto resolved = [&](const List* clauses) {
+    return pg::elements<Expr>(pg::as<List>(from_join.resolve(pg::as<Expr>(clauses))));
+  };
+  JoinClauses clauses{{}, resolved(join->join.joinqual), resolved(join->join.plan.qual)};
+  for (Expr* key : resolved(join->hashclauses)) {
+    auto* equality = pg::as<OpExpr>(key);
+    clauses.keys.push_back(
+        {equality, pg::as<Expr>(linitial(equality->args)), pg::as<Expr>(lsecond(equality->args))});
+  }
+  return clauses;
+}
 
 void share_inner_sides(CustomScan* join) { make_aware(&join->scan.plan, false); }
 

@@ -7,11 +7,15 @@
 #pragma once
 
 #include "executor/upper_node.h"
+#include "lowering/joined_table.h"
 
 namespace offload {
 
 inline constexpr const char* kJoinNodeName = "OffloadJoin";
 extern const CustomScanMethods kJoinPlanMethods;
+
+// In the terms of the scan to which the route leads, through that join.
+JoinClauses join_clauses(const HashJoin* join, const Route& route);
 
 // Has the processes of a parallel plan divide the scans that fill the join's tables.
 void share_inner_sides(CustomScan* join);

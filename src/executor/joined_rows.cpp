@@ -15,14 +15,16 @@ JoinedRows::JoinedRows(const Route& route, int columns) : row_memory_(pg::make_s
   }
 }
 
-void JoinedRows::lower(Lowering& lowering) {
+bool JoinedRows::lower(Lowering& lowering) {
   std::optional<RowSink>& rows = lowering.scan().pipeline.rows;
+  if (lowering.scan().pipeline.has_sink() && !(rows && rows->has_origin)) return false;
   if (!rows) rows = RowSink{true};
   for (Column& column : columns_) {
     if (column.source->varno >= joined_table(0))
       column.returned = lower_returned_column(lowering, &column.source->xpr);
   }
   row_words_ = rows->shape().words;
+  return true;
 }
 
 // The jobs of a segment that was split may have pages that interleave.

@@ -13,8 +13,9 @@ class JoinedRows {
   // the current memory context.
   JoinedRows(const Route& route, int columns);
 
-  // Adds the inner sides' columns to the pipeline's rows. Throws Declined.
-  void lower(Lowering& lowering);
+  // Adds the inner sides' columns to the pipeline's rows, or returns false if its sink takes them
+  // all. Throws Declined.
+  bool lower(Lowering& lowering);
   void receive(const JobResult& result);
 
   // Positions come in ascending order within a result.

@@ -3,14 +3,15 @@
 #include "postgres/base.h"
 
 extern "C" {
-#include <nodes/params.h>
 #include <nodes/plannodes.h>
 }
 
 namespace offload {
 
-// Has the server build a plan's kernels, and returns whether it has them all. It starts the plan as
-// EXPLAIN does, and reads no row. May throw DeviceError.
-bool prebuild_kernels(PlannedStmt* plan, const char* text, ParamListInfo parameters);
+// Has the server build a plan's kernels, and returns whether it has them all. May throw DeviceError.
+//
+// It reads the plan and nothing else. Starting the executor would check privileges, prune
+// partitions with users' functions, and need what only the statement's caller has.
+bool prebuild_kernels(const PlannedStmt* plan);
 
 }  // namespace offload

@@ -2,7 +2,6 @@
 
 #include <numeric>
 
-#include "executor/device_scan.h"
 #include "executor/runs.h"
 #include "heap/row_fetcher.h"
 #include "postgres/memory.h"
@@ -31,7 +30,28 @@ bool reads_columns(const CustomScanState* node) {
          pg::any_node(node->ss.ps.plan->targetlist, [](Node* part) { return IsA(part, Var); });
 }
 
+bool has_consumer(const std::vector<Attachment>& attachments, Consumer::Kind kind) {
+  return std::ranges::any_of(attachments,
+                             [&](const Attachment& one) { return one.consumer->kind() == kind; });
+}
+
 }  // namespace
+
+LoweredScan lower_scan(Index table, const ScanPlan& plan,
+                       const std::vector<Attachment>& attachments, ParamListInfo parameters) {
+  // A sink must see only rows that pass every condition, so the host's become columns.
+  const bool has_sink = !attachments.empty();
+  Lowering lowering(
+      table, {.host_columns = has_sink && !has_consumer(attachments, Consumer::Kind::JoinTable),
+              .parameters = parameters});
+  for (const auto& [expression, placement, level] : by_security_level(plan.conditions)) {
+    if (has_sink || placement != Placement::Host)
+      lowering.add_condition(expression, placement == Placement::Host || level > 0);
+  }
+  for (const auto& [consumer, route] : attachments) consumer->lower(lowering, route);
+  for (const auto& [consumer, route] : attachments) consumer->finish_lowering(lowering, route);
+  return std::move(lowering.scan());
+}
 
 Scan::Scan(CustomScanState* node)
     : node_(node),
@@ -48,18 +68,9 @@ Scan::Scan(CustomScanState* node)
 const LoweredScan& Scan::lowered() {
   if (lowered_) return *lowered_;
   const pg::MemoryScope scope(node_->ss.ps.state->es_query_cxt);
-  // A sink must see only rows that pass every condition, so the host's become columns.
-  const bool has_sink = !attachments_.empty();
-  Lowering lowering(plan_node(node_)->scan.scanrelid,
-                    {.host_columns = has_sink && !feeds(Consumer::Kind::JoinTable),
-                     .parameters = node_->ss.ps.state->es_param_list_info});
   try {
-    for (const PlannedCondition& condition : plan_.conditions) {
-      if (has_sink || condition.placement != Placement::Host)
-        lowering.add_condition(condition.expression, condition.placement != Placement::Device);
-    }
-    for (const auto& [consumer, route] : attachments_) consumer->lower(lowering, route);
-    for (const auto& [consumer, route] : attachments_) consumer->finish_lowering(lowering, route);
+    return lowered_.emplace(lower_scan(plan_node(node_)->scan.scanrelid, plan_, attachments_,
+                                       node_->ss.ps.state->es_param_list_info));
   } catch (const Declined& declined) {
     if (feeds(Consumer::Kind::JoinTable)) throw;
     // The planner has lowered a join's clauses only one by one.
@@ -68,7 +79,6 @@ const LoweredScan& Scan::lowered() {
     is_declined_ = true;
     return lowered_.emplace();
   }
-  return lowered_.emplace(std::move(lowering.scan()));
 }
 
 void Scan::attach(Attachment attachment) {
@@ -81,10 +91,7 @@ void Scan::detach(const Consumer* consumer) {
   std::erase_if(attachments_, [&](const Attachment& one) { return one.consumer == consumer; });
 }
 
-bool Scan::feeds(Consumer::Kind kind) const {
-  return std::ranges::any_of(attachments_,
-                             [&](const Attachment& one) { return one.consumer->kind() == kind; });
-}
+bool Scan::feeds(Consumer::Kind kind) const { return has_consumer(attachments_, kind); }
 
 void Scan::forget_lowering() {
   rewind();
@@ -136,28 +143,6 @@ void Scan::reach_subqueries() {
       if (passes || !arguments_->awaits_subquery()) return;
     }
   }
-}
-
-bool Scan::prebuild(Connection& connection) {
-  if (std::exchange(is_prebuilt_, true) ||
-      (lowered().pipeline.conditions.empty() && attachments_.empty()) || is_declined_)
-    return true;
-  ArgumentValues arguments(lowered().arguments, node_->ss.ps.ps_ExprContext);
-  arguments.compute_constants();
-  bool are_built = true;
-  for (const PlannedDevice& device : plan_.devices) {
-    const KernelShape shape = shape_for(device);
-    are_built =
-        request_build(connection, {.device = device.id,
-                                   .shape = shape,
-                                   .source = kernel_for(lowered(), arguments.block(), shape),
-                                   .pipeline = lowered().pipeline.shape(),
-                                   .fingerprint = plan_.fingerprint}) &&
-        are_built;
-  }
-  for (const Attachment& attachment : attachments_)
-    are_built = attachment.consumer->prebuild(connection) && are_built;
-  return are_built;
 }
 
 MatchCursor& Scan::cursor() {

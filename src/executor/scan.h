@@ -20,6 +20,10 @@ struct SharedScan {
   std::span<uint8_t> owners() { return {reinterpret_cast<uint8_t*>(this + 1), owner_count}; }
 };
 
+// The consumers come in the order in which a row reaches them. Throws Declined.
+LoweredScan lower_scan(Index table, const ScanPlan& plan,
+                       const std::vector<Attachment>& attachments, ParamListInfo parameters);
+
 // A running OffloadScan: takes the device's matches, and has PostgreSQL decide the rest.
 class Scan {
  public:
@@ -53,9 +57,6 @@ class Scan {
   void note_is_sole_source() { is_sole_source_ = true; }
   void note_is_swept() { is_swept_ = true; }
 
-  // In a plan that will not run: has its kernels built, and returns whether they are.
-  bool prebuild(Connection& connection);
-
   // Whether its first rows would come from the device. It does not wait under `auto`.
   bool starts_on_device();
 
@@ -87,7 +88,6 @@ class Scan {
   bool is_sole_source_ = false;
   bool is_swept_ = false;
   bool is_declined_ = false;
-  bool is_prebuilt_ = false;
   uint64_t run_ = 0;  // in which the arguments were last found to hold
   int changes_followed_ = 0;
 

@@ -29,6 +29,7 @@ List* ScanPlan::private_data() const {
   List* placements = NIL;
   for (const PlannedCondition& condition : conditions) {
     placements = pg::call(lappend_int, placements, static_cast<int>(condition.placement));
+    placements = pg::call(lappend_int, placements, condition.security_level);
   }
 
   std::vector<List*> device_nodes;
@@ -47,9 +48,11 @@ List* ScanPlan::private_data() const {
 ScanPlan ScanPlan::from_nodes(const List* expressions, const List* private_data) {
   ScanPlan plan;
   const auto* placements = static_cast<List*>(linitial(private_data));
-  for (Expr* expression : pg::elements<Expr>(expressions))
-    plan.conditions.push_back(
-        {expression, static_cast<Placement>(list_nth_int(placements, plan.conditions.size()))});
+  for (Expr* expression : pg::elements<Expr>(expressions)) {
+    const int at = 2 * plan.conditions.size();
+    plan.conditions.push_back({expression, static_cast<Placement>(list_nth_int(placements, at)),
+                               static_cast<Index>(list_nth_int(placements, at + 1))});
+  }
   for (const List* device : pg::elements<List>(static_cast<List*>(lsecond(private_data)))) {
     plan.devices.push_back({strVal(linitial(device)), strVal(lsecond(device)),
                             boolVal(lthird(device)), static_cast<uint32_t>(intVal(lfourth(device))),

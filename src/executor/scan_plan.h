@@ -1,6 +1,7 @@
 // What the planner hands to the executor in a CustomScan node.
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -15,16 +16,21 @@ namespace offload {
 
 inline constexpr size_t kMaxScanDevices = 16;
 
-enum class Placement {
-  Host,
-  Device,
-  DeviceInOrder,  // Condition::keeps_place
-};
+enum class Placement { Host, Device };
 
 struct PlannedCondition {
   Expr* expression;
   Placement placement;
+  // On a device, it comes after every condition of a lower level, which hides rows from it.
+  Index security_level = 0;
 };
+
+// The order in which a device takes the conditions of a sequential scan.
+template <typename Condition>
+std::vector<Condition> by_security_level(std::vector<Condition> conditions) {
+  std::ranges::stable_sort(conditions, {}, &Condition::security_level);
+  return conditions;
+}
 
 struct PlannedDevice {
   std::string id;

@@ -15,13 +15,25 @@ namespace {
 
 constexpr int kNumbersPerColumn = 3;
 
+std::vector<SortColumn> sort_columns(const CustomScan* node) {
+  std::vector<SortColumn> columns;
+  const List* numbers = node->custom_private;
+  for (int at = 1; at < list_length(numbers); at += kNumbersPerColumn)
+    columns.push_back({list_nth_int(numbers, at), list_nth_int(numbers, at + 1) != 0,
+                       list_nth_int(numbers, at + 2) != 0});
+  return columns;
+}
+
+std::vector<SortKey> sort_keys(const CustomScan* node, const std::function<Expr*(int)>& output) {
+  std::vector<SortKey> keys;
+  for (const auto& [column, descending, nulls_first] : sort_columns(node))
+    keys.push_back({column < 0 ? nullptr : output(column), descending, nulls_first});
+  return keys;
+}
+
 class TopNode final : public UpperNode, Consumer {
  public:
-  TopNode(CustomScanState* state, int flags) : UpperNode(state, flags) {
-    const List* numbers = plan()->custom_private;
-    for (int at = 1; at < list_length(numbers); at += kNumbersPerColumn)
-      columns_.push_back({list_nth_int(numbers, at), list_nth_int(numbers, at + 1) != 0,
-                          list_nth_int(numbers, at + 2) != 0});
+  TopNode(CustomScanState* state, int flags) : UpperNode(state, flags), columns_(sort_columns(plan())) {
     if (IsA(child_, AggState))
       groups_ = dynamic_cast<AggregateNode*>(UpperNode::of(outerPlanState(child_)));
     attach_to_scans(child_, *this);
@@ -72,16 +84,10 @@ class TopNode final : public UpperNode, Consumer {
   [[nodiscard]] Kind kind() const override { return Kind::Top; }
 
   void lower(Lowering& lowering, const Route& route) override {
-    std::vector<SortKey> keys;
-    keys.reserve(columns_.size());
-    for (const auto& [column, descending, nulls_first] : columns_) {
-      Expr* key = column < 0           ? nullptr
-                  : groups_ != nullptr ? group_output(column)
-                                       : route.output(column);
-      keys.push_back({key, descending, nulls_first});
-    }
-    order_ = groups_ != nullptr ? measure_groups(lowering, groups_->outputs(), keys)
-                                : lower_ranking(lowering, keys);
+    order_ = groups_ != nullptr
+                 ? measure_groups(lowering, groups_->outputs(),
+                                  sort_keys(plan(), [&](int column) { return group_output(column); }))
+                 : lower_ranking(lowering, row_sort_keys(plan(), route));
     order_.keeps_ties = order_.keeps_ties || linitial_int(plan()->custom_private) != 0;
   }
 
@@ -136,6 +142,10 @@ List* top_private_data(const std::vector<SortColumn>& columns, bool with_ties) {
       numbers = pg::call(lappend_int, numbers, number);
   }
   return numbers;
+}
+
+std::vector<SortKey> row_sort_keys(const CustomScan* node, const Route& route) {
+  return sort_keys(node, [&](int column) { return route.output(column); });
 }
 
 const CustomScanMethods kTopPlanMethods{kTopNodeName,

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "executor/upper_node.h"
+#include "lowering/ranking.h"
 
 namespace offload {
 
@@ -19,5 +20,8 @@ struct SortColumn {
 
 // The node's private data. Its expressions are LIMIT, and OFFSET if there is one.
 List* top_private_data(const std::vector<SortColumn>& columns, bool with_ties);
+
+// For a node that ranks rows and not groups, in the terms of the scan to which the route leads.
+std::vector<SortKey> row_sort_keys(const CustomScan* node, const Route& route);
 
 }  // namespace offload

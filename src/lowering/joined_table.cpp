@@ -166,6 +166,12 @@ void JoinedTable::lower_rows(Lowering& inner, const std::function<Expr*(Expr*)>&
   check_scan_size(inner.scan());
 }
 
+LoweredScan JoinedTable::lower_upload() const {
+  Lowering lowering(joined_table(number_));
+  lower_rows(lowering, std::identity());
+  return std::move(lowering.scan());
+}
+
 uint64_t JoinedTable::layout_hash() const {
   uint64_t hash = keys_.size();
   const auto add = [&](Expr* expression, Type form, uint64_t detail) {

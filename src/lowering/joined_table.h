@@ -44,6 +44,8 @@ class JoinedTable {
   // Gives a pipeline over the inner side the sink that fills the table. `translate` puts an
   // expression in that pipeline's terms.
   void lower_rows(Lowering& inner, const std::function<Expr*(Expr*)>& translate) const;
+  // The pipeline that fills it from rows that PostgreSQL has made.
+  [[nodiscard]] LoweredScan lower_upload() const;
 
   [[nodiscard]] RowShape shape() const { return {plain_words_ + texts_, texts_}; }
   // Equal for two processes of one plan if their rows have the same fields in the same places.

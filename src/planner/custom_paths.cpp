@@ -53,13 +53,17 @@ Plan* plan_upper(PlannerInfo* /*root*/, RelOptInfo* /*output*/, CustomPath* path
 }
 
 // The clauses arrive in the planner's final order, with any that a lateral join adds.
-Plan* plan_scan(PlannerInfo* /*root*/, RelOptInfo* table, CustomPath* path, List* targets,
+Plan* plan_scan(PlannerInfo* root, RelOptInfo* table, CustomPath* path, List* targets,
                 List* clauses, List* /*children*/) {
   return pg::enter([&] {
     ScanPlan plan = ScanPlan::from_nodes(NIL, path->custom_private);
-    for (const PlacedCondition& condition :
-         place_conditions(table->relid, pg::elements<RestrictInfo>(clauses)).conditions)
-      plan.conditions.push_back({condition.clause->clause, condition.placement});
+    const ScanClauses scan = scan_clauses(root, table, pg::elements<RestrictInfo>(clauses));
+    const std::vector<PlacedCondition> placed = place_conditions(table->relid, scan).conditions;
+    for (const auto& [clause, level] : scan.ordered) {
+      plan.conditions.push_back(
+          {clause->clause, std::ranges::find(placed, clause, &PlacedCondition::clause)->placement,
+           level});
+    }
     auto* node = pg::make_node<CustomScan>(T_CustomScan);
     node->scan.plan.targetlist = targets;
     node->scan.scanrelid = table->relid;

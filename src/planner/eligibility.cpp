@@ -1,6 +1,7 @@
 #include "planner/eligibility.h"
 
 #include "planner/custom_paths.h"
+#include "planner/hidden_rows.h"
 #include "planner/scan_cost.h"
 #include "postgres/settings.h"
 
@@ -54,7 +55,7 @@ bool may_be_worth_offloading(const RelOptInfo* relation) {
   return true;
 }
 
-std::optional<Declined> find_obstacle(RelOptInfo* table, const RangeTblEntry* entry) {
+std::optional<Declined> find_obstacle(const PlannerInfo* root, RelOptInfo* table, const RangeTblEntry* entry) {
   if (entry->relkind != RELKIND_RELATION && entry->relkind != RELKIND_MATVIEW) {
     return Declined{"only tables and materialized views are offloaded"};
   }
@@ -64,6 +65,8 @@ std::optional<Declined> find_obstacle(RelOptInfo* table, const RangeTblEntry* en
   if (entry->tablesample != nullptr) return Declined{"scans with TABLESAMPLE are not offloaded"};
   if (InNoForceRLSOperation()) return Declined{"foreign-key checks are never offloaded"};
   if (!is_heap(entry->relid)) return Declined{"the table's access method is not heap"};
+  if (mixes_barrier_with_caller(root))
+    return Declined{"a condition from outside a security-barrier view is evaluated within it"};
   for (const RestrictInfo* clause : pg::elements<RestrictInfo>(table->baserestrictinfo)) {
     if (IsA(clause->clause, CurrentOfExpr)) return Declined{"WHERE CURRENT OF reads a single row"};
   }

@@ -5,6 +5,7 @@
 
 #include "heap/key_sample.h"
 #include "planner/eligibility.h"
+#include "planner/hidden_rows.h"
 #include "planner/key_buckets.h"
 #include "postgres/open_table.h"
 #include "postgres/settings.h"
@@ -37,7 +38,7 @@ struct KeyColumns {
   std::vector<AttrNumber> attributes;
 };
 
-// If the keys are columns of one table that can be read.
+// If the keys are columns of one table that can be read, and that hides no row.
 std::optional<KeyColumns> columns_of(PlannerInfo* root, List* keys) {
   KeyColumns found;
   for (Node* key : pg::elements<Node>(keys)) {
@@ -47,7 +48,8 @@ std::optional<KeyColumns> columns_of(PlannerInfo* root, List* keys) {
     const RangeTblEntry* entry = root->simple_rte_array[pg::as<Var>(key)->varno];
     if (found.table != nullptr ? table != found.table
                                : table == nullptr || entry->rtekind != RTE_RELATION || entry->inh ||
-                                     find_obstacle(table, entry))
+                                     find_obstacle(root, table, entry) ||
+ !security_conditions(root, table).empty())
       return std::nullopt;
     found.table = table;
     found.attributes.push_back(pg::as<Var>(key)->varattno);

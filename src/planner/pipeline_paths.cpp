@@ -32,7 +32,7 @@ List* in_terms_of(PlannerInfo* root, RelOptInfo* leaf, List* expressions) {
 }
 
 PlacedScan lower_leaf(PlannerInfo* root, RelOptInfo* leaf, const PipelineRequest& request) {
-  const ScanClauses clauses = in_scan_order(root, leaf->baserestrictinfo);
+  const ScanClauses clauses = scan_clauses(root, leaf);
   Lowering lowering(leaf->relid, {.host_columns = request.allows_host_columns});
   PlacedScan scan{lower_all_conditions(lowering, clauses)};
   const std::vector<Expr*> inputs =
@@ -59,7 +59,7 @@ DeviceChoice with_scans(DeviceChoice choice, PlannerInfo* root, RelOptInfo* tabl
   for (size_t index = 0; index < leaves.size(); ++index) {
     RelOptInfo* leaf = leaves[index];
     const RangeTblEntry* entry = root->simple_rte_array[leaf->relid];
-    if (std::optional<Declined> obstacle = find_obstacle(leaf, entry)) throw Declined(*obstacle);
+    if (std::optional<Declined> obstacle = find_obstacle(root, leaf, entry)) throw Declined(*obstacle);
     if (index % stride == 0) {
       scan = lower_leaf(root, leaf, request);
       choice.examine(entry->relid, scan.lowered, scan.lowered.pipeline.has_sink());

@@ -13,6 +13,16 @@ extern "C" {
 
 namespace offload {
 
+struct ScanClause {
+  RestrictInfo* clause;
+  Index security_level = 0;  // see PlannedCondition
+};
+
+struct ScanClauses {
+  std::vector<ScanClause> ordered;  // as a sequential scan evaluates them
+  bool hides_rows = false;
+};
+
 struct PlacedCondition {
   RestrictInfo* clause;
   Placement placement;
@@ -20,29 +30,24 @@ struct PlacedCondition {
 };
 
 struct PlacedScan {
-  std::vector<PlacedCondition> conditions;
+  std::vector<PlacedCondition> conditions;  // by security level
   LoweredScan lowered;
 
   [[nodiscard]] bool uses_device() const { return !lowered.pipeline.conditions.empty(); }
 };
 
-struct ScanClauses {
-  // NOLINTNEXTLINE(*-explicit-*): clauses that are already in order stand for themselves
-  ScanClauses(std::vector<RestrictInfo*> in_order) : ordered(std::move(in_order)) {}
-
-  std::vector<RestrictInfo*> ordered;
-  Index user_security_level = 0;  // a clause of a lower level hides rows from the query
-};
-
-// The order in which a sequential scan evaluates its clauses.
-ScanClauses in_scan_order(PlannerInfo* root, List* clauses);
+// Of clauses that are in order. Those that name no column of any table are left out: a node above
+// the scan evaluates them.
+ScanClauses scan_clauses(PlannerInfo* root, const RelOptInfo* table,
+                         const std::vector<RestrictInfo*>& in_order);
+// Of the table's own clauses.
+ScanClauses scan_clauses(PlannerInfo* root, const RelOptInfo* table);
 
 // Throws Declined if a host column would see rows that it must not. `inputs` are the expressions
 // that the scan's sink evaluates.
 void check_host_columns(const LoweredScan& scan, const ScanClauses& clauses,
                         const std::vector<Expr*>& inputs);
 
-// Clauses that name no column of any table are left out: a node above the scan evaluates them.
 PlacedScan place_conditions(Index table, const ScanClauses& clauses);
 
 // For a scan that feeds a sink, which must see only rows that pass every condition. Throws

@@ -25,10 +25,10 @@ Declined reason_for_other_scan() {
 ObservedScan observe(PlannerInfo* root, RelOptInfo* table, const RangeTblEntry* entry) {
   ObservedScan observed{table->relid, root};
   const std::optional<Declined> obstacle =
-      settings::enabled() ? find_obstacle(table, entry)
+      settings::enabled() ? find_obstacle(root, table, entry)
                           : Declined{"pg_offload.enabled is off", "SET pg_offload.enabled = on."};
   const PlacedScan scan =
-      place_conditions(table->relid, in_scan_order(root, table->baserestrictinfo));
+      place_conditions(table->relid, scan_clauses(root, table));
   for (const PlacedCondition& condition : scan.conditions) {
     ObservedCondition& noted =
         observed.conditions.emplace_back(ObservedCondition{condition.clause->clause, obstacle});

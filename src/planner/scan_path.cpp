@@ -14,9 +14,9 @@ namespace offload {
 void consider_scan(PlannerInfo* root, RelOptInfo* table, const RangeTblEntry* entry) {
   if (!may_be_worth_offloading(table) || !extension_is_installed()) return;
   note_stock_cost(table);
-  if (table->baserestrictinfo == NIL || find_obstacle(table, entry)) return;
+  if (table->baserestrictinfo == NIL || find_obstacle(root, table, entry)) return;
   const PlacedScan scan =
-      place_conditions(table->relid, in_scan_order(root, table->baserestrictinfo));
+      place_conditions(table->relid, scan_clauses(root, table));
   if (!scan.uses_device()) return;
 
   DeviceChoice choice(DeviceChoice::Spread::AnyDevices);

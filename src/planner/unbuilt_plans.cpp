@@ -13,7 +13,6 @@
 
 extern "C" {
 #include <optimizer/planner.h>
-#include <utils/snapmgr.h>
 }
 
 namespace offload {
@@ -58,13 +57,13 @@ bool has_groups(const Query* query) {
   return false;
 }
 
-bool has_kernels(PlannedStmt* plan, const char* text, ParamListInfo parameters, uint64_t nodes) {
+bool has_kernels(PlannedStmt* plan, const char* text, uint64_t nodes) {
   // A wrong guess here only has the plan start on the host.
   static std::unordered_set<uint64_t> built;
   const uint64_t key = XXH3_64bits_withSeed(text, strlen(text), nodes + plan->stmt_location);
   if (built.contains(key)) return true;
   try {
-    if (!prebuild_kernels(plan, text, parameters)) return false;
+    if (!prebuild_kernels(plan)) return false;
   } catch (const DeviceError& error) {
     log_fallback("query continues without devices", error);
     return false;
@@ -78,7 +77,7 @@ PlannedStmt* plan_query(Query* query, const char* text, int options, ParamListIn
   const planner_hook_type next =
       next_planner_hook != nullptr ? next_planner_hook : standard_planner;
   if (!settings::enabled() || !(has_several_tables(query) || has_groups(query)) ||
-      settings::device_is_forced() || text == nullptr || !ActiveSnapshotSet() ||
+      settings::device_is_forced() || text == nullptr ||
       ScanObserver::is_observing())
     return next(query, text, options, parameters);
   // The planner changes its input.
@@ -86,10 +85,7 @@ PlannedStmt* plan_query(Query* query, const char* text, int options, ParamListIn
   return pg::enter([&] {
     Planning planning(has_several_tables(query));
     PlannedStmt* plan = pg::call(next, query, text, options, parameters);
-    // A generic plan cannot be started. The custom plans before it have had the kernels built.
-    if (!planning.awaits_kernels || planning.nodes == 0 ||
-        (parameters == nullptr && pg::has_external_parameter(original)) ||
-        has_kernels(plan, text, parameters, planning.nodes))
+    if (!planning.awaits_kernels || planning.nodes == 0 || has_kernels(plan, text, planning.nodes))
       return plan;
     planning.is_stock = true;
     plan = pg::call(next, original, text, options, parameters);

@@ -13,12 +13,12 @@ auto untyped(bool (*walker)(Subject*, void*)) {
 
 bool walk(Node* node, void* found) { return expression_tree_walker(node, untyped(collect), found); }
 
-bool find_parameter(Node* node, void* unused) {
+bool visit_query_node(Node* node, void* visit) {
   if (node == nullptr) return false;
-  if (IsA(node, Param)) return as<Param>(node)->paramkind == PARAM_EXTERN;
+  enter([&] { (*static_cast<const std::function<void(Node*)>*>(visit))(node); });
   if (IsA(node, Query))
-    return query_tree_walker(as<Query>(node), untyped(find_parameter), unused, 0);
-  return expression_tree_walker(node, untyped(find_parameter), unused);
+    return query_tree_walker(as<Query>(node), untyped(visit_query_node), visit, 0);
+  return expression_tree_walker(node, untyped(visit_query_node), visit);
 }
 
 bool collect(Node* node, void* found) {
@@ -36,11 +36,22 @@ std::vector<Node*> children(const void* expression) {
   return found;
 }
 
-bool walk_plan_states(PlanState* state, bool (*walker)(PlanState*, void*), void* context) {
-  return planstate_tree_walker(state, untyped(walker), context);
+std::vector<Plan*> child_plans(const Plan* plan) {
+  switch (nodeTag(plan)) {
+    case T_Append: return elements<Plan>(as<Append>(plan)->appendplans);
+    case T_MergeAppend: return elements<Plan>(as<MergeAppend>(plan)->mergeplans);
+    case T_CustomScan: return elements<Plan>(as<CustomScan>(plan)->custom_plans);
+    case T_SubqueryScan: return {as<SubqueryScan>(plan)->subplan};
+    default: break;
+  }
+  std::vector children{plan->lefttree, plan->righttree};
+  std::erase(children, nullptr);
+  return children;
 }
 
-bool has_external_parameter(Query* query) { return call(find_parameter, as<Node>(query), nullptr); }
+void for_each_query_node(Query* query, const std::function<void(Node*)>& visit) {
+  call(visit_query_node, as<Node>(query), const_cast<std::function<void(Node*)>*>(&visit));
+}
 
 Node* mutate_children(Node* node, Node* (*mutator)(Node*, void*), void* context) {
   return expression_tree_mutator(

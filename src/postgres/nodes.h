@@ -1,6 +1,7 @@
 // PostgreSQL's lists and nodes, from C++.
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "postgres/border.h"
@@ -49,12 +50,11 @@ std::vector<Node*> children(const void* expression);
 // raise an error, and is meant for mutators themselves, which run within one pg::call.
 Node* mutate_children(Node* node, Node* (*mutator)(Node*, void*), void* context);
 
-// Calls `walker` for the nodes directly under a running plan's node. As above, it may raise an
-// error.
-bool walk_plan_states(PlanState* state, bool (*walker)(PlanState*, void*), void* context);
+// The nodes directly under a plan's node, the outer one first. Subqueries in expressions are not.
+std::vector<Plan*> child_plans(const Plan* plan);
 
-// Whether a parameter of the client's stands anywhere in the query.
-bool has_external_parameter(Query* query);
+// Calls `visit` for each node of a query that is not yet planned, those of its subqueries too.
+void for_each_query_node(Query* query, const std::function<void(Node*)>& visit);
 
 // Whether `test` holds for the expression or any node under it.
 template <typename Test>

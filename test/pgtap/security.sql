@@ -43,7 +43,7 @@ CREATE POLICY odd ON accounts USING (id % 2 = 1);
 SELECT cold_and_warm($$SELECT same_as_stock(format(query, 'accounts'), node => node) FROM queries$$);
 
 SET ROLE :clerk;
-SELECT is(ARRAY(SELECT key FROM offload_nodes(format('SELECT * FROM %s WHERE secret > 99999999', source), 'ANALYZE') node,
+SELECT is(ARRAY(SELECT key FROM offload_nodes(format('SELECT * FROM %s WHERE secret + 1 > 99999999', source), 'ANALYZE') node,
                                 jsonb_object_keys(node) key
                 WHERE key ~ '^(Rows|Pages|Batches|Hint|Kernel|Extract)'),
           '{Rows Removed by Filter}', 'EXPLAIN tells no more of hidden rows than stock does')
