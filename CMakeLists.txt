@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(pg_offload VERSION 0.1 LANGUAGES CXX
+project(pg_offload VERSION 0.2 LANGUAGES CXX
         DESCRIPTION "Runs scans, joins and aggregates on a GPU or CPU OpenCL device")
 
 option(PG_OFFLOAD_WERROR "Treat compiler warnings as errors" OFF)

@@ -1,4 +1,34 @@
-// The words of variances, regressions, and of keys and extremes that take more than one word.
+// The words of float sums, variances and regressions, and of keys and extremes that take several.
+
+// A sum of floats is an integer of six limbs, in units of 2^-128.
+#define FLOAT_LIMBS 6
+#define FLOAT_LOWEST_BIT (-128)
+
+// The host adds a value that has bits outside the limbs, and -0, whose sum can be -0.
+INLINE long float_limb(const double a, const long index, bool* unsure) {
+  const long exponent = as_ulong(a) >> 52 & 0x7FF;
+  const ulong mantissa = (as_ulong(a) & 0xFFFFFFFFFFFFFUL) | (ulong)(exponent != 0) << 52;
+  const long lowest = exponent - 1075 - FLOAT_LOWEST_BIT;
+  *unsure |= (as_long(a) != 0) & ((ulong)lowest > 32 * FLOAT_LIMBS - 53);
+  const long shift = lowest - 32 * index;
+  const ulong bits = shift >= 0 ? mantissa << (shift & 63) : mantissa >> (-shift & 63);
+  const long limb = (shift > -64) & (shift < 32) ? bits & UINT_MAX : 0;
+  return as_long(a) < 0 ? -limb : limb;
+}
+
+// The limbs are carried first, or those of opposite signs could cancel after they were rounded.
+INLINE double float_sum_estimate(global const ulong* limbs) {
+  uint digits[FLOAT_LIMBS];
+  long carry = 0;
+  for (int index = 0; index < FLOAT_LIMBS; ++index) {
+    carry += (long)limbs[index];
+    digits[index] = (uint)carry;
+    carry >>= 32;
+  }
+  double sum = (double)carry;
+  for (int index = FLOAT_LIMBS; index-- > 0;) sum = sum * 0x1p32 + (double)digits[index];
+  return sum * 0x1p-128;
+}
 
 // Each class spans 44 powers of two, so that its values are integers of 96 bits in one unit.
 #define FLOAT_CLASS_BITS 44

@@ -1,4 +1,4 @@
-// Hash tables of groups. A slot is a row of words: keys, then sums, maxima and float sums. Zero is
+// Hash tables of groups. A slot is a row of words: keys, then sums, then maxima. Zero is
 // both "no key" and the start of every accumulator, so a cleared table is empty.
 //
 // A launch has several replicas of its table, which merge_groups then folds into the first. A CPU
@@ -12,7 +12,6 @@
 typedef struct {
   uint keys;
   uint sums;
-  uint maxima;
   uint words;
 } group_shape;
 
@@ -35,8 +34,7 @@ INLINE global ulong* slot_at(const group_table table, const group_shape shape, c
 }
 
 INLINE ulong combine_word(const group_shape shape, const uint word, const ulong a, const ulong b) {
-  if (word < shape.sums) return a + b;
-  return word < shape.maxima ? (a > b ? a : b) : as_ulong(as_double(a) + as_double(b));
+  return word < shape.sums ? a + b : a > b ? a : b;
 }
 
 // A key is claimed a word at a time. Whoever finds or writes all its words has the slot, so
@@ -46,13 +44,11 @@ INLINE ulong combine_word(const group_shape shape, const uint word, const ulong 
   if (found == 0) found = atom_cmpxchg(stored, 0UL, wanted); \
   return (found == 0) | (found == wanted)
 
-#define COMBINE_ATOMICALLY(shape, word, stored, update)                 \
-  for (ulong expected = PEEK_ULONG(stored);;) {                         \
-    const ulong combined = combine_word(shape, word, expected, update); \
-    if (word < shape.maxima && combined == expected) break;             \
-    const ulong found = atom_cmpxchg(stored, expected, combined);       \
-    if (found == expected) break;                                       \
-    expected = found;                                                   \
+#define RAISE_ATOMICALLY(stored, update)                          \
+  for (ulong expected = PEEK_ULONG(stored); expected < update;) { \
+    const ulong found = atom_cmpxchg(stored, expected, update);   \
+    if (found == expected) break;                                 \
+    expected = found;                                             \
   }
 
 INLINE bool claim_word(const group_table table, global ulong* stored, const ulong wanted) {
@@ -72,7 +68,7 @@ INLINE void update_word(const group_table table, const group_shape shape, const 
   } else if (update != 0 && word < shape.sums) {
     atom_add(stored, update);
   } else if (update != 0) {
-    COMBINE_ATOMICALLY(shape, word, stored, update)
+    RAISE_ATOMICALLY(stored, update)
   }
 }
 
@@ -224,15 +220,6 @@ INLINE long numeric_limb(const numeric a, const long index, bool* unsure) {
 INLINE long square_limb(const long a, const long index, bool* unsure) {
   return limb_of((u128){wrapping_multiply(a, a), mul_hi(a, a)}, index, unsure);
 }
-
-// No sum of these overflows, and none is -0.
-INLINE long summand(const double a, const double limit, bool* unsure) {
-  *unsure |= !(fabs(a) < limit) | (as_long(a) == LONG_MIN);
-  return as_long(a);
-}
-
-INLINE long float8_summand(const double a, bool* unsure) { return summand(a, 1e140, unsure); }
-INLINE long float4_summand(const double a, bool* unsure) { return summand(a, 1e26, unsure); }
 
 // Unsigned, so that zero is below every candidate. A minimum is the maximum of complements.
 INLINE long maximum_candidate(const long a) { return a ^ LONG_MIN; }

@@ -41,7 +41,7 @@ kernel void merge_groups(global output_header* output, global ulong* groups, con
                          const uint replicas, const uint interleaved, const uint4 ends,
                          global ulong* list) {
   if (has_overflowed(output)) return;
-  const group_shape shape = {ends.x, ends.y, ends.z, ends.w};
+  const group_shape shape = {ends.x, ends.y, ends.z};
   group_table first = open_replica(groups, slots, replicas, 0, shape.words, interleaved);
   first.shared = true;
   const uint used = list != 0 && PEEK_UINT(&output->flagged) == 0 ? 1 : replicas;
@@ -69,7 +69,7 @@ kernel void merge_groups(global output_header* output, global ulong* groups, con
 // The table has more slots than the list has groups.
 kernel void insert_groups(global ulong* groups, const uint slots, const uint4 ends,
                           global const ulong* list, const uint count) {
-  const group_shape shape = {ends.x, ends.y, ends.z, ends.w};
+  const group_shape shape = {ends.x, ends.y, ends.z};
   const group_table table = open_replica(groups, slots, 1, 0, shape.words, true);
   FOR_OWN_SHARE(index, count) merge_group(table, shape, list + index * shape.words, 1, slots);
 }
@@ -104,7 +104,8 @@ INLINE long2 measure_group(global const ulong* group, const ulong rows,
 
   long value = measure.form == MEASURE_COUNT ? rows - group[measure.word]
                                              : group[measure.word] ^ measure.mask;
-  double estimate = measure.form >= MEASURE_FLOAT_SUM ? as_double(value) : (double)value;
+  double estimate =
+      measure.form >= MEASURE_FLOAT_SUM ? float_sum_estimate(group + measure.word) : (double)value;
   if (measure.high_limb != 0) {
     const long high = group[measure.high_limb] + (value >> 32);
     estimate = (double)high * 0x1p32 + (double)(uint)value;
@@ -137,7 +138,7 @@ kernel void sample_groups(global output_header* output, global const ulong* list
   long2 best = LONG_MAX;
   ulong rows = 0;
   FOR_OWN_SHARE(index, count) {
-    global const ulong* group = list + index * ends.w;
+    global const ulong* group = list + index * ends.z;
     rows += group[ends.x];
     const long2 upper = (long2)(measure_group(group, group[ends.x], measures[0]).y,
                                 measure_group(group, group[ends.x], measures[1]).y);
@@ -151,7 +152,7 @@ kernel void sample_groups(global output_header* output, global const ulong* list
 kernel void select_groups(global output_header* output, global const ulong* list, const uint count,
                           const uint4 ends, global const group_measure* measures,
                           const long2 threshold, const uint ties, global ulong* selected) {
-  const uint words = ends.w;
+  const uint words = ends.z;
   FOR_OWN_SHARE(index, count) {
     global const ulong* group = list + index * words;
     const long2 first = measure_group(group, group[ends.x], measures[0]),

@@ -34,7 +34,7 @@ INLINE void update_local_word(const group_shape shape, const uint word, local ul
                               const ulong update) {
   if (update == 0) return;
   if (word >= shape.sums) {
-    COMBINE_ATOMICALLY(shape, word, stored, update)
+    RAISE_ATOMICALLY(stored, update)
     return;
   }
   const uint low = update;

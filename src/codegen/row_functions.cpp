@@ -184,8 +184,7 @@ void open_tables(const KernelPlan& plan, SourceWriter& out) {
     out.line("const join_table table{0} = OPEN_JOIN({0});", join);
   if (pipeline.sink) {
     const GroupShape ends = pipeline.sink->shape();
-    out.line("const group_shape shape = {{{}, {}, {}, {}}};", ends.keys, ends.sums, ends.maxima,
-             ends.words);
+    out.line("const group_shape shape = {{{}, {}, {}}};", ends.keys, ends.sums, ends.words);
     if (pipeline.sink->has_one_group()) out.line("ulong totals[{}] = {{KEY_MASK}};", ends.words);
   } else if (pipeline.rows) {
     const RowShape shape = pipeline.rows->shape();

@@ -83,9 +83,10 @@ struct Ranked {
 std::vector<Ranked> cheapest_first(const Graph& graph, const std::vector<Condition>& conditions) {
   std::vector<Ranked> order;
   for (const Condition& condition : conditions) {
-    const Ranked next{condition.node, is_column_range(graph, condition.node)
-                                          ? Effort::Range
-                                          : effort(graph, condition.node), condition.keeps_place};
+    const Ranked next{
+        condition.node,
+        is_column_range(graph, condition.node) ? Effort::Range : effort(graph, condition.node),
+        condition.keeps_place};
     auto position = order.end();
     while (!condition.keeps_place && position != order.begin() &&
            position[-1].effort > next.effort &&
@@ -101,7 +102,8 @@ void add_filter_stages(const Graph& graph, const std::vector<Condition>& conditi
                        std::vector<Stage>& stages) {
   std::optional<Effort> previous;
   for (Ranked next : cheapest_first(graph, conditions)) {
-    if (next.effort == Effort::Range && !stages.empty() && (next.keeps_place || !stages.back().is_ranges))
+    if (next.effort == Effort::Range && !stages.empty() &&
+        (next.keeps_place || !stages.back().is_ranges))
       next.effort = Effort::Arithmetic;
     if (previous != next.effort || next.effort > Effort::Arithmetic || next.keeps_place)
       stages.push_back({.is_ranges = next.effort == Effort::Range});

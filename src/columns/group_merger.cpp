@@ -2,7 +2,6 @@
 
 #include <xxhash.h>
 #include <algorithm>
-#include <bit>
 #include <utility>
 
 namespace offload {
@@ -13,12 +12,8 @@ constexpr uint64_t kMaxRows = uint64_t{1} << 30;
 
 void combine(GroupShape shape, uint64_t* total, const uint64_t* more) {
   for (uint32_t word = shape.keys; word < shape.sums; ++word) total[word] += more[word];
-  for (uint32_t word = shape.sums; word < shape.maxima; ++word)
+  for (uint32_t word = shape.sums; word < shape.words; ++word)
     total[word] = std::max(total[word], more[word]);
-  for (uint32_t word = shape.maxima; word < shape.words; ++word) {
-    total[word] = std::bit_cast<uint64_t>(std::bit_cast<double>(total[word]) +
-                                          std::bit_cast<double>(more[word]));
-  }
 }
 
 }  // namespace

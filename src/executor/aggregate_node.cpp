@@ -3,6 +3,7 @@
 #include "executor/explain.h"
 #include "executor/partition_sweep.h"
 #include "executor/scan.h"
+#include "lowering/float_aggregates.h"
 
 extern "C" {
 #include <executor/executor.h>
@@ -38,6 +39,12 @@ AggregateNode::AggregateNode(CustomScanState* state, int flags)
 // The scans' sinks are alike, so the first one's readers serve for all.
 void AggregateNode::lower(Lowering& lowering, const Route& route) {
   outputs_ = group_outputs(plan(), route);
+  // Only a plan that was made on trial has one, and PostgreSQL could not read the device's state.
+  for (const GroupOutput& output : outputs_) {
+    if (IsA(output.expression, Aggref) &&
+        is_stock_float_aggregate(pg::as<Aggref>(output.expression)->aggfnoid))
+      throw Declined{"an aggregate of floats was not replaced by its exact twin"};
+  }
   std::vector<OutputReader> readers = lower_grouping(lowering, outputs_);
   const GroupShape shape = lowering.scan().pipeline.shape().groups;
   if (!writer_) {

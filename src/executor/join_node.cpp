@@ -97,7 +97,8 @@ class JoinNode final : public UpperNode, Consumer {
 
   void lower(Lowering& lowering, const Route& route) override {
     for (InnerSide& side : sides_)
-      side.table().lower_join(lowering, join_clauses(pg::as<HashJoin>(side.join()->js.ps.plan), route));
+      side.table().lower_join(lowering,
+                              join_clauses(pg::as<HashJoin>(side.join()->js.ps.plan), route));
   }
 
   void finish_lowering(Lowering& lowering, const Route& /*route*/) override {

@@ -8,7 +8,8 @@ extern "C" {
 
 namespace offload {
 
-// Has the server build a plan's kernels, and returns whether it has them all. May throw DeviceError.
+// Has the server build a plan's kernels, and returns whether it has them all. May throw
+// DeviceError.
 //
 // It reads the plan and nothing else. Starting the executor would check privileges, prune
 // partitions with users' functions, and need what only the statement's caller has.

@@ -33,7 +33,8 @@ std::vector<SortKey> sort_keys(const CustomScan* node, const std::function<Expr*
 
 class TopNode final : public UpperNode, Consumer {
  public:
-  TopNode(CustomScanState* state, int flags) : UpperNode(state, flags), columns_(sort_columns(plan())) {
+  TopNode(CustomScanState* state, int flags)
+      : UpperNode(state, flags), columns_(sort_columns(plan())) {
     if (IsA(child_, AggState))
       groups_ = dynamic_cast<AggregateNode*>(UpperNode::of(outerPlanState(child_)));
     attach_to_scans(child_, *this);
@@ -84,10 +85,11 @@ class TopNode final : public UpperNode, Consumer {
   [[nodiscard]] Kind kind() const override { return Kind::Top; }
 
   void lower(Lowering& lowering, const Route& route) override {
-    order_ = groups_ != nullptr
-                 ? measure_groups(lowering, groups_->outputs(),
-                                  sort_keys(plan(), [&](int column) { return group_output(column); }))
-                 : lower_ranking(lowering, row_sort_keys(plan(), route));
+    order_ =
+        groups_ != nullptr
+            ? measure_groups(lowering, groups_->outputs(),
+                             sort_keys(plan(), [&](int column) { return group_output(column); }))
+            : lower_ranking(lowering, row_sort_keys(plan(), route));
     order_.keeps_ties = order_.keeps_ties || linitial_int(plan()->custom_private) != 0;
   }
 

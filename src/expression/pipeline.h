@@ -21,14 +21,13 @@ struct GroupSink {
   std::vector<NodeId> keys;
   std::vector<NodeId> sums;
   std::vector<NodeId> maxima;
-  std::vector<NodeId> float_sums;
 
   // The first key only has the others' null flags.
   [[nodiscard]] bool has_one_group() const { return keys.size() == 1; }
 
   [[nodiscard]] std::vector<NodeId> words() const {
     std::vector<NodeId> all;
-    for (const auto* kind : {&keys, &sums, &maxima, &float_sums})
+    for (const auto* kind : {&keys, &sums, &maxima})
       all.insert(all.end(), kind->begin(), kind->end());
     return all;
   }
@@ -36,8 +35,7 @@ struct GroupSink {
   [[nodiscard]] GroupShape shape() const {
     GroupShape ends{static_cast<uint32_t>(keys.size())};
     ends.sums = ends.keys + sums.size();
-    ends.maxima = ends.sums + maxima.size();
-    ends.words = ends.maxima + float_sums.size();
+    ends.words = ends.sums + maxima.size();
     return ends;
   }
 

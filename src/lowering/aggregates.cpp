@@ -1,9 +1,8 @@
 // Aggregates are known by their transition function, because those with the same one share a state.
 #include "lowering/aggregates.h"
 
-#include <algorithm>
-
 #include "lowering/extremes.h"
+#include "lowering/float_aggregates.h"
 #include "lowering/float_moments.h"
 #include "lowering/limb_sums.h"
 #include "lowering/registry.h"
@@ -80,26 +79,6 @@ OutputReader lower_variance(SinkBuilder& sink, NodeId input, StateKind kind) {
       });
 }
 
-OutputReader lower_float_sum(SinkBuilder& sink, NodeId input, Oid transition) {
-  const size_t sum = sink.float_sum(sink.graph().call(
-      transition == F_FLOAT4PL ? "float4_summand" : "float8_summand", kInteger, {input}, kDoubts));
-  return unless_empty(sink, input, [sum, transition](const GroupRow& row, int64_t count) {
-    if (transition == F_FLOAT4PL) return Float4GetDatum(static_cast<float>(row.float_sum(sum)));
-    return transition == F_FLOAT8PL ? Float8GetDatum(row.float_sum(sum))
-                                    : float_state(count, {row.float_sum(sum), 0});
-  });
-}
-
-// An average ignores the state's sum of squares, but a variance may be given the same state.
-bool needs_squares(const Aggref* aggregate, std::span<const GroupOutput> outputs) {
-  return std::ranges::any_of(outputs, [&](const GroupOutput& output) {
-    if (!IsA(output.expression, Aggref)) return false;
-    const auto* other = pg::as<Aggref>(output.expression);
-    return other->aggtransno == aggregate->aggtransno && other->aggfnoid != F_AVG_FLOAT4 &&
-           other->aggfnoid != F_AVG_FLOAT8;
-  });
-}
-
 OutputReader lower_pair(Lowering& lowering, SinkBuilder& sink, const Aggref* aggregate) {
   Graph& graph = lowering.graph();
   const NodeId y = exact_float(graph, filtered_argument(lowering, aggregate, 0));
@@ -134,18 +113,16 @@ NodeId filtered_input(Lowering& lowering, const Aggref* aggregate) {
   return filtered_argument(lowering, aggregate, 0);
 }
 
-bool is_float_sum(const Aggref* aggregate) {
-  const Oid transition = look_up(aggregate).transition;
-  return transition == F_FLOAT4PL || transition == F_FLOAT8PL || transition == F_FLOAT4_ACCUM ||
-         transition == F_FLOAT8_ACCUM || transition == F_FLOAT8_REGR_ACCUM;
-}
-
-OutputReader lower_aggregate(Lowering& lowering, SinkBuilder& sink, const GroupOutput& output,
-                             std::span<const GroupOutput> outputs) {
+OutputReader lower_aggregate(Lowering& lowering, SinkBuilder& sink, const GroupOutput& output) {
   const auto* aggregate = pg::as<Aggref>(output.expression);
-  const Definition definition = look_up(aggregate);
-  if (definition.transition == F_FLOAT8_REGR_ACCUM || aggregate->aggfnoid == F_REGR_COUNT)
+  const std::optional<FloatAggregate> of_floats = float_aggregate_of(aggregate->aggfnoid);
+  if (of_floats == FloatAggregate::Regression || aggregate->aggfnoid == F_REGR_COUNT)
     return lower_pair(lowering, sink, aggregate);
+  if (of_floats) {
+    return lower_float_aggregate(
+        sink, exact_float(sink.graph(), filtered_input(lowering, aggregate)), *of_floats);
+  }
+  const Definition definition = look_up(aggregate);
   if (definition.transition == InvalidOid || list_length(aggregate->args) > 1)
     throw unsupported(aggregate);
   const NodeId input = filtered_input(lowering, aggregate);
@@ -160,14 +137,6 @@ OutputReader lower_aggregate(Lowering& lowering, SinkBuilder& sink, const GroupO
     case F_INT8INC_ANY:
       if (sink.graph()[input].op != Op::Literal) return count_reader(sink.count(input));
       return [](const GroupRow& row) { return Int64GetDatum(row.sum(0)); };
-    case F_FLOAT4_ACCUM:
-    case F_FLOAT8_ACCUM:
-      if (needs_squares(aggregate, outputs))
-        return lower_float_variance(sink, exact_float(sink.graph(), input));
-      [[fallthrough]];
-    case F_FLOAT4PL:
-    case F_FLOAT8PL:
-      return lower_float_sum(sink, exact_float(sink.graph(), input), definition.transition);
     case F_INT2_SUM:
     case F_INT4_SUM:
       return unless_empty(sink, input,

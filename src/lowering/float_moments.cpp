@@ -1,59 +1,87 @@
 #include "lowering/float_moments.h"
 
-#include <cmath>
-
 #include "lowering/functions/numeric.h"
 #include "lowering/limb_sums.h"
 
 namespace offload {
 namespace {
 
-// See float_as_fixed in kernels/aggregates.cl.
+// See float_limb in kernels/aggregates.cl.
+constexpr int kFloatLimbs = 6;
+constexpr int kLowestFloatBit = -128;
+
+// See float_as_fixed, there too.
 int unit_exponent(Scaled fixed) { return 44 * fixed.scale - 64; }
 
-double as_float(Scaled sum) {
-  return static_cast<double>(std::ldexp(Int256(sum.mantissa).rounded(), unit_exponent(sum)));
+void add_limbs(const GroupRow& row, const std::vector<size_t>& limbs, int exponent,
+               ExactNumber& total) {
+  for (const size_t limb : limbs) {
+    total.add(row.sum(limb), exponent);
+    exponent += ExactNumber::kLimbBits;
+  }
 }
 
-// The sum of (x - mean x) * (y - mean y).
-double centred(int64_t count, Scaled x, Scaled y, const Int256& products) {
-  const Int256 times_count = Int256(count) * products + -(Int256(x.mantissa) * Int256(y.mantissa));
-  return static_cast<double>(
-      std::ldexp(times_count.rounded() / count, unit_exponent(x) + unit_exponent(y)));
-}
-
-struct Variable {
+struct Moments {
   NodeId fixed;
   LimbSum sum;
   ProductSum squares;
+
+  // Returns the exponent of the values' unit.
+  int read(const GroupRow& row, FloatState::Variable& variable) const {
+    const Scaled total = sum.read(row);
+    variable.sum.add(total.mantissa, unit_exponent(total));
+    add_limbs(row, squares.limbs, 2 * unit_exponent(total), variable.squares);
+    return unit_exponent(total);
+  }
 };
 
-Variable add_variable(SinkBuilder& sink, NodeId value) {
+Moments add_moments(SinkBuilder& sink, NodeId value) {
   const NodeId fixed = sink.graph().call("float_as_fixed", kNumeric, {value}, kDoubts);
   return {fixed, exact_sum(sink, fixed), product_sum(sink, fixed, fixed)};
 }
 
-}  // namespace
-
-OutputReader lower_float_variance(SinkBuilder& sink, NodeId x) {
-  return unless_empty(sink, x, [of_x = add_variable(sink, x)](const GroupRow& row, int64_t count) {
-    const Scaled sum = of_x.sum.read(row);
-    return float_state(count, {as_float(sum), centred(count, sum, sum, of_x.squares.read(row))});
+template <typename Fill>
+OutputReader float_state_reader(SinkBuilder& sink, NodeId x, FloatAggregate kind, Fill fill) {
+  return unless_empty(sink, x, [kind, fill](const GroupRow& row, int64_t count) {
+    FloatState state(kind);
+    state.add_finite_rows(count);
+    fill(row, state);
+    return state.serialised();
   });
 }
 
+std::vector<size_t> float_limbs(SinkBuilder& sink, NodeId x) {
+  return limbs_of(sink, "float_limb", x, kFloatLimbs, kDoubts);
+}
+
+}  // namespace
+
+size_t float_sum_limbs(SinkBuilder& sink, NodeId x) { return float_limbs(sink, x).front(); }
+
+// A plain sum has no hidden key, so that its groups are final and can be ranked.
+OutputReader lower_float_aggregate(SinkBuilder& sink, NodeId x, FloatAggregate kind) {
+  if (kind == FloatAggregate::Variance) {
+    return float_state_reader(
+        sink, x, kind, [of_x = add_moments(sink, x)](const GroupRow& row, FloatState& state) {
+          of_x.read(row, state.variable(0));
+        });
+  }
+  return float_state_reader(sink, x, kind,
+                            [limbs = float_limbs(sink, x)](const GroupRow& row, FloatState& state) {
+                              add_limbs(row, limbs, kLowestFloatBit, state.variable(0).sum);
+                            });
+}
+
 OutputReader lower_regression(SinkBuilder& sink, NodeId x, NodeId y) {
-  const Variable of_x = add_variable(sink, x);
-  const Variable of_y = add_variable(sink, y);
+  const Moments of_x = add_moments(sink, x);
+  const Moments of_y = add_moments(sink, y);
   const ProductSum products = product_sum(sink, of_x.fixed, of_y.fixed);
-  return unless_empty(sink, x, [of_x, of_y, products](const GroupRow& row, int64_t count) {
-    const Scaled sum_x = of_x.sum.read(row);
-    const Scaled sum_y = of_y.sum.read(row);
-    return float_state(count,
-                       {as_float(sum_x), centred(count, sum_x, sum_x, of_x.squares.read(row)),
-                        as_float(sum_y), centred(count, sum_y, sum_y, of_y.squares.read(row)),
-                        centred(count, sum_x, sum_y, products.read(row))});
-  });
+  return float_state_reader(sink, x, FloatAggregate::Regression,
+                            [of_x, of_y, products](const GroupRow& row, FloatState& state) {
+                              const int unit = of_x.read(row, state.variable(0)) +
+                                               of_y.read(row, state.variable(1));
+                              add_limbs(row, products.limbs, unit, state.products());
+                            });
 }
 
 }  // namespace offload

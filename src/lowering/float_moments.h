@@ -1,12 +1,17 @@
-// Variances and regressions of floats. The device sums values and their products exactly, so
-// nothing cancels, and each part of the state is rounded only when the group is read.
+// Sums, averages, variances and regressions of floats. The device sums values and their products
+// exactly, and each group is read as a FloatState.
 #pragma once
 
+#include "lowering/float_state.h"
 #include "lowering/grouping.h"
 
 namespace offload {
 
-OutputReader lower_float_variance(SinkBuilder& sink, NodeId x);
+// The position among the sums of the first limb of the values' sum. The others follow it.
+size_t float_sum_limbs(SinkBuilder& sink, NodeId x);
+
+// For any kind but a regression.
+OutputReader lower_float_aggregate(SinkBuilder& sink, NodeId x, FloatAggregate kind);
 
 // Of rows in which both are null, or neither.
 OutputReader lower_regression(SinkBuilder& sink, NodeId x, NodeId y);

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "lowering/aggregates.h"
+#include "lowering/float_moments.h"
 #include "lowering/functions/numeric.h"
 #include "lowering/limb_sums.h"
 #include "lowering/ranking.h"
@@ -84,12 +85,8 @@ class Measurer {
   GroupMeasure of_sum(const Aggref* aggregate, NodeId input, bool is_average) {
     const Type form = lowering_.graph().type(input);
     if (form == kFloat) {
-      const char* summand =
-          aggregate->aggfnoid == F_SUM_FLOAT4 ? "float4_summand" : "float8_summand";
-      return {
-          .word = static_cast<uint32_t>(shape_.maxima + sink_.float_sum(lowering_.graph().call(
-                                                            summand, kInteger, {input}, kDoubts))),
-          .form = is_average ? Form::FloatAverage : Form::FloatSum};
+      return {.word = sum_word(float_sum_limbs(sink_, input)),
+              .form = is_average ? Form::FloatAverage : Form::FloatSum};
     }
     if (form != kInteger && !is_decimal(form)) return {};
     GroupMeasure measure{.form = is_average ? Form::Average : Form::Exact};

@@ -105,7 +105,7 @@ std::vector<OutputReader> lower_grouping(Lowering& lowering,
     if (first < index) {
       readers.push_back(readers[first]);
     } else if (IsA(output.expression, Aggref)) {
-      readers.push_back(lower_aggregate(lowering, builder, output, outputs));
+      readers.push_back(lower_aggregate(lowering, builder, output));
     } else {
       readers.push_back(lower_key(lowering, builder, output, int64_t{1} << index));
     }

@@ -1,7 +1,6 @@
 // Lowers GROUP BY keys and aggregates to the words of a group, and reads groups back.
 #pragma once
 
-#include <bit>
 #include <functional>
 #include <optional>
 #include <span>
@@ -31,9 +30,6 @@ class GroupRow {
   [[nodiscard]] int64_t maximum(size_t index) const {
     return static_cast<int64_t>(words_[shape_.sums + index]);
   }
-  [[nodiscard]] double float_sum(size_t index) const {
-    return std::bit_cast<double>(words_[shape_.maxima + index]);
-  }
 
  private:
   GroupShape shape_;
@@ -53,7 +49,6 @@ class SinkBuilder {
   size_t key(NodeId word);
   size_t sum(NodeId word) { return add(sink_.sums, or_zero(word)); }
   size_t maximum(NodeId word) { return add(sink_.maxima, or_zero(word)); }
-  size_t float_sum(NodeId bits) { return add(sink_.float_sums, or_zero(bits)); }
   // Of the rows where the value is not null. The word counts the others, since adding zero is free.
   size_t count(NodeId value);
 

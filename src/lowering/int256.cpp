@@ -37,14 +37,6 @@ Int256 Int256::operator*(const Int256& other) const {
   return product;
 }
 
-long double Int256::rounded() const {
-  const Int256 magnitude = is_negative() ? -*this : *this;
-  long double value = 0;
-  for (size_t index = words_.size(); index-- > 0;)
-    value = value * 0x1p64L + magnitude.words_[index];
-  return is_negative() ? -value : value;
-}
-
 uint64_t Int256::divide_all_words(uint64_t divisor) {
   TwoWords rest = 0;
   for (size_t index = words_.size(); index-- > 0; rest %= divisor) {

@@ -20,7 +20,6 @@ class Int256 {
 
   [[nodiscard]] bool is_zero() const { return words_ == decltype(words_){}; }
   [[nodiscard]] bool is_negative() const { return static_cast<int64_t>(words_.back()) < 0; }
-  [[nodiscard]] long double rounded() const;
 
   // Divides a value that is not negative, and returns the remainder.
   uint64_t divide(uint64_t divisor) {

@@ -13,15 +13,6 @@ constexpr int kLimbBits = 32;
 constexpr int kLongLimbs = 2;
 constexpr int kMantissaLimbs = 3;
 
-std::vector<size_t> limbs_of(SinkBuilder& sink, std::string_view function, NodeId value, int count,
-                             Traits traits) {
-  Graph& graph = sink.graph();
-  std::vector<size_t> limbs(count);
-  for (int index = 0; index < count; ++index)
-    limbs[index] = sink.sum(graph.call(function, kInteger, {value, graph.literal(index)}, traits));
-  return limbs;
-}
-
 // Returns false unless the value is a choice between decimals.
 bool find_scales(const Graph& graph, NodeId value, std::set<int>& scales) {
   const Operation& node = graph[value];
@@ -46,6 +37,15 @@ ProductSum product_limbs(SinkBuilder& sink, NodeId left, NodeId right, int count
 }
 
 }  // namespace
+
+std::vector<size_t> limbs_of(SinkBuilder& sink, std::string_view function, NodeId value, int count,
+                             Traits traits) {
+  Graph& graph = sink.graph();
+  std::vector<size_t> limbs(count);
+  for (int index = 0; index < count; ++index)
+    limbs[index] = sink.sum(graph.call(function, kInteger, {value, graph.literal(index)}, traits));
+  return limbs;
+}
 
 Scaled LimbSum::read(const GroupRow& row) const {
   Wide total = 0;

@@ -6,6 +6,10 @@
 
 namespace offload {
 
+// Adds the sums of what the kernel function gives for the value and each index below `count`.
+std::vector<size_t> limbs_of(SinkBuilder& sink, std::string_view function, NodeId value, int count,
+                             Traits traits);
+
 struct LimbSum {
   std::vector<size_t> limbs;
   int scale = 0;

@@ -56,7 +56,7 @@ Datum count_and_sum_array(int64_t count, int64_t sum) {
   return array_of(INT8OID, {Int64GetDatum(count), Int64GetDatum(sum)});
 }
 
-Datum float_state(int64_t count, std::initializer_list<double> sums) {
+Datum float_array(int64_t count, std::initializer_list<double> sums) {
   std::vector<Datum> elements;
   elements.reserve(1 + sums.size());
   elements.push_back(Float8GetDatum(count));

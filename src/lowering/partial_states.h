@@ -22,7 +22,7 @@ Datum numeric_datum(Scaled number);
 Datum count_and_sum_array(int64_t count, int64_t sum);
 
 // Of the averages, variances and regressions of floats.
-Datum float_state(int64_t count, std::initializer_list<double> sums);
+Datum float_array(int64_t count, std::initializer_list<double> sums);
 
 struct IntervalParts {
   Wide months;

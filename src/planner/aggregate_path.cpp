@@ -10,8 +10,8 @@
 #include "planner/group_estimate.h"
 #include "planner/join_chain.h"
 #include "planner/notes.h"
+#include "planner/planning.h"
 #include "planner/scan_observer.h"
-#include "planner/unbuilt_plans.h"
 #include "postgres/settings.h"
 
 extern "C" {

@@ -10,8 +10,8 @@
 #include "executor/scan_node.h"
 #include "executor/top_node.h"
 #include "planner/placement.h"
+#include "planner/planning.h"
 #include "planner/scan_cost.h"
-#include "planner/unbuilt_plans.h"
 #include "postgres/settings.h"
 
 extern "C" {
@@ -47,6 +47,7 @@ Plan* plan_upper(PlannerInfo* /*root*/, RelOptInfo* /*output*/, CustomPath* path
     node->custom_private = path->custom_private;
     node->methods = upper->methods;
     if (path->path.parallel_aware && upper->methods == &kJoinPlanMethods) share_inner_sides(node);
+    if (upper->methods == &kAggregatePlanMethods) note_planned_aggregates(node->custom_scan_tlist);
     note_planned_node(reinterpret_cast<uintptr_t>(upper->methods));
     return &node->scan.plan;
   });

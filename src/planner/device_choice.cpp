@@ -8,9 +8,9 @@
 #include "library/library.h"
 #include "planner/custom_paths.h"
 #include "planner/notes.h"
+#include "planner/planning.h"
 #include "planner/replanning.h"
 #include "planner/residency.h"
-#include "planner/unbuilt_plans.h"
 #include "postgres/settings.h"
 
 extern "C" {

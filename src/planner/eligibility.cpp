@@ -55,7 +55,8 @@ bool may_be_worth_offloading(const RelOptInfo* relation) {
   return true;
 }
 
-std::optional<Declined> find_obstacle(const PlannerInfo* root, RelOptInfo* table, const RangeTblEntry* entry) {
+std::optional<Declined> find_obstacle(const PlannerInfo* root, RelOptInfo* table,
+                                      const RangeTblEntry* entry) {
   if (entry->relkind != RELKIND_RELATION && entry->relkind != RELKIND_MATVIEW) {
     return Declined{"only tables and materialized views are offloaded"};
   }

@@ -23,6 +23,7 @@ inline bool comes_from_tables(const RelOptInfo* relation) {
 bool may_be_worth_offloading(const RelOptInfo* relation);
 
 // Why a scan of this relation is never offloaded, whatever its conditions.
-std::optional<Declined> find_obstacle(const PlannerInfo* root, RelOptInfo* table, const RangeTblEntry* entry);
+std::optional<Declined> find_obstacle(const PlannerInfo* root, RelOptInfo* table,
+                                      const RangeTblEntry* entry);
 
 }  // namespace offload

@@ -46,10 +46,10 @@ std::optional<KeyColumns> columns_of(PlannerInfo* root, List* keys) {
     if (!IsA(key, Var) || pg::as<Var>(key)->varattno <= 0) return std::nullopt;
     RelOptInfo* table = root->simple_rel_array[pg::as<Var>(key)->varno];
     const RangeTblEntry* entry = root->simple_rte_array[pg::as<Var>(key)->varno];
-    if (found.table != nullptr ? table != found.table
-                               : table == nullptr || entry->rtekind != RTE_RELATION || entry->inh ||
-                                     find_obstacle(root, table, entry) ||
- !security_conditions(root, table).empty())
+    if (found.table != nullptr
+            ? table != found.table
+            : table == nullptr || entry->rtekind != RTE_RELATION || entry->inh ||
+                  find_obstacle(root, table, entry) || !security_conditions(root, table).empty())
       return std::nullopt;
     found.table = table;
     found.attributes.push_back(pg::as<Var>(key)->varattno);

@@ -3,11 +3,10 @@
 #include <algorithm>
 #include <bit>
 
-#include "lowering/aggregates.h"
 #include "lowering/extremes.h"
 #include "planner/column_samples.h"
 #include "planner/group_estimate.h"
-#include "postgres/settings.h"
+#include "planner/planning.h"
 #include "postgres/versions.h"
 
 extern "C" {
@@ -123,9 +122,7 @@ std::vector<Aggref*> aggregates_of(const GroupRequest& request) {
 
 void add_aggregate(GroupRequest& request, const Aggref* aggregate) {
   if (aggregate->aggorder != NIL) throw Declined{"an aggregate has ORDER BY"};
-  if (is_float_sum(aggregate) && !settings::float_aggregates()) {
-    throw Declined{"pg_offload.float_aggregates is off"};
-  }
+  check_float_sum(aggregate, allowed_float_sums());
   auto* partial = pg::make_node<Aggref>(T_Aggref);
   *partial = *aggregate;
   pg::call(mark_partial_aggref, partial, AGGSPLIT_INITIAL_SERIAL);

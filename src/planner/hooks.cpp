@@ -3,11 +3,11 @@
 #include "planner/aggregate_path.h"
 #include "planner/custom_paths.h"
 #include "planner/join_path.h"
+#include "planner/planning.h"
 #include "planner/replanning.h"
 #include "planner/scan_observer.h"
 #include "planner/scan_path.h"
 #include "planner/top_path.h"
-#include "planner/unbuilt_plans.h"
 
 extern "C" {
 #include <optimizer/paths.h>
@@ -40,6 +40,7 @@ void add_upper_paths(PlannerInfo* root, UpperRelationKind stage, RelOptInfo* inp
                      RelOptInfo* output, void* extra) {
   if (next_upper_hook != nullptr) next_upper_hook(root, stage, input, output, extra);
   if (!may_add_paths()) return;
+  if (stage == UPPERREL_FINAL) pg::enter([&] { note_finished_query(root); });
   if (stage == UPPERREL_ORDERED) pg::enter([&] { consider_top(root, input, output); });
   if (stage == UPPERREL_GROUP_AGG || stage == UPPERREL_DISTINCT)
     pg::enter([&] { consider_aggregate(root, stage, input, output, extra); });
@@ -53,7 +54,7 @@ void install_planner_hooks() {
   next_join_hook = std::exchange(set_join_pathlist_hook, add_join_paths);
   next_upper_hook = std::exchange(create_upper_paths_hook, add_upper_paths);
   install_replanning_hook();
-  install_unbuilt_plans_hook();
+  install_planning_hook();
 }
 
 }  // namespace offload

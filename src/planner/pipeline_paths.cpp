@@ -59,7 +59,8 @@ DeviceChoice with_scans(DeviceChoice choice, PlannerInfo* root, RelOptInfo* tabl
   for (size_t index = 0; index < leaves.size(); ++index) {
     RelOptInfo* leaf = leaves[index];
     const RangeTblEntry* entry = root->simple_rte_array[leaf->relid];
-    if (std::optional<Declined> obstacle = find_obstacle(root, leaf, entry)) throw Declined(*obstacle);
+    if (std::optional<Declined> obstacle = find_obstacle(root, leaf, entry))
+      throw Declined(*obstacle);
     if (index % stride == 0) {
       scan = lower_leaf(root, leaf, request);
       choice.examine(entry->relid, scan.lowered, scan.lowered.pipeline.has_sink());

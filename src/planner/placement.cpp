@@ -94,7 +94,8 @@ ScanClauses scan_clauses(PlannerInfo* root, const RelOptInfo* table,
   const std::vector<std::vector<Expr*>> levels = security_conditions(root, table);
   ScanClauses scan{.hides_rows = !levels.empty()};
   for (RestrictInfo* clause : in_order) {
-    if (!clause->pseudoconstant) scan.ordered.push_back({clause, static_cast<Index>(levels.size())});
+    if (!clause->pseudoconstant)
+      scan.ordered.push_back({clause, static_cast<Index>(levels.size())});
   }
   for (Index level = 0; level < levels.size(); ++level) {
     for (Expr* condition : levels[level]) {

@@ -27,8 +27,7 @@ ObservedScan observe(PlannerInfo* root, RelOptInfo* table, const RangeTblEntry* 
   const std::optional<Declined> obstacle =
       settings::enabled() ? find_obstacle(root, table, entry)
                           : Declined{"pg_offload.enabled is off", "SET pg_offload.enabled = on."};
-  const PlacedScan scan =
-      place_conditions(table->relid, scan_clauses(root, table));
+  const PlacedScan scan = place_conditions(table->relid, scan_clauses(root, table));
   for (const PlacedCondition& condition : scan.conditions) {
     ObservedCondition& noted =
         observed.conditions.emplace_back(ObservedCondition{condition.clause->clause, obstacle});

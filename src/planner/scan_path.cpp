@@ -15,8 +15,7 @@ void consider_scan(PlannerInfo* root, RelOptInfo* table, const RangeTblEntry* en
   if (!may_be_worth_offloading(table) || !extension_is_installed()) return;
   note_stock_cost(table);
   if (table->baserestrictinfo == NIL || find_obstacle(root, table, entry)) return;
-  const PlacedScan scan =
-      place_conditions(table->relid, scan_clauses(root, table));
+  const PlacedScan scan = place_conditions(table->relid, scan_clauses(root, table));
   if (!scan.uses_device()) return;
 
   DeviceChoice choice(DeviceChoice::Spread::AnyDevices);

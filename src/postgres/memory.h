@@ -30,6 +30,18 @@ inline MemoryContext make_scratch_context() {
   });
 }
 
+// For containers that a memory context frees, and whose destructors need not run.
+template <typename Element>
+struct ContextAllocator {
+  using value_type = Element;  // NOLINT(readability-identifier-naming): the standard's name
+
+  Element* allocate(size_t count) {
+    return static_cast<Element*>(call(palloc, count * sizeof(Element)));
+  }
+  void deallocate(Element* memory, size_t /*count*/) { pfree(memory); }
+  bool operator==(const ContextAllocator&) const = default;
+};
+
 class MemoryScope {
  public:
   explicit MemoryScope(MemoryContext context) : previous_(MemoryContextSwitchTo(context)) {}

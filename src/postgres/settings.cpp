@@ -107,12 +107,11 @@ void define() {
     DefineCustomBoolVariable("pg_offload.cache", "Uses and fills the columns kept on devices.",
                              nullptr, &cache_value, true, PGC_USERSET, GUC_EXPLAIN, nullptr,
                              replan_if_switched<cache_value>, nullptr);
-    DefineCustomBoolVariable("pg_offload.float_aggregates",
-                             "Lets devices compute sums and averages of floats.",
-                             "A device adds in another order, as a parallel plan does, which can "
-                             "change the last digits.",
-                             &float_aggregates_value, true, PGC_USERSET, GUC_EXPLAIN, nullptr,
-                             replan_if_switched<float_aggregates_value>, nullptr);
+    DefineCustomBoolVariable(
+        "pg_offload.float_aggregates", "Lets devices compute sums and averages of floats.",
+        "A device adds exactly, so the last digits can differ from PostgreSQL's.",
+        &float_aggregates_value, true, PGC_USERSET, GUC_EXPLAIN, nullptr,
+        replan_if_switched<float_aggregates_value>, nullptr);
     DefineCustomIntVariable("pg_offload.cache_size",
                             "Sets the memory for resident columns on each GPU.",
                             "-1 means half of the GPU's memory.", &gpu_cache_kb, -1, -1, INT_MAX,

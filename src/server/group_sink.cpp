@@ -111,9 +111,7 @@ class GroupSink final : public Sink {
   [[nodiscard]] uint64_t max_slots() const {
     return std::bit_floor(max_bytes_ / list_.row_bytes());
   }
-  [[nodiscard]] cl_uint4 ends() const {
-    return {{shape_.keys, shape_.sums, shape_.maxima, shape_.words}};
-  }
+  [[nodiscard]] cl_uint4 ends() const { return {{shape_.keys, shape_.sums, shape_.words}}; }
 
   template <typename... Arguments>
   void run(Lane& lane, const char* kernel, size_t count, const Arguments&... arguments) {

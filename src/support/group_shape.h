@@ -4,12 +4,11 @@
 
 namespace offload {
 
-// A group is a row of 64-bit words: keys, sums, unsigned maxima, and sums of doubles. These are
+// A group is a row of 64-bit words: keys, sums and unsigned maxima. These are
 // the positions at which each kind ends. The first sum counts the group's rows.
 struct GroupShape {
   uint32_t keys = 0;
   uint32_t sums = 0;
-  uint32_t maxima = 0;
   uint32_t words = 0;
 
   bool operator==(const GroupShape&) const = default;

@@ -1,9 +1,15 @@
+// Plans a statement, and plans it again if the first plan of ours cannot be used.
+//
 // Without its kernels, a plan of ours for several tables can be many times slower than PostgreSQL's
 // own, which has other joins and indexes. One for many groups hashes them twice. So `auto` uses
-// PostgreSQL's until the kernels are built.
+// PostgreSQL's until the kernels are built. For aggregates of floats, see float_sums.h.
 #pragma once
 
-#include "postgres/base.h"
+#include "planner/float_sums.h"
+
+extern "C" {
+#include <nodes/pathnodes.h>
+}
 
 namespace offload {
 
@@ -18,6 +24,12 @@ void await_kernels();
 // For each node of ours in the plan that was chosen, with a number that tells it from others.
 void note_planned_node(uint64_t identity);
 
-void install_unbuilt_plans_hook();
+FloatSums allowed_float_sums();
+// For each OffloadAgg in the plan that was chosen.
+void note_planned_aggregates(const List* outputs);
+// For each query in the statement, once it has its paths.
+void note_finished_query(const PlannerInfo* root);
+
+void install_planning_hook();
 
 }  // namespace offload

@@ -1,0 +1,160 @@
+\echo Use "ALTER EXTENSION pg_offload UPDATE" to load this file. \quit
+
+-- Exact twins of PostgreSQL's aggregates of floats. The planner puts them in place of those in a
+-- statement that sums floats on a device, and finds each by its name and arguments.
+
+CREATE FUNCTION offload.float4_sum_accum(internal, float4) RETURNS internal
+LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'offload_float4_sum_accum';
+CREATE FUNCTION offload.float8_sum_accum(internal, float8) RETURNS internal
+LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'offload_float8_sum_accum';
+CREATE FUNCTION offload.float4_avg_accum(internal, float4) RETURNS internal
+LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'offload_float4_avg_accum';
+CREATE FUNCTION offload.float8_avg_accum(internal, float8) RETURNS internal
+LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'offload_float8_avg_accum';
+CREATE FUNCTION offload.float4_var_accum(internal, float4) RETURNS internal
+LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'offload_float4_var_accum';
+CREATE FUNCTION offload.float8_var_accum(internal, float8) RETURNS internal
+LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'offload_float8_var_accum';
+CREATE FUNCTION offload.float8_regr_accum(internal, float8, float8) RETURNS internal
+LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'offload_float8_regr_accum';
+
+CREATE FUNCTION offload.float_combine(internal, internal) RETURNS internal
+LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'offload_float_combine';
+CREATE FUNCTION offload.float_serialize(internal) RETURNS bytea
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'offload_float_serialize';
+CREATE FUNCTION offload.float_deserialize(bytea, internal) RETURNS internal
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'offload_float_deserialize';
+
+CREATE FUNCTION offload.float4_sum(internal) RETURNS float4
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'offload_float4_sum';
+CREATE FUNCTION offload.float8_sum(internal) RETURNS float8
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'offload_float8_sum';
+
+-- Each of these calls PostgreSQL's final function of the same name.
+CREATE FUNCTION offload.float8_avg(internal) RETURNS float8
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'offload_float_final';
+CREATE FUNCTION offload.float8_var_pop(internal) RETURNS float8
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'offload_float_final';
+CREATE FUNCTION offload.float8_var_samp(internal) RETURNS float8
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'offload_float_final';
+CREATE FUNCTION offload.float8_stddev_pop(internal) RETURNS float8
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'offload_float_final';
+CREATE FUNCTION offload.float8_stddev_samp(internal) RETURNS float8
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'offload_float_final';
+CREATE FUNCTION offload.float8_corr(internal) RETURNS float8
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'offload_float_final';
+CREATE FUNCTION offload.float8_covar_pop(internal) RETURNS float8
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'offload_float_final';
+CREATE FUNCTION offload.float8_covar_samp(internal) RETURNS float8
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'offload_float_final';
+CREATE FUNCTION offload.float8_regr_avgx(internal) RETURNS float8
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'offload_float_final';
+CREATE FUNCTION offload.float8_regr_avgy(internal) RETURNS float8
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'offload_float_final';
+CREATE FUNCTION offload.float8_regr_intercept(internal) RETURNS float8
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'offload_float_final';
+CREATE FUNCTION offload.float8_regr_r2(internal) RETURNS float8
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'offload_float_final';
+CREATE FUNCTION offload.float8_regr_slope(internal) RETURNS float8
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'offload_float_final';
+CREATE FUNCTION offload.float8_regr_sxx(internal) RETURNS float8
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'offload_float_final';
+CREATE FUNCTION offload.float8_regr_sxy(internal) RETURNS float8
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'offload_float_final';
+CREATE FUNCTION offload.float8_regr_syy(internal) RETURNS float8
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'offload_float_final';
+
+CREATE AGGREGATE offload.sum(float4) (
+    sfunc = offload.float4_sum_accum, finalfunc = offload.float4_sum, stype = internal, sspace = 256, parallel = safe,
+    combinefunc = offload.float_combine, serialfunc = offload.float_serialize, deserialfunc = offload.float_deserialize);
+CREATE AGGREGATE offload.avg(float4) (
+    sfunc = offload.float4_avg_accum, finalfunc = offload.float8_avg, stype = internal, sspace = 256, parallel = safe,
+    combinefunc = offload.float_combine, serialfunc = offload.float_serialize, deserialfunc = offload.float_deserialize);
+CREATE AGGREGATE offload.var_pop(float4) (
+    sfunc = offload.float4_var_accum, finalfunc = offload.float8_var_pop, stype = internal, sspace = 256, parallel = safe,
+    combinefunc = offload.float_combine, serialfunc = offload.float_serialize, deserialfunc = offload.float_deserialize);
+CREATE AGGREGATE offload.var_samp(float4) (
+    sfunc = offload.float4_var_accum, finalfunc = offload.float8_var_samp, stype = internal, sspace = 256, parallel = safe,
+    combinefunc = offload.float_combine, serialfunc = offload.float_serialize, deserialfunc = offload.float_deserialize);
+CREATE AGGREGATE offload.variance(float4) (
+    sfunc = offload.float4_var_accum, finalfunc = offload.float8_var_samp, stype = internal, sspace = 256, parallel = safe,
+    combinefunc = offload.float_combine, serialfunc = offload.float_serialize, deserialfunc = offload.float_deserialize);
+CREATE AGGREGATE offload.stddev_pop(float4) (
+    sfunc = offload.float4_var_accum, finalfunc = offload.float8_stddev_pop, stype = internal, sspace = 256, parallel = safe,
+    combinefunc = offload.float_combine, serialfunc = offload.float_serialize, deserialfunc = offload.float_deserialize);
+CREATE AGGREGATE offload.stddev_samp(float4) (
+    sfunc = offload.float4_var_accum, finalfunc = offload.float8_stddev_samp, stype = internal, sspace = 256, parallel = safe,
+    combinefunc = offload.float_combine, serialfunc = offload.float_serialize, deserialfunc = offload.float_deserialize);
+CREATE AGGREGATE offload.stddev(float4) (
+    sfunc = offload.float4_var_accum, finalfunc = offload.float8_stddev_samp, stype = internal, sspace = 256, parallel = safe,
+    combinefunc = offload.float_combine, serialfunc = offload.float_serialize, deserialfunc = offload.float_deserialize);
+
+CREATE AGGREGATE offload.sum(float8) (
+    sfunc = offload.float8_sum_accum, finalfunc = offload.float8_sum, stype = internal, sspace = 256, parallel = safe,
+    combinefunc = offload.float_combine, serialfunc = offload.float_serialize, deserialfunc = offload.float_deserialize);
+CREATE AGGREGATE offload.avg(float8) (
+    sfunc = offload.float8_avg_accum, finalfunc = offload.float8_avg, stype = internal, sspace = 256, parallel = safe,
+    combinefunc = offload.float_combine, serialfunc = offload.float_serialize, deserialfunc = offload.float_deserialize);
+CREATE AGGREGATE offload.var_pop(float8) (
+    sfunc = offload.float8_var_accum, finalfunc = offload.float8_var_pop, stype = internal, sspace = 256, parallel = safe,
+    combinefunc = offload.float_combine, serialfunc = offload.float_serialize, deserialfunc = offload.float_deserialize);
+CREATE AGGREGATE offload.var_samp(float8) (
+    sfunc = offload.float8_var_accum, finalfunc = offload.float8_var_samp, stype = internal, sspace = 256, parallel = safe,
+    combinefunc = offload.float_combine, serialfunc = offload.float_serialize, deserialfunc = offload.float_deserialize);
+CREATE AGGREGATE offload.variance(float8) (
+    sfunc = offload.float8_var_accum, finalfunc = offload.float8_var_samp, stype = internal, sspace = 256, parallel = safe,
+    combinefunc = offload.float_combine, serialfunc = offload.float_serialize, deserialfunc = offload.float_deserialize);
+CREATE AGGREGATE offload.stddev_pop(float8) (
+    sfunc = offload.float8_var_accum, finalfunc = offload.float8_stddev_pop, stype = internal, sspace = 256, parallel = safe,
+    combinefunc = offload.float_combine, serialfunc = offload.float_serialize, deserialfunc = offload.float_deserialize);
+CREATE AGGREGATE offload.stddev_samp(float8) (
+    sfunc = offload.float8_var_accum, finalfunc = offload.float8_stddev_samp, stype = internal, sspace = 256, parallel = safe,
+    combinefunc = offload.float_combine, serialfunc = offload.float_serialize, deserialfunc = offload.float_deserialize);
+CREATE AGGREGATE offload.stddev(float8) (
+    sfunc = offload.float8_var_accum, finalfunc = offload.float8_stddev_samp, stype = internal, sspace = 256, parallel = safe,
+    combinefunc = offload.float_combine, serialfunc = offload.float_serialize, deserialfunc = offload.float_deserialize);
+
+CREATE AGGREGATE offload.corr(float8, float8) (
+    sfunc = offload.float8_regr_accum, finalfunc = offload.float8_corr, stype = internal, sspace = 256, parallel = safe,
+    combinefunc = offload.float_combine, serialfunc = offload.float_serialize, deserialfunc = offload.float_deserialize);
+CREATE AGGREGATE offload.covar_pop(float8, float8) (
+    sfunc = offload.float8_regr_accum, finalfunc = offload.float8_covar_pop, stype = internal, sspace = 256, parallel = safe,
+    combinefunc = offload.float_combine, serialfunc = offload.float_serialize, deserialfunc = offload.float_deserialize);
+CREATE AGGREGATE offload.covar_samp(float8, float8) (
+    sfunc = offload.float8_regr_accum, finalfunc = offload.float8_covar_samp, stype = internal, sspace = 256, parallel = safe,
+    combinefunc = offload.float_combine, serialfunc = offload.float_serialize, deserialfunc = offload.float_deserialize);
+CREATE AGGREGATE offload.regr_avgx(float8, float8) (
+    sfunc = offload.float8_regr_accum, finalfunc = offload.float8_regr_avgx, stype = internal, sspace = 256, parallel = safe,
+    combinefunc = offload.float_combine, serialfunc = offload.float_serialize, deserialfunc = offload.float_deserialize);
+CREATE AGGREGATE offload.regr_avgy(float8, float8) (
+    sfunc = offload.float8_regr_accum, finalfunc = offload.float8_regr_avgy, stype = internal, sspace = 256, parallel = safe,
+    combinefunc = offload.float_combine, serialfunc = offload.float_serialize, deserialfunc = offload.float_deserialize);
+CREATE AGGREGATE offload.regr_intercept(float8, float8) (
+    sfunc = offload.float8_regr_accum, finalfunc = offload.float8_regr_intercept, stype = internal, sspace = 256, parallel = safe,
+    combinefunc = offload.float_combine, serialfunc = offload.float_serialize, deserialfunc = offload.float_deserialize);
+CREATE AGGREGATE offload.regr_r2(float8, float8) (
+    sfunc = offload.float8_regr_accum, finalfunc = offload.float8_regr_r2, stype = internal, sspace = 256, parallel = safe,
+    combinefunc = offload.float_combine, serialfunc = offload.float_serialize, deserialfunc = offload.float_deserialize);
+CREATE AGGREGATE offload.regr_slope(float8, float8) (
+    sfunc = offload.float8_regr_accum, finalfunc = offload.float8_regr_slope, stype = internal, sspace = 256, parallel = safe,
+    combinefunc = offload.float_combine, serialfunc = offload.float_serialize, deserialfunc = offload.float_deserialize);
+CREATE AGGREGATE offload.regr_sxx(float8, float8) (
+    sfunc = offload.float8_regr_accum, finalfunc = offload.float8_regr_sxx, stype = internal, sspace = 256, parallel = safe,
+    combinefunc = offload.float_combine, serialfunc = offload.float_serialize, deserialfunc = offload.float_deserialize);
+CREATE AGGREGATE offload.regr_sxy(float8, float8) (
+    sfunc = offload.float8_regr_accum, finalfunc = offload.float8_regr_sxy, stype = internal, sspace = 256, parallel = safe,
+    combinefunc = offload.float_combine, serialfunc = offload.float_serialize, deserialfunc = offload.float_deserialize);
+CREATE AGGREGATE offload.regr_syy(float8, float8) (
+    sfunc = offload.float8_regr_accum, finalfunc = offload.float8_regr_syy, stype = internal, sspace = 256, parallel = safe,
+    combinefunc = offload.float_combine, serialfunc = offload.float_serialize, deserialfunc = offload.float_deserialize);
+
+-- Default privileges may have taken this from new functions.
+GRANT EXECUTE ON FUNCTION
+    offload.sum(float4), offload.avg(float4), offload.var_pop(float4), offload.var_samp(float4),
+    offload.variance(float4), offload.stddev_pop(float4), offload.stddev_samp(float4), offload.stddev(float4),
+    offload.sum(float8), offload.avg(float8), offload.var_pop(float8), offload.var_samp(float8),
+    offload.variance(float8), offload.stddev_pop(float8), offload.stddev_samp(float8), offload.stddev(float8),
+    offload.corr, offload.covar_pop, offload.covar_samp, offload.regr_avgx, offload.regr_avgy,
+    offload.regr_intercept, offload.regr_r2, offload.regr_slope, offload.regr_sxx, offload.regr_sxy,
+    offload.regr_syy
+TO PUBLIC;
