@@ -1,7 +1,6 @@
 #include "client/connection.h"
 
 #include <sys/socket.h>
-#include <sys/un.h>
 #include <array>
 #include <cerrno>
 #include <cstring>
@@ -10,6 +9,7 @@
 #include "postgres/border.h"
 #include "postgres/versions.h"
 #include "protocol/codec.h"
+#include "protocol/runtime_files.h"
 
 extern "C" {
 #include <storage/fd.h>
@@ -36,13 +36,8 @@ bool would_block() { return errno == EAGAIN || errno == EINTR; }
 }  // namespace
 
 std::unique_ptr<Connection> Connection::open() {
-  Descriptor socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-  sockaddr_un address{AF_UNIX};
-  strlcpy(address.sun_path, kSocketPath, sizeof address.sun_path);
-  if (connect(socket.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0) {
-    return nullptr;
-  }
-  return std::make_unique<Connection>(std::move(socket));
+  Descriptor socket = connect_to_own_socket(socket_path());
+  return socket ? std::make_unique<Connection>(std::move(socket)) : nullptr;
 }
 
 Connection::Connection(Descriptor socket) : socket_(std::move(socket)) {

@@ -15,12 +15,14 @@
 #include "postgres/settings.h"
 #include "protocol/codec.h"
 #include "protocol/messages.h"
+#include "protocol/runtime_files.h"
 #include "protocol/supervision.h"
 #include "support/child_process.h"
 #include "support/posix.h"
 #include "support/stopwatch.h"
 
 extern "C" {
+#include <common/file_perm.h>
 #include <postmaster/bgworker.h>
 #include <postmaster/interrupt.h>
 #include <storage/latch.h>
@@ -31,7 +33,6 @@ extern "C" {
 namespace offload {
 namespace {
 
-constexpr const char* kLockPath = "pgsql_tmp_offload/lock";
 constexpr long kFirstBackoffMs = 50;
 // If no server has ever come up by this one, the worker frees its slot. A later query starts
 // another.
@@ -47,10 +48,24 @@ struct flock whole_file_lock() {
   return {.l_type = F_WRLCK, .l_whence = SEEK_SET};
 }
 
+// The server runs the programs in this folder, and other users may be able to write in its parent.
+void make_runtime_folder() {
+  for (const char* folder : {kSocketFolder, kRuntimeFolder}) {
+    if (mkdir(folder, pg_dir_create_mode) != 0 && errno != EEXIST) check_system_call(-1, folder);
+  }
+  struct stat folder {};
+  check_system_call(lstat(kRuntimeFolder, &folder), kRuntimeFolder);
+  if (folder.st_uid == geteuid()) return;
+  throw Error({sqlstate::kObjectNotInPrerequisiteState,
+               format_text("directory \"{}\" has wrong ownership", kRuntimeFolder), "",
+               "Remove it, or give it to the user that runs PostgreSQL."});
+}
+
 Descriptor win_election() {
-  if (mkdir(kRuntimeFolder, S_IRWXU) != 0 && errno != EEXIST) check_system_call(-1, kRuntimeFolder);
+  make_runtime_folder();
+  const std::string path = lock_path();
   Descriptor file(check_system_call(
-      open(kLockPath, O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR), kLockPath));
+      open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, pg_file_create_mode), path.c_str()));
   struct flock lock = whole_file_lock();
   return fcntl(file.get(), F_OFD_SETLK, &lock) == 0 ? std::move(file) : Descriptor();
 }
@@ -109,6 +124,13 @@ std::optional<int> run_server(const Descriptor& ledger_file, const Ledger& ledge
   return std::nullopt;
 }
 
+// A copy of a stopped cluster then meets no socket, and no folder that its group cannot read.
+void remove_server_files() {
+  std::error_code ignored;
+  for (const std::string& path : {socket_path(), driver_code_folder()})
+    std::filesystem::remove_all(path, ignored);
+}
+
 void note_end(int status, Ledger& ledger) {
   const std::string detail = format_text("The {}.", pg::call(wait_result_to_str, status));
   pg::report(LOG, {sqlstate::kSystemError, "pg_offload compute server stopped", detail});
@@ -134,6 +156,7 @@ void supervise_server() {
   for (long backoff = kFirstBackoffMs; ledger.heartbeats > 0 || backoff <= kLastFirstBackoffMs;) {
     const Stopwatch run;
     const std::optional<int> status = run_server(ledger_file, ledger);
+    remove_server_files();
     if (ShutdownRequestPending != 0) return;
     if (!status) continue;
     note_end(*status, ledger);
@@ -145,7 +168,7 @@ void supervise_server() {
 }
 
 bool is_supervised() {
-  const Descriptor file(open(kLockPath, O_RDWR | O_CLOEXEC));
+  const Descriptor file(open(lock_path().c_str(), O_RDWR | O_CLOEXEC));
   struct flock lock = whole_file_lock();
   return file && fcntl(file.get(), F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }

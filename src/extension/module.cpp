@@ -1,4 +1,5 @@
 // Where PostgreSQL enters the library.
+#include "client/former_folder.h"
 #include "client/server.h"
 #include "client/supervisor.h"
 #include "executor/runs.h"
@@ -18,6 +19,7 @@ OFFLOAD_EXPORT void _PG_init() {
     offload::install_planner_hooks();
     offload::install_run_hook();
     offload::install_server_hooks();
+    offload::remove_former_folder();
   });
 }
 

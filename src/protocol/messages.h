@@ -20,9 +20,8 @@
 
 namespace offload {
 
-// Relative to the data directory. Backups skip folders whose name starts with pgsql_tmp.
-inline constexpr const char* kRuntimeFolder = "pgsql_tmp_offload";
-inline constexpr const char* kSocketPath = "pgsql_tmp_offload/socket";
+// The compute server's programs are in this folder; see protocol/runtime_files.h.
+inline constexpr const char* kRuntimeFolder = "pg_stat_tmp/pg_offload";
 
 // The shared memory in which a scan passes its batches.
 inline constexpr size_t kStreamBufferBytes = size_t{24} << 20;

@@ -15,6 +15,7 @@
 #include <thread>
 
 #include "protocol/codec.h"
+#include "protocol/runtime_files.h"
 #include "server/builders.h"
 #include "server/connections.h"
 #include "server/host_limits.h"
@@ -35,9 +36,10 @@ void point_driver_caches_at_runtime_folder() {
   const std::filesystem::path folder = std::filesystem::absolute(kRuntimeFolder);
   setenv("XDG_CACHE_HOME", folder.c_str(), 1);
   // Programs are in our own store, with checksums. These only unpack them.
+  const std::filesystem::path unpacked = std::filesystem::absolute(driver_code_folder());
   std::error_code ignored;
-  std::filesystem::remove_all(folder / "pocl", ignored);
-  setenv("POCL_CACHE_DIR", (folder / "pocl").c_str(), 1);
+  std::filesystem::remove_all(unpacked, ignored);
+  setenv("POCL_CACHE_DIR", unpacked.c_str(), 1);
   setenv("POCL_KERNEL_CACHE", "0", 1);
   setenv("CUDA_CACHE_PATH", (folder / "cuda").c_str(), 0);
   // PoCL would compile each kernel once more at its first launch, in this process.
@@ -84,8 +86,9 @@ class Server {
 
  private:
   static asio::local::stream_protocol::endpoint fresh_endpoint() {
-    std::filesystem::remove(kSocketPath);
-    return kSocketPath;
+    const std::string path = socket_path();
+    std::filesystem::remove(path);
+    return path;
   }
 
   void apply_budgets() {

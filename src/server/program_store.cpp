@@ -62,9 +62,11 @@ void ProgramStore::trim() const {
     if (!failure)
       newest_first.emplace(entry->last_write_time(failure), std::pair(entry->path(), bytes));
   }
+  // The folder may be on a small tmpfs, in which pg_stat_statements needs room too.
+  const uint64_t most = std::min<uint64_t>(max_bytes_, fs::space(folder_, failure).capacity / 4);
   uint64_t total = 0;
   for (const auto& [time, file] : newest_first) {
-    if ((total += file.second) > max_bytes_) fs::remove(file.first, failure);
+    if ((total += file.second) > most) fs::remove(file.first, failure);
   }
 }
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/un.h>
 #include <unistd.h>
 #include <cerrno>
 #include <cstring>
@@ -50,6 +51,19 @@ SharedMapping::SharedMapping(const Descriptor& file, size_t size) {
 }
 
 SharedMapping::~SharedMapping() { munmap(bytes_.data(), bytes_.size()); }
+
+Descriptor connect_to_own_socket(const std::string& path) {
+  Descriptor connection(socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  sockaddr_un address{AF_UNIX};
+  path.copy(address.sun_path, sizeof address.sun_path - 1);
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  if (connect(connection.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0 ||
+      getsockopt(connection.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 ||
+      peer.uid != geteuid())
+    return {};
+  return connection;
+}
 
 long send_with_descriptor(int socket, std::span<const char> data, const Descriptor& attached) {
   Envelope envelope(const_cast<char*>(data.data()), data.size());

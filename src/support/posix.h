@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <span>
+#include <string>
 #include <utility>
 
 namespace offload {
@@ -43,6 +44,10 @@ class SharedMapping {
  private:
   std::span<std::byte> bytes_;
 };
+
+// Returns a non-blocking connection to a Unix socket, or no descriptor unless a process of this
+// user listens there.
+Descriptor connect_to_own_socket(const std::string& path);
 
 // send(2) and recv(2) on a Unix socket, with a descriptor riding along.
 long send_with_descriptor(int socket, std::span<const char> data, const Descriptor& attached);

@@ -29,6 +29,7 @@ DEFAULT_SETTINGS: Settings = {
 }
 
 
+RUNTIME_FOLDER = "pg_stat_tmp/pg_offload"
 # A folder in which all clusters keep their programs, so that each kernel is built once.
 SHARED_PROGRAMS = "OFFLOAD_TEST_PROGRAMS"
 # Libraries, such as a sanitizer's, for PostgreSQL's own programs.
@@ -79,8 +80,6 @@ class Cluster:
                 self._copy(self._primary)
             elif not (self.data / "PG_VERSION").exists():
                 self._initialize()
-            if self._programs:
-                self._share_programs(Path(self._programs))
             self.start()
         except BaseException:
             self.__exit__()
@@ -94,6 +93,8 @@ class Cluster:
             shutil.rmtree(self.folder)
 
     def start(self) -> None:
+        if self._programs:
+            self._share_programs(Path(self._programs))
         settings = {**self._settings, "unix_socket_directories": str(self.folder)}
         configuration = self.folder / "postgresql.conf"
         configuration.write_text(
@@ -152,11 +153,12 @@ class Cluster:
         self.run_as_owner("initdb", *options)
 
     def _share_programs(self, shared: Path) -> None:
-        runtime = self.data / "pgsql_tmp_offload"
+        runtime = self.data / RUNTIME_FOLDER
         for folder in (shared, runtime):
             folder.mkdir(mode=0o700, exist_ok=True)
             self.hand_over(folder)
-        (runtime / "programs").symlink_to(shared)
+        if not (runtime / "programs").exists():
+            (runtime / "programs").symlink_to(shared)
 
     def _copy(self, primary: "Cluster") -> None:
         source = [f"--host={primary.folder}", "--username=postgres", "--checkpoint=fast"]
@@ -170,7 +172,8 @@ class Cluster:
     def _pg_ctl(self, *arguments: str) -> None:
         self.run_as_owner("pg_ctl", "--wait", "--timeout=300", *arguments)
 
-    def run_as_owner(self, program: str, *arguments: str) -> None:
+    def run_as_owner(self, program: str, *arguments: str, stdin: int = subprocess.DEVNULL) -> None:
+        """`program` is one of PostgreSQL's, or an absolute path."""
         own = {"HOME": str(self.folder), "PGDATA": str(self.data), "LC_ALL": "C.UTF-8"}
         if preload := os.environ.get(PRELOAD):
             own["LD_PRELOAD"] = preload
@@ -184,10 +187,10 @@ class Cluster:
             user=self._owner.pw_uid if self._owner else None,
             group=self._owner.pw_gid if self._owner else None,
             extra_groups=gpu_groups if self._owner else None,
-            stdin=subprocess.DEVNULL,
+            stdin=stdin,
             capture_output=True,
             text=True,
         )
         if finished.returncode != 0:
             log = self.log.read_text(errors="replace")[-2000:] if self.log.exists() else ""
-            raise RuntimeError(f"{program} failed:\n{finished.stderr}{log}")
+            raise RuntimeError(f"{program} failed:\n{finished.stdout}{finished.stderr}{log}")

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from harness.cluster import RUNTIME_FOLDER
 from harness.faults import EAGER_AUTO, QUERIES, FaultScenario
 from harness.residency import STOCK
 
@@ -21,7 +22,7 @@ class ProgramCache(FaultScenario):
 
     def test_the_folder_in_every_state(self) -> None:
         self.start_faulty(environment={"HOME": "/nonexistent"}, shares_programs=False)
-        folder = self.cluster.data / "pgsql_tmp_offload/programs"
+        folder = self.cluster.data / RUNTIME_FOLDER / "programs"
         self.wait_for_calibration()
         earlier = set(folder.iterdir())
         builds = self.restart_and_count_builds()

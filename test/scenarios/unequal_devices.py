@@ -6,6 +6,7 @@ import struct
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+from harness.cluster import RUNTIME_FOLDER
 from harness.faults import FaultScenario
 from harness.plans import explain
 from harness.scenario import create_numbers
@@ -41,7 +42,7 @@ class UnequalDevices(FaultScenario):
     def replace_speeds(self) -> None:
         self.wait_for_calibration()
         self.cluster.stop()
-        for file in (self.cluster.data / "pgsql_tmp_offload/programs").iterdir():
+        for file in (self.cluster.data / RUNTIME_FOLDER / "programs").iterdir():
             _, _, measured = file.read_bytes().partition(b"\n")
             if len(measured) == SPEEDS.size:
                 speeds = SPEEDS.pack(*(GPU if SPEEDS.unpack(measured)[LINK] > 0 else CPU))
