@@ -34,7 +34,8 @@ set(files
     joins.cl
     library_groups.cl
     library_joins.cl
-    calibration.cl)
+    calibration.cl
+    self_test.cl)
 
 set(library "")
 foreach(file ${files})

@@ -46,8 +46,8 @@ Error not_available(const std::vector<DeviceInfo>& known) {
   const std::string_view name = settings::device();
   const char* hint =
       name.starts_with("gpu")
-          ? "Install the GPU's OpenCL driver (nvidia-opencl-icd, rocm-opencl-icd or "
-            "intel-opencl-icd) and restart PostgreSQL, or choose a device from offload.devices."
+          ? "Install the GPU's OpenCL driver (nvidia-opencl-icd, intel-opencl-icd or AMD's "
+            "ROCm) and restart PostgreSQL, or choose a device from offload.devices."
           : "Install an OpenCL driver (pocl-opencl-icd for the CPU) and restart PostgreSQL, or "
             "choose a device from offload.devices.";
   std::string detail;

@@ -39,6 +39,7 @@ DeviceScan::DeviceScan(const ScanContext& scan, const PlannedDevice& device,
     request_.source = kernel_for(scan.lowered, scan.arguments, request_.shape);
   request_.pipeline = scan.lowered.pipeline.shape();
   request_.fingerprint = scan.plan.fingerprint;
+  request_.role = GetSessionUserId();
   if (!IsParallelWorker() && !scan.only_fills_cache)
     request_.statement = GetCurrentStatementStartTimestamp();
   describe_table();
@@ -241,7 +242,9 @@ bool request_build(Connection& connection, const OpenScan& scan) {
                            .shape = scan.shape,
                            .source = scan.source,
                            .pipeline = scan.pipeline,
-                           .fingerprint = scan.fingerprint});
+                           .fingerprint = scan.fingerprint,
+                           .role = GetSessionUserId(),
+                           .will_wait = scan.wait_for_build});
   connection.send(CloseScan{});
   return connection.receive<ProgramState>().ready;
 }

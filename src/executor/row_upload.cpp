@@ -21,6 +21,7 @@ RowUpload::RowUpload(Connection& connection, LoweredScan lowered, PlanState* sou
 bool RowUpload::open(OpenScan request) {
   request.source = generate_kernel(lowered_.pipeline, request.shape);
   request.pipeline = lowered_.pipeline.shape();
+  request.role = GetSessionUserId();
   return connection_.ask<ProgramState>(request).ready;
 }
 

@@ -56,7 +56,8 @@ ResidencyEstimate::ResidencyEstimate(Oid table, const std::vector<ColumnSource>&
   const HeapScan heap = HeapScan::for_looking(open.get());
   if (heap.blocks == 0) return;
   const TimestampTz statement = GetCurrentStatementStartTimestamp();
-  question_ = {.scan = {.fingerprint = fingerprint, .statement = statement}};
+  question_ = {
+      .scan = {.fingerprint = fingerprint, .statement = statement, .role = GetSessionUserId()}};
   if (uses_cache) {
     question_->scan.table = describe_table(heap, columns);
     question_->sample = {.runs = sample_segments(heap), .wanted_at = statement};

@@ -71,7 +71,8 @@ void serialize(auto& archive, CachedTable& m) {
 
 void serialize(auto& archive, OpenScan& m) {
   archive(m.device, m.shape, m.source, m.wait_for_build, m.table, plain(m.pipeline),
-          m.expected_groups, plain(m.top), m.joins, m.builds, m.fingerprint, m.statement);
+          m.expected_groups, plain(m.top), m.joins, m.builds, m.fingerprint, m.statement, m.role,
+          m.will_wait);
 }
 
 void serialize(auto& archive, AddTable& m) { archive(m.table); }

@@ -72,6 +72,10 @@ struct OpenScan {
   // whether a scan with that fingerprint has had its program built.
   uint64_t fingerprint = 0;
   int64_t statement = 0;  // when it began, or 0 in a parallel worker
+  uint32_t role = 0;      // the session's user, whose turn at the compilers the build takes
+  // A later scan of this query will wait for the build, so it is dropped if the connection closes.
+  // The build of a scan that neither waits nor is going to goes on, for later queries.
+  bool will_wait = false;
 };
 
 // The open scan goes on with another table, such as the next partition. Has no reply.
@@ -108,7 +112,7 @@ struct DropJoinTables {};
 struct ProgramState {
   bool ready = false;
   uint32_t times_planned = 0;  // with that fingerprint
-  bool is_compiling = false;   // the device, this program or another
+  bool is_compiling = false;   // this program, or another of the same role
 };
 
 struct ScanToSurvey {

@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <asio/io_context.hpp>
@@ -11,13 +12,17 @@
 #include <asio/local/stream_protocol.hpp>
 #include <asio/read.hpp>
 #include <asio/write.hpp>
-#include <condition_variable>
+#include <atomic>
+#include <csignal>
+#include <filesystem>
 #include <fstream>
 #include <map>
+#include <mutex>
 #include <thread>
 
+#include "server/discovery.h"
 #include "support/child_process.h"
-#include "support/error.h"
+#include "support/format.h"
 #include "support/stopwatch.h"
 
 namespace offload {
@@ -25,9 +30,9 @@ namespace {
 
 using Channel = asio::local::stream_protocol::socket;
 
-constexpr int kMaxHelpers = 4;
 constexpr int kBuildsPerHelper = 200;  // a compiler's memory only grows
-constexpr int kBuildLimitMs = 600'000;
+constexpr uint64_t kBuildLimitNs = 600'000'000'000;
+constexpr int kStopCheckMs = 20;
 // A helper that has had less than a quarter of a core for this long is starved.
 constexpr int kStarvedMs = 10'000;
 constexpr uint64_t kHelperIdleNs = 60'000'000'000;
@@ -56,9 +61,22 @@ std::string read_text(Channel& channel) {
   return text;
 }
 
-DeviceError build_failure(const std::string& detail) {
-  return DeviceError({sqlstate::kSystemError, "could not build the kernel for a scan", detail});
-}
+// A compiler that is killed leaves its files behind, so PoCL gets a folder for each helper.
+struct HelperFolder {
+  HelperFolder() {
+    static std::atomic<uint64_t> count;
+    if (const char* shared = std::getenv(kPoclFolderVariable))
+      path = format_text("{}/helper.{}", shared, ++count);
+  }
+  HelperFolder(const HelperFolder&) = delete;
+  HelperFolder& operator=(const HelperFolder&) = delete;
+  ~HelperFolder() {
+    std::error_code ignored;
+    std::filesystem::remove_all(path, ignored);
+  }
+
+  std::string path;
+};
 
 struct Helper {
   explicit Helper(bool should_yield) : yields(should_yield) {
@@ -68,20 +86,32 @@ struct Helper {
     process.emplace("/proc/self/exe", std::vector<std::string>{kBuilderName},
                     Descriptor(other.release()));
     write_text(channel, yields ? kYield : "");
+    write_text(channel, folder.path);
   }
 
   // Returns false if it yields, and is starved first.
-  bool wait_for_answer() {
-    for (int waited = 0; waited < kBuildLimitMs; waited += kStarvedMs) {
+  bool wait_for_answer(const std::stop_token& stop) {
+    for (const Stopwatch waited; waited.nanoseconds() < kBuildLimitNs;) {
       const int64_t before = process->cpu_milliseconds();
-      pollfd answer{channel.native_handle(), POLLIN, 0};
-      if (poll(&answer, 1, kStarvedMs) != 0) return true;
+      for (int ms = 0; ms < kStarvedMs; ms += kStopCheckMs) {
+        pollfd answer{channel.native_handle(), POLLIN, 0};
+        if (poll(&answer, 1, kStopCheckMs) > 0) return true;
+        if (stop.stop_requested()) throw build_failure("No query needs it any more.");
+      }
       if (yields && process->cpu_milliseconds() - before < kStarvedMs / 4) return false;
     }
-    throw build_failure("The compiler took too long.");
+    throw CompilerBreakdown{"The driver's compiler took too long."};
+  }
+
+  // After its channel has broken, says whether it ended by itself. LLVM exits on a fatal error,
+  // while a lack of memory or an administrator kills it from outside.
+  bool has_crashed() {
+    const int status = process->kill_and_reap();
+    return WIFEXITED(status) || (WTERMSIG(status) != SIGKILL && WTERMSIG(status) != SIGTERM);
   }
 
   bool yields;
+  HelperFolder folder;
   asio::io_context events;
   Channel channel{events};
   std::optional<ChildProcess> process;
@@ -90,88 +120,76 @@ struct Helper {
 };
 
 std::mutex helpers_mutex;
-std::condition_variable helper_freed;
 std::vector<std::unique_ptr<Helper>> idle_helpers;
-int busy_helpers = 0;
 
-class HelperLease {
- public:
-  HelperLease() {
-    std::unique_lock lock(helpers_mutex);
-    helper_freed.wait(lock, [] { return busy_helpers < kMaxHelpers; });
-    std::erase_if(idle_helpers, [](const auto& one) { return one->process->reap().has_value(); });
-    if (idle_helpers.empty()) idle_helpers.push_back(std::make_unique<Helper>(true));
-    helper = std::move(idle_helpers.back());
-    idle_helpers.pop_back();
-    ++busy_helpers;
-  }
-  HelperLease(const HelperLease&) = delete;
-  HelperLease& operator=(const HelperLease&) = delete;
-  ~HelperLease() {
-    const std::lock_guard lock(helpers_mutex);
-    helper->unused = {};
-    if (is_sound && ++helper->builds < kBuildsPerHelper) idle_helpers.push_back(std::move(helper));
-    --busy_helpers;
-    helper_freed.notify_one();
-  }
-
-  std::unique_ptr<Helper> helper;
-  bool is_sound = false;
-};
-
-cl::Device find_pocl_device(const std::string& name) {
-  std::vector<cl::Platform> platforms;
-  cl::Platform::get(&platforms);
-  for (const cl::Platform& platform : platforms) {
-    std::vector<cl::Device> devices;
-    if (platform.getInfo<CL_PLATFORM_NAME>() == kPoclPlatform)
-      platform.getDevices(CL_DEVICE_TYPE_ALL, &devices);
-    for (const cl::Device& device : devices) {
-      if (device.getInfo<CL_DEVICE_NAME>() == name) return device;
-    }
-  }
-  throw build_failure("The compiler's process cannot find the device.");
+std::unique_ptr<Helper> take_helper() {
+  const std::lock_guard lock(helpers_mutex);
+  std::erase_if(idle_helpers, [](const auto& one) { return one->process->reap().has_value(); });
+  if (idle_helpers.empty()) return std::make_unique<Helper>(true);
+  std::unique_ptr<Helper> helper = std::move(idle_helpers.back());
+  idle_helpers.pop_back();
+  return helper;
 }
 
-}  // namespace
+void give_back_helper(std::unique_ptr<Helper> helper) {
+  if (!helper->yields || ++helper->builds >= kBuildsPerHelper) return;
+  helper->unused = {};
+  const std::lock_guard lock(helpers_mutex);
+  idle_helpers.push_back(std::move(helper));
+}
 
-cl::Program compile_here(const cl::Context& context, const cl::Device& device,
-                         const std::string& source, const std::string& options) {
-  cl::Program program(context, source);
+cl::Context context_for(const std::string& key) {
+  for (const FoundDevice& found : discover_devices("all")) {
+    if (device_key(found) == key) return {found.handle};
+  }
+  throw build_failure("The compiler's process cannot find the device with the same driver.");
+}
+
+std::string compile(const cl::Context& context, const std::string& source,
+                    const std::string& options) {
+  const cl::Program program(context, source);
   try {
-    program.build({device}, options.c_str());
+    program.build(context.getInfo<CL_CONTEXT_DEVICES>(), options.c_str());
   } catch (const cl::BuildError& error) {
     const auto logs = error.getBuildLog();
     throw build_failure(logs.empty() || logs.front().second.empty() ? describe(error) + "."
                                                                     : logs.front().second);
   }
-  return program;
-}
-
-std::string binary_of(const cl::Program& program) {
   const std::vector<unsigned char> binary = program.getInfo<CL_PROGRAM_BINARIES>().at(0);
+  if (binary.empty()) throw build_failure("The driver gives no binary for it.");
   return {binary.begin(), binary.end()};
 }
 
-std::string compile_in_helper(const std::string& device_name, const std::string& source,
-                              const std::string& options) {
+}  // namespace
+
+DeviceError build_failure(const std::string& detail) {
+  return DeviceError({sqlstate::kSystemError, "could not build the kernel for a scan", detail});
+}
+
+std::string compile_in_helper(const std::string& device, const std::string& source,
+                              const std::string& options, const std::stop_token& stop) {
   try {
-    HelperLease lease;
-    const auto build = [&] {
-      for (const std::string* part : {&device_name, &source, &options})
-        write_text(lease.helper->channel, *part);
-      return lease.helper->wait_for_answer();
-    };
-    if (!build()) {
-      // A busy server needs its kernels most, and a process cannot take its priority back.
-      lease.helper = std::make_unique<Helper>(false);
-      build();
+    for (std::unique_ptr<Helper> helper = take_helper();;) {
+      try {
+        for (const std::string* part : {&device, &source, &options})
+          write_text(helper->channel, *part);
+        if (!helper->wait_for_answer(stop)) {
+          // A busy server needs its kernels most, and a process cannot take its priority back.
+          helper = std::make_unique<Helper>(false);
+          continue;
+        }
+        const std::string problem = read_text(helper->channel);
+        std::string binary = read_text(helper->channel);
+        give_back_helper(std::move(helper));
+        if (binary.empty()) throw build_failure(problem);
+        return binary;
+      } catch (const std::system_error&) {
+        if (!helper->has_crashed()) throw;
+        if (helper->builds == 0) throw CompilerBreakdown{"It crashed the driver's compiler."};
+        // An earlier build may have done the damage.
+        helper = std::make_unique<Helper>(true);
+      }
     }
-    const std::string problem = read_text(lease.helper->channel);
-    std::string binary = read_text(lease.helper->channel);
-    lease.is_sound = lease.helper->yields;
-    if (binary.empty()) throw build_failure(problem);
-    return binary;
   } catch (const std::system_error& error) {
     throw build_failure(std::string("The compiler's process failed: ") + error.what() + ".");
   }
@@ -198,16 +216,16 @@ void serve_builds() {
   std::map<std::string, cl::Context> contexts;
   try {
     if (read_text(channel) == kYield) yield_to_queries();
+    setenv(kPoclFolderVariable, read_text(channel).c_str(), 1);
     for (;;) {
-      const std::string name = read_text(channel);
+      const std::string device = read_text(channel);
       const std::string source = read_text(channel);
       const std::string options = read_text(channel);
       std::string problem;
       std::string binary;
       try {
-        const cl::Device device = find_pocl_device(name);
-        binary = binary_of(compile_here(contexts.try_emplace(name, device).first->second, device,
-                                        source, options));
+        if (!contexts.contains(device)) contexts.emplace(device, context_for(device));
+        binary = compile(contexts.at(device), source, options);
       } catch (const Error& error) {
         problem = error.report().detail;
       } catch (const cl::Error& error) {

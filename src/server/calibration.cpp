@@ -5,6 +5,7 @@
 #include <ctime>
 
 #include "server/buffers.h"
+#include "server/journal.h"
 #include "support/stopwatch.h"
 
 namespace offload {
@@ -24,6 +25,12 @@ constexpr size_t kDataBytes = size_t{256} << 20;
 constexpr uint64_t kEnoughNs = 4'000'000;
 constexpr int kTries = 5;
 constexpr int kLaunchTries = 50;
+
+// For each compute unit, real devices are within a factor of about 20 of the default speeds.
+constexpr double kDefaultSpeedsUnits = 4;
+constexpr double kMaxSpeedFactor = 300;
+constexpr double kLanesPerGpuUnit = 64;
+constexpr double kTypicalLinkByteNs = 0.1;
 
 // The best of several tries. Of a CPU, only the time that its threads ran counts: other processes
 // hold up PostgreSQL's own plans as much.
@@ -46,7 +53,7 @@ double least_time(Device& device, int tries, const auto& action) {
 }  // namespace
 
 DeviceSpeeds measure_speeds(Device& device) {
-  const Library calibration = device.programs().build_library(kCalibrationSource, "");
+  const Library calibration = device.programs().build_library(kCalibrationSource);
   const cl::Buffer data =
       make_buffer(device.context(), CL_MEM_READ_WRITE,
                   std::bit_floor(std::min(kDataBytes, device.scratch().largest())));
@@ -56,6 +63,7 @@ DeviceSpeeds measure_speeds(Device& device) {
   const Grid grid{std::bit_ceil(size_t{8} * device.info().compute_units), calibration.group_size};
   const auto time_of = [&](const char* kernel, cl_ulong count) {
     return least_time(device, count == 0 ? kLaunchTries : kTries, [&] {
+      const journal::Running running(calibration.id);
       std::array<std::byte, 8> result{};
       lane->run(calibration.program, kernel, grid, data, words - 1, count);
       lane->read(data, 0, result);
@@ -64,10 +72,14 @@ DeviceSpeeds measure_speeds(Device& device) {
 
   DeviceSpeeds speeds{.launch = time_of("memory", 0), .is_measured = true};
   const auto beyond_launch = [&](double time) { return std::max(time - speeds.launch, time / 2); };
+  // On a busy machine even a tiny launch can take long, so the time must have grown with the work.
   const auto step_time = [&](const char* kernel) {
+    double before = INFINITY;
     for (cl_ulong count = 16 * grid.items();; count *= 8) {
-      if (const double time = time_of(kernel, count); time > kEnoughNs || count >> 36 != 0)
+      const double time = time_of(kernel, count);
+      if ((time > kEnoughNs && time > 2 * before) || count >> 36 != 0)
         return beyond_launch(time) / count;
+      before = time;
     }
   };
   speeds.memory_byte = beyond_launch(time_of("memory", words)) / (words * sizeof(cl_ulong));
@@ -86,6 +98,23 @@ DeviceSpeeds measure_speeds(Device& device) {
                      kStreamBufferBytes;
   device.stream_buffers().give_back(std::move(buffer));
   return speeds;
+}
+
+bool are_plausible(const DeviceSpeeds& speeds, const DeviceInfo& info) {
+  const auto is_near = [](double time, double typical, double lanes = 1) {
+    return time > typical / lanes / kMaxSpeedFactor && time < typical * kMaxSpeedFactor;
+  };
+  const DeviceSpeeds defaults;
+  const auto suits_size = [&](double DeviceSpeeds::*time) {
+    return is_near(speeds.*time * info.compute_units, defaults.*time * kDefaultSpeedsUnits,
+                   info.is_gpu ? kLanesPerGpuUnit : 1);
+  };
+  return is_near(speeds.launch, defaults.launch) &&
+         (info.is_gpu ? is_near(speeds.link_byte, kTypicalLinkByteNs) : speeds.link_byte == 0) &&
+         std::ranges::all_of(
+             std::array{&DeviceSpeeds::memory_byte, &DeviceSpeeds::operation,
+                        &DeviceSpeeds::maths_call, &DeviceSpeeds::text_byte, &DeviceSpeeds::lookup},
+             suits_size);
 }
 
 }  // namespace offload

@@ -1,5 +1,7 @@
 #include "server/compiler.h"
 
+#include <xxhash.h>
+
 #include <mutex>
 
 #include "library/library.h"
@@ -27,47 +29,70 @@ std::string shared_constants() {
 
 }  // namespace
 
-Compiler::Compiler(cl::Context context, cl::Device device, const DeviceInfo& info, Tallies tallies)
+// All that the driver's compiler is given.
+struct Compiler::Unit {
+  std::string text;
+  std::string options;
+  // It depends on the driver, so that one driver's crash sets nothing aside on another.
+  uint64_t id = 0;
+
+  [[nodiscard]] std::string key() const { return options + '\n' + text; }
+};
+
+Compiler::Compiler(cl::Context context, const FoundDevice& found, Tallies tallies)
     : context_(std::move(context)),
-      device_(std::move(device)),
-      name_(info.name),
-      identity_(joined(
-          {info.name, info.platform_version, info.driver_version, info.opencl_version, ""}, "\n")),
-      uses_helpers_(info.platform == kPoclPlatform),
+      device_(found.handle),
+      name_(found.info.name),
+      identity_(model_and_driver(found.info)),
+      device_key_(device_key(found)),
       tallies_(tallies),
       store_(std::filesystem::path(kRuntimeFolder) / "programs", kStoreBytes) {}
 
-cl::Program Compiler::build(const std::string& source, const std::string& names,
-                            const std::string& options) const {
-  const std::string whole =
-      shared_constants() + library_for(names + ' ' + source) + "#line 1 \"generated\"\n" + source;
-  const std::string all_options =
-      format_text("-cl-std=CL1.2 -w -DWORK_GROUP_AXIS={} {}{}", work_group_axis(device_), options,
-                  detects_races() ? " -DONLY_ATOMIC_ACCESS" : "");
-  const std::string key = all_options + '\n' + whole;
-  if (const std::optional<std::string> binary = detects_races() ? std::nullopt : recall(key)) {
-    try {
-      cl::Program program = load(*binary, all_options);
-      tallies_.add(Tally::ProgramLoads);
-      return program;
-    } catch (const cl::Error&) {
-      // A driver may refuse its own binaries after an upgrade that its version does not show.
-    }
+Compiler::Unit Compiler::unit_for(const ProgramSource& source) const {
+  Unit unit{shared_constants() + library_for(source.names + ' ' + source.text) +
+                "#line 1 \"generated\"\n" + source.text,
+            format_text("-cl-std=CL1.2 -w -DWORK_GROUP_AXIS={} {}{}", work_group_axis(device_),
+                        source.options, detects_races() ? " -DONLY_ATOMIC_ACCESS" : "")};
+  const std::string named = identity_ + unit.key();
+  unit.id = XXH3_64bits(named.data(), named.size()) | 1;
+  return unit;
+}
+
+std::optional<LoadedProgram> Compiler::load(const ProgramSource& source) const {
+  const Unit unit = unit_for(source);
+  if (journal::is_set_aside(unit.id)) {
+    throw SetAsideError(
+        "It broke the driver's compiler, or was running at several crashes of the compute server.");
   }
-  // Unlike a real driver, it crashes if it builds two programs at once.
-  static std::mutex simulator_mutex;
-  const auto alone =
-      detects_races() ? std::unique_lock(simulator_mutex) : std::unique_lock<std::mutex>();
+  const std::optional<std::string> binary = detects_races() ? std::nullopt : recall(unit.key());
+  if (!binary) return std::nullopt;
+  try {
+    LoadedProgram loaded = load_binary(*binary, unit);
+    tallies_.add(Tally::ProgramLoads);
+    return loaded;
+  } catch (const cl::Error&) {
+    // A driver may refuse its own binaries after an upgrade that its version does not show.
+    return std::nullopt;
+  }
+}
+
+LoadedProgram Compiler::compile(const ProgramSource& source, const std::stop_token& stop) const {
+  const Unit unit = unit_for(source);
   const Stopwatch elapsed;
-  cl::Program program =
-      uses_helpers_ ? cl::Program() : compile_here(context_, device_, whole, all_options);
-  const std::string binary =
-      uses_helpers_ ? compile_in_helper(name_, whole, all_options) : binary_of(program);
-  if (uses_helpers_) program = load(binary, all_options);
-  remember(key, binary);
-  tallies_.add(Tally::ProgramBuilds);
-  tallies_.add(Tally::BuildNs, elapsed.nanoseconds());
-  return program;
+  try {
+    const std::string binary = compile_in_helper(device_key_, unit.text, unit.options, stop);
+    LoadedProgram loaded = load_binary(binary, unit);
+    remember(unit.key(), binary);
+    tallies_.add(Tally::ProgramBuilds);
+    tallies_.add(Tally::BuildNs, elapsed.nanoseconds());
+    return loaded;
+  } catch (const CompilerBreakdown& breakdown) {
+    journal::set_aside(unit.id);
+    journal::note_error("setting aside a kernel for an hour: " + breakdown.detail);
+    throw SetAsideError(breakdown.detail);
+  } catch (const cl::Error& error) {
+    throw build_failure("The driver does not load what it has built: " + describe(error) + ".");
+  }
 }
 
 void Compiler::remember(const std::string& what, std::string_view contents) const {
@@ -77,13 +102,15 @@ void Compiler::remember(const std::string& what, std::string_view contents) cons
         "could not write to the program cache, so kernels will be built again after a restart");
 }
 
-cl::Program Compiler::load(const std::string& binary, const std::string& options) const {
-  // PoCL unpacks equal binaries into the same files.
+LoadedProgram Compiler::load_binary(const std::string& binary, const Unit& unit) const {
+  // PoCL unpacks equal binaries into the same files, and Oclgrind crashes on two loads at once.
   static std::mutex mutex;
   const std::lock_guard lock(mutex);
+  // A driver whose binaries are intermediate code finishes compiling here, and so may crash here.
+  const journal::Running running(unit.id);
   cl::Program program(context_, {device_}, {{binary.begin(), binary.end()}});
-  program.build({device_}, options.c_str());
-  return program;
+  program.build({device_}, unit.options.c_str());
+  return {program, unit.id};
 }
 
 }  // namespace offload

@@ -1,21 +1,42 @@
 #pragma once
 
-#include "protocol/messages.h"
-#include "server/opencl.h"
+#include <stop_token>
+
+#include "server/discovery.h"
 #include "server/program_store.h"
 #include "server/tallies.h"
 
 namespace offload {
 
-// Makes one device's programs: from the store if it can, and otherwise from source.
+// The text may use the kernel library, and gets what `names` names of it too.
+struct ProgramSource {
+  std::string text;
+  std::string names;
+  std::string options;
+};
+
+struct LoadedProgram {
+  cl::Program program;
+  uint64_t id;  // the same after a restart, and never 0
+};
+
+// The program has crashed the compiler or the server, and may well do so again.
+class SetAsideError : public DeviceError {
+ public:
+  explicit SetAsideError(const std::string& detail)
+      : DeviceError({sqlstate::kSystemError, "the kernel for a scan has been set aside", detail}) {}
+};
+
+// Makes one device's programs, from the store or from source.
 class Compiler {
  public:
-  Compiler(cl::Context context, cl::Device device, const DeviceInfo& info, Tallies tallies);
+  Compiler(cl::Context context, const FoundDevice& found, Tallies tallies);
 
-  // The source may use the kernel library, and gets what `names` names of it too. Throws
-  // DeviceError.
-  [[nodiscard]] cl::Program build(const std::string& source, const std::string& names,
-                                  const std::string& options) const;
+  // Is empty if the store lacks the program. Throws SetAsideError.
+  [[nodiscard]] std::optional<LoadedProgram> load(const ProgramSource& source) const;
+  // Throws DeviceError.
+  [[nodiscard]] LoadedProgram compile(const ProgramSource& source,
+                                      const std::stop_token& stop) const;
 
   // For other things that depend on the device and its driver.
   [[nodiscard]] std::optional<std::string> recall(const std::string& what) const {
@@ -23,17 +44,20 @@ class Compiler {
   }
   void remember(const std::string& what, std::string_view contents) const;
 
-  // A simulated device, far too slow to measure.
+  // A simulated device, far too slow to test or measure.
   [[nodiscard]] bool detects_races() const { return name_.starts_with("Oclgrind"); }
 
  private:
-  [[nodiscard]] cl::Program load(const std::string& binary, const std::string& options) const;
+  struct Unit;
+
+  [[nodiscard]] Unit unit_for(const ProgramSource& source) const;
+  [[nodiscard]] LoadedProgram load_binary(const std::string& binary, const Unit& unit) const;
 
   cl::Context context_;
   cl::Device device_;
   std::string name_;
   std::string identity_;
-  bool uses_helpers_;
+  std::string device_key_;
   Tallies tallies_;
   ProgramStore store_;
 };

@@ -2,7 +2,7 @@
 
 #include <asio/local/stream_protocol.hpp>
 
-#include "server/device.h"
+#include "server/device_set.h"
 
 namespace offload {
 

@@ -4,6 +4,7 @@
 #include "server/calibration.h"
 #include "server/host_limits.h"
 #include "server/journal.h"
+#include "server/self_test.h"
 #include "support/format.h"
 
 namespace offload {
@@ -29,13 +30,13 @@ std::string speeds_key(const DeviceInfo& info) {
 
 }  // namespace
 
-Device::Device(const FoundDevice& found, Tallies tallies)
+Device::Device(const FoundDevice& found, Tallies tallies, BuildQueue& builds)
     : info_(found.info),
       handle_(found.handle),
       context_(found.handle),
       tallies_(tallies),
-      compiler_(context_, found.handle, info_, tallies),
-      programs_(compiler_, found.handle),
+      compiler_(context_, found, tallies),
+      programs_(compiler_, found.handle, builds),
       stream_buffers_(context_, found.handle, info_.is_gpu),
       residency_(context_, info_.max_allocation_bytes),
       scratch_(context_, default_budget(info_) / 2, info_.max_allocation_bytes) {
@@ -44,10 +45,13 @@ Device::Device(const FoundDevice& found, Tallies tallies)
 
 bool Device::recall_speeds() {
   const std::string stored = compiler_.recall(speeds_key(info_)).value_or("");
+  DeviceSpeeds speeds;
+  if (stored.size() != sizeof speeds) return false;
+  stored.copy(reinterpret_cast<char*>(&speeds), sizeof speeds);
+  if (!are_plausible(speeds, info_)) return false;
   const std::lock_guard lock(mutex_);
-  if (stored.size() == sizeof speeds_)
-    stored.copy(reinterpret_cast<char*>(&speeds_), sizeof speeds_);
-  return stored.size() == sizeof speeds_;
+  speeds_ = speeds;
+  return true;
 }
 
 DeviceInfo Device::current_info() {
@@ -60,15 +64,26 @@ DeviceInfo Device::current_info() {
   return info;
 }
 
-void Device::calibrate() {
-  if (compiler_.detects_races() || !info_.fp64 || recall_speeds()) return;
+std::string Device::test() {
+  if (compiler_.detects_races()) return "";
+  const std::vector<std::string> failed = failed_self_tests(*this);
+  return failed.empty() ? "" : "it gives wrong answers in a test of " + joined(failed, ", ");
+}
+
+bool Device::calibrate() {
+  if (compiler_.detects_races() || !info_.fp64 || current_info().speeds.is_measured ||
+      recall_speeds())
+    return true;
   try {
     const DeviceSpeeds speeds = measure_speeds(*this);
+    if (!are_plausible(speeds, info_)) throw std::range_error("the speeds found are implausible");
     compiler_.remember(speeds_key(info_), {reinterpret_cast<const char*>(&speeds), sizeof speeds});
     const std::lock_guard lock(mutex_);
     speeds_ = speeds;
+    return true;
   } catch (const std::exception& error) {
     journal::note_error(format_text("could not measure device {}: {}", info_.id, error.what()));
+    return dynamic_cast<const SetAsideError*>(&error) != nullptr;
   }
 }
 
@@ -92,44 +107,6 @@ Device::LaneLease Device::lease_lane() {
   });
   free_lanes_.pop_back();
   return lease;
-}
-
-DeviceSet::DeviceSet(const std::string& allowed) {
-  for (FoundDevice& found : discover_devices(allowed)) {
-    try {
-      if (found.info.problem.empty())
-        usable_.push_back(std::make_unique<Device>(
-            found, Tallies(journal::ledger().devices.at(listing_.size()))));
-    } catch (const cl::Error& error) {
-      found.info.problem = "it failed to start: " + describe(error);
-    }
-    listing_.push_back(found.info);
-  }
-}
-
-std::vector<DeviceInfo> DeviceSet::listing() const {
-  std::vector<DeviceInfo> listed = listing_;
-  for (DeviceInfo& info : listed) {
-    if (info.problem.empty()) info = find(info.id).current_info();
-  }
-  // All who wait for the GPUs would come to the CPU device at once, to fill its cache, wait longer
-  // there, and take the cores that keep the GPUs fed. So it is no way round their queues.
-  std::optional<double> shortest_queue;
-  for (const DeviceInfo& info : listed) {
-    if (info.is_gpu && info.problem.empty())
-      shortest_queue = std::min(shortest_queue.value_or(info.queue_ns), info.queue_ns);
-  }
-  for (DeviceInfo& info : listed) {
-    if (!info.is_gpu) info.queue_ns = shortest_queue.value_or(0);
-  }
-  return listed;
-}
-
-Device& DeviceSet::find(const std::string& id) const {
-  for (const auto& device : usable_) {
-    if (device->info().id == id) return *device;
-  }
-  throw DeviceError({sqlstate::kUndefinedObject, "OpenCL device \"" + id + "\" is not available"});
 }
 
 }  // namespace offload

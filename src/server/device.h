@@ -16,10 +16,10 @@
 
 namespace offload {
 
-// A usable device, and all that connections share on it.
+// A device, and all that connections share on it.
 class Device {
  public:
-  Device(const FoundDevice& found, Tallies tallies);
+  Device(const FoundDevice& found, Tallies tallies, BuildQueue& builds);
 
   [[nodiscard]] const DeviceInfo& info() const { return info_; }
   // With its speeds and its queue as they are now.
@@ -34,8 +34,10 @@ class Device {
   JoinTableRegistry& join_tables() { return join_tables_; }
 
   void set_budgets(const Budgets& budgets);
-  // Measures its speeds, unless they are stored.
-  void calibrate();
+  // Returns why it cannot be trusted, if it cannot. Throws if the test cannot be built or run.
+  std::string test();
+  // Measures its speeds, unless they are known. Returns false if it is worth trying again.
+  bool calibrate();
 
   // Waits for a free lane, and holds it for as long as the result lives.
   using LaneLease = std::unique_ptr<Lane, std::function<void(Lane*)>>;
@@ -61,20 +63,6 @@ class Device {
   std::vector<std::unique_ptr<Lane>> free_lanes_;
   int lanes_ = 0;
   DeviceSpeeds speeds_;
-};
-
-class DeviceSet {
- public:
-  // See pg_offload.allowed_devices.
-  explicit DeviceSet(const std::string& allowed);
-
-  [[nodiscard]] std::vector<DeviceInfo> listing() const;
-  [[nodiscard]] const std::vector<std::unique_ptr<Device>>& usable() const { return usable_; }
-  [[nodiscard]] Device& find(const std::string& id) const;
-
- private:
-  std::vector<DeviceInfo> listing_;
-  std::vector<std::unique_ptr<Device>> usable_;
 };
 
 }  // namespace offload

@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "server/log.h"
+#include "support/format.h"
 
 namespace offload {
 namespace {
@@ -59,17 +60,6 @@ bool is_allowed(const DeviceInfo& info, std::string list) {
   });
 }
 
-std::string why_not_used(const DeviceInfo& info, const cl::Platform& platform,
-                         const std::vector<FoundDevice>& earlier, const std::string& allowed) {
-  if (!is_allowed(info, allowed)) return "it is not in pg_offload.allowed_devices";
-  for (const auto& [handle, other] : earlier) {
-    if (!info.is_gpu && !other.is_gpu && other.problem.empty() &&
-        cl::Platform(handle.getInfo<CL_DEVICE_PLATFORM>())() != platform())
-      return "it is the same processor as " + other.id;
-  }
-  return info.problem;
-}
-
 }  // namespace
 
 std::vector<FoundDevice> discover_devices(const std::string& allowed) {
@@ -89,14 +79,35 @@ std::vector<FoundDevice> discover_devices(const std::string& allowed) {
       for (const cl::Device& device : devices) {
         DeviceInfo info = describe_device(platform, device);
         info.id = info.is_gpu ? "gpu" + std::to_string(gpus++) : "cpu" + std::to_string(cpus++);
-        info.problem = why_not_used(info, platform, found, allowed);
-        if (found.size() < kMaxDevices) found.push_back({device, std::move(info)});
+        if (!is_allowed(info, allowed)) info.problem = "it is not in pg_offload.allowed_devices";
+        if (found.size() < kMaxDevices)
+          found.push_back({device, std::move(info), hardware_id_of(device)});
       }
     } catch (const cl::Error& error) {
       log_line("skipping an OpenCL platform: " + describe(error));
     }
   }
   return found;
+}
+
+// One platform may well offer parts of a processor or of a GPU as devices of their own.
+bool are_duplicates(const FoundDevice& a, const FoundDevice& b) {
+  if (a.handle() == b.handle()) return true;
+  const auto platform_of = [](const FoundDevice& found) {
+    return cl::Platform(found.handle.getInfo<CL_DEVICE_PLATFORM>())();
+  };
+  return a.info.is_gpu == b.info.is_gpu && platform_of(a) != platform_of(b) &&
+         (!a.info.is_gpu || is_same_hardware(a.hardware, b.hardware));
+}
+
+std::string model_and_driver(const DeviceInfo& info) {
+  return joined({info.name, info.platform, info.platform_version, info.driver_version,
+                 info.opencl_version, ""},
+                "\n");
+}
+
+std::string device_key(const FoundDevice& found) {
+  return model_and_driver(found.info) + to_text(found.hardware);
 }
 
 }  // namespace offload

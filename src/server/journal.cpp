@@ -19,6 +19,7 @@ Ledger* opened = nullptr;
 int64_t started_at = 0;
 std::atomic<int64_t> last_launch_end_ns;
 std::mutex text_mutex;
+std::mutex suspects_mutex;
 
 int64_t now_ns() {
   return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
@@ -28,15 +29,16 @@ bool is_convicted(const Ledger::Suspect& suspect) {
   return suspect.crashes >= kMaxCrashes && now_ns() - suspect.last_crash_ns < kMemoryNs;
 }
 
-void accuse(uint64_t program) {
+// Returns whether the program is now set aside.
+bool accuse(uint64_t program, uint32_t crashes) {
+  const std::lock_guard lock(suspects_mutex);
   auto* suspect = std::ranges::find(opened->suspects, program, &Ledger::Suspect::program);
   if (suspect == opened->suspects.end())
     suspect = std::ranges::min_element(opened->suspects, {}, &Ledger::Suspect::last_crash_ns);
   const bool is_repeat =
       suspect->program == program && now_ns() - suspect->last_crash_ns < kMemoryNs;
-  *suspect = {program, now_ns(), is_repeat ? suspect->crashes + 1 : 1};
-  if (is_convicted(*suspect))
-    log_line("setting aside for an hour a kernel that was running at each of several crashes");
+  *suspect = {program, now_ns(), is_repeat ? suspect->crashes + crashes : crashes};
+  return is_convicted(*suspect);
 }
 
 }  // namespace
@@ -51,7 +53,11 @@ void open(Ledger& ledger) {
     launch.since_ns = 0;
   }
   programs.erase(0);
-  if (std::exchange(ledger.has_crashed, false)) std::ranges::for_each(programs, accuse);
+  if (!std::exchange(ledger.has_crashed, false)) programs.clear();
+  for (const uint64_t program : programs) {
+    if (accuse(program, 1))
+      log_line("setting aside for an hour a kernel that was running at each of several crashes");
+  }
   for (Ledger::DeviceTallies& device : ledger.devices)
     device.counts[static_cast<size_t>(Tally::ServerLost)] += device.open_scans.exchange(0);
 }
@@ -69,7 +75,7 @@ void keep_error(const std::string& text) {
 }
 
 void describe(ServerStatus& status) {
-  const std::lock_guard lock(text_mutex);
+  const std::scoped_lock lock(text_mutex, suspects_mutex);
   status.started_at = started_at;
   status.restarts = opened->starts - 1;
   status.evictions = opened->evictions;
@@ -96,7 +102,10 @@ bool beat() {
   });
 }
 
+void set_aside(uint64_t program) { accuse(program, kMaxCrashes); }
+
 bool is_set_aside(uint64_t program) {
+  const std::lock_guard lock(suspects_mutex);
   return std::ranges::any_of(opened->suspects, [&](const Ledger::Suspect& one) {
     return one.program == program && is_convicted(one);
   });

@@ -20,7 +20,8 @@ void reset_stats();
 // Returns false if a launch has run for so long that its driver must be stuck.
 bool beat();
 
-// Whether it was running at several crashes, the last of them lately.
+// A program is set aside for an hour once it has been running at several crashes, or by this call.
+void set_aside(uint64_t program);
 bool is_set_aside(uint64_t program);
 
 // Marks a program as running. If the server is to end for a device's failure, the mark stays.

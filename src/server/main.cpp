@@ -6,6 +6,7 @@
 #include <asio/io_context.hpp>
 #include <asio/local/stream_protocol.hpp>
 #include <asio/posix/stream_descriptor.hpp>
+#include <asio/post.hpp>
 #include <asio/read.hpp>
 #include <asio/steady_timer.hpp>
 
@@ -30,6 +31,8 @@ using Socket = asio::local::stream_protocol::socket;
 
 constexpr auto kHousekeepingPeriod = std::chrono::seconds(2);
 constexpr auto kAcceptRetryDelay = std::chrono::milliseconds(50);
+constexpr std::chrono::seconds kFirstDeviceRetry(1);
+constexpr std::chrono::seconds kLongestDeviceRetry(3600);
 
 // Drivers would otherwise write under a home folder, which the server's user may not have.
 void point_driver_caches_at_runtime_folder() {
@@ -39,7 +42,7 @@ void point_driver_caches_at_runtime_folder() {
   const std::filesystem::path unpacked = std::filesystem::absolute(driver_code_folder());
   std::error_code ignored;
   std::filesystem::remove_all(unpacked, ignored);
-  setenv("POCL_CACHE_DIR", unpacked.c_str(), 1);
+  setenv(kPoclFolderVariable, unpacked.c_str(), 1);
   setenv("POCL_KERNEL_CACHE", "0", 1);
   setenv("CUDA_CACHE_PATH", (folder / "cuda").c_str(), 0);
   // PoCL would compile each kernel once more at its first launch, in this process.
@@ -68,19 +71,14 @@ void prepare_for_many_requests() {
 
 class Server {
  public:
-  // Listens only once the devices are up, so that `auto` never waits for them.
-  explicit Server(const std::string& allowed_devices)
-      : devices_(allowed_devices), acceptor_(events_, fresh_endpoint()) {}
+  explicit Server(const std::string& allowed_devices) : devices_(allowed_devices) {}
 
   void run() {
     asio::read(worker_, asio::buffer(&budgets_, sizeof budgets_));
     apply_budgets();
-    accept();
     beat();
     std::thread([this] { keep_house(); }).detach();
-    std::thread([this] {
-      for (const auto& device : devices_.usable()) device->calibrate();
-    }).detach();
+    std::thread([this] { bring_up_devices(); }).detach();
     events_.run();
   }
 
@@ -91,11 +89,22 @@ class Server {
     return path;
   }
 
-  void apply_budgets() {
-    for (const auto& device : devices_.usable()) {
-      device->set_budgets(budgets_);
-      device->residency().sweep();
+  // The server listens only once the devices are tested, so that `auto` never waits for them.
+  void bring_up_devices() {
+    bool are_tested = devices_.test();
+    asio::post(events_, [this] {
+      acceptor_ = {events_, fresh_endpoint()};
+      accept();
+    });
+    for (auto delay = kFirstDeviceRetry; !devices_.calibrate() || !are_tested;
+         delay = std::min(2 * delay, kLongestDeviceRetry)) {
+      std::this_thread::sleep_for(delay);
+      are_tested = devices_.test();
     }
+  }
+
+  void apply_budgets() {
+    devices_.set_budgets(budgets_);
     asio::async_read(worker_, asio::buffer(&budgets_, sizeof budgets_),
                      [this](std::error_code worker_is_gone, size_t) {
                        // Nothing is worth saving, and drivers' exit handlers can hang on a running
@@ -153,7 +162,7 @@ class Server {
   asio::io_context events_;
   asio::io_context
       unwatched_;  // never run, so a connection's traffic does not wake the main thread
-  asio::local::stream_protocol::acceptor acceptor_;
+  asio::local::stream_protocol::acceptor acceptor_{events_};
   asio::posix::stream_descriptor worker_{events_, STDIN_FILENO};
   asio::steady_timer timer_{events_};
 };

@@ -10,6 +10,7 @@
 namespace offload {
 
 inline constexpr const char* kPoclPlatform = "Portable Computing Language";
+inline constexpr const char* kPoclFolderVariable = "POCL_CACHE_DIR";
 
 // The axis along which a launch's work-groups lie. Up to version 5, PoCL's CPU driver loads a
 // kernel again for a launch that is wider than all before it, then miscounts who uses which copy,

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <string>
 
+#include "server/build_queue.h"
 #include "server/compiler.h"
 #include "server/lane.h"
 #include "support/kernel_shape.h"
@@ -16,6 +17,7 @@ namespace offload {
 // The kernels that are the same for every query.
 struct Library {
   cl::Program program;
+  uint64_t id = 0;
   size_t group_size = 1;
 
   // For a kernel that takes these many things in shares.
@@ -31,52 +33,84 @@ struct BuiltProgram {
   std::shared_ptr<std::atomic<uint64_t>> task_ns = std::make_shared<std::atomic<uint64_t>>();
 };
 
+// A scan's program, which may still be building. One with a sink needs the library as well.
+class FutureProgram {
+ public:
+  FutureProgram() = default;
+  FutureProgram(std::shared_ptr<BuildQueue::Job> job, std::shared_future<BuiltProgram> program,
+                std::shared_future<Library> library)
+      : job_(std::move(job)), program_(std::move(program)), library_(std::move(library)) {}
+
+  [[nodiscard]] bool valid() const { return program_.valid(); }
+  // Returns whether the build has ended, in whatever way.
+  [[nodiscard]] bool wait_for(std::chrono::milliseconds time) const;
+  [[nodiscard]] bool is_finished() const { return valid() && wait_for({}); }
+  // The build was given up before it ended, so the program has to be asked for again.
+  [[nodiscard]] bool is_dropped() const;
+  [[nodiscard]] bool has_failed() const;
+  // Throws what the build threw.
+  const BuiltProgram& get() const;
+
+  [[nodiscard]] const std::shared_ptr<BuildQueue::Job>& job() const { return job_; }
+
+ private:
+  std::shared_ptr<BuildQueue::Job> job_;
+  std::shared_future<BuiltProgram> program_;
+  std::shared_future<Library> library_;
+};
+
 // One device's programs, by their source. A failed build is kept for a while, as its DeviceError.
 class ProgramCache {
  public:
-  ProgramCache(const Compiler& compiler, cl::Device device)
-      : compiler_(compiler), device_(std::move(device)) {}
+  ProgramCache(const Compiler& compiler, cl::Device device, BuildQueue& queue)
+      : compiler_(compiler), device_(std::move(device)), queue_(queue) {}
 
-  // Starts the build on a thread of its own if the source is new. If too many are under way and the
-  // scan will not wait, the result is not valid.
-  std::shared_future<BuiltProgram> get(const OpenScan& scan);
+  // Queues the build if the source is new. The build of a scan that waits for it, or is going to,
+  // lasts only as long as the claim. That of a scan that does not wait may be dropped for lack of
+  // room.
+  std::pair<FutureProgram, BuildQueue::Claim> get(const OpenScan& scan);
   // For the planner; see OpenScan::fingerprint.
-  ProgramState look_up(uint64_t fingerprint, int64_t statement);
+  ProgramState look_up(const OpenScan& scan);
 
-  // Builds it if need be. It is ready once any program with a sink is.
+  // Waits for its build if need be. It is ready once any program with a sink is.
   const Library& library();
-  [[nodiscard]] Library build_library(const std::string& source, const std::string& names) const;
+  // Waits for the build of other kernels of the server's own.
+  Library build_library(const std::string& source);
+
+  [[nodiscard]] size_t gpu_group_size(const cl::Kernel& kernel) const;
 
  private:
   struct Entry {
-    std::shared_future<BuiltProgram> program;
+    FutureProgram program;
     uint64_t last_use;
     Stopwatch age;
   };
   struct Planned {
     bool is_built = false;
-    std::shared_future<BuiltProgram> program;  // until then
+    FutureProgram program;  // until then
     uint32_t times = 0;
     int64_t last_statement = 0;
   };
+  struct LibraryBuild {
+    std::shared_future<Library> library;
+    BuildQueue::Claim claim;
+  };
 
-  BuiltProgram build(const std::string& source, KernelShape shape, bool has_sink);
-  [[nodiscard]] size_t gpu_group_size(const cl::Kernel& kernel) const;
-  [[nodiscard]] long builds_under_way() const;
-  void forget_oldest();
+  FutureProgram prepare_build(const OpenScan& scan);
+  LibraryBuild start_library_build(ProgramSource source);
+  const std::shared_future<Library>& future_library();
+  void make_room();
   Planned& planned(uint64_t fingerprint);
 
   const Compiler& compiler_;
   cl::Device device_;
+  BuildQueue& queue_;
 
   std::mutex mutex_;
   std::map<std::string, Entry> entries_;
   std::map<uint64_t, Planned> planned_;
   uint64_t clock_ = 0;
-  std::mutex library_mutex_;
-  Library library_;
+  LibraryBuild library_build_;
 };
-
-bool is_finished(const std::shared_future<BuiltProgram>& program);
 
 }  // namespace offload

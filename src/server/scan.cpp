@@ -74,18 +74,18 @@ Scan::~Scan() {
 
 ProgramState Scan::program_state(bool wait) {
   if (!has_kernel())
-    return request_.fingerprint == 0
-               ? ProgramState{true}
-               : device_.programs().look_up(request_.fingerprint, request_.statement);
-  if (!program_.valid()) program_ = device_.programs().get(request_);
-  const bool was_built = is_finished(program_);
+    return request_.fingerprint == 0 ? ProgramState{true} : device_.programs().look_up(request_);
+  if (!program_.valid() || program_.is_dropped())
+    std::tie(program_, claim_) = device_.programs().get(request_);
+  const bool was_built = program_.is_finished() && !program_.is_dropped();
   // A request that only starts a build has no statement.
   if (!std::exchange(has_waited_, true) && request_.statement != 0 && (was_built || !wait))
     tallies().add(was_built ? Tally::ProgramHits : Tally::NotBuilt);
-  if (!program_.valid() || (!wait && !was_built)) return {false};
-  while (program_.wait_for(kHangUpCheck) != std::future_status::ready) {
+  if (!wait && !was_built) return {false};
+  while (!program_.wait_for(kHangUpCheck)) {
     if (is_abandoned_()) return {false};
   }
+  if (program_.is_dropped()) return {false};
   program_.get();
   return {true};
 }
@@ -125,7 +125,7 @@ const Piece& Scan::pinned(PieceHandle handle) const {
 }
 
 JobResult Scan::run(RunJob job) {
-  require(!has_kernel() || is_finished(program_), "The kernel is not built.");
+  require(!has_kernel() || program_.is_finished(), "The kernel is not built.");
   const auto [begin, end] = streamed_extent(job);
   require(begin == end || buffer_, "The scan has no stream buffer.");
   for (const Confirmation& confirmation : job.confirmations) confirm(confirmation);

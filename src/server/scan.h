@@ -18,6 +18,7 @@ class Scan {
 
   // Throws what the build threw, if it failed.
   ProgramState program_state(bool wait);
+  [[nodiscard]] const BuildQueue::Claim& claim() const { return claim_; }
   [[nodiscard]] Tallies tallies() const { return device_.tallies(); }
   [[nodiscard]] bool has_kernel() const { return !request_.source.empty(); }
   void add_table(const std::optional<CachedTable>& table);
@@ -43,7 +44,8 @@ class Scan {
   Device& device_;
   OpenScan request_;
   std::function<bool()> is_abandoned_;
-  std::shared_future<BuiltProgram> program_;
+  FutureProgram program_;
+  BuildQueue::Claim claim_;
   std::optional<Runner> runner_;
   bool is_too_large_ = false;
   bool has_waited_ = false;

@@ -56,7 +56,10 @@ Session::Answer Session::handle(const ListDevices& /*request*/) {
 
 Session::Answer Session::handle(const OpenScan& request) {
   if (!scan_) scan_.emplace(devices_.find(request.device), request, is_abandoned_);
-  return {scan_->program_state(request.wait_for_build)};
+  const ProgramState state = scan_->program_state(request.wait_for_build);
+  std::erase_if(claims_, [](const BuildQueue::Claim& claim) { return claim->is_over(); });
+  if (request.will_wait && scan_->claim()) claims_.push_back(scan_->claim());
+  return {state};
 }
 
 Session::Answer Session::handle(const Survey& request) {

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "protocol/messages.h"
-#include "server/device.h"
+#include "server/device_set.h"
 #include "server/scan.h"
 
 namespace offload {
@@ -46,6 +46,7 @@ class Session {
   std::function<bool()> is_abandoned_;
   std::map<JoinTableId, std::pair<Device*, std::shared_ptr<JoinTable>>> join_tables_;
   std::optional<Scan> scan_;
+  std::vector<BuildQueue::Claim> claims_;  // see OpenScan::will_wait
   uint64_t last_buffer_id_ = 0;
   int64_t counted_statement_ = 0;
 };

@@ -36,9 +36,13 @@ ChildProcess::ChildProcess(const std::string& path, std::vector<std::string> arg
   if (failure != 0) throw std::system_error(failure, std::generic_category(), path);
 }
 
-ChildProcess::~ChildProcess() {
+ChildProcess::~ChildProcess() { kill_and_reap(); }
+
+int ChildProcess::kill_and_reap() {
   kill();
-  if (pid_ != 0) waitpid(pid_, nullptr, 0);
+  int status = 0;
+  if (pid_ != 0) waitpid(std::exchange(pid_, 0), &status, 0);
+  return status;
 }
 
 void ChildProcess::kill() const {

@@ -28,6 +28,8 @@ class ChildProcess {
   [[nodiscard]] int64_t cpu_milliseconds() const;
   // Its wait status, once it has ended.
   std::optional<int> reap();
+  // Returns its wait status, which is its own if it had ended or was ending already.
+  int kill_and_reap();
 
  private:
   pid_t pid_ = 0;

@@ -3,6 +3,7 @@
 // happens to whoever removes the file; see test/harness/faults.py.
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
+#include <CL/cl_ext.h>
 #include <dlfcn.h>
 #include <poll.h>
 #include <sched.h>
@@ -10,13 +11,17 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <csignal>
 #include <cstring>
 #include <filesystem>
+#include <fstream>
+#include <mutex>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "protocol/codec.h"
 
@@ -34,9 +39,59 @@ std::string path_of(const std::string& fault) {
 bool is_set(const std::string& fault) { return access(path_of(fault).c_str(), F_OK) == 0; }
 bool happens(const std::string& fault) { return unlink(path_of(fault).c_str()) == 0; }
 
-void hang_if(const std::string& fault) {
-  if (!happens(fault)) return;
+std::string text_of(const std::string& fault) {
+  std::string text;
+  std::getline(std::ifstream(path_of(fault)), text, '\0');
+  return text;
+}
+
+void hang() {
   while (!is_set("release")) usleep(5000);
+}
+
+void hang_if(const std::string& fault) {
+  if (happens(fault)) hang();
+}
+
+void crash() {
+  signal(SIGSEGV, SIG_DFL);
+  raise(SIGSEGV);
+}
+
+// Such a fault stays, and happens to each program whose source has the fault's text.
+bool happens_to(cl_program program, const std::string& fault) {
+  if (!is_set(fault)) return false;
+  size_t size = 0;
+  REAL(clGetProgramInfo)(program, CL_PROGRAM_SOURCE, 0, nullptr, &size);
+  std::string source(size, '\0');
+  REAL(clGetProgramInfo)(program, CL_PROGRAM_SOURCE, size, source.data(), nullptr);
+  return source.find(text_of(fault)) != std::string::npos;
+}
+
+// The fault's text has a digit for each device, in the order in which they are first asked about.
+cl_uint pci_bus_of(cl_device_id device) {
+  static std::mutex mutex;
+  static std::vector<cl_device_id> seen;
+  const std::lock_guard lock(mutex);
+  if (std::ranges::find(seen, device) == seen.end()) seen.push_back(device);
+  return text_of("pci_buses").at(std::ranges::find(seen, device) - seen.begin()) - '0';
+}
+
+// Plays a GPU that is in a PCI slot.
+cl_int describe_card(cl_device_id device, cl_device_info name, size_t size, void* value,
+                     size_t* written) {
+  const auto answer = [&](const auto& content) {
+    if (written != nullptr) *written = sizeof content;
+    if (value != nullptr) std::memcpy(value, &content, sizeof content);
+    return CL_SUCCESS;
+  };
+  const cl_device_pci_bus_info_khr address{.pci_bus = pci_bus_of(device)};
+  switch (name) {
+    case CL_DEVICE_TYPE: return answer(cl_device_type{CL_DEVICE_TYPE_ACCELERATOR});
+    case CL_DEVICE_EXTENSIONS: return answer("cl_khr_pci_bus_info");
+    case CL_DEVICE_PCI_BUS_INFO_KHR: return answer(address);
+    default: return REAL(clGetDeviceInfo)(device, name, size, value, written);
+  }
 }
 
 thread_local bool has_launched = false;
@@ -70,26 +125,52 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
     hang_if("slow_kernel");
     if (happens("killed")) raise(SIGKILL);
     if (happens("stopped")) raise(SIGSTOP);
-    if (happens("crashed")) {
-      signal(SIGSEGV, SIG_DFL);
-      raise(SIGSEGV);
-    }
+    if (happens("crashed")) crash();
     if (happens("device_lost")) return CL_DEVICE_NOT_AVAILABLE;
     if (happens("out_of_memory")) return CL_MEM_OBJECT_ALLOCATION_FAILURE;
   }
+  if (is_set("skipped_kernel") && text_of("skipped_kernel") == name.data())
+    return REAL(clEnqueueMarkerWithWaitList)(queue, wait_count, waits, event);
+  if (is_set("crashing_kernel") && text_of("crashing_kernel") == name.data()) crash();
   return REAL(clEnqueueNDRangeKernel)(queue, kernel, dimensions, offset, items, group, wait_count,
                                       waits, event);
+}
+
+// The fault's text goes before the source, where its macros change what that means.
+cl_program clCreateProgramWithSource(cl_context context, cl_uint /*count*/, const char** texts,
+                                     const size_t* sizes, cl_int* status) {
+  const std::string source = text_of("miscompiles") + std::string(*texts, *sizes);
+  const char* text = source.c_str();
+  return REAL(clCreateProgramWithSource)(context, 1, &text, nullptr, status);
 }
 
 cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id* devices,
                       const char* options, void (*notify)(cl_program, void*), void* closure) {
   hang_if("slow_build");
+  if (happens_to(program, "stuck_builds")) {
+    std::ofstream(path_of("stuck." + std::to_string(getpid()))).close();
+    hang();
+  }
+  if (happens_to(program, "crashing_builds")) crash();
   if (is_set("no_builds")) return CL_BUILD_PROGRAM_FAILURE;
   return REAL(clBuildProgram)(program, count, devices, options, notify, closure);
 }
 
+// PoCL comes first, whatever order the loader prefers.
+cl_int clGetPlatformIDs(cl_uint room, cl_platform_id* platforms, cl_uint* count) {
+  const cl_int status = REAL(clGetPlatformIDs)(room, platforms, count);
+  if (status != CL_SUCCESS || platforms == nullptr) return status;
+  std::stable_partition(platforms, platforms + room, [](cl_platform_id platform) {
+    std::array<char, 256> name{};
+    REAL(clGetPlatformInfo)(platform, CL_PLATFORM_NAME, name.size(), name.data(), nullptr);
+    return std::string_view(name.data()) == "Portable Computing Language";
+  });
+  return status;
+}
+
 cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t size, void* value,
                        size_t* written) {
+  if (is_set("pci_buses")) return describe_card(device, name, size, value, written);
   const cl_int status = REAL(clGetDeviceInfo)(device, name, size, value, written);
   if (status != CL_SUCCESS || value == nullptr) return status;
   if (is_small_gpu(device)) {

@@ -15,6 +15,7 @@ from harness.scenario import Scenario
 from harness.session import Rows, Session, SqlError
 
 POCL = Path("/etc/OpenCL/vendors/pocl.icd")
+OCLGRIND = "/usr/lib/oclgrind/liboclgrind-rt-icd.so"
 TABLES = """
     CALL create_sparse_table('facts', 2500);
     CREATE TABLE kinds AS SELECT g AS n, g % 3 AS family FROM generate_series(0, 99) g;
@@ -44,6 +45,7 @@ class FaultScenario(Scenario):
     def start_faulty(
         self,
         *faults: str,
+        with_text: Mapping[str, str] | None = None,
         settings: Settings | None = None,
         environment: Mapping[str, str] | None = None,
         shares_programs: bool = True,
@@ -55,8 +57,8 @@ class FaultScenario(Scenario):
         # Under root, the server runs as another user.
         self.faults.chmod(0o777)
         library = shutil.copy(self.build_dir / "test/faults/libfaults.so", self.faults)
-        for fault in faults:
-            self.arm(fault)
+        for fault, text in {**dict.fromkeys(faults, ""), **(with_text or {})}.items():
+            self.arm(fault, text)
         self.cluster = self.start_cluster(
             {"max_parallel_workers_per_gather": 0, **(settings or {})},
             environment={
@@ -81,8 +83,9 @@ class FaultScenario(Scenario):
     def session(self, settings: Settings) -> Session:
         return self.connect_in_shape(self.cluster, settings)
 
-    def arm(self, fault: str) -> None:
-        (self.faults / fault).touch()
+    def arm(self, fault: str, text: str = "") -> None:
+        (self.faults / "arming").write_text(text)
+        (self.faults / "arming").rename(self.faults / fault)
         self.faults_injected += fault not in CONTROLS
 
     def disarm(self, fault: str) -> None:
@@ -90,6 +93,10 @@ class FaultScenario(Scenario):
 
     def has_happened(self, fault: str) -> bool:
         return not (self.faults / fault).exists()
+
+    def stuck_compilers(self) -> int:
+        """The processes that `stuck_builds` has caught, and that still run."""
+        return sum(is_running(int(mark.suffix[1:])) for mark in self.faults.glob("stuck.*"))
 
     def log_lines(self, fragment: str) -> int:
         return self.cluster.log.read_text(errors="replace").count(fragment)

@@ -26,6 +26,10 @@ def resident_bytes(pid: int) -> int:
     return int(_status(pid)["VmRSS"].split()[0]) * 1024
 
 
+def thread_count(pid: int) -> int:
+    return int(_status(pid)["Threads"])
+
+
 def parent_of(pid: int) -> int:
     return int(_status(pid)["PPid"])
 

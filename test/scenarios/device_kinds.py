@@ -1,11 +1,9 @@
 """Devices that this machine may not have, played by PoCL."""
 
-from harness.faults import EAGER_AUTO, QUERIES, SCAN, FaultScenario
+from harness.faults import EAGER_AUTO, OCLGRIND, QUERIES, SCAN, FaultScenario
 from harness.plans import explain
 from harness.residency import SEGMENT_PAGES, checked_scan
 from harness.session import NULL, SqlError
-
-OCLGRIND = "/usr/lib/oclgrind/liboclgrind-rt-icd.so"
 
 
 class DeviceKinds(FaultScenario):
@@ -78,3 +76,13 @@ class DeviceKinds(FaultScenario):
     def test_one_processor_on_two_platforms_counts_once(self) -> None:
         self.start_faulty(environment=self.drivers(OCLGRIND))
         self.wait_for_devices("problem", [[NULL], ["it is the same processor as cpu0"]])
+
+    def test_one_gpu_on_two_platforms_counts_once_and_two_alike_count_twice(self) -> None:
+        self.start_faulty(
+            with_text={"pci_buses": "122"},
+            environment={**self.drivers(OCLGRIND), "POCL_DEVICES": "pthread pthread"},
+        )
+        self.assertEqual(
+            self.stock.execute("SELECT id, problem FROM offload.devices"),
+            [["gpu0", NULL], ["gpu1", NULL], ["gpu2", "it is the same GPU as gpu1"]],
+        )

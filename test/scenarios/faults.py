@@ -53,7 +53,9 @@ class Faults(FaultScenario):
         self.assertEqual(self.stat("fallbacks_out_of_memory"), 2 * len(QUERIES))
 
     def test_kernels_fail_to_build(self) -> None:
-        self.start_faulty("no_builds")
+        self.start_faulty()
+        self.wait_for_calibration()
+        self.arm("no_builds")
         auto, forced = self.session(EAGER_AUTO), self.session(self.forced)
         for query, _, cache in QUERIES.values():
             for session in (forced, auto):

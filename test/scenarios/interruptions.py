@@ -77,6 +77,7 @@ class Interruptions(FaultScenario):
         self.start_faulty(shares_programs=False)
         self.wait_for_calibration()
         forced, auto = self.session(self.forced), self.session(EAGER_AUTO)
+        self.arm("stuck_builds", "int4_modulo")
         self.interrupt(forced, SCAN, "slow_build", "pg_cancel_backend", CANCELED)
         forced.execute("SET statement_timeout = 50")
         self.assert_fails(forced, SCAN, CANCELED)
@@ -96,8 +97,8 @@ class Interruptions(FaultScenario):
         self.assertGreater(self.stat("rows"), before)
 
     def test_no_process_outlives_the_cluster(self) -> None:
-        self.start_faulty("slow_build", shares_programs=False)
-        self.wait_until(lambda: self.has_happened("slow_build"), "a helper is busy")
+        self.start_faulty(with_text={"stuck_builds": "CALIBRATE"}, shares_programs=False)
+        self.wait_until(self.stuck_compilers, "a helper is busy")
 
         for number in (signal.SIGQUIT, signal.SIGKILL):
             self.end_cluster(number)

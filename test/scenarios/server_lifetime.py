@@ -58,10 +58,7 @@ class ServerLifetime(Scenario):
         session = self.connect_forced(cluster)
         session.execute("SELECT id FROM numbers WHERE id = 1")
         [server] = compute_servers(cluster)
-        helpers = children_of(server)
-        if not helpers:
-            self.skipTest("only PoCL compiles in helpers")
-        for helper in helpers:
+        for helper in children_of(server):
             os.kill(helper, signal.SIGSTOP)
             self.addCleanup(self.resume, helper)
         self.assertEqual(session.execute(QUERY), answer)

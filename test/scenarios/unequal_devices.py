@@ -1,36 +1,21 @@
 """Which device `auto` takes, where the GPU is far faster than the CPU but lies behind a link."""
 
-import ctypes
 import re
-import struct
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-from harness.cluster import RUNTIME_FOLDER
 from harness.faults import FaultScenario
 from harness.plans import explain
 from harness.scenario import create_numbers
 from harness.session import Session
+from harness.stored_speeds import restart_with_speeds
 
 QUERY = "SELECT count(*) FROM numbers WHERE id > 7"
 # The fields of DeviceSpeeds, in nanoseconds: about those of an H100 and of 16 cores.
-SPEEDS = struct.Struct("7d?7x")
 GPU = (20_000, 1 / 2800, 1 / 25, 1 / 15_000, 1 / 400, 1 / 800, 1 / 60, True)
 CPU = (20_000, 1 / 80, 0, 1 / 700, 1 / 3, 1 / 10, 1 / 1.5, True)
 LINK = 2
 CROWD = 8
-
-
-def digest(contents: bytes) -> bytes:
-    """As the store of programs computes it."""
-
-    class Hash(ctypes.Structure):
-        _fields_ = (("low", ctypes.c_uint64), ("high", ctypes.c_uint64))
-
-    function = ctypes.CDLL("libxxhash.so.0").XXH3_128bits
-    function.restype = Hash
-    result = function(contents, ctypes.c_size_t(len(contents)))
-    return f"{result.high:016x}{result.low:016x}".encode()
 
 
 def device_of(session: Session) -> str:
@@ -41,13 +26,7 @@ def device_of(session: Session) -> str:
 class UnequalDevices(FaultScenario):
     def replace_speeds(self) -> None:
         self.wait_for_calibration()
-        self.cluster.stop()
-        for file in (self.cluster.data / RUNTIME_FOLDER / "programs").iterdir():
-            _, _, measured = file.read_bytes().partition(b"\n")
-            if len(measured) == SPEEDS.size:
-                speeds = SPEEDS.pack(*(GPU if SPEEDS.unpack(measured)[LINK] > 0 else CPU))
-                file.write_bytes(file.name.encode() + digest(speeds) + b"\n" + speeds)
-        self.cluster.start()
+        restart_with_speeds(self.cluster, lambda measured: GPU if measured[LINK] > 0 else CPU)
         shown = self.cluster.execute("SELECT id, memory_gb_s::int FROM offload.devices")
         self.assertEqual(shown, [["gpu0", "2800"], ["cpu0", "80"]])
 

@@ -1,9 +1,12 @@
 #include <gtest/gtest.h>
 
+#include <cmath>
 #include <fstream>
 #include <future>
 
 #include "library/library.h"
+#include "server/calibration.h"
+#include "server/hardware_id.h"
 #include "server/host_limits.h"
 #include "server/program_store.h"
 #include "server/turnstile.h"
@@ -105,6 +108,36 @@ TEST(Turnstile, ASmallLaunchWaitsForOneThatRunsAlone) {
   EXPECT_EQ(passage.wait_for(std::chrono::milliseconds(20)), std::future_status::timeout);
   alone.reset();
   passage.get();
+}
+
+TEST(HardwareId, TheAddressDecidesAndThenTheUuid) {
+  EXPECT_FALSE(is_same_hardware({}, {}));
+  EXPECT_TRUE(is_same_hardware({PciAddress{0, 3}, "a"}, {PciAddress{0, 3}, "b"}));
+  EXPECT_TRUE(is_same_hardware({PciAddress{1, 3}}, {PciAddress{std::nullopt, 3}}));
+  EXPECT_FALSE(is_same_hardware({PciAddress{0, 3}, "a"}, {PciAddress{0, 4}, "a"}));
+  EXPECT_FALSE(is_same_hardware({PciAddress{1, 0}}, {PciAddress{2, 0}}));
+  EXPECT_TRUE(is_same_hardware({PciAddress{0, 3}, "a"}, {std::nullopt, "a"}));
+  EXPECT_FALSE(is_same_hardware({PciAddress{0, 3}, "a"}, {std::nullopt, "b"}));
+}
+
+TEST(Calibration, NoSpeedMayBeOffByAFactorOf100000) {
+  const std::pair<DeviceInfo, DeviceSpeeds> devices[] = {
+      {{.is_gpu = true, .compute_units = 132},
+       {20'000, 1. / 2800, 1. / 25, 1. / 15'000, 1. / 400, 1. / 800, 1. / 60}},
+      {{.compute_units = 16}, {20'000, 1. / 80, 0, 1. / 700, 1. / 3, 1. / 10, 1 / 1.5}},
+      {{.compute_units = 1}, {}}};
+  for (const auto& [info, speeds] : devices) {
+    EXPECT_TRUE(are_plausible(speeds, info));
+    for (const auto field :
+         {&DeviceSpeeds::launch, &DeviceSpeeds::memory_byte, &DeviceSpeeds::operation,
+          &DeviceSpeeds::maths_call, &DeviceSpeeds::text_byte, &DeviceSpeeds::lookup}) {
+      for (const double factor : {1e5, 1e-5, 0.0, double{NAN}}) {
+        DeviceSpeeds absurd = speeds;
+        absurd.*field *= factor;
+        EXPECT_FALSE(are_plausible(absurd, info)) << absurd.*field;
+      }
+    }
+  }
 }
 
 TEST(Library, AProgramGetsOnlyWhatItNames) {
