@@ -1,6 +1,7 @@
 # The kernel library, embedded in the compute server and the extension. A file may use what stands before it.
 set(files
     pipeline.cl
+    budget.cl
     columns.cl
     shape_cpu.cl
     shape_gpu.cl

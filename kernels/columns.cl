@@ -128,8 +128,8 @@ INLINE test_cell unpack_test(const uchar packed) {
 #define FILL_MEMO(memo, test, column)                                             \
   for (uint entry = get_local_id(0); column.width != 0 && entry < column.entries; \
        entry += get_local_size(0))                                                \
-  memo[entry] = test(arguments, text_entry(column, entry))
+  memo[entry] = test(arguments, &budget, text_entry(column, entry))
 
 #define TEST_AT(memo, test, column, row)                  \
   (column.width != 0 ? memo[dictionary_code(column, row)] \
-                     : test(arguments, text_entry(column, row)))
+                     : test(arguments, &budget, text_entry(column, row)))

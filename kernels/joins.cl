@@ -6,6 +6,7 @@
 
 typedef struct {
   long lowest;
+  ulong seed;  // is secret, so that nobody can choose keys that collide
   uint slots;
   uint is_dense;
   uint words;
@@ -27,7 +28,7 @@ typedef struct {
   (join_table) { rows##n, heap##n, (global const uint*)(index##n + 1), *index##n }
 
 INLINE uint home_slot(const join_header header, const long key) {
-  return mix_key(mix_key(0, key), 0) & (header.slots - 1);
+  return mix_key(mix_key(header.seed, key), 0) & (header.slots - 1);
 }
 
 INLINE uint first_entry(const join_table table, const long key, const bool null) {
@@ -117,12 +118,6 @@ OUT_OF_LINE void unpack_fields(global const ulong* first, const uint words, cons
   ONE_BY_ONE for (size_t i = 0; i < rows->count; ++i) values[i] =
       first[(ulong)entries[selected_position(rows, i)] * words];
 }
-
-// A launch cannot be cancelled, so once this many links have been followed in one task, the rest of
-// its matches are left to PostgreSQL.
-#define TASK_STEPS (1 << 22)
-
-INLINE bool is_out_of_steps(int* steps) { return --*steps < 0; }
 
 // Words for keys, equal where the keys are.
 INLINE long mix_join_keys(const long a, const long b) { return mix_key(mix_key(0, a), b); }

@@ -30,15 +30,16 @@ OUT_OF_LINE bool json_has_name(const text names, const text wanted) {
   return false;
 }
 
-INLINE bool json_has_any(const text names, const text wanted) {
-  for (uint at = 0; at < wanted.size;) {
+// These two go through the names once for each that is wanted.
+INLINE bool json_has_any(const text names, const text wanted, int* budget) {
+  for (uint at = 0; at < wanted.size && spend(budget, names.size);) {
     if (json_has_name(names, json_next_name(wanted, &at))) return true;
   }
   return false;
 }
 
-INLINE bool json_has_all(const text names, const text wanted) {
-  for (uint at = 0; at < wanted.size;) {
+INLINE bool json_has_all(const text names, const text wanted, int* budget) {
+  for (uint at = 0; at < wanted.size && spend(budget, names.size);) {
     if (!json_has_name(names, json_next_name(wanted, &at))) return false;
   }
   return true;

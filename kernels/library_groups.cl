@@ -66,12 +66,18 @@ kernel void merge_groups(global output_header* output, global ulong* groups, con
   }
 }
 
-// The table has more slots than the list has groups.
-kernel void insert_groups(global ulong* groups, const uint slots, const uint4 ends,
-                          global const ulong* list, const uint count) {
+// At most two thirds of the slots fill, so only keys that were chosen to collide need more.
+#define MAX_INSERTION_PROBES 256
+
+kernel void insert_groups(global output_header* output, global ulong* groups, const uint slots,
+                          const uint4 ends, global const ulong* list, const uint count) {
   const group_shape shape = {ends.x, ends.y, ends.z};
   const group_table table = open_replica(groups, slots, 1, 0, shape.words, true);
-  FOR_OWN_SHARE(index, count) merge_group(table, shape, list + index * shape.words, 1, slots);
+  FOR_OWN_SHARE(index, count) {
+    if (merge_group(table, shape, list + index * shape.words, 1, MAX_INSERTION_PROBES)) continue;
+    raise_flag(&output->overflow);
+    return;
+  }
 }
 
 // GroupMeasure in src/support/top_order.h.

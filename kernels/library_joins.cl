@@ -17,13 +17,14 @@ kernel void survey_keys(global const ulong* rows, const uint count, const uint w
   ranges[WORK_GROUP] = range;
 }
 
-// The index starts as zeros after its header. Flags a key that has several rows.
-kernel void index_rows(global output_header* output, global const ulong* rows, const uint count,
-                       global join_header* index) {
+// Adds `count` rows after the first `done`. The index starts as zeros after its header. Flags a key
+// that has several rows.
+kernel void index_rows(global output_header* output, global const ulong* rows, const uint done,
+                       const uint count, global join_header* index) {
   const join_header header = *index;
   global uint* heads = (global uint*)(index + 1);
   FOR_OWN_SHARE(before, count) {
-    const uint entry = before + 1;
+    const uint entry = done + before + 1;
     const ulong key = rows[(ulong)entry * header.words];
     uint slot = header.is_dense ? key - header.lowest : home_slot(header, key);
     for (uint first; (first = atomic_cmpxchg(heads + slot, 0, entry)) != 0;

@@ -144,9 +144,13 @@ INLINE uchar verdict_of(const outcome result) {
 typedef struct {
   uint matches;
   uint next_task;
-  uint overflow;  // the sink is full, so the launch will be repeated
-  uint flagged;   // what a kernel of the library has found
-  ulong rows;     // in the sink's list
+  uint overflow;    // the sink is full, so the launch will be repeated
+  uint flagged;     // what a kernel of the library has found
+  int item_budget;  // budget.cl describes these three
+  uint work_limit;
+  uint work;
+  uint padding;  // aligns the entries
+  ulong rows;    // in the sink's list
   ulong heap_bytes;
   ulong joined[2 * MAX_JOINS];  // the rows that went into each join, and that came out
 } output_header;

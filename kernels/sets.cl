@@ -55,7 +55,7 @@ INLINE bool in_uuid_set(const uuid value, const table set) {
 }
 
 // An entry is the offset and size of a text that follows the entries.
-OUT_OF_LINE bool search_text_set(TEXT_PARAMETERS(value), const table set) {
+OUT_OF_LINE bool search_text_set(TEXT_PARAMETERS(value), const table set, int* budget) {
   const text value = TEXT_FROM_PARAMETERS(value);
   if (value.case_map == 0) {
     ulong hash = 0;
@@ -68,8 +68,9 @@ OUT_OF_LINE bool search_text_set(TEXT_PARAMETERS(value), const table set) {
   const bytes characters = (bytes)(entries + 2 * end);
   for (ulong begin = 0; begin < end;) {
     const ulong middle = (begin + end) / 2;
-    const long order =
-        text_compare(value, (text){characters + entries[2 * middle], entries[2 * middle + 1]});
+    const text entry = {characters + entries[2 * middle], entries[2 * middle + 1]};
+    if (!spend(budget, min(value.size, entry.size))) return false;
+    const long order = text_compare(value, entry);
     if (order == 0) return true;
     if (order < 0) {
       end = middle;
@@ -80,8 +81,8 @@ OUT_OF_LINE bool search_text_set(TEXT_PARAMETERS(value), const table set) {
   return false;
 }
 
-INLINE bool in_text_set(const text value, const table set) {
-  return search_text_set(TEXT_ARGUMENTS(value), set);
+INLINE bool in_text_set(const text value, const table set, int* budget) {
+  return search_text_set(TEXT_ARGUMENTS(value), set, budget);
 }
 
 // The key is the low word of the number at the highest scale, so that 1.0 and 1.00 share it.

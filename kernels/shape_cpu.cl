@@ -146,7 +146,7 @@ OUT_OF_LINE bool recall_memo(const long* restrict memo, const text_column column
     const uint row = selected_row(&rows, i),                                                       \
                entry = column.width == 0 ? row : dictionary_code(column, row);                     \
     if (column.width != 0 && (values[i] = memo[entry]) != NOT_COMPUTED) continue;                  \
-    values[i] = compute(arguments, text_entry(column, entry));                                     \
+    values[i] = compute(arguments, &budget, text_entry(column, entry));                            \
     if (column.width != 0) memo[entry] = values[i];                                                \
   }
 

@@ -15,15 +15,11 @@ INLINE uint next_chance(const text a, uint at, const text pattern, const uint in
 }
 
 // After a mismatch only the latest % needs to take one more character.
-OUT_OF_LINE bool match_any_pattern(const text a, const text pattern, const bool utf8,
-                                   bool* unsure) {
+INLINE bool match_symbols(const text a, const text pattern, const bool utf8, int* steps) {
   uint at = 0, in_pattern = 0;
   uint retry_at = 0, after_percent = TEXT_ABSENT;
-  for (int budget = search_budget(a) + pattern.size; at < a.size; --budget) {
-    if (budget < 0) {
-      *unsure = true;
-      return false;
-    }
+  while (at < a.size) {
+    if (--*steps < 0) return false;
     if (in_pattern < pattern.size) {
       const uint symbol = next_character(pattern, &in_pattern, utf8);
       if (symbol == '%') {
@@ -44,12 +40,21 @@ OUT_OF_LINE bool match_any_pattern(const text a, const text pattern, const bool 
   return in_pattern >= pattern.size;
 }
 
+OUT_OF_LINE bool match_any_pattern(const text a, const text pattern, const bool utf8, bool* unsure,
+                                   int* budget) {
+  int steps = borrow_steps(a.size + pattern.size, budget);
+  const bool matches = match_symbols(a, pattern, utf8, &steps);
+  return_steps(steps, unsure, budget);
+  return matches;
+}
+
 // A pattern that ends in an escape is an error, but only if PostgreSQL's matcher gets that far.
-INLINE bool text_like(const text a, const text pattern, const bool utf8, bool* unsure) {
+INLINE bool text_like(const text a, const text pattern, const bool utf8, bool* unsure,
+                      int* budget) {
   uint escapes = 0;
   while (escapes < pattern.size && pattern.start[pattern.size - 1 - escapes] == '\\') ++escapes;
   *unsure |= escapes % 2 != 0;
-  return match_any_pattern(a, pattern, utf8, unsure);
+  return match_any_pattern(a, pattern, utf8, unsure, budget);
 }
 
 INLINE text pattern_part(const table prepared, const uint part) {
@@ -91,11 +96,11 @@ INLINE bool may_hold_pieces(const text a, const table prepared, const uint piece
 // start the text, the last must end it, and the others are found in order between them. The
 // caller has checked the first.
 OUT_OF_LINE bool match_pieces(TEXT_PARAMETERS(a), const table prepared, const bool utf8,
-                              bool* unsure) {
+                              bool* unsure, int* budget) {
   const text a = TEXT_FROM_PARAMETERS(a);
   const uint pieces = *(global const uint*)prepared.start;
   if (pieces == 0 || a.case_map != 0) {
-    return match_any_pattern(a, pattern_part(prepared, 0), utf8, unsure);
+    return match_any_pattern(a, pattern_part(prepared, 0), utf8, unsure, budget);
   }
   const text head = pattern_part(prepared, 1);
   if (pieces == 1) return head.size == a.size;
@@ -105,20 +110,19 @@ OUT_OF_LINE bool match_pieces(TEXT_PARAMETERS(a), const table prepared, const bo
 
   const text rest = text_slice(a, 0, a.size - tail.size);
 
-  int budget = search_budget(a);
-  for (uint piece = 2, at = head.size; piece < pieces; ++piece) {
-    const text_match match = find_bytes(rest, pattern_part(prepared, piece), at, &budget);
-    if (match.begin == TEXT_ABSENT) {
-      *unsure |= budget < 0;
-      return false;
-    }
-    at = match.end;
+  int steps = borrow_steps(a.size, budget);
+  uint at = head.size;
+  for (uint piece = 2; piece < pieces && at != TEXT_ABSENT; ++piece) {
+    const text_match match = find_bytes(rest, pattern_part(prepared, piece), at, &steps);
+    at = match.begin == TEXT_ABSENT ? TEXT_ABSENT : match.end;
   }
-  return true;
+  return_steps(steps, unsure, budget);
+  return at != TEXT_ABSENT;
 }
 
 // Most texts are ruled out here, without a call.
-INLINE bool text_like_prepared(const text a, const table prepared, const bool utf8, bool* unsure) {
+INLINE bool text_like_prepared(const text a, const table prepared, const bool utf8, bool* unsure,
+                               int* budget) {
   const uint pieces = *(global const uint*)prepared.start;
   if (pieces != 0 && a.case_map == 0) {
     const text head = pattern_part(prepared, 1);
@@ -126,5 +130,5 @@ INLINE bool text_like_prepared(const text a, const table prepared, const bool ut
     if (pieces > 2 && a.size <= MAX_SCREENED_BYTES && !may_hold_pieces(a, prepared, pieces))
       return false;
   }
-  return match_pieces(TEXT_ARGUMENTS(a), prepared, utf8, unsure);
+  return match_pieces(TEXT_ARGUMENTS(a), prepared, utf8, unsure, budget);
 }

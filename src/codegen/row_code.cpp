@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "codegen/shared_calls.h"
+#include "codegen/work.h"
 
 namespace offload {
 namespace {
@@ -100,6 +101,19 @@ Operand RowCode::print_argument(NodeId id) {
           define_flag("unsure", id, slot + ".unsure != 0")};
 }
 
+// Takes the bytes that a call loops over from a copy of the budget, which stays in a register if
+// its own address goes to no function. Returns the test for an empty copy, or "false" for no loop.
+std::string RowCode::print_charge(NodeId id, const std::string& skip) {
+  std::vector<std::string> sizes;
+  for (const NodeId text : looped_inputs(graph_, id))
+    sizes.push_back(operands_.at(text).value + ".size");
+  if (sizes.empty()) return "false";
+  const std::string bytes = joined(sizes, " + ");
+  out_.line("int left{} = *budget;", id);
+  out_.line("spend(&left{}, {});", id, skip == "false" ? bytes : pick(bracket(skip), "0", bytes));
+  return format_text("left{} < 0", id);
+}
+
 Operand RowCode::print_call(NodeId id) {
   const Operation& node = graph_[id];
   const std::string null = define_flag("null", id, any_input(id, &Operand::null));
@@ -117,12 +131,17 @@ Operand RowCode::print_call(NodeId id) {
     out_.line("bool {} = false;", doubt);
     values.push_back("&" + doubt);
   }
+  const std::string is_spent = print_charge(id, any({null, inherited}));
+  if (has(node.traits, kRepeats)) values.push_back(format_text("&left{}", id));
   std::string code = format_text("{}({})", callee(graph_, id), joined(values, ", "));
-  if (const std::string skip = any({null, inherited}); guarded && skip != "false") {
+  if (const std::string skip = any({null, inherited, is_spent}); guarded && skip != "false") {
     code = pick(bracket(skip), zero(node.type), code);
   }
-  return {define_value(id, code), null,
-          define_flag("unsure", id, any({inherited, all({doubt, opposite(null)})}))};
+  const std::string value = define_value(id, code);
+  if (is_spent != "false") out_.line("*budget = left{};", id);
+  return {
+      value, null,
+      define_flag("unsure", id, any({inherited, all({any({doubt, is_spent}), opposite(null)})}))};
 }
 
 // One side settles an AND by being false, and an OR by being true.

@@ -34,6 +34,7 @@ class RowCode {
   Operand print(NodeId id);
   Operand print_argument(NodeId id);
   Operand print_call(NodeId id);
+  std::string print_charge(NodeId id, const std::string& skip);
   Operand print_junction(NodeId id);
   Operand print_choice(NodeId id);
 

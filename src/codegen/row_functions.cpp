@@ -4,12 +4,13 @@
 
 #include "codegen/row_code.h"
 #include "codegen/shared_calls.h"
+#include "codegen/work.h"
 
 namespace offload {
 namespace {
 
 std::string bind_inputs(const KernelPlan& plan, RowCode& code, const std::vector<NodeId>& inputs) {
-  std::string parameters = "ARGUMENTS";
+  std::string parameters = "ARGUMENTS, int* budget";
   for (const NodeId input : inputs) {
     parameters +=
         format_text(", const {}_cell c{}",
@@ -20,8 +21,10 @@ std::string bind_inputs(const KernelPlan& plan, RowCode& code, const std::vector
 }
 
 void write_memo_function(const KernelPlan& plan, const Memo& memo, SourceWriter& out) {
-  out.open("ROW_FUNCTION long compute{}(ARGUMENTS, const text_cell c{})", memo.node, memo.column);
+  out.open("ROW_FUNCTION long compute{}(ARGUMENTS, int* budget, const text_cell c{})", memo.node,
+           memo.column);
   RowCode code(plan.graph, plan.settled, out);
+  out.line("spend(budget, {});", row_work(plan.graph, {memo.node}, {}));
   code.bind(memo.column, format_text("c{}", memo.column));
   const Operand& result = code.evaluate(memo.node);
   out.line("return pack_{}({}, {}, {});",
@@ -71,8 +74,8 @@ void write_probe(const KernelPlan& plan, size_t index, uint32_t number, SourceWr
   if (is_found_ahead) write_key(plan, index, join, out);
   RowCode code(plan.graph, plan.settled, out);
   out.open(
-      "ROW_FUNCTION uchar stage{}({}, const join_table table{}, const bool is_first, uint* entry, "
-      "int* steps{})",
+      "ROW_FUNCTION uchar stage{}({}, const join_table table{}, const bool is_first, uint* "
+      "entry{})",
       index + 1, bind_inputs(plan, code, passed), number,
       is_found_ahead ? ", const uchar key" : "");
   std::string first = "*entry";
@@ -83,7 +86,7 @@ void write_probe(const KernelPlan& plan, size_t index, uint32_t number, SourceWr
         format_text("first_entry(table{}, {}, {} | {})", number, key.value, key.null, key.unsure);
     is_unsure = key.unsure;
   }
-  out.line("if (!is_first && is_out_of_steps(steps)) return RECHECK;");
+  out.line("if (!is_first && *budget < 0) return RECHECK;");
   out.line("uint found = is_first ? {} : next_entry(table{}, *entry);", first, number);
   if (!stage.conditions.empty()) {
     out.open("for (; found != 0; found = next_entry(table{}, found))", number);
@@ -95,7 +98,7 @@ void write_probe(const KernelPlan& plan, size_t index, uint32_t number, SourceWr
     }
     write_conditions(code, stage.conditions, out);
     out.line("if (so_far.keep) break;");
-    out.line("if (so_far.recheck || is_out_of_steps(steps)) return RECHECK;");
+    out.line("if (so_far.recheck || !spend(budget, {})) return RECHECK;", stage.row_work);
     out.close();
   }
   out.line("*entry = found;");
@@ -207,7 +210,6 @@ void open_task(const KernelPlan& plan, std::string_view index, SourceWriter& out
     if (!is_shared) out.line("clear_memo(memo{}, column{});", memo.node, memo.column);
   }
   if (plan.pipeline.joins.empty()) return;
-  out.line("int steps = TASK_STEPS{};", is_shared ? " / get_local_size(0)" : "");
   out.line("uint joined[{}] = {{0}};", 2 * plan.pipeline.joins.size());
 }
 

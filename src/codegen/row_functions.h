@@ -29,19 +29,21 @@ struct KernelPlan {
 
 // Writes these, where the cells are those of a stage's or a part's inputs:
 //
-//   uchar stageN(arguments, cells...)
-//   uchar stageN(arguments, cells..., table, is_first_round, &entry, &steps)   for a join
-//   uchar sinkN(arguments, cells..., words, stride)   RECHECK if a word is unsure, or else DROP
+//   uchar stageN(arguments, &budget, cells...)
+//   uchar stageN(arguments, &budget, cells..., table, is_first_round, &entry)   for a join
+//   uchar sinkN(arguments, &budget, cells..., words, stride)   RECHECK if a word is unsure, or else
+//   DROP
 //
 // A CPU finds a join's first entries ahead of its stage, which takes the key's verdict last:
 //
-//   uchar keyN(arguments, cells..., &key)   KEEP if there is a key, DROP if null, or else RECHECK
+//   uchar keyN(arguments, &budget, cells..., &key)   KEEP if there is a key, DROP if null, or else
+//   RECHECK
 void write_row_functions(const KernelPlan& plan, SourceWriter& out);
 
 // Such as ", JOIN_PARAMETERS(0), JOIN_PARAMETERS(1)".
 std::string for_each_join(const KernelPlan& plan, std::string_view macro);
 
-// What a kernel of either shape starts with, and what each of its tasks does.
+// What a kernel of either shape starts with, and what each of its tasks does once it has `budget`.
 void open_tables(const KernelPlan& plan, SourceWriter& out);
 void open_task(const KernelPlan& plan, std::string_view index, SourceWriter& out);
 

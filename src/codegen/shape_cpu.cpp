@@ -44,10 +44,18 @@ std::string unpack(const KernelPlan& plan, const std::vector<NodeId>& inputs,
   return cells;
 }
 
+// A pass over a block takes about as long as this many of its rows do, however few it has.
+constexpr int kOverheadRows = 4;
+
+void write_block_charge(int row_work, SourceWriter& out) {
+  out.line("spend(&budget, (rows.count + {}) * {});", kOverheadRows, row_work);
+}
+
 void write_stage(const KernelPlan& plan, size_t index, const std::string& more_arguments,
                  SourceWriter& out) {
   const Stage& stage = plan.steps.stages[index];
   if (stage.is_ranges) {
+    write_block_charge(stage.row_work, out);
     out.line("for (uint i = 0; i < BLOCK_ROWS; ++i) rows.verdicts[i] = KEEP;");
     for (const NodeId condition : stage.conditions) {
       const std::vector<NodeId>& inputs = plan.graph[condition].inputs;
@@ -58,11 +66,12 @@ void write_stage(const KernelPlan& plan, size_t index, const std::string& more_a
   }
   std::set<NodeId> unpacked;
   out.open("if (rows.count > 0)");
+  write_block_charge(stage.row_work, out);
   const std::string cells = unpack(plan, plan.passed_inputs(stage), unpacked, out);
   if (stage.join) {
     out.open("if (is_first)");
     out.line("long keys[BLOCK_ROWS];");
-    out.line("FOR_EACH_SELECTED(i, rows) rows.verdicts[i] = key{}(arguments{}, keys + i);",
+    out.line("FOR_EACH_SELECTED(i, rows) rows.verdicts[i] = key{}(arguments, &budget{}, keys + i);",
              index + 1, cells);
     out.line("find_first_entries(table{0}, keys, &rows, entries{0});", *stage.join);
     out.close();
@@ -70,7 +79,7 @@ void write_stage(const KernelPlan& plan, size_t index, const std::string& more_a
   out.open("{}FOR_EACH_SELECTED(i, rows)", stage.is_float_chain  ? "WIDELY "
                                            : stage.is_arithmetic ? "IN_LANES "
                                                                  : "");
-  out.line("rows.verdicts[i] = stage{}(arguments{}{});", index + 1, cells, more_arguments);
+  out.line("rows.verdicts[i] = stage{}(arguments, &budget{}{});", index + 1, cells, more_arguments);
   out.close();
   out.line("narrow_selection(&rows);");
   out.close();
@@ -81,6 +90,7 @@ void write_sink(const KernelPlan& plan, SourceWriter& out) {
   std::set<NodeId> unpacked;
   std::vector<std::string> cells;
   out.open("if (rows.count > 0)");
+  write_block_charge(plan.steps.sink_row_work, out);
   for (const SinkPart& part : plan.steps.sink_parts)
     cells.push_back(unpack(plan, part.inputs, unpacked, out));
   out.line("ulong words[{} * SINK_ROWS];", std::max<size_t>(1, pipeline.sink_words().size()));
@@ -89,7 +99,7 @@ void write_sink(const KernelPlan& plan, SourceWriter& out) {
   for (size_t part = 0; part < cells.size(); ++part) {
     out.open("{}FOR_EACH_IN_BATCH(i, from, rows)",
              plan.steps.sink_parts[part].is_arithmetic ? "IN_LANES " : "");
-    out.line("rows.verdicts[i] {} sink{}(arguments{}, words + (i - from), SINK_ROWS);",
+    out.line("rows.verdicts[i] {} sink{}(arguments, &budget{}, words + (i - from), SINK_ROWS);",
              part == 0 ? "=" : "|=", part + 1, cells[part]);
     out.close();
   }
@@ -122,7 +132,7 @@ void write_stages_from(const KernelPlan& plan, size_t index, SourceWriter& out) 
   out.line("joined[{}] += rows.count;", 2 * join);
   out.open("for (bool is_first = true; rows.count > 0; is_first = false)");
   write_stage(plan, index,
-              format_text(", table{0}, is_first, &entries{0}[selected_position(&rows, i)], &steps, "
+              format_text(", table{0}, is_first, &entries{0}[selected_position(&rows, i)], "
                           "rows.verdicts[i]",
                           join),
               out);
@@ -138,9 +148,12 @@ void write_stages_from(const KernelPlan& plan, size_t index, SourceWriter& out) 
 
 void write_task(const KernelPlan& plan, std::string_view index, SourceWriter& out) {
   if (plan.pipeline.has_sink()) out.line("if (has_overflowed(output)) return;");
+  out.open("if (start_task(output, {}))", index);
+  out.line("const int whole_budget = output->item_budget;");
+  out.line("int budget = whole_budget;");
   open_task(plan, index, out);
   out.line("selection rows;");
-  out.open("for (uint first = work.begin; first < work.end; first += BLOCK_ROWS)");
+  out.open("for (uint first = work.begin; first < work.end && budget >= 0; first += BLOCK_ROWS)");
   out.line("select_block(&rows, first, work.end);");
   write_stages_from(plan, 0, out);
   out.line("emit_block_matches(&rows, work, output);");
@@ -148,6 +161,9 @@ void write_task(const KernelPlan& plan, std::string_view index, SourceWriter& ou
   if (const size_t joins = plan.pipeline.joins.size(); joins > 0)
     out.line("FOR_EACH_WORD(at, 0, {}) atom_add(output->joined + at, (ulong)joined[at]);",
              2 * joins);
+  out.line("end_task(output, {}, whole_budget - budget, budget < 0 && work.end - work.begin > 1);",
+           index);
+  out.close();
 }
 
 }  // namespace

@@ -40,11 +40,16 @@ std::string cells_of(const KernelPlan& plan, const std::vector<NodeId>& inputs) 
   return cells;
 }
 
+void write_row_charge(const KernelPlan& plan, int row_work, SourceWriter& out) {
+  if (plan.steps.is_metered) out.line("if (verdict == KEEP) spend(&budget, {});", row_work);
+}
+
 void write_row_sink(const KernelPlan& plan, SourceWriter& out) {
+  write_row_charge(plan, plan.steps.sink_row_work, out);
   out.open("if (verdict == KEEP)");
   out.line("verdict = DROP;");
   for (size_t part = 0; part < plan.steps.sink_parts.size(); ++part)
-    out.line("verdict |= sink{}(arguments{}, words, 1);", part + 1,
+    out.line("verdict |= sink{}(arguments, &budget{}, words, 1);", part + 1,
              cells_of(plan, plan.steps.sink_parts[part].inputs));
   const std::optional<GroupSink>& groups = plan.pipeline.sink;
   out.line("if (verdict == DROP) {};", !groups ? "append_row(list, shape, words, work, row, output)"
@@ -63,14 +68,16 @@ void write_row_stages(const KernelPlan& plan, size_t index, SourceWriter& out) {
   const Stage& stage = plan.steps.stages[index];
   const std::string cells = cells_of(plan, plan.passed_inputs(stage));
   if (!stage.join) {
-    out.line("if (verdict == KEEP) verdict = stage{}(arguments{});", index + 1, cells);
+    write_row_charge(plan, stage.row_work, out);
+    out.line("if (verdict == KEEP) verdict = stage{}(arguments, &budget{});", index + 1, cells);
     return write_row_stages(plan, index + 1, out);
   }
   const uint32_t join = *stage.join;
   out.line("uint entry{} = 0;", join);
   out.line("joined[{}] += verdict == KEEP;", 2 * join);
   out.open("for (bool is_first = true; verdict == KEEP; is_first = false)");
-  out.line("verdict = stage{0}(arguments{1}, table{2}, is_first, &entry{2}, &steps);", index + 1,
+  write_row_charge(plan, stage.row_work, out);
+  out.line("verdict = stage{0}(arguments, &budget{1}, table{2}, is_first, &entry{2});", index + 1,
            cells, join);
   out.line("if (verdict != KEEP) break;");
   out.line("++joined[{}];", 2 * join + 1);
@@ -87,6 +94,13 @@ void write_gpu_kernel(const KernelPlan& plan, SourceWriter& out) {
   const size_t counts = 2 * pipeline.joins.size();
   out.open("kernel void pipeline(PIPELINE_PARAMETERS{})", for_each_join(plan, "JOIN_PARAMETERS"));
   open_tables(plan, out);
+  const bool is_metered = plan.steps.is_metered;
+  if (is_metered) {
+    out.line("local shared_budget task_budget;");
+    out.line("start_shared_task(&task_budget, output);");
+    out.line("{}", kBarrier);
+  }
+  out.line("int budget = {};", is_metered ? "task_budget.budget" : "0");
   open_task(plan, "WORK_GROUP", out);
   out.line("local match_bits matches;");
   out.line("clear_matches(&matches);");
@@ -109,18 +123,21 @@ void write_gpu_kernel(const KernelPlan& plan, SourceWriter& out) {
   }
   out.line("{}", kBarrier);
 
-  out.line("const uint end = {}work.end;",
+  out.line("const uint end = {}{}work.end;", is_metered ? "task_budget.budget < 0 ? 0 : " : "",
            pipeline.has_sink() ? "has_overflowed(output) ? 0 : " : "");
   out.line("shortlist rows = all_rows(work, end);");
   if (listed > 0)
-    out.line("MAKE_SHORTLIST(rows, listed, positions, stage1(arguments{}))",
+    out.line("MAKE_SHORTLIST(rows, listed, positions, stage1(arguments, &budget{}))",
              cells_of(plan, plan.steps.stages.front().inputs));
   out.open("for (uint index = get_local_id(0); index < rows.count; index += get_local_size(0))");
   out.line("const uint row = listed_row(rows, work, index);");
   out.line("uchar verdict = KEEP;");
   write_row_stages(plan, 0, out);
   out.line("mark_match(&matches, row - work.begin, verdict);");
+  // A work-item's first row always gets a verdict, since its task may have no others.
+  if (is_metered) out.line("if (budget < 0) break;");
   out.close();
+  if (is_metered) out.line("add_spending(&task_budget, budget);");
   if (pipeline.sink && pipeline.sink->has_one_group())
     out.line("group_row(nearby, overall, shape, totals, output);");
   if (counts > 0)
@@ -130,6 +147,7 @@ void write_gpu_kernel(const KernelPlan& plan, SourceWriter& out) {
   if (pipeline.sink) out.line("flush_local_table(nearby, overall, shape, words, output);");
   if (counts > 0) out.line("emit_joined(&matches, output);");
   out.line("emit_task_matches(&matches, work, output);");
+  if (is_metered) out.line("end_shared_task(&task_budget, work, output);");
   out.close();
 }
 

@@ -34,6 +34,10 @@ void write_shared_function(const Graph& graph, const Operation& call, SourceWrit
     for (auto* list : {&parameters, &inner_parameters}) list->emplace_back("bool* unsure");
     for (auto* list : {&arguments, &inner_arguments}) list->emplace_back("unsure");
   }
+  if (has(call.traits, kRepeats)) {
+    for (auto* list : {&parameters, &inner_parameters}) list->emplace_back("int* budget");
+    for (auto* list : {&arguments, &inner_arguments}) list->emplace_back("budget");
+  }
   out.open("OUT_OF_LINE {} only_{}({})", call.type.name, call.function,
            joined(inner_parameters, ", "));
   out.line("return {}({});", call.function, joined(inner_arguments, ", "));

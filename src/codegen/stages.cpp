@@ -4,6 +4,8 @@
 #include <limits>
 #include <optional>
 
+#include "codegen/work.h"
+
 namespace offload {
 namespace {
 
@@ -163,7 +165,13 @@ StagePlan plan_stages(const Pipeline& pipeline, KernelShape shape) {
     stage.is_arithmetic = !stage.join && is_plain_arithmetic(stage.conditions);
     stage.inputs = inputs_of(roots_of(pipeline, stage));
     stage.is_float_chain = !stage.join && is_float_chain(graph, stage.conditions);
+    stage.row_work =
+        row_work(graph, roots_of(pipeline, stage), memos) + (stage.join ? kLookupWork : 0);
   }
+  plan.sink_row_work = row_work(graph, sink_words, memos) + kLookupWork;
+  // A CPU charges for a whole block at once, which costs nothing. A GPU is so fast at plain
+  // arithmetic that the largest job of it is short.
+  plan.is_metered = shape == KernelShape::Cpu || !pipeline.joins.empty() || has_costly_calls(graph);
   for (const bool is_arithmetic : {true, false}) {
     SinkPart part{is_arithmetic};
     std::vector<NodeId> words;

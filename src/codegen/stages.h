@@ -25,6 +25,7 @@ struct Stage {
   bool is_ranges = false;
   // If set, the stage probes that join's table, and its conditions are what makes a match.
   std::optional<uint32_t> join;
+  int row_work = 0;  // for a join, of each match that it tries
 };
 
 // Some of the sink's words. Those that are plain arithmetic are apart, so that they vectorise.
@@ -39,6 +40,9 @@ struct StagePlan {
   std::vector<Stage> stages;
   std::vector<SinkPart> sink_parts;
   std::vector<NodeId> columns;
+  int sink_row_work = 0;
+  // A kernel that is not metered has no code for kernels/budget.cl, since rows bound its work.
+  bool is_metered = false;
 };
 
 StagePlan plan_stages(const Pipeline& pipeline, KernelShape shape);

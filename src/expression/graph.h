@@ -48,8 +48,12 @@ inline constexpr Traits kDoubts = 1U << 0;
 inline constexpr Traits kRaises = 1U << 1 | kDoubts;
 // It loops or calls a maths routine: worth running only for rows that are still in play.
 inline constexpr Traits kCostly = 1U << 2;
-// It takes a text but has no loop, so it is worth inlining however often it is called.
+// It takes a text but has no loop, so it is worth inlining however often it is called, and runs
+// even when its task's budget is spent.
 inline constexpr Traits kBrief = 1U << 3;
+// It may go through its texts many times, and takes `int *budget` after all else to charge for
+// that. Its result is unsure if it leaves the budget negative.
+inline constexpr Traits kRepeats = 1U << 4;
 
 constexpr bool has(Traits traits, Traits wanted) { return (traits & wanted) == wanted; }
 

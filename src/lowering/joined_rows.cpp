@@ -28,8 +28,9 @@ ReturnedColumn lower_returned_column(Lowering& lowering, Expr* column) {
     returned.word = rows.plain.size();
   } else {
     returned.word = rows.text_addresses.size();
-    rows.text_addresses.push_back(cell(graph.call("text_address", kInteger, {value}, kDoubts)));
-    rows.text_extents.push_back(cell(graph.call("text_extent", kInteger, {value})));
+    rows.text_addresses.push_back(
+        cell(graph.call("text_address", kInteger, {value}, kDoubts | kBrief)));
+    rows.text_extents.push_back(cell(graph.call("text_extent", kInteger, {value}, kBrief)));
   }
   check_scan_size(lowering.scan());
   return returned;

@@ -153,8 +153,9 @@ void JoinedTable::lower_rows(Lowering& inner, const std::function<Expr*(Expr*)>&
                                       : in_form(graph, inner.lower(expression), field.form);
     if (field.form == kText) {
       rows.text_addresses.push_back(
-          graph.encode(graph.call("text_address", kInteger, {value}, kDoubts)));
-      rows.text_extents.push_back(graph.encode(graph.call("text_extent", kInteger, {value})));
+          graph.encode(graph.call("text_address", kInteger, {value}, kDoubts | kBrief)));
+      rows.text_extents.push_back(
+          graph.encode(graph.call("text_extent", kInteger, {value}, kBrief)));
     } else {
       for (const NodeId part : to_field_words(graph, value))
         rows.plain.push_back(graph.encode(part));

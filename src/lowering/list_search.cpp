@@ -133,7 +133,8 @@ std::optional<NodeId> search_list(Lowering& lowering, const ScalarArrayOpExpr& l
   if (write == nullptr) return std::nullopt;
   const NodeId set =
       lowering.argument(array, kTable, set_encoder(encoders[0], write), test->traits);
-  const NodeId found = graph.call(test->kind->search, kBoolean, {test->value, set}, kCostly);
+  const Traits traits = graph.type(test->value) == kText ? kCostly | kRepeats : kCostly;
+  const NodeId found = graph.call(test->kind->search, kBoolean, {test->value, set}, traits);
   return with_null_rules(lowering, test->is_negated ? graph.negate(found) : found, array,
                          list.useOr);
 }

@@ -6,8 +6,8 @@
 
 namespace offload {
 
-// Answers a backend until it hangs up. Each has a thread: it blocks in the driver, and saves a
-// hand-over on every request.
-void serve(asio::local::stream_protocol::socket socket, const DeviceSet& devices);
+// Starts a thread that answers the backend until it hangs up, or tells the backend that it has too
+// many connections. The thread blocks in the driver, and saves a hand-over on every request.
+void start_serving(asio::local::stream_protocol::socket socket, const DeviceSet& devices);
 
 }  // namespace offload

@@ -10,9 +10,6 @@
 namespace offload {
 namespace {
 
-// A job keeps its lane while it waits for its turns, so there are many more than can run.
-constexpr int kMaxLanes = 32;
-
 // The default budgets, as shares of the device's memory. The host's is shared with PostgreSQL.
 constexpr uint64_t kGpuMemoryDivisor = 2;
 constexpr uint64_t kCpuMemoryDivisor = 8;
@@ -92,18 +89,15 @@ void Device::set_budgets(const Budgets& budgets) {
   residency_.set_budget(bytes >= 0 ? bytes : default_budget(info_));
 }
 
-Device::LaneLease Device::lease_lane() {
-  std::unique_lock lock(mutex_);
-  if (free_lanes_.empty() && lanes_ < kMaxLanes) {
-    free_lanes_.push_back(std::make_unique<Lane>(context_, handle_));
-    ++lanes_;
-  }
-  lane_freed_.wait(lock, [&] { return !free_lanes_.empty(); });
-  LaneLease lease(free_lanes_.back().release(), [this](Lane* lane) {
+Device::LaneLease Device::lease_lane(uint64_t served_ns, const std::function<void()>& check) {
+  std::shared_ptr<Turnstile> turn = lane_queue_.enter(served_ns, check);
+  const std::lock_guard lock(mutex_);
+  if (free_lanes_.empty()) free_lanes_.push_back(std::make_unique<Lane>(context_, handle_));
+  LaneLease lease(free_lanes_.back().release(), [this, turn = std::move(turn)](Lane* lane) mutable {
     lane->reset();
     const std::lock_guard relock(mutex_);
     free_lanes_.emplace_back(lane);
-    lane_freed_.notify_one();
+    turn.reset();
   });
   free_lanes_.pop_back();
   return lease;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <condition_variable>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -39,9 +38,10 @@ class Device {
   // Measures its speeds, unless they are known. Returns false if it is worth trying again.
   bool calibrate();
 
-  // Waits for a free lane, and holds it for as long as the result lives.
+  // Waits for a free lane as Turnstile::enter does, and holds it for as long as the result lives.
   using LaneLease = std::unique_ptr<Lane, std::function<void(Lane*)>>;
-  LaneLease lease_lane();
+  LaneLease lease_lane(uint64_t served_ns = 0, const std::function<void()>& check = {});
+  bool is_short_of_lanes() { return lane_queue_.waiting() > 0; }
 
  private:
   bool recall_speeds();
@@ -59,9 +59,10 @@ class Device {
   JoinTableRegistry join_tables_;
 
   std::mutex mutex_;
-  std::condition_variable lane_freed_;
   std::vector<std::unique_ptr<Lane>> free_lanes_;
-  int lanes_ = 0;
+  // A job keeps its lane while it waits for its turns, so there are many more than can run.
+  static constexpr int kMaxLanes = 32;
+  Turnstile lane_queue_{kMaxLanes};
   DeviceSpeeds speeds_;
 };
 

@@ -138,10 +138,12 @@ class GroupSink final : public Sink {
     slots_ = std::bit_ceil(count + count / 2 + 1);
     replicas_ = 1;
     make_tables(lane);
-    run(lane, "insert_groups", count, tables_->buffer, slots_, ends(), list_.buffer(), count);
-    lane.start_output({});
+    run(lane, "insert_groups", count, lane.start_output({}), tables_->buffer, slots_, ends(),
+        list_.buffer(), count);
     merge(lane, list_.buffer());
-    list_.resize(distinct_ = lane.read_output().rows);
+    const OutputHeader header = lane.read_output();
+    if (header.overflow != 0) throw TooLarge{};
+    list_.resize(distinct_ = header.rows);
     tables_.reset();
   }
 

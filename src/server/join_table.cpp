@@ -4,6 +4,9 @@
 #include <bit>
 #include <random>
 
+#include "server/job_lane.h"
+#include "support/stopwatch.h"
+
 namespace offload {
 namespace {
 
@@ -11,6 +14,13 @@ namespace {
 constexpr uint64_t kDenseSlotsPerRow = 16;
 constexpr uint64_t kDenseSlotsAlways = 1 << 21;
 constexpr uint64_t kExpectedTextBytes = 16;
+// A compute unit indexes this many rows in a short launch, even if each misses the cache.
+constexpr uint64_t kIndexedRowsPerUnit = 1 << 18;
+
+uint64_t random_word() {
+  static thread_local std::mt19937_64 random(std::random_device{}());
+  return random();
+}
 
 }  // namespace
 
@@ -57,11 +67,12 @@ IntegerRange JoinTable::survey_keys(Lane& lane, const Library& library) {
           std::ranges::max(ranges, {}, &IntegerRange::high).high};
 }
 
-JoinTableState JoinTable::index(Lane& lane, const Library& library) {
+JoinTableState JoinTable::index(JobLane& job, const Library& library, size_t compute_units) {
   if (is_indexed()) return indexed_;
-  start(lane);
+  Turnstile::Turn turn = job.take_turn();
+  start(job.lane());
   const cl_uint count = list_.rows() - 1;
-  const IntegerRange keys = count == 0 ? IntegerRange{0, 0} : survey_keys(lane, library);
+  const IntegerRange keys = count == 0 ? IntegerRange{0, 0} : survey_keys(job.lane(), library);
   const uint64_t spread = static_cast<uint64_t>(keys.high) - keys.low;
   const uint64_t hashed_slots = std::bit_ceil(uint64_t{count} * 2 + 1);
   const bool is_dense =
@@ -69,17 +80,27 @@ JoinTableState JoinTable::index(Lane& lane, const Library& library) {
                                                pool_.largest() / 8));
   const uint64_t slots = is_dense ? spread + 1 : hashed_slots;
   if (slots > UINT32_MAX) throw TooLarge{};
-  header_ = {keys.low, static_cast<uint32_t>(slots), is_dense ? 1U : 0U, shape_.words, 0};
+  header_ = {keys.low,           random_word(), static_cast<uint32_t>(slots),
+             is_dense ? 1U : 0U, shape_.words,  0};
 
   const size_t bytes = sizeof header_ + (slots + count + 1) * sizeof(uint32_t);
   const Scratch index = pool_.take(align_chunk(bytes));
-  lane.clear(index, bytes);
-  lane.write(index->buffer, 0, bytes_of(header_));
-  lane.run(library.program, "index_rows", library.grid_for(count), lane.start_output({}),
-           list_.buffer(), count, index->buffer);
-  header_.fans_out = lane.read_output().flagged;
-  if (fans_out()) lane.write(index->buffer, 0, bytes_of(header_));
-  lane.finish();
+  job.lane().clear(index, bytes);
+  job.lane().write(index->buffer, 0, bytes_of(header_));
+  for (cl_uint done = 0; done < count;) {
+    if (!turn) turn = job.take_turn();
+    const Stopwatch elapsed;
+    const cl_uint rows = std::min<uint64_t>(count - done, kIndexedRowsPerUnit * compute_units);
+    Lane& lane = job.lane();
+    lane.run(library.program, "index_rows", library.grid_for(rows), lane.start_output({}),
+             list_.buffer(), done, rows, index->buffer);
+    header_.fans_out |= lane.read_output().flagged;
+    done += rows;
+    job.add_served(elapsed.nanoseconds());
+    turn.reset();
+  }
+  if (fans_out()) job.lane().write(index->buffer, 0, bytes_of(header_));
+  job.lane().finish();
   index_ = index;
   return indexed_ = {.is_dense = is_dense, .rows = count, .bytes = list_.bytes() + bytes};
 }
@@ -87,8 +108,7 @@ JoinTableState JoinTable::index(Lane& lane, const Library& library) {
 // At random, so that an id from before a restart names nobody else's table.
 std::pair<JoinTableId, std::shared_ptr<JoinTable>> JoinTableRegistry::add(
     std::shared_ptr<JoinTable> table) {
-  static thread_local std::mt19937_64 random(std::random_device{}());
-  const JoinTableId id = random() | 1;
+  const JoinTableId id = random_word() | 1;
   const std::lock_guard lock(mutex_);
   std::erase_if(tables_, [](const auto& entry) { return entry.second.expired(); });
   for (const auto& [other_id, entry] : tables_) {

@@ -11,6 +11,8 @@
 
 namespace offload {
 
+class JobLane;
+
 // The inner side of a join; see kernels/joins.cl. It is the sink of the scans that fill it, one at
 // a time. Once it is indexed it no longer changes.
 class JoinTable final : public Sink {
@@ -27,7 +29,7 @@ class JoinTable final : public Sink {
   void accept(Lane& lane, const OutputHeader& header) override;
   void finish_job(Lane& lane, JobState& job) override;
 
-  JoinTableState index(Lane& lane, const Library& library);
+  JoinTableState index(JobLane& job, const Library& library, size_t compute_units);
 
   [[nodiscard]] RowShape shape() const { return shape_; }
   [[nodiscard]] uint64_t name() const { return name_; }
@@ -37,7 +39,7 @@ class JoinTable final : public Sink {
     return {list_.buffer(), list_.heap(), index_->buffer};
   }
 
-  // Held while a scan fills it.
+  // Held while a scan fills it, and taken before any lane.
   std::mutex mutex;
 
  private:

@@ -1,4 +1,4 @@
-// The host's side of what kernels/pipeline.cl and joins.cl declare.
+// The host's side of what kernels/pipeline.cl, budget.cl and joins.cl declare.
 #pragma once
 
 #include <array>
@@ -19,6 +19,16 @@ constexpr uint32_t task_rows(KernelShape shape) {
   return shape == KernelShape::Gpu ? kGpuTaskRows : kCpuTaskRows;
 }
 
+inline constexpr uint32_t kWorkUnit = 4096;
+
+// A GPU's work-item is much slower than a core, but can still afford a few passes over the longest
+// text.
+constexpr int32_t item_budget(KernelShape shape) {
+  return shape == KernelShape::Gpu ? 1 << 20 : 1 << 26;
+}
+
+enum class TaskState : uint8_t { Deferred, Exhausted };
+
 constexpr uint64_t chunk_address(unsigned memory, uint64_t offset) {
   return uint64_t{memory} << kAddressOffsetBits | offset;
 }
@@ -35,6 +45,10 @@ struct OutputHeader {
   uint32_t next_task;
   uint32_t overflow;
   uint32_t flagged;
+  int32_t item_budget;
+  uint32_t work_limit;
+  uint32_t work;
+  uint32_t padding;
   uint64_t rows;
   uint64_t heap_bytes;
   std::array<uint64_t, 2 * kMaxJoins> joined;
@@ -42,6 +56,7 @@ struct OutputHeader {
 
 struct JoinHeader {
   int64_t lowest;
+  uint64_t seed;
   uint32_t slots;
   uint32_t is_dense;
   uint32_t words;

@@ -16,13 +16,17 @@ void enqueue_launch(Lane& lane, cl::Kernel& kernel, KernelShape shape, size_t gr
   std::ranges::copy(std::as_bytes(launch.arguments), control.begin() + arguments_at);
   const cl::Buffer control_buffer = lane.upload(control);
 
-  size_t entries = 0;
+  // Each task may also report that it is unfinished.
+  size_t entries = launch.tasks.size();
   for (const Task& task : launch.tasks) entries += (task.end - task.begin + 31) / 32;
 
   const SinkTarget& target = launch.target;
+  OutputHeader header = target.header;
+  header.item_budget = item_budget(shape);
+  header.work_limit = launch.work_limit;
   cl_uint parameter = 0;
   const auto pass = [&](const auto&... values) { (kernel.setArg(parameter++, values), ...); };
-  pass(control_buffer, addresses_at, arguments_at, lane.start_output(target.header, entries),
+  pass(control_buffer, addresses_at, arguments_at, lane.start_output(header, entries),
        static_cast<cl_uint>(launch.tasks.size()), target.words, target.slots, target.replicas,
        target.heap, target.heap_size, lane.streamed());
   for (const cl::Buffer& memory : std::span(launch.memories).subspan(1)) pass(memory);

@@ -27,6 +27,7 @@ struct Launch {
   std::array<cl::Buffer, kMemories> memories;
   std::vector<cl::Buffer> joins;  // three for each
   SinkTarget target;
+  uint32_t work_limit = UINT32_MAX;  // in kWorkUnit
 };
 
 void enqueue_launch(Lane& lane, cl::Kernel& kernel, KernelShape shape, size_t group_size,

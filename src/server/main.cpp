@@ -120,19 +120,10 @@ class Server {
         // Out of descriptors: the connection stays in the backlog, and would fail again at once.
         std::this_thread::sleep_for(kAcceptRetryDelay);
       } else {
-        start_serving(std::move(socket));
+        start_serving(std::move(socket), devices_);
       }
       accept();
     });
-  }
-
-  // Out of threads, it hangs up on this connection and keeps the others.
-  void start_serving(Socket socket) {
-    try {
-      std::thread(serve, std::move(socket), std::cref(devices_)).detach();
-    } catch (const std::system_error& error) {
-      journal::keep_error(std::string("could not start a thread: ") + error.what());
-    }
   }
 
   void beat() {

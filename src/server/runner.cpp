@@ -16,6 +16,17 @@ namespace {
 constexpr uint64_t kLaunchNs = 100'000'000;
 constexpr uint64_t kBusyLaunchNs = 20'000'000;
 constexpr size_t kMaxLaunchGrowth = 8;
+// Pacing by time follows earlier launches, which other arguments or rows can prove wrong by any
+// factor. So a launch also has a limit of work, which is this much for each compute unit.
+constexpr uint32_t kCpuUnitWork = (1 << 27) / kWorkUnit;
+constexpr uint32_t kGpuUnitWork = (1 << 29) / kWorkUnit;
+constexpr uint32_t kTasksPerUnit = 16;
+
+TaskQueue make_queue(const DeviceInfo& device, const BuiltProgram& program) {
+  const uint32_t work = device.is_gpu ? kGpuUnitWork : kCpuUnitWork;
+  return {work * device.compute_units, work / kTasksPerUnit,
+          static_cast<uint32_t>(program.group_size)};
+}
 
 // Widens each entry to all the rows from its first to its last, and returns the tasks without them.
 std::vector<Task> without_rechecks(const std::vector<Task>& tasks,
@@ -24,7 +35,6 @@ std::vector<Task> without_rechecks(const std::vector<Task>& tasks,
     return std::pair(entry.batch, entry.first_row);
   };
   for (MatchEntry& entry : entries) {
-    require(entry.rows != 0, "The device returned an empty entry.");
     const int skipped = std::countr_zero(entry.rows);
     entry.first_row += skipped;
     entry.rows = entry.rechecks = UINT32_MAX >> (std::countl_zero(entry.rows) + skipped);
@@ -47,13 +57,12 @@ std::vector<Task> without_rechecks(const std::vector<Task>& tasks,
 
 }  // namespace
 
-Runner::Runner(Device& device, const OpenScan& request, const BuiltProgram& program,
-               std::function<bool()> is_abandoned)
+Runner::Runner(Device& device, const OpenScan& request, const BuiltProgram& program)
     : device_(device),
       program_(program),
       kernel_(program.program, "pipeline"),
-      is_abandoned_(std::move(is_abandoned)),
-      least_tasks_(size_t{4} * device.info().compute_units) {
+      least_tasks_(size_t{4} * device.info().compute_units),
+      queue_(make_queue(device.info(), program)) {
   const PipelineShape& pipeline = request.pipeline;
   require(request.joins.size() == pipeline.joins, "A join has no table.");
   for (const JoinTableId id : request.joins) {
@@ -90,13 +99,12 @@ size_t Runner::tasks_in_time(uint64_t task_ns) const {
 
 // A short launch is mostly overhead, and says little about a long one.
 void Runner::pace(size_t tasks, uint64_t nanoseconds) {
-  served_ns_ += nanoseconds;
   if (tasks < paced_tasks_ && nanoseconds < kBusyLaunchNs) return;
   *program_.task_ns = nanoseconds / tasks + 1;
   paced_tasks_ = std::min(tasks_in_time(nanoseconds / tasks + 1), kMaxLaunchGrowth * paced_tasks_);
 }
 
-void Runner::run(Lane& lane, std::vector<Task> tasks, Launch launch, JobState& job) {
+void Runner::run(JobLane& lane, std::vector<Task> tasks, Launch launch, JobState& job) {
   require(job.request.arguments.size() >= argument_words_, "The threshold has no arguments.");
   std::unique_lock<std::mutex> filling;
   if (built_) filling = std::unique_lock(built_->mutex);
@@ -104,67 +112,81 @@ void Runner::run(Lane& lane, std::vector<Task> tasks, Launch launch, JobState& j
     std::ranges::copy(table->buffers(), std::back_inserter(launch.joins));
   if (sink_) sink_->arrange(tasks);
 
-  for (std::span<const Task> rest = tasks; !rest.empty();) {
-    const size_t count = std::min(
-        {rest.size(), most_tasks_, paced_tasks_, sink_ ? sink_->useful_tasks() : SIZE_MAX});
-    const bool is_small = !fans_out_ && 2 * count <= device_.info().compute_units;
-    const Turnstile::Turn turn =
-        is_small ? device_.turnstile().enter_beside() : device_.turnstile().enter(served_ns_);
-    if (is_abandoned_())
-      throw DeviceError({sqlstate::kConnectionFailure, "the backend has hung up"});
+  launch.work_limit = queue_.launch_work();
+  queue_.clear();
+  queue_.put_back(tasks);
+
+  while (!queue_.empty()) {
+    const size_t repeated = std::exchange(repeated_tasks_, 0);
+    launch.tasks = tasks = queue_.take(
+        repeated != 0
+            ? repeated
+            : std::min({most_tasks_, paced_tasks_, sink_ ? sink_->useful_tasks() : SIZE_MAX}));
+    const bool is_small = !fans_out_ && 2 * tasks.size() <= device_.info().compute_units &&
+                          last_launch_ns_ < kBusyLaunchNs;
+    const Turnstile::Turn turn = lane.take_turn(is_small);
     const Stopwatch elapsed;
     journal::Running running(program_.id);
-    bool has_room = false;
+    size_t finished = 0;
     try {
-      has_room = run_launch(lane, {rest.begin(), rest.begin() + count}, launch, job);
+      finished = run_launch(lane.lane(), launch, job);
     } catch (const cl::Error& error) {
       if (!is_out_of_memory(error)) running.blame();
       throw;
     }
-    if (!has_room) {
-      if (count == 1) throw TooLarge{};
-      most_tasks_ = (count + 3) / 4;
-      continue;
-    }
-    rest = rest.subspan(count);
-    pace(count, elapsed.nanoseconds());
+    lane.add_served(last_launch_ns_ = elapsed.nanoseconds());
+    if (finished != 0) pace(finished, last_launch_ns_);
   }
-  if (sink_) sink_->finish_job(lane, job);
+  if (!sink_) return;
+  lane.throw_if_abandoned();
+  sink_->finish_job(lane.lane(), job);
 }
 
-bool Runner::run_launch(Lane& lane, std::vector<Task> tasks, Launch& launch, JobState& job) {
+size_t Runner::run_launch(Lane& lane, Launch& launch, JobState& job) {
+  const std::span<const Task> tasks = launch.tasks;
   std::vector<int64_t> arguments = job.request.arguments;
-  std::vector<MatchEntry> found;
-  while (!tasks.empty()) {
+  if (sink_) {
     uint64_t rows = 0;
     for (const Task& task : tasks) rows += task.end - task.begin;
-    if (sink_) {
-      sink_->set_arguments(arguments);
-      launch.target = sink_->prepare(lane, rows, tasks.size());
-    }
-    launch.tasks = tasks;
-    launch.arguments = arguments;
-    enqueue_launch(lane, kernel_, program_.shape, program_.group_size, launch);
-    if (sink_) sink_->follow(lane);
+    sink_->set_arguments(arguments);
+    launch.target = sink_->prepare(lane, rows, tasks.size());
+  }
+  launch.arguments = arguments;
+  enqueue_launch(lane, kernel_, program_.shape, program_.group_size, launch);
+  if (sink_) sink_->follow(lane);
 
-    std::vector<MatchEntry> entries;
-    const OutputHeader header = lane.read_output(&entries);
-    if (sink_ && header.overflow != 0) {
-      if (!sink_->make_room(lane, header)) return false;
-      continue;
+  std::vector<MatchEntry> entries;
+  const OutputHeader header = lane.read_output(&entries);
+  if (sink_ && header.overflow != 0) {
+    if (sink_->make_room(lane, header)) {
+      repeated_tasks_ = tasks.size();
+    } else {
+      if (tasks.size() == 1) throw TooLarge{};
+      most_tasks_ = (tasks.size() + 3) / 4;
     }
-    // A row that turned out unsure may have sent some of its matches to the sink already.
-    const bool is_tainted = fans_out_ && !entries.empty();
-    if (is_tainted) tasks = without_rechecks(tasks, entries);
-    found.insert(found.end(), entries.begin(), entries.end());
-    if (is_tainted) continue;
+    queue_.put_back(tasks);
+    return 0;
+  }
 
+  auto [finished, unfinished, has_exhausted] = queue_.review(tasks, entries, header.work);
+  queue_.put_back(unfinished);
+  // An exhausted task has sent some of its rows to the sink, so the launch counts for nothing.
+  if (has_exhausted) {
+    queue_.put_back(finished);
+    return 0;
+  }
+  // So may a row that turned out unsure have sent some of its matches.
+  const bool is_tainted = fans_out_ && !entries.empty();
+  if (is_tainted) {
+    const std::vector<Task> rest = without_rechecks(finished, entries);
+    queue_.put_back(rest);
+    repeated_tasks_ = rest.size();
+  } else {
     if (sink_) sink_->accept(lane, header);
     for (size_t at = 0; at < header.joined.size(); ++at) job.result.joined[at] += header.joined[at];
-    break;
   }
-  job.entries.insert(job.entries.end(), found.begin(), found.end());
-  return true;
+  job.entries.insert(job.entries.end(), entries.begin(), entries.end());
+  return finished.size();
 }
 
 }  // namespace offload

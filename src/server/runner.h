@@ -1,33 +1,31 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 
 #include "server/device.h"
+#include "server/job_lane.h"
 #include "server/sink.h"
+#include "server/task_queue.h"
 
 namespace offload {
 
-// Runs a scan's kernel on a job's tasks, in as many launches as its sink and its joins need.
+// Runs a scan's kernel on a job's tasks, in as many launches as keep each one short.
 class Runner {
  public:
-  // `is_abandoned` says whether the backend has hung up.
-  Runner(Device& device, const OpenScan& request, const BuiltProgram& program,
-         std::function<bool()> is_abandoned);
+  Runner(Device& device, const OpenScan& request, const BuiltProgram& program);
 
   // Throws TooLarge. `launch` has the job's addresses and memories.
-  void run(Lane& lane, std::vector<Task> tasks, Launch launch, JobState& job);
+  void run(JobLane& lane, std::vector<Task> tasks, Launch launch, JobState& job);
 
  private:
   [[nodiscard]] size_t tasks_in_time(uint64_t task_ns) const;
   void pace(size_t tasks, uint64_t nanoseconds);
-  // Returns false if the sink has no room for this many tasks.
-  bool run_launch(Lane& lane, std::vector<Task> tasks, Launch& launch, JobState& job);
+  // Puts back the tasks that must run again. Returns how many it finished.
+  size_t run_launch(Lane& lane, Launch& launch, JobState& job);
 
   Device& device_;
   BuiltProgram program_;
   cl::Kernel kernel_;
-  std::function<bool()> is_abandoned_;
   std::vector<std::shared_ptr<JoinTable>> joins_;
   bool fans_out_ = false;
   std::shared_ptr<JoinTable> built_;
@@ -36,7 +34,10 @@ class Runner {
   size_t most_tasks_ = SIZE_MAX;  // that the sink has room for
   size_t least_tasks_;            // that keep the device busy
   size_t paced_tasks_;
-  uint64_t served_ns_ = 0;
+  // If the last launch must be repeated, the next one takes just this many tasks.
+  size_t repeated_tasks_ = 0;
+  uint64_t last_launch_ns_ = 0;
+  TaskQueue queue_;
 };
 
 }  // namespace offload

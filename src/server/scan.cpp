@@ -131,8 +131,7 @@ JobResult Scan::run(RunJob job) {
   for (const Confirmation& confirmation : job.confirmations) confirm(confirmation);
 
   if (is_too_large_) return {.is_too_large = true};
-  if (program_.valid() && !runner_)
-    runner_.emplace(device_, request_, program_.get(), is_abandoned_);
+  if (program_.valid() && !runner_) runner_.emplace(device_, request_, program_.get());
 
   Work work{task_rows(program_.valid() ? program_.get().shape : KernelShape::Cpu),
             std::vector<uint64_t>(tables_.size())};
@@ -141,22 +140,22 @@ JobResult Scan::run(RunJob job) {
   for (const Batch& batch : job.batches) add_streamed(work, batch, begin);
   JobState state{job, work.layouts, {}, {.rows = work.rows}};
 
-  Device::LaneLease lane = device_.lease_lane();
-  lane->stream(begin == end ? std::span<std::byte>()
-                            : buffer_->bytes().subspan(begin, end - begin));
+  JobLane lane(
+      device_, is_abandoned_, served_ns_,
+      begin == end ? std::span<std::byte>() : buffer_->bytes().subspan(begin, end - begin));
   try {
     if (runner_)
-      runner_->run(*lane, std::move(work.tasks),
+      runner_->run(lane, std::move(work.tasks),
                    {.addresses = work.addresses, .memories = device_.residency().buffers()}, state);
   } catch (const TooLarge&) {
     is_too_large_ = true;
     tallies().add(Tally::OutOfMemory);
   }
   for (Batch& batch : job.batches) {
-    if (batch.role != BatchRole::Transient) keep(*lane, batch, begin);
+    if (batch.role != BatchRole::Transient) keep(lane.lane(), batch, begin);
   }
-  const Lane::Times times = lane->times();
-  lane.reset();
+  const Lane::Times times = lane.release();
+  served_ns_ = lane.served_ns();
   if (is_too_large_) return {.is_too_large = true};
 
   state.result.transfer_ns = times.transfer_ns;

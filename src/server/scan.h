@@ -47,6 +47,7 @@ class Scan {
   FutureProgram program_;
   BuildQueue::Claim claim_;
   std::optional<Runner> runner_;
+  uint64_t served_ns_ = 0;
   bool is_too_large_ = false;
   bool has_waited_ = false;
   std::unique_ptr<StreamBuffer> buffer_;

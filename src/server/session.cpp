@@ -136,10 +136,10 @@ Session::Answer Session::handle(const CreateJoinTable& request) {
 Session::Answer Session::handle(const IndexJoinTable& request) {
   const auto& [device, table] = join_tables_.at(request.id);
   const Library& library = device->programs().library();
-  const Device::LaneLease lane = device->lease_lane();
   const std::lock_guard lock(table->mutex);
+  JobLane job(*device, is_abandoned_);
   try {
-    return {table->index(*lane, library)};
+    return {table->index(job, library, device->info().compute_units)};
   } catch (const TooLarge&) {
     return {JoinTableState{.is_too_large = true}};
   }

@@ -3,25 +3,29 @@
 namespace offload {
 namespace {
 
-// One runs while the other's results are read.
-constexpr int kPlaces = 2;
 // A long scan lets later ones pass for no longer than this.
 constexpr uint64_t kLongestYieldNs = 500'000'000;
 constexpr auto kLongestLaunch = std::chrono::milliseconds(200);
+constexpr auto kCheckPeriod = std::chrono::milliseconds(100);
 constexpr auto kLately = std::chrono::seconds(2);
 
 }  // namespace
 
-template <int Places>
 void Turnstile::leave(Turnstile* self) {
   const std::lock_guard lock(self->mutex_);
-  self->inside_ -= Places;
-  if (Places == kPlaces) self->is_closed_ = false;
+  --self->inside_;
+  self->call_next();
+}
+
+void Turnstile::leave_alone(Turnstile* self) {
+  const std::lock_guard lock(self->mutex_);
+  self->inside_ -= self->places_;
+  self->is_closed_ = false;
   self->call_next();
 }
 
 void Turnstile::call_next() {
-  if (inside_ < kPlaces && !deadlines_.empty()) deadlines_.begin()->second->notify_one();
+  if (inside_ < places_ && !deadlines_.empty()) deadlines_.begin()->second->notify_one();
   changed_.notify_all();
 }
 
@@ -30,21 +34,30 @@ void Turnstile::leave_beside(Turnstile* self) {
   if (--self->beside_ == 0 && self->is_closed_) self->changed_.notify_all();
 }
 
-Turnstile::Turn Turnstile::enter(uint64_t served_ns) {
+Turnstile::Turn Turnstile::enter(uint64_t served_ns, const std::function<void()>& check) {
   const Clock::time_point arrival = Clock::now();
   std::unique_lock lock(mutex_);
   if (inside_ + beside_ > 0) last_meeting_ = arrival;
   std::condition_variable called;
   const auto own = deadlines_.emplace(
       arrival + std::chrono::nanoseconds(std::min(4 * served_ns, kLongestYieldNs)), &called);
-  called.wait(lock, [&] { return inside_ < kPlaces && own == deadlines_.begin(); });
+  const auto is_called = [&] { return inside_ < places_ && own == deadlines_.begin(); };
+  try {
+    while (!called.wait_for(lock, kCheckPeriod, is_called)) {
+      if (check) check();
+    }
+  } catch (...) {
+    deadlines_.erase(own);
+    call_next();
+    throw;
+  }
   deadlines_.erase(own);
   ++inside_;
   wait_ns_ +=
       (static_cast<double>(std::chrono::nanoseconds(Clock::now() - arrival).count()) - wait_ns_) /
       16;
   call_next();
-  return {this, leave<1>};
+  return {this, leave};
 }
 
 Turnstile::Turn Turnstile::enter_beside() {
@@ -58,10 +71,10 @@ Turnstile::Turn Turnstile::enter_beside() {
 Turnstile::Turn Turnstile::enter_alone() {
   std::unique_lock lock(mutex_);
   changed_.wait_for(lock, kLongestLaunch, [&] { return deadlines_.empty(); });
-  inside_ += kPlaces;
+  inside_ += places_;
   is_closed_ = true;
-  changed_.wait_for(lock, kLongestLaunch, [&] { return inside_ == kPlaces && beside_ == 0; });
-  return {this, leave<kPlaces>};
+  changed_.wait_for(lock, kLongestLaunch, [&] { return inside_ == places_ && beside_ == 0; });
+  return {this, leave_alone};
 }
 
 size_t Turnstile::waiting() {

@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <condition_variable>
+#include <functional>
 #include <map>
 #include <memory>
 
@@ -10,9 +11,13 @@ namespace offload {
 
 class Turnstile {
  public:
-  // Waits for a turn, which lasts as long as the result.
+  // By default one launch runs while the other's results are read.
+  explicit Turnstile(int places = 2) : places_(places) {}
+
+  // Waits for a turn, which lasts as long as the result. A long wait calls `check` now and then,
+  // which ends it by throwing.
   using Turn = std::unique_ptr<Turnstile, void (*)(Turnstile*)>;
-  Turn enter(uint64_t served_ns);
+  Turn enter(uint64_t served_ns, const std::function<void()>& check = {});
   // For a launch too small to fill the device. Handing turns on from thread to thread would take
   // longer than such launches, above all while parallel workers keep every core busy.
   Turn enter_beside();
@@ -27,11 +32,12 @@ class Turnstile {
  private:
   using Clock = std::chrono::steady_clock;
 
-  template <int Places>
   static void leave(Turnstile* self);
+  static void leave_alone(Turnstile* self);
   static void leave_beside(Turnstile* self);
   void call_next();
 
+  int places_;
   std::mutex mutex_;
   std::condition_variable changed_;
   // Each waits on a variable of its own, so that a turn wakes one thread and not the whole crowd.

@@ -5,6 +5,7 @@
 #include <CL/cl.h>
 #include <CL/cl_ext.h>
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
 #include <sys/socket.h>
@@ -94,6 +95,14 @@ cl_int describe_card(cl_device_id device, cl_device_info name, size_t size, void
   }
 }
 
+// Adds a byte to the file, if there is one.
+void count_in(const std::string& name) {
+  const int file = open(path_of(name).c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);
+  if (file < 0) return;
+  std::ignore = write(file, ".", 1);
+  close(file);
+}
+
 thread_local bool has_launched = false;
 thread_local bool misses_reply = false;
 std::atomic<cl_device_id> first_device;
@@ -122,6 +131,7 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
   REAL(clGetKernelInfo)(kernel, CL_KERNEL_FUNCTION_NAME, name.size(), name.data(), nullptr);
   if (std::string_view(name.data()) == "pipeline") {
     has_launched = true;
+    count_in("launches");
     hang_if("slow_kernel");
     if (happens("killed")) raise(SIGKILL);
     if (happens("stopped")) raise(SIGSTOP);

@@ -87,7 +87,7 @@ NodeId seek_keys(Lowering& lowering, const Call& call, KeyLister list,
     if (keys.size() > kMaxSoughtKeyBytes) return out.set_unsure();
     out.set_text(keys);
   });
-  return lowering.graph().call(call.function.kernel, kBoolean, {names, wanted}, kCostly);
+  return lowering.graph().call(call.function.kernel, kBoolean, {names, wanted}, kCostly | kRepeats);
 }
 
 NodeId has_key(Lowering& lowering, const Call& call) {

@@ -73,7 +73,7 @@ NodeId match_argument(Lowering& lowering, const Call& call, NodeId subject, bool
   const NodeId prepared =
       lowering.argument(expression, kTable, encode, may_raise ? kRaises : kDoubts);
   return lowering.graph().call("text_like_prepared", kBoolean, {subject, prepared, utf8},
-                               kDoubts | kCostly);
+                               kDoubts | kCostly | kRepeats);
 }
 
 NodeId match(Lowering& lowering, const Call& call, bool ignores_case) {
@@ -89,7 +89,7 @@ NodeId match(Lowering& lowering, const Call& call, bool ignores_case) {
           ? match_argument(lowering, call, subject, ignores_case)
           : graph.call("text_like", kBoolean,
                        {subject, operand(call.arguments[1]), utf8_flag(lowering)},
-                       kRaises | kCostly);
+                       kRaises | kCostly | kRepeats);
   return call.function.comparison == Comparison::NotEqual ? graph.negate(matches) : matches;
 }
 
