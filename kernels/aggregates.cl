@@ -4,17 +4,19 @@
 #define FLOAT_LIMBS 6
 #define FLOAT_LOWEST_BIT (-128)
 
-// The host adds a value that has bits outside the limbs, and -0, whose sum can be -0.
+// The host adds a value that has bits outside the limbs.
 INLINE long float_limb(const double a, const long index, bool* unsure) {
   const long exponent = as_ulong(a) >> 52 & 0x7FF;
   const ulong mantissa = (as_ulong(a) & 0xFFFFFFFFFFFFFUL) | (ulong)(exponent != 0) << 52;
   const long lowest = exponent - 1075 - FLOAT_LOWEST_BIT;
-  *unsure |= (as_long(a) != 0) & ((ulong)lowest > 32 * FLOAT_LIMBS - 53);
+  *unsure |= (as_ulong(a) << 1 != 0) & ((ulong)lowest > 32 * FLOAT_LIMBS - 53);
   const long shift = lowest - 32 * index;
   const ulong bits = shift >= 0 ? mantissa << (shift & 63) : mantissa >> (-shift & 63);
   const long limb = (shift > -64) & (shift < 32) ? bits & UINT_MAX : 0;
   return as_long(a) < 0 ? -limb : limb;
 }
+
+INLINE long is_minus_zero(const double a) { return as_long(a) == LONG_MIN; }
 
 // The limbs are carried first, or those of opposite signs could cancel after they were rounded.
 INLINE double float_sum_estimate(global const ulong* limbs) {

@@ -42,9 +42,12 @@ Moments add_moments(SinkBuilder& sink, NodeId value) {
 
 template <typename Fill>
 OutputReader float_state_reader(SinkBuilder& sink, NodeId x, FloatAggregate kind, Fill fill) {
-  return unless_empty(sink, x, [kind, fill](const GroupRow& row, int64_t count) {
+  std::optional<size_t> minus_zeros;
+  if (kind == FloatAggregate::Sum)
+    minus_zeros = sink.sum(sink.graph().call("is_minus_zero", kInteger, {x}));
+  return unless_empty(sink, x, [kind, fill, minus_zeros](const GroupRow& row, int64_t count) {
     FloatState state(kind);
-    state.add_finite_rows(count);
+    state.add_finite_rows(count, minus_zeros ? row.sum(*minus_zeros) : 0);
     fill(row, state);
     return state.serialised();
   });

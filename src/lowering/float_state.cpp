@@ -89,9 +89,9 @@ void FloatState::add(const FloatState& other) {
   products_.add(other.products_);
 }
 
-void FloatState::add_finite_rows(int64_t count) {
+void FloatState::add_finite_rows(int64_t count, int64_t minus_zeros) {
   count_ += count;
-  seen_[0] |= kSeenMoreThanMinusZero;
+  if (minus_zeros < count) seen_[0] |= kSeenMoreThanMinusZero;
 }
 
 template <typename Float>

@@ -25,8 +25,8 @@ class FloatState {
   void add_pair(double x, double y);
   void add(const FloatState& other);
 
-  // For rows that a device has summed, none of which has a NaN, an infinity or a -0.
-  void add_finite_rows(int64_t count);
+  // For rows that a device has summed, none of which has a NaN or an infinity.
+  void add_finite_rows(int64_t count, int64_t minus_zeros);
   Variable& variable(size_t index) { return variables_.at(index); }
   ExactNumber& products() { return products_; }
 

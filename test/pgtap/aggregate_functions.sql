@@ -56,7 +56,8 @@ SELECT is(var_pop(f * 0 + 0.1), 0::float8, 'a constant whose sum is inexact') FR
 RESET pg_offload.enabled;
 
 SELECT aggregated('SELECT shop, stddev(odd), corr(odd, f) FROM sales WHERE odd <> 0 GROUP BY odd, shop', 30000);
-SELECT aggregated('SELECT var_pop(s * 5e-324::float8), avg(s * 5e-324::float8) * 1e300 FROM sales WHERE s = 3');
+SELECT aggregated('SELECT f, sum(f * -0.0::float8), avg(f * -0.0::float8), sum(0 * i::real) FROM sales GROUP BY f');
+SELECT aggregated('SELECT var_pop(s * 5e-324::float8), avg(s * 5e-324::float8) * 1e300 FROM sales WHERE s = 3', 1);
 SELECT same_as_stock('SELECT variance(f * 1e200) FROM sales', node => 'OffloadAgg', error => '22003');
 SELECT same_as_stock('SELECT regr_count(nullif(f, f), 600 / s) FROM sales', node => 'OffloadAgg', error => '22012');
 SET pg_offload.float_aggregates = off;
