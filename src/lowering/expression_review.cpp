@@ -17,6 +17,10 @@ namespace {
 
 constexpr double kPrintedValueBytes = 32;  // of a value of fixed size
 constexpr double kExpansion = 4;
+// The digits of a numeric, and of one whose precision is declared.
+constexpr double kMostDigits = 131072 + 16383;
+constexpr double kMostDeclaredDigits = 2000;
+constexpr double kLeastElementBytes = 4;  // in an array, unless it is cheap to convert
 
 enum class Origin : uint8_t { BuiltIn, Enum, Other };
 
@@ -156,8 +160,13 @@ class Reviewer {
     const std::optional<Operands> rest = measure({parts.begin() + 1, parts.end()}, true);
     subject_bytes_ = outer;
     if (!rest) return std::nullopt;
-    const bool converts_each = IsA(node, ArrayCoerceExpr);
-    return converts_each ? std::max(rest->sum, kExpansion * *subject) : rest->sum;
+    if (!IsA(node, ArrayCoerceExpr)) return rest->sum;
+    // Each element takes at least what an empty one does.
+    Reviewer of_element(inputs_);
+    of_element.size_of(parts.back(), true);
+    const double size = rest->sum + *subject / kLeastElementBytes * of_element.review_.work;
+    review_.work = std::max(review_.work, size);
+    return size;
   }
 
   std::optional<Operands> measure(const std::vector<Node*>& nodes, bool has_subject) {
@@ -204,6 +213,11 @@ class Reviewer {
     double work = 0;
     switch (growth) {
       case Growth::Linear: break;
+      case Growth::Printing: {
+        const bool is_declared = pg::call(exprTypmod, pg::children(call).front()) >= 0;
+        size += is_declared ? kMostDeclaredDigits : kMostDigits;
+        break;
+      }
       case Growth::Searching: work = ignores_bytes(call) ? HUGE_VAL : operands.product; break;
       case Growth::Expanding:
         size += kExpansion * operands.product;

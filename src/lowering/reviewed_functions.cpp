@@ -47,7 +47,7 @@ constexpr Names kPureLinear[] = {
     {"numeric_", kComparisons},
     {"numeric_",
      "add sub abs uminus uplus sign inc ceil floor round trunc larger smaller cmp scale min_scale "
-     "trim_scale int2 int4 int8 float4 float8 in out"},
+     "trim_scale int2 int4 int8 in"},
     {"numeric pg_size_pretty"},
     {"bool", kComparisons},
     {"boolin boolout booltext bool_int4 int4_bool pg_num_nulls pg_num_nonnulls"},
@@ -99,6 +99,8 @@ constexpr Names kPureLinear[] = {
      "bool int2 int4 int8 float4 float8 numeric cmp hash exists concat delete delete_idx "
      "delete_path"},
 };
+
+constexpr Names kPurePrinting[] = {{"numeric_", "out float4 float8"}};
 
 constexpr Names kPureSearching[] = {
     {"text name bytea", "like nlike"},
@@ -186,6 +188,7 @@ ReviewedTable make_reviewed_table() {
     }
   };
   add(kPureLinear, {Growth::Linear, true});
+  add(kPurePrinting, {Growth::Printing, true});
   add(kPureSearching, {Growth::Searching, true});
   add(kPureExpanding, {Growth::Expanding, true});
   add(kPureRepeating, {Growth::Repeating, true});

@@ -14,6 +14,7 @@ namespace offload {
 // How a function's time and result grow with its arguments.
 enum class Growth : uint8_t {
   Linear,     // both are about the sum of the arguments' sizes
+  Printing,   // as Linear, but in the digits of a numeric, which a few bytes can stand for
   Searching,  // the time is their product, and the result their sum
   Expanding,  // both are a few times their product
   Repeating,  // as Expanding, with an integer argument as one more factor

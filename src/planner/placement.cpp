@@ -67,11 +67,11 @@ bool is_behind_barrier(const HostExpression& column, const ScanClauses& clauses)
 void check_host_columns(const LoweredScan& scan, const ScanClauses& clauses,
                         const std::vector<Expr*>& inputs) {
   for (const auto& column : scan.host_expressions) {
-    if (is_behind_barrier(*column, clauses) &&
-        pg::call(contain_leaked_vars, pg::as<Node>(column->expression))) {
+    // Not even if it is leakproof: a CASE in it could decide whether a long value is fetched.
+    if (is_behind_barrier(*column, clauses)) {
       throw Declined{
-          "the host would compute an expression that is not leakproof for rows that row security "
-          "or a security barrier hides"};
+          "the host would compute an expression for rows that row security or a security barrier "
+          "hides"};
     }
     if (column->is_guarded &&
         !std::ranges::is_sorted(clauses.ordered, {}, &ScanClause::security_level)) {

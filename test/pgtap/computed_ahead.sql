@@ -42,6 +42,12 @@ SELECT aggregated('SELECT sum(CASE WHEN id > 0 THEN length(initcap(body)) END) F
 SELECT left_to_host('SELECT sum(length(substring(body FROM ''[0-9]+''))) FILTER (WHERE id > 0) FROM notes WHERE id > -1',
                     'FILTER');
 
+-- An array of 8 kB can print as 85 MB.
+CREATE TABLE samples AS
+SELECT g AS id, CASE WHEN g > 2000 THEN ARRAY[g % 7]::numeric[] ELSE array_fill(1e131071, ARRAY[650]) END AS numbers
+FROM generate_series(1, 3000) g;
+SELECT aggregated('SELECT (numbers::text[])[1], count(*) FROM samples WHERE id > 2000 GROUP BY 1');
+
 -- A long value that the query does need is a recheck.
 INSERT INTO notes VALUES (9000, repeat('long', 9000));
 SELECT same_as_stock('SELECT sum(hashtext(md5(body))) FROM notes WHERE id > 0', node => 'OffloadAgg', max_rechecked => 1);

@@ -117,12 +117,9 @@ RESET ROLE;
 
 ALTER TABLE visits ENABLE ROW LEVEL SECURITY;
 CREATE POLICY evens ON visits USING (id % 2 = 0);
-SET ROLE :role;
-SELECT left_to_host(query, 'not leakproof') FROM unnest(ARRAY[
-    'SELECT sum(even_only(id)) FROM visits', 'SELECT sum(digits::int) FROM visits',
-    'SELECT count(*) FROM visits WHERE digits::int > 5']) query;
-RESET ROLE;
 ALTER FUNCTION even_only LEAKPROOF;
 SET ROLE :role;
-SELECT aggregated('SELECT sum(even_only(id)) FROM visits', max_rechecked => NULL);
+SELECT left_to_host(query, 'row security') FROM unnest(ARRAY[
+    'SELECT sum(even_only(id)) FROM visits', 'SELECT sum(digits::int) FROM visits',
+    'SELECT count(*) FROM visits WHERE digits::int > 5']) query;
 RESET ROLE;

@@ -64,6 +64,17 @@ RESET ROLE;
 SELECT is(coalesce(offload_counter('SELECT * FROM later_payroll WHERE salary > 99999', 'Pages Skipped'), 0), 0::bigint,
           'a condition from outside a barrier skips no page');
 
+-- A leakproof function would still show whether it was given a value that had to be fetched.
+ALTER TABLE payroll ALTER padding SET STORAGE external;
+UPDATE payroll SET padding = repeat('.', 5000) WHERE id = 1235;
+SET pg_offload.cache = off;
+SET ROLE pg_read_all_data;
+SELECT tells_nothing('SELECT count(md5(CASE WHEN id = 1235 AND salary >= %s THEN padding END)) FROM payroll');
+RESET ROLE;
+RESET pg_offload.cache;
+UPDATE payroll SET padding = '.' WHERE id = 1235;
+VACUUM FREEZE payroll, payroll;
+
 -- A segment that is skipped would not have its missing column read. The least salary is 1001.
 CREATE FUNCTION observed_without_column(salary int) RETURNS jsonb LANGUAGE plpgsql AS $$
 BEGIN
