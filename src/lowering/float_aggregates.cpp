@@ -1,5 +1,7 @@
 #include "lowering/float_aggregates.h"
 
+#include "postgres/versions.h"
+
 extern "C" {
 #include <access/htup_details.h>
 #include <access/transam.h>
@@ -16,18 +18,16 @@ extern "C" {
 namespace offload {
 namespace {
 
-// The function with the same name and arguments in that schema, unless this one has own privileges.
+// The function with the same name and arguments in that schema.
 Oid namesake_in(Oid schema, Oid function) {
   HeapTuple tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(function));
   if (tuple == nullptr) return InvalidOid;
   const auto* entry = reinterpret_cast<Form_pg_proc>(GETSTRUCT(tuple));
-  const bool is_restricted =
-      function < FirstGenbkiObjectId && !heap_attisnull(tuple, Anum_pg_proc_proacl, nullptr);
   const Oid namesake =
       GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid, NameGetDatum(&entry->proname),
                       PointerGetDatum(&entry->proargtypes), ObjectIdGetDatum(schema));
   ReleaseSysCache(tuple);
-  return is_restricted ? InvalidOid : namesake;
+  return namesake;
 }
 
 bool belongs_to_extension(Oid function) {
@@ -63,7 +63,12 @@ bool is_stock_float_aggregate(Oid function) {
 
 Oid exact_twin_of(Oid stock) {
   const Oid twin = pg::call(namesake_in, pg::call(get_namespace_oid, "offload", true), stock);
-  return pg::call(belongs_to_extension, twin) ? twin : InvalidOid;
+  // A plan is checked for the twin's privileges alone, and may be run by any role.
+  const bool may_stand_in = pg::call([&] {
+    return belongs_to_extension(twin) && pg::anyone_may_execute(twin) &&
+           pg::anyone_may_execute(stock);
+  });
+  return may_stand_in ? twin : InvalidOid;
 }
 
 }  // namespace offload

@@ -23,12 +23,12 @@ void check_float_sum(const Aggref* aggregate, FloatSums allowed) {
   if (!is_stock_float_aggregate(aggregate->aggfnoid)) return;
   if (exact_twin_of(aggregate->aggfnoid) == InvalidOid) {
     throw Declined{"this database has no exact aggregate of floats in place of PostgreSQL's",
-                   "Run ALTER EXTENSION pg_offload UPDATE."};
+                   "Run ALTER EXTENSION pg_offload UPDATE, and let PUBLIC execute both aggregates."};
   }
   if (allowed != FloatSums::OnTrial) {
     throw Declined{
         "the statement has an aggregate of floats that must stay PostgreSQL's, since it has ORDER "
-        "BY or is within a function"};
+        "BY, is within a function, or is for a foreign server"};
   }
 }
 

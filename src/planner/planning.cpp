@@ -2,6 +2,7 @@
 
 #include <xxhash.h>
 
+#include <algorithm>
 #include <unordered_set>
 
 #include "client/server.h"
@@ -38,9 +39,9 @@ struct Planning {
   struct Found {
     uint64_t nodes = 0;  // a hash of ours
     bool offloads_stock_float_sum = false;
-    bool has_stock_float_sum = false;
+    bool must_keep_stock_float_sum = false;
   } found;
-  bool looks_for_float_sums = false;
+  bool has_replaced_float_sums = false;
 };
 
 planner_hook_type next_planner_hook = nullptr;
@@ -92,11 +93,19 @@ PlannedStmt* plan_with_one_kind_of_sum(Planning& planning, Query* query, const Q
   PlannedStmt* planned = plan(query);
   planning.float_sums = FloatSums::OnlyExact;
   if (!planning.found.offloads_stock_float_sum) return planned;
-  Query* exact = copy_of(original);
-  use_exact_float_sums(exact);
-  planning.looks_for_float_sums = true;
-  planned = plan(exact);
-  return planning.found.has_stock_float_sum ? plan(copy_of(original)) : planned;
+  if (!planning.found.must_keep_stock_float_sum) {
+    Query* exact = copy_of(original);
+    use_exact_float_sums(exact);
+    planning.has_replaced_float_sums = true;
+    planned = plan(exact);
+  }
+  return planning.found.must_keep_stock_float_sum ? plan(copy_of(original)) : planned;
+}
+
+bool may_aggregate_remotely(const PlannerInfo* root) {
+  return std::ranges::any_of(
+      pg::elements<RelOptInfo>(root->upper_rels[UPPERREL_GROUP_AGG]),
+      [](const RelOptInfo* groups) { return groups->fdwroutine != nullptr; });
 }
 
 PlannedStmt* plan_query(Query* query, const char* text, int options, ParamListInfo parameters) {
@@ -159,11 +168,13 @@ void note_planned_aggregates(const List* outputs) {
     Planning::current->found.offloads_stock_float_sum = true;
 }
 
-// The planner may have brought in a function's query, which was not there to be changed.
+// The planner may have brought in a function's query, which was not there to be changed. And a
+// foreign server is not sent an exact aggregate, so it would have to return every row.
 void note_finished_query(const PlannerInfo* root) {
-  if (Planning::current != nullptr && Planning::current->looks_for_float_sums &&
+  Planning* planning = Planning::current;
+  if (planning != nullptr && (planning->has_replaced_float_sums || may_aggregate_remotely(root)) &&
       (has_stock_float_sum(root->processed_tlist) || has_stock_float_sum(root->parse->havingQual)))
-    Planning::current->found.has_stock_float_sum = true;
+    planning->found.must_keep_stock_float_sum = true;
 }
 
 void install_planning_hook() { next_planner_hook = std::exchange(planner_hook, plan_query); }

@@ -6,6 +6,7 @@
 
 extern "C" {
 #include <catalog/pg_class_d.h>
+#include <catalog/pg_proc_d.h>
 #include <executor/execPartition.h>
 #include <nodes/pathnodes.h>
 #include <optimizer/appendinfo.h>
@@ -67,6 +68,10 @@ inline bool owns_table(Oid table) {
   return object_ownercheck(RelationRelationId, table, GetUserId());
 }
 
+inline bool anyone_may_execute(Oid function) {
+  return object_aclcheck(ProcedureRelationId, function, ACL_ID_PUBLIC, ACL_EXECUTE) == ACLCHECK_OK;
+}
+
 inline int decode_zone_abbreviation(char* name, int* east, pg_tz** rules) {
   int kind = UNKNOWN_FIELD;
   DateTimeErrorExtra unused;
@@ -103,6 +108,10 @@ inline PgStat_Counter& rows_read(PgStat_TableStatus* status) {
 }
 
 inline bool owns_table(Oid table) { return pg_class_ownercheck(table, GetUserId()); }
+
+inline bool anyone_may_execute(Oid function) {
+  return pg_proc_aclcheck(function, ACL_ID_PUBLIC, ACL_EXECUTE) == ACLCHECK_OK;
+}
 
 inline int decode_zone_abbreviation(char* name, int* east, pg_tz** rules) {
   return DecodeTimezoneAbbrev(0, name, east, rules);

@@ -62,3 +62,10 @@ FROM unnest(ARRAY['SELECT sum(x ORDER BY ctid) FROM amounts GROUP BY shop', 'SEL
 
 -- A statement that sums no float on a device has PostgreSQL's own digits.
 SELECT same_as_stock('SELECT sum(x) FROM (SELECT x FROM amounts WHERE id > 0 OFFSET 0) fenced');
+
+-- A role needs just the privileges that PostgreSQL's own aggregate does.
+REVOKE EXECUTE ON FUNCTION offload.sum(float8), pg_catalog.avg(float8) FROM PUBLIC;
+SET ROLE pg_read_all_data;
+SELECT same_as_stock('SELECT sum(x) FROM amounts WHERE id > 0');
+SELECT is((try_statement('SELECT avg(x) FROM amounts WHERE id > 0', true)).error_code, '42501', 'avg needs EXECUTE');
+RESET ROLE;

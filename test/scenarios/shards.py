@@ -32,6 +32,9 @@ class Shards(Scenario):
         session = self.connect_forced(coordinator)
         session.execute("ANALYZE sales")
         self.assertEqual(explain(session, QUERY).count("Relations: Aggregate on"), len(shards))
+        session.execute("CREATE TABLE near AS SELECT g::float8 FROM generate_series(1, 1000) g")
+        floats = "SELECT (SELECT sum(g) FROM near), (SELECT sum(amount::float8) FROM sales_0)"
+        self.assertIn("Relations: Aggregate on", explain(session, floats))
 
         expected = [
             row
