@@ -36,7 +36,8 @@ INLINE bool match_symbols(const text a, const text pattern, const bool utf8, int
     at = retry_at = next_chance(a, retry_at, pattern, after_percent);
     in_pattern = after_percent;
   }
-  while (in_pattern < pattern.size && pattern.start[in_pattern] == '%') ++in_pattern;
+  while (in_pattern < pattern.size && pattern.start[in_pattern] == '%' && --*steps >= 0)
+    ++in_pattern;
   return in_pattern >= pattern.size;
 }
 

@@ -86,6 +86,20 @@ class FairSharing(FaultScenario):
         self.assertGreaterEqual(self.launches(), 4)
         self.assertEqual(self.stat("rechecks"), 0)
 
+    def test_the_end_of_a_pattern_counts_as_work(self) -> None:
+        self.start_faulty(settings={"pg_offload.cpu_threads": 1})
+        self.stock.execute(
+            "CREATE TABLE notes AS SELECT g AS id, g::text AS s FROM generate_series(1, 100000) g;"
+            "VACUUM FREEZE ANALYZE notes, notes"
+        )
+        session = self.session({"pg_offload.device": "cpu"})
+        query = "SELECT count(*) FROM notes WHERE left(s, id % 2 + 1) LIKE '__{}'"
+        for _ in range(3):
+            self.wait_until_on_device(session, query.format("%"))
+        self.start_counting()
+        self.assertEqual(session.execute(query.format("%" * 4000)), [["49995"]])
+        self.assertGreaterEqual(self.launches(), 3)
+
     def test_a_join_on_keys_that_were_chosen_to_collide(self) -> None:
         self.start_faulty()
         count = 400_000
