@@ -115,6 +115,7 @@ typedef struct {
   bool value;
   bool null;
   bool unsure;
+  bool padding;  // Intel's vectoriser mixes up the work-items' arguments if they have three bytes
 } test_cell;
 
 INLINE uchar pack_test(const bool value, const bool null, const bool unsure) {

@@ -84,6 +84,16 @@ INLINE void test_doubles(SELF_TEST_PARAMETERS) {
   results[WORK_ITEM] = fold_answer(answer, as_ulong((double)(float)a)) + unsure;
 }
 
+OUT_OF_LINE uchar verdict_of_cell(const test_cell cell) {
+  return verdict_of(and_then(all_true(), cell.value, cell.null, cell.unsure));
+}
+
+// A compiler that runs work-items in vectors must still give each its own small structure.
+INLINE void test_calls(SELF_TEST_PARAMETERS) {
+  const ulong bits = input[WORK_ITEM];
+  results[WORK_ITEM] = verdict_of_cell((test_cell){bits & 1, false, false}) == KEEP;
+}
+
 OUT_OF_LINE uint order_of_texts(const bytes a, const uint a_size, const bytes b,
                                 const uint b_size) {
   const long order = text_compare((text){a, a_size}, (text){b, b_size});

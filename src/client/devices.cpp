@@ -53,6 +53,7 @@ Error not_available(const std::vector<DeviceInfo>& known) {
   std::string detail;
   if (const auto unusable = std::ranges::find_if(known, is_named); unusable != known.end()) {
     detail = format_text("Device {} cannot be used: {}.", unusable->id, unusable->problem);
+    hint = "Choose a usable device from offload.devices.";
   }
   return Error({sqlstate::kUndefinedObject,
                 format_text("OpenCL device \"{}\" is not available", name), detail, hint});

@@ -77,6 +77,8 @@ void test_doubles(const TestItem& item) {
   item.results[item.index] = answer;
 }
 
+void test_calls(const TestItem& item) { item.results[item.index] = item.first() & 1; }
+
 void test_text(const TestItem& item) {
   const std::string_view bytes(reinterpret_cast<const char*>(item.input.data()),
                                item.input.size_bytes());
@@ -100,6 +102,7 @@ std::vector<SelfTest> self_tests_for(const DeviceInfo& info) {
                               {"64-bit integers", "test_integers", test_integers},
                               {"barriers", "test_barriers", test_barriers},
                               {"atomics", "test_atomics", test_atomics},
+                              {"calls", "test_calls", test_calls},
                               {"text", "test_text", test_text}};
   if (info.long_atomics)
     tests.push_back({"64-bit atomics", "test_long_atomics", test_long_atomics});
