@@ -22,8 +22,9 @@ void check_float_sum(const Aggref* aggregate, FloatSums allowed) {
   if (!settings::float_aggregates()) throw Declined{"pg_offload.float_aggregates is off"};
   if (!is_stock_float_aggregate(aggregate->aggfnoid)) return;
   if (exact_twin_of(aggregate->aggfnoid) == InvalidOid) {
-    throw Declined{"this database has no exact aggregate of floats in place of PostgreSQL's",
-                   "Run ALTER EXTENSION pg_offload UPDATE, and let PUBLIC execute both aggregates."};
+    throw Declined{
+        "this database has no exact aggregate of floats in place of PostgreSQL's",
+        "Run ALTER EXTENSION pg_offload UPDATE, and let PUBLIC execute both aggregates."};
   }
   if (allowed != FloatSums::OnTrial) {
     throw Declined{

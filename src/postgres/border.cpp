@@ -55,7 +55,7 @@ bool detail::attempt(void (*body)(void*), void* closure) {
   volatile bool succeeded = true;
   PG_TRY();
   {
-    HOLD_INTERRUPTS();
+    InterruptHoldoffCount = holdoffs + 1;
     body(closure);
   }
   PG_CATCH();

@@ -168,8 +168,11 @@ DeviceError build_failure(const std::string& detail) {
 
 std::string compile_in_helper(const std::string& device, const std::string& source,
                               const std::string& options, const std::stop_token& stop) {
+  std::string problem;
+  std::string binary;
   try {
-    for (std::unique_ptr<Helper> helper = take_helper();;) {
+    std::unique_ptr<Helper> helper = take_helper();
+    for (;;) {
       try {
         for (const std::string* part : {&device, &source, &options})
           write_text(helper->channel, *part);
@@ -178,11 +181,9 @@ std::string compile_in_helper(const std::string& device, const std::string& sour
           helper = std::make_unique<Helper>(false);
           continue;
         }
-        const std::string problem = read_text(helper->channel);
-        std::string binary = read_text(helper->channel);
-        give_back_helper(std::move(helper));
-        if (binary.empty()) throw build_failure(problem);
-        return binary;
+        problem = read_text(helper->channel);
+        binary = read_text(helper->channel);
+        break;
       } catch (const std::system_error&) {
         if (!helper->has_crashed()) throw;
         if (helper->builds == 0) throw CompilerBreakdown{"It crashed the driver's compiler."};
@@ -190,9 +191,12 @@ std::string compile_in_helper(const std::string& device, const std::string& sour
         helper = std::make_unique<Helper>(true);
       }
     }
+    give_back_helper(std::move(helper));
   } catch (const std::system_error& error) {
     throw build_failure(std::string("The compiler's process failed: ") + error.what() + ".");
   }
+  if (binary.empty()) throw build_failure(problem);
+  return binary;
 }
 
 void stop_idle_helpers() {

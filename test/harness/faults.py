@@ -33,7 +33,14 @@ QUERIES = {
     ),
 }
 # Not faults: they end a hang, count launches, or make the device pass for another.
-CONTROLS = {"release", "launches", "small_gpu", "many_cores", "no_cl_khr_fp64", "no_cl_khr_int64_base_atomics"}
+CONTROLS = {
+    "release",
+    "launches",
+    "small_gpu",
+    "many_cores",
+    "no_cl_khr_fp64",
+    "no_cl_khr_int64_base_atomics",
+}
 # Makes `auto` offload small tables.
 EAGER_AUTO: Settings = {"pg_offload.device": "auto", "cpu_operator_cost": 10}
 

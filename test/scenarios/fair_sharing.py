@@ -77,28 +77,18 @@ class FairSharing(FaultScenario):
         )
         session = self.session({"pg_offload.device": "cpu"})
         # The constant makes no difference to the kernel, and much to its work.
-        query = "SELECT count(*) FROM notes WHERE position(s IN '{}') > 0"
-        for _ in range(3):
-            self.wait_until_on_device(session, query.format("12"))
-        self.start_counting()
-        long_query = query.format("x" * 2000 + "12")
-        self.assertEqual(session.execute(long_query), [["3"]])
-        self.assertGreaterEqual(self.launches(), 4)
-        self.assertEqual(self.stat("rechecks"), 0)
-
-    def test_the_end_of_a_pattern_counts_as_work(self) -> None:
-        self.start_faulty(settings={"pg_offload.cpu_threads": 1})
-        self.stock.execute(
-            "CREATE TABLE notes AS SELECT g AS id, g::text AS s FROM generate_series(1, 100000) g;"
-            "VACUUM FREEZE ANALYZE notes, notes"
-        )
-        session = self.session({"pg_offload.device": "cpu"})
-        query = "SELECT count(*) FROM notes WHERE left(s, id % 2 + 1) LIKE '__{}'"
-        for _ in range(3):
-            self.wait_until_on_device(session, query.format("%"))
-        self.start_counting()
-        self.assertEqual(session.execute(query.format("%" * 4000)), [["49995"]])
-        self.assertGreaterEqual(self.launches(), 3)
+        for condition, quick, costly, count in [
+            ("position(s IN '{}') > 0", "12", "x" * 2000 + "12", 3),
+            ("id <= 100000 AND left(s, id % 2 + 1) LIKE '__{}'", "%", "%" * 4000, 49995),
+        ]:
+            with self.subTest(condition):
+                query = f"SELECT count(*) FROM notes WHERE {condition}"
+                for _ in range(3):
+                    self.wait_until_on_device(session, query.format(quick))
+                self.start_counting()
+                self.assertEqual(session.execute(query.format(costly)), [[str(count)]])
+                self.assertGreaterEqual(self.launches(), 4)
+                self.assertEqual(self.stat("rechecks"), 0)
 
     def test_a_join_on_keys_that_were_chosen_to_collide(self) -> None:
         self.start_faulty()
