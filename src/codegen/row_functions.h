@@ -31,13 +31,13 @@ struct KernelPlan {
 //
 //   uchar stageN(arguments, &budget, cells...)
 //   uchar stageN(arguments, &budget, cells..., table, is_first_round, &entry)   for a join
-//   uchar sinkN(arguments, &budget, cells..., words, stride)   RECHECK if a word is unsure, or else
-//   DROP
+//   uchar sinkN(arguments, &budget, cells..., words, stride)
+//     RECHECK if a word is unsure, or else DROP
 //
 // A CPU finds a join's first entries ahead of its stage, which takes the key's verdict last:
 //
-//   uchar keyN(arguments, &budget, cells..., &key)   KEEP if there is a key, DROP if null, or else
-//   RECHECK
+//   uchar keyN(arguments, &budget, cells..., &key)
+//     KEEP if there is a key, DROP if null, or else RECHECK
 void write_row_functions(const KernelPlan& plan, SourceWriter& out);
 
 // Such as ", JOIN_PARAMETERS(0), JOIN_PARAMETERS(1)".

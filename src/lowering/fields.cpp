@@ -43,4 +43,11 @@ NodeId from_field_words(Graph& graph, Type form, const std::vector<NodeId>& word
   return form == kInteger ? words.front() : graph.call(find_form(form)->put_together, form, words);
 }
 
+void add_text_field(Graph& graph, RowSink& rows, NodeId text,
+                    const std::function<NodeId(NodeId)>& encode) {
+  rows.text_addresses.push_back(
+      encode(graph.call("text_address", kInteger, {text}, kDoubts | kBrief)));
+  rows.text_extents.push_back(encode(graph.call("text_extent", kInteger, {text}, kBrief)));
+}
+
 }  // namespace offload

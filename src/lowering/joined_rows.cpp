@@ -1,5 +1,6 @@
 #include "lowering/joined_rows.h"
 
+#include "lowering/fields.h"
 #include "lowering/joined_table.h"
 #include "lowering/limits.h"
 
@@ -28,9 +29,7 @@ ReturnedColumn lower_returned_column(Lowering& lowering, Expr* column) {
     returned.word = rows.plain.size();
   } else {
     returned.word = rows.text_addresses.size();
-    rows.text_addresses.push_back(
-        cell(graph.call("text_address", kInteger, {value}, kDoubts | kBrief)));
-    rows.text_extents.push_back(cell(graph.call("text_extent", kInteger, {value}, kBrief)));
+    add_text_field(graph, rows, value, cell);
   }
   check_scan_size(lowering.scan());
   return returned;

@@ -152,10 +152,7 @@ void JoinedTable::lower_rows(Lowering& inner, const std::function<Expr*(Expr*)>&
     const NodeId value = field.is_raw ? lower_raw(inner, expression)
                                       : in_form(graph, inner.lower(expression), field.form);
     if (field.form == kText) {
-      rows.text_addresses.push_back(
-          graph.encode(graph.call("text_address", kInteger, {value}, kDoubts | kBrief)));
-      rows.text_extents.push_back(
-          graph.encode(graph.call("text_extent", kInteger, {value}, kBrief)));
+      add_text_field(graph, rows, value, [&](NodeId part) { return graph.encode(part); });
     } else {
       for (const NodeId part : to_field_words(graph, value))
         rows.plain.push_back(graph.encode(part));

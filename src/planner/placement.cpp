@@ -5,7 +5,6 @@
 #include "planner/hidden_rows.h"
 
 extern "C" {
-#include <optimizer/clauses.h>
 #include <optimizer/cost.h>
 #include <optimizer/optimizer.h>
 #include <optimizer/restrictinfo.h>

@@ -3,10 +3,10 @@
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 from harness.faults import SCAN, FaultScenario
 from harness.plans import explain
+from harness.processes import thread_count
 
 CANCELED = "57014"
 LANES = 32
@@ -105,7 +105,7 @@ class FairSharing(FaultScenario):
 
     def test_one_process_cannot_have_every_connection(self) -> None:
         self.start_faulty()
-        threads = Path(f"/proc/{self.status('pid')}/task")
+        server = int(self.status("pid"))
         [address] = (path for path in self.cluster.data.rglob("*") if path.is_socket())
         attempts = 700
         for _ in range(attempts):
@@ -113,5 +113,5 @@ class FairSharing(FaultScenario):
             connection.connect(str(address))
         # This connection is accepted after all those.
         self.wait_until_on_device(self.session(self.forced), SCAN)
-        self.assertLess(len(list(threads.iterdir())), attempts)
+        self.assertLess(thread_count(server), attempts)
         self.assertIn("too many offloaded scans", self.status("last_error"))
