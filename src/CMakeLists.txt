@@ -17,7 +17,7 @@ function(compile_by_directory target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 endfunction()
 # These include a library's implementation, or headers whose names clash with others.
-set_source_files_properties(support/format.cpp lowering/functions/regex_nfa.cpp
+set_source_files_properties(support/format.cpp pg/lower/functions/regex_nfa.cpp
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # A folder is a target. Only those that link offload_postgres_headers can include PostgreSQL.

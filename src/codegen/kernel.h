@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "expression/pipeline.h"
-#include "support/kernel_shape.h"
+#include "ir/pipeline.h"
+#include "common/kernel_shape.h"
 
 namespace offload {
 

@@ -6,7 +6,7 @@
 
 #include "codegen/source_writer.h"
 #include "codegen/stages.h"
-#include "support/kernel_shape.h"
+#include "common/kernel_shape.h"
 
 namespace offload {
 

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "codegen/source_writer.h"
-#include "expression/graph.h"
+#include "ir/graph.h"
 
 namespace offload {
 

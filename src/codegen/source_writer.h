@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "support/format.h"
+#include "common/format.h"
 
 namespace offload {
 

@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "expression/pipeline.h"
-#include "support/kernel_shape.h"
+#include "ir/pipeline.h"
+#include "common/kernel_shape.h"
 
 namespace offload {
 
@@ -41,7 +41,7 @@ struct StagePlan {
   std::vector<SinkPart> sink_parts;
   std::vector<NodeId> columns;
   int sink_row_work = 0;
-  // A kernel that is not metered has no code for kernels/budget.cl, since rows bound its work.
+  // A kernel that is not metered has no code for kernels/core/budget.cl, since rows bound its work.
   bool is_metered = false;
 };
 

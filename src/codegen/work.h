@@ -1,10 +1,10 @@
-// What generated code charges to a task's budget; see kernels/budget.cl. The figures need only be
+// What generated code charges to a task's budget; see kernels/core/budget.cl. The figures need only be
 // of the right order, since they bound a launch and do not time it.
 #pragma once
 
 #include <vector>
 
-#include "expression/graph.h"
+#include "ir/graph.h"
 
 namespace offload {
 

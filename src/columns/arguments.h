@@ -8,7 +8,7 @@
 
 namespace offload {
 
-// `argument` in kernels/pipeline.cl.
+// `argument` in kernels/core/pipeline.cl.
 struct ArgumentSlot {
   int32_t null;
   int32_t unsure;

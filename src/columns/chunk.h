@@ -1,4 +1,4 @@
-// The format of a chunk: one column's values for the rows of one batch. kernels/columns.cl reads
+// The format of a chunk: one column's values for the rows of one batch. kernels/core/columns.cl reads
 // it.
 //
 // Integers: the header, then `value - base` for each row in `width` bytes. The values `special`

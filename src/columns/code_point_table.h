@@ -1,5 +1,5 @@
 // A number for each Unicode code point, in two levels so that equal blocks are stored once.
-// code_point_entry in kernels/text.cl reads it from a table argument.
+// code_point_entry in kernels/functions/text.cl reads it from a table argument.
 #pragma once
 
 #include <array>

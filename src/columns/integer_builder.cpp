@@ -4,7 +4,7 @@
 #include <cstring>
 #include <new>
 
-#include "support/vectorised.h"
+#include "common/vectorised.h"
 
 namespace offload {
 namespace {

@@ -12,11 +12,11 @@
 #include "columns/page_layout.h"
 #include "protocol/residency_messages.h"
 #include "protocol/status_messages.h"
-#include "support/device_speeds.h"
-#include "support/error.h"
-#include "support/kernel_shape.h"
-#include "support/pipeline_shape.h"
-#include "support/top_order.h"
+#include "common/device_speeds.h"
+#include "common/error.h"
+#include "common/kernel_shape.h"
+#include "ir/pipeline_shape.h"
+#include "ir/top_order.h"
 
 namespace offload {
 

@@ -6,8 +6,8 @@
 #include <filesystem>
 
 #include "protocol/messages.h"
-#include "support/format.h"
-#include "support/posix.h"
+#include "common/format.h"
+#include "common/posix.h"
 
 namespace offload {
 namespace {

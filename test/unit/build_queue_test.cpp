@@ -1,4 +1,4 @@
-#include "server/build_queue.h"
+#include "server/compile/build_queue.h"
 
 #include <gtest/gtest.h>
 

@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 
-#include "server/connection_quota.h"
-#include "server/task_queue.h"
-#include "server/turnstile.h"
+#include "server/policy/connection_quota.h"
+#include "server/policy/task_queue.h"
+#include "server/policy/turnstile.h"
 
 namespace offload {
 namespace {

@@ -4,12 +4,12 @@
 #include <fstream>
 #include <future>
 
-#include "library/library.h"
-#include "server/calibration.h"
-#include "server/hardware_id.h"
-#include "server/host_limits.h"
-#include "server/program_store.h"
-#include "server/turnstile.h"
+#include "codegen/library.h"
+#include "server/device/calibration.h"
+#include "server/device/hardware_id.h"
+#include "server/policy/host_limits.h"
+#include "server/compile/program_store.h"
+#include "server/policy/turnstile.h"
 
 namespace offload {
 namespace {

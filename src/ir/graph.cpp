@@ -1,0 +1,86 @@
+#include "ir/graph.h"
+
+#include <stdexcept>
+
+namespace offload {
+
+Comparison commuted(Comparison comparison) {
+  switch (comparison) {
+    case Comparison::Less: return Comparison::Greater;
+    case Comparison::LessOrEqual: return Comparison::GreaterOrEqual;
+    case Comparison::Greater: return Comparison::Less;
+    case Comparison::GreaterOrEqual: return Comparison::LessOrEqual;
+    default: return comparison;
+  }
+}
+
+NodeId Graph::column(uint32_t index, Type type) { return add({Op::Column, type, {}, index}); }
+
+NodeId Graph::field(FieldPlace place, Type type) {
+  return add({Op::Field, type, {}, std::bit_cast<int64_t>(place)});
+}
+
+NodeId Graph::encode(NodeId input) { return add({Op::Encode, kInteger, {input}}); }
+
+NodeId Graph::argument(uint32_t slot, Type type, Traits traits) {
+  return add({Op::Argument, type, {}, slot, {}, traits});
+}
+
+NodeId Graph::literal(int64_t value, Type type) { return add({Op::Literal, type, {}, value}); }
+
+NodeId Graph::null(Type type) { return add({Op::Null, type}); }
+
+NodeId Graph::call(std::string_view function, Type result, std::vector<NodeId> inputs,
+                   Traits traits) {
+  return add({Op::Call, result, std::move(inputs), 0, std::string(function), traits});
+}
+
+NodeId Graph::compare(Comparison comparison, NodeId left, NodeId right) {
+  return add({Op::Compare, kBoolean, {left, right}, static_cast<int64_t>(comparison)});
+}
+
+NodeId Graph::both(NodeId left, NodeId right) { return add({Op::And, kBoolean, {left, right}}); }
+
+NodeId Graph::either(NodeId left, NodeId right) { return add({Op::Or, kBoolean, {left, right}}); }
+
+NodeId Graph::negate(NodeId input) { return add({Op::Not, kBoolean, {input}}); }
+
+NodeId Graph::is_null(NodeId input) { return add({Op::IsNull, kBoolean, {input}}); }
+
+NodeId Graph::choose(NodeId condition, NodeId then, NodeId otherwise) {
+  if (type(then) != type(otherwise)) throw std::logic_error("branches differ in type");
+  return add({Op::Choose, type(then), {condition, then, otherwise}});
+}
+
+std::vector<NodeId> Graph::reachable(const std::vector<NodeId>& roots,
+                                     const std::vector<NodeId>& leaves) const {
+  std::vector<bool> needed(size());
+  std::vector<bool> leaf(size());
+  for (const NodeId id : roots) needed[id] = true;
+  for (const NodeId id : leaves) leaf[id] = true;
+  for (NodeId id = size(); id-- > 0;) {
+    if (!needed[id] || leaf[id]) continue;
+    for (const NodeId input : nodes_[id].inputs) needed[input] = true;
+  }
+  std::vector<NodeId> found;
+  for (NodeId id = 0; id < size(); ++id) {
+    if (needed[id]) found.push_back(id);
+  }
+  return found;
+}
+
+NodeId Graph::add(Operation node) {
+  const auto [entry, is_new] =
+      ids_.try_emplace({node.op, node.type.name, node.type.scale, node.inputs, node.number,
+                        node.function, node.traits},
+                       size());
+  if (is_new) {
+    Traits traits = node.traits;
+    for (const NodeId input : node.inputs) traits |= traits_under_[input];
+    traits_under_.push_back(traits);
+    nodes_.push_back(std::move(node));
+  }
+  return entry->second;
+}
+
+}  // namespace offload

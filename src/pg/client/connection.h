@@ -1,0 +1,74 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "protocol/codec.h"
+#include "protocol/messages.h"
+#include "common/posix.h"
+
+namespace offload {
+
+// A socket to the compute server. Waits can be cancelled, and failures are DeviceErrors.
+// Destroying it makes the server drop all that it held for the connection.
+class Connection {
+ public:
+  // Null if the server is not listening.
+  static std::unique_ptr<Connection> open();
+
+  explicit Connection(Descriptor socket);
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+  ~Connection();
+
+  static constexpr long kNoLimit = -1;
+  // The time does not count while the server goes on finishing launches, anyone's.
+  void limit_waits(long milliseconds) { wait_limit_ms_ = milliseconds; }
+
+  void send(const Request& request);
+
+  template <typename Expected>
+  Expected receive() {
+    Reply reply = receive_reply();
+    if (auto* expected = std::get_if<Expected>(&reply)) return std::move(*expected);
+    throw_unexpected(reply);
+  }
+
+  template <typename Expected>
+  Expected ask(const Request& request) {
+    send(request);
+    return receive<Expected>();
+  }
+
+  // Whether receive() would return without waiting.
+  bool has_reply();
+
+  // Of an idle connection: whether the server is still there.
+  bool is_alive();
+
+  // The open scan's stream buffer. No other reply may be outstanding.
+  std::span<std::byte> lease_buffer();
+
+ private:
+  Reply receive_reply();
+  Reply take_reply(const FrameHeader& header);
+  [[noreturn]] void throw_hung_up(int error_number);
+  [[noreturn]] static void throw_unexpected(const Reply& reply);
+  // Once the whole frame is there.
+  [[nodiscard]] std::optional<FrameHeader> next_header() const;
+  void read_available();
+  void wait(int socket_events);
+  [[nodiscard]] bool is_merely_queued() const;
+
+  Descriptor socket_;
+  long wait_limit_ms_ = kNoLimit;
+  bool is_inquiry_ = false;
+  std::string inbox_;
+  Descriptor attached_;
+  uint64_t buffer_id_ = 0;
+  std::optional<SharedMapping> buffer_;
+};
+
+}  // namespace offload

@@ -1,0 +1,43 @@
+// Reaching the compute server, and starting it on first use.
+#pragma once
+
+#include <memory>
+
+#include "pg/client/connection.h"
+
+namespace offload {
+
+enum class Patience : uint8_t {
+  // As None, but ask when the statement ends: it cannot use the server, and would lose a core to
+  // it.
+  Later,
+  None,  // ask for the server to be started, and do without it meanwhile
+  Wait,  // wait for it, and throw a DeviceError if it does not come up
+};
+
+// An idle connection or a new one. Without Patience::Wait it may be null, and its waits are
+// limited.
+std::unique_ptr<Connection> connect_to_server(Patience patience);
+
+// Keeps a connection that has no open scan and no outstanding reply for the next caller.
+void recycle(std::unique_ptr<Connection> connection);
+
+// Throws only with Patience::Wait.
+void start_server(Patience patience);
+
+// They make up for Patience::Later.
+void install_server_hooks();
+
+// Under `auto`. One line is enough for a statement, so later calls in it write none.
+void log_fallback(const std::string& what, const DeviceError& error);
+
+// One request and its reply, waiting for the server.
+template <typename Expected>
+Expected ask_server(const Request& request) {
+  std::unique_ptr<Connection> connection = connect_to_server(Patience::Wait);
+  auto reply = connection->ask<Expected>(request);
+  recycle(std::move(connection));
+  return reply;
+}
+
+}  // namespace offload

@@ -1,0 +1,23 @@
+// Include this before any other PostgreSQL header, and those inside extern "C".
+#pragma once
+
+// These come first because postgres.h turns names that they use, such as snprintf and gettext,
+// into macros.
+#include <locale>
+#include <string>
+
+#include "common/format.h"
+
+extern "C" {
+#include <postgres.h>
+
+#include <fmgr.h>
+#include <miscadmin.h>
+#if PG_VERSION_NUM >= 160000
+#include <varatt.h>
+#endif
+#include <nodes/pg_list.h>
+}
+
+// PostgreSQL 15 expects a library to export every symbol.
+#define OFFLOAD_EXPORT extern "C" __attribute__((visibility("default")))

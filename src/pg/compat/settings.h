@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "pg/compat/base.h"
+#include "common/kernel_shape.h"
+
+namespace offload::settings {
+
+void define();
+
+bool enabled();
+// "auto", "gpu", "cpu", "all" or a device's id.
+std::string_view device();
+inline bool device_is_forced() { return device() != "auto"; }
+// Empty for the shape that suits the device.
+std::optional<KernelShape> kernel_shape();
+bool cache();
+bool float_aggregates();
+// Negative for the default, which depends on the device.
+int64_t gpu_cache_bytes();
+int64_t cpu_cache_bytes();
+
+std::string_view allowed_devices();
+// 0 for as many as the host allows.
+int cpu_threads();
+
+// Whether the table, or one that it is a partition of, is in the setting's list.
+bool excludes_from_offload(Oid table);
+bool excludes_from_cache(Oid table);
+
+}  // namespace offload::settings

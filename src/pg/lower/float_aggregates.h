@@ -1,0 +1,20 @@
+// PostgreSQL's aggregates of floats, whose results depend on the order of the rows, and their exact
+// twins, which have the same names in schema offload.
+#pragma once
+
+#include <optional>
+
+#include "pg/lower/float_state.h"
+
+namespace offload {
+
+// Of either twin. Empty for any other function.
+std::optional<FloatAggregate> float_aggregate_of(Oid function);
+
+bool is_stock_float_aggregate(Oid function);
+
+// InvalidOid if the extension's version in this database has none, or if not everybody may call
+// PostgreSQL's.
+Oid exact_twin_of(Oid stock);
+
+}  // namespace offload

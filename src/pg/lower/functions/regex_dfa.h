@@ -1,0 +1,25 @@
+// Makes PostgreSQL's automaton deterministic, so that a character costs one table lookup.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "pg/lower/functions/regex_nfa.h"
+
+namespace offload {
+
+inline constexpr size_t kMaxRegexStates = 4096;
+// States times colours.
+inline constexpr size_t kMaxRegexTransitions = size_t{1} << 16;
+
+// A state is the index in `transitions` of its row, which has a next state for each colour. The
+// first three rows end the search: no match, match and unsure, as kernels/functions/regex.cl expects.
+struct RegexDfa {
+  uint16_t initial;  // having read the beginning of the text
+  std::vector<uint16_t> transitions;
+};
+
+// Throws Declined past the limits.
+RegexDfa determinise(const RegexNfa& nfa);
+
+}  // namespace offload

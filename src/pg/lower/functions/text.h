@@ -1,0 +1,35 @@
+// What the rules of functions on text share: when the device's bytes give PostgreSQL's answer.
+#pragma once
+
+#include "pg/lower/functions/case_map.h"
+#include "pg/lower/registry.h"
+
+namespace offload {
+
+// A kernel may read an argument for every row, so a longer one is left to PostgreSQL.
+inline constexpr size_t kMaxTextArgumentBytes = 4096;
+
+bool database_is_utf8();
+// As opposed to ICU, or PostgreSQL's own tables.
+bool uses_libc(Oid collation);
+// Only ASCII letters have a case.
+bool has_ascii_case(Oid collation);
+
+// Each of these throws Declined unless it holds.
+
+void require_utf8();
+// Texts are equal only if their bytes are.
+void require_deterministic(Oid collation);
+// Texts sort as their bytes do.
+void require_bytewise_order(Oid collation);
+
+// For a kernel function that counts characters: true in UTF-8, and false where each is one byte.
+// Throws Declined in any other encoding.
+NodeId utf8_flag(Lowering& lowering);
+
+NodeId change_case(Lowering& lowering, NodeId text, LetterCase wanted, Oid collation);
+
+// A char(n) value without its trailing spaces, which its comparisons ignore.
+NodeId lower_unpadded(Lowering& lowering, Expr* expression);
+
+}  // namespace offload

@@ -1,0 +1,262 @@
+#include "pg/lower/lowering.h"
+
+#include <algorithm>
+
+#include "pg/lower/forms.h"
+#include "pg/lower/hoisting.h"
+#include "pg/lower/host_columns.h"
+#include "pg/lower/joined_table.h"
+#include "pg/lower/limits.h"
+#include "pg/lower/registry.h"
+#include "pg/lower/unsupported.h"
+
+extern "C" {
+#include <nodes/makefuncs.h>
+#include <utils/lsyscache.h>
+}
+
+namespace offload {
+namespace {
+
+bool reads_host_column(const LoweredScan& scan, NodeId root) {
+  const Graph& graph = scan.pipeline.graph;
+  return std::ranges::any_of(graph.reachable({root}), [&](NodeId id) {
+    return graph[id].op == Op::Column && scan.columns[graph[id].number].computed;
+  });
+}
+
+NodeId lower_column(Lowering& lowering, Var column) {
+  // A domain's column is stored as its base type's.
+  column.vartype = pg::call(getBaseTypeAndTypmod, column.vartype, &column.vartypmod);
+  return sql_type(column.vartype).column(lowering, column);
+}
+
+}  // namespace
+
+void Lowering::add_condition(Expr* condition, bool keeps_place) {
+  check_room_for_condition(scan_);
+  check_condition_size(condition);
+  LoweredScan before = scan_;
+  try {
+    NodeId node = lower_as(condition, kBoolean);
+    if (reads_host_column(scan_, node)) {
+      // The column may hold an error, which no other condition may get past.
+      const auto yes = [](Datum, ArgumentWriter& out) { out.set_words(1); };
+      node = graph().both(argument(nullptr, kBoolean, yes, kRaises), node);
+      keeps_place = true;
+    }
+    scan_.pipeline.conditions.push_back({node, keeps_place});
+    check_scan_size(scan_);
+    conditions_.push_back(condition);
+  } catch (const Declined&) {
+    scan_ = std::move(before);
+    lowered_.clear();
+    lowered_in_order_.clear();
+    throw;
+  }
+}
+
+NodeId Lowering::lower(Expr* expression) { return lower(expression, enclosing_.empty()); }
+
+NodeId Lowering::lower(Expr* expression, bool wants_exact) {
+  wants_exact = wants_exact && options_.host_columns;
+  if (const auto found = lowered_.find(lowered_twin(expression)); found != lowered_.end()) {
+    const bool is_stand_in = IsA(expression, Var);
+    if (is_stand_in || !wants_exact || graph().type(found->second) != kBounded)
+      return found->second;
+  }
+  const NodeId node = options_.host_columns ? lower_or_fall_back(expression, wants_exact)
+                                            : lower_uncached(expression);
+  remember(expression, node);
+  return node;
+}
+
+// Constants are arguments, so the graph cannot tell that two calls on equal ones are the same.
+// Equal constants alone stay apart, or a kernel would depend on their values.
+const Expr* Lowering::lowered_twin(const Expr* expression) const {
+  if (lowered_.contains(expression) ||
+      (!IsA(expression, OpExpr) && !IsA(expression, FuncExpr) && !IsA(expression, CaseExpr)))
+    return expression;
+  const Expr* twin = pg::call([&] {
+    for (const Expr* earlier : lowered_in_order_) {
+      if (equal(earlier, expression)) return earlier;
+    }
+    return expression;
+  });
+  const auto is_stand_in = [](Node* node) {
+    return IsA(node, Var) && pg::as<Var>(node)->varno == 0;
+  };
+  return twin != expression && pg::any_node(expression, is_stand_in) ? expression : twin;
+}
+
+void Lowering::remember(const Expr* expression, NodeId node) {
+  lowered_[expression] = node;
+  lowered_in_order_.push_back(expression);
+}
+
+// What the host cannot take is declined, and the expression around it gets its turn.
+NodeId Lowering::lower_or_fall_back(Expr* expression, bool wants_exact) {
+  const Mark start{scan_.columns.size(), scan_.arguments.size(), scan_.host_expressions.size(),
+                   lowered_in_order_.size()};
+  NodeId node = 0;
+  enclosing_.push_back(expression);
+  try {
+    node = lower_uncached(expression);
+  } catch (Declined& declined) {
+    enclosing_.pop_back();
+    if (const std::optional<NodeId> column = lower_on_host(expression, start)) return *column;
+    if (enclosing_.empty()) {
+      declined.reason +=
+          ", and " + why_not_on_host(expression, table_)
+                         .value_or("the host cannot compute it for just the rows that need it");
+    }
+    throw;
+  }
+  enclosing_.pop_back();
+  if (!wants_exact || graph().type(node) != kBounded) return node;
+  return lower_on_host(expression, start).value_or(node);
+}
+
+std::optional<NodeId> Lowering::lower_on_host(Expr* expression, const Mark& since) {
+  const Oid type = pg::type_of(expression);
+  if (!has_sql_type(type) || why_not_on_host(expression, table_)) return std::nullopt;
+  std::optional<HostExpression> wanted =
+      describe_for_host(expression, table_, conditions_, options_.parameters);
+  // Within CASE, AND and their kin, only the whole of them says which rows reach it.
+  // Nor does the host know which rows a join drops.
+  if (!wanted ||
+      (wanted->is_guarded && (!joined_.empty() || std::ranges::any_of(enclosing_, is_lazy))))
+    return std::nullopt;
+
+  // The nodes of the failed attempt stay in the graph, where nothing reaches them.
+  scan_.columns.resize(since.columns);
+  scan_.arguments.resize(since.arguments);
+  scan_.host_expressions.resize(since.host_expressions);
+  for (; lowered_in_order_.size() > since.lowered; lowered_in_order_.pop_back())
+    lowered_.erase(lowered_in_order_.back());
+
+  // One that was added earlier has no more guards, so it covers these rows too.
+  auto& known = scan_.host_expressions;
+  const auto same = std::ranges::find_if(
+      known, [&](const auto& other) { return pg::call(equal, other->expression, expression); });
+  computing_ = same != known.end()
+                   ? *same
+                   : known.emplace_back(std::make_shared<HostExpression>(std::move(*wanted)));
+  const Var* column = pg::call(makeVar, table_, computing_->attributes.front(), type,
+                               pg::call(exprTypmod, pg::as<Node>(expression)),
+                               pg::call(exprCollation, pg::as<Node>(expression)), 0);
+  const NodeId node = lower_column(*this, *column);
+  computing_ = nullptr;
+  return node;
+}
+
+NodeId Lowering::lower_uncached(Expr* expression) {
+  if (is_argument(expression)) return sql_type(pg::type_of(expression)).argument(*this, expression);
+  if (JoinedTable* table = joined_table_of(expression)) {
+    if (const std::optional<NodeId> field = table->lower_field(graph(), expression)) return *field;
+  }
+  switch (nodeTag(expression)) {
+    case T_Var: return lower_variable(pg::as<Var>(expression));
+    case T_FuncExpr: {
+      const auto* call = pg::as<FuncExpr>(expression);
+      return lower_call(call->funcid, pg::elements<Expr>(call->args), call->inputcollid);
+    }
+    case T_OpExpr: {
+      auto* call = pg::as<OpExpr>(expression);
+      pg::call(set_opfuncid, call);
+      return lower_call(call->opfuncid, pg::elements<Expr>(call->args), call->inputcollid);
+    }
+    default: return lower_form(*this, expression);
+  }
+}
+
+NodeId Lowering::lower_as(Expr* expression, Type type) {
+  const NodeId node = lower(expression, type != kBounded);
+  if (graph().type(node) == type) return node;
+  if (graph().type(node) == kBounded) {
+    throw Declined{"it needs the last digits of a function that devices only approximate",
+                   "Compare the function's result directly, or round it first."};
+  }
+  throw Declined{"it uses a value in a way that the device does not support"};
+}
+
+NodeId Lowering::lower_call(Oid function, const std::vector<Expr*>& arguments, Oid collation) {
+  const Function* row = find_function(function);
+  if (row == nullptr) throw unsupported_function(function, arguments);
+  return row->rule(*this, Call{*row, arguments, collation});
+}
+
+const Var* Lowering::own_column(const Expr* expression) const {
+  if (!IsA(expression, Var)) return nullptr;
+  const auto* variable = pg::as<Var>(expression);
+  const bool is_own = static_cast<Index>(variable->varno) == table_ && variable->varlevelsup == 0;
+  return is_own && variable->varattno > 0 ? variable : nullptr;
+}
+
+void Lowering::add_joined_table(JoinedTable& table) {
+  if (std::ranges::count(joined_, &table) == 0) joined_.push_back(&table);
+}
+
+JoinedTable* Lowering::joined_table_of(const Expr* expression) const {
+  if (joined_.empty()) return nullptr;
+  int only = -1;
+  const bool has_several = pg::any_node(expression, [&](Node* node) {
+    if (!IsA(node, Var)) return false;
+    const int earlier = std::exchange(only, pg::as<Var>(node)->varno);
+    return earlier >= 0 && earlier != only;
+  });
+  const size_t number = only - joined_table(0);
+  return has_several || number >= joined_.size() ? nullptr : joined_[number];
+}
+
+NodeId Lowering::lower_variable(const Var* variable) {
+  if (own_column(&variable->xpr) == nullptr) {
+    throw Declined{variable->varattno <= 0 ? "it refers to a system column or to the whole row"
+                                           : "it refers to another table"};
+  }
+  return lower_column(*this, *variable);
+}
+
+NodeId Lowering::column(ColumnSource source, Type type) {
+  source.computed = computing_;
+  std::vector<ColumnSource>& columns = scan_.columns;
+  const size_t index = std::ranges::find_if(columns,
+                                            [&](const ColumnSource& other) {
+                                              return other.attribute == source.attribute &&
+                                                     other.form == source.form &&
+                                                     other.computed == source.computed;
+                                            }) -
+                       columns.begin();
+  if (index == columns.size()) columns.push_back(std::move(source));
+  return graph().column(index, type);
+}
+
+NodeId Lowering::argument(Expr* expression, Type type, ArgumentEncoder encode, Traits traits) {
+  if (expression != nullptr && can_fail(expression)) traits |= kRaises;
+  scan_.arguments.push_back({expression, std::move(encode)});
+  return graph().argument(scan_.arguments.size() - 1, type, traits);
+}
+
+Expr* Lowering::stand_in(NodeId node, Oid type) {
+  auto* variable = pg::as<Expr>(pg::call(makeVar, 0, InvalidAttrNumber, type, -1, InvalidOid, 0));
+  remember(variable, node);
+  return variable;
+}
+
+Expr* without_relabelling(Expr* expression) {
+  while (IsA(expression, RelabelType)) expression = pg::as<RelabelType>(expression)->arg;
+  return expression;
+}
+
+std::optional<Datum> constant_value(Expr* expression) {
+  expression = without_relabelling(expression);
+  if (!IsA(expression, Const) || pg::as<Const>(expression)->constisnull) return std::nullopt;
+  return pg::as<Const>(expression)->constvalue;
+}
+
+bool is_null_constant(Expr* expression) {
+  expression = without_relabelling(expression);
+  return IsA(expression, Const) && pg::as<Const>(expression)->constisnull;
+}
+
+}  // namespace offload

@@ -1,0 +1,112 @@
+#include "pg/lower/ranking.h"
+
+#include "pg/lower/functions/numeric.h"
+#include "pg/lower/functions/text.h"
+#include "pg/lower/limits.h"
+#include "pg/lower/registry.h"
+
+extern "C" {
+#include <utils/builtins.h>
+}
+
+namespace offload {
+namespace {
+
+constexpr int kTextWords = 4;
+constexpr int kLower = -1;
+constexpr int kUpper = 1;
+
+// Words that sort as the value does, rounded to one side where they cannot be exact.
+std::vector<NodeId> rank_words(Lowering& lowering, Expr* key, int side) {
+  Graph& graph = lowering.graph();
+  const Oid type = sql_type(pg::type_of(key)).oid;
+  const NodeId value =
+      type == BPCHAROID ? lower_unpadded(lowering, key) : lowering.lower_inexact(key);
+  const Type form = graph.type(value);
+  const auto word = [&](std::string_view function, int parameter) {
+    return graph.call(function, kInteger, {value, graph.literal(parameter)});
+  };
+  if ((form == kInteger && type != ANYENUMOID) || is_decimal(form))
+    return {word("wrapping_add", 0)};
+  if (form == kBoolean) return {graph.call("bool_to_long", kInteger, {value})};
+  if (form == kFloat) return {graph.call("float_rank", kInteger, {value})};
+  // A numeric that stands for an inexact float has been rounded to 15 or 6 digits.
+  if (form == kBounded) {
+    const NodeId rank = word("bounded_rank", side);
+    return {type == NUMERICOID ? graph.call("widen_rank", kInteger, {rank, graph.literal(side)})
+                               : rank};
+  }
+  if (form == kNumeric) return {word("numeric_rank", side)};
+  if (type == UUIDOID) return {word("uuid_rank", 0), word("uuid_rank", 1)};
+  if (form != kText)
+    throw Declined{
+        format_text("the device cannot sort type {}", pg::call(format_type_be, pg::type_of(key)))};
+
+  require_bytewise_order(pg::call(exprCollation, pg::as<Node>(key)));
+  std::vector<NodeId> words(kTextWords);
+  for (int index = 0; index < kTextWords; ++index) {
+    words[index] =
+        graph.call("text_rank", kInteger,
+                   {value, graph.literal(index), graph.literal(index + 1 == kTextWords ? side : 0)},
+                   kDoubts | kBrief);
+  }
+  return words;
+}
+
+void add_words(Lowering& lowering, const SortKey& key, int side, std::vector<NodeId>& words) {
+  Graph& graph = lowering.graph();
+  const NodeId of_null = graph.literal(key.nulls_first ? INT64_MIN : INT64_MAX);
+  bool is_first = true;
+  for (NodeId word : rank_words(lowering, key.expression, key.descending ? -side : side)) {
+    if (key.descending) word = graph.call("bitwise_not", kInteger, {word});
+    if (std::exchange(is_first, false))
+      word = graph.call(side == kLower ? "lower_rank" : "upper_rank", kInteger, {word});
+    words.push_back(graph.choose(graph.is_null(word), of_null, word));
+  }
+}
+
+}  // namespace
+
+TopOrder lower_ranking(Lowering& lowering, const std::vector<SortKey>& keys) {
+  TopOrder order;
+  std::vector<NodeId> lower;
+  std::vector<NodeId> upper;
+  for (const SortKey& key : keys) {
+    try {
+      if (key.expression == nullptr) throw Declined{"the first sort key has an unusual operator"};
+      check_condition_size(key.expression);
+      add_words(lowering, key, kLower, lower);
+      add_words(lowering, key, kUpper, upper);
+    } catch (const Declined&) {
+      if (upper.empty()) throw;
+      order.keeps_ties = true;
+      break;
+    }
+  }
+  order.rank_words = std::min<size_t>(upper.size(), kMaxRankWords);
+  order.keeps_ties = order.keeps_ties || order.rank_words < upper.size();
+  lower.resize(order.rank_words);
+  upper.resize(order.rank_words);
+
+  // The compute server changes these arguments as it finds better rows.
+  order.threshold_slot = lowering.scan().arguments.size();
+  const auto argument = [&](Type type, int64_t start) {
+    return lowering.argument(nullptr, type,
+                             [start](Datum, ArgumentWriter& out) { out.set_words(start); });
+  };
+  std::vector<NodeId> threshold(order.rank_words);
+  for (NodeId& word : threshold) word = argument(kInteger, INT64_MAX);
+  NodeId passes = argument(kBoolean, 1);
+  for (size_t index = order.rank_words; index-- > 0;)
+    passes =
+        lowering.graph().call("ranks_before", kBoolean, {lower[index], threshold[index], passes});
+
+  Pipeline& pipeline = lowering.scan().pipeline;
+  pipeline.last_conditions().push_back({passes});
+  lower.insert(lower.end(), upper.begin(), upper.end());
+  pipeline.rows = RowSink{true, lower};
+  check_scan_size(lowering.scan());
+  return order;
+}
+
+}  // namespace offload

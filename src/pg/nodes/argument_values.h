@@ -1,0 +1,56 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "pg/lower/lowering.h"
+
+extern "C" {
+#include <nodes/execnodes.h>
+}
+
+namespace offload {
+
+inline bool is_constant(const ArgumentSource& source) {
+  return source.expression == nullptr || IsA(source.expression, Const);
+}
+
+// Computes a scan's arguments. One that fails is unsure, so that only a row that reaches it raises
+// the error. So is one that needs a subquery which has not run: the first such row runs it.
+class ArgumentValues {
+ public:
+  ArgumentValues(const std::vector<ArgumentSource>& sources, ExprContext* context);
+
+  void compute() { compute(false); }
+  // Leaves the others unsure. They are not built into a kernel, and may have no value yet.
+  void compute_constants() { compute(true); }
+
+  [[nodiscard]] bool awaits_subquery() const { return !awaited_.empty(); }
+  // Whether a subquery that compute() found waiting has run since.
+  [[nodiscard]] bool is_outdated() const;
+  // Whether the time zone, or a stable function's value, is no longer what compute() found.
+  bool surroundings_have_changed();
+
+  [[nodiscard]] const ArgumentBlock& block() const { return block_; }
+
+ private:
+  void compute(bool only_constants);
+  void compute_one(size_t index, ArgumentWriter& out);
+  // Empty if it fails, or if a long parameter would make it slow.
+  std::optional<NullableDatum> evaluate(size_t index);
+  [[nodiscard]] std::vector<const ParamExecData*> waiting_subqueries(Expr* expression) const;
+  std::string current_image(size_t index);
+
+  const std::vector<ArgumentSource>& sources_;
+  ExprContext* context_;
+  std::vector<ExprState*> states_;
+  std::vector<const ParamExecData*> awaited_;
+  // For each source that may follow a setting. Empty if it failed or waits for a subquery.
+  std::map<size_t, std::string> stable_images_;
+  std::string time_zone_;
+  ArgumentBlock block_{0};
+};
+
+}  // namespace offload

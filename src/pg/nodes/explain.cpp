@@ -1,0 +1,174 @@
+#include "pg/nodes/explain.h"
+
+#include <sstream>
+
+#include "codegen/kernel.h"
+#include "pg/nodes/upper_node.h"
+
+extern "C" {
+#include <catalog/partition.h>
+#include <nodes/makefuncs.h>
+#include <parser/parsetree.h>
+#include <utils/acl.h>
+#include <utils/lsyscache.h>
+#include <utils/rls.h>
+#include <utils/ruleutils.h>
+}
+
+namespace offload {
+namespace {
+
+struct CounterLabel {
+  Counter counter;
+  const char* label;
+  bool shown_when_zero;  // in text; other formats show every property
+};
+
+constexpr CounterLabel kCounts[] = {
+    {Counter::RemovedByDevice, "Rows Removed by Device Filter", true},
+    {Counter::RemovedByHost, "Rows Removed by Host Filter", false},
+    {Counter::Aggregated, "Rows Aggregated on Device", false},
+    {Counter::Rechecked, "Rows Rechecked", true},
+    {Counter::WithoutDevice, "Rows Evaluated Without Device", false},
+    {Counter::Batches, "Batches", true},
+    {Counter::PagesResident, "Pages Resident", true},
+    {Counter::PagesStreamed, "Pages Streamed", true},
+    {Counter::PagesSkipped, "Pages Skipped", true},
+    {Counter::PagesChecked, "Pages Revalidated", false},
+    {Counter::PagesNotAllVisible, "Pages Not All-Visible", false},
+};
+
+constexpr CounterLabel kTimes[] = {
+    {Counter::ExtractNs, "Extract Time", true},
+    {Counter::BuildNs, "Build Time", true},
+    {Counter::TransferNs, "Transfer Time", true},
+    {Counter::KernelNs, "Kernel Time", true},
+};
+
+void show_text(const char* label, const std::string& text, ExplainState* output) {
+  pg::call(ExplainPropertyText, label, text.c_str(), output);
+}
+
+void show_devices(const char* label, const ScanPlan& plan, std::string PlannedDevice::*field,
+                  ExplainState* output) {
+  std::string text;
+  for (const PlannedDevice& device : plan.devices)
+    text += (text.empty() ? "" : ", ") + device.*field;
+  show_text(label, text, output);
+}
+
+void show_filter(const Scan& scan, bool on_host, Plan* plan, List* ancestors,
+                 ExplainState* output) {
+  List* conditions = NIL;
+  for (const PlannedCondition& condition : scan.plan().conditions) {
+    if ((condition.placement == Placement::Host && !scan.has_consumers()) == on_host)
+      conditions = pg::call(lappend, conditions, condition.expression);
+  }
+  if (conditions == NIL) return;
+  show_text(on_host ? "Host Filter" : "Device Filter",
+            deparse(pg::call(make_ands_explicit, conditions), plan, ancestors, output), output);
+}
+
+// A streamed page costs about as much as a hundred resident ones.
+bool vacuum_would_help(const ScanCounters& counters) {
+  const uint64_t pages = counters[Counter::PagesResident] + counters[Counter::PagesStreamed] +
+                         counters[Counter::PagesSkipped];
+  return 100 * counters[Counter::PagesNotAllVisible] > pages;
+}
+
+void show_counters(const ScanCounters& counters, ExplainState* output) {
+  for (const auto& [counter, label, shown_when_zero] : kCounts) {
+    if (counters[counter] == 0 && !shown_when_zero && output->format == EXPLAIN_FORMAT_TEXT)
+      continue;
+    pg::call(ExplainPropertyUInteger, label, nullptr, counters[counter], output);
+  }
+  if (vacuum_would_help(counters))
+    show_text("Hint", "VACUUM would let more of this table stay resident.", output);
+  if (!output->timing) return;
+  for (const CounterLabel& time : kTimes) {
+    pg::call(ExplainPropertyFloat, time.label, "ms",
+             static_cast<double>(counters[time.counter]) / 1e6, 3, output);
+  }
+}
+
+bool may_read_every_row(Oid table) {
+  List* tables =
+      lcons_oid(table, get_rel_relispartition(table) ? get_partition_ancestors(table) : NIL);
+  for (int level = 0; level < list_length(tables); ++level) {
+    const Oid member = list_nth_oid(tables, level);
+    if (pg_class_aclcheck(member, GetUserId(), ACL_SELECT) == ACLCHECK_OK &&
+        check_enable_rls(member, InvalidOid, true) != RLS_ENABLED)
+      return true;
+  }
+  return false;
+}
+
+// Which pages were skipped, and which filter dropped a row, would tell of values in hidden rows.
+void show_only_what_stock_would(const ScanCounters& counters, ExplainState* output) {
+  pg::call(ExplainPropertyUInteger, "Rows Removed by Filter", nullptr,
+           counters[Counter::RemovedByDevice] + counters[Counter::RemovedByHost], output);
+}
+
+void show_source(const std::string& source, ExplainState* output) {
+  if (output->format != EXPLAIN_FORMAT_TEXT) return show_text("Kernel Source", source, output);
+  const std::string indent(2 * output->indent, ' ');
+  std::string text = indent + "Kernel Source:\n";
+  std::istringstream lines(source);
+  for (std::string line; std::getline(lines, line);) {
+    if (!line.empty()) text += format_text("{}  {}\n", indent, line);
+  }
+  pg::call(appendStringInfoString, output->str, text.c_str());
+}
+
+void explain_devices(const ScanPlan& plan, ExplainState* output) {
+  show_devices("Device", plan, &PlannedDevice::id, output);
+  if (output->verbose) show_devices("Device Name", plan, &PlannedDevice::name, output);
+}
+
+void show_host_columns(Scan& scan, Plan* plan, List* ancestors, ExplainState* output) {
+  List* columns = NIL;
+  for (const auto& column : scan.lowered().host_expressions)
+    columns = pg::call(lappend, columns,
+                       const_cast<char*>(deparse(column->expression, plan, ancestors, output)));
+  if (columns != NIL) pg::call(ExplainPropertyList, "Host Columns", columns, output);
+}
+
+}  // namespace
+
+const char* deparse(const Expr* expression, Plan* plan, List* ancestors, ExplainState* output) {
+  return pg::call([&] {
+    List* context = set_deparse_context_plan(output->deparse_cxt, plan, ancestors);
+    const bool names_tables =
+        output->verbose || (!IsA(plan, CustomScan) && list_length(output->rtable) > 1);
+    return deparse_expression(pg::as<Node>(expression), context, names_tables, false);
+  });
+}
+
+void explain_devices_under(PlanState* child, ExplainState* output) {
+  bool is_shown = false;
+  for_each_scan(child, [&](Scan& scan, const Route&) {
+    if (!std::exchange(is_shown, true)) explain_devices(scan.plan(), output);
+  });
+}
+
+void explain_scan(Scan& scan, Plan* plan, List* ancestors, ExplainState* output) {
+  explain_devices(scan.plan(), output);
+  if (output->costs && !scan.plan().choice.empty()) {
+    show_text("Device Costs", scan.plan().estimates, output);
+    show_text("Device Choice", scan.plan().choice, output);
+  }
+  show_filter(scan, false, plan, ancestors, output);
+  show_filter(scan, true, plan, ancestors, output);
+  show_host_columns(scan, plan, ancestors, output);
+  if (output->analyze) {
+    const Oid table = rt_fetch(pg::as<::Scan>(plan)->scanrelid, output->rtable)->relid;
+    (pg::call(may_read_every_row, table) ? show_counters : show_only_what_stock_would)(
+        scan.counters(), output);
+  }
+  if (output->verbose) {
+    show_source(generate_kernel(scan.lowered().pipeline, shape_for(scan.plan().devices.front())),
+                output);
+  }
+}
+
+}  // namespace offload

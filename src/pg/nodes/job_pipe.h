@@ -1,0 +1,70 @@
+#pragma once
+
+#include <deque>
+
+#include "pg/client/connection.h"
+#include "columns/arguments.h"
+#include "pg/nodes/job_sizing.h"
+#include "pg/sources/extractor.h"
+
+namespace offload {
+
+// Jobs on their way to the compute server and back, and the stream buffer that they share. The
+// backend fills one while the device works on those before it.
+class JobPipe {
+ public:
+  struct Finished {
+    JobResult result;
+    size_t segments;    // that it completed
+    bool ends_segment;  // false if the next job has the rest of one
+  };
+
+  JobPipe(Connection& connection, const ArgumentBlock& arguments, JobSizing sizing);
+
+  // Moves the extractor's batch into the open job. If there is no room, that job is sent first.
+  void add(Extractor& extractor, Batch batch);
+  void add(const PieceUse& use, size_t rows);
+  void add(const StretchUse& use, size_t rows);
+  void add(const Confirmation& confirmation) { request_.confirmations.push_back(confirmation); }
+  void count_pages_read(size_t pages) { open_.pages += pages; }
+  void end_segment() { ++open_.segments; }
+
+  // Whether the open job is worth a launch.
+  [[nodiscard]] bool has_enough() const;
+  void send();
+  // Also asks for the groups that the server holds; see RunJob.
+  void send_last(bool is_whole);
+  [[nodiscard]] bool is_busy() const { return !sent_.empty(); }
+
+  // Whether to fill another job instead of taking a result.
+  bool wants_more();
+  Finished take();
+
+  // Waits for every reply, after which the connection can be asked something else.
+  void settle();
+
+ private:
+  struct Job {
+    size_t begin = 0;  // of its part of the stream buffer
+    size_t end = 0;
+    size_t segments = 0;
+    size_t pages = 0;  // read from the heap
+    size_t resident_rows = 0;
+    bool ends_segment = true;
+    bool is_answered = false;
+    JobResult result;
+  };
+
+  void receive_through(size_t index);
+
+  Connection& connection_;
+  const ArgumentBlock& arguments_;
+  std::span<std::byte> buffer_;
+  JobSizing sizing_;
+  RunJob request_;
+  Job open_;
+  std::deque<Job> sent_;
+  size_t jobs_sent_ = 0;
+};
+
+}  // namespace offload

@@ -1,0 +1,68 @@
+#include "pg/nodes/resident_window.h"
+
+#include <algorithm>
+
+#include "pg/sources/page_lsns.h"
+#include "pg/sources/visibility_map.h"
+
+namespace offload {
+namespace {
+
+constexpr SegmentNumber kWindowSegments = 4096;
+
+}  // namespace
+
+ResidentWindow::ResidentWindow(Connection& connection, const HeapScan& heap, SegmentNumber first,
+                               FindResident request)
+    : end_(std::min(first + kWindowSegments, segment_count(heap.blocks))),
+      runs_(read_visibility_map(heap, first, end_ - first)) {
+  request.runs = runs_;
+  found_ = connection.ask<Offers>(std::move(request));
+}
+
+SegmentState ResidentWindow::state(SegmentNumber segment) const {
+  const BlockNumber block = segment * kSegmentBlocks;
+  const auto first_block = [](const SegmentRun& run) { return run.first.first_block; };
+  SegmentState state = std::prev(std::ranges::upper_bound(runs_, block, {}, first_block))->first;
+  state.first_block = block;
+  return state;
+}
+
+const Stretch* ResidentWindow::stretch(SegmentNumber segment) const {
+  const auto after = std::ranges::upper_bound(found_.stretches, segment * kSegmentBlocks, {},
+                                              &Stretch::first_block);
+  if (after == found_.stretches.begin()) return nullptr;
+  const Stretch& before = *std::prev(after);
+  return segment < before.first_block / kSegmentBlocks + before.segments ? &before : nullptr;
+}
+
+std::span<const Offer> ResidentWindow::offers(SegmentNumber segment) const {
+  const BlockNumber first = segment * kSegmentBlocks;
+  return {std::ranges::lower_bound(found_.offers, first, {}, &Offer::first_block),
+          std::ranges::upper_bound(found_.offers, first, {}, &Offer::first_block)};
+}
+
+uint64_t count_current_pages(Connection& connection, const std::string& device,
+                             const HeapScan& heap, const CachedTable& table) {
+  connection.ask<ProgramState>(OpenScan{.device = device, .table = table});
+  uint64_t count = 0;
+  for (ResidentWindow window; window.end() < segment_count(heap.blocks);) {
+    window = ResidentWindow(connection, heap, window.end());
+    for (const Stretch& stretch : window.found().stretches)
+      count += uint64_t{stretch.segments} * stretch.pages_each;
+    for (const Offer& offer : window.found().offers) {
+      if (offer.missing.any()) continue;
+      PageSet pages = offer.pages;
+      if (offer.map_has_moved) {
+        pages = unchanged_pages(heap, offer.first_block,
+                                connection.ask<PieceContents>(DescribePiece{window.handle(offer)}),
+                                pages);
+      }
+      count += pages.size();
+    }
+  }
+  connection.send(CloseScan{});
+  return count;
+}
+
+}  // namespace offload

@@ -1,0 +1,64 @@
+// What the planner hands to the executor in a CustomScan node.
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "pg/compat/nodes.h"
+#include "protocol/messages.h"
+
+extern "C" {
+#include <nodes/plannodes.h>
+}
+
+namespace offload {
+
+inline constexpr size_t kMaxScanDevices = 16;
+
+enum class Placement { Host, Device };
+
+struct PlannedCondition {
+  Expr* expression;
+  Placement placement;
+  // On a device, it comes after every condition of a lower level, which hides rows from it.
+  Index security_level = 0;
+};
+
+// The order in which a device takes the conditions of a sequential scan.
+template <typename Condition>
+std::vector<Condition> by_security_level(std::vector<Condition> conditions) {
+  std::ranges::stable_sort(conditions, {}, &Condition::security_level);
+  return conditions;
+}
+
+struct PlannedDevice {
+  std::string id;
+  std::string name;
+  bool is_gpu;
+  uint32_t compute_units;
+  double speed = 1;  // for this scan, relative to the others
+};
+
+inline PlannedDevice planned_device(const DeviceInfo& device) {
+  return {device.id, device.name, device.is_gpu, device.compute_units};
+}
+
+struct ScanPlan {
+  // All of them, in the order of a sequential scan. The node's own qual stays empty, because a
+  // recheck needs the device's and the host's conditions interleaved.
+  std::vector<PlannedCondition> conditions;
+  std::vector<PlannedDevice> devices;
+  bool device_is_forced = false;
+  uint64_t fingerprint = 0;  // see OpenScan
+  // For EXPLAIN: what each device would cost, and why these were chosen.
+  std::string estimates;
+  std::string choice;
+
+  // As nodes that PostgreSQL can copy, and send to parallel workers.
+  [[nodiscard]] List* expressions() const;
+  [[nodiscard]] List* private_data() const;
+  static ScanPlan from_nodes(const List* expressions, const List* private_data);
+};
+
+}  // namespace offload

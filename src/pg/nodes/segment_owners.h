@@ -1,0 +1,12 @@
+#pragma once
+
+#include "pg/nodes/scan_context.h"
+
+namespace offload {
+
+// For each segment, the position of its device among the scan's: the one that has most of it, or
+// else one that has room, in proportion to their speeds. Empty if there is only one.
+std::vector<uint8_t> assign_segments(const ScanPlan& plan, const HeapScan& heap,
+                                     const std::vector<ColumnSource>& columns);
+
+}  // namespace offload

@@ -1,0 +1,58 @@
+#include "pg/planner/device_work.h"
+
+#include <algorithm>
+
+namespace offload {
+namespace {
+
+constexpr double kColumnBytes = 4;
+// A node also has its null and unsure states, and rows are unpacked and selected around it.
+constexpr double kOperationsPerNode = 3;
+constexpr double kWideOperations = 8;  // of a node that works on 128 bits or on a text's start
+constexpr double kOperationsPerLookup = 20;
+constexpr double kCacheBytes = 2 << 20;
+
+}  // namespace
+
+void DeviceWork::add_nodes(const Graph& graph, const std::vector<NodeId>& roots, double rows,
+                           double text_width, std::vector<NodeId>& done) {
+  const size_t known = done.size();
+  for (const NodeId id : graph.reachable(roots, done)) {
+    const Operation& node = graph[id];
+    if (std::find(done.begin(), done.begin() + known, id) != done.begin() + known) continue;
+    done.push_back(id);
+    if (node.op == Op::Column)
+      bytes += rows * (kColumnBytes + (node.type == kText ? text_width : 0));
+    if (node.op == Op::Argument || node.op == Op::Literal) continue;
+    const bool reads_text =
+        std::ranges::any_of(node.inputs, [&](NodeId input) { return graph.type(input) == kText; });
+    operations += rows * kOperationsPerNode *
+                  (reads_text || node.type.name == "numeric" ? kWideOperations : 1);
+    if (node.function == kRegexFunction) regex_calls += rows;
+    if (has(node.traits, kCostly))
+      (reads_text ? text_bytes : maths_calls) += rows * (reads_text ? text_width : 1);
+  }
+}
+
+void DeviceWork::add_lookups(double rows, double table_bytes) {
+  operations += rows * kOperationsPerLookup;
+  lookups += rows * (1 - std::min(1.0, kCacheBytes / std::max(table_bytes, 1.0)));
+}
+
+DeviceWork& DeviceWork::operator+=(const DeviceWork& more) {
+  launches += more.launches;
+  bytes += more.bytes;
+  operations += more.operations;
+  maths_calls += more.maths_calls;
+  text_bytes += more.text_bytes;
+  lookups += more.lookups;
+  regex_calls += more.regex_calls;
+  return *this;
+}
+
+double DeviceWork::nanoseconds(const DeviceSpeeds& speeds) const {
+  return launches * speeds.launch + bytes * speeds.memory_byte + operations * speeds.operation +
+         maths_calls * speeds.maths_call + text_bytes * speeds.text_byte + lookups * speeds.lookup;
+}
+
+}  // namespace offload

@@ -1,0 +1,29 @@
+// What a kernel has to do, counted so that any device's time follows from its speeds.
+#pragma once
+
+#include "ir/graph.h"
+#include "common/device_speeds.h"
+
+namespace offload {
+
+struct DeviceWork {
+  double launches = 0;
+  double bytes = 0;
+  double operations = 0;
+  double maths_calls = 0;
+  double text_bytes = 0;
+  double lookups = 0;
+  double regex_calls = 0;  // which cost the host far more than their bytes
+
+  // Adds the evaluation of these nodes for that many rows. Those in `done` cost nothing, and the
+  // others are added to it. `text_width` is the average for a text without a dictionary.
+  void add_nodes(const Graph& graph, const std::vector<NodeId>& roots, double rows,
+                 double text_width, std::vector<NodeId>& done);
+  // Of a table that takes this many bytes.
+  void add_lookups(double rows, double table_bytes);
+  DeviceWork& operator+=(const DeviceWork& more);
+
+  [[nodiscard]] double nanoseconds(const DeviceSpeeds& speeds) const;
+};
+
+}  // namespace offload

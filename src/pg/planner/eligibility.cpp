@@ -1,0 +1,77 @@
+#include "pg/planner/eligibility.h"
+
+#include "pg/planner/custom_paths.h"
+#include "pg/planner/hidden_rows.h"
+#include "pg/planner/scan_cost.h"
+#include "pg/compat/settings.h"
+
+extern "C" {
+#include <access/table.h>
+#include <access/transam.h>
+#include <catalog/pg_am_d.h>
+#include <catalog/pg_class_d.h>
+#include <commands/extension.h>
+#include <utils/inval.h>
+#include <utils/rel.h>
+#include <utils/syscache.h>
+}
+
+namespace offload {
+namespace {
+
+std::optional<bool> installed;
+
+bool is_heap(Oid table) {
+  return pg::call([&] {
+    Relation relation = table_open(table, NoLock);
+    const Oid method = relation->rd_rel->relam;
+    table_close(relation, NoLock);
+    return method == HEAP_TABLE_AM_OID;
+  });
+}
+
+}  // namespace
+
+bool extension_is_installed() {
+  // pg_extension has no cache to watch, but the extension's functions come and go with it.
+  static const bool is_watching = pg::call([] {
+    CacheRegisterSyscacheCallback(
+        PROCOID, [](Datum, int, uint32) { installed.reset(); }, 0);
+    return true;
+  });
+  if (!is_watching || !installed)
+    installed = pg::call(get_extension_oid, "pg_offload", true) != InvalidOid;
+  return *installed;
+}
+
+bool may_be_worth_offloading(const RelOptInfo* relation) {
+  if (settings::device_is_forced()) return true;
+  for (int index = 0; index < list_length(relation->pathlist); ++index) {
+    const auto* path = static_cast<Path*>(list_nth(relation->pathlist, index));
+    // The list is in order of cost.
+    if (bms_equal(PATH_REQ_OUTER(path), relation->lateral_relids))
+      return path->total_cost >= least_offload_cost() || is_offload_path(path);
+  }
+  return true;
+}
+
+std::optional<Declined> find_obstacle(const PlannerInfo* root, RelOptInfo* table,
+                                      const RangeTblEntry* entry) {
+  if (entry->relkind != RELKIND_RELATION && entry->relkind != RELKIND_MATVIEW) {
+    return Declined{"only tables and materialized views are offloaded"};
+  }
+  if (entry->relid < FirstNormalObjectId) return Declined{"system catalogs are never offloaded"};
+  if (settings::excludes_from_offload(entry->relid))
+    return Declined{"the table is in pg_offload.excluded_tables"};
+  if (entry->tablesample != nullptr) return Declined{"scans with TABLESAMPLE are not offloaded"};
+  if (InNoForceRLSOperation()) return Declined{"foreign-key checks are never offloaded"};
+  if (!is_heap(entry->relid)) return Declined{"the table's access method is not heap"};
+  if (mixes_barrier_with_caller(root))
+    return Declined{"a condition from outside a security-barrier view is evaluated within it"};
+  for (const RestrictInfo* clause : pg::elements<RestrictInfo>(table->baserestrictinfo)) {
+    if (IsA(clause->clause, CurrentOfExpr)) return Declined{"WHERE CURRENT OF reads a single row"};
+  }
+  return std::nullopt;
+}
+
+}  // namespace offload

@@ -1,0 +1,157 @@
+#include "pg/planner/placement.h"
+
+#include <algorithm>
+
+#include "pg/planner/hidden_rows.h"
+
+extern "C" {
+#include <optimizer/cost.h>
+#include <optimizer/optimizer.h>
+#include <optimizer/restrictinfo.h>
+}
+
+namespace offload {
+namespace {
+
+// A subquery that runs for each row may hide a volatile function.
+bool may_have_effects(Expr* condition) {
+  return pg::call(contain_volatile_functions, pg::as<Node>(condition)) ||
+         pg::any_node(condition, [](Node* node) {
+           return IsA(node, SubPlan) && !pg::as<SubPlan>(node)->useHashTable;
+         });
+}
+
+// The device runs before the host, so a condition that goes there overtakes these.
+class HostConditions {
+ public:
+  void add(const ScanClause& one) {
+    has_effects_ = has_effects_ || may_have_effects(one.clause->clause);
+    security_level_ = std::min(security_level_, one.security_level);
+  }
+
+  void check_may_overtake(const ScanClause& one) const {
+    if (has_effects_) {
+      throw Declined{
+          "it comes after a volatile condition or a correlated subquery, which must see every row"};
+    }
+    // Not even if it is leakproof: only the pages on which a row passes it would be fetched.
+    if (one.security_level > security_level_) {
+      throw Declined{
+          "it comes after a row-security or security-barrier condition that stays on the host"};
+    }
+  }
+
+ private:
+  bool has_effects_ = false;
+  Index security_level_ = UINT_MAX;
+};
+
+PlacedCondition add_to_device(Lowering& lowering, const ScanClause& one) {
+  lowering.add_condition(one.clause->clause, one.security_level > 0);
+  return {one.clause, Placement::Device};
+}
+
+bool contains(const void* tree, const Expr* part) {
+  return pg::any_node(tree, [&](Node* node) { return pg::call(equal, node, part); });
+}
+
+// Only the clauses of the lowest security level see every row.
+bool is_behind_barrier(const HostExpression& column, const ScanClauses& clauses) {
+  const auto lowest = std::ranges::count(clauses.ordered, 0U, &ScanClause::security_level);
+  return clauses.hides_rows && std::ssize(column.earlier_conditions) >= lowest;
+}
+
+}  // namespace
+
+void check_host_columns(const LoweredScan& scan, const ScanClauses& clauses,
+                        const std::vector<Expr*>& inputs) {
+  for (const auto& column : scan.host_expressions) {
+    // Not even if it is leakproof: a CASE in it could decide whether a long value is fetched.
+    if (is_behind_barrier(*column, clauses)) {
+      throw Declined{
+          "the host would compute an expression for rows that row security or a security barrier "
+          "hides"};
+    }
+    if (column->is_guarded &&
+        !std::ranges::is_sorted(clauses.ordered, {}, &ScanClause::security_level)) {
+      throw Declined{
+          "the host would call a function behind row security in another order than PostgreSQL"};
+    }
+    const auto is_filtered = [&](Expr* input) {
+      return IsA(input, Aggref) && pg::as<Aggref>(input)->aggfilter != nullptr &&
+             contains(pg::as<Aggref>(input)->args, column->expression);
+    };
+    if (column->is_guarded && std::ranges::any_of(inputs, is_filtered)) {
+      throw Declined{"the host would call a function for rows that an aggregate's FILTER drops",
+                     "Write the filter as CASE WHEN ... THEN ... END in the aggregate's argument."};
+    }
+  }
+}
+
+ScanClauses scan_clauses(PlannerInfo* root, const RelOptInfo* table,
+                         const std::vector<RestrictInfo*>& in_order) {
+  const std::vector<std::vector<Expr*>> levels = security_conditions(root, table);
+  ScanClauses scan{.hides_rows = !levels.empty()};
+  for (RestrictInfo* clause : in_order) {
+    if (!clause->pseudoconstant)
+      scan.ordered.push_back({clause, static_cast<Index>(levels.size())});
+  }
+  for (Index level = 0; level < levels.size(); ++level) {
+    for (Expr* condition : levels[level]) {
+      const auto found = std::ranges::find_if(scan.ordered, [&](const ScanClause& one) {
+        return pg::call(equal, one.clause->clause, condition);
+      });
+      if (found != scan.ordered.end()) {
+        found->security_level = std::min(found->security_level, level);
+      } else if (pg::call(contain_var_clause, pg::as<Node>(condition))) {
+        // The planner has replaced this equality by others that imply it.
+        scan.ordered.push_back(
+            {pg::call([&] { return make_simple_restrictinfo(root, condition); }), level});
+      }
+    }
+  }
+  return scan;
+}
+
+// As the planner's own order_qual_clauses, which is not exported.
+ScanClauses scan_clauses(PlannerInfo* root, const RelOptInfo* table) {
+  std::vector<RestrictInfo*> clauses = pg::elements<RestrictInfo>(table->baserestrictinfo);
+  std::ranges::stable_sort(clauses, {}, [&](RestrictInfo* clause) {
+    QualCost cost;
+    pg::call(cost_qual_eval_node, &cost, pg::as<Node>(clause), root);
+    const bool is_promoted = clause->leakproof && cost.per_tuple < 10 * cpu_operator_cost;
+    return std::pair(is_promoted ? 0 : clause->security_level, cost.per_tuple);
+  });
+  return scan_clauses(root, table, clauses);
+}
+
+PlacedScan place_conditions(Index table, const ScanClauses& clauses) {
+  PlacedScan placed;
+  Lowering lowering(table);
+  HostConditions on_host;
+  for (const ScanClause& one : by_security_level(clauses.ordered)) {
+    try {
+      on_host.check_may_overtake(one);
+      placed.conditions.push_back(add_to_device(lowering, one));
+    } catch (Declined& declined) {
+      on_host.add(one);
+      placed.conditions.push_back({one.clause, Placement::Host, std::move(declined)});
+    }
+  }
+  placed.lowered = std::move(lowering.scan());
+  return placed;
+}
+
+std::vector<PlacedCondition> lower_all_conditions(Lowering& lowering, const ScanClauses& clauses) {
+  std::vector<PlacedCondition> conditions;
+  try {
+    for (const ScanClause& one : by_security_level(clauses.ordered))
+      conditions.push_back(add_to_device(lowering, one));
+  } catch (const Declined& declined) {
+    throw Declined{"a condition on the table stays on the host: " + declined.reason,
+                   declined.advice};
+  }
+  return conditions;
+}
+
+}  // namespace offload

@@ -1,0 +1,57 @@
+// Decides which of a table's conditions go to the device.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "pg/nodes/scan_plan.h"
+#include "pg/lower/lowering.h"
+
+extern "C" {
+#include <nodes/pathnodes.h>
+}
+
+namespace offload {
+
+struct ScanClause {
+  RestrictInfo* clause;
+  Index security_level = 0;  // see PlannedCondition
+};
+
+struct ScanClauses {
+  std::vector<ScanClause> ordered;  // as a sequential scan evaluates them
+  bool hides_rows = false;
+};
+
+struct PlacedCondition {
+  RestrictInfo* clause;
+  Placement placement;
+  Declined declined;  // why it is on the host
+};
+
+struct PlacedScan {
+  std::vector<PlacedCondition> conditions;  // by security level
+  LoweredScan lowered;
+
+  [[nodiscard]] bool uses_device() const { return !lowered.pipeline.conditions.empty(); }
+};
+
+// Of clauses that are in order. Those that name no column of any table are left out: a node above
+// the scan evaluates them.
+ScanClauses scan_clauses(PlannerInfo* root, const RelOptInfo* table,
+                         const std::vector<RestrictInfo*>& in_order);
+// Of the table's own clauses.
+ScanClauses scan_clauses(PlannerInfo* root, const RelOptInfo* table);
+
+// Throws Declined if a host column would see rows that it must not. `inputs` are the expressions
+// that the scan's sink evaluates.
+void check_host_columns(const LoweredScan& scan, const ScanClauses& clauses,
+                        const std::vector<Expr*>& inputs);
+
+PlacedScan place_conditions(Index table, const ScanClauses& clauses);
+
+// For a scan that feeds a sink, which must see only rows that pass every condition. Throws
+// Declined.
+std::vector<PlacedCondition> lower_all_conditions(Lowering& lowering, const ScanClauses& clauses);
+
+}  // namespace offload

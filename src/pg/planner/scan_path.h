@@ -1,0 +1,14 @@
+#pragma once
+
+#include "pg/compat/base.h"
+
+extern "C" {
+#include <nodes/pathnodes.h>
+}
+
+namespace offload {
+
+// Lets the planner consider an OffloadScan for a table.
+void consider_scan(PlannerInfo* root, RelOptInfo* table, const RangeTblEntry* entry);
+
+}  // namespace offload

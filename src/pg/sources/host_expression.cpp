@@ -1,0 +1,163 @@
+#include "pg/sources/host_expression.h"
+
+#include <algorithm>
+
+#include "pg/compat/memory.h"
+#include "pg/compat/parameters.h"
+
+extern "C" {
+#include <access/detoast.h>
+#include <access/xact.h>
+#include <executor/executor.h>
+#include <utils/lsyscache.h>
+#include <utils/resowner.h>
+}
+
+namespace offload {
+namespace {
+
+// Whether evaluating the row again would fail in the same way. A cancel or a timeout would not.
+bool would_recur(int code) {
+  switch (ERRCODE_TO_CATEGORY(code)) {
+    case ERRCODE_CONNECTION_EXCEPTION:
+    case ERRCODE_TRANSACTION_ROLLBACK:
+    case ERRCODE_INSUFFICIENT_RESOURCES:
+    case ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE:
+    case ERRCODE_OPERATOR_INTERVENTION:
+    case ERRCODE_SYSTEM_ERROR:
+    case ERRCODE_INTERNAL_ERROR: return false;
+    default: return true;
+  }
+}
+
+// Returns the error that `body` failed with, once its work is undone.
+template <typename Body>
+ErrorData* run_in_subtransaction(Body body) {
+  ResourceOwnerData* const owner = CurrentResourceOwner;
+  const pg::MemoryScope memory(CurrentMemoryContext);
+  const auto end = [&](void (*how)()) {
+    pg::call(how);
+    CurrentResourceOwner = owner;
+  };
+  pg::call(BeginInternalSubTransaction, nullptr);
+  try {
+    body();
+  } catch (const pg::Failure& failure) {
+    end(RollbackAndReleaseCurrentSubTransaction);
+    return failure.data();
+  } catch (...) {
+    end(RollbackAndReleaseCurrentSubTransaction);
+    throw;
+  }
+  end(ReleaseCurrentSubTransaction);
+  return nullptr;
+}
+
+}  // namespace
+
+HostEvaluator::HostEvaluator(TupleDesc descriptor, std::shared_ptr<const HostExpression> source)
+    : source_(std::move(source)),
+      context_(pg::call(CreateStandaloneExprContext)),
+      state_(pg::call(ExecInitExpr, source_->expression, nullptr)) {
+  // A copy, so that the slot holds no pin on the table's descriptor.
+  context_->ecxt_scantuple = pg::call(
+      MakeSingleTupleTableSlot, pg::call(CreateTupleDescCopyConstr, descriptor), &TTSOpsHeapTuple);
+  context_->ecxt_param_list_info = source_->parameters;
+  if (source_->is_guarded)
+    guard_ = pg::call(ExecInitQual, pg::to_list(source_->earlier_conditions), nullptr);
+  pg::call(get_typlenbyval, pg::type_of(source_->expression), &length_, &by_value_);
+  if (source_->is_guarded) return;
+  leaves_all_unsure_ = pg::longest_parameter(source_->expression, context_) > kMaxHarmlessBytes;
+  for (const AttrNumber attribute : source_->attributes) {
+    if (TupleDescAttr(descriptor, attribute - 1)->attlen == -1)
+      variable_inputs_.push_back(attribute);
+  }
+}
+
+void HostEvaluator::add_page(const VisiblePage& page, size_t& spare_bytes) {
+  if (source_->is_guarded) return add_guarded_rows(page, spare_bytes);
+  add_harmless_rows(page, spare_bytes);
+}
+
+void HostEvaluator::add_harmless_rows(const VisiblePage& page, size_t& spare_bytes) {
+  const pg::MemoryScope scope(context_->ecxt_per_tuple_memory);
+  for (const OffsetNumber offset : page.offsets) {
+    const bool is_known = !leaves_all_unsure_ && pg::call([&] {
+      load_row(page, offset);
+      return !has_long_input() && pg::attempt([this] { evaluate(); });
+    });
+    if (is_known) {
+      append_value(spare_bytes);
+    } else {
+      append_unsure();
+    }
+  }
+}
+
+// PostgreSQL reaches the same error, unless an earlier one stops it. So after one, all the rest is
+// left to it, or the rest of the page if later queries will find these values. Where no
+// subtransaction can start, raising the error now is as good: the processes of a parallel plan meet
+// their errors in no order.
+void HostEvaluator::add_guarded_rows(const VisiblePage& page, size_t& spare_bytes) {
+  size_t done = 0;
+  bool is_evaluating = false;
+  const auto add_rows = [&] {
+    const pg::MemoryScope scope(context_->ecxt_per_tuple_memory);
+    for (; done < page.offsets.size(); ++done) {
+      is_evaluating = true;
+      pg::call([&] {
+        load_row(page, page.offsets[done]);
+        evaluate();
+      });
+      is_evaluating = false;
+      append_value(spare_bytes);
+    }
+  };
+  if (IsInParallelMode()) return add_rows();
+  if (ErrorData* error = leaves_all_unsure_ ? nullptr : run_in_subtransaction(add_rows)) {
+    if (!is_evaluating || !would_recur(error->sqlerrcode)) throw pg::Failure(error);
+    leaves_all_unsure_ = source_->identity.empty();
+  }
+  for (; done < page.offsets.size(); ++done) append_unsure();
+}
+
+void HostEvaluator::load_row(const VisiblePage& page, OffsetNumber offset) {
+  CHECK_FOR_INTERRUPTS();
+  ResetExprContext(context_);
+  Page contents = const_cast<Page>(page.contents);
+  ItemId item = PageGetItemId(contents, offset);
+  tuple_.t_data = reinterpret_cast<HeapTupleHeader>(PageGetItem(contents, item));
+  tuple_.t_len = ItemIdGetLength(item);
+  ExecStoreHeapTuple(&tuple_, context_->ecxt_scantuple, false);
+}
+
+bool HostEvaluator::has_long_input() {
+  return std::ranges::any_of(variable_inputs_, [&](AttrNumber attribute) {
+    bool is_null = false;
+    const Datum value = slot_getattr(context_->ecxt_scantuple, attribute, &is_null);
+    return !is_null && toast_raw_datum_size(value) > kMaxHarmlessBytes;
+  });
+}
+
+void HostEvaluator::evaluate() {
+  result_.isnull = true;
+  if (ExecQual(guard_, context_)) result_.value = ExecEvalExpr(state_, context_, &result_.isnull);
+}
+
+void HostEvaluator::append_value(size_t& spare_bytes) {
+  Datum stored = 0;
+  const char* value = nullptr;
+  if (!result_.isnull && by_value_) {
+    store_att_byval(&stored, result_.value, length_);
+    value = reinterpret_cast<const char*>(&stored);
+  } else if (!result_.isnull) {
+    value = DatumGetPointer(result_.value);
+  }
+  for (ColumnReader* reader : readers_) reader->append({&value, 1}, spare_bytes);
+}
+
+void HostEvaluator::append_unsure() {
+  for (ColumnReader* reader : readers_) reader->append_unsure();
+}
+
+}  // namespace offload

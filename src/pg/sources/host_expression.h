@@ -1,0 +1,69 @@
+// An expression that the host computes for each row, as a column for the device.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "pg/sources/column_reader.h"
+#include "pg/sources/page_reader.h"
+#include "pg/compat/nodes.h"
+
+extern "C" {
+#include <nodes/execnodes.h>
+}
+
+namespace offload {
+
+// A harmless expression is not computed from a longer value, which makes the row unsure.
+inline constexpr size_t kMaxHarmlessBytes = 8192;
+
+struct HostExpression {
+  Expr* expression;
+  std::vector<AttrNumber> attributes;  // that its values follow from, in order; at least one
+  // The scan's conditions that PostgreSQL evaluates first.
+  std::vector<Expr*> earlier_conditions;
+  // Whether it is computed only for the rows that pass those. Otherwise it is harmless: quick,
+  // without effects, and safe to fail outside a subtransaction.
+  bool is_guarded;
+  // Equal only for expressions that have equal values. Empty if its values must not be kept.
+  std::string identity;
+  ParamListInfo parameters;
+};
+
+// Feeds an expression's values to the readers of its columns. A row on which it fails is unsure.
+class HostEvaluator {
+ public:
+  // Allocates in the current memory context, which must outlive it.
+  HostEvaluator(TupleDesc descriptor, std::shared_ptr<const HostExpression> source);
+
+  [[nodiscard]] const HostExpression* source() const { return source_.get(); }
+  void add_reader(ColumnReader* reader) { readers_.push_back(reader); }
+
+  void add_page(const VisiblePage& page, size_t& spare_bytes);
+
+ private:
+  void add_harmless_rows(const VisiblePage& page, size_t& spare_bytes);
+  void add_guarded_rows(const VisiblePage& page, size_t& spare_bytes);
+  // These three raise PostgreSQL's errors.
+  void load_row(const VisiblePage& page, OffsetNumber offset);
+  bool has_long_input();
+  void evaluate();
+  void append_value(size_t& spare_bytes);
+  void append_unsure();
+
+  std::shared_ptr<const HostExpression> source_;
+  std::vector<ColumnReader*> readers_;
+  ExprContext* context_;
+  ExprState* guard_ = nullptr;
+  ExprState* state_;
+  int16 length_ = 0;
+  bool by_value_ = false;
+  std::vector<AttrNumber> variable_inputs_;  // of a harmless expression
+  bool leaves_all_unsure_ = false;
+
+  HeapTupleData tuple_{};
+  NullableDatum result_{};
+};
+
+}  // namespace offload

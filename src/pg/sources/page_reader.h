@@ -1,0 +1,75 @@
+#pragma once
+
+#include <array>
+#include <span>
+
+#include "pg/compat/base.h"
+
+extern "C" {
+#include <access/htup_details.h>
+#include <storage/bufmgr.h>
+#include <utils/rel.h>
+#include <utils/snapshot.h>
+}
+
+namespace offload {
+
+// A table as one scan sees it.
+struct HeapScan {
+  Relation relation = nullptr;
+  Snapshot snapshot = nullptr;
+  BlockNumber blocks = 0;               // pages added later hold nothing that the snapshot sees
+  BufferAccessStrategy ring = nullptr;  // keeps a large table from flooding shared buffers
+
+  // Takes the predicate lock, and only then measures the table.
+  static HeapScan begin(Relation relation, Snapshot snapshot);
+  // For reading the visibility map and LSNs, and no tuple.
+  static HeapScan for_looking(Relation relation);
+};
+
+// A pinned page, whose visible tuples stay in place for as long as the pin lasts.
+struct VisiblePage {
+  BlockNumber block;
+  const char* contents;
+  std::span<const OffsetNumber> offsets;
+  XLogRecPtr keepable_lsn;    // its LSN if every snapshot sees just these tuples, or else invalid
+  const char* next_contents;  // of the page to be read next, for prefetching
+};
+
+// Reads a list of blocks, deciding visibility a page at a time. It lives on the stack, so that
+// its pins are gone before an abort looks for them.
+class PageReader {
+ public:
+  enum class Purpose : bool { Scan, Keep };
+
+  PageReader(const HeapScan& scan, std::span<const BlockNumber> blocks,
+             Purpose purpose = Purpose::Scan)
+      : scan_(scan), blocks_(blocks), purpose_(purpose) {}
+  PageReader(const PageReader&) = delete;
+  PageReader& operator=(const PageReader&) = delete;
+  ~PageReader();
+
+  // Null after the last block. The page is valid until the next call.
+  const VisiblePage* next();
+
+ private:
+  Buffer pin(size_t index);
+  void read_next();
+  size_t find_visible(Buffer buffer, BlockNumber block);
+  XLogRecPtr keepable_lsn(Buffer buffer, BlockNumber block, size_t visible);
+
+  const HeapScan& scan_;
+  std::span<const BlockNumber> blocks_;
+  Purpose purpose_;
+  size_t index_ = 0;
+  size_t prefetched_ = 0;
+  bool has_missed_ = false;
+  bool reads_from_disk_ = false;
+  Buffer current_ = InvalidBuffer;
+  Buffer upcoming_ = InvalidBuffer;
+  Buffer map_ = InvalidBuffer;
+  VisiblePage page_{};
+  std::array<OffsetNumber, MaxHeapTuplesPerPage> offsets_{};
+};
+
+}  // namespace offload

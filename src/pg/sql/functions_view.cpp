@@ -1,0 +1,17 @@
+#include "pg/lower/registry.h"
+#include "pg/compat/result_set.h"
+
+namespace offload {
+
+OFFLOAD_SQL_FUNCTION(offload_list_functions) {
+  pg::enter([&] {
+    pg::ResultSet rows(fcinfo);
+    for (const Family& family : families()) {
+      for (const Function& function : family.functions)
+        rows.add({std::string(family.title), function.oid});
+    }
+  });
+  PG_RETURN_VOID();
+}
+
+}  // namespace offload

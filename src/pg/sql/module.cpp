@@ -1,0 +1,28 @@
+// Where PostgreSQL enters the library.
+#include "pg/client/former_folder.h"
+#include "pg/client/server.h"
+#include "pg/client/supervisor.h"
+#include "pg/nodes/runs.h"
+#include "pg/planner/hooks.h"
+#include "pg/compat/border.h"
+#include "pg/compat/settings.h"
+#include "pg/compat/versions.h"
+
+OFFLOAD_EXPORT const Pg_magic_struct* PG_MAGIC_FUNCTION_NAME() {
+  static const Pg_magic_struct kMagic = OFFLOAD_MAGIC_DATA;
+  return &kMagic;
+}
+
+OFFLOAD_EXPORT void _PG_init() {
+  offload::pg::enter([] {
+    offload::settings::define();
+    offload::install_planner_hooks();
+    offload::install_run_hook();
+    offload::install_server_hooks();
+    offload::remove_former_folder();
+  });
+}
+
+OFFLOAD_EXPORT void pg_offload_supervisor_main(Datum /*unused*/) {
+  offload::pg::enter([] { offload::supervise_server(); });
+}

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "server/cache/resident_table.h"
+
+namespace offload {
+
+// A scan's hold on a table and on the columns that it reads.
+struct TableUse {
+  std::shared_ptr<ResidentTable> table;
+  std::vector<std::shared_ptr<ColumnHistory>> columns;
+  int64_t use = 0;
+  // A scan of no column, such as count(*), can use any piece. Those that it makes have a chunk of
+  // this stand-in, by which they are budgeted and evicted.
+  std::shared_ptr<ColumnHistory> stand_in;
+
+  [[nodiscard]] std::span<const std::shared_ptr<ColumnHistory>> kept_columns() const {
+    return stand_in ? std::span(&stand_in, 1) : columns;
+  }
+};
+
+// What keeps the offered memory in place, in the order of the offers.
+struct Pins {
+  std::vector<PieceVersion> pieces;
+  std::vector<HeldStretch> stretches;
+};
+
+// Matches the table's pieces with the backend's view of its map, and adds to `pins` what is
+// offered. Residency's lock must be held.
+Offers make_offers(const TableUse& use, const FindResident& request, Pins& pins);
+
+}  // namespace offload

@@ -1,0 +1,145 @@
+#include "server/cache/resident_table.h"
+
+#include <algorithm>
+
+#include "server/service/journal.h"
+
+namespace offload {
+namespace {
+
+// Each VACUUM after changes adds a small piece to a segment. At this many they are merged.
+constexpr size_t kMaxPieces = 4;
+
+}  // namespace
+
+std::shared_ptr<ColumnHistory> ResidentTable::column(const ColumnKey& key) {
+  std::shared_ptr<ColumnHistory>& history = columns_[key];
+  if (!history) history = std::make_shared<ColumnHistory>();
+  return history;
+}
+
+const std::vector<PieceVersion>& ResidentTable::pieces(uint32_t first_block) const {
+  static const std::vector<PieceVersion> none;
+  const auto found = segments_.find(first_block);
+  return found == segments_.end() ? none : found->second;
+}
+
+std::shared_ptr<const Shelf> ResidentTable::shelf(uint32_t number) {
+  if (const auto known = shelves_.find(number); known != shelves_.end()) return known->second;
+  const auto shelf = std::make_shared<Shelf>();
+  for (uint32_t position = 0; position < Shelf::kSegments; ++position)
+    shelf->add(pieces((number * Shelf::kSegments + position) * segment_blocks));
+  return shelves_[number] = shelf;
+}
+
+void ResidentTable::forget_shelf(uint32_t first_block) {
+  shelves_.erase(first_block / segment_blocks / Shelf::kSegments);
+}
+
+void ResidentTable::apply(PieceVersion& version, const Edit& change) {
+  forget_shelf(version->rows->first_block);
+  Piece piece = *version;
+  change(piece);
+  const bool is_useless = piece.kept.empty() || piece.chunks.empty();
+  version = is_useless ? nullptr : std::make_shared<const Piece>(std::move(piece));
+}
+
+void ResidentTable::add(Piece piece) {
+  forget_shelf(piece.rows->first_block);
+  std::vector<PieceVersion>& versions = segments_[piece.rows->first_block];
+  for (PieceVersion& other : versions) {
+    apply(other, [&](Piece& older) { older.kept = older.kept - piece.kept; });
+  }
+  std::erase(versions, nullptr);
+  versions.push_back(std::make_shared<const Piece>(std::move(piece)));
+}
+
+void ResidentTable::edit(const PieceRows& rows, const Edit& change) {
+  std::vector<PieceVersion>& versions = segments_[rows.first_block];
+  for (PieceVersion& version : versions) {
+    if (version->rows.get() == &rows) apply(version, change);
+  }
+  std::erase(versions, nullptr);
+}
+
+void ResidentTable::tidy(const SegmentState& segment) {
+  const auto found = segments_.find(segment.first_block);
+  if (found == segments_.end()) return;
+  std::vector<PieceVersion>& versions = found->second;
+  const size_t before = versions.size();
+  PageSet uncovered = segment.all_visible;
+  for (PieceVersion& version : versions) {
+    uncovered = uncovered - version->kept;
+    // A map that was read before the piece was made says nothing about it.
+    if (segment.map_lsn >= version->map_lsn && !(version->kept - segment.all_visible).empty()) {
+      apply(version, [&](Piece& piece) { piece.kept = piece.kept & segment.all_visible; });
+    }
+  }
+  std::erase_if(versions,
+                [](const PieceVersion& version) { return !version || version->is_mostly_dead(); });
+  if (versions.size() >= kMaxPieces && !uncovered.empty()) {
+    std::erase_if(versions, [&](const PieceVersion& version) {
+      return version->kept.size() < segment.all_visible.size() / (2 * versions.size());
+    });
+  }
+  if (versions.size() != before) forget_shelf(segment.first_block);
+}
+
+void ResidentTable::truncate(uint32_t blocks) {
+  const auto gone = segments_.lower_bound(blocks);
+  if (gone != segments_.end()) shelves_.clear();
+  segments_.erase(gone, segments_.end());
+}
+
+bool ResidentTable::evict(const std::function<bool(const ResidentChunk&)>& is_victim,
+                          const std::function<bool()>& is_enough) {
+  for (auto segment = segments_.rbegin(); segment != segments_.rend(); ++segment) {
+    bool has_freed = false;
+    for (PieceVersion& version : segment->second) {
+      if (std::ranges::none_of(version->chunks, is_victim)) continue;
+      forget_shelf(segment->first);
+      if (version.use_count() > 1) continue;
+      apply(version, [&](Piece& piece) { std::erase_if(piece.chunks, is_victim); });
+      has_freed = true;
+      ++journal::ledger().evictions;
+    }
+    std::erase(segment->second, nullptr);
+    if (has_freed && is_enough()) return true;
+  }
+  return false;
+}
+
+int64_t ResidentTable::oldest_use() const {
+  int64_t oldest = INT64_MAX;
+  for (const auto& [key, history] : columns_) {
+    if (history.use_count() > 1) oldest = std::min(oldest, history->last_use);
+  }
+  return oldest;
+}
+
+bool ResidentTable::forget_columns_unused_since(int64_t use) {
+  std::erase_if(columns_, [&](const auto& entry) {
+    return entry.second.use_count() == 1 &&
+           std::max(entry.second->last_use, entry.second->last_wanted) < use;
+  });
+  return !columns_.empty();
+}
+
+std::vector<ResidentColumn> ResidentTable::summarise() const {
+  std::vector<ResidentColumn> found;
+  for (const auto& [key, history] : columns_) {
+    ResidentColumn column{.relation = relation, .key = key, .hits = history->hits};
+    for (const auto& [first_block, versions] : segments_) {
+      for (const PieceVersion& version : versions) {
+        const ResidentChunk* chunk = version->find(history.get());
+        if (chunk == nullptr) continue;
+        column.rows += version->rows->rows_in(version->kept);
+        column.bytes += chunk->memory->bytes();
+      }
+    }
+    if (column.bytes > 0) found.push_back(std::move(column));
+  }
+  return found;
+}
+
+}  // namespace offload

@@ -1,0 +1,204 @@
+#include "server/compile/programs.h"
+
+#include <algorithm>
+
+#include "server/exec/kernel_interface.h"
+
+namespace offload {
+namespace {
+
+constexpr size_t kMaxPrograms = 512;
+constexpr size_t kMaxFingerprints = 8192;
+// The cause of a failure may pass, as when a helper was killed.
+constexpr uint64_t kRetryNs = 10'000'000'000;
+constexpr const char* kLibraryKernels =
+    "clear_groups merge_groups insert_groups sample_groups select_groups survey_keys index_rows";
+
+bool becomes_ready(const auto& future, std::chrono::milliseconds time = {}) {
+  return future.wait_for(time) == std::future_status::ready;
+}
+
+bool holds_error(const auto& future) {
+  try {
+    if (future.valid() && becomes_ready(future)) future.get();
+    return false;
+  } catch (const std::exception&) {
+    return true;
+  }
+}
+
+// `finish` makes the result from the program. If the job is dropped, the future holds an error.
+template <typename Result>
+std::pair<std::shared_ptr<BuildQueue::Job>, std::shared_future<Result>> make_build_job(
+    const Compiler& compiler, ProgramSource source, std::function<Result(LoadedProgram)> finish) {
+  struct State {
+    ProgramSource source;
+    std::function<Result(LoadedProgram)> finish;
+    std::promise<Result> promise;
+
+    bool take_step(const std::function<std::optional<LoadedProgram>()>& step) {
+      try {
+        std::optional<LoadedProgram> loaded = step();
+        if (!loaded) return false;
+        promise.set_value(finish(std::move(*loaded)));
+      } catch (const std::exception&) {
+        promise.set_exception(std::current_exception());
+      }
+      return true;
+    }
+  };
+  const auto state = std::make_shared<State>(State{std::move(source), std::move(finish)});
+  BuildQueue::Steps steps{
+      [state, &compiler] { return state->take_step([&] { return compiler.load(state->source); }); },
+      [state, &compiler](const std::stop_token& stop) {
+        state->take_step([&] { return compiler.compile(state->source, stop); });
+      }};
+  return {std::make_shared<BuildQueue::Job>(std::move(steps)), state->promise.get_future()};
+}
+
+BuildQueue::Need need_of(const OpenScan& scan) {
+  if (scan.wait_for_build) return BuildQueue::Need::Now;
+  return scan.will_wait ? BuildQueue::Need::Soon : BuildQueue::Need::Later;
+}
+
+std::string options_for(const cl::Device& device, KernelShape shape) {
+  if (shape != KernelShape::Gpu) return "";
+  if (device.getInfo<CL_DEVICE_TYPE>() == CL_DEVICE_TYPE_CPU)
+    return "-DGPU_SHAPE -DGPU_SHAPE_ON_CPU";
+  // NVIDIA's compiler takes so many registers that too few work-items run to hide the memory's
+  // delay.
+  const bool is_nvidia =
+      device.getInfo<CL_DEVICE_EXTENSIONS>().find("cl_nv_compiler_options") != std::string::npos;
+  return is_nvidia ? "-DGPU_SHAPE -cl-nv-maxrregcount=64" : "-DGPU_SHAPE";
+}
+
+}  // namespace
+
+bool FutureProgram::wait_for(std::chrono::milliseconds time) const {
+  return becomes_ready(program_, time) && (!library_.valid() || becomes_ready(library_, time));
+}
+
+bool FutureProgram::is_dropped() const {
+  return valid() && job_->is_dropped() && (!becomes_ready(program_) || holds_error(program_));
+}
+
+bool FutureProgram::has_failed() const { return holds_error(program_) || holds_error(library_); }
+
+const BuiltProgram& FutureProgram::get() const {
+  if (library_.valid()) library_.get();
+  return program_.get();
+}
+
+std::pair<FutureProgram, BuildQueue::Claim> ProgramCache::get(const OpenScan& scan) {
+  const std::lock_guard lock(mutex_);
+  BuildQueue::Claim claim;
+  auto found = entries_.find(scan.source);
+  if (found != entries_.end()) {
+    // The claim comes first, or the build could be dropped just after it was seen to go on.
+    const Entry& entry = found->second;
+    claim = queue_.claim(entry.program.job(), scan.role, need_of(scan));
+    if (entry.program.is_dropped() ||
+        (entry.age.nanoseconds() > kRetryNs && entry.program.has_failed()))
+      entries_.erase(std::exchange(found, entries_.end()));
+  }
+  if (found == entries_.end()) {
+    make_room();
+    found = entries_.emplace(scan.source, Entry{prepare_build(scan), 0}).first;
+    claim = queue_.claim(found->second.program.job(), scan.role, need_of(scan));
+  }
+  found->second.last_use = ++clock_;
+  if (scan.fingerprint != 0 && !planned(scan.fingerprint).is_built)
+    planned(scan.fingerprint).program = found->second.program;
+  return {found->second.program, std::move(claim)};
+}
+
+ProgramCache::Planned& ProgramCache::planned(uint64_t fingerprint) {
+  if (planned_.size() >= kMaxFingerprints && !planned_.contains(fingerprint))
+    planned_.erase(planned_.begin());
+  return planned_[fingerprint];
+}
+
+// Other roles' builds do not count, or a role that keeps the compilers busy would keep every other
+// from starting a build.
+ProgramState ProgramCache::look_up(const OpenScan& scan) {
+  const std::lock_guard lock(mutex_);
+  Planned& entry = planned(scan.fingerprint);
+  if (std::exchange(entry.last_statement, scan.statement) != scan.statement) ++entry.times;
+  if (entry.program.is_finished()) {
+    entry.is_built = !std::exchange(entry.program, {}).has_failed();
+    entry.times = 0;  // or after a failed build every run would give up its index
+  }
+  return {entry.is_built, entry.times,
+          !entry.is_built && (entry.program.valid() || queue_.has_jobs_of(scan.role))};
+}
+
+void ProgramCache::make_room() {
+  std::erase_if(entries_, [](const auto& entry) { return entry.second.program.is_dropped(); });
+  // Builds under way stay, so that none is queued twice. The queue bounds their number.
+  const auto rank = [](const auto& entry) {
+    return std::pair(!entry.second.program.job()->is_over(), entry.second.last_use);
+  };
+  while (entries_.size() >= kMaxPrograms) {
+    const auto oldest = std::ranges::min_element(entries_, {}, rank);
+    if (rank(*oldest).first) return;
+    entries_.erase(oldest);
+  }
+}
+
+size_t ProgramCache::gpu_group_size(const cl::Kernel& kernel) const {
+  return std::min(kGpuGroupSize, kernel.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(device_));
+}
+
+FutureProgram ProgramCache::prepare_build(const OpenScan& scan) {
+  const auto finish = [this, shape = scan.shape](const LoadedProgram& loaded) {
+    const size_t group_size =
+        shape == KernelShape::Gpu ? gpu_group_size(cl::Kernel(loaded.program, "pipeline")) : 1;
+    return BuiltProgram{loaded.program, shape, group_size, loaded.id};
+  };
+  auto [job, program] = make_build_job<BuiltProgram>(
+      compiler_, {scan.source, "", options_for(device_, scan.shape)}, finish);
+  const bool has_sink = scan.pipeline.groups.words != 0 || scan.pipeline.rows.words != 0;
+  return {std::move(job), std::move(program),
+          has_sink ? future_library() : std::shared_future<Library>()};
+}
+
+ProgramCache::LibraryBuild ProgramCache::start_library_build(ProgramSource source) {
+  const auto finish = [this](const LoadedProgram& loaded) {
+    Library built{loaded.program, loaded.id};
+    if (device_.getInfo<CL_DEVICE_TYPE>() == CL_DEVICE_TYPE_CPU) return built;
+    std::vector<cl::Kernel> kernels;
+    built.program.createKernels(&kernels);
+    built.group_size = kGpuGroupSize;
+    for (const cl::Kernel& kernel : kernels)
+      built.group_size = std::min(built.group_size, gpu_group_size(kernel));
+    return built;
+  };
+  auto [job, library] = make_build_job<Library>(compiler_, std::move(source), finish);
+  return {std::move(library), queue_.claim(job, BuildQueue::kServer, BuildQueue::Need::Now)};
+}
+
+const std::shared_future<Library>& ProgramCache::future_library() {
+  if (!library_build_.library.valid() || holds_error(library_build_.library))
+    library_build_ = start_library_build({.names = kLibraryKernels});
+  return library_build_.library;
+}
+
+// A build that has succeeded is never replaced, so the result outlasts this copy of its future.
+const Library& ProgramCache::library() {
+  std::unique_lock lock(mutex_);
+  const std::shared_future<Library> library = future_library();
+  lock.unlock();
+  return library.get();
+}
+
+Library ProgramCache::build_library(const std::string& source) {
+  return start_library_build({source}).library.get();
+}
+
+Grid Library::grid_for(size_t count) const {
+  constexpr size_t kMaxWorkGroups = 1024;
+  const size_t share = group_size == 1 ? kCpuTaskRows : group_size;
+  return {std::clamp<size_t>(count / share, 1, kMaxWorkGroups), group_size};
+}
+
+}  // namespace offload

@@ -1,0 +1,116 @@
+#pragma once
+
+#include <future>
+#include <map>
+#include <mutex>
+#include <string>
+
+#include "server/compile/build_queue.h"
+#include "server/compile/compiler.h"
+#include "server/device/lane.h"
+#include "common/kernel_shape.h"
+#include "ir/pipeline_shape.h"
+#include "common/stopwatch.h"
+
+namespace offload {
+
+// The kernels that are the same for every query.
+struct Library {
+  cl::Program program;
+  uint64_t id = 0;
+  size_t group_size = 1;
+
+  // For a kernel that takes these many things in shares.
+  [[nodiscard]] Grid grid_for(size_t count) const;
+};
+
+struct BuiltProgram {
+  cl::Program program;
+  KernelShape shape;
+  size_t group_size;
+  uint64_t id;  // the same after a restart, and never 0
+  // How long a task has lately taken, or 0.
+  std::shared_ptr<std::atomic<uint64_t>> task_ns = std::make_shared<std::atomic<uint64_t>>();
+};
+
+// A scan's program, which may still be building. One with a sink needs the library as well.
+class FutureProgram {
+ public:
+  FutureProgram() = default;
+  FutureProgram(std::shared_ptr<BuildQueue::Job> job, std::shared_future<BuiltProgram> program,
+                std::shared_future<Library> library)
+      : job_(std::move(job)), program_(std::move(program)), library_(std::move(library)) {}
+
+  [[nodiscard]] bool valid() const { return program_.valid(); }
+  // Returns whether the build has ended, in whatever way.
+  [[nodiscard]] bool wait_for(std::chrono::milliseconds time) const;
+  [[nodiscard]] bool is_finished() const { return valid() && wait_for({}); }
+  // The build was given up before it ended, so the program has to be asked for again.
+  [[nodiscard]] bool is_dropped() const;
+  [[nodiscard]] bool has_failed() const;
+  // Throws what the build threw.
+  const BuiltProgram& get() const;
+
+  [[nodiscard]] const std::shared_ptr<BuildQueue::Job>& job() const { return job_; }
+
+ private:
+  std::shared_ptr<BuildQueue::Job> job_;
+  std::shared_future<BuiltProgram> program_;
+  std::shared_future<Library> library_;
+};
+
+// One device's programs, by their source. A failed build is kept for a while, as its DeviceError.
+class ProgramCache {
+ public:
+  ProgramCache(const Compiler& compiler, cl::Device device, BuildQueue& queue)
+      : compiler_(compiler), device_(std::move(device)), queue_(queue) {}
+
+  // Queues the build if the source is new. The build of a scan that waits for it, or is going to,
+  // lasts only as long as the claim. That of a scan that does not wait may be dropped for lack of
+  // room.
+  std::pair<FutureProgram, BuildQueue::Claim> get(const OpenScan& scan);
+  // For the planner; see OpenScan::fingerprint.
+  ProgramState look_up(const OpenScan& scan);
+
+  // Waits for its build if need be. It is ready once any program with a sink is.
+  const Library& library();
+  // Waits for the build of other kernels of the server's own.
+  Library build_library(const std::string& source);
+
+  [[nodiscard]] size_t gpu_group_size(const cl::Kernel& kernel) const;
+
+ private:
+  struct Entry {
+    FutureProgram program;
+    uint64_t last_use;
+    Stopwatch age;
+  };
+  struct Planned {
+    bool is_built = false;
+    FutureProgram program;  // until then
+    uint32_t times = 0;
+    int64_t last_statement = 0;
+  };
+  struct LibraryBuild {
+    std::shared_future<Library> library;
+    BuildQueue::Claim claim;
+  };
+
+  FutureProgram prepare_build(const OpenScan& scan);
+  LibraryBuild start_library_build(ProgramSource source);
+  const std::shared_future<Library>& future_library();
+  void make_room();
+  Planned& planned(uint64_t fingerprint);
+
+  const Compiler& compiler_;
+  cl::Device device_;
+  BuildQueue& queue_;
+
+  std::mutex mutex_;
+  std::map<std::string, Entry> entries_;
+  std::map<uint64_t, Planned> planned_;
+  uint64_t clock_ = 0;
+  LibraryBuild library_build_;
+};
+
+}  // namespace offload

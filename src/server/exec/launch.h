@@ -1,0 +1,36 @@
+#pragma once
+
+#include <array>
+#include <span>
+#include <vector>
+
+#include "server/device/lane.h"
+#include "common/kernel_shape.h"
+
+namespace offload {
+
+// Where a kernel's sink writes.
+struct SinkTarget {
+  cl::Buffer words;
+  uint32_t slots = 0;  // of each replica, or the rows that a list holds
+  uint32_t replicas = 0;
+  cl::Buffer heap;
+  uint32_t heap_size = 0;
+  OutputHeader header{};  // to start from
+};
+
+// Everything that one launch of a generated kernel reads, but for the lane's stream.
+struct Launch {
+  std::span<const Task> tasks;
+  std::span<const uint64_t> addresses;
+  std::span<const int64_t> arguments;
+  std::array<cl::Buffer, kMemories> memories;
+  std::vector<cl::Buffer> joins;  // three for each
+  SinkTarget target;
+  uint32_t work_limit = UINT32_MAX;  // in kWorkUnit
+};
+
+void enqueue_launch(Lane& lane, cl::Kernel& kernel, KernelShape shape, size_t group_size,
+                    const Launch& launch);
+
+}  // namespace offload

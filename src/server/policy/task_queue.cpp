@@ -1,0 +1,77 @@
+#include "server/policy/task_queue.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "server/service/require.h"
+
+namespace offload {
+namespace {
+
+constexpr uint32_t kPartsOfExhaustedTask = 8;
+
+// Removes up to that many rows from the start of `task`, and returns them.
+Task cut_off(Task& task, uint32_t rows) {
+  Task first = task;
+  task.begin = first.end = task.begin + std::min(rows, task.end - task.begin);
+  return first;
+}
+
+}  // namespace
+
+std::vector<Task> TaskQueue::take(size_t most) {
+  std::vector<Task> taken;
+  for (uint64_t rows = 0; !tasks_.empty() && taken.size() < most && rows < launch_rows_;) {
+    const Task& task = taken.emplace_back(cut_off(tasks_.front(), task_rows_));
+    rows += task.end - task.begin;
+    if (tasks_.front().begin == tasks_.front().end) tasks_.pop_front();
+  }
+  return taken;
+}
+
+void TaskQueue::put_back(std::span<const Task> tasks) {
+  tasks_.insert(tasks_.begin(), tasks.begin(), tasks.end());
+}
+
+// Each work-item of a task should have as many rows as the others.
+uint32_t TaskQueue::whole_rounds(uint64_t rows) const {
+  return std::max<uint64_t>(std::min<uint64_t>(rows, UINT32_MAX) / least_rows_, 1) * least_rows_;
+}
+
+TaskQueue::Reports TaskQueue::review(std::span<const Task> launched,
+                                     std::vector<MatchEntry>& entries, uint32_t work) {
+  std::vector<std::optional<TaskState>> states(launched.size());
+  std::erase_if(entries, [&](const MatchEntry& entry) {
+    if (entry.rows != 0) return false;
+    require(entry.batch < launched.size(), "The device reported a task that does not exist.");
+    states[entry.batch] = static_cast<TaskState>(entry.first_row);
+    return true;
+  });
+
+  Reports reports;
+  uint64_t finished_rows = 0;
+  for (size_t index = 0; index < launched.size(); ++index) {
+    Task task = launched[index];
+    const uint32_t rows = task.end - task.begin;
+    if (!states[index]) {
+      reports.finished.push_back(task);
+      finished_rows += rows;
+    } else if (states[index] == TaskState::Deferred) {
+      reports.unfinished.push_back(task);
+    } else {
+      require(rows > least_rows_, "The device did not finish a task that cannot be divided.");
+      reports.has_exhausted = true;
+      const uint32_t part_rows = whole_rounds(rows / kPartsOfExhaustedTask);
+      task_rows_ = std::min(task_rows_, part_rows);
+      while (task.begin < task.end) reports.unfinished.push_back(cut_off(task, part_rows));
+    }
+  }
+  require(reports.has_exhausted || !reports.finished.empty(), "The device started no task.");
+  if (!reports.has_exhausted && work != 0) {
+    task_rows_ = whole_rounds(finished_rows * task_work_ / work);
+    launch_rows_ = finished_rows * launch_work_ / work + 1;
+  }
+  return reports;
+}
+
+}  // namespace offload

@@ -1,0 +1,50 @@
+// The tasks of a job that are still to run, cut so that each launch stays within its work. The
+// kernel's side is kernels/core/budget.cl.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <span>
+#include <vector>
+
+#include "server/exec/kernel_interface.h"
+
+namespace offload {
+
+class TaskQueue {
+ public:
+  // `launch_work` is a launch's limit and `task_work` what a task should take, both in kWorkUnit. A
+  // kernel finishes every task of up to `least_rows`.
+  TaskQueue(uint32_t launch_work, uint32_t task_work, uint32_t least_rows)
+      : launch_work_(launch_work), task_work_(task_work), least_rows_(least_rows) {}
+
+  [[nodiscard]] uint32_t launch_work() const { return launch_work_; }
+  [[nodiscard]] bool empty() const { return tasks_.empty(); }
+
+  // Returns at least one task, and no more than are expected to fit in a launch.
+  std::vector<Task> take(size_t most);
+  // The tasks go in front of the others.
+  void put_back(std::span<const Task> tasks);
+  void clear() { tasks_.clear(); }
+
+  // The kernel's reports are the entries without rows.
+  struct Reports {
+    std::vector<Task> finished;
+    std::vector<Task> unfinished;  // those that were exhausted are here in parts
+    bool has_exhausted = false;
+  };
+  // Takes the reports out of a launch's `entries`, and sizes later tasks by them and by its `work`.
+  Reports review(std::span<const Task> launched, std::vector<MatchEntry>& entries, uint32_t work);
+
+ private:
+  [[nodiscard]] uint32_t whole_rounds(uint64_t rows) const;
+
+  uint32_t launch_work_;
+  uint32_t task_work_;
+  uint32_t least_rows_;
+  uint32_t task_rows_ = UINT32_MAX;
+  uint64_t launch_rows_ = UINT64_MAX;
+  std::deque<Task> tasks_;
+};
+
+}  // namespace offload

@@ -1,0 +1,188 @@
+// pg_offload_server: started in the data directory, as protocol/supervision.h describes.
+#include <malloc.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+#include <asio/io_context.hpp>
+#include <asio/local/stream_protocol.hpp>
+#include <asio/posix/stream_descriptor.hpp>
+#include <asio/post.hpp>
+#include <asio/read.hpp>
+#include <asio/steady_timer.hpp>
+
+#include <csignal>
+#include <cstdlib>
+#include <filesystem>
+#include <thread>
+
+#include "protocol/codec.h"
+#include "protocol/runtime_files.h"
+#include "server/compile/builders.h"
+#include "server/service/connections.h"
+#include "server/policy/host_limits.h"
+#include "server/service/journal.h"
+#include "server/service/log.h"
+#include "common/child_process.h"
+
+namespace offload {
+namespace {
+
+using Socket = asio::local::stream_protocol::socket;
+
+constexpr auto kHousekeepingPeriod = std::chrono::seconds(2);
+constexpr auto kAcceptRetryDelay = std::chrono::milliseconds(50);
+constexpr std::chrono::seconds kFirstDeviceRetry(1);
+constexpr std::chrono::seconds kLongestDeviceRetry(3600);
+
+// Drivers would otherwise write under a home folder, which the server's user may not have.
+void point_driver_caches_at_runtime_folder() {
+  const std::filesystem::path folder = std::filesystem::absolute(kRuntimeFolder);
+  setenv("XDG_CACHE_HOME", folder.c_str(), 1);
+  // Programs are in our own store, with checksums. These only unpack them.
+  const std::filesystem::path unpacked = std::filesystem::absolute(driver_code_folder());
+  std::error_code ignored;
+  std::filesystem::remove_all(unpacked, ignored);
+  setenv(kPoclFolderVariable, unpacked.c_str(), 1);
+  setenv("POCL_KERNEL_CACHE", "0", 1);
+  setenv("CUDA_CACHE_PATH", (folder / "cuda").c_str(), 0);
+  // PoCL would compile each kernel once more at its first launch, in this process.
+  setenv("POCL_WORK_GROUP_SPECIALIZATION", "0", 1);
+}
+
+// OpenCL has no setting for this. The first name is that of PoCL before version 4.
+void limit_cpu_threads(uint64_t wanted) {
+  cpu_set_t usable;
+  check_system_call(sched_getaffinity(0, sizeof usable, &usable), "sched_getaffinity");
+  const uint64_t threads =
+      std::min<uint64_t>(CPU_COUNT(&usable), wanted != 0 ? wanted : read_host_limits().cores);
+  for (const char* name : {"POCL_MAX_PTHREAD_COUNT", "POCL_CPU_MAX_CU_COUNT"})
+    setenv(name, std::to_string(threads).c_str(), 1);
+}
+
+void prepare_for_many_requests() {
+  rlimit files{};
+  check_system_call(getrlimit(RLIMIT_NOFILE, &files), "getrlimit");
+  files.rlim_cur = files.rlim_max;
+  check_system_call(setrlimit(RLIMIT_NOFILE, &files), "setrlimit");
+  // A query on resident columns would spend longer faulting in its messages than in its kernel.
+  mallopt(M_MMAP_THRESHOLD, 4 << 20);
+  mallopt(M_TRIM_THRESHOLD, 8 << 20);
+}
+
+class Server {
+ public:
+  explicit Server(const std::string& allowed_devices) : devices_(allowed_devices) {}
+
+  void run() {
+    asio::read(worker_, asio::buffer(&budgets_, sizeof budgets_));
+    apply_budgets();
+    beat();
+    std::thread([this] { keep_house(); }).detach();
+    std::thread([this] { bring_up_devices(); }).detach();
+    events_.run();
+  }
+
+ private:
+  static asio::local::stream_protocol::endpoint fresh_endpoint() {
+    const std::string path = socket_path();
+    std::filesystem::remove(path);
+    return path;
+  }
+
+  // The server listens only once the devices are tested, so that `auto` never waits for them.
+  void bring_up_devices() {
+    bool are_tested = devices_.test();
+    asio::post(events_, [this] {
+      acceptor_ = {events_, fresh_endpoint()};
+      accept();
+    });
+    for (auto delay = kFirstDeviceRetry; !devices_.calibrate() || !are_tested;
+         delay = std::min(2 * delay, kLongestDeviceRetry)) {
+      std::this_thread::sleep_for(delay);
+      are_tested = devices_.test();
+    }
+  }
+
+  void apply_budgets() {
+    devices_.set_budgets(budgets_);
+    asio::async_read(worker_, asio::buffer(&budgets_, sizeof budgets_),
+                     [this](std::error_code worker_is_gone, size_t) {
+                       // Nothing is worth saving, and drivers' exit handlers can hang on a running
+                       // kernel.
+                       if (worker_is_gone) std::_Exit(EXIT_SUCCESS);
+                       apply_budgets();
+                     });
+  }
+
+  void accept() {
+    acceptor_.async_accept(unwatched_, [this](std::error_code failure, Socket socket) {
+      if (failure) {
+        // Out of descriptors: the connection stays in the backlog, and would fail again at once.
+        std::this_thread::sleep_for(kAcceptRetryDelay);
+      } else {
+        start_serving(std::move(socket), devices_);
+      }
+      accept();
+    });
+  }
+
+  void beat() {
+    if (!journal::beat()) {
+      journal::note_error("OpenCL device does not finish a kernel");
+      std::_Exit(kExitDeviceFailed);
+    }
+    timer_.expires_after(std::chrono::milliseconds(kHeartbeatMs));
+    timer_.async_wait([this](std::error_code) { beat(); });
+  }
+
+  // On a thread of its own, so that a slow disk does not stop the heartbeat.
+  [[noreturn]] void keep_house() {
+    for (;;) {
+      std::this_thread::sleep_for(kHousekeepingPeriod);
+      stop_idle_helpers();
+      for (const auto& device : devices_.usable()) {
+        device->stream_buffers().free_idle();
+        device->scratch().free_idle();
+        device->residency().sweep();
+      }
+    }
+  }
+
+  DeviceSet devices_;
+  Budgets budgets_;
+  asio::io_context events_;
+  asio::io_context
+      unwatched_;  // never run, so a connection's traffic does not wake the main thread
+  asio::local::stream_protocol::acceptor acceptor_{events_};
+  asio::posix::stream_descriptor worker_{events_, STDIN_FILENO};
+  asio::steady_timer timer_{events_};
+};
+
+void run_server(const std::vector<std::string>& arguments) {
+  if (arguments.size() != 4 || arguments[1] != std::to_string(kProtocolVersion)) {
+    log_line("this program is started by the pg_offload library of the same version");
+    std::_Exit(kExitOtherVersion);
+  }
+  // The end of the pipe would not reach a process that is stopped or stuck.
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  const SharedMapping ledger(Descriptor(ChildProcess::kExtra), sizeof(Ledger));
+  journal::open(*reinterpret_cast<Ledger*>(ledger.bytes().data()));
+  point_driver_caches_at_runtime_folder();
+  limit_cpu_threads(std::stoul(arguments[3]));
+  prepare_for_many_requests();
+  Server(arguments[2]).run();
+}
+
+}  // namespace
+}  // namespace offload
+
+int main(int count, char** arguments) {
+  try {
+    std::signal(SIGPIPE, SIG_IGN);
+    if (std::string_view(arguments[0]) == offload::kBuilderName) offload::serve_builds();
+    offload::run_server({arguments, arguments + count});
+  } catch (const std::exception& error) {
+    offload::log_line(error.what());
+  }
+  std::_Exit(EXIT_FAILURE);
+}

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <optional>
+
+#include "protocol/messages.h"
+#include "server/device/device_set.h"
+#include "server/exec/scan.h"
+
+namespace offload {
+
+// Answers the requests of one connection.
+class Session {
+ public:
+  struct Answer {
+    std::optional<Reply> reply;
+    const Descriptor* attached = nullptr;
+    bool is_fatal = false;  // a driver that has failed is not trusted again
+  };
+
+  Session(const DeviceSet& devices, std::function<bool()> is_abandoned)
+      : devices_(devices), is_abandoned_(std::move(is_abandoned)) {}
+
+  // Failures come back as a Report.
+  Answer answer(Request request);
+
+ private:
+  Answer handle(const ListDevices& request);
+  Answer handle(const OpenScan& request);
+  Answer handle(const Survey& request);
+  Answer handle(const LeaseBuffer& request);
+  Answer handle(RunJob request);
+  Answer handle(const FindResident& request);
+  Answer handle(const DescribePiece& request);
+  Answer handle(const ListResident& request);
+  Answer handle(const EvictTable& request);
+  Answer handle(const CloseScan& request);
+  Answer handle(const AddTable& request);
+  Answer handle(const CreateJoinTable& request);
+  Answer handle(const IndexJoinTable& request);
+  Answer handle(const DropJoinTables& request);
+  Answer handle(const GetStatus& request);
+  Answer fail(Report report, Tally cause);
+  Scan& open_scan();
+
+  const DeviceSet& devices_;
+  std::function<bool()> is_abandoned_;
+  std::map<JoinTableId, std::pair<Device*, std::shared_ptr<JoinTable>>> join_tables_;
+  std::optional<Scan> scan_;
+  std::vector<BuildQueue::Claim> claims_;  // see OpenScan::will_wait
+  uint64_t last_buffer_id_ = 0;
+  int64_t counted_statement_ = 0;
+};
+
+}  // namespace offload
