@@ -28,6 +28,7 @@ set(files
     functions/time_zone.cl
     functions/interval.cl
     operators/groups.cl
+    operators/group_keys.cl
     operators/aggregates.cl
     operators/local_groups.cl
     operators/rows.cl
@@ -35,6 +36,7 @@ set(files
     operators/joins.cl
     operators/library_groups.cl
     operators/library_joins.cl
+    operators/library_rows.cl
     core/calibration.cl
     core/self_test.cl)
 

@@ -30,7 +30,8 @@ typedef struct {
   uint chunks_at;  // of the batch's first chunk address
 } task;
 
-// Memory 0 holds the streamed batches, and the others resident columns.
+// Memory 0 holds the streamed batches, and the others resident columns. If the source is a
+// relation, memories 1 and 2 are its rows and its heap.
 #define MEMORIES(type)                                                                \
   type memory0, type memory1, type memory2, type memory3, type memory4, type memory5, \
       type memory6, type memory7, type memory8, type memory9, type memory10, type memory11
@@ -152,7 +153,7 @@ typedef struct {
   uint padding;  // aligns the entries
   ulong rows;    // in the sink's list
   ulong heap_bytes;
-  ulong joined[2 * MAX_JOINS];  // the rows that went into each join, and that came out
+  ulong counted[ROW_COUNTERS];
 } output_header;
 
 INLINE bool has_overflowed(global output_header* output) {

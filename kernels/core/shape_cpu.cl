@@ -230,6 +230,13 @@ OUT_OF_LINE void narrow_selection(selection* rows) {
   rows->whole &= kept == count;
 }
 
+// After a sink, returns how many rows it took.
+OUT_OF_LINE uint count_dropped(const selection* rows) {
+  uint count = 0;
+  for (size_t i = 0; i < rows->count; ++i) count += rows->verdicts[i] == DROP;
+  return count;
+}
+
 OUT_OF_LINE void emit_block_matches(const selection* rows, const task work,
                                     global output_header* output) {
   uint kept[BLOCK_WORDS] = {0};

@@ -6,14 +6,14 @@
 typedef struct {
   uint kept[TASK_WORDS];
   uint rechecks[TASK_WORDS];
-  uint joined[2 * MAX_JOINS];
+  uint counted[ROW_COUNTERS];
 } match_bits;
 
 INLINE void clear_matches(local match_bits* matches) {
   for (uint word = get_local_id(0); word < TASK_WORDS; word += get_local_size(0)) {
     matches->kept[word] = 0;
     matches->rechecks[word] = 0;
-    if (word < 2 * MAX_JOINS) matches->joined[word] = 0;
+    if (word < ROW_COUNTERS) matches->counted[word] = 0;
   }
 }
 
@@ -23,13 +23,13 @@ INLINE void mark_match(local match_bits* matches, const uint position, const uch
   atomic_or(&words[position / 32], 1U << position % 32);
 }
 
-INLINE void count_joined(local match_bits* matches, const uint at, const uint rows) {
-  if (rows != 0) atomic_add(&matches->joined[at], rows);
+INLINE void count_rows(local match_bits* matches, const uint at, const uint rows) {
+  if (rows != 0) atomic_add(&matches->counted[at], rows);
 }
 
-INLINE void emit_joined(local const match_bits* matches, global output_header* output) {
-  for (uint at = get_local_id(0); at < 2 * MAX_JOINS; at += get_local_size(0)) {
-    if (matches->joined[at] != 0) atom_add(output->joined + at, (ulong)matches->joined[at]);
+INLINE void emit_counts(local const match_bits* matches, global output_header* output) {
+  for (uint at = get_local_id(0); at < ROW_COUNTERS; at += get_local_size(0)) {
+    if (matches->counted[at] != 0) atom_add(output->counted + at, (ulong)matches->counted[at]);
   }
 }
 

@@ -1,86 +1,213 @@
-// The words of float sums, variances and regressions, and of keys and extremes that take several.
+// The words that a row adds to its group's aggregates, and the values that those give in the end.
+//
+// A sum is kept in limbs of 32 bits, which 2^31 rows cannot overflow and which need no carry.
 
-// A sum of floats is an integer of six limbs, in units of 2^-128.
+INLINE long low_limb(const long a) { return a & UINT_MAX; }
+INLINE long high_limb(const long a) { return a >> 32; }
+
+INLINE long square_limb(const long a, const long index) {
+  return (index < 2 ? wrapping_multiply(a, a) : mul_hi(a, a)) >> 32 * (index % 2) & UINT_MAX;
+}
+
+INLINE long long_of_limbs(const long low, const long high, bool* unsure) {
+  const long carried = wrapping_add(high, low >> 32);
+  *unsure |= carried != (int)carried;
+  return (ulong)carried << 32 | (uint)low;
+}
+
+INLINE numeric numeric_of_two_limbs(const long low, const long high) {
+  const long carried = wrapping_add(high, low >> 32);
+  return numeric_of_signed((u128){(ulong)carried << 32 | (uint)low, carried >> 32}, 0);
+}
+
+// The sum is a whole number at that scale.
+INLINE numeric numeric_at_lower_scale(const decimal a, const long stored_scale, const long scale) {
+  const long places = clamp(scale, 0L, stored_scale);
+  return numeric_of_decimal(a / (long)POWERS_OF_TEN[stored_scale - places], places);
+}
+
+INLINE interval interval_of_sums(const long months, const long days, const long time,
+                                 bool* unsure) {
+  *unsure |= (months != (int)months) | (days != (int)days);
+  return interval_finite((interval){months, days, time}, unsure);
+}
+
+// Carries `count` limbs into one more digit than that, and returns whether the sum is negative.
+INLINE bool carry_limbs(const long* limbs, const int count, uint* digits) {
+  long carry = 0;
+  for (int index = 0; index < count; ++index) {
+    carry = wrapping_add(carry, limbs[index]);
+    digits[index] = (uint)carry;
+    carry >>= 32;
+  }
+  digits[count] = (uint)carry;
+  ulong borrow = 1;
+  for (int index = 0; carry < 0 && index <= count; ++index) {
+    borrow += ~digits[index];
+    digits[index] = (uint)borrow;
+    borrow >>= 32;
+  }
+  return carry < 0;
+}
+
+// A wide numeric at the highest scale, where values of all scales can be added and compared.
+#define FIXED_LIMBS 8
+typedef struct {
+  u128 low;
+  u128 high;
+  bool negative;
+} fixed_numeric;
+
+INLINE u128 product_of_words(const ulong a, const ulong b) { return (u128){a * b, mul_hi(a, b)}; }
+
+INLINE fixed_numeric numeric_as_fixed(const numeric a) {
+  const u128 x = a.magnitude, y = u128_power_of_ten(NUMERIC_MAX_SCALE - a.scale);
+  const u128 lowest = product_of_words(x.low, y.low);
+  // Both factors are below 2^126, so this does not wrap.
+  const u128 middle =
+      u128_add(u128_add(product_of_words(x.low, y.high), product_of_words(x.high, y.low)),
+               u128_of(lowest.high));
+  return (fixed_numeric){{lowest.low, middle.low},
+                         u128_add(product_of_words(x.high, y.high), u128_of(middle.high)),
+                         a.negative};
+}
+
+INLINE ulong fixed_magnitude_word(const fixed_numeric a, const long index) {
+  return index == 0 ? a.low.low : index == 1 ? a.low.high : index == 2 ? a.high.low : a.high.high;
+}
+
+INLINE uint fixed_digit(const fixed_numeric a, const long index) {
+  return fixed_magnitude_word(a, index / 2) >> 32 * (index % 2);
+}
+
+INLINE long fixed_limb(const fixed_numeric a, const long index) {
+  return a.negative ? -(long)fixed_digit(a, index) : fixed_digit(a, index);
+}
+
+// As a key, the last word has the sign in its top bit.
+INLINE long fixed_key_word(const fixed_numeric a, const long index) {
+  return fixed_magnitude_word(a, index) | (ulong)((index == 3) & a.negative) << 63;
+}
+
+typedef struct {
+  uint digits[2 * FIXED_LIMBS];
+} fixed_square;
+
+OUT_OF_LINE fixed_square square_of_fixed(const fixed_numeric a) {
+  fixed_square square = {{0}};
+  for (int row = 0; row < FIXED_LIMBS; ++row) {
+    ulong carry = 0;
+    for (int column = 0; column < FIXED_LIMBS; ++column) {
+      carry += (ulong)fixed_digit(a, row) * fixed_digit(a, column) + square.digits[row + column];
+      square.digits[row + column] = (uint)carry;
+      carry >>= 32;
+    }
+    square.digits[row + FIXED_LIMBS] = (uint)carry;
+  }
+  return square;
+}
+
+INLINE long fixed_square_limb(const fixed_square a, const long index) { return a.digits[index]; }
+
+// The sum is a whole number at that scale.
+OUT_OF_LINE numeric numeric_of_fixed_limbs(const long l0, const long l1, const long l2,
+                                           const long l3, const long l4, const long l5,
+                                           const long l6, const long l7, const long scale,
+                                           bool* unsure) {
+  const long limbs[FIXED_LIMBS] = {l0, l1, l2, l3, l4, l5, l6, l7};
+  uint digits[FIXED_LIMBS + 1];
+  const bool negative = carry_limbs(limbs, FIXED_LIMBS, digits);
+  const int places = clamp(scale, 0L, (long)NUMERIC_MAX_SCALE);
+  for (int zeros = NUMERIC_MAX_SCALE - places; zeros > 0; zeros -= 9) {
+    const ulong divisor = POWERS_OF_TEN[min(zeros, 9)];
+    ulong rest = 0;
+    for (int index = FIXED_LIMBS; index >= 0; --index) {
+      rest = rest << 32 | digits[index];
+      digits[index] = rest / divisor;
+      rest %= divisor;
+    }
+  }
+  *unsure |= (digits[3] >> 30 | digits[4] | digits[5] | digits[6] | digits[7] | digits[8]) != 0;
+  return make_numeric((u128){upsample(digits[1], digits[0]), upsample(digits[3] << 2 >> 2, digits[2])},
+                      places, negative);
+}
+
+INLINE numeric numeric_of_fixed_key(const long w0, const long w1, const long w2, const long w3,
+                                    const long scale, bool* unsure) {
+  const numeric magnitude = numeric_of_fixed_limbs(
+      (uint)w0, (ulong)w0 >> 32, (uint)w1, (ulong)w1 >> 32, (uint)w2, (ulong)w2 >> 32, (uint)w3,
+      (w3 & LONG_MAX) >> 32, scale, unsure);
+  return w3 < 0 ? numeric_negate(magnitude) : magnitude;
+}
+
+// A sum of floats is an integer of six limbs, in units of 2^-128. A sum of their products has
+// twice as many, in units of 2^-256.
 #define FLOAT_LIMBS 6
 #define FLOAT_LOWEST_BIT (-128)
 
+INLINE ulong float_mantissa(const double a) {
+  return (as_ulong(a) & 0xFFFFFFFFFFFFFUL) | (ulong)((as_ulong(a) >> 52 & 0x7FF) != 0) << 52;
+}
+
+// Returns where the mantissa's lowest bit lies among the limbs.
+INLINE long float_place(const double a) {
+  return (long)(as_ulong(a) >> 52 & 0x7FF) - 1075 - FLOAT_LOWEST_BIT;
+}
+
+INLINE long shifted_limb(const ulong word, const long shift) {
+  const ulong bits = shift >= 0 ? word << (shift & 63) : word >> (-shift & 63);
+  return (shift > -64) & (shift < 32) ? bits & UINT_MAX : 0;
+}
+
 // The host adds a value that has bits outside the limbs.
 INLINE long float_limb(const double a, const long index, bool* unsure) {
-  const long exponent = as_ulong(a) >> 52 & 0x7FF;
-  const ulong mantissa = (as_ulong(a) & 0xFFFFFFFFFFFFFUL) | (ulong)(exponent != 0) << 52;
-  const long lowest = exponent - 1075 - FLOAT_LOWEST_BIT;
-  *unsure |= (as_ulong(a) << 1 != 0) & ((ulong)lowest > 32 * FLOAT_LIMBS - 53);
-  const long shift = lowest - 32 * index;
-  const ulong bits = shift >= 0 ? mantissa << (shift & 63) : mantissa >> (-shift & 63);
-  const long limb = (shift > -64) & (shift < 32) ? bits & UINT_MAX : 0;
+  *unsure |= (as_ulong(a) << 1 != 0) & ((ulong)float_place(a) > 32 * FLOAT_LIMBS - 53);
+  const long limb = shifted_limb(float_mantissa(a), float_place(a) - 32 * index);
   return as_long(a) < 0 ? -limb : limb;
+}
+
+// Both factors are also given to float_limb, which checks their range.
+INLINE long float_product_limb(const double a, const double b, const long index) {
+  const u128 product = product_of_words(float_mantissa(a), float_mantissa(b));
+  const long shift = float_place(a) + float_place(b) - 32 * index;
+  const long limb = shifted_limb(product.low, shift) | shifted_limb(product.high, shift + 64);
+  return (as_long(a) ^ as_long(b)) < 0 ? -limb : limb;
 }
 
 INLINE long is_minus_zero(const double a) { return as_long(a) == LONG_MIN; }
 
-// The limbs are carried first, or those of opposite signs could cancel after they were rounded.
-INLINE double float_sum_estimate(global const ulong* limbs) {
-  uint digits[FLOAT_LIMBS];
-  long carry = 0;
-  for (int index = 0; index < FLOAT_LIMBS; ++index) {
-    carry += (long)limbs[index];
-    digits[index] = (uint)carry;
-    carry >>= 32;
-  }
-  double sum = (double)carry;
-  for (int index = FLOAT_LIMBS; index-- > 0;) sum = sum * 0x1p32 + (double)digits[index];
-  return sum * 0x1p-128;
+// Rounds the sum once, to a real or a double. The top 64 bits decide that, if the lowest of them
+// also says whether any below them is set.
+OUT_OF_LINE double float_of_limbs(const long l0, const long l1, const long l2, const long l3,
+                                  const long l4, const long l5, const bool is_real,
+                                  const bool all_are_minus_zero) {
+  const long limbs[FLOAT_LIMBS] = {l0, l1, l2, l3, l4, l5};
+  uint digits[FLOAT_LIMBS + 1];
+  const bool negative = carry_limbs(limbs, FLOAT_LIMBS, digits);
+  int top = FLOAT_LIMBS;
+  while (top > 2 && digits[top] == 0) --top;
+  const int shift = clz(digits[top]);
+  const ulong third = (ulong)digits[top - 2] << shift;
+  uint below = (uint)third;
+  for (int index = 0; index < top - 2; ++index) below |= digits[index];
+  const ulong bits = upsample(digits[top], digits[top - 1]) << shift | third >> 32 | (below != 0);
+  const double sum =
+      ldexp(is_real ? (double)(float)bits : (double)bits, 32 * (top - 1) - shift + FLOAT_LOWEST_BIT);
+  return negative | all_are_minus_zero ? -sum : sum;
 }
 
-// Each class spans 44 powers of two, so that its values are integers of 96 bits in one unit.
-#define FLOAT_CLASS_BITS 44
-// Class 0 runs from 2^-12 to 2^32, and has zero too.
-#define FLOAT_CLASSES_BELOW 23
+INLINE double float_average(const double sum, const long count) { return sum / (double)count; }
 
-// The exact value as ±magnitude * 2^(44 * scale - 64). The scale is its class.
-INLINE numeric float_as_fixed(const double a, bool* unsure) {
-  // Beyond this PostgreSQL's sum of squares may overflow.
-  *unsure |= !(fabs(a) < 1e140);
-  const uint exponent = as_ulong(a) >> 52 & 0x7FF;
-  const ulong mantissa = (as_ulong(a) & 0xFFFFFFFFFFFFFUL) | (ulong)(exponent != 0) << 52;
-  const uint place = max(exponent, 1U) + 1;
-  const uint shift = place % FLOAT_CLASS_BITS;
-  const int scale = mantissa == 0 ? 0 : (int)(place / FLOAT_CLASS_BITS) - FLOAT_CLASSES_BELOW;
-  return (numeric){{mantissa << shift, mantissa >> 1 >> (63 - shift)}, scale, a < 0};
-}
-
-typedef struct {
-  ulong low;
-  u128 high;
-  bool negative;
-} wide_product;
-
-// Of magnitudes below 2^96, which numeric_limb makes sure of.
-INLINE wide_product mantissa_product(const numeric a, const numeric b) {
-  const u128 x = a.magnitude, y = b.magnitude;
-  const u128 lowest = u128_multiply(u128_of(x.low), u128_of(y.low));
-  const u128 crossed =
-      u128_add(u128_multiply(x, u128_of(y.high)), u128_multiply(u128_of(x.high), u128_of(y.low)));
-  return (wide_product){lowest.low, u128_add(crossed, u128_of(lowest.high)),
-                        a.negative != b.negative};
-}
-
-INLINE long product_limb(const wide_product a, const long index) {
-  const ulong word = index < 2 ? a.low : index < 4 ? a.high.low : a.high.high;
-  const long limb = word >> 32 * (index % 2) & UINT_MAX;
-  return a.negative ? -limb : limb;
-}
+// These are unsigned, so that zero is below every candidate. A minimum is the maximum of
+// complements. Each is its own inverse.
+INLINE long maximum_candidate(const long a) { return a ^ LONG_MIN; }
+INLINE long minimum_candidate(const long a) { return a ^ LONG_MAX; }
 
 // The mantissa is high * 2^64 + low, with both signed, so that high is 0 for any that fits a long.
 INLINE long mantissa_low(const numeric a) { return u128_negate_if(a.magnitude, a.negative).low; }
-
 INLINE long mantissa_high(const numeric a) {
   const u128 mantissa = u128_negate_if(a.magnitude, a.negative);
   return mantissa.high + (mantissa.low >> 63);
-}
-
-INLINE long interval_word(const interval a, const long index) {
-  return index == 0 ? a.months : index == 1 ? a.days : a.time;
 }
 
 // The days and the time in microseconds, which orders intervals that have the same months.
@@ -94,37 +221,13 @@ INLINE long interval_extra_days(const interval a, const long span) {
   return wrapping_subtract(a.days, span / MICROSECONDS_PER_DAY);
 }
 
-// Eight bytes of text as a number that sorts as they do.
+// Returns eight bytes of text as a number that sorts as they do.
 INLINE long bytes_in_order(const long word) {
   return as_long(as_uchar8(word).s76543210) ^ LONG_MIN;
 }
 
-// The first byte is lowest.
-INLINE uint utf8_bytes(const uint code_point, const uint size) {
-  uint encoded = 0, rest = code_point;
-  for (uint count = 1; count < size; ++count, rest >>= 6)
-    encoded = encoded << 8 | 0x80 | (rest & 0x3F);
-  return size == 1 ? code_point : encoded << 8 | (0xF00 >> size & 0xFF) | rest;
-}
-
-// Eight bytes of a text that has a case map, padded with zeros.
-OUT_OF_LINE ulong mapped_word(const text a, const uint begin) {
-  ulong word = 0;
-  for (uint at = 0, written = 0; at < a.size && written < begin + 8;) {
-    const uint code_point = text_next(a, &at);
-    const uint size = 1 + (code_point >= 0x80) + (code_point >= 0x800) + (code_point >= 0x10000);
-    if (written + size > begin) {
-      const ulong encoded = utf8_bytes(code_point, size);
-      word |= written < begin ? encoded >> 8 * (begin - written) : encoded << 8 * (written - begin);
-    }
-    written += size;
-  }
-  return word;
-}
-
-// As text_key_word, for a text that may have a case map.
-INLINE long mapped_key_word(const text a, const long index, const long words, bool* unsure) {
-  if (a.case_map == 0) return text_key_word(a, index, words, unsure);
-  if (index == 0) *unsure |= mapped_word(a, 8 * words) != 0;
-  return mapped_word(a, 8 * index);
+// This makes its row a recheck.
+INLINE long left_to_host(const long a, bool* unsure) {
+  *unsure = true;
+  return a;
 }

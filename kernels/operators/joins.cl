@@ -1,8 +1,8 @@
-// Probing a join's table: a list of rows (rows.cl), each a key word and then fields, and an index.
-// Row 0 stands for no match, and has only nulls.
+// Probing the index of a relation (rows.cl).
 //
-// The index is a header, a slot for each key with its first row, and a link from each row to the
-// next with the same key. Dense keys are their own slot numbers.
+// An index is a header, a slot for each key with its first row, and a link from each row to the
+// next with the same key. Dense keys are their own slot numbers. Other keys in a modest range also
+// get a filter, with a bit for each number in the range, which rejects most probes from the cache.
 
 typedef struct {
   long lowest;
@@ -10,7 +10,11 @@ typedef struct {
   uint slots;
   uint is_dense;
   uint words;
-  uint fans_out;  // some key has several rows
+  uint key_word;
+  uint filter_bits;
+  uint filter_at;     // counted as the slots are
+  uint fans_out;      // some key has several rows
+  uint first_unsure;  // of the rows whose key only the backend knows
 } join_header;
 
 typedef struct {
@@ -27,6 +31,16 @@ typedef struct {
 #define OPEN_JOIN(n) \
   (join_table) { rows##n, heap##n, (global const uint*)(index##n + 1), *index##n }
 
+// A pipeline's source is read as a join's relation is, with its row as the entry.
+#define OPEN_SOURCE(count) \
+  (join_table) { (global const ulong*)memory1, memory2, 0, {.words = count} }
+
+INLINE bool passes_filter(const join_table table, const long key) {
+  const ulong bit = (ulong)key - table.header.lowest;
+  const bool is_inside = bit < table.header.filter_bits;
+  return is_inside & table.heads[table.header.filter_at + (is_inside ? bit / 32 : 0)] >> bit % 32;
+}
+
 INLINE uint home_slot(const join_header header, const long key) {
   return mix_key(mix_key(header.seed, key), 0) & (header.slots - 1);
 }
@@ -37,10 +51,10 @@ INLINE uint first_entry(const join_table table, const long key, const bool null)
     const bool is_inside = (slot < table.header.slots) & !null;
     return table.heads[is_inside ? slot : 0] & -(uint)is_inside;
   }
-  if (null) return 0;
+  if (null || (table.header.filter_bits != 0 && !passes_filter(table, key))) return 0;
   for (uint slot = home_slot(table.header, key);; slot = (slot + 1) & (table.header.slots - 1)) {
     const uint entry = table.heads[slot];
-    if (entry == 0 || table.rows[(ulong)entry * table.header.words] == key) return entry;
+    if (entry == 0 || table.rows[(ulong)entry * table.header.words + table.header.key_word] == key) return entry;
   }
 }
 
@@ -53,18 +67,19 @@ INLINE long field_at(const join_table table, const uint entry, const uint word) 
 }
 
 INLINE integer_cell integer_field(const long cell) {
-  return (integer_cell){cell, cell == NULL_CELL, cell == UNSURE_CELL};
+  return (integer_cell){cell, cell == NULL_CELL, is_marker(cell) & (cell != NULL_CELL)};
 }
 
-INLINE text_cell text_field(const join_table table, const long cell) {
-  const ulong place = is_marker(cell) ? 0 : cell;
-  return (text_cell){(text){table.heap + (place >> 32), place}, cell == NULL_CELL,
-                     cell == UNSURE_CELL};
+INLINE text_cell text_field_at(const join_table table, const uint entry, const uint word) {
+  const integer_cell cell = integer_field(field_at(table, entry, word));
+  const ulong place = is_marker(cell.value) ? 0 : cell.value;
+  return (text_cell){(text){table.heap + (place >> 32), place}, cell.null, cell.unsure};
 }
 
-// A text's word comes after all others, so it is counted from the row's end.
-INLINE text_cell text_field_at(const join_table table, const uint entry, const uint from_end) {
-  return text_field(table, field_at(table, entry, table.header.words - 1 - from_end));
+INLINE integer_cell plain_word(const long word) { return (integer_cell){word, false, false}; }
+
+INLINE integer_cell word_address(const join_table table, const uint entry, const uint word) {
+  return plain_word((size_t)(table.rows + (ulong)entry * table.header.words + word));
 }
 
 // A CPU looks up a block's keys together, a step of each at a time. No read then waits for another
@@ -73,25 +88,33 @@ INLINE text_cell text_field_at(const join_table table, const uint entry, const u
 OUT_OF_LINE void find_first_entries(const join_table table, const long* restrict keys,
                                     const selection* rows, uint* restrict entries) {
   const size_t count = rows->count;
-  // The word after the last slot is row 0's link, which is 0.
-  const uint nowhere = table.header.slots;
   uint slots[BLOCK_ROWS];
   if (table.header.is_dense) {
+    // The word after the last slot is row 0's link, which is 0.
+    const uint nowhere = table.header.slots;
     IN_LANES for (size_t i = 0; i < count; ++i) {
       const ulong slot = (ulong)keys[i] - table.header.lowest;
       slots[i] = (rows->verdicts[i] == KEEP) & (slot < nowhere) ? slot : nowhere;
     }
-  } else {
-    IN_LANES for (size_t i = 0; i < count; ++i) slots[i] =
-        rows->verdicts[i] == KEEP ? home_slot(table.header, keys[i]) : nowhere;
+    ONE_BY_ONE for (size_t i = 0; i < count; ++i) entries[selected_position(rows, i)] =
+        table.heads[slots[i]];
+    return;
   }
-  ONE_BY_ONE for (size_t i = 0; i < count; ++i) entries[selected_position(rows, i)] =
-      table.heads[slots[i]];
-  if (table.header.is_dense) return;
 
   ushort open[BLOCK_ROWS];  // rows whose entry may be another key's
-  for (size_t i = 0; i < count; ++i) open[i] = i;
-  for (size_t left = count; left > 0;) {
+  size_t left = 0;
+  const bool has_filter = table.header.filter_bits != 0;
+  ONE_BY_ONE for (size_t i = 0; i < count; ++i) {
+    entries[selected_position(rows, i)] = 0;
+    open[left] = i;
+    left += (rows->verdicts[i] == KEEP) & (!has_filter || passes_filter(table, keys[i]));
+  }
+  ONE_BY_ONE for (size_t at = 0; at < left; ++at) {
+    const uint i = open[at];
+    slots[i] = home_slot(table.header, keys[i]);
+    entries[selected_position(rows, i)] = table.heads[slots[i]];
+  }
+  while (left > 0) {
     size_t taken = 0;
     for (size_t at = 0; at < left; ++at) {
       const uint i = open[taken] = open[at];
@@ -99,7 +122,7 @@ OUT_OF_LINE void find_first_entries(const join_table table, const long* restrict
     }
     long found[BLOCK_ROWS];
     ONE_BY_ONE for (size_t at = 0; at < taken; ++at) found[at] =
-        field_at(table, entries[selected_position(rows, open[at])], 0);
+        field_at(table, entries[selected_position(rows, open[at])], table.header.key_word);
     left = 0;
     for (size_t at = 0; at < taken; ++at) {
       const uint i = open[left] = open[at];
@@ -119,8 +142,15 @@ OUT_OF_LINE void unpack_fields(global const ulong* first, const uint words, cons
       first[(ulong)entries[selected_position(rows, i)] * words];
 }
 
-// Words for keys, equal where the keys are.
-INLINE long mix_join_keys(const long a, const long b) { return mix_key(mix_key(0, a), b); }
+OUT_OF_LINE void unpack_source(const join_table source, const uint word, const selection* rows,
+                               long* restrict values) {
+  ONE_BY_ONE for (size_t i = 0; i < rows->count; ++i) values[i] =
+      field_at(source, selected_row(rows, i), word);
+}
+
+// Words for keys, equal where the keys are. src/pg/lower/join_keys.cpp has the host's side. A mixed
+// word is not negative, and so is no marker.
+INLINE long mix_join_keys(const long a, const long b) { return mix_key(mix_key(0, a), b) >> 1; }
 
 INLINE long uuid_join_key(const uuid a) { return mix_join_keys(a.high, a.low); }
 

@@ -1,13 +1,13 @@
-// Indexes a join's table, whose format joins.cl describes. Its rows are those from 1 to `count`.
+// Indexes a relation in the format that joins.cl describes. Its rows are those from 1 to `count`.
 
-// The lowest and the highest key among each work-group's rows.
+// Finds the lowest and the highest key among each work-group's rows.
 kernel void survey_keys(global const ulong* rows, const uint count, const uint words,
-                        global long2* ranges) {
+                        const uint key_word, global long2* ranges) {
   local long2 of_items[GPU_GROUP_SIZE];
   long2 range = (long2)(LONG_MAX, LONG_MIN);
   FOR_OWN_SHARE(index, count) {
-    const long key = rows[(index + 1) * words];
-    range = (long2)(min(range.x, key), max(range.y, key));
+    const long key = rows[(index + 1) * words + key_word];
+    if (!is_marker(key)) range = (long2)(min(range.x, key), max(range.y, key));
   }
   of_items[get_local_id(0)] = range;
   barrier(CLK_LOCAL_MEM_FENCE);
@@ -17,22 +17,44 @@ kernel void survey_keys(global const ulong* rows, const uint count, const uint w
   ranges[WORK_GROUP] = range;
 }
 
-// Adds `count` rows after the first `done`. The index starts as zeros after its header. Flags a key
-// that has several rows.
-kernel void index_rows(global output_header* output, global const ulong* rows, const uint done,
-                       const uint count, global join_header* index) {
-  const join_header header = *index;
+// Adds `count` rows after the first `done`. The index starts as zeros after its header.
+kernel void index_rows(global const ulong* rows, const uint done, const uint count,
+                       const join_header header, global join_header* index) {
   global uint* heads = (global uint*)(index + 1);
+  global uint* links = heads + header.slots;
   FOR_OWN_SHARE(before, count) {
     const uint entry = done + before + 1;
-    const ulong key = rows[(ulong)entry * header.words];
-    uint slot = header.is_dense ? key - header.lowest : home_slot(header, key);
+    const long key = rows[(ulong)entry * header.words + header.key_word];
+    if (is_marker(key)) {
+      if (key != NULL_CELL) links[entry] = atomic_xchg(&index->first_unsure, entry);
+      continue;
+    }
+    const ulong above_lowest = (ulong)key - header.lowest;
+    if (header.filter_bits != 0)
+      atomic_or(heads + header.filter_at + above_lowest / 32, 1U << above_lowest % 32);
+    uint slot = header.is_dense ? above_lowest : home_slot(header, key);
     for (uint first; (first = atomic_cmpxchg(heads + slot, 0, entry)) != 0;
          slot = (slot + 1) & (header.slots - 1)) {
-      if (!header.is_dense && rows[(ulong)first * header.words] != key) continue;
-      heads[(ulong)header.slots + entry] = atomic_xchg(heads + slot, entry);
-      raise_flag(&output->flagged);
+      if (!header.is_dense && rows[(ulong)first * header.words + header.key_word] != key) continue;
+      links[entry] = atomic_xchg(heads + slot, entry);
+      raise_flag(&index->fans_out);
       break;
+    }
+  }
+}
+
+// Lists the rows of each key, as the key's position and the row's number, for the backend. Any
+// unsure key finds all the rows that have one. It stops soon after it has found too many.
+kernel void look_up_keys(global output_header* output, JOIN_PARAMETERS(0), global const long* keys,
+                         const uint count, global uint2* found, const uint capacity) {
+  const join_table table = OPEN_JOIN(0);
+  FOR_OWN_SHARE(index, count) {
+    const long key = keys[index];
+    for (uint entry = is_marker(key) ? table.header.first_unsure : first_entry(table, key, false);
+         entry != 0; entry = table.heads[(ulong)table.header.slots + entry]) {
+      const ulong at = atom_inc(&output->rows);
+      if (at >= capacity) return;
+      found[at] = (uint2)(index, entry);
     }
   }
 }

@@ -1,10 +1,9 @@
-// Lists of rows, to which a sink appends: a join's table, a join's result, or the candidates for
-// the top N. A row is words. The last ones stand for texts, whose bytes are copied to a heap.
+// Relations, to which a sink appends. A row is words, and its texts' bytes are copied to a heap.
+// Row 0 has only nulls, and stands for no row.
 
 typedef struct {
   uint words;
-  uint texts;
-  bool has_origin;  // the first word is the batch and row that it came from
+  ulong texts[2];  // a bit for each word
 } row_shape;
 
 typedef struct {
@@ -14,44 +13,62 @@ typedef struct {
   uint heap_size;
 } row_list;
 
-INLINE bool is_marker(const long cell) { return (cell == NULL_CELL) | (cell == UNSURE_CELL); }
+INLINE bool is_marker(const long cell) { return (ulong)cell - NULL_CELL <= UINT_MAX; }
+
+INLINE long as_cell(const long value, bool* unsure) {
+  *unsure |= is_marker(value);
+  return value;
+}
+
+INLINE bool holds_text(const row_shape shape, const uint word, const ulong cell) {
+  return ((word < 64 ? shape.texts[0] : shape.texts[1]) >> word % 64 & 1) != 0 && !is_marker(cell);
+}
+
+INLINE uint texts_before(const row_shape shape, const uint word) {
+  const ulong below = (1UL << word % 64) - 1;
+  return word < 64 ? popcount(shape.texts[0] & below)
+                   : popcount(shape.texts[0]) + popcount(shape.texts[1] & below);
+}
+
+INLINE uint padded_size(const uint size) { return (size + 7) & ~7U; }
+
+// Returns the text's cell.
+INLINE ulong copy_text(const text value, const row_list list, ulong* heap_at) {
+  const ulong cell = *heap_at << 32 | value.size;
+  for (uint at = 0; at < value.size; at += 8, *heap_at += 8)
+    *(global ulong*)(list.heap + *heap_at) = text_word(value, at);
+  return cell;
+}
 
 // A sink gives a text as its address, and as an extent among the words that follow the row's.
-INLINE long text_address(const text a, bool* unsure) {
-  *unsure |= a.case_map != 0;
-  return (size_t)a.start;
-}
+INLINE long text_address(const text a) { return (size_t)a.start; }
 INLINE long text_extent(const text a) { return (long)a.flipped << 32 | a.size; }
 
-// In these, the sink's words are `stride` apart, and have no origin yet.
+INLINE integer_cell row_id_at(const task work, const uint row) {
+  return (integer_cell){BATCH_ROW_TAG | (long)work.batch << 32 | row, false, false};
+}
+
+// In these, the sink's words are `stride` apart.
 INLINE uint heap_bytes_of(const row_shape shape, const ulong* words, const uint stride) {
-  const uint count = shape.words - shape.has_origin;
   uint total = 0;
-  FOR_EACH_WORD(index, 0, shape.texts) {
-    if (!is_marker(words[(count - shape.texts + index) * stride]))
-      total += ((uint)words[(count + index) * stride] + 7) & ~7U;
+  FOR_EACH_WORD(word, 0, shape.words) {
+    if (holds_text(shape, word, words[word * stride]))
+      total += padded_size(words[(shape.words + texts_before(shape, word)) * stride]);
   }
   return total;
 }
 
-// Returns where the heap goes on.
-INLINE ulong write_row(const row_list list, const row_shape shape, const ulong index, ulong heap_at,
-                       const ulong origin, const ulong* words, const uint stride) {
-  const uint count = shape.words - shape.has_origin;
+INLINE void write_row(const row_list list, const row_shape shape, const ulong index, ulong* heap_at,
+                      const ulong* words, const uint stride) {
   global ulong* row = list.words + index * shape.words;
-  if (shape.has_origin) *row++ = origin;
-  FOR_EACH_WORD(word, 0, count) {
+  FOR_EACH_WORD(word, 0, shape.words) {
     ulong cell = words[word * stride];
-    if (word + shape.texts >= count && !is_marker(cell)) {
-      const ulong extent = words[(word + shape.texts) * stride];
-      const text value = {(bytes)(size_t)cell, extent, extent >> 32};
-      cell = heap_at << 32 | value.size;
-      for (uint at = 0; at < value.size; at += 8, heap_at += 8)
-        *(global ulong*)(list.heap + heap_at) = text_word(value, at);
+    if (holds_text(shape, word, cell)) {
+      const ulong extent = words[(shape.words + texts_before(shape, word)) * stride];
+      cell = copy_text((text){(bytes)(size_t)cell, extent, extent >> 32}, list, heap_at);
     }
     row[word] = cell;
   }
-  return heap_at;
 }
 
 // Returns false if the list is full. The counts go on, and so show how much room is wanted.
@@ -65,15 +82,14 @@ INLINE bool reserve_rows(const row_list list, const uint count, const uint heap_
 }
 
 INLINE void append_row(const row_list list, const row_shape shape, const ulong* words,
-                       const task work, const uint row, global output_header* output) {
+                       global output_header* output) {
   ulong index, heap_at;
   if (reserve_rows(list, 1, heap_bytes_of(shape, words, 1), output, &index, &heap_at))
-    write_row(list, shape, index, heap_at, (ulong)work.batch << 32 | row, words, 1);
+    write_row(list, shape, index, &heap_at, words, 1);
 }
 
 INLINE void append_batch(const row_list list, const row_shape shape, const ulong* words,
-                         const task work, const selection* rows, const uint from,
-                         global output_header* output) {
+                         const selection* rows, const uint from, global output_header* output) {
   const uint size = batch_size(rows, from);
   uint count = 0, heap_bytes = 0;
   for (uint i = 0; i < size; ++i) {
@@ -84,8 +100,7 @@ INLINE void append_batch(const row_list list, const row_shape shape, const ulong
   ulong index, heap_at;
   if (!reserve_rows(list, count, heap_bytes, output, &index, &heap_at)) return;
   for (uint i = 0; i < size; ++i) {
-    if (rows->verdicts[from + i] != DROP) continue;
-    const ulong origin = (ulong)work.batch << 32 | selected_row(rows, from + i);
-    heap_at = write_row(list, shape, index++, heap_at, origin, words + i, SINK_ROWS);
+    if (rows->verdicts[from + i] == DROP)
+      write_row(list, shape, index++, &heap_at, words + i, SINK_ROWS);
   }
 }

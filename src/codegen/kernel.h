@@ -9,9 +9,7 @@ namespace offload {
 
 // OpenCL C for the kernel `pipeline`, to be built after the kernel library. Equal pipelines give
 // equal text, which is what the program cache is keyed by.
-// The arguments in `settled` are taken to be neither null nor unsure.
-std::string generate_kernel(const Pipeline& pipeline, KernelShape shape,
-                            const std::vector<bool>& settled = {});
+std::string generate_kernel(const Pipeline& pipeline, KernelShape shape);
 
 // Nearly always differs where the kernels would, and is much quicker to make. Never 0.
 uint64_t fingerprint_of(const Pipeline& pipeline);

@@ -83,10 +83,10 @@ Operand RowCode::print(NodeId id) {
               input(id, 0).unsure};
     case Op::IsNull: return {input(id, 0).null, "false", input(id, 0).unsure};
     case Op::Choose: return print_choice(id);
-    case Op::Encode:
-      return {define_value(id, format_text("encode_cell({}, {}, {})", input(id, 0).value,
-                                           input(id, 0).null, input(id, 0).unsure))};
     case Op::Field:
+    case Op::Word:
+    case Op::WordAddress:
+    case Op::RowId:
     case Op::Column: break;
   }
   throw std::logic_error("column is not bound");

@@ -23,7 +23,7 @@ std::string bind_inputs(const KernelPlan& plan, RowCode& code, const std::vector
 void write_memo_function(const KernelPlan& plan, const Memo& memo, SourceWriter& out) {
   out.open("ROW_FUNCTION long compute{}(ARGUMENTS, int* budget, const text_cell c{})", memo.node,
            memo.column);
-  RowCode code(plan.graph, plan.settled, out);
+  RowCode code(plan.graph, plan.pipeline.settled, out);
   out.line("spend(budget, {});", row_work(plan.graph, {memo.node}, {}));
   code.bind(memo.column, format_text("c{}", memo.column));
   const Operand& result = code.evaluate(memo.node);
@@ -43,7 +43,7 @@ void write_conditions(RowCode& code, const std::vector<NodeId>& conditions, Sour
 
 void write_filter(const KernelPlan& plan, size_t index, SourceWriter& out) {
   const Stage& stage = plan.steps.stages[index];
-  RowCode code(plan.graph, plan.settled, out);
+  RowCode code(plan.graph, plan.pipeline.settled, out);
   out.open("ROW_FUNCTION uchar stage{}({})", index + 1, bind_inputs(plan, code, stage.inputs));
   write_conditions(code, stage.conditions, out);
   out.line("return verdict_of(so_far);");
@@ -52,11 +52,11 @@ void write_filter(const KernelPlan& plan, size_t index, SourceWriter& out) {
 
 const char* goes_on_if(JoinKind kind) {
   if (kind == JoinKind::Anti) return "found == 0";
-  return kind == JoinKind::Left ? "(found != 0) | is_first" : "found != 0";
+  return keeps_unmatched(kind) ? "(found != 0) | is_first" : "found != 0";
 }
 
 void write_key(const KernelPlan& plan, size_t index, const Join& join, SourceWriter& out) {
-  RowCode code(plan.graph, plan.settled, out);
+  RowCode code(plan.graph, plan.pipeline.settled, out);
   out.open("ROW_FUNCTION uchar key{}({}, long* key)", index + 1,
            bind_inputs(plan, code, plan.passed_inputs(plan.steps.stages[index])));
   const Operand key = code.evaluate(join.key);
@@ -72,7 +72,7 @@ void write_probe(const KernelPlan& plan, size_t index, uint32_t number, SourceWr
   const std::vector<NodeId> passed = plan.passed_inputs(stage);
   const bool is_found_ahead = plan.shape == KernelShape::Cpu;
   if (is_found_ahead) write_key(plan, index, join, out);
-  RowCode code(plan.graph, plan.settled, out);
+  RowCode code(plan.graph, plan.pipeline.settled, out);
   out.open(
       "ROW_FUNCTION uchar stage{}({}, const join_table table{}, const bool is_first, uint* "
       "entry{})",
@@ -88,7 +88,9 @@ void write_probe(const KernelPlan& plan, size_t index, uint32_t number, SourceWr
   }
   out.line("if (!is_first && *budget < 0) return RECHECK;");
   out.line("uint found = is_first ? {} : next_entry(table{}, *entry);", first, number);
-  if (!stage.conditions.empty()) {
+  const bool is_single = join.kind == JoinKind::Single;
+  if (is_single) out.line("uint only = 0;");
+  if (!stage.conditions.empty() || is_single) {
     out.open("for (; found != 0; found = next_entry(table{}, found))", number);
     for (const NodeId input : stage.inputs) {
       if (std::ranges::count(passed, input) != 0) continue;
@@ -97,18 +99,23 @@ void write_probe(const KernelPlan& plan, size_t index, uint32_t number, SourceWr
       code.bind(input, format_text("c{}", input));
     }
     write_conditions(code, stage.conditions, out);
-    out.line("if (so_far.keep) break;");
+    if (is_single) {
+      out.line("if (so_far.keep && only != 0) return RECHECK;");
+      out.line("if (so_far.keep) only = found;");
+    } else {
+      out.line("if (so_far.keep) break;");
+    }
     out.line("if (so_far.recheck || !spend(budget, {})) return RECHECK;", stage.row_work);
     out.close();
   }
-  out.line("*entry = found;");
+  out.line("*entry = {};", is_single ? "only" : "found");
   out.line("return {} ? RECHECK : {};", is_unsure, goes_on_if(join.kind));
   out.close();
 }
 
 void write_sink_part(const KernelPlan& plan, size_t index, SourceWriter& out) {
   const SinkPart& part = plan.steps.sink_parts[index];
-  RowCode code(plan.graph, plan.settled, out);
+  RowCode code(plan.graph, plan.pipeline.settled, out);
   out.open("ROW_FUNCTION uchar sink{}({}, ulong* words, const size_t stride)", index + 1,
            bind_inputs(plan, code, part.inputs));
   out.line("bool unsure = false;");
@@ -148,10 +155,23 @@ std::string KernelPlan::cell_at(NodeId input, std::string_view row, std::string_
   }
   if (graph[input].op == Op::Column)
     return format_text("{}_at(column{}, {})", layout(input), input, row);
+  if (graph[input].op == Op::RowId) return format_text("row_id_at(work, {})", row);
+
+  const std::optional<uint32_t> in_source = source_word(input);
   const auto [join, word] = graph[input].place();
-  return graph.type(input) == kText
-             ? format_text("text_field_at(table{}, {}, {})", join, entry, word)
-             : format_text("integer_field(field_at(table{}, {}, {}))", join, entry, word);
+  const std::string place = in_source ? format_text("source, {}, {}", row, *in_source)
+                                      : format_text("table{}, {}, {}", join, entry, word);
+  if (graph[input].op == Op::WordAddress) return format_text("word_address({})", place);
+  if (graph[input].op == Op::Word) return format_text("plain_word(field_at({}))", place);
+  return graph.type(input) == kText ? format_text("text_field_at({})", place)
+                                    : format_text("integer_field(field_at({}))", place);
+}
+
+std::optional<uint32_t> KernelPlan::source_word(NodeId input) const {
+  const Operation& node = graph[input];
+  if (node.op == Op::Field && node.place().join == kSource) return node.place().word;
+  if (node.op != Op::Word && node.op != Op::WordAddress) return std::nullopt;
+  return pipeline.source.position_of(node.group_word());
 }
 
 void write_row_functions(const KernelPlan& plan, SourceWriter& out) {
@@ -185,14 +205,16 @@ void open_tables(const KernelPlan& plan, SourceWriter& out) {
   const Pipeline& pipeline = plan.pipeline;
   for (size_t join = 0; join < pipeline.joins.size(); ++join)
     out.line("const join_table table{0} = OPEN_JOIN({0});", join);
-  if (pipeline.sink) {
-    const GroupShape ends = pipeline.sink->shape();
+  if (!pipeline.reads_table())
+    out.line("const join_table source = OPEN_SOURCE({});", pipeline.source.words);
+  if (pipeline.groups) {
+    const GroupShape ends = pipeline.groups->shape();
     out.line("const group_shape shape = {{{}, {}, {}}};", ends.keys, ends.sums, ends.words);
-    if (pipeline.sink->has_one_group()) out.line("ulong totals[{}] = {{KEY_MASK}};", ends.words);
+    if (pipeline.groups->has_one_group()) out.line("ulong totals[{}] = {{KEY_MASK}};", ends.words);
   } else if (pipeline.rows) {
-    const RowShape shape = pipeline.rows->shape();
-    out.line("const row_shape shape = {{{}, {}, {}}};", shape.words, shape.texts,
-             pipeline.rows->has_origin);
+    const auto [low, high] = halves_of(pipeline.rows->texts);
+    out.line("const row_shape shape = {{{}, {{{}UL, {}UL}}}};", pipeline.rows->words.size(), low,
+             high);
     out.line("const row_list list = {{target, heap, slots, heap_size}};");
   }
 }
@@ -209,8 +231,7 @@ void open_task(const KernelPlan& plan, std::string_view index, SourceWriter& out
     if (is_shared) out.line("FILL_MEMO(memo{0}, compute{0}, column{1});", memo.node, memo.column);
     if (!is_shared) out.line("clear_memo(memo{}, column{});", memo.node, memo.column);
   }
-  if (plan.pipeline.joins.empty()) return;
-  out.line("uint joined[{}] = {{0}};", 2 * plan.pipeline.joins.size());
+  if (plan.counters() > 0) out.line("uint counted[{}] = {{0}};", plan.counters());
 }
 
 }  // namespace offload

@@ -15,13 +15,18 @@ struct KernelPlan {
   const Graph& graph;
   KernelShape shape;
   StagePlan steps;
-  const std::vector<bool>& settled;
 
   [[nodiscard]] const Memo* find_memo(NodeId id) const;
   // "text" or "integer".
   [[nodiscard]] const char* layout(NodeId column) const;
   // A stage's inputs, less the fields of the table that it probes, which it reads by itself.
   [[nodiscard]] std::vector<NodeId> passed_inputs(const Stage& stage) const;
+  // Returns the position, in the source's row, of a field or word that is read from there.
+  [[nodiscard]] std::optional<uint32_t> source_word(NodeId input) const;
+  // Returns how many of the row counters the kernel has.
+  [[nodiscard]] size_t counters() const {
+    return pipeline.has_sink() ? pipeline.sink_counter() + 1 : 0;
+  }
   // The code for an input's cell, read from a row of its column or from an entry of its join.
   [[nodiscard]] std::string cell_at(NodeId input, std::string_view row,
                                     std::string_view entry) const;

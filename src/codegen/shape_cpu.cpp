@@ -21,18 +21,21 @@ std::string unpack(const KernelPlan& plan, const std::vector<NodeId>& inputs,
                memo->column);
       continue;
     }
-    if (node.type == kText) {
+    if (node.type == kText || node.op == Op::WordAddress || node.op == Op::RowId) {
       cells += ", " + plan.cell_at(
                           input, "selected_row(&rows, i)",
                           format_text("entries{}[selected_position(&rows, i)]", node.place().join));
       continue;
     }
     const bool is_field = node.op == Op::Field;
-    cells += is_field ? format_text(", integer_field(values{}[i])", input)
-                      : format_text(", integer_cell_of(column{0}, values{0}[i])", input);
+    cells += node.op == Op::Column
+                 ? format_text(", integer_cell_of(column{0}, values{0}[i])", input)
+                 : format_text(", {}(values{}[i])", is_field ? "integer_field" : "plain_word", input);
     if (!unpacked.insert(input).second) continue;
     out.line("long values{}[BLOCK_ROWS];", input);
-    if (is_field) {
+    if (const std::optional<uint32_t> word = plan.source_word(input)) {
+      out.line("unpack_source(source, {}, &rows, values{});", *word, input);
+    } else if (is_field) {
       out.line(
           "unpack_fields(table{0}.rows + {1}, table{0}.header.words, entries{0}, &rows, "
           "values{2});",
@@ -103,14 +106,15 @@ void write_sink(const KernelPlan& plan, SourceWriter& out) {
              part == 0 ? "=" : "|=", part + 1, cells[part]);
     out.close();
   }
-  if (!pipeline.sink) {
-    out.line("append_batch(list, shape, words, work, &rows, from, output);");
-  } else if (pipeline.sink->has_one_group()) {
+  if (!pipeline.groups) {
+    out.line("append_batch(list, shape, words, &rows, from, output);");
+  } else if (pipeline.groups->has_one_group()) {
     out.line("total_batch(shape, totals, words, &rows, from);");
   } else {
     out.line("group_batch(own, shape, words, &rows, from, output);");
   }
   out.close();
+  out.line("counted[{}] += count_dropped(&rows);", pipeline.sink_counter());
   out.line("narrow_selection(&rows);");
   out.close();
 }
@@ -129,19 +133,19 @@ void write_stages_from(const KernelPlan& plan, size_t index, SourceWriter& out) 
   const uint32_t join = *number;
   out.line("uint entries{}[BLOCK_ROWS];", join);
   out.line("selection matched{};", join);
-  out.line("joined[{}] += rows.count;", 2 * join);
+  out.line("counted[{}] += rows.count;", 2 * join);
   out.open("for (bool is_first = true; rows.count > 0; is_first = false)");
   write_stage(plan, index,
               format_text(", table{0}, is_first, &entries{0}[selected_position(&rows, i)], "
                           "rows.verdicts[i]",
                           join),
               out);
-  out.line("joined[{}] += rows.count;", 2 * join + 1);
-  const bool may_fan_out = plan.pipeline.joins[join].may_fan_out();
-  if (may_fan_out)
+  out.line("counted[{}] += rows.count;", 2 * join + 1);
+  const bool has_rounds = may_fan_out(plan.pipeline.joins[join].kind);
+  if (has_rounds)
     out.line("if (table{0}.header.fans_out) copy_selected(&rows, &matched{0});", join);
   write_stages_from(plan, index + 1, out);
-  if (may_fan_out)
+  if (has_rounds)
     out.line("if (table{0}.header.fans_out) copy_selected(&matched{0}, &rows);", join);
   out.close();
 }
@@ -158,9 +162,10 @@ void write_task(const KernelPlan& plan, std::string_view index, SourceWriter& ou
   write_stages_from(plan, 0, out);
   out.line("emit_block_matches(&rows, work, output);");
   out.close();
-  if (const size_t joins = plan.pipeline.joins.size(); joins > 0)
-    out.line("FOR_EACH_WORD(at, 0, {}) atom_add(output->joined + at, (ulong)joined[at]);",
-             2 * joins);
+  if (plan.counters() > 0) {
+    out.line("FOR_EACH_WORD(at, 0, {}) atom_add(output->counted + at, (ulong)counted[at]);",
+             plan.counters());
+  }
   out.line("end_task(output, {}, whole_budget - budget, budget < 0 && work.end - work.begin > 1);",
            index);
   out.close();
@@ -172,7 +177,7 @@ void write_cpu_kernel(const KernelPlan& plan, SourceWriter& out) {
   const std::string tables = for_each_join(plan, "JOIN_PARAMETERS");
   out.open("OUT_OF_LINE void run_group(const uint group, PIPELINE_PARAMETERS{})", tables);
   open_tables(plan, out);
-  if (const std::optional<GroupSink>& sink = plan.pipeline.sink) {
+  if (const std::optional<GroupSink>& sink = plan.pipeline.groups) {
     // There are only as many work-groups as replicas of the table.
     out.line(
         "const group_table own = open_replica(target, slots, replicas, group, "

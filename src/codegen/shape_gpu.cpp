@@ -21,7 +21,7 @@ size_t shortlist_rows(const KernelPlan& plan) {
   constexpr size_t kLeastRows = 1024;
   constexpr size_t kMostRows = 4096;
   const std::vector<Stage>& stages = plan.steps.stages;
-  const std::optional<GroupSink>& groups = plan.pipeline.sink;
+  const std::optional<GroupSink>& groups = plan.pipeline.groups;
   if (stages.empty() || !stages.front().is_ranges) return 0;
   const auto reads_nothing = [](const SinkPart& part) { return part.inputs.empty(); };
   if (stages.size() == 1 && std::ranges::all_of(plan.steps.sink_parts, reads_nothing)) return 0;
@@ -51,8 +51,9 @@ void write_row_sink(const KernelPlan& plan, SourceWriter& out) {
   for (size_t part = 0; part < plan.steps.sink_parts.size(); ++part)
     out.line("verdict |= sink{}(arguments, &budget{}, words, 1);", part + 1,
              cells_of(plan, plan.steps.sink_parts[part].inputs));
-  const std::optional<GroupSink>& groups = plan.pipeline.sink;
-  out.line("if (verdict == DROP) {};", !groups ? "append_row(list, shape, words, work, row, output)"
+  out.line("counted[{}] += verdict == DROP;", plan.pipeline.sink_counter());
+  const std::optional<GroupSink>& groups = plan.pipeline.groups;
+  out.line("if (verdict == DROP) {};", !groups ? "append_row(list, shape, words, output)"
                                        : groups->has_one_group()
                                            ? "total_row(shape, totals, words)"
                                            : "group_row(nearby, overall, shape, words, output)");
@@ -74,15 +75,15 @@ void write_row_stages(const KernelPlan& plan, size_t index, SourceWriter& out) {
   }
   const uint32_t join = *stage.join;
   out.line("uint entry{} = 0;", join);
-  out.line("joined[{}] += verdict == KEEP;", 2 * join);
+  out.line("counted[{}] += verdict == KEEP;", 2 * join);
   out.open("for (bool is_first = true; verdict == KEEP; is_first = false)");
   write_row_charge(plan, stage.row_work, out);
   out.line("verdict = stage{0}(arguments, &budget{1}, table{2}, is_first, &entry{2});", index + 1,
            cells, join);
   out.line("if (verdict != KEEP) break;");
-  out.line("++joined[{}];", 2 * join + 1);
+  out.line("++counted[{}];", 2 * join + 1);
   write_row_stages(plan, index + 1, out);
-  if (plan.pipeline.joins[join].may_fan_out())
+  if (may_fan_out(plan.pipeline.joins[join].kind))
     out.line("if (verdict == DROP && table{}.header.fans_out) verdict = KEEP;", join);
   out.close();
 }
@@ -91,7 +92,7 @@ void write_row_stages(const KernelPlan& plan, size_t index, SourceWriter& out) {
 
 void write_gpu_kernel(const KernelPlan& plan, SourceWriter& out) {
   const Pipeline& pipeline = plan.pipeline;
-  const size_t counts = 2 * pipeline.joins.size();
+  const size_t counts = plan.counters();
   out.open("kernel void pipeline(PIPELINE_PARAMETERS{})", for_each_join(plan, "JOIN_PARAMETERS"));
   open_tables(plan, out);
   const bool is_metered = plan.steps.is_metered;
@@ -104,9 +105,9 @@ void write_gpu_kernel(const KernelPlan& plan, SourceWriter& out) {
   open_task(plan, "WORK_GROUP", out);
   out.line("local match_bits matches;");
   out.line("clear_matches(&matches);");
-  if (pipeline.sink) {
-    const size_t entries = local_groups(plan, pipeline.sink->shape());
-    out.line("local ulong nearby_words[{}];", entries * pipeline.sink->shape().words);
+  if (pipeline.groups) {
+    const size_t entries = local_groups(plan, pipeline.groups->shape());
+    out.line("local ulong nearby_words[{}];", entries * pipeline.groups->shape().words);
     out.line("const local_table nearby = open_local_table(nearby_words, {}, shape, slots);",
              entries);
     out.line(
@@ -138,14 +139,14 @@ void write_gpu_kernel(const KernelPlan& plan, SourceWriter& out) {
   if (is_metered) out.line("if (budget < 0) break;");
   out.close();
   if (is_metered) out.line("add_spending(&task_budget, budget);");
-  if (pipeline.sink && pipeline.sink->has_one_group())
+  if (pipeline.groups && pipeline.groups->has_one_group())
     out.line("group_row(nearby, overall, shape, totals, output);");
   if (counts > 0)
-    out.line("FOR_EACH_WORD(at, 0, {}) count_joined(&matches, at, joined[at]);", counts);
+    out.line("FOR_EACH_WORD(at, 0, {}) count_rows(&matches, at, counted[at]);", counts);
   out.line("{}", kBarrier);
 
-  if (pipeline.sink) out.line("flush_local_table(nearby, overall, shape, words, output);");
-  if (counts > 0) out.line("emit_joined(&matches, output);");
+  if (pipeline.groups) out.line("flush_local_table(nearby, overall, shape, words, output);");
+  if (counts > 0) out.line("emit_counts(&matches, output);");
   out.line("emit_task_matches(&matches, work, output);");
   if (is_metered) out.line("end_shared_task(&task_budget, work, output);");
   out.close();

@@ -19,8 +19,7 @@ constexpr NodeId kManyColumns = kNoColumn - 1;
 std::vector<NodeId> only_column_of_each_node(const Graph& graph) {
   std::vector<NodeId> columns(graph.size(), kNoColumn);
   for (NodeId id = 0; id < graph.size(); ++id) {
-    if (graph[id].op == Op::Column) columns[id] = id;
-    if (graph[id].op == Op::Field) columns[id] = kManyColumns;
+    if (is_input(graph[id].op)) columns[id] = graph[id].op == Op::Column ? id : kManyColumns;
     for (const NodeId input : graph[id].inputs) {
       if (columns[input] == kNoColumn || columns[input] == columns[id]) continue;
       columns[id] = columns[id] == kNoColumn ? columns[input] : kManyColumns;
@@ -143,14 +142,15 @@ StagePlan plan_stages(const Pipeline& pipeline, KernelShape shape) {
     std::ranges::copy(roots_of(pipeline, stage), std::back_inserter(roots));
 
   // A GPU fills a memo for every entry, and the time of that would tell of hidden rows.
-  const bool may_hide_rows = std::ranges::any_of(pipeline.conditions, &Condition::keeps_place);
+  const bool may_hide_rows =
+      pipeline.hides_rows || std::ranges::any_of(pipeline.conditions, &Condition::keeps_place);
   if (shape == KernelShape::Cpu || !may_hide_rows) plan.memos = find_memos(graph, roots, shape);
   std::vector<NodeId> memos;
   for (const Memo& memo : plan.memos) memos.push_back(memo.node);
   const auto inputs_of = [&](const std::vector<NodeId>& nodes) {
     std::vector<NodeId> inputs = graph.reachable(nodes, memos);
     std::erase_if(inputs, [&](NodeId id) {
-      return graph[id].op != Op::Column && graph[id].op != Op::Field &&
+      return !is_input(graph[id].op) &&
              std::ranges::count(memos, id) == 0;
     });
     return inputs;

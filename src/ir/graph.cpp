@@ -14,13 +14,25 @@ Comparison commuted(Comparison comparison) {
   }
 }
 
+Graph::Graph(std::vector<Operation> nodes) {
+  for (Operation& node : nodes) append(std::move(node));
+}
+
 NodeId Graph::column(uint32_t index, Type type) { return add({Op::Column, type, {}, index}); }
 
 NodeId Graph::field(FieldPlace place, Type type) {
   return add({Op::Field, type, {}, std::bit_cast<int64_t>(place)});
 }
 
-NodeId Graph::encode(NodeId input) { return add({Op::Encode, kInteger, {input}}); }
+NodeId Graph::word(GroupWord word) {
+  return add({Op::Word, kInteger, {}, std::bit_cast<int64_t>(word)});
+}
+
+NodeId Graph::word_address(GroupWord word) {
+  return add({Op::WordAddress, kInteger, {}, std::bit_cast<int64_t>(word)});
+}
+
+NodeId Graph::row_id() { return add({Op::RowId, kInteger}); }
 
 NodeId Graph::argument(uint32_t slot, Type type, Traits traits) {
   return add({Op::Argument, type, {}, slot, {}, traits});
@@ -74,13 +86,15 @@ NodeId Graph::add(Operation node) {
       ids_.try_emplace({node.op, node.type.name, node.type.scale, node.inputs, node.number,
                         node.function, node.traits},
                        size());
-  if (is_new) {
-    Traits traits = node.traits;
-    for (const NodeId input : node.inputs) traits |= traits_under_[input];
-    traits_under_.push_back(traits);
-    nodes_.push_back(std::move(node));
-  }
+  if (is_new) append(std::move(node));
   return entry->second;
+}
+
+void Graph::append(Operation node) {
+  Traits traits = node.traits;
+  for (const NodeId input : node.inputs) traits |= traits_under_.at(input);
+  traits_under_.push_back(traits);
+  nodes_.push_back(std::move(node));
 }
 
 }  // namespace offload

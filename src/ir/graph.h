@@ -13,6 +13,8 @@
 #include <tuple>
 #include <vector>
 
+#include "ir/row_layout.h"
+
 namespace offload {
 
 // A type of the kernel library.
@@ -65,6 +67,9 @@ Comparison commuted(Comparison comparison);
 enum class Op : uint8_t {
   Column,
   Field,
+  Word,
+  WordAddress,
+  RowId,
   Argument,
   Literal,
   Null,
@@ -74,13 +79,15 @@ enum class Op : uint8_t {
   Or,
   Not,
   IsNull,
-  Choose,
-  Encode
+  Choose
 };
 
 using NodeId = uint32_t;
 
-// Where in a join's table a field lies. Texts are counted from the end of a row.
+// Whether a kernel reads such a node from the row, where it computes any other.
+constexpr bool is_input(Op op) { return op <= Op::RowId; }
+
+// A cell in the row that a join has matched, or in the row of the source.
 struct FieldPlace {
   uint32_t join;
   uint32_t word;
@@ -90,20 +97,29 @@ struct Operation {
   Op op;
   Type type;
   std::vector<NodeId> inputs;
-  int64_t number = 0;    // column index, FieldPlace, argument slot, literal value or Comparison
+  int64_t number = 0;    // a column, FieldPlace, GroupWord, argument, literal or Comparison
   std::string function;  // of a Call
   Traits traits = kTotal;
 
   [[nodiscard]] FieldPlace place() const { return std::bit_cast<FieldPlace>(number); }
+  [[nodiscard]] GroupWord group_word() const { return std::bit_cast<GroupWord>(number); }
   bool operator==(const Operation&) const = default;
 };
 
 // Nodes in an order in which inputs come first. Equal nodes are one node.
 class Graph {
  public:
+  Graph() = default;
+  // Takes the nodes of another graph, for reading only.
+  explicit Graph(std::vector<Operation> nodes);
+
   NodeId column(uint32_t index, Type type);
-  // Of the row that a join has matched: an integer or a text.
+  // A field is an integer or a text.
   NodeId field(FieldPlace place, Type type);
+  // These three are integers that are never null. The first two are of a source that has groups.
+  NodeId word(GroupWord word);
+  NodeId word_address(GroupWord word);
+  NodeId row_id();
   NodeId argument(uint32_t slot, Type type, Traits traits);
   // A number that becomes kernel source: only for what shapes the code, such as a scale.
   NodeId literal(int64_t value, Type type = kInteger);
@@ -121,12 +137,11 @@ class Graph {
   // `then` where `condition` is true; `otherwise` where it is false or null.
   NodeId choose(NodeId condition, NodeId then, NodeId otherwise);
 
-  // An integer with its state as one word, which is itself neither null nor unsure.
-  NodeId encode(NodeId input);
 
   bool operator==(const Graph& other) const { return nodes_ == other.nodes_; }
   const Operation& operator[](NodeId id) const { return nodes_[id]; }
   [[nodiscard]] Type type(NodeId id) const { return nodes_[id].type; }
+  [[nodiscard]] const std::vector<Operation>& nodes() const { return nodes_; }
   [[nodiscard]] size_t size() const { return nodes_.size(); }
 
   // The traits of a node and of everything under it.
@@ -141,6 +156,7 @@ class Graph {
       std::tuple<Op, std::string_view, int, std::vector<NodeId>, int64_t, std::string, Traits>;
 
   NodeId add(Operation node);
+  void append(Operation node);
 
   std::vector<Operation> nodes_;
   std::vector<Traits> traits_under_;

@@ -9,6 +9,8 @@
 #include <cereal/types/variant.hpp>
 #include <cereal/types/vector.hpp>
 #include <cstring>
+#include <mutex>
+#include <set>
 #include <sstream>
 
 namespace cereal {
@@ -69,25 +71,64 @@ void serialize(auto& archive, CachedTable& m) {
   archive(m.file, m.database, m.relation, m.blocks, m.segment_blocks, m.columns, m.use);
 }
 
-void serialize(auto& archive, OpenScan& m) {
-  archive(m.device, m.shape, m.source, m.wait_for_build, m.table, plain(m.pipeline),
-          m.expected_groups, plain(m.top), m.joins, m.builds, m.fingerprint, m.statement, m.role,
-          m.will_wait);
+// A type's name is a view, so the names that arrive are kept. There are as many as the kernel
+// library has types.
+std::string_view interned(std::string name) {
+  static std::mutex mutex;
+  static std::set<std::string> names;
+  const std::lock_guard lock(mutex);
+  return *names.insert(std::move(name)).first;
 }
 
-void serialize(auto& archive, AddTable& m) { archive(m.table); }
-void serialize(auto& archive, CreateJoinTable& m) {
-  archive(m.device, plain(m.shape), m.expected_rows, m.replaces, m.name);
+void save(auto& archive, const Type& m) { archive(std::string(m.name), m.indirect, m.scale); }
+void load(auto& archive, Type& m) {
+  std::string name;
+  archive(name, m.indirect, m.scale);
+  m.name = interned(std::move(name));
 }
-void serialize(auto& archive, IndexJoinTable& m) { archive(m.id); }
-void serialize(auto& archive, JoinTableState& m) {
-  archive(m.id, m.is_too_large, m.is_dense, m.rows, m.bytes);
+void serialize(auto& archive, Operation& m) {
+  archive(m.op, m.type, m.inputs, m.number, m.function, m.traits);
 }
-
+void save(auto& archive, const Graph& m) { archive(m.nodes()); }
+void load(auto& archive, Graph& m) {
+  std::vector<Operation> nodes;
+  archive(nodes);
+  m = Graph(std::move(nodes));
+}
+void serialize(auto& archive, Condition& m) { archive(m.node, m.keeps_place); }
+void serialize(auto& archive, Join& m) { archive(m.kind, m.key, m.matching, m.conditions); }
+void serialize(auto& archive, GroupSink& m) { archive(m.keys, m.sums, m.maxima); }
+void serialize(auto& archive, RowSink& m) { archive(m.words, plain(m.texts), m.text_extents); }
+void serialize(auto& archive, Pipeline& m) {
+  archive(m.graph, plain(m.source), m.conditions, m.joins, m.groups, m.rows, m.hides_rows,
+          m.has_kernel, m.settled);
+}
+void serialize(auto& archive, Step& m) {
+  archive(m.pipeline, m.source, m.target);
+  flat(archive, m.probes);
+}
+void serialize(auto& archive, Program& m) {
+  flat(archive, m.relations);
+  archive(m.steps);
+}
+void serialize(auto& archive, BuildRequest& m) {
+  archive(m.waits, m.fingerprint, m.statement, m.role);
+}
+void serialize(auto& archive, OpenProgram& m) {
+  archive(m.device, m.shape, m.program, m.build, m.name);
+}
+void serialize(auto& archive, JoinProgram& m) { archive(m.name); }
+void serialize(auto& archive, StartStep& m) { archive(m.step, m.arguments); }
+void serialize(auto& archive, AddTable& m) { archive(m.table, m.number); }
+void serialize(auto& archive, Rows& m) { archive(m.words, m.heap, m.left); }
+void serialize(auto& archive, AddRows& m) { archive(m.rows); }
+void serialize(auto& archive, LookUp& m) { archive(m.join, m.keys); }
+void serialize(auto& archive, LookedUp& m) { archive(m.ends, m.rows); }
+void serialize(auto& archive, FetchRows& m) { archive(m.relation, m.skipped); }
 void serialize(auto& archive, ProgramState& m) {
   archive(m.ready, m.times_planned, m.is_compiling);
 }
-void serialize(auto& archive, ScanToSurvey& m) { archive(m.devices, m.scan, m.sample); }
+void serialize(auto& archive, ScanToSurvey& m) { archive(m.devices, m.build, m.table, m.sample); }
 void serialize(auto& archive, Survey& m) { archive(m.scans); }
 void serialize(auto& archive, DeviceSurvey& m) { archive(m.kernel, m.found); }
 void serialize(auto& archive, Surveyed& m) { archive(m.devices); }
@@ -104,7 +145,7 @@ void serialize(auto& archive, Batch& m) {
 }
 
 void serialize(auto& archive, RunJob& m) {
-  archive(m.arguments, m.batches, m.collects, m.is_whole);
+  archive(m.arguments, m.batches);
   flat(archive, m.pieces);
   flat(archive, m.stretches);
   flat(archive, m.confirmations);
@@ -142,8 +183,7 @@ void serialize(auto& archive, Evicted& m) { archive(m.bytes); }
 
 void serialize(auto& archive, JobResult& m) {
   flat(archive, m.matches);
-  archive(m.rows, m.transfer_ns, m.kernel_ns, m.is_too_large, m.holds_groups, m.aggregated, m.words,
-          m.heap, plain(m.joined));
+  archive(m.rows, m.rechecks, m.transfer_ns, m.kernel_ns, plain(m.counted), plain(m.indexes));
 }
 
 namespace {
@@ -185,6 +225,8 @@ Message decode(const FrameHeader& header, std::string body) {
 
 std::string encode_frame(const Request& request) { return encode(request); }
 std::string encode_frame(const Reply& reply) { return encode(reply); }
+
+std::string encode_pipeline(const Pipeline& pipeline) { return encode(pipeline); }
 
 FrameHeader header_for(std::string_view body) {
   const auto size = static_cast<uint32_t>(body.size());

@@ -16,12 +16,14 @@ struct FrameHeader {
 };
 
 // Raise it with every change to a message, a chunk or the kernel library's interface.
-inline constexpr uint32_t kProtocolVersion = 5;
+inline constexpr uint32_t kProtocolVersion = 6;
 inline constexpr uint32_t kMaxBodyBytes = 256U << 20;
 
 FrameHeader header_for(std::string_view body);
 std::string encode_frame(const Request& request);
 std::string encode_frame(const Reply& reply);
+// Returns bytes that are equal only for pipelines that have the same kernel.
+std::string encode_pipeline(const Pipeline& pipeline);
 
 // These throw DeviceError for anything malformed.
 size_t checked_body_size(const FrameHeader& header);

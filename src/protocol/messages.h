@@ -1,4 +1,4 @@
-// What a backend and the compute server say to each other. A connection serves one scan at a
+// What a backend and the compute server say to each other. A connection serves one program at a
 // time, and replies come in the order of the requests. Any request may be answered by a Report.
 #pragma once
 
@@ -15,8 +15,7 @@
 #include "common/device_speeds.h"
 #include "common/error.h"
 #include "common/kernel_shape.h"
-#include "ir/pipeline_shape.h"
-#include "ir/top_order.h"
+#include "ir/program.h"
 
 namespace offload {
 
@@ -54,61 +53,46 @@ struct DeviceList {
   std::vector<DeviceInfo> devices;
 };
 
-using JoinTableId = uint64_t;
-
-// Starts a scan. Sent again, it asks about its program, and only wait_for_build counts.
-struct OpenScan {
-  std::string device;
-  KernelShape shape = KernelShape::Cpu;
-  std::string source;  // empty for a scan that only looks at the cache or fills it
-  bool wait_for_build = false;
-  std::optional<CachedTable> table;  // if the scan uses the cache
-  PipelineShape pipeline;
-  uint64_t expected_groups = 0;
-  TopOrder top;
-  std::vector<JoinTableId> joins;  // that the kernel probes
-  JoinTableId builds = 0;          // that it appends its rows to, if any
-  // The planner's name for the kernel, whose source it does not have. Without source, this asks
-  // whether a scan with that fingerprint has had its program built.
+// Who wants a kernel, and how urgently.
+struct BuildRequest {
+  // Without waiting, the builds go on for later queries. With it, they end if the backend hangs up.
+  bool waits = false;
+  // The planner's name for the kernel of a scan, whose pipeline it does not have yet.
   uint64_t fingerprint = 0;
   int64_t statement = 0;  // when it began, or 0 in a parallel worker
   uint32_t role = 0;      // the session's user, whose turn at the compilers the build takes
-  // A later scan of this query will wait for the build, so it is dropped if the connection closes.
-  // The build of a scan that neither waits nor is going to goes on, for later queries.
-  bool will_wait = false;
 };
 
-// The open scan goes on with another table, such as the next partition. Has no reply.
-struct AddTable {
-  std::optional<CachedTable> table;
-};
-
-// Makes an empty table, which scans of any connection can fill and then probe. It lasts until this
-// connection drops it or closes. Those that give the same name get the same table, while one of
-// them has it.
-struct CreateJoinTable {
+// A program without steps only looks at the cache or fills it.
+struct OpenProgram {
   std::string device;
-  RowShape shape;
-  uint64_t expected_rows = 0;
-  JoinTableId replaces = 0;
+  KernelShape shape = KernelShape::Cpu;
+  Program program;
+  BuildRequest build;
+  uint64_t name = 0;  // for JoinProgram
+};
+
+// Is answered once the open program's kernels are built.
+struct AwaitKernels {};
+
+// Lets a parallel worker feed tables to the step that another connection has started. Has no reply.
+struct JoinProgram {
   uint64_t name = 0;
 };
 
-// Ends the filling, unless that is done.
-struct IndexJoinTable {
-  JoinTableId id = 0;
+// Ends the step before. For the step that is under way, it discards what that has done. Has no
+// reply.
+struct StartStep {
+  uint32_t step = 0;
+  std::vector<int64_t> arguments;
 };
 
-struct JoinTableState {
-  JoinTableId id = 0;
-  bool is_too_large = false;
-  bool is_dense = false;
-  uint64_t rows = 0;
-  uint64_t bytes = 0;
+// The jobs that follow may read this table too. Has no reply.
+struct AddTable {
+  std::optional<CachedTable> table;  // if the cache is used
+  uint32_t number = 0;               // for row ids
 };
 
-// Has no reply.
-struct DropJoinTables {};
 struct ProgramState {
   bool ready = false;
   uint32_t times_planned = 0;  // with that fingerprint
@@ -117,10 +101,11 @@ struct ProgramState {
 
 struct ScanToSurvey {
   std::vector<std::string> devices;
-  OpenScan scan;
+  BuildRequest build;
+  std::optional<CachedTable> table;
   FindResident sample;
 };
-// For the planner, in one round trip: opens each scan on its devices, looks, and closes it.
+// Asks in one round trip what each device has of some scans' kernels and tables.
 struct Survey {
   std::vector<ScanToSurvey> scans;
 };
@@ -132,7 +117,7 @@ struct Surveyed {
   std::vector<DeviceSurvey> devices;  // of one scan after the other
 };
 
-// The reply carries the buffer's descriptor. The scan has it until it closes.
+// The reply carries the buffer's descriptor. The program has it until it closes.
 struct LeaseBuffer {};
 struct BufferLease {
   uint64_t id = 0;  // lets a backend keep the mapping of a buffer that it has had before
@@ -157,43 +142,76 @@ struct Batch {
   SegmentState kept;                // the pages that may stay on the device
   std::vector<uint64_t> page_lsns;  // of a NewPiece
   PieceHandle piece = 0;            // of MoreColumns
-  uint32_t table = 0;               // among those of the scan
+  uint32_t table = 0;               // in the order of AddTable
 };
 
-// Work for the scan's kernel, usually one launch.
+// Work for the step's kernel, usually one launch. A step whose source is a relation has one job,
+// which is empty.
 struct RunJob {
-  std::vector<int64_t> arguments;
+  std::vector<int64_t> arguments;  // if there are any, they replace the step's
   std::vector<Batch> batches;
   std::vector<PieceUse> pieces;
   std::vector<StretchUse> stretches;
   std::vector<Confirmation> confirmations;
-  bool collects = false;  // the groups that the server holds are wanted now
-  bool is_whole = false;  // and no row has been aggregated elsewhere, so the top N can be taken
 };
+
+struct ProbedIndex {
+  uint64_t rows = 0;
+  uint64_t is_dense = 0;
+};
+
 struct JobResult {
-  std::vector<MatchGroup> matches;  // in heap order
+  std::vector<MatchGroup> matches;  // in heap order, from a step without a target
   std::vector<uint64_t> rows;       // that it covered in each table, skipped ones included
+  uint64_t rechecks = 0;            // that wait for FetchRechecks, from all the step's jobs
   uint64_t transfer_ns = 0;
   uint64_t kernel_ns = 0;
-  // The sink cannot hold the result. This job, and all whose groups were held, count for nothing.
-  bool is_too_large = false;
-  bool holds_groups = false;  // they come with a later job
-  uint64_t aggregated = 0;    // the rows in these groups, and in those that the top N left out
-  // Groups, of which several may have one key. Or a join's rows, in the order of their first words,
-  // which are `block << 16 | offset`.
-  std::vector<uint64_t> words;
-  std::string heap;                              // the texts of a join's rows
-  std::array<uint64_t, 2 * kMaxJoins> joined{};  // the rows into and out of each join
+  std::array<uint64_t, kRowCounters> counted{};
+  std::array<ProbedIndex, kMaxJoins> indexes{};
+};
+
+// Some rows of a relation. A reply has about a megabyte of them at most.
+struct Rows {
+  std::vector<int64_t> words;
+  std::string heap;
+  uint64_t left = 0;  // that did not fit into this reply
+};
+
+// Takes the next rows of the step's source that its kernel was unsure of. A table's rows come as
+// their ids.
+struct FetchRechecks {};
+
+// The backend's results for such rows go to the step's target. Has no reply.
+struct AddRows {
+  Rows rows;
+};
+
+// Finds the candidates for one of the step's joins. A marker finds the rows whose key is unsure.
+struct LookUp {
+  uint32_t join = 0;
+  std::vector<int64_t> keys;
+};
+
+// The rows of the first keys, as many keys as fit. It has none if the first key has too many.
+struct LookedUp {
+  std::vector<uint32_t> ends;  // of each key's rows
+  Rows rows;
+};
+
+struct FetchRows {
+  RelationId relation = 0;
+  uint64_t skipped = 0;
 };
 
 // Has no reply.
-struct CloseScan {};
+struct CloseProgram {};
 
-using Request = std::variant<ListDevices, OpenScan, LeaseBuffer, RunJob, CloseScan, FindResident,
-                             DescribePiece, ListResident, EvictTable, AddTable, CreateJoinTable,
-                             IndexJoinTable, DropJoinTables, GetStatus, Survey>;
+using Request =
+    std::variant<ListDevices, OpenProgram, LeaseBuffer, RunJob, CloseProgram, FindResident,
+                 DescribePiece, ListResident, EvictTable, AddTable, AwaitKernels, JoinProgram,
+                 StartStep, GetStatus, Survey, FetchRechecks, AddRows, LookUp, FetchRows>;
 using Reply =
     std::variant<Report, DeviceList, ProgramState, BufferLease, JobResult, Offers, PieceContents,
-                 ResidentColumns, Evicted, JoinTableState, ServerStatus, Surveyed>;
+                 ResidentColumns, Evicted, Rows, ServerStatus, Surveyed, LookedUp>;
 
 }  // namespace offload

@@ -5,6 +5,7 @@
 #include "pg/compat/base.h"
 
 extern "C" {
+#include <access/table.h>
 #include <catalog/pg_class_d.h>
 #include <catalog/pg_proc_d.h>
 #include <executor/execPartition.h>
@@ -68,8 +69,8 @@ inline bool owns_table(Oid table) {
   return object_ownercheck(RelationRelationId, table, GetUserId());
 }
 
-inline bool anyone_may_execute(Oid function) {
-  return object_aclcheck(ProcedureRelationId, function, ACL_ID_PUBLIC, ACL_EXECUTE) == ACLCHECK_OK;
+inline bool may_execute(Oid function, Oid role) {
+  return object_aclcheck(ProcedureRelationId, function, role, ACL_EXECUTE) == ACLCHECK_OK;
 }
 
 inline int decode_zone_abbreviation(char* name, int* east, pg_tz** rules) {
@@ -77,17 +78,6 @@ inline int decode_zone_abbreviation(char* name, int* east, pg_tz** rules) {
   DateTimeErrorExtra unused;
   return DecodeTimezoneAbbrev(0, name, &kind, east, rules, &unused) == 0 ? kind : UNKNOWN_FIELD;
 }
-
-inline Node* in_terms_of_child(PlannerInfo* root, Node* expression, RelOptInfo* child) {
-  return adjust_appendrel_attrs_multilevel(root, expression, child, child->top_parent);
-}
-
-// Without the keys that the planner has found to be redundant.
-inline List* group_clauses(const PlannerInfo* root) { return root->processed_groupClause; }
-inline List* distinct_clauses(const PlannerInfo* root) { return root->processed_distinctClause; }
-
-// The aggregate then sorts its own input for DISTINCT or ORDER BY.
-inline void forget_presorting(Aggref* aggregate) { aggregate->aggpresorted = false; }
 
 #else
 
@@ -109,30 +99,30 @@ inline PgStat_Counter& rows_read(PgStat_TableStatus* status) {
 
 inline bool owns_table(Oid table) { return pg_class_ownercheck(table, GetUserId()); }
 
-inline bool anyone_may_execute(Oid function) {
-  return pg_proc_aclcheck(function, ACL_ID_PUBLIC, ACL_EXECUTE) == ACLCHECK_OK;
+inline bool may_execute(Oid function, Oid role) {
+  return pg_proc_aclcheck(function, role, ACL_EXECUTE) == ACLCHECK_OK;
 }
 
 inline int decode_zone_abbreviation(char* name, int* east, pg_tz** rules) {
   return DecodeTimezoneAbbrev(0, name, east, rules);
 }
 
-inline Node* in_terms_of_child(PlannerInfo* root, Node* expression, RelOptInfo* child) {
-  return adjust_appendrel_attrs_multilevel(root, expression, child->relids,
-                                           child->top_parent_relids);
-}
-
-inline List* group_clauses(const PlannerInfo* root) { return root->parse->groupClause; }
-inline List* distinct_clauses(const PlannerInfo* root) { return root->parse->distinctClause; }
-
-inline void forget_presorting(Aggref* /*aggregate*/) {}
-
 #endif
 
 #if PG_VERSION_NUM >= 180000
-inline Bitmapset* unpruned_members(PartitionPruneState* pruning) {
-  return ExecFindMatchingSubPlans(pruning, false, nullptr);
+// The executor has pruned already, and says which tables are left.
+inline bool is_pruned(const EState* query, Index entry) {
+  return !bms_is_member(entry, query->es_unpruned_relids);
 }
+inline bool prune_members(PlanState* /*parent*/, Plan* /*append*/, Bitmapset** /*left*/) {
+  return false;
+}
+
+inline bool is_valid_not_null(Relation relation, AttrNumber attribute) {
+  return TupleDescCompactAttr(RelationGetDescr(relation), attribute - 1)->attnullability ==
+         ATTNULLABLE_VALID;
+}
+
 inline char* main_file_path(Relation relation) {
   return pstrdup(relpathperm(relation->rd_locator, MAIN_FORKNUM).str);
 }
@@ -150,17 +140,25 @@ inline bool is_less_than(Oid ordering) {
   CompareType kind = COMPARE_INVALID;
   return get_ordering_op_properties(ordering, &unused, &unused, &kind) && kind == COMPARE_LT;
 }
-inline bool may_be_added(RelOptInfo* relation, Cost startup, Cost total) {
-  return add_path_precheck(relation, 0, startup, total, NIL, nullptr);
-}
-inline bool may_be_added_as_partial(RelOptInfo* relation, Cost total) {
-  return add_partial_path_precheck(relation, 0, total, NIL);
-}
 #define OFFLOAD_MAGIC_DATA PG_MODULE_MAGIC_DATA(.name = "pg_offload")
 #else
-inline Bitmapset* unpruned_members(PartitionPruneState* pruning) {
-  return ExecFindMatchingSubPlans(pruning, false);
+inline bool is_pruned(const EState* /*query*/, Index /*entry*/) { return false; }
+// Returns false unless the append has members that are pruned when the executor starts.
+inline bool prune_members(PlanState* parent, Plan* append, Bitmapset** left) {
+  const bool merges = IsA(append, MergeAppend);
+  PartitionPruneInfo* pruning = merges ? castNode(MergeAppend, append)->part_prune_info
+                                       : castNode(Append, append)->part_prune_info;
+  if (pruning == nullptr) return false;
+  const List* members =
+      merges ? castNode(MergeAppend, append)->mergeplans : castNode(Append, append)->appendplans;
+  ExecInitPartitionPruning(parent, list_length(members), pruning, left);
+  return true;
 }
+
+inline bool is_valid_not_null(Relation relation, AttrNumber attribute) {
+  return TupleDescAttr(RelationGetDescr(relation), attribute - 1)->attnotnull;
+}
+
 inline char* main_file_path(Relation relation) {
   return relpathperm(file_locator(relation), MAIN_FORKNUM);
 }
@@ -175,13 +173,25 @@ inline bool is_less_than(Oid ordering) {
   return get_ordering_op_properties(ordering, &unused, &unused, &strategy) &&
          strategy == BTLessStrategyNumber;
 }
-inline bool may_be_added(RelOptInfo* relation, Cost startup, Cost total) {
-  return add_path_precheck(relation, startup, total, NIL, nullptr);
-}
-inline bool may_be_added_as_partial(RelOptInfo* relation, Cost total) {
-  return add_partial_path_precheck(relation, total, NIL);
-}
 #define OFFLOAD_MAGIC_DATA PG_MODULE_MAGIC_DATA
 #endif
+
+inline bool is_declared_not_null(Oid table, AttrNumber attribute) {
+  Relation relation = table_open(table, NoLock);
+  const bool is_declared = attribute > 0 && is_valid_not_null(relation, attribute);
+  table_close(relation, NoLock);
+  return is_declared;
+}
+
+// Returns the kind of join that it is with its preserved side first, and whether that is the inner.
+inline std::pair<JoinType, bool> as_left_join(JoinType type) {
+#if PG_VERSION_NUM >= 160000
+  if (type == JOIN_RIGHT_ANTI) return {JOIN_ANTI, true};
+#endif
+#if PG_VERSION_NUM >= 180000
+  if (type == JOIN_RIGHT_SEMI) return {JOIN_SEMI, true};
+#endif
+  return {type == JOIN_RIGHT ? JOIN_LEFT : type, type == JOIN_RIGHT};
+}
 
 }  // namespace offload::pg

@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <vector>
 
-#include "pg/lower/int256.h"
 #include "pg/compat/memory.h"
 
 extern "C" {
@@ -12,6 +11,8 @@ extern "C" {
 }
 
 namespace offload {
+
+using Wide = int128;
 
 // It allocates in the current memory context, and needs no destructor.
 class ExactNumber {

@@ -57,6 +57,10 @@ std::optional<FloatAggregate> float_aggregate_of(Oid function) {
   }
 }
 
+Oid stock_twin_of(Oid function) {
+  return function < FirstGenbkiObjectId ? function : pg::call(namesake_in, PG_CATALOG_NAMESPACE, function);
+}
+
 bool is_stock_float_aggregate(Oid function) {
   return function < FirstGenbkiObjectId && float_aggregate_of(function);
 }
@@ -65,8 +69,8 @@ Oid exact_twin_of(Oid stock) {
   const Oid twin = pg::call(namesake_in, pg::call(get_namespace_oid, "offload", true), stock);
   // A plan is checked for the twin's privileges alone, and may be run by any role.
   const bool may_stand_in = pg::call([&] {
-    return belongs_to_extension(twin) && pg::anyone_may_execute(twin) &&
-           pg::anyone_may_execute(stock);
+    return belongs_to_extension(twin) && pg::may_execute(twin, ACL_ID_PUBLIC) &&
+           pg::may_execute(stock, ACL_ID_PUBLIC);
   });
   return may_stand_in ? twin : InvalidOid;
 }

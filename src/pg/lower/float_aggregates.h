@@ -16,5 +16,7 @@ bool is_stock_float_aggregate(Oid function);
 // InvalidOid if the extension's version in this database has none, or if not everybody may call
 // PostgreSQL's.
 Oid exact_twin_of(Oid stock);
+// Returns PostgreSQL's own aggregate, given that or its twin.
+Oid stock_twin_of(Oid function);
 
 }  // namespace offload

@@ -4,11 +4,12 @@
 #include <cmath>
 #include <limits>
 
-#include "pg/lower/partial_states.h"
 #include "pg/compat/nodes.h"
 
 extern "C" {
+#include <catalog/pg_type_d.h>
 #include <libpq/pqformat.h>
+#include <utils/array.h>
 #include <utils/float.h>
 }
 
@@ -42,6 +43,13 @@ void add_product_of(double left, double right, ExactNumber& total) {
   const Binary x = binary_of(left);
   const Binary y = binary_of(right);
   total.add(Wide{x.mantissa} * y.mantissa, x.exponent + y.exponent);
+}
+
+Datum float_array(int64_t count, std::initializer_list<double> sums) {
+  std::vector elements{Float8GetDatum(static_cast<double>(count))};
+  for (const double sum : sums) elements.push_back(Float8GetDatum(sum));
+  return PointerGetDatum(pg::call(construct_array, elements.data(), elements.size(), FLOAT8OID,
+                                  sizeof(double), FLOAT8PASSBYVAL, TYPALIGN_DOUBLE));
 }
 
 template <typename Float>

@@ -193,6 +193,8 @@ NodeId lower_is_null(Lowering& lowering, Expr* expression) {
     return graph.is_null(lowering.argument(expression, kBoolean,
                                            [](Datum, ArgumentWriter& out) { out.set_words(0); }));
   }
+  if (const std::optional<NodeId> input = lowering.input_node(expression))
+    return graph.is_null(*input);
   const Var* column = lowering.own_column(expression);
   if (column == nullptr || is_worth_reading(column->vartype))
     return graph.is_null(lowering.lower(expression));

@@ -5,7 +5,6 @@
 #include "pg/lower/forms.h"
 #include "pg/lower/hoisting.h"
 #include "pg/lower/host_columns.h"
-#include "pg/lower/joined_table.h"
 #include "pg/lower/limits.h"
 #include "pg/lower/registry.h"
 #include "pg/lower/unsupported.h"
@@ -34,38 +33,78 @@ NodeId lower_column(Lowering& lowering, Var column) {
 }  // namespace
 
 void Lowering::add_condition(Expr* condition, bool keeps_place) {
-  check_room_for_condition(scan_);
-  check_condition_size(condition);
   LoweredScan before = scan_;
   try {
-    NodeId node = lower_as(condition, kBoolean);
-    if (reads_host_column(scan_, node)) {
-      // The column may hold an error, which no other condition may get past.
-      const auto yes = [](Datum, ArgumentWriter& out) { out.set_words(1); };
-      node = graph().both(argument(nullptr, kBoolean, yes, kRaises), node);
-      keeps_place = true;
-    }
-    scan_.pipeline.conditions.push_back({node, keeps_place});
+    add_final_condition(condition, keeps_place);
     check_scan_size(scan_);
-    conditions_.push_back(condition);
   } catch (const Declined&) {
     scan_ = std::move(before);
+    std::erase(conditions_, condition);
     lowered_.clear();
     lowered_in_order_.clear();
     throw;
   }
 }
 
+void Lowering::add_final_condition(Expr* condition, bool keeps_place) {
+  check_room_for_condition(scan_);
+  check_condition_size(condition);
+  NodeId node = lower_as(condition, kBoolean);
+  if (reads_host_column(scan_, node)) {
+    // The column may hold an error, which no other condition may get past.
+    const auto yes = [](Datum, ArgumentWriter& out) { out.set_words(1); };
+    node = graph().both(argument(nullptr, kBoolean, yes, kRaises), node);
+    keeps_place = true;
+  }
+  scan_.pipeline.last_conditions().push_back({node, keeps_place});
+  conditions_.push_back(condition);
+}
+
+AttrNumber Lowering::add_input(NodeId node) {
+  inputs_.push_back(node);
+  return static_cast<AttrNumber>(inputs_.size());
+}
+
+std::optional<NodeId> Lowering::input_node(const Expr* expression) const {
+  if (!IsA(expression, Var) || pg::as<Var>(expression)->varno != INNER_VAR) return std::nullopt;
+  return inputs_.at(pg::as<Var>(expression)->varattno - 1);
+}
+
+NodeId Lowering::lower_or_undo(Expr* expression) {
+  const Mark start = mark();
+  try {
+    return lower(expression);
+  } catch (const Declined&) {
+    undo(start);
+    throw;
+  }
+}
+
+Lowering::Mark Lowering::mark() const {
+  return {scan_.columns.size(), scan_.arguments.size(), scan_.host_expressions.size(),
+          lowered_in_order_.size()};
+}
+
+// The nodes that were made since stay in the graph, where nothing reaches them.
+void Lowering::undo(const Mark& since) {
+  scan_.columns.resize(since.columns);
+  scan_.arguments.resize(since.arguments);
+  scan_.host_expressions.resize(since.host_expressions);
+  for (; lowered_in_order_.size() > since.lowered; lowered_in_order_.pop_back())
+    lowered_.erase(lowered_in_order_.back());
+}
+
 NodeId Lowering::lower(Expr* expression) { return lower(expression, enclosing_.empty()); }
 
 NodeId Lowering::lower(Expr* expression, bool wants_exact) {
-  wants_exact = wants_exact && options_.host_columns;
+  const bool has_host = options_.host_columns != HostColumns::None;
+  wants_exact = wants_exact && has_host;
   if (const auto found = lowered_.find(lowered_twin(expression)); found != lowered_.end()) {
     const bool is_stand_in = IsA(expression, Var);
     if (is_stand_in || !wants_exact || graph().type(found->second) != kBounded)
       return found->second;
   }
-  const NodeId node = options_.host_columns ? lower_or_fall_back(expression, wants_exact)
+  const NodeId node = has_host ? lower_or_fall_back(expression, wants_exact)
                                             : lower_uncached(expression);
   remember(expression, node);
   return node;
@@ -96,8 +135,7 @@ void Lowering::remember(const Expr* expression, NodeId node) {
 
 // What the host cannot take is declined, and the expression around it gets its turn.
 NodeId Lowering::lower_or_fall_back(Expr* expression, bool wants_exact) {
-  const Mark start{scan_.columns.size(), scan_.arguments.size(), scan_.host_expressions.size(),
-                   lowered_in_order_.size()};
+  const Mark start = mark();
   NodeId node = 0;
   enclosing_.push_back(expression);
   try {
@@ -123,18 +161,11 @@ std::optional<NodeId> Lowering::lower_on_host(Expr* expression, const Mark& sinc
   std::optional<HostExpression> wanted =
       describe_for_host(expression, table_, conditions_, options_.parameters);
   // Within CASE, AND and their kin, only the whole of them says which rows reach it.
-  // Nor does the host know which rows a join drops.
-  if (!wanted ||
-      (wanted->is_guarded && (!joined_.empty() || std::ranges::any_of(enclosing_, is_lazy))))
+  if (!wanted || (wanted->is_guarded && (options_.host_columns != HostColumns::Any ||
+                                         std::ranges::any_of(enclosing_, is_lazy))))
     return std::nullopt;
 
-  // The nodes of the failed attempt stay in the graph, where nothing reaches them.
-  scan_.columns.resize(since.columns);
-  scan_.arguments.resize(since.arguments);
-  scan_.host_expressions.resize(since.host_expressions);
-  for (; lowered_in_order_.size() > since.lowered; lowered_in_order_.pop_back())
-    lowered_.erase(lowered_in_order_.back());
-
+  undo(since);
   // One that was added earlier has no more guards, so it covers these rows too.
   auto& known = scan_.host_expressions;
   const auto same = std::ranges::find_if(
@@ -152,9 +183,6 @@ std::optional<NodeId> Lowering::lower_on_host(Expr* expression, const Mark& sinc
 
 NodeId Lowering::lower_uncached(Expr* expression) {
   if (is_argument(expression)) return sql_type(pg::type_of(expression)).argument(*this, expression);
-  if (JoinedTable* table = joined_table_of(expression)) {
-    if (const std::optional<NodeId> field = table->lower_field(graph(), expression)) return *field;
-  }
   switch (nodeTag(expression)) {
     case T_Var: return lower_variable(pg::as<Var>(expression));
     case T_FuncExpr: {
@@ -193,23 +221,11 @@ const Var* Lowering::own_column(const Expr* expression) const {
   return is_own && variable->varattno > 0 ? variable : nullptr;
 }
 
-void Lowering::add_joined_table(JoinedTable& table) {
-  if (std::ranges::count(joined_, &table) == 0) joined_.push_back(&table);
-}
-
-JoinedTable* Lowering::joined_table_of(const Expr* expression) const {
-  if (joined_.empty()) return nullptr;
-  int only = -1;
-  const bool has_several = pg::any_node(expression, [&](Node* node) {
-    if (!IsA(node, Var)) return false;
-    const int earlier = std::exchange(only, pg::as<Var>(node)->varno);
-    return earlier >= 0 && earlier != only;
-  });
-  const size_t number = only - joined_table(0);
-  return has_several || number >= joined_.size() ? nullptr : joined_[number];
-}
-
 NodeId Lowering::lower_variable(const Var* variable) {
+  if (const std::optional<NodeId> input = input_node(&variable->xpr)) {
+    if (sql_type(variable->vartype).oid != JSONBOID) return *input;
+    throw Declined{"it looks into a jsonb value after a join or a grouping has passed it on"};
+  }
   if (own_column(&variable->xpr) == nullptr) {
     throw Declined{variable->varattno <= 0 ? "it refers to a system column or to the whole row"
                                            : "it refers to another table"};
@@ -241,11 +257,6 @@ Expr* Lowering::stand_in(NodeId node, Oid type) {
   auto* variable = pg::as<Expr>(pg::call(makeVar, 0, InvalidAttrNumber, type, -1, InvalidOid, 0));
   remember(variable, node);
   return variable;
-}
-
-Expr* without_relabelling(Expr* expression) {
-  while (IsA(expression, RelabelType)) expression = pg::as<RelabelType>(expression)->arg;
-  return expression;
 }
 
 std::optional<Datum> constant_value(Expr* expression) {

@@ -10,19 +10,14 @@
 #include "columns/arguments.h"
 #include "ir/pipeline.h"
 #include "pg/sources/host_expression.h"
-#include "pg/compat/nodes.h"
+#include "pg/compat/declined.h"
+#include "pg/compat/expressions.h"
 
 extern "C" {
 #include <nodes/params.h>
 }
 
 namespace offload {
-
-// Thrown when a condition must stay on the host. Both parts are for offload.why().
-struct Declined {
-  std::string reason;  // a lower-case clause
-  std::string advice;  // a sentence, or empty
-};
 
 // Fills an argument from a value that is not null. It makes the argument unsure for a value that
 // PostgreSQL would reject, and raises no error about it. Its memory context is reset afterwards.
@@ -41,11 +36,11 @@ struct LoweredScan {
   std::vector<std::shared_ptr<const HostExpression>> host_expressions;  // behind some `columns`
 };
 
-class JoinedTable;
+// What the host may compute as extra columns, where the device lacks it; see HostExpression.
+enum class HostColumns : uint8_t { None, Harmless, Any };
 
 struct LoweringOptions {
-  // Whether the host computes what the device lacks, as extra columns. For scans that feed a sink.
-  bool host_columns = false;
+  HostColumns host_columns = HostColumns::None;
   ParamListInfo parameters = nullptr;  // of the running query
 };
 
@@ -57,6 +52,14 @@ class Lowering {
 
   // Adds the condition to the scan, or throws Declined and leaves the scan as it was.
   void add_condition(Expr* condition, bool keeps_place);
+
+  // Adds it after any joins. If it throws, the scan is of no further use.
+  void add_final_condition(Expr* condition, bool keeps_place);
+  void allow_host_columns(HostColumns allowed) { options_.host_columns = allowed; }
+  // Returns the attribute by which a Var with INNER_VAR stands for the node.
+  AttrNumber add_input(NodeId node);
+  // If it throws, the scan has no more columns or arguments than before.
+  NodeId lower_or_undo(Expr* expression);
 
   LoweredScan& scan() { return scan_; }
 
@@ -83,10 +86,7 @@ class Lowering {
   // The expression, if it is an ordinary column of the table.
   [[nodiscard]] const Var* own_column(const Expr* expression) const;
 
-  // In the order of the joins, unless it has been added before. The table must outlive this.
-  void add_joined_table(JoinedTable& table);
-  // The one that has all the expression's columns, or null.
-  [[nodiscard]] JoinedTable* joined_table_of(const Expr* expression) const;
+  [[nodiscard]] std::optional<NodeId> input_node(const Expr* expression) const;
 
  private:
   // How much had been lowered at some point.
@@ -94,6 +94,8 @@ class Lowering {
     size_t columns, arguments, host_expressions, lowered;
   };
 
+  [[nodiscard]] Mark mark() const;
+  void undo(const Mark& since);
   NodeId lower(Expr* expression, bool wants_exact);
   NodeId lower_or_fall_back(Expr* expression, bool wants_exact);
   std::optional<NodeId> lower_on_host(Expr* expression, const Mark& since);
@@ -105,7 +107,7 @@ class Lowering {
   Index table_;
   LoweringOptions options_;
   LoweredScan scan_;
-  std::vector<JoinedTable*> joined_;
+  std::vector<NodeId> inputs_;
   std::unordered_map<const Expr*, NodeId> lowered_;
   std::vector<const Expr*> lowered_in_order_;
 
@@ -114,8 +116,7 @@ class Lowering {
   std::shared_ptr<const HostExpression> computing_;  // while its columns are being added
 };
 
-// The expression under any casts that only relabel it.
-Expr* without_relabelling(Expr* expression);
+using pg::without_relabelling;
 
 // The value of a constant that is not null.
 std::optional<Datum> constant_value(Expr* expression);

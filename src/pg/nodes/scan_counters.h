@@ -3,7 +3,7 @@
 #include <array>
 #include <cstdint>
 
-#include "ir/pipeline_shape.h"
+#include "ir/row_layout.h"
 
 namespace offload {
 

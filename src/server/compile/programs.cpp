@@ -4,6 +4,9 @@
 
 #include "server/exec/kernel_interface.h"
 
+#include "codegen/kernel.h"
+#include "protocol/codec.h"
+
 namespace offload {
 namespace {
 
@@ -12,7 +15,7 @@ constexpr size_t kMaxFingerprints = 8192;
 // The cause of a failure may pass, as when a helper was killed.
 constexpr uint64_t kRetryNs = 10'000'000'000;
 constexpr const char* kLibraryKernels =
-    "clear_groups merge_groups insert_groups sample_groups select_groups survey_keys index_rows";
+    "clear_groups merge_groups insert_groups survey_keys index_rows look_up_keys gather_rows";
 
 bool becomes_ready(const auto& future, std::chrono::milliseconds time = {}) {
   return future.wait_for(time) == std::future_status::ready;
@@ -56,9 +59,8 @@ std::pair<std::shared_ptr<BuildQueue::Job>, std::shared_future<Result>> make_bui
   return {std::make_shared<BuildQueue::Job>(std::move(steps)), state->promise.get_future()};
 }
 
-BuildQueue::Need need_of(const OpenScan& scan) {
-  if (scan.wait_for_build) return BuildQueue::Need::Now;
-  return scan.will_wait ? BuildQueue::Need::Soon : BuildQueue::Need::Later;
+BuildQueue::Need need_of(const BuildRequest& request) {
+  return request.waits ? BuildQueue::Need::Now : BuildQueue::Need::Later;
 }
 
 std::string options_for(const cl::Device& device, KernelShape shape) {
@@ -89,26 +91,27 @@ const BuiltProgram& FutureProgram::get() const {
   return program_.get();
 }
 
-std::pair<FutureProgram, BuildQueue::Claim> ProgramCache::get(const OpenScan& scan) {
+std::pair<FutureProgram, BuildQueue::Claim> ProgramCache::get(const Pipeline& pipeline, KernelShape shape, const BuildRequest& request) {
+  const std::string key = encode_pipeline(pipeline) + static_cast<char>(shape);
   const std::lock_guard lock(mutex_);
   BuildQueue::Claim claim;
-  auto found = entries_.find(scan.source);
+  auto found = entries_.find(key);
   if (found != entries_.end()) {
     // The claim comes first, or the build could be dropped just after it was seen to go on.
     const Entry& entry = found->second;
-    claim = queue_.claim(entry.program.job(), scan.role, need_of(scan));
+    claim = queue_.claim(entry.program.job(), request.role, need_of(request));
     if (entry.program.is_dropped() ||
         (entry.age.nanoseconds() > kRetryNs && entry.program.has_failed()))
       entries_.erase(std::exchange(found, entries_.end()));
   }
   if (found == entries_.end()) {
     make_room();
-    found = entries_.emplace(scan.source, Entry{prepare_build(scan), 0}).first;
-    claim = queue_.claim(found->second.program.job(), scan.role, need_of(scan));
+    found = entries_.emplace(key, Entry{prepare_build(pipeline, shape), 0}).first;
+    claim = queue_.claim(found->second.program.job(), request.role, need_of(request));
   }
   found->second.last_use = ++clock_;
-  if (scan.fingerprint != 0 && !planned(scan.fingerprint).is_built)
-    planned(scan.fingerprint).program = found->second.program;
+  if (request.fingerprint != 0 && !planned(request.fingerprint).is_built)
+    planned(request.fingerprint).program = found->second.program;
   return {found->second.program, std::move(claim)};
 }
 
@@ -120,16 +123,16 @@ ProgramCache::Planned& ProgramCache::planned(uint64_t fingerprint) {
 
 // Other roles' builds do not count, or a role that keeps the compilers busy would keep every other
 // from starting a build.
-ProgramState ProgramCache::look_up(const OpenScan& scan) {
+ProgramState ProgramCache::look_up(const BuildRequest& request) {
   const std::lock_guard lock(mutex_);
-  Planned& entry = planned(scan.fingerprint);
-  if (std::exchange(entry.last_statement, scan.statement) != scan.statement) ++entry.times;
+  Planned& entry = planned(request.fingerprint);
+  if (std::exchange(entry.last_statement, request.statement) != request.statement) ++entry.times;
   if (entry.program.is_finished()) {
     entry.is_built = !std::exchange(entry.program, {}).has_failed();
     entry.times = 0;  // or after a failed build every run would give up its index
   }
   return {entry.is_built, entry.times,
-          !entry.is_built && (entry.program.valid() || queue_.has_jobs_of(scan.role))};
+          !entry.is_built && (entry.program.valid() || queue_.has_jobs_of(request.role))};
 }
 
 void ProgramCache::make_room() {
@@ -149,17 +152,16 @@ size_t ProgramCache::gpu_group_size(const cl::Kernel& kernel) const {
   return std::min(kGpuGroupSize, kernel.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(device_));
 }
 
-FutureProgram ProgramCache::prepare_build(const OpenScan& scan) {
-  const auto finish = [this, shape = scan.shape](const LoadedProgram& loaded) {
+FutureProgram ProgramCache::prepare_build(const Pipeline& pipeline, KernelShape shape) {
+  const auto finish = [this, shape](const LoadedProgram& loaded) {
     const size_t group_size =
         shape == KernelShape::Gpu ? gpu_group_size(cl::Kernel(loaded.program, "pipeline")) : 1;
     return BuiltProgram{loaded.program, shape, group_size, loaded.id};
   };
   auto [job, program] = make_build_job<BuiltProgram>(
-      compiler_, {scan.source, "", options_for(device_, scan.shape)}, finish);
-  const bool has_sink = scan.pipeline.groups.words != 0 || scan.pipeline.rows.words != 0;
+      compiler_, {generate_kernel(pipeline, shape), "", options_for(device_, shape)}, finish);
   return {std::move(job), std::move(program),
-          has_sink ? future_library() : std::shared_future<Library>()};
+          pipeline.has_sink() ? future_library() : std::shared_future<Library>()};
 }
 
 ProgramCache::LibraryBuild ProgramCache::start_library_build(ProgramSource source) {

@@ -9,7 +9,7 @@
 #include "server/compile/compiler.h"
 #include "server/device/lane.h"
 #include "common/kernel_shape.h"
-#include "ir/pipeline_shape.h"
+#include "ir/row_layout.h"
 #include "common/stopwatch.h"
 
 namespace offload {
@@ -24,13 +24,36 @@ struct Library {
   [[nodiscard]] Grid grid_for(size_t count) const;
 };
 
+// What a kernel's last runs have shown. It only sizes launches and memory.
+class KernelHistory {
+ public:
+  std::atomic<uint64_t> task_ns = 0;  // or 0 if it has not run
+
+  // Queries that share a kernel are told apart by the rows that the planner expects of it.
+  [[nodiscard]] std::optional<uint64_t> rows_after(uint64_t expected) const {
+    const Seen seen = seen_[expected % seen_.size()];
+    return seen.expected == static_cast<uint32_t>(expected) && seen.rows != 0
+               ? std::optional(seen.rows)
+               : std::nullopt;
+  }
+  void note_rows(uint64_t expected, uint32_t rows) {
+    seen_[expected % seen_.size()] = {static_cast<uint32_t>(expected), rows};
+  }
+
+ private:
+  struct alignas(uint64_t) Seen {
+    uint32_t expected;
+    uint32_t rows;
+  };
+  std::array<std::atomic<Seen>, 13> seen_{};
+};
+
 struct BuiltProgram {
   cl::Program program;
   KernelShape shape;
   size_t group_size;
   uint64_t id;  // the same after a restart, and never 0
-  // How long a task has lately taken, or 0.
-  std::shared_ptr<std::atomic<uint64_t>> task_ns = std::make_shared<std::atomic<uint64_t>>();
+  std::shared_ptr<KernelHistory> history = std::make_shared<KernelHistory>();
 };
 
 // A scan's program, which may still be building. One with a sink needs the library as well.
@@ -59,18 +82,18 @@ class FutureProgram {
   std::shared_future<Library> library_;
 };
 
-// One device's programs, by their source. A failed build is kept for a while, as its DeviceError.
+// One device's programs, by their pipeline. A failed build is kept for a while, as its DeviceError.
 class ProgramCache {
  public:
   ProgramCache(const Compiler& compiler, cl::Device device, BuildQueue& queue)
       : compiler_(compiler), device_(std::move(device)), queue_(queue) {}
 
-  // Queues the build if the source is new. The build of a scan that waits for it, or is going to,
-  // lasts only as long as the claim. That of a scan that does not wait may be dropped for lack of
-  // room.
-  std::pair<FutureProgram, BuildQueue::Claim> get(const OpenScan& scan);
-  // For the planner; see OpenScan::fingerprint.
-  ProgramState look_up(const OpenScan& scan);
+  // Queues the build if the pipeline is new. A build that is waited for lasts only as long as the
+  // claim. Any other may be dropped for lack of room.
+  std::pair<FutureProgram, BuildQueue::Claim> get(const Pipeline& pipeline, KernelShape shape,
+                                                  const BuildRequest& request);
+  // Asks by the request's fingerprint.
+  ProgramState look_up(const BuildRequest& request);
 
   // Waits for its build if need be. It is ready once any program with a sink is.
   const Library& library();
@@ -96,7 +119,7 @@ class ProgramCache {
     BuildQueue::Claim claim;
   };
 
-  FutureProgram prepare_build(const OpenScan& scan);
+  FutureProgram prepare_build(const Pipeline& pipeline, KernelShape shape);
   LibraryBuild start_library_build(ProgramSource source);
   const std::shared_future<Library>& future_library();
   void make_room();

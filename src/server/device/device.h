@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "server/device/discovery.h"
-#include "server/join_table.h"
 #include "server/device/lane.h"
 #include "server/compile/programs.h"
 #include "server/cache/residency.h"
@@ -30,7 +29,6 @@ class Device {
   StreamBufferPool& stream_buffers() { return stream_buffers_; }
   Residency& residency() { return residency_; }
   ScratchPool& scratch() { return scratch_; }
-  JoinTableRegistry& join_tables() { return join_tables_; }
 
   void set_budgets(const Budgets& budgets);
   // Returns why it cannot be trusted, if it cannot. Throws if the test cannot be built or run.
@@ -56,7 +54,6 @@ class Device {
   StreamBufferPool stream_buffers_;
   Residency residency_;
   ScratchPool scratch_;
-  JoinTableRegistry join_tables_;
 
   std::mutex mutex_;
   std::vector<std::unique_ptr<Lane>> free_lanes_;

@@ -9,8 +9,7 @@
 
 namespace offload {
 
-// A sink or a join's table cannot have the memory that it needs. Less work at a time may fit, and
-// PostgreSQL can do the rest.
+// A relation or an index cannot have the memory that it needs.
 struct TooLarge {};
 
 struct ScratchBuffer {

@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "common/kernel_shape.h"
-#include "ir/pipeline_shape.h"
+#include "ir/pipeline.h"
 
 namespace offload {
 
@@ -51,7 +51,7 @@ struct OutputHeader {
   uint32_t padding;
   uint64_t rows;
   uint64_t heap_bytes;
-  std::array<uint64_t, 2 * kMaxJoins> joined;
+  std::array<uint64_t, kRowCounters> counted;
 };
 
 struct JoinHeader {
@@ -60,7 +60,11 @@ struct JoinHeader {
   uint32_t slots;
   uint32_t is_dense;
   uint32_t words;
+  uint32_t key_word;
+  uint32_t filter_bits;
+  uint32_t filter_at;
   uint32_t fans_out;
+  uint32_t first_unsure;
 };
 
 struct MatchEntry {

@@ -9,23 +9,23 @@ namespace offload {
 
 namespace {
 
-const PageLayout& layout_with(uint32_t batch, uint64_t rows,
-                              std::span<const PageLayout* const> layouts) {
-  if (batch >= layouts.size() || rows == 0 || rows > layouts[batch]->rows())
+const PageLayout& layout_with(uint32_t batch, uint64_t rows, std::span<const BatchOrigin> batches) {
+  if (batch >= batches.size() || rows == 0 || rows > batches[batch].layout->rows())
     throw DeviceError({sqlstate::kSystemError, "OpenCL device returned a row that does not exist"});
-  return *layouts[batch];
+  return *batches[batch].layout;
 }
 
 }  // namespace
 
-uint64_t locate_row(uint32_t batch, uint32_t row, std::span<const PageLayout* const> layouts) {
-  const PageLayout& layout = layout_with(batch, uint64_t{row} + 1, layouts);
+int64_t locate_row(uint32_t batch, uint32_t row, std::span<const BatchOrigin> batches) {
+  const PageLayout& layout = layout_with(batch, uint64_t{row} + 1, batches);
   const LayoutPage& page = layout.page_of(row);
-  return uint64_t{page.block} << 16 | layout.offset(page, row);
+  return int64_t{batches[batch].table} << kRowIdTableShift | int64_t{page.block} << 16 |
+         layout.offset(page, row);
 }
 
 std::vector<MatchGroup> locate_matches(std::vector<MatchEntry> entries,
-                                       std::span<const PageLayout* const> layouts) {
+                                       std::span<const BatchOrigin> batches) {
   std::ranges::sort(entries, {}, [](const MatchEntry& entry) {
     return uint64_t{entry.batch} << 32 | entry.first_row;
   });
@@ -35,7 +35,7 @@ std::vector<MatchGroup> locate_matches(std::vector<MatchEntry> entries,
   for (const MatchEntry& entry : entries) {
     const PageLayout& layout = layout_with(
         entry.batch, entry.rows == 0 ? 0 : uint64_t{entry.first_row} + std::bit_width(entry.rows),
-        layouts);
+        batches);
     const LayoutPage* page = &layout.page_of(entry.first_row);
     for (uint32_t bits = entry.rows; bits != 0; bits &= bits - 1) {
       const int bit = std::countr_zero(bits);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -9,11 +10,17 @@
 
 namespace offload {
 
-// As `block << 16 | offset`.
-uint64_t locate_row(uint32_t batch, uint32_t row, std::span<const PageLayout* const> layouts);
+// Where in which table a batch's rows lie.
+struct BatchOrigin {
+  std::shared_ptr<const PageLayout> layout;
+  uint32_t table;
+};
 
-// Turns a kernel's rows back into heap positions, in heap order. `layouts` is by batch number.
+// Returns the row's id in the backend's form.
+int64_t locate_row(uint32_t batch, uint32_t row, std::span<const BatchOrigin> batches);
+
+// Turns a kernel's rows back into heap positions, in heap order.
 std::vector<MatchGroup> locate_matches(std::vector<MatchEntry> entries,
-                                       std::span<const PageLayout* const> layouts);
+                                       std::span<const BatchOrigin> batches);
 
 }  // namespace offload

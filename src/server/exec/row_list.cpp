@@ -12,12 +12,37 @@ constexpr size_t kMaxCount = size_t{1} << 31;
 
 }  // namespace
 
+// A text key is read where it lies among the words, so those need slack too.
+uint64_t RowList::max_rows() const {
+  return std::min(kMaxCount, (pool_.largest() - kTextSlack) / row_bytes());
+}
+
+uint64_t RowList::max_heap_bytes() const {
+  return std::min(kMaxCount, pool_.largest()) - kTextSlack;
+}
+
 void RowList::reserve(Lane& lane, uint64_t rows, uint64_t heap_bytes) {
-  if (rows > std::min(kMaxCount, max_rows()) ||
-      heap_bytes + kTextSlack > std::min(kMaxCount, max_bytes_))
-    throw TooLarge{};
-  reserve(lane, rows_memory_, rows_ * row_bytes(), rows * row_bytes());
+  if (rows > max_rows() || heap_bytes > max_heap_bytes()) throw TooLarge{};
+  const bool is_new = !rows_memory_;
+  reserve(lane, rows_memory_, rows_ * row_bytes(), std::max(rows, rows_) * row_bytes() + kTextSlack);
   reserve(lane, heap_memory_, heap_bytes_, heap_bytes + kTextSlack);
+  if (!is_new) return;
+  const std::vector<int64_t> nulls(words_, kNullCell);
+  lane.write(lane.use(rows_memory_), 0, std::as_bytes(std::span(nulls)));
+}
+
+void RowList::append(Lane& lane, Rows more, const WordSet& texts) {
+  const uint64_t rows = rows_ + more.words.size() / words_;
+  const uint64_t heap_bytes = heap_bytes_ + align_chunk(more.heap.size());
+  reserve(lane, rows, heap_bytes);
+  for (size_t at = 0; at < more.words.size(); ++at) {
+    if (texts[at % words_] && !is_marker(more.words[at])) more.words[at] += heap_bytes_ << 32;
+  }
+  if (rows > rows_)
+    lane.write(lane.use(rows_memory_), rows_ * row_bytes(), std::as_bytes(std::span(more.words)));
+  if (!more.heap.empty())
+    lane.write(lane.use(heap_memory_), heap_bytes_, std::as_bytes(std::span(more.heap)));
+  resize(rows, heap_bytes);
 }
 
 void RowList::reserve(Lane& lane, Scratch& memory, size_t used, size_t wanted) {
@@ -31,23 +56,23 @@ void RowList::reserve(Lane& lane, Scratch& memory, size_t used, size_t wanted) {
 void RowList::grow_past(Lane& lane, const OutputHeader& header) {
   const SinkTarget now = target();
   const auto grown = [](uint64_t wanted, uint64_t room, uint64_t most) {
-    return wanted <= room ? 0 : std::max(wanted, std::min(4 * room, most));
+    return wanted <= room ? 0 : std::max(wanted, std::min(8 * room, most));
   };
-  reserve(lane, grown(header.rows, now.slots, std::min(kMaxCount, max_rows())),
-          grown(header.heap_bytes, now.heap_size, std::min(kMaxCount, max_bytes_) - kTextSlack));
+  reserve(lane, grown(header.rows, now.slots, max_rows()),
+          grown(header.heap_bytes, now.heap_size, max_heap_bytes()));
 }
 
 SinkTarget RowList::target() const {
   return {.words = buffer(),
-          .slots = static_cast<uint32_t>(std::min(kMaxCount, rows_memory_->bytes / row_bytes())),
+          .slots = static_cast<uint32_t>(std::min(kMaxCount, (rows_memory_->bytes - kTextSlack) / row_bytes())),
           .heap = heap(),
           .heap_size = static_cast<uint32_t>(heap_memory_->bytes - kTextSlack),
           .header = {.rows = rows_, .heap_bytes = heap_bytes_}};
 }
 
-std::vector<uint64_t> RowList::read(Lane& lane) const {
-  std::vector<uint64_t> words(rows_ * words_);
-  if (!words.empty()) lane.read(buffer(), 0, std::as_writable_bytes(std::span(words)));
+std::vector<int64_t> RowList::read(Lane& lane) const {
+  std::vector<int64_t> words((rows_ - 1) * words_);
+  if (!words.empty()) lane.read(buffer(), row_bytes(), std::as_writable_bytes(std::span(words)));
   return words;
 }
 

@@ -1,46 +1,49 @@
 #pragma once
 
+#include "protocol/messages.h"
 #include "server/exec/launch.h"
 
 namespace offload {
 
-// Rows of words on a device, and the bytes of their texts; see kernels/operators/rows.cl.
+// Rows of words on a device, and the bytes of their texts; see kernels/operators/rows.cl. Its
+// counts include row 0.
 class RowList {
  public:
-  // Growing past `max_bytes` of either throws TooLarge.
-  RowList(ScratchPool& pool, uint32_t words, size_t max_bytes)
-      : pool_(pool), words_(words), max_bytes_(max_bytes) {}
+  RowList(ScratchPool& pool, uint32_t words) : pool_(pool), words_(words) {}
 
-  // Keeps what is there.
+  // Keeps what is there. The first call writes row 0.
   void reserve(Lane& lane, uint64_t rows, uint64_t heap_bytes = 0);
-  // For a launch that overflowed with these counts.
+  // Makes room after a launch that overflowed with these counts.
   void grow_past(Lane& lane, const OutputHeader& header);
-  [[nodiscard]] SinkTarget target() const;
-
-  [[nodiscard]] std::vector<uint64_t> read(Lane& lane) const;
-  [[nodiscard]] std::string read_heap(Lane& lane) const;
-
+  // The cells of the words in `texts` are moved along with the heap.
+  void append(Lane& lane, Rows more, const WordSet& texts);
   void resize(uint64_t rows, uint64_t heap_bytes = 0) {
     rows_ = rows;
     heap_bytes_ = heap_bytes;
   }
 
+  [[nodiscard]] SinkTarget target() const;
+  // Returns the words of all rows but row 0.
+  [[nodiscard]] std::vector<int64_t> read(Lane& lane) const;
+  [[nodiscard]] std::string read_heap(Lane& lane) const;
+
   [[nodiscard]] uint64_t rows() const { return rows_; }
+  [[nodiscard]] uint64_t heap_bytes() const { return heap_bytes_; }
   [[nodiscard]] size_t bytes() const { return rows_ * row_bytes() + heap_bytes_; }
   [[nodiscard]] size_t row_bytes() const { return words_ * sizeof(uint64_t); }
-  [[nodiscard]] uint64_t max_rows() const { return max_bytes_ / row_bytes(); }
+  [[nodiscard]] uint64_t max_rows() const;
   [[nodiscard]] const cl::Buffer& buffer() const { return rows_memory_->buffer; }
   [[nodiscard]] const cl::Buffer& heap() const { return heap_memory_->buffer; }
 
  private:
+  [[nodiscard]] uint64_t max_heap_bytes() const;
   void reserve(Lane& lane, Scratch& memory, size_t used, size_t wanted);
 
   ScratchPool& pool_;
   uint32_t words_;
-  size_t max_bytes_;
   Scratch rows_memory_;
   Scratch heap_memory_;
-  uint64_t rows_ = 0;
+  uint64_t rows_ = 1;
   uint64_t heap_bytes_ = 0;
 };
 

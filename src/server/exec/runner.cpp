@@ -3,10 +3,8 @@
 #include <algorithm>
 #include <bit>
 
-#include "columns/arguments.h"
 #include "server/service/journal.h"
 #include "server/service/require.h"
-#include "server/sinks.h"
 #include "common/stopwatch.h"
 
 namespace offload {
@@ -57,60 +55,42 @@ std::vector<Task> without_rechecks(const std::vector<Task>& tasks,
 
 }  // namespace
 
-Runner::Runner(Device& device, const OpenScan& request, const BuiltProgram& program)
+Runner::Runner(Device& device, const BuiltProgram& program, const Pipeline& pipeline,
+               std::vector<const JoinIndex*> indexes, Relation* target)
     : device_(device),
       program_(program),
       kernel_(program.program, "pipeline"),
+      indexes_(std::move(indexes)),
+      target_(target),
       least_tasks_(size_t{4} * device.info().compute_units),
       queue_(make_queue(device.info(), program)) {
-  const PipelineShape& pipeline = request.pipeline;
-  require(request.joins.size() == pipeline.joins, "A join has no table.");
-  for (const JoinTableId id : request.joins) {
-    const JoinTable& table = *joins_.emplace_back(device.join_tables().find(id));
-    require(table.is_indexed(), "A join's table is not complete.");
-    fans_out_ = fans_out_ || table.fans_out();
+  for (size_t join = 0; join < indexes_.size(); ++join) {
+    if (!indexes_[join]->fans_out()) continue;
+    has_chains_ = true;
+    fans_out_ = fans_out_ || may_fan_out(pipeline.joins[join].kind);
   }
-  // How long a join that fans out takes depends on its tables more than on its kernel.
-  const uint64_t task_ns = *program.task_ns;
-  paced_tasks_ = fans_out_      ? least_tasks_
+  const uint64_t task_ns = program.history->task_ns;
+  paced_tasks_ = has_chains_    ? least_tasks_
                  : task_ns == 0 ? 4 * least_tasks_
                                 : tasks_in_time(task_ns);
-
-  require(request.top.count <= kMaxTopRows && request.top.rank_words <= kMaxRankWords,
-          "Too many top rows are wanted.");
-  if (request.builds != 0) {
-    sink_ = built_ = device.join_tables().find(request.builds);
-    require(built_->shape().words == pipeline.rows.words, "The rows do not fit the join's table.");
-  } else if (pipeline.groups.words != 0) {
-    sink_ = make_group_sink(device, request);
-  } else if (pipeline.rows.words != 0) {
-    require(2 * request.top.rank_words < pipeline.rows.words, "The rows have no ranks.");
-    sink_ = make_result_sink(device, request);
-    if (request.top.count != 0)
-      argument_words_ = (size_t{request.top.threshold_slot} + request.top.rank_words + 1) *
-                        sizeof(ArgumentSlot) / sizeof(int64_t);
-  }
 }
 
 size_t Runner::tasks_in_time(uint64_t task_ns) const {
-  return std::max<size_t>(fans_out_ ? 1 : least_tasks_,
+  return std::max<size_t>(has_chains_ ? 1 : least_tasks_,
                           (device_.turnstile().is_busy() ? kBusyLaunchNs : kLaunchNs) / task_ns);
 }
 
 // A short launch is mostly overhead, and says little about a long one.
 void Runner::pace(size_t tasks, uint64_t nanoseconds) {
   if (tasks < paced_tasks_ && nanoseconds < kBusyLaunchNs) return;
-  *program_.task_ns = nanoseconds / tasks + 1;
+  program_.history->task_ns = nanoseconds / tasks + 1;
   paced_tasks_ = std::min(tasks_in_time(nanoseconds / tasks + 1), kMaxLaunchGrowth * paced_tasks_);
 }
 
 void Runner::run(JobLane& lane, std::vector<Task> tasks, Launch launch, JobState& job) {
-  require(job.request.arguments.size() >= argument_words_, "The threshold has no arguments.");
-  std::unique_lock<std::mutex> filling;
-  if (built_) filling = std::unique_lock(built_->mutex);
-  for (const auto& table : joins_)
-    std::ranges::copy(table->buffers(), std::back_inserter(launch.joins));
-  if (sink_) sink_->arrange(tasks);
+  for (const JoinIndex* index : indexes_)
+    std::ranges::copy(index->buffers(), std::back_inserter(launch.joins));
+  if (target_ != nullptr) target_->arrange(tasks);
 
   launch.work_limit = queue_.launch_work();
   queue_.clear();
@@ -121,8 +101,8 @@ void Runner::run(JobLane& lane, std::vector<Task> tasks, Launch launch, JobState
     launch.tasks = tasks = queue_.take(
         repeated != 0
             ? repeated
-            : std::min({most_tasks_, paced_tasks_, sink_ ? sink_->useful_tasks() : SIZE_MAX}));
-    const bool is_small = !fans_out_ && 2 * tasks.size() <= device_.info().compute_units &&
+            : std::min({most_tasks_, paced_tasks_, target_ != nullptr ? target_->useful_tasks() : SIZE_MAX}));
+    const bool is_small = !has_chains_ && 2 * tasks.size() <= device_.info().compute_units &&
                           last_launch_ns_ < kBusyLaunchNs;
     const Turnstile::Turn turn = lane.take_turn(is_small);
     const Stopwatch elapsed;
@@ -137,28 +117,25 @@ void Runner::run(JobLane& lane, std::vector<Task> tasks, Launch launch, JobState
     lane.add_served(last_launch_ns_ = elapsed.nanoseconds());
     if (finished != 0) pace(finished, last_launch_ns_);
   }
-  if (!sink_) return;
-  lane.throw_if_abandoned();
-  sink_->finish_job(lane.lane(), job);
 }
 
 size_t Runner::run_launch(Lane& lane, Launch& launch, JobState& job) {
   const std::span<const Task> tasks = launch.tasks;
-  std::vector<int64_t> arguments = job.request.arguments;
-  if (sink_) {
+  std::vector<int64_t> arguments(job.arguments.begin(), job.arguments.end());
+  if (target_ != nullptr) {
     uint64_t rows = 0;
     for (const Task& task : tasks) rows += task.end - task.begin;
-    sink_->set_arguments(arguments);
-    launch.target = sink_->prepare(lane, rows, tasks.size());
+    target_->set_arguments(arguments);
+    launch.target = target_->prepare(lane, rows, tasks.size());
   }
   launch.arguments = arguments;
   enqueue_launch(lane, kernel_, program_.shape, program_.group_size, launch);
-  if (sink_) sink_->follow(lane);
+  if (target_ != nullptr) target_->follow(lane);
 
   std::vector<MatchEntry> entries;
   const OutputHeader header = lane.read_output(&entries);
-  if (sink_ && header.overflow != 0) {
-    if (sink_->make_room(lane, header)) {
+  if (target_ != nullptr && header.overflow != 0) {
+    if (target_->make_room(lane, header)) {
       repeated_tasks_ = tasks.size();
     } else {
       if (tasks.size() == 1) throw TooLarge{};
@@ -182,8 +159,8 @@ size_t Runner::run_launch(Lane& lane, Launch& launch, JobState& job) {
     queue_.put_back(rest);
     repeated_tasks_ = rest.size();
   } else {
-    if (sink_) sink_->accept(lane, header);
-    for (size_t at = 0; at < header.joined.size(); ++at) job.result.joined[at] += header.joined[at];
+    if (target_ != nullptr) target_->accept(lane, header);
+    for (size_t at = 0; at < kRowCounters; ++at) job.result.counted[at] += header.counted[at];
   }
   job.entries.insert(job.entries.end(), entries.begin(), entries.end());
   return finished.size();

@@ -4,15 +4,24 @@
 
 #include "server/device/device.h"
 #include "server/policy/job_lane.h"
-#include "server/exec/sink.h"
+#include "server/exec/join_index.h"
 #include "server/policy/task_queue.h"
 
 namespace offload {
 
-// Runs a scan's kernel on a job's tasks, in as many launches as keep each one short.
+// What a job's launches have found, besides what its target holds.
+struct JobState {
+  std::span<const int64_t> arguments;
+  std::vector<MatchEntry> entries;
+  JobResult result;
+};
+
+// Runs a step's kernel on a job's tasks, in as many launches as keep each one short.
 class Runner {
  public:
-  Runner(Device& device, const OpenScan& request, const BuiltProgram& program);
+  // `target` is null if the kernel only marks rows.
+  Runner(Device& device, const BuiltProgram& program, const Pipeline& pipeline,
+         std::vector<const JoinIndex*> indexes, Relation* target);
 
   // Throws TooLarge. `launch` has the job's addresses and memories.
   void run(JobLane& lane, std::vector<Task> tasks, Launch launch, JobState& job);
@@ -26,12 +35,11 @@ class Runner {
   Device& device_;
   BuiltProgram program_;
   cl::Kernel kernel_;
-  std::vector<std::shared_ptr<JoinTable>> joins_;
-  bool fans_out_ = false;
-  std::shared_ptr<JoinTable> built_;
-  std::shared_ptr<Sink> sink_;    // null if the kernel only marks rows
-  size_t argument_words_ = 0;     // that the sink sets
-  size_t most_tasks_ = SIZE_MAX;  // that the sink has room for
+  std::vector<const JoinIndex*> indexes_;
+  Relation* target_;
+  bool has_chains_ = false;  // so that a row's work depends on the indexes
+  bool fans_out_ = false;    // so that a row may reach the sink several times
+  size_t most_tasks_ = SIZE_MAX;  // that the target has room for
   size_t least_tasks_;            // that keep the device busy
   size_t paced_tasks_;
   // If the last launch must be repeated, the next one takes just this many tasks.

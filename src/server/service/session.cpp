@@ -13,6 +13,9 @@ Session::Answer Session::answer(Request request) {
     return std::visit([this](auto& message) { return handle(std::move(message)); }, request);
   } catch (const Error& error) {
     return fail(error.report(), Tally::DeviceFailed);
+  } catch (const TooLarge&) {
+    return fail({sqlstate::kProgramLimitExceeded, "an intermediate result does not fit the device"},
+                Tally::OutOfMemory);
   } catch (const cl::Error& error) {
     if (is_out_of_memory(error))
       return fail({sqlstate::kOutOfMemory, "OpenCL device is out of memory", describe(error) + "."},
@@ -29,7 +32,7 @@ Session::Answer Session::answer(Request request) {
 
 Session::Answer Session::fail(Report report, Tally cause) {
   if (!is_abandoned_()) {
-    if (scan_) scan_->tallies().add(cause);
+    if (run_) run_->device().tallies().add(cause);
     journal::keep_error(report.message + ": " + report.detail);
   }
   return {std::move(report)};
@@ -54,45 +57,19 @@ Session::Answer Session::handle(const ListDevices& /*request*/) {
   return {DeviceList{devices_.listing()}};
 }
 
-Session::Answer Session::handle(const OpenScan& request) {
-  if (!scan_) scan_.emplace(devices_.find(request.device), request, is_abandoned_);
-  const ProgramState state = scan_->program_state(request.wait_for_build);
-  std::erase_if(claims_, [](const BuildQueue::Claim& claim) { return claim->is_over(); });
-  if (request.will_wait && scan_->claim()) claims_.push_back(scan_->claim());
-  return {state};
-}
-
 Session::Answer Session::handle(const Survey& request) {
   Surveyed surveyed;
-  for (const auto& [devices, opening, sample] : request.scans) {
-    for (const std::string& device : devices) {
-      Scan scan(devices_.find(device), opening, is_abandoned_);
+  for (const auto& [devices, build, table, sample] : request.scans) {
+    for (const std::string& id : devices) {
+      Device& device = devices_.find(id);
+      TableFeed feed(device);
+      feed.add_table({table});
       surveyed.devices.push_back(
-          {scan.program_state(false), opening.table ? scan.find_resident(sample) : Offers{}});
+          {build.fingerprint == 0 ? ProgramState{true} : device.programs().look_up(build),
+           table ? feed.find_resident(sample) : Offers{}});
     }
   }
   return {std::move(surveyed)};
-}
-
-Session::Answer Session::handle(const LeaseBuffer& /*request*/) {
-  const StreamBuffer& buffer = open_scan().lease_buffer(last_buffer_id_);
-  last_buffer_id_ = buffer.id();
-  return {BufferLease{buffer.id()}, &buffer.file()};
-}
-
-Session::Answer Session::handle(RunJob request) {
-  if (const int64_t statement = open_scan().statement();
-      statement != 0 && std::exchange(counted_statement_, statement) != statement)
-    open_scan().tallies().add(Tally::Queries);
-  return {open_scan().run(std::move(request))};
-}
-
-Session::Answer Session::handle(const FindResident& request) {
-  return {open_scan().find_resident(request)};
-}
-
-Session::Answer Session::handle(const DescribePiece& request) {
-  return {open_scan().pinned(request.piece).rows->contents};
 }
 
 Session::Answer Session::handle(const ListResident& request) {
@@ -113,47 +90,91 @@ Session::Answer Session::handle(const EvictTable& request) {
   return {evicted};
 }
 
-Session::Answer Session::handle(const CloseScan& /*request*/) {
-  scan_.reset();
+Session::Answer Session::handle(OpenProgram request) {
+  require(!run_, "A program is open already.");
+  Device& device = devices_.find(request.device);
+  run_ = ProgramRun::open(device, std::move(request));
+  feed_.emplace(device);
+  return {ProgramState{run_->has_kernels(run_->build().waits, is_abandoned_)}};
+}
+
+Session::Answer Session::handle(const AwaitKernels& /*request*/) {
+  return {ProgramState{run().has_kernels(true, is_abandoned_)}};
+}
+
+Session::Answer Session::handle(const JoinProgram& request) {
+  require(!run_, "A program is open already.");
+  run_ = ProgramRun::find(request.name);
+  feed_.emplace(run_->device());
+  // The statement was counted for the connection that opened the program.
+  counted_statement_ = run_->build().statement;
+  return {};
+}
+
+Session::Answer Session::handle(const CloseProgram& /*request*/) {
+  feed_.reset();
+  run_.reset();
+  return {};
+}
+
+Session::Answer Session::handle(StartStep request) {
+  feed().forget_tables();
+  run().start_step(std::move(request));
   return {};
 }
 
 Session::Answer Session::handle(const AddTable& request) {
-  open_scan().add_table(request.table);
+  feed().add_table(request);
   return {};
 }
 
-Session::Answer Session::handle(const CreateJoinTable& request) {
-  require(request.shape.words > 0, "A join's rows have no key.");
-  Device& device = devices_.find(request.device);
-  const auto [id, table] =
-      device.join_tables().add(std::make_shared<JoinTable>(device.scratch(), request));
-  join_tables_.erase(request.replaces);
-  join_tables_[id] = {&device, table};
-  return {JoinTableState{id}};
+Session::Answer Session::handle(const LeaseBuffer& /*request*/) {
+  const StreamBuffer& buffer = feed().lease_buffer(last_buffer_id_);
+  last_buffer_id_ = buffer.id();
+  return {BufferLease{buffer.id()}, &buffer.file()};
 }
 
-Session::Answer Session::handle(const IndexJoinTable& request) {
-  const auto& [device, table] = join_tables_.at(request.id);
-  const Library& library = device->programs().library();
-  const std::lock_guard lock(table->mutex);
-  JobLane job(*device, is_abandoned_);
-  try {
-    return {table->index(job, library, device->info().compute_units)};
-  } catch (const TooLarge&) {
-    return {JoinTableState{.is_too_large = true}};
-  }
+Session::Answer Session::handle(const FindResident& request) {
+  return {feed().find_resident(request)};
 }
 
-Session::Answer Session::handle(const DropJoinTables& /*request*/) {
-  join_tables_.clear();
+Session::Answer Session::handle(const DescribePiece& request) {
+  return {feed().pinned(request.piece).rows->contents};
+}
+
+Session::Answer Session::handle(RunJob request) {
+  if (const int64_t statement = run().build().statement;
+      statement != 0 && std::exchange(counted_statement_, statement) != statement)
+    run().device().tallies().add(Tally::Queries);
+  return {run().run_job(std::move(request), feed(), is_abandoned_)};
+}
+
+Session::Answer Session::handle(const FetchRechecks& /*request*/) {
+  return {run().fetch_rechecks(is_abandoned_)};
+}
+
+Session::Answer Session::handle(AddRows request) {
+  run().add_rows(std::move(request.rows), is_abandoned_);
   return {};
 }
 
-Scan& Session::open_scan() {
-  if (!scan_)
-    throw DeviceError({sqlstate::kProtocolViolation, "no scan is open on the compute server"});
-  return *scan_;
+Session::Answer Session::handle(const LookUp& request) {
+  return {run().look_up(request, is_abandoned_)};
+}
+
+Session::Answer Session::handle(const FetchRows& request) {
+  return {run().fetch_rows(request, is_abandoned_)};
+}
+
+ProgramRun& Session::run() {
+  if (!run_)
+    throw DeviceError({sqlstate::kProtocolViolation, "no program is open on the compute server"});
+  return *run_;
+}
+
+TableFeed& Session::feed() {
+  run();
+  return *feed_;
 }
 
 }  // namespace offload

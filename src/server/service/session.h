@@ -4,7 +4,7 @@
 
 #include "protocol/messages.h"
 #include "server/device/device_set.h"
-#include "server/exec/scan.h"
+#include "server/exec/program_run.h"
 
 namespace offload {
 
@@ -25,28 +25,34 @@ class Session {
 
  private:
   Answer handle(const ListDevices& request);
-  Answer handle(const OpenScan& request);
   Answer handle(const Survey& request);
-  Answer handle(const LeaseBuffer& request);
-  Answer handle(RunJob request);
-  Answer handle(const FindResident& request);
-  Answer handle(const DescribePiece& request);
   Answer handle(const ListResident& request);
   Answer handle(const EvictTable& request);
-  Answer handle(const CloseScan& request);
-  Answer handle(const AddTable& request);
-  Answer handle(const CreateJoinTable& request);
-  Answer handle(const IndexJoinTable& request);
-  Answer handle(const DropJoinTables& request);
   Answer handle(const GetStatus& request);
+
+  Answer handle(OpenProgram request);
+  Answer handle(const AwaitKernels& request);
+  Answer handle(const JoinProgram& request);
+  Answer handle(const CloseProgram& request);
+  Answer handle(StartStep request);
+  Answer handle(const AddTable& request);
+  Answer handle(const LeaseBuffer& request);
+  Answer handle(const FindResident& request);
+  Answer handle(const DescribePiece& request);
+  Answer handle(RunJob request);
+  Answer handle(const FetchRechecks& request);
+  Answer handle(AddRows request);
+  Answer handle(const LookUp& request);
+  Answer handle(const FetchRows& request);
+
   Answer fail(Report report, Tally cause);
-  Scan& open_scan();
+  ProgramRun& run();
+  TableFeed& feed();
 
   const DeviceSet& devices_;
   std::function<bool()> is_abandoned_;
-  std::map<JoinTableId, std::pair<Device*, std::shared_ptr<JoinTable>>> join_tables_;
-  std::optional<Scan> scan_;
-  std::vector<BuildQueue::Claim> claims_;  // see OpenScan::will_wait
+  std::shared_ptr<ProgramRun> run_;
+  std::optional<TableFeed> feed_;
   uint64_t last_buffer_id_ = 0;
   int64_t counted_statement_ = 0;
 };

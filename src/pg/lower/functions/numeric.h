@@ -20,6 +20,9 @@ constexpr bool is_decimal(Type type) { return type == decimal_type(type.scale); 
 
 // A 128-bit mantissa, with the scale in the value.
 inline constexpr Type kNumeric{"numeric"};
+inline constexpr int kMaxNumericScale = 37;
+// A kNumeric at that scale, in 256 bits.
+inline constexpr Type kFixedNumeric{"fixed_numeric"};
 
 // A kInteger node as a decimal with the same bits.
 NodeId as_decimal(Graph& graph, NodeId integer, int scale = 0);

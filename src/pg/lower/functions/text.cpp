@@ -124,6 +124,13 @@ NodeId change_case(Lowering& lowering, NodeId text, LetterCase wanted, Oid colla
   return graph.call("text_map_case", kText, {text, map}, kDoubts);
 }
 
+bool may_have_case_map(const Graph& graph, NodeId text) {
+  const Operation& node = graph[text];
+  return node.function == "text_map_case" || std::ranges::any_of(node.inputs, [&](NodeId input) {
+           return graph.type(input) == kText && may_have_case_map(graph, input);
+         });
+}
+
 // A view cannot add spaces, so a cast to char(n) is available only here, where they do not count.
 NodeId lower_unpadded(Lowering& lowering, Expr* expression) {
   const auto* call = pg::as<FuncExpr>(without_relabelling(expression));

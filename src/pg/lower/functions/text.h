@@ -29,6 +29,9 @@ NodeId utf8_flag(Lowering& lowering);
 
 NodeId change_case(Lowering& lowering, NodeId text, LetterCase wanted, Oid collation);
 
+// Returns whether the text may have been through lower() or upper() in a language's rules.
+bool may_have_case_map(const Graph& graph, NodeId text);
+
 // A char(n) value without its trailing spaces, which its comparisons ignore.
 NodeId lower_unpadded(Lowering& lowering, Expr* expression);
 

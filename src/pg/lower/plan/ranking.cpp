@@ -1,4 +1,4 @@
-#include "pg/lower/ranking.h"
+#include "pg/lower/plan/ranking.h"
 
 #include "pg/lower/functions/numeric.h"
 #include "pg/lower/functions/text.h"
@@ -7,6 +7,8 @@
 
 extern "C" {
 #include <utils/builtins.h>
+#include <utils/lsyscache.h>
+#include <utils/typcache.h>
 }
 
 namespace offload {
@@ -17,7 +19,7 @@ constexpr int kLower = -1;
 constexpr int kUpper = 1;
 
 // Words that sort as the value does, rounded to one side where they cannot be exact.
-std::vector<NodeId> rank_words(Lowering& lowering, Expr* key, int side) {
+std::vector<NodeId> rank_words(Lowering& lowering, Expr* key, Oid collation, int side) {
   Graph& graph = lowering.graph();
   const Oid type = sql_type(pg::type_of(key)).oid;
   const NodeId value =
@@ -42,7 +44,7 @@ std::vector<NodeId> rank_words(Lowering& lowering, Expr* key, int side) {
     throw Declined{
         format_text("the device cannot sort type {}", pg::call(format_type_be, pg::type_of(key)))};
 
-  require_bytewise_order(pg::call(exprCollation, pg::as<Node>(key)));
+  require_bytewise_order(collation);
   std::vector<NodeId> words(kTextWords);
   for (int index = 0; index < kTextWords; ++index) {
     words[index] =
@@ -53,12 +55,21 @@ std::vector<NodeId> rank_words(Lowering& lowering, Expr* key, int side) {
   return words;
 }
 
+bool is_descending(const SortKey& key) {
+  const Oid type = pg::call(getBaseType, pg::type_of(key.expression));
+  const TypeCacheEntry* order = pg::call(lookup_type_cache, type, TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
+  if (key.ordering != order->lt_opr && key.ordering != order->gt_opr)
+    throw Declined{"the first sort key has an unusual operator"};
+  return key.ordering == order->gt_opr;
+}
+
 void add_words(Lowering& lowering, const SortKey& key, int side, std::vector<NodeId>& words) {
+  const bool descending = is_descending(key);
   Graph& graph = lowering.graph();
   const NodeId of_null = graph.literal(key.nulls_first ? INT64_MIN : INT64_MAX);
   bool is_first = true;
-  for (NodeId word : rank_words(lowering, key.expression, key.descending ? -side : side)) {
-    if (key.descending) word = graph.call("bitwise_not", kInteger, {word});
+  for (NodeId word : rank_words(lowering, key.expression, key.collation, descending ? -side : side)) {
+    if (descending) word = graph.call("bitwise_not", kInteger, {word});
     if (std::exchange(is_first, false))
       word = graph.call(side == kLower ? "lower_rank" : "upper_rank", kInteger, {word});
     words.push_back(graph.choose(graph.is_null(word), of_null, word));
@@ -67,14 +78,15 @@ void add_words(Lowering& lowering, const SortKey& key, int side, std::vector<Nod
 
 }  // namespace
 
-TopOrder lower_ranking(Lowering& lowering, const std::vector<SortKey>& keys) {
+TopOrder lower_ranking(StepBuilder& step, const std::vector<SortKey>& keys) {
+  Lowering& lowering = step.lowering();
   TopOrder order;
   std::vector<NodeId> lower;
   std::vector<NodeId> upper;
-  for (const SortKey& key : keys) {
+  for (SortKey key : keys) {
     try {
-      if (key.expression == nullptr) throw Declined{"the first sort key has an unusual operator"};
-      check_condition_size(key.expression);
+      if (upper.size() >= kMaxRankWords) throw Declined{};
+      key.expression = step.prepare(key.expression);
       add_words(lowering, key, kLower, lower);
       add_words(lowering, key, kUpper, upper);
     } catch (const Declined&) {
@@ -103,9 +115,11 @@ TopOrder lower_ranking(Lowering& lowering, const std::vector<SortKey>& keys) {
 
   Pipeline& pipeline = lowering.scan().pipeline;
   pipeline.last_conditions().push_back({passes});
-  lower.insert(lower.end(), upper.begin(), upper.end());
-  pipeline.rows = RowSink{true, lower};
-  check_scan_size(lowering.scan());
+  std::vector<NodeId>& words = pipeline.rows.value().words;
+  order.first_word = words.size();
+  words.insert(words.end(), lower.begin(), lower.end());
+  words.insert(words.end(), upper.begin(), upper.end());
+  if (words.size() > kMaxRowWords) throw Declined{"its rows have too many columns"};
   return order;
 }
 

@@ -1,0 +1,101 @@
+// The key words of a group, which are equal exactly where the values are, and the way back.
+
+INLINE long group_key(const long word, bool* unsure) {
+  *unsure |= word == KEY_MASK;
+  return word ^ KEY_MASK;
+}
+
+// This sorts as the value does, and keeps 0 and -0 apart.
+INLINE long float_word(const double a) { return a != a ? LONG_MAX : flip_negative(as_long(a)); }
+INLINE long uuid_word(const uuid a, const long index) { return index == 0 ? a.high : a.low; }
+INLINE long numeric_scale_word(const numeric a) { return a.scale; }
+INLINE long interval_word(const interval a, const long index) {
+  return index == 0 ? a.months : index == 1 ? a.days : a.time;
+}
+
+// An interval compares as its whole days, with 30 in a month, and the microseconds that are left.
+INLINE long interval_key_word(const interval a, const long index) {
+  const long rest = a.time % MICROSECONDS_PER_DAY;
+  if (index == 1) return rest < 0 ? rest + MICROSECONDS_PER_DAY : rest;
+  return wrapping_add(wrapping_add(wrapping_multiply(a.months, 30), a.days),
+                      a.time / MICROSECONDS_PER_DAY - (rest < 0));
+}
+
+// The months and the days tell equal intervals apart.
+INLINE long interval_spelling(const interval a) { return (ulong)a.months << 32 | (uint)a.days; }
+
+INLINE interval interval_of_key(const long whole_days, const long rest, const long spelling) {
+  const long months = spelling >> 32, days = (int)spelling;
+  const long in_time = wrapping_subtract(whole_days, 30 * months + days);
+  return (interval){months, days,
+                    wrapping_add(wrapping_multiply(in_time, MICROSECONDS_PER_DAY), rest)};
+}
+
+// No text has a zero byte, so padding with zeros keeps its length.
+INLINE long text_key_word(const text a, const long index, const long words, bool* unsure) {
+  *unsure |= (a.size > 8 * words) | (a.case_map != 0);
+  return a.size > 8 * index ? first_bytes(text_word(a, 8 * index), a.size - 8 * index) : 0;
+}
+
+// Trailing spaces do not count in a char(n), so it is padded with them.
+INLINE long padded_key_word(const text a, const long index, const long words, bool* unsure) {
+  const uint taken = clamp((long)a.size - 8 * index, 0L, 8L);
+  return text_key_word(a, index, words, unsure) | (taken == 8 ? 0 : ' ' * EACH_BYTE << 8 * taken);
+}
+
+INLINE long text_size_word(const text a) { return a.size; }
+
+// The first byte is lowest.
+INLINE uint utf8_bytes(const uint code_point, const uint size) {
+  uint encoded = 0, rest = code_point;
+  for (uint count = 1; count < size; ++count, rest >>= 6)
+    encoded = encoded << 8 | 0x80 | (rest & 0x3F);
+  return size == 1 ? code_point : encoded << 8 | (0xF00 >> size & 0xFF) | rest;
+}
+
+// Returns eight bytes of a text that has a case map, padded with zeros.
+OUT_OF_LINE ulong mapped_word(const text a, const uint begin) {
+  ulong word = 0;
+  for (uint at = 0, written = 0; at < a.size && written < begin + 8;) {
+    const uint code_point = text_next(a, &at);
+    const uint size = 1 + (code_point >= 0x80) + (code_point >= 0x800) + (code_point >= 0x10000);
+    if (written + size > begin) {
+      const ulong encoded = utf8_bytes(code_point, size);
+      word |= written < begin ? encoded >> 8 * (begin - written) : encoded << 8 * (written - begin);
+    }
+    written += size;
+  }
+  return word;
+}
+
+// This is text_key_word for a text that may have a case map.
+INLINE long mapped_key_word(const text a, const long index, const long words, bool* unsure) {
+  if (a.case_map == 0) return text_key_word(a, index, words, unsure);
+  if (index == 0) *unsure |= mapped_word(a, 8 * words) != 0;
+  return mapped_word(a, 8 * index);
+}
+
+// These two read a key where it lies, among the words of its group.
+INLINE text text_of_padded_key(const long address, const long size) {
+  return (text){(bytes)(size_t)address, size};
+}
+
+INLINE text text_of_key(const long address, const long words) {
+  global const ulong* key = (global const ulong*)(size_t)address;
+  uint size = 0;
+  for (uint word = 0; word < words; ++word) size += 8 - clz(key[word]) / 8;
+  return text_of_padded_key(address, size);
+}
+
+// Of a jsonb value's kind and text, returns the text. Equal values print alike, unless a number in
+// them has a fraction that ends with a zero.
+INLINE text json_key_text(const text kind, const text printed, bool* unsure) {
+  bool is_fraction = false;
+  for (uint at = 0; kind.start[0] != 's' && at < printed.size; ++at) {
+    const uchar next = at + 1 < printed.size ? printed.start[at + 1] : 0;
+    const bool goes_on = (next >= '0') & (next <= '9');
+    *unsure |= is_fraction & !goes_on & (printed.start[at] == '0');
+    is_fraction = goes_on & (is_fraction | (printed.start[at] == '.'));
+  }
+  return printed;
+}

@@ -1,0 +1,40 @@
+// A whole plan as a device runs it: steps, each of which adds rows to a relation.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "ir/pipeline.h"
+
+namespace offload {
+
+using RelationId = uint32_t;
+
+struct RelationPlan {
+  RowLayout layout;
+  uint64_t expected_rows = 0;
+  TopOrder top;
+  bool is_returned = false;  // to the backend, so it outlasts the steps that read it
+};
+
+// A relation's rows by one of their words. It is built when a step first probes it.
+struct IndexKey {
+  RelationId relation = 0;
+  uint32_t word = 0;
+  auto operator<=>(const IndexKey&) const = default;
+};
+
+struct Step {
+  Pipeline pipeline;
+  std::optional<RelationId> source;  // or else the backend supplies tables
+  std::vector<IndexKey> probes;      // one for each of the pipeline's joins
+  std::optional<RelationId> target;  // or else the backend gets the positions of rows
+};
+
+// A step comes after all those that fill the relations that it reads.
+struct Program {
+  std::vector<RelationPlan> relations;
+  std::vector<Step> steps;
+};
+
+}  // namespace offload

@@ -1,0 +1,161 @@
+// Imports the nodes that group rows: Agg, Group and Unique.
+#include <algorithm>
+
+#include "pg/import/importer.h"
+
+extern "C" {
+#include <catalog/pg_aggregate.h>
+#include <catalog/pg_collation_d.h>
+#include <catalog/pg_operator_d.h>
+#include <optimizer/optimizer.h>
+#include <utils/array.h>
+#include <utils/fmgroids.h>
+#include <utils/lsyscache.h>
+}
+
+namespace offload {
+namespace {
+
+// A jsonb value is grouped by its kind and its text, and is shown from one of the group's rows.
+void add_json_keys(Expr* value, std::vector<GroupKey>& keys) {
+  Expr* no_path = pg::as<Expr>(pg::call([] {
+    return makeConst(TEXTARRAYOID, -1, DEFAULT_COLLATION_OID, -1,
+                     PointerGetDatum(construct_empty_array(TEXTOID)), false, false);
+  }));
+  keys.push_back({pg::make_call(F_JSONB_TYPEOF, TEXTOID, {value}, C_COLLATION_OID),
+                  TextEqualOperator, C_COLLATION_OID});
+  keys.push_back(
+      {pg::make_call(F_JSONB_EXTRACT_PATH_TEXT, TEXTOID, {value, no_path}, C_COLLATION_OID),
+       TextEqualOperator, C_COLLATION_OID, true});
+}
+
+bool is_json_key(Oid equality) { return pg::call(get_opcode, equality) == F_JSONB_EQ; }
+
+// The aggregate that has the same values, whichever step of a parallel plan it was.
+Aggref* whole_aggregate(const Aggref* outer, const Aggref* with_inputs) {
+  if (outer->aggkind != AGGKIND_NORMAL || outer->aggorder != NIL)
+    throw Declined{"an aggregate with ORDER BY or WITHIN GROUP is not available on the device"};
+  auto* whole = pg::make_node<Aggref>(T_Aggref);
+  *whole = *with_inputs;
+  whole->aggtype = outer->aggtype;
+  whole->aggsplit = AGGSPLIT_SIMPLE;
+  return whole;
+}
+
+}  // namespace
+
+// A partial step does nothing, and leaves its aggregates for the final step to find.
+Imported Importer::import_aggregate(Agg* plan) {
+  if (plan->groupingSets != NIL)
+    throw Declined{"grouping sets are not available on the device"};
+  if (DO_AGGSPLIT_SKIPFINAL(plan->aggsplit)) return pass_through(&plan->plan, import(plan->plan.lefttree));
+  return import_grouping(&plan->plan,
+                         {plan->numCols, plan->grpColIdx, plan->grpOperators, plan->grpCollations},
+                         plan->aggstrategy == AGG_SORTED);
+}
+
+Imported Importer::import_grouping(::Plan* plan, KeyColumns columns, bool is_sorted) {
+  Imported input = import(plan->lefttree);
+  current_ = plan;
+  GroupOperator group{.passes_input = true};
+  std::vector<Expr*> json_keys;
+  for (int key = 0; key < columns.count; ++key) {
+    Expr* value = input.outputs.at(columns.positions[key] - 1);
+    if (is_json_key(columns.equalities[key])) {
+      add_json_keys(json_keys.emplace_back(value), group.keys);
+    } else {
+      group.keys.push_back({value, columns.equalities[key], columns.collations[key]});
+    }
+  }
+
+  std::map<const Aggref*, AttrNumber> numbers;
+  for (const List* list : {plan->targetlist, plan->qual}) {
+    pg::any_node(list, [&](Node* node) {
+      if (!IsA(node, Aggref)) return false;
+      const auto* written = pg::as<Aggref>(node);
+      const Expr* found = translate(require_stable(pg::as<Expr>(node)), {&input}, input.op);
+      if (DO_AGGSPLIT_COMBINE(written->aggsplit))
+        found = linitial_node(TargetEntry, pg::as<Aggref>(found)->args)->expr;
+      if (!IsA(found, Aggref)) throw Declined{"each partition is aggregated by itself"};
+      Aggref* whole = whole_aggregate(written, pg::as<Aggref>(found));
+      const auto same = std::ranges::find_if(group.aggregates, [&](const Aggref* earlier) {
+        return pg::is_equal(&earlier->xpr, &whole->xpr);
+      });
+      numbers[written] = GroupOperator::kFirstAggregate + (same - group.aggregates.begin());
+      if (same == group.aggregates.end()) group.aggregates.push_back(whole);
+      return false;
+    });
+  }
+  // If the planner has found every key to be constant, there is still no group without rows.
+  const bool is_plain = IsA(plan, Agg) && pg::as<Agg>(plan)->aggstrategy == AGG_PLAIN;
+  if (group.keys.empty() && !is_plain)
+    group.keys.push_back({pg::make_boolean(true), BooleanEqualOperator, InvalidOid});
+
+  // The workers of a parallel plan remove duplicates first, which need not be done twice.
+  const auto* earlier = input.op->as<GroupOperator>();
+  if (earlier != nullptr && earlier->aggregates.empty() && group.aggregates.empty() &&
+      input.op->filters.empty()) {
+    const auto undo = [&](Expr*& expression) {
+      expression = pg::transform(expression, [&](Expr* part) {
+        const bool is_key = IsA(part, Var) && pg::as<Var>(part)->varno == input.op->id;
+        return is_key ? pool_.definition_of(pg::as<Var>(part)) : nullptr;
+      });
+    };
+    const auto is_column = [](const GroupKey& key) { return IsA(key.expression, Var); };
+    if (earlier->keys.size() == group.keys.size() && std::ranges::all_of(group.keys, is_column)) {
+      for (GroupKey& key : group.keys) undo(key.expression);
+      std::ranges::for_each(input.outputs, undo);
+      for (size_t key = 0; input.order && key < input.order->size(); ++key)
+        undo((*input.order)[key].expression);
+      input.op = input.op->inputs.front();
+    }
+  }
+  const Operator* op = pool_.make(group, {input.op}, plan);
+
+  // Whatever else is read from the input has one value in each group.
+  const auto key_column = [&](Expr* part) -> Expr* {
+    for (size_t key = 0; key < group.keys.size() && !IsA(part, Const); ++key) {
+      Expr* value = group.keys[key].expression;
+      if (pg::is_equal(part, value) || pg::is_equal(part, pg::without_relabelling(value)))
+        return pg::make_variable(op->id, key + 1, part);
+    }
+    return nullptr;
+  };
+  Imported keyed{op};
+  for (Expr* output : input.outputs) keyed.outputs.push_back(pg::transform(output, key_column));
+  Imported grouped = finish(plan, {.outer = &keyed, .aggregate = [&](Aggref* written) {
+                                     return pg::make_variable(op->id, numbers.at(written),
+                                                              &written->xpr);
+                                   }}, op);
+
+  // That is not so for DISTINCT ON, nor where a semi join has been made of a grouping by f(x).
+  for (Expr* output : grouped.outputs) {
+    const auto is_json = [&](Expr* key) { return pg::is_equal(key, output); };
+    if (!group.aggregates.empty() || std::ranges::any_of(json_keys, is_json)) continue;
+    for (const Var* column : pg::variables_in(output)) {
+      if (!input.op->provides(column->varno)) continue;
+      if (IsA(plan, Unique) && request_.facts.has_distinct_on)
+        throw Declined{"DISTINCT ON is not available on the device"};
+      for (const GroupKey& key : group.keys) {
+        if (json_keys.empty() && pg::any_node(key.expression, [&](Node* part) {
+              return pg::is_equal(pg::as<Expr>(part), &column->xpr);
+            }))
+          throw Declined{"it reads a column of which only a function is a key"};
+      }
+    }
+  }
+
+  if (!is_sorted) return grouped;
+  grouped.order = input.order;
+  for (size_t key = 0; grouped.order && key < grouped.order->size(); ++key) {
+    Expr*& sorted = (*grouped.order)[key].expression;
+    if (key >= group.keys.size()) {
+      grouped.order->resize(key);
+    } else if ((sorted = key_column(sorted)) == nullptr) {
+      grouped.order.reset();
+    }
+  }
+  return grouped;
+}
+
+}  // namespace offload

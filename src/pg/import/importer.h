@@ -1,0 +1,147 @@
+// Turns a finished plan of PostgreSQL's back into relational operators.
+#pragma once
+
+#include <set>
+
+#include "pg/import/operators.h"
+#include "pg/import/statement_facts.h"
+
+namespace offload {
+
+struct SortKey {
+  Expr* expression;
+  Oid ordering;
+  Oid collation;
+  bool nulls_first;
+};
+
+// What a node of the plan returns.
+struct Imported {
+  const Operator* op = nullptr;
+  std::vector<Expr*> outputs;
+  // The order that its reader may rely on. There is no value if it has one that cannot be told.
+  std::optional<std::vector<SortKey>> order = std::vector<SortKey>();
+};
+
+struct ScalarSubquery {
+  SubPlan* subplan;
+  Imported result;
+};
+
+struct ImportRequest {
+  PlannedStmt* statement;
+  const StatementFacts& facts;
+  // These nodes are left to PostgreSQL, by their plan_node_id. Any other that is declined is added.
+  std::map<int, Declined>& uploads;
+  // Returns the positions of the members that are left after pruning, or nothing for all.
+  std::function<std::optional<std::set<int>>(::Plan* append)> unpruned;
+};
+
+// What the importer has come across.
+struct ImportFindings {
+  std::vector<ScalarSubquery> scalars;  // each after those that it needs
+  std::vector<::Plan*> nodes;           // of the subtree itself, without those of subqueries
+  std::vector<const ::Plan*> imported;  // of both
+  std::vector<int> subplans;            // by their plan_id
+  // Stock tests these before it starts the plan, which runs their subqueries.
+  std::vector<Expr*> gates;
+  std::vector<Expr*> expressions;  // all that stock would check the privileges of
+  bool leaves_subqueries = false;  // in the outputs, to PostgreSQL
+};
+
+class Importer {
+ public:
+  Importer(const ImportRequest& request, OperatorPool& pool) : request_(request), pool_(pool) {}
+
+  // Throws Declined if the root cannot be imported. Its outputs may be any expression.
+  Imported import_root(::Plan* root);
+  [[nodiscard]] const ImportFindings& findings() const { return findings_; }
+
+ private:
+  // What the Vars of a node's expressions stand for.
+  struct Scope {
+    const Imported* outer = nullptr;  // for a scan of a subquery too
+    const Imported* inner = nullptr;
+    const Operator* table = nullptr;
+    std::vector<Expr*> index_columns;
+    std::function<Expr*(Aggref*)> aggregate;
+    bool is_lazy = true;  // stock may never evaluate a subquery in the expression
+    bool is_output = false;
+    std::map<int, Expr*> parameters;  // that stand for a subquery's outputs
+  };
+
+  // What holds for the part of the plan that is being imported.
+  struct Surroundings {
+    std::map<int, Expr*> parameters;  // that a nested loop or a subquery's caller sets
+    bool is_in_subquery = false;
+    bool is_speculative = false;
+    bool allows_uploads = true;
+    bool is_pruned = false;
+  };
+
+  // importer.cpp
+  Imported import(::Plan* plan);
+  Imported import_within(::Plan* plan, Surroundings surroundings);
+  // If the step is declined, this forgets what it has found and returns false.
+  bool attempt(const std::function<void()>& step, Declined& reason);
+  Imported import_node(::Plan* plan);
+  Imported upload(::Plan* plan, const Declined& reason);
+  Imported import_result(Result* plan);
+  Imported import_sort(::Plan* plan);
+  Imported pass_through(::Plan* plan, const Imported& input);
+  // Adds the node's conditions to `op`, and translates its target list.
+  Imported finish(::Plan* plan, const Scope& scope, const Operator* op);
+  Imported project(::Plan* plan, const Scope& scope, const Operator* op);
+  const Operator* add_filters(const List* conditions, Scope scope, const Operator* op);
+  // A subquery in the expression is joined to `op`.
+  Expr* translate(Expr* expression, const Scope& scope, const Operator*& op);
+  Expr* translate_parameter(Param* parameter, const Scope& scope);
+  // Returns the expression, unless it has a volatile function.
+  static Expr* require_stable(Expr* expression);
+  [[nodiscard]] bool reads_bound_parameter(const ::Plan* plan) const;
+
+  // import_scans.cpp
+  Imported import_scan(::Scan* plan, List* conditions, Oid index = InvalidOid);
+  Imported import_cte(CteScan* plan);
+  Imported import_append(::Plan* plan);
+  Imported unite(const std::vector<Imported>& members, const ::Plan* origin);
+
+  // import_joins.cpp
+  Imported import_join(::Join* plan, List* equalities);
+  Imported import_full_join(::Join* plan, const Imported& outer, const Imported& inner,
+                            const std::vector<Expr*>& clauses);
+
+  // import_groups.cpp
+  struct KeyColumns {
+    int count;
+    const AttrNumber* positions;
+    const Oid* equalities;
+    const Oid* collations;
+  };
+  Imported import_aggregate(Agg* plan);
+  Imported import_grouping(::Plan* plan, KeyColumns columns, bool is_sorted);
+
+  // import_subqueries.cpp
+  Expr* translate_subquery(SubPlan* subplan, const Scope& scope, const Operator*& op);
+  Expr* import_subquery(SubPlan* subplan, const Scope& scope, const Operator*& op);
+  Expr* import_quantified(SubPlan* subplan, Expr* test, const Imported& inner, const Operator*& op);
+  Imported import_subplan(int plan_id, Surroundings surroundings);
+
+  const ImportRequest& request_;
+  OperatorPool& pool_;
+  ::Plan* root_ = nullptr;
+  const ::Plan* current_ = nullptr;
+  Surroundings surroundings_;
+  ImportFindings findings_;
+  std::map<int, Imported> ctes_;
+};
+
+// The plan's nodes are told from each other by their methods' names.
+bool is_offload_scan(const ::Plan* plan);
+bool is_offload_plan(const ::Plan* plan);
+// Returns the node's plan_node_id, or that of the stock subtree which it stands for.
+inline int stock_id_of(const ::Plan* plan) {
+  return (is_offload_plan(plan) ? plan->lefttree : plan)->plan_node_id;
+}
+
+}  // namespace offload

@@ -1,0 +1,114 @@
+#include "pg/import/operators.h"
+
+#include <algorithm>
+#include <span>
+
+extern "C" {
+#include <optimizer/clauses.h>
+#include <utils/lsyscache.h>
+}
+
+namespace offload {
+namespace {
+
+// Subqueries within subqueries can multiply the operators.
+constexpr size_t kMaxOperators = 50'000;
+
+size_t passed_inputs(const Operator& op) {
+  if (const auto* join = op.as<JoinOperator>()) {
+    const bool hides_build = join->kind == JoinKind::Semi || join->kind == JoinKind::Anti ||
+                             join->kind == JoinKind::Mark;
+    return hides_build ? 1 : 2;
+  }
+  if (const auto* group = op.as<GroupOperator>()) return group->passes_input ? 1 : 0;
+  if (const auto* all = op.as<UnionOperator>()) return all->passes_input ? 1 : 0;
+  return op.inputs.size();
+}
+
+}  // namespace
+
+bool Operator::provides(int column_id) const {
+  return std::ranges::find(visible, column_id) != visible.end();
+}
+
+bool Operator::covers(const Expr* expression) const {
+  return std::ranges::all_of(pg::variables_in(expression),
+                             [&](const Var* column) { return provides(column->varno); });
+}
+
+bool Operator::has_any_of(const Expr* expression) const {
+  return std::ranges::any_of(pg::variables_in(expression),
+                             [&](const Var* column) { return provides(column->varno); });
+}
+
+const Operator* OperatorPool::make(OperatorDetail detail, std::vector<const Operator*> inputs,
+                                   const ::Plan* origin) {
+  owners_.push_back(nullptr);
+  return revise({static_cast<int>(owners_.size() - 1), std::move(detail), std::move(inputs), {},
+                 origin});
+}
+
+const Operator* OperatorPool::revise(Operator changed) {
+  if (operators_.size() == kMaxOperators) throw Declined{"the plan has too many steps"};
+  changed.visible = {changed.id};
+  for (const Operator* input : std::span(changed.inputs).first(passed_inputs(changed)))
+    changed.visible.insert(changed.visible.end(), input->visible.begin(), input->visible.end());
+  const Operator* added = &operators_.emplace_back(std::move(changed));
+  return owners_[added->id] = added;
+}
+
+const Operator* OperatorPool::with_filters(const Operator* input,
+                                           const std::vector<Expr*>& filters) {
+  if (filters.empty()) return input;
+  // A copy would be computed again.
+  if (input->as<MaterializeOperator>() != nullptr)
+    input = make(UnionOperator{.passes_input = true}, {input}, input->origin);
+  Operator filtered = *input;
+  filtered.filters.insert(filtered.filters.end(), filters.begin(), filters.end());
+  return revise(std::move(filtered));
+}
+
+const Operator* OperatorPool::join(JoinKind kind, const Operator* probe, const Operator* build,
+                                   std::vector<Expr*> clauses, const ::Plan* origin) {
+  return make(JoinOperator{kind, std::move(clauses)}, {probe, build}, origin);
+}
+
+Expr* OperatorPool::definition_of(const Var* column) const {
+  const Operator& owner = owner_of(column);
+  if (const auto* all = owner.as<UnionOperator>()) return all->columns.at(column->varattno).front();
+  const auto* group = owner.as<GroupOperator>();
+  if (group == nullptr) return nullptr;
+  if (column->varattno < GroupOperator::kFirstAggregate)
+    return group->keys.at(column->varattno - 1).expression;
+  return &group->aggregates.at(column->varattno - GroupOperator::kFirstAggregate)->xpr;
+}
+
+std::optional<Equality> as_equality(Expr* clause) {
+  const bool is_negated = is_notclause(clause);
+  if (is_negated) clause = get_notclausearg(clause);
+  if (nodeTag(clause) != (is_negated ? T_DistinctExpr : T_OpExpr)) return std::nullopt;
+  const auto* call = pg::as<OpExpr>(clause);
+  if (list_length(call->args) != 2) return std::nullopt;
+  Expr* left = pg::as<Expr>(linitial(call->args));
+  if (!pg::call(op_hashjoinable, call->opno, pg::type_of(left))) return std::nullopt;
+  return Equality{call, left, pg::as<Expr>(lsecond(call->args)), is_negated};
+}
+
+std::optional<Equality> equality_between(Expr* clause, const Operator& probe,
+                                         const Operator& build) {
+  std::optional<Equality> equality = as_equality(clause);
+  for (int turn = 0; equality && turn < 2; ++turn) {
+    if (probe.covers(equality->left) && build.covers(equality->right) &&
+        build.has_any_of(equality->right))
+      return equality;
+    std::swap(equality->left, equality->right);
+  }
+  return std::nullopt;
+}
+
+bool is_strict_in(const Expr* expression, const Operator& side) {
+  return side.has_any_of(expression) &&
+         !pg::call(contain_nonstrict_functions, pg::as<Node>(expression));
+}
+
+}  // namespace offload

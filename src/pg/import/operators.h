@@ -1,0 +1,156 @@
+// A plan in relational operators, with PostgreSQL's expressions.
+//
+// Each operator has an id. A column that it makes is a Var with that id as its varno, and keeps that
+// name wherever it is used, so operators can move without their expressions changing. There is no
+// projection: an expression stands where its value is needed.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <optional>
+#include <variant>
+
+#include "optimizer/join_order.h"
+#include "pg/compat/declined.h"
+#include "pg/compat/expressions.h"
+
+extern "C" {
+#include <nodes/plannodes.h>
+}
+
+namespace offload {
+
+struct Operator;
+
+struct ScannedTable {
+  Index entry;  // in the statement's range table
+  Oid oid;
+  bool is_pruned = false;
+};
+
+// Its columns are the table's attributes.
+struct ScanOperator {
+  // A column of every scan, by which the backend can fetch the row.
+  static constexpr AttrNumber kRowId = -100;
+
+  std::vector<ScannedTable> tables;  // several are partitions that have the same columns
+  // They are in PostgreSQL's order, but for those of row security, which come first.
+  std::vector<Expr*> conditions;
+  size_t policies = 0;  // how many of them are of the lowest security level
+  bool hides_rows = false;
+  // Stock might never start this scan, so nothing may be computed that can raise an error.
+  bool is_speculative = false;
+  RowCount rows;
+};
+
+// PostgreSQL runs the plan, and its rows are sent to the device. Its columns are the plan's.
+struct UploadOperator {
+  ::Plan* plan;
+  bool is_pruned = false;
+};
+
+// The inputs are the probe side and the build side.
+struct JoinOperator {
+  // Its one column is true for a row that has a match, and otherwise null.
+  static constexpr AttrNumber kMatched = 1;
+
+  JoinKind kind;
+  std::vector<Expr*> clauses;
+  // Few rows get as far as comparing, so it may have no equality however large its sides are.
+  bool is_rare = false;
+  // It only drops rows that a later join has no use for.
+  bool is_reduction = false;
+};
+
+struct GroupKey {
+  Expr* expression;
+  Oid equality;
+  Oid collation;
+  bool is_json_text = false;  // the key before it is the jsonb value's kind
+};
+
+// Its columns are the keys from 1 on, and the aggregates from kFirstAggregate on.
+struct GroupOperator {
+  static constexpr AttrNumber kFirstAggregate = 1000;
+
+  std::vector<GroupKey> keys;
+  std::vector<Aggref*> aggregates;
+  // The input's columns can be read too, where they have one value in each group.
+  bool passes_input = false;
+};
+
+// This is UNION ALL. With one input, it only gives columns new names.
+struct UnionOperator {
+  std::map<AttrNumber, std::vector<Expr*>> columns;  // an expression for each input
+  bool passes_input = false;
+};
+
+// Its input is computed once, however many operators read it. It passes the input's columns on.
+struct MaterializeOperator {};
+
+using OperatorDetail = std::variant<ScanOperator, UploadOperator, JoinOperator, GroupOperator,
+                                    UnionOperator, MaterializeOperator>;
+
+// An operator does not change once it is made, since it may have several readers.
+struct Operator {
+  int id;
+  OperatorDetail detail;
+  std::vector<const Operator*> inputs;
+  std::vector<Expr*> filters;  // on its result
+  const ::Plan* origin = nullptr;
+  std::vector<int> visible;  // the ids of the columns that its readers can use
+
+  template <typename Detail>
+  [[nodiscard]] const Detail* as() const {
+    return std::get_if<Detail>(&detail);
+  }
+  [[nodiscard]] bool provides(int column_id) const;
+  // Returns whether it has all the expression's columns.
+  [[nodiscard]] bool covers(const Expr* expression) const;
+  [[nodiscard]] bool has_any_of(const Expr* expression) const;
+};
+
+// Owns the operators of one plan.
+class OperatorPool {
+ public:
+  const Operator* make(OperatorDetail detail, std::vector<const Operator*> inputs,
+                       const ::Plan* origin);
+  // Takes a changed copy of an operator, which keeps its id.
+  const Operator* revise(Operator changed);
+  const Operator* with_filters(const Operator* input, const std::vector<Expr*>& filters);
+  const Operator* join(JoinKind kind, const Operator* probe, const Operator* build,
+                       std::vector<Expr*> clauses, const ::Plan* origin);
+
+  // Returns a version of the operator that has the column.
+  [[nodiscard]] const Operator& owner_of(const Var* column) const {
+    return *owners_.at(column->varno);
+  }
+  // Returns what a column of a grouping or a union is made from, or else null.
+  [[nodiscard]] Expr* definition_of(const Var* column) const;
+
+ private:
+  std::deque<Operator> operators_;
+  std::vector<const Operator*> owners_{nullptr};
+};
+
+inline Expr* matched_column(const Operator& join) {
+  return pg::make_variable(join.id, JoinOperator::kMatched, BOOLOID);
+}
+
+// A clause that a hash join can use.
+struct Equality {
+  const OpExpr* call;
+  Expr* left;
+  Expr* right;
+  bool is_null_safe;  // it is IS NOT DISTINCT FROM
+};
+
+std::optional<Equality> as_equality(Expr* clause);
+// Finds one whose left side has only columns of `probe`, and its right side only of `build`.
+std::optional<Equality> equality_between(Expr* clause, const Operator& probe,
+                                         const Operator& build);
+
+// Returns whether the expression is null when all the columns of `side` are.
+bool is_strict_in(const Expr* expression, const Operator& side);
+
+}  // namespace offload

@@ -1,0 +1,106 @@
+#include "pg/import/rewriter.h"
+
+#include <algorithm>
+
+namespace offload {
+namespace {
+
+Expr* argument_of(const Aggref* aggregate) {
+  if (list_length(aggregate->args) != 1)
+    throw Declined{"DISTINCT in an aggregate of several arguments is not available on the device"};
+  Expr* value = linitial_node(TargetEntry, aggregate->args)->expr;
+  return aggregate->aggfilter == nullptr ? value : pg::make_case(aggregate->aggfilter, value);
+}
+
+bool is_distinct(const Aggref* aggregate) { return aggregate->aggdistinct != NIL; }
+
+}  // namespace
+
+const Operator* Rewriter::rewrite(const Operator* op) {
+  if (const auto known = done_.find(op); known != done_.end()) return known->second;
+  const Operator* result = nullptr;
+  const auto* group = op->as<GroupOperator>();
+  try {
+    if (op->as<JoinOperator>() != nullptr && !keeps_order_) {
+      result = reorder_joins(*this, *op);
+    } else if (group != nullptr && std::ranges::any_of(group->aggregates, is_distinct)) {
+      result = split_distinct(*op);
+    } else {
+      Operator copy = *op;
+      for (const Operator*& input : copy.inputs) input = rewrite(input);
+      result = copy.inputs == op->inputs ? op : pool_.revise(std::move(copy));
+    }
+  } catch (Declined& declined) {
+    if (declined.node == nullptr) declined.node = op->origin;
+    throw;
+  }
+  return done_[op] = note_done(result);
+}
+
+// The plain aggregates, and those with DISTINCT of each argument, are groupings of their own. They
+// all have the same groups, and are joined on the keys.
+const Operator* Rewriter::split_distinct(const Operator& op) {
+  const GroupOperator& group = *op.as<GroupOperator>();
+  std::vector<std::vector<size_t>> branches(1);
+  for (size_t index = 0; index < group.aggregates.size(); ++index) {
+    const Aggref* aggregate = group.aggregates[index];
+    auto branch = branches.begin();
+    if (is_distinct(aggregate)) {
+      branch = std::find_if(branch + 1, branches.end(), [&](const std::vector<size_t>& others) {
+        return pg::is_equal(argument_of(group.aggregates[others.front()]), argument_of(aggregate));
+      });
+    }
+    (branch == branches.end() ? branches.emplace_back() : *branch).push_back(index);
+  }
+  if (branches.front().empty()) branches.erase(branches.begin());
+
+  Operator rewritten = op;
+  rewritten.inputs = {rewrite(op.inputs.front())};
+  UnionOperator names{.passes_input = true};
+  const Operator* all = nullptr;
+  for (const std::vector<size_t>& members : branches) {
+    const Operator* branch = distinct_branch(rewritten, members);
+    std::vector<Expr*> clauses;
+    for (size_t index = 0; index < group.keys.size(); ++index) {
+      const GroupKey& key = group.keys[index];
+      Expr* own = pg::make_variable(branch->id, index + 1, key.expression);
+      Expr* first = names.columns.try_emplace(index + 1, std::vector{own}).first->second.front();
+      clauses.push_back(pg::make_null_safe_equality(key.equality, first, own, key.collation));
+    }
+    for (size_t index = 0; index < members.size(); ++index) {
+      names.columns[GroupOperator::kFirstAggregate + members[index]] = {
+          pg::make_variable(branch->id, GroupOperator::kFirstAggregate + index,
+                            &group.aggregates[members[index]]->xpr)};
+    }
+    all = all == nullptr ? branch : pool_.join(JoinKind::Inner, all, branch, clauses, op.origin);
+  }
+  return pool_.revise({op.id, std::move(names), {all}, op.filters, op.origin});
+}
+
+const Operator* Rewriter::distinct_branch(const Operator& op, const std::vector<size_t>& members) {
+  const GroupOperator& whole = *op.as<GroupOperator>();
+  GroupOperator group{whole.keys, {}, whole.passes_input};
+  for (const size_t index : members) group.aggregates.push_back(whole.aggregates[index]);
+  const Aggref* first = group.aggregates.front();
+  if (!is_distinct(first)) return pool_.make(std::move(group), op.inputs, op.origin);
+
+  GroupOperator pairs{whole.keys, {}, whole.passes_input};
+  Expr* value = argument_of(first);
+  pairs.keys.push_back({value, linitial_node(SortGroupClause, first->aggdistinct)->eqop,
+                        pg::collation_of(value)});
+  const Operator* input = pool_.make(pairs, op.inputs, op.origin);
+  for (size_t index = 0; index < group.keys.size(); ++index)
+    group.keys[index].expression = pg::make_variable(input->id, index + 1, whole.keys[index].expression);
+  for (Aggref*& aggregate : group.aggregates) {
+    auto* plain = pg::make_node<Aggref>(T_Aggref);
+    *plain = *aggregate;
+    plain->aggdistinct = NIL;
+    plain->aggfilter = nullptr;
+    plain->args = pg::to_list<TargetEntry>({pg::call(
+        makeTargetEntry, pg::make_variable(input->id, pairs.keys.size(), value), 1, nullptr, false)});
+    aggregate = plain;
+  }
+  return pool_.make(std::move(group), {input}, op.origin);
+}
+
+}  // namespace offload

@@ -1,0 +1,140 @@
+// Steps and relations while a plan is lowered.
+//
+// A relation has no columns until a later step asks for one, which then asks the steps that fill the
+// relation, and so on down to a table. So only what is used is read or stored.
+#pragma once
+
+#include "pg/import/estimates.h"
+#include "pg/lower/plan/lowered_plan.h"
+
+namespace offload {
+
+class StepBuilder;
+
+struct LoweringContext {
+  LoweredPlan& plan;
+  Estimator& estimator;
+  const StatementFacts& facts;
+  ParamListInfo parameters;
+  const std::function<void(const Aggref*)>& check_float_sum;
+};
+
+// A value in one step.
+struct StepValue {
+  Expr* expression;
+  NodeId node;
+};
+
+class RowsBuilder {
+ public:
+  // With several fillers, `all` is the union of which they are the inputs.
+  RowsBuilder(LoweringContext& context, RelationId id, std::vector<StepBuilder*> fillers,
+              const Operator* all = nullptr);
+
+  [[nodiscard]] RelationId id() const { return id_; }
+  [[nodiscard]] const std::vector<StepBuilder*>& fillers() const { return fillers_; }
+  // A value that is `pushed` is computed for rows that may never be used.
+  const Field& field(Expr* expression, bool is_pushed = false);
+  // Returns the value in each filler, all in one form.
+  std::vector<StepValue> values(Expr* expression, bool is_pushed = false);
+  // Takes the parts as each filler has them, and returns the position of their word.
+  uint32_t add_key(const std::vector<std::vector<KeyPart>>& parts);
+  void finish();
+
+ private:
+  uint32_t add_word(const std::vector<NodeId>& cells, bool may_share);
+
+  LoweringContext& context_;
+  RelationId id_;
+  std::vector<StepBuilder*> fillers_;
+  const Operator* all_;
+  std::vector<const Field*> fields_;
+};
+
+class GroupsBuilder {
+ public:
+  GroupsBuilder(LoweringContext& context, const Operator& op, StepBuilder& filler, RelationId id);
+
+  [[nodiscard]] LoweredGroups& lowered() const { return groups_; }
+  // The column is one of the operator's own, or of its input's.
+  std::pair<NodeId, StepInput> column(Var* variable, Graph& graph);
+  void finish();
+
+ private:
+  void add_key(const GroupKey& key);
+  void add_aggregate(const Aggref* aggregate);
+  std::pair<NodeId, StepInput> key_column(size_t key, Graph& graph);
+  std::pair<NodeId, StepInput> row_id_column(Var* variable, Graph& graph);
+
+  LoweringContext& context_;
+  const Operator& op_;
+  StepBuilder& filler_;
+  GroupWords words_;
+  LoweredGroups& groups_;
+  std::vector<Expr*> key_expressions_;
+  std::vector<NodeId> key_nodes_;
+};
+
+class StepBuilder {
+ public:
+  // `op` has the columns of the source. That is `op` itself if it is a scan or an upload.
+  StepBuilder(LoweringContext& context, const Operator& op, RowsBuilder* rows = nullptr,
+              GroupsBuilder* groups = nullptr);
+
+  void add_filter(Expr* condition);
+  void add_join(const Operator& join, RowsBuilder& build);
+  // The union has one input, whose rows these are.
+  void add_names(const Operator& all) { renamings_.push_back(&all); }
+
+  // Returns the expression in the step's own terms, ready to be lowered for the sink.
+  Expr* prepare(Expr* expression);
+  // A column of a type that the device lacks is carried as it is stored.
+  StepValue value_of(Expr* expression, bool is_pushed = false);
+  StepValue computed_value_of(Expr* expression);
+
+  Lowering& lowering() { return lowering_; }
+  Pipeline& pipeline() { return lowering_.scan().pipeline; }
+  LoweredStep& lowered() { return step_; }
+  [[nodiscard]] RelationId source() const { return program_step_.source.value(); }
+  // Returns whether it only passes its source on.
+  [[nodiscard]] bool is_idle() const;
+  // Moves it into the plan, as the step at that position.
+  void finish(size_t position, std::optional<RelationId> target);
+
+ private:
+  struct Side {
+    const Operator* op;
+    RowsBuilder* rows;
+    uint32_t join;
+    int join_id = 0;
+    bool is_nullable = false;
+    bool is_visible = true;
+  };
+
+  void add_scan_conditions(const ScanOperator& scan);
+  void allow_host_columns(bool may_be_guarded);
+  const Side* side_of(const Var* column) const;
+  Expr* localize(Expr* expression);
+  Expr* localize_column(Var* column);
+  Expr* push_down(Expr* expression);
+  Expr* input_for(const Side& side, const Field& field);
+  Expr* add_input(const Expr* like, NodeId node, StepInput input);
+  // Returns the equality that equal key words imply, if there is one.
+  const OpExpr* add_key(const Operator& op, std::vector<Equality> equalities, RowsBuilder& build);
+
+  LoweringContext& context_;
+  Lowering lowering_;
+  LoweredStep step_;
+  Step program_step_;
+  GroupsBuilder* groups_;
+  std::vector<Side> sides_;  // the source, and then the joins
+  std::vector<const Operator*> renamings_;
+  std::map<std::pair<uint32_t, const Field*>, Expr*> field_inputs_;
+  std::map<std::pair<int, int>, Expr*> column_inputs_;
+  bool hides_rows_;
+};
+
+// Replaces the union's own columns by what they are in one of its inputs.
+Expr* in_terms_of_input(const Operator& all, size_t input, Expr* expression);
+
+}  // namespace offload

@@ -1,0 +1,112 @@
+// The words of a group: as a sink adds to them, as a later kernel reads them, and as the host does.
+#pragma once
+
+#include <algorithm>
+
+#include "pg/lower/float_state.h"
+#include "pg/lower/lowering.h"
+
+namespace offload {
+
+inline constexpr GroupWord kNullFlags{WordKind::Key, 0};
+inline constexpr GroupWord kRowCount{WordKind::Sum, 0};
+// It is 0 unless the host has rows of the group, and otherwise the number of its HostGroup.
+inline constexpr GroupWord kHostGroup{WordKind::Maximum, 0};
+
+// Adds words to a sink. A null adds nothing to an accumulator.
+class GroupWords {
+ public:
+  GroupWords(Graph& graph, GroupSink& sink) : graph_(graph), sink_(sink) {}
+
+  Graph& graph() { return graph_; }
+  GroupWord key(NodeId word) {
+    sink_.keys.push_back(graph_.call("group_key", kInteger, {or_zero(word)}, kDoubts));
+    return {WordKind::Key, static_cast<uint32_t>(sink_.keys.size() - 1)};
+  }
+  GroupWord sum(NodeId word) { return {WordKind::Sum, add(sink_.sums, word, 0)}; }
+  GroupWord maximum(NodeId word) { return {WordKind::Maximum, add(sink_.maxima, word, 1)}; }
+  // The word counts the rows where the value is null, since adding zero is free.
+  GroupWord nulls(NodeId value) {
+    return sum(graph_.choose(graph_.is_null(value), graph_.literal(1), graph_.literal(0)));
+  }
+  // Calls the kernel function with the inputs and each index below `count`.
+  std::vector<GroupWord> sums(std::string_view function, std::vector<NodeId> inputs, int count,
+                              Traits traits = kTotal) {
+    std::vector<GroupWord> words(count);
+    inputs.emplace_back();
+    for (int index = 0; index < count; ++index) {
+      inputs.back() = graph_.literal(index);
+      words[index] = sum(graph_.call(function, kInteger, inputs, traits));
+    }
+    return words;
+  }
+
+ private:
+  NodeId or_zero(NodeId word) {
+    if (graph_[word].op == Op::Literal) return word;
+    return graph_.choose(graph_.is_null(word), graph_.literal(0), word);
+  }
+  // Shares a word with an equal one, unless that is among the first `reserved`.
+  uint32_t add(std::vector<NodeId>& words, NodeId word, size_t reserved) {
+    word = or_zero(word);
+    const auto found = std::find(words.begin() + std::min(reserved, words.size()), words.end(), word);
+    const auto position = static_cast<uint32_t>(found - words.begin());
+    if (found == words.end()) words.push_back(word);
+    return position;
+  }
+
+  Graph& graph_;
+  GroupSink& sink_;
+};
+
+inline std::vector<NodeId> read_words(Graph& graph, const std::vector<GroupWord>& words) {
+  std::vector<NodeId> nodes;
+  nodes.reserve(words.size());
+  for (const GroupWord word : words) nodes.push_back(graph.word(word));
+  return nodes;
+}
+
+inline NodeId read_count(Graph& graph, GroupWord nulls) {
+  return graph.call("wrapping_subtract", kInteger, {graph.word(kRowCount), graph.word(nulls)});
+}
+
+// Returns the value, or null where the integer is zero.
+inline NodeId unless_zero(Graph& graph, NodeId integer, NodeId value) {
+  return graph.choose(graph.compare(Comparison::Equal, integer, graph.literal(0)),
+                      graph.null(graph.type(value)), value);
+}
+
+// What the host has added up of one aggregate in one group.
+struct HostTotal {
+  int64_t count = 0;
+  Datum value = 0;
+  Datum squares = 0;
+  FloatState* floats = nullptr;
+};
+
+// The rows of a group that a device was unsure of.
+struct HostGroup {
+  NullableDatum* keys;  // of one of them, or null if it has only parts that a device has made
+  HostTotal* totals;
+  int64_t* words;  // which go to the device, to be merged with its own
+};
+
+class GroupRow {
+ public:
+  GroupRow(GroupShape shape, std::span<const int64_t> words) : shape_(shape), words_(words) {}
+
+  int64_t operator[](GroupWord word) const { return words_[shape_.position_of(word)]; }
+  std::vector<int64_t> operator[](const std::vector<GroupWord>& some) const {
+    std::vector<int64_t> found;
+    found.reserve(some.size());
+    for (const GroupWord word : some) found.push_back((*this)[word]);
+    return found;
+  }
+  [[nodiscard]] int64_t count(GroupWord nulls) const { return (*this)[kRowCount] - (*this)[nulls]; }
+
+ private:
+  GroupShape shape_;
+  std::span<const int64_t> words_;
+};
+
+}  // namespace offload

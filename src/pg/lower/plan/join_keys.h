@@ -1,0 +1,32 @@
+// The one word by which a join looks up a row. It is equal where the keys are, on a device and on
+// the host.
+#pragma once
+
+#include "pg/lower/lowering.h"
+
+namespace offload {
+
+// The first four have a word of their own. The others are hashed, so a match must be checked.
+enum class KeyForm : uint8_t { Integer, Boolean, Float, Decimal, Numeric, Text, Padded, Uuid };
+
+// Returns nothing unless values of these two forms can be joined by that equality.
+std::optional<KeyForm> key_form_for(const OpExpr* equality, Type left, Type right);
+
+struct KeyPart {
+  Expr* value;
+  NodeId node;
+  KeyForm form;
+  bool is_null_safe;
+  Oid type;   // as the device knows it
+  int scale;  // of a decimal
+};
+
+// Returns whether rows with equal words have equal keys.
+bool is_exact_key(std::span<const KeyPart> parts);
+
+// The word is null if the key matches nothing, and never a marker.
+NodeId key_word(Graph& graph, std::span<const KeyPart> parts);
+// Returns kNullCell for such a key, and kUnsureCell for an exact one that has no word.
+int64_t key_word(std::span<const KeyPart> parts, std::span<const NullableDatum> values);
+
+}  // namespace offload

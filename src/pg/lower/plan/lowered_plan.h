@@ -1,0 +1,123 @@
+// A plan as a device runs it, and what the host needs in order to run any of its rows instead.
+//
+// The expressions here are a step's own. The columns of its table have the scan's id, and whatever
+// else it reads is an input, which is a Var with INNER_VAR.
+#pragma once
+
+#include <deque>
+
+#include "ir/program.h"
+#include "pg/import/importer.h"
+#include "pg/lower/plan/aggregates.h"
+#include "pg/lower/plan/fields.h"
+#include "pg/lower/plan/group_keys.h"
+#include "pg/lower/plan/join_keys.h"
+
+namespace offload {
+
+struct LoweredKey {
+  Expr* value;
+  KeyCodec codec;
+};
+
+struct LoweredGroups {
+  // If an aggregate splits the groups, the kernel fills the first relation, and the host the second.
+  RelationId relation = 0;
+  std::optional<RelationId> merged;
+  GroupShape shape;
+  std::vector<LoweredKey> keys;
+  std::vector<LoweredAggregate> aggregates;
+  std::vector<std::pair<Expr*, GroupWord>> row_ids;
+};
+
+// A row of a relation on the host.
+struct HostRow {
+  std::span<const int64_t> words;
+  std::string_view heap;
+  const EscapedValues& escapes;
+  const HostGroup* group = nullptr;
+};
+
+struct StepInput {
+  Expr* variable;
+  uint32_t join;  // or kSource
+  // Without this, it is an attribute of an upload or the id of a table's row.
+  std::function<NullableDatum(const HostRow&)> read;
+  AttrNumber attribute = 0;
+};
+
+struct HostJoin {
+  JoinKind kind;
+  RelationId relation;
+  std::vector<Expr*> gates;  // the clauses that read only the probe side
+  std::vector<KeyPart> key;
+  std::vector<Expr*> clauses;
+  std::vector<Expr*> filters;
+};
+
+struct StoredKey {
+  uint32_t word;
+  std::vector<KeyPart> parts;
+};
+
+struct LoweredStep {
+  LoweredScan scan;  // its pipeline has gone to the program
+  // The source is a scan, an upload, or else the program's.
+  const Operator* leaf = nullptr;
+  const LoweredGroups* source_groups = nullptr;
+  bool merges_parts = false;  // of those groups, and does nothing else
+  bool is_speculative = false;
+
+  std::vector<StepInput> inputs;
+  std::vector<Expr*> conditions;
+  std::vector<HostJoin> joins;
+
+  // It has groups for a sink, or else these fields and keys.
+  const LoweredGroups* groups = nullptr;
+  std::vector<std::pair<Expr*, const Field*>> fields;
+  std::vector<StoredKey> keys;
+};
+
+// Rows that the backend gets. It computes the outputs from columns, each of which either is a field
+// of the step's sink, or is fetched from its table by such a field.
+struct LoweredResult {
+  struct Column {
+    Expr* variable;  // with INDEX_VAR, as the outputs have it
+    size_t field;
+    const Operator* scan = nullptr;
+    AttrNumber attribute = 0;
+  };
+
+  size_t step = 0;
+  std::vector<Column> columns;
+  std::vector<Expr*> outputs;
+  std::vector<SortKey> order;
+  const SubPlan* scalar = nullptr;  // whose value it is, if it is not the plan's result
+  size_t node = 0;
+};
+
+// One line of EXPLAIN's tree.
+struct LoweredNode {
+  const Operator* op;  // is null for the top N
+  std::vector<size_t> children;
+  RowCount rows;
+  // It has the rows of this relation, or else those of this counter in this step.
+  std::optional<RelationId> relation;
+  size_t step = 0;
+  uint32_t counter = 0;
+};
+
+struct LoweredPlan {
+  OperatorPool operators;
+  ImportFindings findings;
+  Program program;
+  std::deque<LoweredStep> steps;  // as the program's
+  std::deque<Field> fields;
+  std::deque<LoweredGroups> groups;
+  std::vector<LoweredResult> results;  // the plan's own is last
+  std::vector<LoweredNode> nodes;
+  std::vector<SortKey> order;  // in the operators' columns
+  std::vector<Expr*> outputs;  // likewise
+};
+
+}  // namespace offload

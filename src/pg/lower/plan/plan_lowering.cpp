@@ -1,0 +1,70 @@
+#include "pg/lower/plan/plan_lowering.h"
+
+#include <algorithm>
+
+#include "pg/import/rewriter.h"
+#include "pg/lower/plan/program_builder.h"
+
+namespace offload {
+namespace {
+
+// Each attempt leaves one more node to PostgreSQL.
+constexpr int kMaxAttempts = 12;
+
+std::vector<SortKey> order_of(const Imported& result, const NeededOrder& needed) {
+  if (needed.is_stocks && !result.order) throw Declined{"its rows must come in the order of an index"};
+  if (needed.is_stocks) return *result.order;
+  std::vector<SortKey> keys;
+  for (const auto& [position, ordering, nulls_first] : needed.keys) {
+    Expr* output = result.outputs.at(position);
+    keys.push_back({output, ordering, pg::collation_of(output), nulls_first});
+  }
+  return keys;
+}
+
+std::unique_ptr<LoweredPlan> try_lowering(const PlanRequest& request) {
+  auto plan = std::make_unique<LoweredPlan>();
+  const bool has_limit = IsA(request.root, Limit);
+  Importer importer(request.import, plan->operators);
+  Imported result = importer.import_root(has_limit ? request.root->lefttree : request.root);
+  plan->findings = importer.findings();
+  plan->order = order_of(result, request.order);
+  plan->outputs = result.outputs;
+  if (has_limit && plan->order.empty()) throw Declined{"it has no ORDER BY"};
+  if (!has_limit && result.op->as<GroupOperator>() == nullptr && result.op->as<JoinOperator>() == nullptr)
+    throw Declined{"it neither joins nor aggregates"};
+
+  Estimator estimator(plan->operators);
+  Rewriter rewriter(plan->operators, estimator, request.import.facts.has_security_barrier);
+  LoweringContext context{*plan, estimator, request.import.facts, request.parameters, request.check_float_sum};
+  ProgramBuilder builder(context);
+  for (const auto& [subplan, scalar] : plan->findings.scalars)
+    builder.add_result(*rewriter.rewrite(scalar.op), scalar.outputs, {}, false).scalar = subplan;
+  builder.add_result(*rewriter.rewrite(result.op), result.outputs, plan->order, has_limit);
+  builder.finish();
+  return plan;
+}
+
+}  // namespace
+
+std::unique_ptr<LoweredPlan> lower_plan(const PlanRequest& request) {
+  std::map<int, Declined>& uploads = request.import.uploads;
+  for (int attempt = 1;; ++attempt) {
+    try {
+      std::unique_ptr<LoweredPlan> plan = try_lowering(request);
+      const auto is_scan = [](const LoweredStep& step) {
+        return step.leaf != nullptr && step.leaf->as<ScanOperator>() != nullptr;
+      };
+      if (std::ranges::any_of(plan->steps, is_scan)) return plan;
+      Declined first = uploads.begin()->second;
+      first.node = nullptr;
+      throw first;
+    } catch (const Declined& declined) {
+      if (declined.node == nullptr || attempt == kMaxAttempts ||
+          !uploads.emplace(stock_id_of(declined.node), declined).second)
+        throw;
+    }
+  }
+}
+
+}  // namespace offload

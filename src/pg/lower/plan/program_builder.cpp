@@ -1,0 +1,168 @@
+#include "pg/lower/plan/program_builder.h"
+
+#include <algorithm>
+
+#include "pg/lower/plan/ranking.h"
+#include "pg/lower/plan/result_columns.h"
+
+namespace offload {
+
+ProgramBuilder::OpenStep ProgramBuilder::open(const Operator& op) {
+  pg::call(check_stack_depth);
+  try {
+    OpenStep step = open_unfiltered(op);
+    for (Expr* filter : op.filters) step.builder->add_filter(filter);
+    step.origin = op.origin;
+    return step;
+  } catch (Declined& declined) {
+    if (declined.node == nullptr) declined.node = op.origin;
+    throw;
+  }
+}
+
+ProgramBuilder::OpenStep ProgramBuilder::open_unfiltered(const Operator& op) {
+  if (op.as<GroupOperator>() != nullptr) return open_groups(op);
+  if (op.as<JoinOperator>() != nullptr) return open_join(op);
+  if (op.as<ScanOperator>() != nullptr) {
+    OpenStep step{&builders_.emplace_back(context_, op)};
+    add_node(step, &op, {});
+    return step;
+  }
+  if (op.as<UnionOperator>() == nullptr || op.inputs.size() > 1) return read(op, store_inputs(op));
+
+  OpenStep step = open(*op.inputs.front());
+  step.builder->add_names(op);
+  if (!op.filters.empty()) add_node(step, &op, {step.node});
+  return step;
+}
+
+ProgramBuilder::OpenStep ProgramBuilder::open_groups(const Operator& op) {
+  const OpenStep input = open(*op.inputs.front());
+  GroupsBuilder& groups = groups_.emplace_back(context_, op, *input.builder, add_relation(op));
+  LoweredGroups& lowered = groups.lowered();
+  close({input.builder, input.node, input.counted_nodes, op.origin}, lowered.relation);
+  if (std::ranges::any_of(lowered.aggregates, [](const auto& one) { return one.read_part != nullptr; })) {
+    StepBuilder& merger = builders_.emplace_back(context_, op, nullptr, &groups);
+    merger.pipeline().has_kernel = false;
+    merger.lowered().merges_parts = true;
+    plan_.program.relations[lowered.relation].is_returned = true;
+    lowered.merged = add_relation(op);
+    close({&merger}, lowered.merged);
+  }
+  OpenStep step{&builders_.emplace_back(context_, op, nullptr, &groups)};
+  add_node(step, &op, {input.node});
+  return step;
+}
+
+ProgramBuilder::OpenStep ProgramBuilder::open_join(const Operator& op) {
+  const Operator& probe = *op.inputs[0];
+  OpenStep step = open(probe);
+  if (step.builder->lowered().joins.size() == kMaxJoins) {
+    const Stored cut = close_into_rows({step}, probe);
+    step = {&builders_.emplace_back(context_, probe, cut.rows), step.node};
+  }
+  const Stored build = store(*op.inputs[1]);
+  step.builder->add_join(op, *build.rows);
+  add_node(step, &op, {step.node, build.nodes.front()});
+  return step;
+}
+
+ProgramBuilder::OpenStep ProgramBuilder::read(const Operator& op, const Stored& stored) {
+  OpenStep step{&builders_.emplace_back(context_, op, stored.rows)};
+  add_node(step, &op, stored.nodes);
+  return step;
+}
+
+// What is stored anyway needs no step to copy it.
+ProgramBuilder::Stored ProgramBuilder::store(const Operator& op) {
+  const bool is_stored = op.as<UploadOperator>() != nullptr || op.as<MaterializeOperator>() != nullptr ||
+                         (op.as<UnionOperator>() != nullptr && op.inputs.size() > 1);
+  if (!is_stored || !op.filters.empty()) return close_into_rows({open(op)}, op);
+  const Stored stored = store_inputs(op);
+  plan_.nodes.push_back({&op, stored.nodes, context_.estimator.rows(op), stored.rows->id()});
+  return {stored.rows, {plan_.nodes.size() - 1}};
+}
+
+ProgramBuilder::Stored ProgramBuilder::store_inputs(const Operator& op) {
+  if (op.as<UploadOperator>() != nullptr)
+    return {close_into_rows({{.builder = &builders_.emplace_back(context_, op), .origin = op.origin}}, op).rows};
+  if (const auto known = materialized_.find(&op); known != materialized_.end()) return {known->second};
+  std::vector<OpenStep> steps;
+  steps.reserve(op.inputs.size());
+  for (const Operator* input : op.inputs) steps.push_back(open(*input));
+  const bool is_union = op.as<UnionOperator>() != nullptr;
+  Stored stored = close_into_rows(steps, op, is_union ? &op : nullptr);
+  if (!is_union) materialized_[&op] = stored.rows;
+  return stored;
+}
+
+ProgramBuilder::Stored ProgramBuilder::close_into_rows(const std::vector<OpenStep>& steps,
+                                                       const Operator& op, const Operator* all) {
+  const RelationId id = add_relation(op);
+  std::vector<StepBuilder*> fillers;
+  std::vector<size_t> nodes;
+  for (const OpenStep& step : steps) {
+    close(step, id);
+    fillers.push_back(step.builder);
+    nodes.push_back(step.node);
+  }
+  return {&rows_.emplace_back(context_, id, std::move(fillers), all), std::move(nodes)};
+}
+
+void ProgramBuilder::close(const OpenStep& step, std::optional<RelationId> target) {
+  for (const size_t node : step.counted_nodes) plan_.nodes[node].step = closed_.size();
+  closed_.push_back({step.builder, target, step.origin});
+}
+
+RelationId ProgramBuilder::add_relation(const Operator& op) {
+  constexpr double kMostExpectedRows = 1e12;
+  const double rows = context_.estimator.rows_before_filters(op).expected;
+  plan_.program.relations.push_back({.expected_rows = static_cast<uint64_t>(std::min(rows, kMostExpectedRows))});
+  return plan_.program.relations.size() - 1;
+}
+
+void ProgramBuilder::add_node(OpenStep& step, const Operator* op, std::vector<size_t> children) {
+  const RowCount rows = op != nullptr ? context_.estimator.rows(*op) : plan_.nodes[step.node].rows;
+  plan_.nodes.push_back({.op = op,
+                         .children = std::move(children),
+                         .rows = rows,
+                         .counter = static_cast<uint32_t>(2 * step.builder->lowered().joins.size())});
+  step.counted_nodes.push_back(step.node = plan_.nodes.size() - 1);
+}
+
+LoweredResult& ProgramBuilder::add_result(const Operator& op, const std::vector<Expr*>& outputs,
+                                          const std::vector<SortKey>& order, bool is_top) {
+  OpenStep step = open(op);
+  // The host can read such rows from where they are.
+  const bool is_idle = step.builder->is_idle() && !is_top;
+  if (is_top) add_node(step, nullptr, {step.node});
+  RowsBuilder& rows = *close_into_rows({step}, op).rows;
+  step.builder->pipeline().has_kernel = !is_idle;
+  Program& program = plan_.program;
+  program.relations[is_idle ? step.builder->source() : rows.id()].is_returned = true;
+
+  LoweredResult result{.step = closed_.size() - 1, .order = order, .node = step.node};
+  ResultColumns columns(plan_.operators, op, rows, *step.builder, is_top);
+  for (Expr* output : outputs) result.outputs.push_back(columns.refer_to(output));
+  for (SortKey& key : result.order) key.expression = columns.refer_to(key.expression);
+  result.columns = columns.all();
+  if (is_top) program.relations[rows.id()].top = lower_ranking(*step.builder, order);
+  return plan_.results.emplace_back(std::move(result));
+}
+
+void ProgramBuilder::finish() {
+  for (RowsBuilder& rows : rows_) rows.finish();
+  for (GroupsBuilder& groups : groups_) groups.finish();
+  plan_.program.steps.resize(closed_.size());
+  plan_.steps.resize(closed_.size());
+  for (size_t position = 0; position < closed_.size(); ++position) {
+    try {
+      closed_[position].builder->finish(position, closed_[position].target);
+    } catch (Declined& declined) {
+      declined.node = closed_[position].origin;
+      throw;
+    }
+  }
+}
+
+}  // namespace offload

@@ -1,0 +1,122 @@
+#include <algorithm>
+
+#include "pg/lower/functions/numeric.h"
+#include "pg/lower/plan/builders.h"
+#include "pg/lower/registry.h"
+
+namespace offload {
+
+Expr* in_terms_of_input(const Operator& all, size_t input, Expr* expression) {
+  return pg::transform(expression, [&](Expr* part) -> Expr* {
+    if (!IsA(part, Var) || pg::as<Var>(part)->varno != all.id) return nullptr;
+    return all.as<UnionOperator>()->columns.at(pg::as<Var>(part)->varattno).at(input);
+  });
+}
+
+RowsBuilder::RowsBuilder(LoweringContext& context, RelationId id, std::vector<StepBuilder*> fillers,
+                         const Operator* all)
+    : context_(context), id_(id), fillers_(std::move(fillers)), all_(all) {
+  for (StepBuilder* filler : fillers_) filler->pipeline().rows.emplace();
+}
+
+std::vector<StepValue> RowsBuilder::values(Expr* expression, bool is_pushed) {
+  std::vector<StepValue> found;
+  std::optional<Type> form;
+  for (size_t index = 0; index < fillers_.size(); ++index) {
+    Expr* own = all_ != nullptr ? in_terms_of_input(*all_, index, expression) : expression;
+    found.push_back(fillers_[index]->value_of(own, is_pushed));
+    const Graph& graph = fillers_[index]->lowering().graph();
+    if (is_null_constant(own)) continue;
+    // Only a numeric has several forms that can be stored.
+    const Type own_form = graph.type(found.back().node);
+    form = !form || *form == own_form ? own_form : kNumeric;
+  }
+  for (size_t index = 0; form && index < fillers_.size(); ++index) {
+    Graph& graph = fillers_[index]->lowering().graph();
+    NodeId& node = found[index].node;
+    if (is_null_constant(found[index].expression)) node = graph.null(*form);
+    if (graph.type(node) != *form) node = widen(graph, node);
+  }
+  return found;
+}
+
+const Field& RowsBuilder::field(Expr* expression, bool is_pushed) {
+  for (const Field* known : fields_) {
+    if (pg::is_equal(known->expression, expression)) return *known;
+  }
+  const std::vector<StepValue> found = values(expression, is_pushed);
+  std::vector<std::vector<NodeId>> cells;  // of each word, in each filler
+  for (size_t index = 0; index < fillers_.size(); ++index) {
+    Graph& graph = fillers_[index]->lowering().graph();
+    check_storable(graph, found[index].node);
+    const std::vector<NodeId> own = to_cells(graph, found[index].node);
+    cells.resize(own.size());
+    for (size_t word = 0; word < own.size(); ++word) cells[word].push_back(own[word]);
+  }
+
+  const Oid type = pg::type_of(expression);
+  Field field{expression, fillers_.front()->lowering().graph().type(found.front().node),
+              is_computable(type) ? sql_type(type).oid : InvalidOid, RawFormat::of(type)};
+  const bool is_text = field.form == kText;
+  // Two fields never share a word, since the host may escape their values apart.
+  const auto is_taken = [&](uint32_t word) {
+    return std::ranges::any_of(fields_, [&](const Field* other) { return std::ranges::count(other->words, word) != 0; });
+  };
+  for (const std::vector<NodeId>& word : cells) {
+    const uint32_t shared = add_word(word, !is_text && cells.size() == 1);
+    field.words.push_back(is_taken(shared) ? add_word(word, false) : shared);
+  }
+  RowLayout& layout = context_.plan.program.relations[id_].layout;
+  layout.texts[field.words.front()] = is_text;
+  if (IsA(expression, Var) && pg::as<Var>(expression)->varattno == ScanOperator::kRowId)
+    layout.row_ids.set(field.words.front());
+
+  const Field* added = fields_.emplace_back(&context_.plan.fields.emplace_back(std::move(field)));
+  for (size_t index = 0; index < fillers_.size(); ++index) {
+    fillers_[index]->lowered().fields.emplace_back(found[index].expression, added);
+    if (!is_text) continue;
+    Graph& graph = fillers_[index]->lowering().graph();
+    RowSink& sink = fillers_[index]->pipeline().rows.value();
+    sink.texts = layout.texts;
+    sink.text_extents.push_back(
+        to_cell(graph, graph.call("text_extent", kInteger, {found[index].node}, kBrief)));
+  }
+  return *added;
+}
+
+uint32_t RowsBuilder::add_key(const std::vector<std::vector<KeyPart>>& parts) {
+  std::vector<NodeId> cells;
+  for (size_t index = 0; index < fillers_.size(); ++index) {
+    Graph& graph = fillers_[index]->lowering().graph();
+    cells.push_back(to_cell(graph, key_word(graph, parts[index])));
+  }
+  const uint32_t word = add_word(cells, true);
+  for (size_t index = 0; index < fillers_.size(); ++index)
+    fillers_[index]->lowered().keys.push_back({word, parts[index]});
+  return word;
+}
+
+// A key shares its word with the field that has its value.
+uint32_t RowsBuilder::add_word(const std::vector<NodeId>& cells, bool may_share) {
+  const size_t count = fillers_.front()->pipeline().rows.value().words.size();
+  for (uint32_t word = 0; may_share && word < count; ++word) {
+    bool is_same = true;
+    for (size_t index = 0; index < fillers_.size(); ++index)
+      is_same = is_same && fillers_[index]->pipeline().rows.value().words[word] == cells[index];
+    if (is_same) return word;
+  }
+  if (count == kMaxRowWords)
+    throw Declined{format_text("a row would take more than {} bytes", kMaxRowWords * sizeof(int64_t))};
+  for (size_t index = 0; index < fillers_.size(); ++index)
+    fillers_[index]->pipeline().rows.value().words.push_back(cells[index]);
+  return count;
+}
+
+void RowsBuilder::finish() {
+  // A row that is only counted still takes a word.
+  if (fillers_.front()->pipeline().rows.value().words.empty()) add_key(std::vector<std::vector<KeyPart>>(fillers_.size()));
+  context_.plan.program.relations[id_].layout.shape.words =
+      fillers_.front()->pipeline().rows.value().words.size();
+}
+
+}  // namespace offload

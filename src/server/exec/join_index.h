@@ -1,0 +1,37 @@
+#pragma once
+
+#include "server/exec/relation.h"
+#include "server/policy/job_lane.h"
+
+namespace offload {
+
+// A complete relation's rows by one of their words; see kernels/operators/joins.cl.
+class JoinIndex {
+ public:
+  // Throws TooLarge. The relation must outlive it.
+  JoinIndex(Device& device, JobLane& job, const Relation& relation, uint32_t key_word);
+
+  [[nodiscard]] bool fans_out() const { return header_.fans_out != 0; }
+  [[nodiscard]] ProbedIndex description() const { return {relation_.size(), header_.is_dense}; }
+  [[nodiscard]] std::array<cl::Buffer, 3> buffers() const {
+    return {relation_.list().buffer(), relation_.list().heap(), index_->buffer};
+  }
+
+  struct Match {
+    uint32_t key;  // by its position
+    uint32_t row;
+  };
+  // Returns them in the order of the keys, or nothing if there are more than `most`.
+  std::optional<std::vector<Match>> look_up(Lane& lane, std::span<const int64_t> keys,
+                                            uint32_t most) const;
+
+ private:
+  [[nodiscard]] IntegerRange survey_keys(Lane& lane, uint32_t key_word) const;
+
+  Device& device_;
+  const Relation& relation_;
+  JoinHeader header_{};
+  Scratch index_;
+};
+
+}  // namespace offload

@@ -1,0 +1,326 @@
+#include "server/exec/program_run.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "server/exec/row_export.h"
+#include "server/service/require.h"
+
+namespace offload {
+namespace {
+
+// Under `auto`, many scans may come and go during one build.
+constexpr std::chrono::milliseconds kHangUpCheck(20);
+// The backend would take far longer over more than PostgreSQL's own plan does.
+constexpr size_t kMaxRechecks = size_t{1} << 24;
+// The matches of one key come in one reply.
+constexpr size_t kMaxMatchBytes = 8 * kReplyBytes;
+
+struct NamedRuns {
+  std::mutex mutex;
+  std::map<uint64_t, std::weak_ptr<ProgramRun>> runs;
+};
+
+NamedRuns& named_runs() {
+  static NamedRuns all;
+  return all;
+}
+
+void check_program(const Program& program) {
+  const auto exists = [&](RelationId id) { return id < program.relations.size(); };
+  for (const RelationPlan& relation : program.relations) {
+    require(relation.layout.words() > 0 && relation.layout.words() <= kMaxRowWords,
+            "A relation's rows have too many words, or none.");
+  }
+  for (const Step& step : program.steps) {
+    require(step.probes.size() == step.pipeline.joins.size() && step.probes.size() <= kMaxJoins,
+            "A step's joins and indexes differ in number, or are too many.");
+    require(std::ranges::all_of(step.probes, exists, &IndexKey::relation) &&
+                (!step.source || exists(*step.source)) && (!step.target || exists(*step.target)),
+            "A step names a relation that does not exist.");
+  }
+}
+
+bool reads(const Step& step, RelationId relation) {
+  return step.source == relation ||
+         std::ranges::count(step.probes, relation, &IndexKey::relation) != 0;
+}
+
+bool has_row_ids(const Pipeline& pipeline) {
+  return std::ranges::count(pipeline.graph.nodes(), Op::RowId, &Operation::op) != 0;
+}
+
+}  // namespace
+
+std::shared_ptr<ProgramRun> ProgramRun::open(Device& device, OpenProgram request) {
+  check_program(request.program);
+  const uint64_t name = request.name;
+  auto run = std::make_shared<ProgramRun>(device, std::move(request));
+  if (name == 0) return run;
+  const std::lock_guard lock(named_runs().mutex);
+  std::erase_if(named_runs().runs, [](const auto& entry) { return entry.second.expired(); });
+  named_runs().runs[name] = run;
+  return run;
+}
+
+std::shared_ptr<ProgramRun> ProgramRun::find(uint64_t name) {
+  const std::lock_guard lock(named_runs().mutex);
+  if (std::shared_ptr<ProgramRun> run = named_runs().runs[name].lock()) return run;
+  throw DeviceError({sqlstate::kConnectionFailure, "the compute server has lost a query's program",
+                     "", "The server restarts by itself, so run the query again."});
+}
+
+ProgramRun::ProgramRun(Device& device, OpenProgram request)
+    : device_(device),
+      request_(std::move(request)),
+      kernels_(request_.program.steps.size()),
+      relations_(request_.program.relations.size()) {
+  if (!kernels_.empty()) ++device_.tallies().row().open_scans;
+}
+
+ProgramRun::~ProgramRun() {
+  if (!kernels_.empty()) --device_.tallies().row().open_scans;
+}
+
+bool ProgramRun::has_kernels(bool waits, const IsAbandoned& is_abandoned) {
+  bool were_built = true;
+  for (size_t number = 0; number < kernels_.size(); ++number) {
+    auto& [program, claim] = kernels_[number];
+    const Pipeline& pipeline = request_.program.steps[number].pipeline;
+    if (!pipeline.has_kernel) continue;
+    if (!program.valid() || program.is_dropped())
+      std::tie(program, claim) = device_.programs().get(pipeline, request_.shape, build());
+    were_built = were_built && program.is_finished() && !program.is_dropped();
+  }
+  if (!std::exchange(has_asked_, true) && build().statement != 0 && (were_built || !waits))
+    device_.tallies().add(were_built ? Tally::ProgramHits : Tally::NotBuilt);
+  if (!waits && !were_built) return false;
+
+  for (const auto& [program, claim] : kernels_) {
+    if (!program.valid()) continue;
+    while (!program.wait_for(kHangUpCheck)) {
+      if (is_abandoned()) return false;
+    }
+    if (program.is_dropped()) return false;
+    program.get();
+  }
+  return true;
+}
+
+ProgramRun::Running& ProgramRun::running() {
+  require(running_.has_value(), "No step has started.");
+  return *running_;
+}
+
+void ProgramRun::start_step(StartStep request) {
+  const std::lock_guard lock(mutex_);
+  require(request.step < kernels_.size(), "The program has no such step.");
+  const std::optional<RelationId> id = request_.program.steps[request.step].target;
+  if (running_ && running_->number != request.step) {
+    end_step();
+  } else if (running_ && id && running_->earlier_rows == 0) {
+    relations_[*id].reset();
+  } else if (running_ && id) {
+    relations_[*id]->list_.resize(running_->earlier_rows, running_->earlier_heap_bytes);
+  }
+  running_.emplace(Running{request.step, std::move(request.arguments)});
+  if (!id || !relations_[*id]) return;
+  running_->earlier_rows = relations_[*id]->list().rows();
+  running_->earlier_heap_bytes = relations_[*id]->list().heap_bytes();
+}
+
+// Frees the relations that this step was the last to read.
+void ProgramRun::end_step() {
+  const Program& program = request_.program;
+  const std::span later = std::span(program.steps).subspan(running().number + 1);
+  for (RelationId id = 0; id < relations_.size(); ++id) {
+    if (!reads(step(), id) || program.relations[id].is_returned ||
+        std::ranges::any_of(later, [&](const Step& other) { return reads(other, id); }))
+      continue;
+    std::erase_if(indexes_, [&](const auto& entry) { return entry.first.relation == id; });
+    relations_[id].reset();
+  }
+}
+
+Relation& ProgramRun::target() {
+  require(step().target.has_value(), "The step has no target.");
+  std::unique_ptr<Relation>& relation = relations_[*step().target];
+  if (relation) return *relation;
+  const RelationPlan& plan = request_.program.relations[*step().target];
+  const FutureProgram& program = kernels_[running().number].program;
+  const std::optional<uint64_t> last_rows =
+      program.valid() ? program.get().history->rows_after(plan.expected_rows) : std::nullopt;
+  relation = plan.layout.has_groups() ? make_group_relation(device_, plan, request_.shape, last_rows)
+             : plan.top.count != 0    ? make_top_relation(device_, plan, request_.shape)
+                                      : std::make_unique<Relation>(device_, plan, last_rows);
+  return *relation;
+}
+
+Relation& ProgramRun::complete_relation(RelationId id, JobLane& lane) {
+  require(id < relations_.size(), "The program has no such relation.");
+  const RelationPlan& plan = request_.program.relations[id];
+  std::unique_ptr<Relation>& relation = relations_[id];
+  // No job has run for an empty table.
+  if (!relation && plan.layout.has_groups())
+    relation = make_group_relation(device_, plan, request_.shape, std::nullopt);
+  if (!relation) relation = std::make_unique<Relation>(device_, plan, std::nullopt);
+  if (relation->is_complete_) return *relation;
+
+  const Turnstile::Turn turn = lane.take_turn(relation->size() < kGpuTaskRows);
+  relation->complete(lane.lane());
+  for (size_t number = 0; number < kernels_.size(); ++number) {
+    if (request_.program.steps[number].target == id && kernels_[number].program.valid())
+      kernels_[number].program.get().history->note_rows(plan.expected_rows, relation->size() + 1);
+  }
+  return *relation;
+}
+
+const JoinIndex& ProgramRun::index_for(uint32_t join, JobLane& lane) {
+  require(join < step().probes.size(), "The step has no such join.");
+  const IndexKey key = step().probes[join];
+  const Relation& relation = complete_relation(key.relation, lane);
+  return indexes_.try_emplace(key, device_, lane, relation, key.word).first->second;
+}
+
+JobResult ProgramRun::run_job(RunJob job, TableFeed& feed, const IsAbandoned& is_abandoned) {
+  const std::lock_guard lock(mutex_);
+  const std::span<std::byte> streamed = feed.streamed_by(job);
+  JobLane lane(device_, is_abandoned, served_ns_, streamed);
+  JobState state;
+  if (!kernels_.empty()) {
+    if (!job.arguments.empty()) running().arguments = std::move(job.arguments);
+    state.arguments = running().arguments;
+    run_kernel(job, feed, lane, state);
+  }
+  feed.update_cache(job, [&]() -> Lane& { return lane.lane(); });
+  const Lane::Times times = lane.release();
+  served_ns_ = lane.served_ns();
+
+  JobResult& result = state.result;
+  result.transfer_ns = times.transfer_ns;
+  result.kernel_ns = times.kernel_ns;
+  uint64_t rechecks = 0;
+  for (const MatchEntry& entry : state.entries) rechecks += std::popcount(entry.rechecks);
+  const Tallies tallies = device_.tallies();
+  tallies.add(Tally::Rechecks, rechecks);
+  tallies.add(Tally::Rows, std::accumulate(result.rows.begin(), result.rows.end(), uint64_t{0}));
+  tallies.add(Tally::BytesIn, streamed.size());
+  tallies.add(Tally::BytesOut, std::span(result.matches).size_bytes());
+  tallies.add(Tally::KernelNs, result.kernel_ns);
+  return std::move(result);
+}
+
+void ProgramRun::run_kernel(const RunJob& job, TableFeed& feed, JobLane& lane, JobState& state) {
+  const FutureProgram& program = kernels_[running().number].program;
+  require(program.is_finished(), "The kernel is not built.");
+  std::vector<const JoinIndex*> indexes;
+  for (uint32_t join = 0; join < step().probes.size(); ++join) {
+    indexes.push_back(&index_for(join, lane));
+    state.result.indexes[join] = indexes.back()->description();
+  }
+  std::optional<Runner>& runner = running().runner;
+  if (!runner) {
+    runner.emplace(device_, program.get(), step().pipeline, std::move(indexes),
+                   step().target ? &target() : nullptr);
+  }
+
+  const size_t earlier_batches = batches_.size();
+  JobTasks work{task_rows(request_.shape), batches_};
+  Launch launch;
+  if (const std::optional<RelationId> source = step().source) {
+    const RowList& list = complete_relation(*source, lane).list();
+    batches_.emplace_back();
+    work.add_rows(1, list.rows());
+    launch.memories[1] = list.buffer();
+    launch.memories[2] = list.heap();
+  } else {
+    feed.add_tasks(job, work);
+    launch.memories = device_.residency().buffers();
+  }
+  launch.addresses = work.addresses;
+  runner->run(lane, std::move(work.tasks), std::move(launch), state);
+
+  state.result.rows = std::move(work.rows);
+  if (step().target) {
+    note_rechecks(state.entries);
+  } else {
+    state.result.matches = locate_matches(state.entries, batches_);
+  }
+  state.result.rechecks = running().rechecks.size();
+  if (!has_row_ids(step().pipeline)) batches_.resize(earlier_batches);
+}
+
+void ProgramRun::note_rechecks(const std::vector<MatchEntry>& entries) {
+  std::deque<int64_t>& rechecks = running().rechecks;
+  const size_t earlier = rechecks.size();
+  for (const MatchEntry& entry : entries) {
+    for (uint32_t bits = entry.rechecks; bits != 0; bits &= bits - 1) {
+      const uint32_t row = entry.first_row + std::countr_zero(bits);
+      rechecks.push_back(step().source ? row : locate_row(entry.batch, row, batches_));
+    }
+    if (rechecks.size() > kMaxRechecks) throw TooLarge{};
+  }
+  std::sort(rechecks.begin() + earlier, rechecks.end());
+}
+
+Rows ProgramRun::counted(Rows rows) {
+  device_.tallies().add(Tally::BytesOut, std::span(rows.words).size_bytes() + rows.heap.size());
+  return rows;
+}
+
+Rows ProgramRun::fetch_rechecks(const IsAbandoned& is_abandoned) {
+  const std::lock_guard lock(mutex_);
+  std::deque<int64_t>& rechecks = running().rechecks;
+  auto end = rechecks.begin() + std::min(rechecks.size(), kReplyBytes / sizeof(int64_t));
+  Rows rows;
+  if (const std::optional<RelationId> source = step().source) {
+    JobLane lane(device_, is_abandoned, served_ns_);
+    const Relation& relation = complete_relation(*source, lane);
+    rows = RowExport(device_, lane.lane(), relation, batches_)
+               .first_of(std::vector<uint32_t>(rechecks.begin(), end));
+    end -= rows.left;
+  } else {
+    rows.words.assign(rechecks.begin(), end);
+  }
+  rechecks.erase(rechecks.begin(), end);
+  rows.left = rechecks.size();
+  return counted(std::move(rows));
+}
+
+void ProgramRun::add_rows(Rows rows, const IsAbandoned& is_abandoned) {
+  const std::lock_guard lock(mutex_);
+  device_.tallies().add(Tally::BytesIn, std::span(rows.words).size_bytes() + rows.heap.size());
+  JobLane lane(device_, is_abandoned, served_ns_);
+  target().add(lane.lane(), std::move(rows));
+}
+
+LookedUp ProgramRun::look_up(const LookUp& request, const IsAbandoned& is_abandoned) {
+  const std::lock_guard lock(mutex_);
+  JobLane lane(device_, is_abandoned, served_ns_);
+  const JoinIndex& index = index_for(request.join, lane);
+  const Relation& relation = complete_relation(step().probes[request.join].relation, lane);
+  for (std::span keys(request.keys); !keys.empty(); keys = keys.first(keys.size() / 2)) {
+    const size_t bytes = keys.size() == 1 ? kMaxMatchBytes : kReplyBytes;
+    const auto matches = index.look_up(lane.lane(), keys, bytes / relation.list().row_bytes());
+    if (!matches) continue;
+    std::vector<uint32_t> numbers;
+    std::vector<uint32_t> ends(keys.size());
+    for (const auto& [key, row] : *matches) {
+      numbers.push_back(row);
+      ++ends.at(key);
+    }
+    std::partial_sum(ends.begin(), ends.end(), ends.begin());
+    if (auto rows = RowExport(device_, lane.lane(), relation, batches_).all_of(numbers, bytes))
+      return {std::move(ends), counted(std::move(*rows))};
+  }
+  return {};
+}
+
+Rows ProgramRun::fetch_rows(const FetchRows& request, const IsAbandoned& is_abandoned) {
+  const std::lock_guard lock(mutex_);
+  JobLane lane(device_, is_abandoned, served_ns_);
+  const Relation& relation = complete_relation(request.relation, lane);
+  return counted(RowExport(device_, lane.lane(), relation, batches_).after(request.skipped));
+}
+
+}  // namespace offload

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "server/exec/runner.h"
+#include "server/exec/table_feed.h"
+
+namespace offload {
+
+// One run of a program, a step at a time. Several connections may feed a step, and take turns.
+// Whatever uses the device may throw TooLarge.
+class ProgramRun {
+ public:
+  // Tells whether the backend that is being served has hung up.
+  using IsAbandoned = std::function<bool()>;
+
+  static std::shared_ptr<ProgramRun> open(Device& device, OpenProgram request);
+  // Throws DeviceError unless a run of that name is open.
+  static std::shared_ptr<ProgramRun> find(uint64_t name);
+
+  ProgramRun(Device& device, OpenProgram request);
+  ProgramRun(const ProgramRun&) = delete;
+  ProgramRun& operator=(const ProgramRun&) = delete;
+  ~ProgramRun();
+
+  [[nodiscard]] Device& device() const { return device_; }
+  [[nodiscard]] const BuildRequest& build() const { return request_.build; }
+  // Starts the builds. Throws what one of them threw, if it failed.
+  bool has_kernels(bool waits, const IsAbandoned& is_abandoned);
+
+  void start_step(StartStep request);
+  JobResult run_job(RunJob job, TableFeed& feed, const IsAbandoned& is_abandoned);
+  Rows fetch_rechecks(const IsAbandoned& is_abandoned);
+  void add_rows(Rows rows, const IsAbandoned& is_abandoned);
+  LookedUp look_up(const LookUp& request, const IsAbandoned& is_abandoned);
+  Rows fetch_rows(const FetchRows& request, const IsAbandoned& is_abandoned);
+
+ private:
+  struct Kernel {
+    FutureProgram program;
+    BuildQueue::Claim claim;
+  };
+
+  // The step that is under way.
+  struct Running {
+    uint32_t number;
+    std::vector<int64_t> arguments;
+    // What its target had before.
+    uint64_t earlier_rows = 0;
+    uint64_t earlier_heap_bytes = 0;
+    std::optional<Runner> runner;
+    std::deque<int64_t> rechecks;  // row ids, or the numbers of the source's rows
+  };
+
+  Running& running();
+  const Step& step() { return request_.program.steps[running().number]; }
+  void end_step();
+  Relation& target();
+  Relation& complete_relation(RelationId id, JobLane& lane);
+  const JoinIndex& index_for(uint32_t join, JobLane& lane);
+  void run_kernel(const RunJob& job, TableFeed& feed, JobLane& lane, JobState& state);
+  void note_rechecks(const std::vector<MatchEntry>& entries);
+  Rows counted(Rows rows);
+
+  Device& device_;
+  OpenProgram request_;
+  std::vector<Kernel> kernels_;
+  bool has_asked_ = false;
+
+  std::mutex mutex_;  // is taken before any lane
+  uint64_t served_ns_ = 0;
+  std::vector<std::unique_ptr<Relation>> relations_;
+  std::map<IndexKey, JoinIndex> indexes_;
+  std::vector<BatchOrigin> batches_;  // by the numbers that row ids have
+  std::optional<Running> running_;
+};
+
+}  // namespace offload

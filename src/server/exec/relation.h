@@ -1,0 +1,63 @@
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "server/device/device.h"
+#include "server/exec/row_list.h"
+
+namespace offload {
+
+// Rows on a device, which steps first fill and then read. This class appends what a sink gives it.
+// A launch counts only once it is accepted, so any can be repeated. All may throw TooLarge.
+class Relation {
+ public:
+  // `last_rows` is how many it had when its kernel last ran, if that is known.
+  Relation(Device& device, const RelationPlan& plan, std::optional<uint64_t> last_rows)
+      : device_(device),
+        plan_(plan),
+        last_rows_(last_rows),
+        list_(device.scratch(), plan.layout.words()) {}
+  virtual ~Relation() = default;
+
+  // Returns how many tasks the next launch should have at most.
+  [[nodiscard]] virtual size_t useful_tasks() const { return SIZE_MAX; }
+  virtual void arrange(std::vector<Task>& /*tasks*/) const {}
+  virtual void set_arguments(std::span<int64_t> /*arguments*/) const {}
+  virtual SinkTarget prepare(Lane& lane, uint64_t rows, size_t tasks);
+  // Enqueues what must follow the kernel.
+  virtual void follow(Lane& /*lane*/) {}
+  // After an overflow, returns false if only a smaller launch can help.
+  virtual bool make_room(Lane& lane, const OutputHeader& header);
+  virtual void accept(Lane& lane, const OutputHeader& header);
+  // These rows come from the backend.
+  virtual void add(Lane& lane, Rows rows);
+
+  // Ends the filling, unless that is done.
+  void complete(Lane& lane);
+  [[nodiscard]] const RowLayout& layout() const { return plan_.layout; }
+  [[nodiscard]] const RowList& list() const { return list_; }
+  // The rows are numbered from 1 to this.
+  [[nodiscard]] uint32_t size() const { return list_.rows() - 1; }
+
+ protected:
+  virtual void finish(Lane& /*lane*/) {}
+
+  Device& device_;
+  RelationPlan plan_;
+  std::optional<uint64_t> last_rows_;
+  RowList list_;
+
+ private:
+  friend class ProgramRun;  // takes back what a step has appended
+  bool is_complete_ = false;
+};
+
+// Has one row for each key.
+std::unique_ptr<Relation> make_group_relation(Device& device, const RelationPlan& plan,
+                                              KernelShape shape, std::optional<uint64_t> last_rows);
+// Keeps the rows that may be among the first.
+std::unique_ptr<Relation> make_top_relation(Device& device, const RelationPlan& plan,
+                                            KernelShape shape);
+
+}  // namespace offload

@@ -1,0 +1,36 @@
+// Copies a complete relation's rows for the backend, a reply's worth at a time.
+#pragma once
+
+#include "server/exec/matches.h"
+#include "server/exec/relation.h"
+
+namespace offload {
+
+inline constexpr size_t kReplyBytes = size_t{1} << 20;
+
+class RowExport {
+ public:
+  RowExport(Device& device, Lane& lane, const Relation& relation,
+            std::span<const BatchOrigin> batches)
+      : device_(device), lane_(lane), relation_(relation), batches_(batches) {}
+
+  // These two return as many of the first rows as fit a reply, and at least one.
+  Rows after(uint64_t skipped);
+  Rows first_of(std::span<const uint32_t> numbers);
+  // Returns nothing if their texts take more than `heap_bytes`.
+  std::optional<Rows> all_of(std::span<const uint32_t> numbers, size_t heap_bytes);
+
+ private:
+  // The rows are those that `numbers` names, or without any those from `first` on.
+  Rows first_rows(std::span<const uint32_t> numbers, uint32_t first, uint64_t count);
+  std::optional<Rows> gather(std::span<const uint32_t> numbers, uint32_t first, uint32_t count,
+                             size_t heap_bytes);
+  [[nodiscard]] Rows with_row_ids(Rows rows) const;
+
+  Device& device_;
+  Lane& lane_;
+  const Relation& relation_;
+  std::span<const BatchOrigin> batches_;
+};
+
+}  // namespace offload

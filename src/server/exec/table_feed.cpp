@@ -1,0 +1,175 @@
+#include "server/exec/table_feed.h"
+
+#include <algorithm>
+
+#include "server/cache/admission.h"
+#include "server/service/require.h"
+
+namespace offload {
+
+void JobTasks::add_rows(uint32_t begin, uint32_t end) {
+  for (uint32_t row = begin; row < end; row += rows_per_task) {
+    tasks.push_back({static_cast<uint32_t>(batches.size() - 1), row,
+                     std::min(end, row + rows_per_task), static_cast<uint32_t>(addresses.size())});
+  }
+}
+
+TableFeed::~TableFeed() {
+  if (buffer_) device_.stream_buffers().give_back(std::move(buffer_));
+}
+
+void TableFeed::add_table(const AddTable& request) {
+  const std::optional<CachedTable>& table = request.table;
+  require(!table || table->columns.size() <= ColumnSet().size(), "The scan has too many columns.");
+  require(!table || table->segment_blocks > 0, "The table's segments are empty.");
+  require(request.number < kMaxScanTables, "The scan has too many tables.");
+  tables_.push_back(
+      {table ? std::optional(device_.residency().open(*table)) : std::nullopt, request.number});
+}
+
+void TableFeed::forget_tables() {
+  pins_ = {};
+  tables_.clear();
+}
+
+const StreamBuffer& TableFeed::lease_buffer(uint64_t last_id) {
+  if (!buffer_) buffer_ = device_.stream_buffers().take(last_id);
+  return *buffer_;
+}
+
+Offers TableFeed::find_resident(const FindResident& request) {
+  if (!request.keeps_earlier) pins_ = {};
+  tables_of_pieces_.resize(pins_.pieces.size());
+  tables_of_stretches_.resize(pins_.stretches.size());
+  const uint32_t last = tables_.size() - 1;
+  Offers found = device_.residency().find(table(last), request, pins_);
+  tables_of_pieces_.resize(pins_.pieces.size(), last);
+  tables_of_stretches_.resize(pins_.stretches.size(), last);
+  return found;
+}
+
+const TableUse& TableFeed::table(uint32_t index) const {
+  require(index < tables_.size() && tables_[index].use, "The scan does not use the cache.");
+  return tables_[index].use.value();
+}
+
+const Piece& TableFeed::pinned(PieceHandle handle) const {
+  require(handle < pins_.pieces.size(), "The piece was not offered.");
+  return *pins_.pieces[handle];
+}
+
+std::span<std::byte> TableFeed::streamed_by(const RunJob& job) const {
+  size_t begin = kStreamBufferBytes;
+  size_t end = 0;
+  for (const Batch& batch : job.batches) {
+    for (const StreamedChunk& chunk : batch.chunks) {
+      begin = std::min<size_t>(begin, chunk.offset);
+      end = std::max(end, size_t{chunk.offset} + chunk.summary.bytes);
+    }
+  }
+  if (begin >= end) return {};
+  require(end <= kStreamBufferBytes, "A chunk lies outside the stream buffer.");
+  require(buffer_ != nullptr, "The scan has no stream buffer.");
+  return buffer_->bytes().subspan(begin, end - begin);
+}
+
+size_t TableFeed::stream_begin(const RunJob& job) const {
+  const std::span<std::byte> streamed = streamed_by(job);
+  return streamed.empty() ? 0 : streamed.data() - buffer_->bytes().data();
+}
+
+void TableFeed::add_tasks(const RunJob& job, JobTasks& work) const {
+  work.rows.resize(tables_.size());
+  for (const StretchUse& use : job.stretches) add_resident(work, use);
+  for (const PieceUse& use : job.pieces) add_resident(work, use);
+  const size_t begin = stream_begin(job);
+  for (const Batch& batch : job.batches) add_streamed(work, batch, begin);
+}
+
+void TableFeed::update_cache(RunJob& job, const std::function<Lane&()>& lane) {
+  for (const Confirmation& confirmation : job.confirmations) {
+    const PieceRows& rows = *pinned(confirmation.piece).rows;
+    confirm_pages(device_.residency(), table(tables_of_pieces_[confirmation.piece]), rows,
+                  confirmation);
+  }
+  const size_t begin = stream_begin(job);
+  for (Batch& batch : job.batches) {
+    if (batch.role == BatchRole::Transient) continue;
+    keep_batch(device_.residency(), table(batch.table),
+               batch.role == BatchRole::MoreColumns ? &pinned(batch.piece) : nullptr, lane(), batch,
+               begin);
+  }
+}
+
+// Tasks leave out the rows of pages that are not live, so a kernel need not know of them.
+void TableFeed::add_piece(JobTasks& work, uint32_t index, const Piece& piece,
+                          const PageSet& live) const {
+  work.batches.push_back({{piece.rows, &piece.rows->contents.layout}, tables_[index].number});
+  piece.rows->for_each_span(live, [&](uint32_t begin, uint32_t end) {
+    work.rows[index] += end - begin;
+    work.add_rows(begin, end);
+  });
+}
+
+void TableFeed::add_resident(JobTasks& work, const PieceUse& use) const {
+  const Piece& piece = pinned(use.piece);
+  const uint32_t index = tables_of_pieces_[use.piece];
+  if (use.is_skipped) {
+    work.rows[index] += piece.rows->rows_in(use.pages);
+    return;
+  }
+  add_piece(work, index, piece, use.pages);
+  for (const auto& column : table(index).columns) {
+    const ResidentChunk* chunk = piece.find(column.get());
+    require(chunk != nullptr, "The piece lacks a column.");
+    work.addresses.push_back(chunk->address);
+  }
+}
+
+void TableFeed::add_resident(JobTasks& work, const StretchUse& use) const {
+  require(use.stretch < pins_.stretches.size() && use.end <= pins_.stretches[use.stretch].segments,
+          "The stretch was not offered.");
+  const HeldStretch& stretch = pins_.stretches[use.stretch];
+  const std::shared_ptr<const Shelf>& shelf = stretch.view.shelf;
+  const uint32_t index = tables_of_stretches_[use.stretch];
+  for (uint32_t position = use.begin; position < use.end; ++position) {
+    const Shelf::Segment& segment = shelf->segment(stretch.first_position + position);
+    work.rows[index] += segment.rows;
+    if (stretch.is_out_of_range) continue;
+    for (uint32_t piece = segment.first_piece; piece < segment.end_piece; ++piece) {
+      work.batches.push_back({{shelf, &shelf->layout(piece)}, tables_[index].number});
+      for (const auto& [begin, end] : shelf->live_rows(piece)) work.add_rows(begin, end);
+      for (const auto& chunks : stretch.view.columns)
+        work.addresses.push_back(chunks[piece].address);
+    }
+  }
+}
+
+void TableFeed::add_streamed(JobTasks& work, const Batch& batch, size_t stream_begin) const {
+  require(batch.layout.is_consistent(), "A batch's pages do not add up.");
+  require(batch.table < tables_.size(), "A batch has no table.");
+  const auto address = [&](size_t index) {
+    return chunk_address(0, batch.chunks.at(index).offset - stream_begin);
+  };
+  if (batch.role != BatchRole::MoreColumns) {
+    work.batches.push_back(
+        {std::make_shared<PageLayout>(batch.layout), tables_[batch.table].number});
+    work.rows[batch.table] += batch.layout.rows();
+    work.add_rows(0, batch.layout.rows());
+    for (size_t index = 0; index < batch.chunks.size(); ++index)
+      work.addresses.push_back(address(index));
+    return;
+  }
+
+  const Piece& piece = pinned(batch.piece);
+  require(batch.layout.rows() == piece.rows->row_count,
+          "New columns differ in length from their piece.");
+  add_piece(work, batch.table, piece, batch.kept.all_visible);
+  size_t streamed = 0;
+  for (const auto& column : table(batch.table).columns) {
+    const ResidentChunk* chunk = piece.find(column.get());
+    work.addresses.push_back(chunk != nullptr ? chunk->address : address(streamed++));
+  }
+}
+
+}  // namespace offload

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <optional>
+
+#include "protocol/messages.h"
+#include "server/device/device.h"
+#include "server/exec/matches.h"
+
+namespace offload {
+
+// A job as a kernel takes it.
+struct JobTasks {
+  uint32_t rows_per_task;
+  std::vector<BatchOrigin>& batches;  // to which the job's own are added
+  std::vector<Task> tasks;
+  std::vector<uint64_t> addresses;
+  std::vector<uint64_t> rows;  // of each table
+
+  // The tasks are of the last batch, whose chunks' addresses are to follow.
+  void add_rows(uint32_t begin, uint32_t end);
+};
+
+// The tables that one connection feeds to a step, as resident pieces and streamed batches.
+class TableFeed {
+ public:
+  explicit TableFeed(Device& device) : device_(device) {}
+  TableFeed(const TableFeed&) = delete;
+  TableFeed& operator=(const TableFeed&) = delete;
+  ~TableFeed();
+
+  void add_table(const AddTable& request);
+  void forget_tables();
+  const StreamBuffer& lease_buffer(uint64_t last_id);
+  // Looks in the table that was added last.
+  Offers find_resident(const FindResident& request);
+  [[nodiscard]] const Piece& pinned(PieceHandle handle) const;
+
+  // Returns the part of the stream buffer that the job's chunks lie in.
+  [[nodiscard]] std::span<std::byte> streamed_by(const RunJob& job) const;
+  void add_tasks(const RunJob& job, JobTasks& work) const;
+  // Confirms and keeps the job's pages. The lane streams what streamed_by() gave.
+  void update_cache(RunJob& job, const std::function<Lane&()>& lane);
+
+ private:
+  struct FedTable {
+    std::optional<TableUse> use;
+    uint32_t number;
+  };
+
+  [[nodiscard]] const TableUse& table(uint32_t index) const;
+  [[nodiscard]] size_t stream_begin(const RunJob& job) const;
+  void add_piece(JobTasks& work, uint32_t index, const Piece& piece, const PageSet& live) const;
+  void add_resident(JobTasks& work, const PieceUse& use) const;
+  void add_resident(JobTasks& work, const StretchUse& use) const;
+  void add_streamed(JobTasks& work, const Batch& batch, size_t stream_begin) const;
+
+  Device& device_;
+  std::unique_ptr<StreamBuffer> buffer_;
+  std::deque<FedTable> tables_;
+  Pins pins_;
+  std::vector<uint32_t> tables_of_pieces_;
+  std::vector<uint32_t> tables_of_stretches_;
+};
+
+}  // namespace offload

@@ -1,0 +1,112 @@
+#include <algorithm>
+#include <numeric>
+
+#include "columns/arguments.h"
+#include "server/exec/relation.h"
+#include "server/exec/top_rows.h"
+#include "server/service/require.h"
+
+namespace offload {
+namespace {
+
+constexpr uint64_t kFirstRows = 1 << 15;
+// The candidates are kept in the server's own memory.
+constexpr size_t kMaxCandidateBytes = size_t{64} << 20;
+// Each launch finds about N times this many rows that beat the threshold.
+constexpr size_t kLaunchGrowth = 16;
+
+// The server reads each launch's rows, and tightens the threshold for the next. Their texts stay on
+// the device.
+class TopRelation final : public Relation {
+ public:
+  TopRelation(Device& device, const RelationPlan& plan, KernelShape shape)
+      : Relation(device, plan, std::nullopt),
+        words_(plan.layout.words()),
+        top_(plan.top),
+        useful_tasks_(1 + 2 * plan.top.count / task_rows(shape)) {
+    require(plan.top.count <= kMaxTopRows && plan.top.rank_words <= kMaxRankWords &&
+                plan.top.first_word + 2 * plan.top.rank_words <= words_,
+            "The top rows cannot be ranked.");
+  }
+
+  [[nodiscard]] size_t useful_tasks() const override { return useful_tasks_; }
+
+  // In a table that is in the wrong order, every launch would beat the threshold with all its rows.
+  void arrange(std::vector<Task>& tasks) const override {
+    if (tasks.size() <= useful_tasks_) return;
+    size_t stride = tasks.size() * 618 / 1000;
+    while (std::gcd(stride, tasks.size()) != 1) ++stride;
+    const std::vector<Task> ordered = tasks;
+    for (size_t index = 0; index < tasks.size(); ++index)
+      tasks[index] = ordered[index * stride % tasks.size()];
+  }
+
+  void set_arguments(std::span<int64_t> arguments) const override {
+    const size_t slots = size_t{plan_.top.threshold_slot} + plan_.top.rank_words + 1;
+    require(arguments.size_bytes() >= slots * sizeof(ArgumentSlot), "The threshold has no slots.");
+    top_.set_threshold(arguments);
+  }
+
+  SinkTarget prepare(Lane& lane, uint64_t /*rows*/, size_t tasks) override {
+    launch_tasks_ = tasks;
+    list_.reserve(lane, std::min(kFirstRows, list_.max_rows()), list_.heap_bytes());
+    return list_.target();
+  }
+
+  bool make_room(Lane& lane, const OutputHeader& header) override {
+    if (header.rows * list_.row_bytes() > kMaxCandidateBytes / 2) return false;
+    return Relation::make_room(lane, header);
+  }
+
+  void accept(Lane& lane, const OutputHeader& header) override {
+    Relation::accept(lane, header);
+    const std::vector<int64_t> found = list_.read(lane);
+    list_.resize(1, list_.heap_bytes());
+    for (size_t at = 0; at < found.size(); at += words_, ++serial_) {
+      const std::span row = std::span(found).subspan(at, words_);
+      top_.add(row, serial_);
+      if (!top_.is_needed(row, serial_)) continue;
+      candidates_.insert(candidates_.end(), row.begin(), row.end());
+      serials_.push_back(serial_);
+    }
+    if (std::span(candidates_).size_bytes() > kMaxCandidateBytes) drop_beaten_rows();
+    if (std::span(candidates_).size_bytes() > kMaxCandidateBytes) throw TooLarge{};
+    useful_tasks_ = std::max(useful_tasks_, kLaunchGrowth * (tasks_done_ += launch_tasks_));
+  }
+
+ private:
+  void drop_beaten_rows() {
+    size_t kept = 0;
+    for (size_t index = 0; index < serials_.size(); ++index) {
+      const std::span row = std::span(candidates_).subspan(index * words_, words_);
+      if (!top_.is_needed(row, serials_[index])) continue;
+      if (kept != index) std::ranges::copy(row, candidates_.begin() + kept * words_);
+      serials_[kept++] = serials_[index];
+    }
+    candidates_.resize(kept * words_);
+    serials_.resize(kept);
+  }
+
+  void finish(Lane& lane) override {
+    drop_beaten_rows();
+    list_.append(lane, {std::move(candidates_)}, {});
+  }
+
+  uint32_t words_;
+  TopRows top_;
+  size_t useful_tasks_;
+  std::vector<int64_t> candidates_;
+  std::vector<uint64_t> serials_;
+  uint64_t serial_ = 0;
+  size_t launch_tasks_ = 0;
+  size_t tasks_done_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Relation> make_top_relation(Device& device, const RelationPlan& plan,
+                                            KernelShape shape) {
+  return std::make_unique<TopRelation>(device, plan, shape);
+}
+
+}  // namespace offload
