@@ -43,7 +43,7 @@ install_server_without_cluster() (
 )
 
 install_dependencies() {
-  install_missing g++ cmake ninja-build pkg-config python3 locales libtimezonemap-data \
+  install_missing g++ cmake ninja-build pkg-config python3 python3-pip locales libtimezonemap-data \
     ocl-icd-opencl-dev opencl-clhpp-headers pocl-opencl-icd oclgrind pgbackrest \
     libasio-dev libcereal-dev libfmt-dev libicu-dev libxxhash-dev libgtest-dev libgmock-dev
   [[ -z ${PG_CONFIG:-} ]] || return 0

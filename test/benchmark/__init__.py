@@ -1,1 +1,1 @@
-"""Times the workload on stock PostgreSQL, pg_offload and DuckDB."""
+"""Times suites of queries on pg_offload, stock PostgreSQL, DuckDB and Hyper."""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from benchmark import changes, pgbench, postgres, workload
+from benchmark import changes, parallel, pgbench, postgres, workload
 from benchmark.report import Report
 from harness.cluster import Cluster
 from harness.plans import OFFLOAD_NODE, explain
@@ -56,7 +56,7 @@ class Cases:
     def _time_states(self, chosen: Collection[str], tables: Sequence[changes.Table]) -> None:
         cluster, cores = self.cluster, self.cores
         for name, query in self.queries.items():
-            with cluster.connect(settings=workload.STOCK) as session:
+            with cluster.connect(settings=postgres.STOCK) as session:
                 self._jit[name] = postgres.measure_stock(session, query, self.runs)[1]
         print()
         report = Report(["stock"], [self.device], heading="query, state", label_width=48)
@@ -71,7 +71,7 @@ class Cases:
             self._restart(SMALL_BUFFERS)
             measure(f"shared_buffers = {SMALL_BUFFERS}")
             self._restart(self.shared_buffers)
-            workload.prewarm(cluster, [table.name for table in tables], cores)
+            parallel.prewarm(cluster, [table.name for table in tables], cores)
         if "tail" in chosen:
             changes.unvacuum_tail(cluster, tables, 0.2, cores)
             measure("unvacuumed tail of 20%")

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from random import Random
 
-from benchmark import workload
+from benchmark import parallel, postgres
 from harness.cluster import Cluster
 
 WRITES_A_SECOND = 1000
@@ -46,9 +46,9 @@ def update(cluster: Cluster, tables: Sequence[Table], share: float, cores: int) 
     updates = [
         table.update_at_random(round(share * table.rows * len(pages) / table.pages), pages)
         for table in tables
-        for pages in workload.split(range(table.pages), cores)
+        for pages in parallel.split(range(table.pages), cores)
     ]
-    workload.run_side_by_side(cluster, "updating", updates, cores)
+    parallel.run_side_by_side(cluster, "updating", updates, cores)
 
 
 def unvacuum_tail(cluster: Cluster, tables: Sequence[Table], share: float, cores: int) -> None:
@@ -58,13 +58,13 @@ def unvacuum_tail(cluster: Cluster, tables: Sequence[Table], share: float, cores
         f"SELECT format('(%s,1)', page)::tid FROM generate_series({pages[0]}, {pages[-1]}) page));"
         "ROLLBACK"
         for table in tables
-        for pages in workload.split(range(int((1 - share) * table.pages), table.pages), cores)
+        for pages in parallel.split(range(int((1 - share) * table.pages), table.pages), cores)
     ]
-    workload.run_side_by_side(cluster, "unvacuuming the tail", deletes, cores)
+    parallel.run_side_by_side(cluster, "unvacuuming the tail", deletes, cores)
 
 
 def vacuum(cluster: Cluster, tables: Sequence[Table], cores: int) -> None:
-    workload.run_side_by_side(cluster, "vacuuming", [f"VACUUM {t.name}" for t in tables], cores)
+    parallel.run_side_by_side(cluster, "vacuuming", [f"VACUUM {t.name}" for t in tables], cores)
 
 
 @contextlib.contextmanager
@@ -77,7 +77,7 @@ def writing(cluster: Cluster, tables: Sequence[Table], with_vacuum: bool) -> Ite
         return table.update_at_random(WRITES_A_TRANSACTION, range(table.pages))
 
     def repeat(statement: Callable[[], str], pause: float) -> None:
-        with cluster.connect(settings=workload.STOCK) as session:
+        with cluster.connect(settings=postgres.STOCK) as session:
             while not done.is_set():
                 session.execute(statement())
                 done.wait(pause)

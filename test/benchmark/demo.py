@@ -19,7 +19,8 @@ def main() -> int:
     arguments = parser.parse_args()
     cores = core_count()
     tables = workload.tables_of([QUERY])
-    settings = postgres.tuned_settings(postgres.ample_shared_buffers(arguments.rows), cores)
+    shared_buffers = postgres.ample_shared_buffers(arguments.rows * workload.BYTES_PER_ROW)
+    settings = postgres.tuned_settings(shared_buffers, cores)
     unwind_on_termination()
 
     with Cluster(settings) as cluster, cluster.connect() as session:

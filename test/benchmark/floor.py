@@ -2,12 +2,11 @@
 
 import json
 import re
-from collections.abc import Iterator
-from typing import Any
 
 from benchmark import postgres, workload
 from harness.plans import explain
 from harness.session import Session
+from harness.whole import nodes
 
 TRIVIAL = "SELECT sum(n) FROM one_row"
 
@@ -24,7 +23,7 @@ def work_milliseconds(session: Session, query: str) -> float:
     workload.evict(session, query)
     session.execute(query)
     operations = 0.0
-    for node in _nodes(json.loads(explain(session, query, "VERBOSE, FORMAT JSON"))[0]["Plan"]):
+    for node in nodes(json.loads(explain(session, query, "VERBOSE, FORMAT JSON"))[0]["Plan"]):
         if first_stage := re.search(r"(?s)uchar stage1\(.*?\n}", node.get("Kernel Source", "")):
             device, table = node["Device"].split(",")[0], node["Relation Name"]
             rows = float(session.value(f"SELECT reltuples FROM pg_class WHERE relname = '{table}'"))
@@ -36,9 +35,3 @@ def work_milliseconds(session: Session, query: str) -> float:
                 SELECT sum(bytes) FROM offload.cache WHERE table_name::text IN ({tables})
             ) / memory_gb_s) / 1e6 FROM offload.devices WHERE id = '{device}'""")
     )
-
-
-def _nodes(node: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    yield node
-    for child in node.get("Plans", []):
-        yield from _nodes(child)

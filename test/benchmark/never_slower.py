@@ -7,7 +7,7 @@ import random
 import statistics
 from collections.abc import Callable, Iterator
 
-from benchmark import changes, postgres, workload
+from benchmark import changes, parallel, postgres
 from benchmark.report import Report
 from harness.cluster import Cluster, Settings
 from harness.plans import is_offloaded, starts_on_host
@@ -81,7 +81,7 @@ def compare(cluster: Cluster, rows: int) -> bool:
     """Says whether every answer was stock's."""
     wide_columns = ", ".join(f"md5((id + {number})::text) AS c{number}" for number in range(30))
     script = TABLES.format(rows=rows // 3, wide_columns=wide_columns)
-    workload.run_side_by_side(cluster, "loading the awkward tables", [script], 1)
+    parallel.run_side_by_side(cluster, "loading the awkward tables", [script], 1)
     print()
     report = Report(["stock"], ["auto"], heading="never slower", label_width=32)
     all_agree = True

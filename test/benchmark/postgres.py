@@ -10,8 +10,7 @@ from pathlib import Path
 from harness.cluster import Cluster, Settings
 from harness.session import Rows, Session
 
-# Heap bytes of all tables for each of --rows, with some to spare.
-BYTES_PER_ROW = 400
+STOCK: Settings = {"pg_offload.enabled": "off"}
 
 
 @dataclass(frozen=True)
@@ -20,13 +19,13 @@ class Measurement:
     rows: Rows
 
 
-def ample_shared_buffers(rows: int) -> str:
+def ample_shared_buffers(data_bytes: int) -> str:
     """Enough for all the data, unless that is more than half of the memory."""
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     container_limit = Path("/sys/fs/cgroup/memory.max")
     if container_limit.exists() and (limit := container_limit.read_text().strip()).isdigit():
         memory = min(memory, int(limit))
-    return f"{min(rows * BYTES_PER_ROW, memory // 2) // 2**20 + 128}MB"
+    return f"{min(data_bytes, memory // 2) // 2**20 + 128}MB"
 
 
 def tuned_settings(shared_buffers: str, cores: int) -> Settings:
@@ -45,10 +44,12 @@ def tuned_settings(shared_buffers: str, cores: int) -> Settings:
     }
 
 
-def use_all_cores(cluster: Cluster, tables: Sequence[str], cores: int) -> None:
+def use_all_cores(
+    cluster: Cluster, tables: Sequence[str], cores: int, database: str = "postgres"
+) -> None:
     """By itself the planner adds one worker each time that a table triples in size."""
     for table in tables:
-        cluster.execute(f"ALTER TABLE {table} SET (parallel_workers = {cores})")
+        cluster.execute(f"ALTER TABLE {table} SET (parallel_workers = {cores})", database)
 
 
 def wait_for_speeds(cluster: Cluster) -> None:

@@ -9,12 +9,17 @@ import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 Rows = list[list[str]]
 
 NULL = r"\N"
 PSQL = ["psql", "--no-psqlrc", "--quiet", "--set=VERBOSITY=verbose"]
+
+
+class Column(NamedTuple):
+    name: str
+    type: str
 
 
 @dataclass(frozen=True)
@@ -90,6 +95,10 @@ class Session:
     def value(self, sql: str) -> str:
         [[only]] = self.execute(sql)
         return only
+
+    def describe(self, query: str) -> list[Column]:
+        """The columns of a query, which is not run."""
+        return [Column(*row) for row in _parse_rows(self._exchange(f"{query}\n\\gdesc"))]
 
     def timed(self, query: str) -> tuple[Rows, float]:
         """The rows, and the milliseconds that the client waited for them."""

@@ -1,0 +1,1 @@
+"""The engines that the benchmark times: PostgreSQL, and its peers."""
