@@ -17,7 +17,7 @@ from pathlib import Path
 
 from harness.cluster import Cluster
 from harness.processes import core_count, unwind_on_termination
-from suites import cases, expected_output, function_list, fuzzer, pgtap, scenarios, unit
+from suites import cases, expected_output, function_list, fuzzer, pgtap, plans, scenarios, unit
 from suites.context import SHARED_CLUSTER_SETTINGS, SOURCE_DIR, Context, Outcome, create_template
 
 GEONAMES_FILE = "/usr/share/libtimezonemap/ui/cities15000.txt"
@@ -40,8 +40,10 @@ SUITES = {
     "regress": Suite("sql/*.sql", expected_output.run_regress),
     "pgtap": Suite("test/pgtap/*.sql", pgtap.run),
     "cases": Suite("test/cases/*.sql", cases.run, in_every_shape=False),
+    "plans": Suite("test/plans/*.txt", plans.run, in_every_shape=False),
     "isolation": Suite("test/isolation/specs/*.spec", expected_output.run_isolation),
     "scenarios": Suite("test/scenarios/*.py", scenarios.run, in_every_shape=False),
+    "harness": Suite("test/harness_tests/*.py", scenarios.run, in_every_shape=False),
     "function-list": Suite("docs/functions.md", function_list.run, in_every_shape=False),
     "fuzz": Suite("test/fuzz/campaign.py", fuzzer.run),
     "soak": Suite("test/soak/*.py", scenarios.run, in_every_shape=False, only_by_name=True),
@@ -111,7 +113,7 @@ def select_jobs(arguments: argparse.Namespace) -> list[Job]:
     words = arguments.tests or [name for name, suite in SUITES.items() if not suite.only_by_name]
     named = [job for name, job in available if any(is_named(word, name, job) for word in words)]
     # The longest go first, or they would end the run with the other cores idle.
-    return sorted(named, key=lambda job: job.suite is not SUITES["fuzz"])
+    return sorted(named, key=lambda job: job.suite not in (SUITES["fuzz"], SUITES["plans"]))
 
 
 def report(job: Job, outcome: Outcome, seconds: float) -> None:
