@@ -4,7 +4,7 @@ import re
 import sys
 import time
 from collections.abc import Iterable, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,51 +28,46 @@ def csv_files(folder: Path) -> list[Path]:
 
 
 def load(site: Site, tables: Iterable[str], indexes: Sequence[Index]) -> None:
-    """Each table is frozen and indexed as soon as it is full, while others are being filled."""
-    started = time.monotonic()
     files = {table: csv_files(site.csv_folder / table) for table in tables}
     largest_first = sorted(files, key=lambda table: -_size(files[table]))
-    indexers = max(1, site.cores // 2)
+    # VACUUM cannot freeze rows while a transaction that began before their commit is running.
+    _fill(site, {table: files[table] for table in largest_first})
+
+    started = time.monotonic()
     with (
         ThreadPoolExecutor(len(files)) as pool,
-        parallel.connections(site.cluster, site.cores, site.database) as copy,
-        parallel.connections(site.cluster, site.cores, site.database) as maintain,
+        parallel.connections(site.cluster, site.cores, site.database) as submit,
     ):
 
-        def finish(table: str, copies: Sequence[Future[None]], last: Sequence[Path]) -> None:
-            _wait(copies)
-            maintain(_last_copies(table, last, is_empty=not copies)).result()
-            filled = time.monotonic() - started
-            maintain(f"VACUUM (FREEZE) {table}").result()
-            frozen = time.monotonic() - started
+        def finish(table: str) -> None:
+            submit(f"VACUUM (FREEZE) {table}").result()
             own = [index for index in indexes if index.table == table]
-            builds = [maintain(_create(index, indexers)) for index in own]
-            # The checkpoint's writes would otherwise disturb the timed runs.
-            _wait([*builds, *([maintain("CHECKPOINT")] if table == largest_first[0] else [])])
+            scripts = [_create(index, max(1, site.cores // 2)) for index in own]
+            # The frozen pages are written meanwhile, and not during the timed runs.
+            scripts += ["CHECKPOINT"] if table == largest_first[0] else []
+            for future in list(map(submit, scripts)):
+                future.result()
             key = f"ALTER TABLE {table} ADD PRIMARY KEY USING INDEX {table}_pkey;"
             has_key = any(index.is_primary_key for index in own)
-            maintain(f"{key if has_key else ''} ANALYZE {table}").result()
-            if copies:
-                times = f"{filled:.0f} s, frozen at {frozen:.0f} s"
-                done = time.monotonic() - started
-                print(f"{table}: full at {times}, indexed at {done:.0f} s", file=sys.stderr)
+            submit(f"{key if has_key else ''} ANALYZE {table}").result()
 
-        finishing = []
-        for table in largest_first:
-            first, last = _split(files[table])
-            # The files are small and start in order, so the heap keeps their order closely.
-            copies = [copy(_copy(table, path)) for path in first]
-            finishing.append(pool.submit(finish, table, copies, last))
-        _wait(finishing)
+        list(pool.map(finish, largest_first))
+    print(f"freezing and indexing: {time.monotonic() - started:.0f} s", file=sys.stderr)
 
 
 def primary_keys(columns: Mapping[str, str]) -> list[Index]:
     return [Index(table, key, is_primary_key=True) for table, key in columns.items()]
 
 
-def _wait(futures: Iterable[Future[None]]) -> None:
-    for future in futures:
-        future.result()
+def _fill(site: Site, files: Mapping[str, Sequence[Path]]) -> None:
+    """The files are small and start in order, so each heap keeps their order closely."""
+    shared, last = [], []
+    for table, own in files.items():
+        first_files, last_files = _split(own)
+        shared += [_copy(table, path) for path in first_files]
+        last.append(_last_copies(table, last_files, is_empty=not first_files))
+    parallel.run_side_by_side(site.cluster, "copying", shared, site.cores, site.database)
+    parallel.run_side_by_side(site.cluster, "copying the rest", last, site.cores, site.database)
 
 
 def _size(files: Sequence[Path]) -> int:

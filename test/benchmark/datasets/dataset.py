@@ -43,6 +43,7 @@ class Dataset(abc.ABC):
         "max_wal_senders": 0,
         "wal_buffers": "256MB",
         "wal_init_zero": "off",
+        "wal_recycle": "off",
         "max_wal_size": "64GB",
     }
 
@@ -90,6 +91,8 @@ class Dataset(abc.ABC):
             DROP DATABASE IF EXISTS {site.database};
             CREATE DATABASE {site.database} TEMPLATE template0 LOCALE '{self.locale}'""")
         self.fill(site)
+        for table in site.column(f"{_relations('r')} AND relallvisible < relpages"):
+            print(f"not all pages of {table} are all-visible", file=sys.stderr)
         site.cluster.execute(f"COMMENT ON DATABASE {site.database} IS 'loaded'")
         print(f"loaded {site.database}: {time.monotonic() - started:.0f} s", file=sys.stderr)
 
