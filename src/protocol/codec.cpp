@@ -117,6 +117,7 @@ void serialize(auto& archive, BuildRequest& m) {
 void serialize(auto& archive, OpenProgram& m) {
   archive(m.device, m.shape, m.program, m.build, m.name);
 }
+void serialize(auto& archive, AskForKernels& m) { archive(m.waits); }
 void serialize(auto& archive, JoinProgram& m) { archive(m.name); }
 void serialize(auto& archive, StartStep& m) { archive(m.step, m.arguments); }
 void serialize(auto& archive, AddTable& m) { archive(m.table, m.number); }

@@ -72,8 +72,10 @@ struct OpenProgram {
   uint64_t name = 0;  // for JoinProgram
 };
 
-// Is answered once the open program's kernels are built.
-struct AwaitKernels {};
+// Asks again whether the open program's kernels are built.
+struct AskForKernels {
+  bool waits = false;
+};
 
 // Lets a parallel worker feed tables to the step that another connection has started. Has no reply.
 struct JoinProgram {
@@ -208,7 +210,7 @@ struct CloseProgram {};
 
 using Request =
     std::variant<ListDevices, OpenProgram, LeaseBuffer, RunJob, CloseProgram, FindResident,
-                 DescribePiece, ListResident, EvictTable, AddTable, AwaitKernels, JoinProgram,
+                 DescribePiece, ListResident, EvictTable, AddTable, AskForKernels, JoinProgram,
                  StartStep, GetStatus, Survey, FetchRechecks, AddRows, LookUp, FetchRows>;
 using Reply =
     std::variant<Report, DeviceList, ProgramState, BufferLease, JobResult, Offers, PieceContents,

@@ -13,14 +13,6 @@ auto untyped(bool (*walker)(Subject*, void*)) {
 
 bool walk(Node* node, void* found) { return expression_tree_walker(node, untyped(collect), found); }
 
-bool visit_query_node(Node* node, void* visit) {
-  if (node == nullptr) return false;
-  enter([&] { (*static_cast<const std::function<void(Node*)>*>(visit))(node); });
-  if (IsA(node, Query))
-    return query_tree_walker(as<Query>(node), untyped(visit_query_node), visit, 0);
-  return expression_tree_walker(node, untyped(visit_query_node), visit);
-}
-
 bool collect(Node* node, void* found) {
   if (node == nullptr) return false;
   if (IsA(node, List)) return walk(node, found);
@@ -40,7 +32,9 @@ std::vector<Plan*> child_plans(const Plan* plan) {
   switch (nodeTag(plan)) {
     case T_Append: return elements<Plan>(as<Append>(plan)->appendplans);
     case T_MergeAppend: return elements<Plan>(as<MergeAppend>(plan)->mergeplans);
-    case T_CustomScan: return elements<Plan>(as<CustomScan>(plan)->custom_plans);
+    case T_CustomScan:
+      if (plan->lefttree != nullptr) break;
+      return elements<Plan>(as<CustomScan>(plan)->custom_plans);
     case T_SubqueryScan: return {as<SubqueryScan>(plan)->subplan};
     default: break;
   }
@@ -49,8 +43,44 @@ std::vector<Plan*> child_plans(const Plan* plan) {
   return children;
 }
 
-void for_each_query_node(Query* query, const std::function<void(Node*)>& visit) {
-  call(visit_query_node, as<Node>(query), const_cast<std::function<void(Node*)>*>(&visit));
+void for_each_plan(const PlannedStmt* statement, const std::function<void(Plan*)>& visit) {
+  std::vector<Plan*> pending = elements<Plan>(statement->subplans);
+  pending.push_back(statement->planTree);
+  while (!pending.empty()) {
+    Plan* plan = pending.back();
+    pending.pop_back();
+    if (plan == nullptr) continue;
+    visit(plan);
+    for (Plan* child : child_plans(plan)) pending.push_back(child);
+  }
+}
+
+bool is_table_scan(const Plan* plan) {
+  switch (nodeTag(plan)) {
+    case T_SeqScan:
+    case T_SampleScan:
+    case T_IndexScan:
+    case T_IndexOnlyScan:
+    case T_BitmapHeapScan:
+    case T_TidScan:
+    case T_TidRangeScan:
+    case T_ForeignScan:
+    case T_CustomScan: return as<Scan>(plan)->scanrelid != 0;
+    default: return false;
+  }
+}
+
+bool is_scan(const Plan* plan) {
+  switch (nodeTag(plan)) {
+    case T_SubqueryScan:
+    case T_FunctionScan:
+    case T_ValuesScan:
+    case T_TableFuncScan:
+    case T_CteScan:
+    case T_NamedTuplestoreScan:
+    case T_WorkTableScan: return true;
+    default: return is_table_scan(plan);
+  }
 }
 
 Node* mutate_children(Node* node, Node* (*mutator)(Node*, void*), void* context) {

@@ -53,8 +53,12 @@ Node* mutate_children(Node* node, Node* (*mutator)(Node*, void*), void* context)
 // The nodes directly under a plan's node, the outer one first. Subqueries in expressions are not.
 std::vector<Plan*> child_plans(const Plan* plan);
 
-// Calls `visit` for each node of a query that is not yet planned, those of its subqueries too.
-void for_each_query_node(Query* query, const std::function<void(Node*)>& visit);
+// Calls `visit` for each node of the statement's plan, and of its subqueries' plans.
+void for_each_plan(const PlannedStmt* statement, const std::function<void(Plan*)>& visit);
+
+// Returns whether the node is a Scan, and whether it is one of a table.
+bool is_scan(const Plan* plan);
+bool is_table_scan(const Plan* plan);
 
 // Whether `test` holds for the expression or any node under it.
 template <typename Test>

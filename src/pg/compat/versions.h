@@ -177,7 +177,7 @@ inline bool is_less_than(Oid ordering) {
 #endif
 
 inline bool is_declared_not_null(Oid table, AttrNumber attribute) {
-  Relation relation = table_open(table, NoLock);
+  Relation relation = table_open(table, AccessShareLock);
   const bool is_declared = attribute > 0 && is_valid_not_null(relation, attribute);
   table_close(relation, NoLock);
   return is_declared;

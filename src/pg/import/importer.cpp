@@ -28,6 +28,10 @@ bool returns_states(const ::Plan* plan) {
   return std::ranges::any_of(pg::child_plans(plan), returns_states);
 }
 
+bool has_init_plans(const ::Plan* plan) {
+  return plan->initPlan != NIL || std::ranges::any_of(pg::child_plans(plan), has_init_plans);
+}
+
 const char* name_of_unsupported(const ::Plan* plan) {
   switch (nodeTag(plan)) {
     case T_WindowAgg: return "a window function";
@@ -59,8 +63,8 @@ bool is_offload_plan(const ::Plan* plan) {
          std::string_view(pg::as<CustomScan>(plan)->methods->CustomName).starts_with("Offload");
 }
 
-Imported Importer::import_root(::Plan* root) {
-  root_ = root;
+Imported Importer::import_root(::Plan* root, bool may_be_volatile) {
+  root_ = may_be_volatile ? root : nullptr;
   if (returns_states(root)) throw Declined{"its aggregates are finished by a later step"};
   if (const auto left = request_.uploads.find(root->plan_node_id); left != request_.uploads.end())
     throw left->second;
@@ -141,6 +145,10 @@ Imported Importer::import_node(::Plan* plan) {
                                                        : reads_bound_parameter(own)))
       throw Declined{"a subquery within a subquery depends on the outer query"};
   }
+
+  // Such a subquery could not move out from under the workers.
+  if ((IsA(plan, Gather) || IsA(plan, GatherMerge)) && has_init_plans(plan->lefttree))
+    throw Declined{"parallel workers run one of its subqueries"};
 
   switch (nodeTag(plan)) {
     case T_SeqScan: return import_scan(pg::as<::Scan>(plan), NIL);

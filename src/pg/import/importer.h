@@ -53,8 +53,9 @@ class Importer {
  public:
   Importer(const ImportRequest& request, OperatorPool& pool) : request_(request), pool_(pool) {}
 
-  // Throws Declined if the root cannot be imported. Its outputs may be any expression.
-  Imported import_root(::Plan* root);
+  // Throws Declined if the root cannot be imported. Its outputs may be volatile only if they are
+  // computed just once for each row.
+  Imported import_root(::Plan* root, bool may_be_volatile);
   [[nodiscard]] const ImportFindings& findings() const { return findings_; }
 
  private:

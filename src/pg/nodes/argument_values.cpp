@@ -38,25 +38,21 @@ ArgumentValues::ArgumentValues(const std::vector<ArgumentSource>& sources, ExprC
   }
 }
 
-void ArgumentValues::compute(bool only_constants) {
+void ArgumentValues::compute() {
   block_ = ArgumentBlock(sources_.size());
   awaited_.clear();
   time_zone_ = pg_get_timezone_name(session_timezone);
   for (auto& [index, image] : stable_images_) image.clear();
   for (size_t index = 0; index < sources_.size(); ++index) {
     ArgumentWriter out(block_, index);
-    if (only_constants && !is_constant(sources_[index])) {
-      out.set_unsure();
-    } else {
-      compute_one(index, out);
-    }
+    compute_one(index, out);
     ResetExprContext(context_);
   }
 }
 
 void ArgumentValues::compute_one(size_t index, ArgumentWriter& out) {
   const pg::MemoryScope scratch(context_->ecxt_per_tuple_memory);
-  const std::vector<const ParamExecData*> waiting = waiting_subqueries(sources_[index].expression);
+  const std::vector<const ParamExecData*> waiting = waiting_subqueries(sources_[index].expression, context_);
   awaited_.insert(awaited_.end(), waiting.begin(), waiting.end());
   if (!waiting.empty()) return out.set_unsure();
   const std::optional<NullableDatum> datum = evaluate(index);
@@ -87,12 +83,21 @@ std::optional<NullableDatum> ArgumentValues::evaluate(size_t index) {
   return succeeded ? std::optional(result) : std::nullopt;
 }
 
-std::vector<const ParamExecData*> ArgumentValues::waiting_subqueries(Expr* expression) const {
+std::vector<bool> settled_arguments(const std::vector<ArgumentSource>& sources, const ArgumentBlock& block) {
+  std::vector<bool> settled(sources.size());
+  for (size_t index = 0; index < settled.size(); ++index) {
+    const ArgumentSlot& slot = block.slot(index);
+    settled[index] = is_constant(sources[index]) && slot.null == 0 && slot.unsure == 0;
+  }
+  return settled;
+}
+
+std::vector<const ParamExecData*> waiting_subqueries(Expr* expression, const ExprContext* context) {
   std::vector<const ParamExecData*> waiting;
   pg::any_node(expression, [&](Node* node) {
     if (IsA(node, Param) && pg::as<Param>(node)->paramkind == PARAM_EXEC) {
       const ParamExecData* parameter =
-          &context_->ecxt_param_exec_vals[pg::as<Param>(node)->paramid];
+          &context->ecxt_param_exec_vals[pg::as<Param>(node)->paramid];
       if (parameter->execPlan != nullptr) waiting.push_back(parameter);
     }
     return false;
@@ -102,7 +107,7 @@ std::vector<const ParamExecData*> ArgumentValues::waiting_subqueries(Expr* expre
 
 std::string ArgumentValues::current_image(size_t index) {
   std::string image;
-  if (!waiting_subqueries(sources_[index].expression).empty()) return image;
+  if (!waiting_subqueries(sources_[index].expression, context_).empty()) return image;
   const pg::MemoryScope scratch(context_->ecxt_per_tuple_memory);
   if (const std::optional<NullableDatum> datum = evaluate(index))
     image = image_of(*datum, pg::type_of(sources_[index].expression));

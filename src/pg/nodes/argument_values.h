@@ -17,16 +17,20 @@ inline bool is_constant(const ArgumentSource& source) {
   return source.expression == nullptr || IsA(source.expression, Const);
 }
 
+// Returns, for each argument, whether a kernel may take it to be neither null nor unsure. A
+// parameter's state is left to run time, so that one kernel serves for all its values.
+std::vector<bool> settled_arguments(const std::vector<ArgumentSource>& sources, const ArgumentBlock& block);
+
+// Returns the expression's parameters that stand for a subquery which has not run.
+std::vector<const ParamExecData*> waiting_subqueries(Expr* expression, const ExprContext* context);
+
 // Computes a scan's arguments. One that fails is unsure, so that only a row that reaches it raises
 // the error. So is one that needs a subquery which has not run: the first such row runs it.
 class ArgumentValues {
  public:
   ArgumentValues(const std::vector<ArgumentSource>& sources, ExprContext* context);
 
-  void compute() { compute(false); }
-  // Leaves the others unsure. They are not built into a kernel, and may have no value yet.
-  void compute_constants() { compute(true); }
-
+  void compute();
   [[nodiscard]] bool awaits_subquery() const { return !awaited_.empty(); }
   // Whether a subquery that compute() found waiting has run since.
   [[nodiscard]] bool is_outdated() const;
@@ -36,11 +40,9 @@ class ArgumentValues {
   [[nodiscard]] const ArgumentBlock& block() const { return block_; }
 
  private:
-  void compute(bool only_constants);
   void compute_one(size_t index, ArgumentWriter& out);
   // Empty if it fails, or if a long parameter would make it slow.
   std::optional<NullableDatum> evaluate(size_t index);
-  [[nodiscard]] std::vector<const ParamExecData*> waiting_subqueries(Expr* expression) const;
   std::string current_image(size_t index);
 
   const std::vector<ArgumentSource>& sources_;

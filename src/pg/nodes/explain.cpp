@@ -3,7 +3,6 @@
 #include <sstream>
 
 #include "codegen/kernel.h"
-#include "pg/nodes/upper_node.h"
 
 extern "C" {
 #include <catalog/partition.h>
@@ -45,10 +44,6 @@ constexpr CounterLabel kTimes[] = {
     {Counter::KernelNs, "Kernel Time", true},
 };
 
-void show_text(const char* label, const std::string& text, ExplainState* output) {
-  pg::call(ExplainPropertyText, label, text.c_str(), output);
-}
-
 void show_devices(const char* label, const ScanPlan& plan, std::string PlannedDevice::*field,
                   ExplainState* output) {
   std::string text;
@@ -57,11 +52,18 @@ void show_devices(const char* label, const ScanPlan& plan, std::string PlannedDe
   show_text(label, text, output);
 }
 
+const char* deparse(const Expr* expression, Plan* plan, List* ancestors, ExplainState* output) {
+  return pg::call([&] {
+    List* context = set_deparse_context_plan(output->deparse_cxt, plan, ancestors);
+    return deparse_expression(pg::as<Node>(expression), context, output->verbose, false);
+  });
+}
+
 void show_filter(const Scan& scan, bool on_host, Plan* plan, List* ancestors,
                  ExplainState* output) {
   List* conditions = NIL;
   for (const PlannedCondition& condition : scan.plan().conditions) {
-    if ((condition.placement == Placement::Host && !scan.has_consumers()) == on_host)
+    if ((condition.placement == Placement::Host) == on_host)
       conditions = pg::call(lappend, conditions, condition.expression);
   }
   if (conditions == NIL) return;
@@ -91,7 +93,7 @@ void show_counters(const ScanCounters& counters, ExplainState* output) {
   }
 }
 
-bool may_read_every_row(Oid table) {
+bool has_all_rows_visible(Oid table) {
   List* tables =
       lcons_oid(table, get_rel_relispartition(table) ? get_partition_ancestors(table) : NIL);
   for (int level = 0; level < list_length(tables); ++level) {
@@ -103,10 +105,15 @@ bool may_read_every_row(Oid table) {
   return false;
 }
 
-// Which pages were skipped, and which filter dropped a row, would tell of values in hidden rows.
-void show_only_what_stock_would(const ScanCounters& counters, ExplainState* output) {
-  pg::call(ExplainPropertyUInteger, "Rows Removed by Filter", nullptr,
-           counters[Counter::RemovedByDevice] + counters[Counter::RemovedByHost], output);
+void explain_devices(const ScanPlan& plan, ExplainState* output) {
+  show_devices("Device", plan, &PlannedDevice::id, output);
+  if (output->verbose) show_devices("Device Name", plan, &PlannedDevice::name, output);
+}
+
+}  // namespace
+
+void show_text(const char* label, const std::string& text, ExplainState* output) {
+  pg::call(ExplainPropertyText, label, text.c_str(), output);
 }
 
 void show_source(const std::string& source, ExplainState* output) {
@@ -120,35 +127,12 @@ void show_source(const std::string& source, ExplainState* output) {
   pg::call(appendStringInfoString, output->str, text.c_str());
 }
 
-void explain_devices(const ScanPlan& plan, ExplainState* output) {
-  show_devices("Device", plan, &PlannedDevice::id, output);
-  if (output->verbose) show_devices("Device Name", plan, &PlannedDevice::name, output);
-}
+bool may_read_every_row(Oid table) { return pg::call(has_all_rows_visible, table); }
 
-void show_host_columns(Scan& scan, Plan* plan, List* ancestors, ExplainState* output) {
-  List* columns = NIL;
-  for (const auto& column : scan.lowered().host_expressions)
-    columns = pg::call(lappend, columns,
-                       const_cast<char*>(deparse(column->expression, plan, ancestors, output)));
-  if (columns != NIL) pg::call(ExplainPropertyList, "Host Columns", columns, output);
-}
-
-}  // namespace
-
-const char* deparse(const Expr* expression, Plan* plan, List* ancestors, ExplainState* output) {
-  return pg::call([&] {
-    List* context = set_deparse_context_plan(output->deparse_cxt, plan, ancestors);
-    const bool names_tables =
-        output->verbose || (!IsA(plan, CustomScan) && list_length(output->rtable) > 1);
-    return deparse_expression(pg::as<Node>(expression), context, names_tables, false);
-  });
-}
-
-void explain_devices_under(PlanState* child, ExplainState* output) {
-  bool is_shown = false;
-  for_each_scan(child, [&](Scan& scan, const Route&) {
-    if (!std::exchange(is_shown, true)) explain_devices(scan.plan(), output);
-  });
+void show_scan_counters(const ScanCounters& counters, bool shows_all, ExplainState* output) {
+  if (shows_all) return show_counters(counters, output);
+  pg::call(ExplainPropertyUInteger, "Rows Removed by Filter", nullptr,
+           counters[Counter::RemovedByDevice] + counters[Counter::RemovedByHost], output);
 }
 
 void explain_scan(Scan& scan, Plan* plan, List* ancestors, ExplainState* output) {
@@ -159,11 +143,9 @@ void explain_scan(Scan& scan, Plan* plan, List* ancestors, ExplainState* output)
   }
   show_filter(scan, false, plan, ancestors, output);
   show_filter(scan, true, plan, ancestors, output);
-  show_host_columns(scan, plan, ancestors, output);
   if (output->analyze) {
     const Oid table = rt_fetch(pg::as<::Scan>(plan)->scanrelid, output->rtable)->relid;
-    (pg::call(may_read_every_row, table) ? show_counters : show_only_what_stock_would)(
-        scan.counters(), output);
+    show_scan_counters(scan.counters(), may_read_every_row(table), output);
   }
   if (output->verbose) {
     show_source(generate_kernel(scan.lowered().pipeline, shape_for(scan.plan().devices.front())),

@@ -9,7 +9,7 @@ constexpr size_t kJobsInFlight = 3;
 
 }  // namespace
 
-JobPipe::JobPipe(Connection& connection, const ArgumentBlock& arguments, JobSizing sizing)
+JobPipe::JobPipe(Connection& connection, const ArgumentBlock* arguments, JobSizing sizing)
     : connection_(connection), arguments_(arguments), sizing_(sizing) {}
 
 void JobPipe::add(const PieceUse& use, size_t rows) {
@@ -56,19 +56,13 @@ bool JobPipe::has_enough() const {
 }
 
 void JobPipe::send() {
-  if (open_.ends_segment && open_.segments == 0 && !request_.collects) return;
-  request_.arguments = arguments_.words();
+  if (open_.ends_segment && open_.segments == 0) return;
+  if (arguments_ != nullptr) request_.arguments = arguments_->words();
   connection_.send(std::exchange(request_, {}));
   sizing_.after_sending();
   // Jobs take turns at fixed places, so that few pages of the buffer are ever touched.
   const size_t next = ++jobs_sent_ % kJobsInFlight * (kStreamBufferBytes / kJobsInFlight);
   sent_.push_back(std::exchange(open_, {next, next}));
-}
-
-void JobPipe::send_last(bool is_whole) {
-  request_.collects = true;
-  request_.is_whole = is_whole;
-  send();
 }
 
 bool JobPipe::wants_more() {

@@ -19,7 +19,8 @@ class JobPipe {
     bool ends_segment;  // false if the next job has the rest of one
   };
 
-  JobPipe(Connection& connection, const ArgumentBlock& arguments, JobSizing sizing);
+  // With `arguments`, each job takes their present values along.
+  JobPipe(Connection& connection, const ArgumentBlock* arguments, JobSizing sizing);
 
   // Moves the extractor's batch into the open job. If there is no room, that job is sent first.
   void add(Extractor& extractor, Batch batch);
@@ -32,8 +33,6 @@ class JobPipe {
   // Whether the open job is worth a launch.
   [[nodiscard]] bool has_enough() const;
   void send();
-  // Also asks for the groups that the server holds; see RunJob.
-  void send_last(bool is_whole);
   [[nodiscard]] bool is_busy() const { return !sent_.empty(); }
 
   // Whether to fill another job instead of taking a result.
@@ -58,7 +57,7 @@ class JobPipe {
   void receive_through(size_t index);
 
   Connection& connection_;
-  const ArgumentBlock& arguments_;
+  const ArgumentBlock* arguments_;
   std::span<std::byte> buffer_;
   JobSizing sizing_;
   RunJob request_;

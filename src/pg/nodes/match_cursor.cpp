@@ -58,11 +58,6 @@ std::optional<Match> MatchCursor::previous() {
   return match;
 }
 
-bool MatchCursor::starts_on_device() {
-  if (feeds_.empty()) open(0, segment_count(scan_.heap.blocks));
-  return feeds_.front().is_on_device();
-}
-
 void MatchCursor::redo() {
   group_ = nullptr;
   behind_segment_.reset();

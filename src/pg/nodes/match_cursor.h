@@ -30,9 +30,6 @@ class MatchCursor {
   bool has_more_at_hand();
   Match next_at_hand();
   std::optional<Match> previous();
-  // Only before the first match.
-  bool starts_on_device();
-
   // An unsure argument has got its value: the matches that lie ahead are evaluated again.
   void redo();
   // The arguments have other values: so are the rows that did not match.

@@ -3,7 +3,6 @@
 #include <numeric>
 
 #include "pg/client/server.h"
-#include "pg/nodes/delivery.h"
 #include "pg/compat/border.h"
 
 extern "C" {
@@ -47,7 +46,8 @@ bool MatchFeed::refill() {
     try {
       if (device_is_ready()) {
         if (!claim_up_to(1)) return false;
-        if (refill_from_device()) return true;
+        refill_from_device();
+        return true;
       }
     } catch (const DeviceError& error) {
       give_up_on_device(error);
@@ -66,68 +66,41 @@ bool MatchFeed::tries_device_now() const {
          (!segments_.empty() || queue_.has_segments());
 }
 
-bool MatchFeed::is_on_device() {
-  try {
-    return device_is_ready();
-  } catch (const DeviceError& error) {
-    give_up_on_device(error);
-    return false;
-  }
-}
-
 bool MatchFeed::device_is_ready() {
   if (scan_.device_has_failed || !IsMVCCSnapshot(scan_.heap.snapshot)) return false;
-  // A join's inner side, when PostgreSQL reads it, may have no work for a kernel.
-  if (!scan_.only_fills_cache && scan_.lowered.pipeline.conditions.empty() &&
-      scan_.consumers.empty())
-    return false;
   if (!device_scan_) {
     auto connection =
         connect_to_server(scan_.plan.device_is_forced ? Patience::Wait : Patience::None);
     if (!connection) return false;
-    device_scan_ = std::make_unique<DeviceScan>(scan_, device_, std::move(connection), setbacks_);
+    device_scan_ = std::make_unique<DeviceScan>(scan_, device_, std::move(connection));
   }
   return device_scan_->is_ready();
 }
 
-// Returns false if the first segment is to be evaluated without the device.
-bool MatchFeed::refill_from_device() {
+void MatchFeed::refill_from_device() {
   JobPipe& jobs = device_scan_->jobs();
-  Delivery delivery;
-  size_t segments = 0;
+  uint64_t rows = 0;
   for (bool is_complete = false; !is_complete;) {
     while (jobs.wants_more() && claim_up_to(submitted_ + 1)) {
       do {
-        device_scan_->add_segment(segments_[submitted_++]);
+        device_scan_->feeder().add_segment(segments_[submitted_++]);
       } while (claim_up_to(submitted_ + 1) && !jobs.has_enough());
-      if (segments_.size() > submitted_) {
-        jobs.send();
-      } else {
-        jobs.send_last(scan_.is_sole_source && !has_delivered_ && scan_.plan.devices.size() == 1);
-      }
+      jobs.send();
     }
-    JobPipe::Finished job = jobs.take();
-    // The texts of two jobs' rows cannot share a heap.
-    if (!job.result.heap.empty() && !delivery.result.words.empty()) job.result.is_too_large = true;
-    if (job.result.is_too_large) return retry_smaller();
-    is_complete = job.ends_segment && !job.result.holds_groups;
-    segments += job.segments;
-    delivery.add(std::move(job.result));
+    const JobPipe::Finished job = jobs.take();
+    is_complete = job.ends_segment;
+    delivered_ += job.segments;
+    matches_.insert(matches_.end(), job.result.matches.begin(), job.result.matches.end());
+    rows += job.result.rows.empty() ? 0 : job.result.rows.front();
+    scan_.counters[Counter::TransferNs] += job.result.transfer_ns;
+    scan_.counters[Counter::KernelNs] += job.result.kernel_ns;
   }
-  const ScanContext* table = &scan_;
-  dropped_ = delivery.hand_over({&table, 1});
-  matches_ = std::move(delivery.result.matches);
-  delivered_ = segments;
-  from_device_ = has_delivered_ = true;
-  return true;
-}
-
-bool MatchFeed::retry_smaller() {
-  close_device();
-  for (Consumer* consumer : scan_.consumers) consumer->lose_jobs();
-  if (setbacks_ == JobSizing::kMaxSetbacks) return false;
-  ++setbacks_;
-  return device_is_ready() && refill_from_device();
+  sort_matches(matches_);
+  count_rows_read(scan_.heap.relation, rows);
+  dropped_ = rows;
+  for (const MatchGroup& group : matches_) dropped_ -= std::popcount(group.tuples);
+  scan_.counters[Counter::RemovedByDevice] += dropped_;
+  from_device_ = true;
 }
 
 PageRun MatchFeed::claim_for_host() {
@@ -149,7 +122,6 @@ void MatchFeed::refill_from_host() {
   on_host_.first += step;
   pages_before_retry_ -= std::min(pages_before_retry_, step);
   from_device_ = false;
-  has_delivered_ = true;
 }
 
 bool MatchFeed::claim_up_to(size_t count) {
@@ -161,11 +133,8 @@ bool MatchFeed::claim_up_to(size_t count) {
 }
 
 void MatchFeed::redo() {
-  // A join's table keeps the rows of the jobs that are under way.
-  if (!from_device_ || exhausted_ || scan_.fills_join_table()) return;
+  if (!from_device_ || exhausted_) return;
   close_device();
-  // Rows that a consumer has must not be seen again, so their segments' rechecks stand.
-  if (!scan_.consumers.empty()) return;
   scan_.counters[Counter::RemovedByDevice] -= std::exchange(dropped_, 0);
   matches_.clear();
   delivered_ = 0;
@@ -188,11 +157,10 @@ void MatchFeed::close_device() {
 }
 
 void MatchFeed::give_up_on_device(const DeviceError& error) {
-  if (device_scan_) device_scan_->free_memory();
+  if (device_scan_) device_scan_->feeder().free_memory();
   device_scan_.reset();
   if (scan_.plan.device_is_forced) throw error;
   scan_.device_has_failed = true;
-  for (Consumer* consumer : scan_.consumers) consumer->lose_jobs();
   matches_.clear();
   delivered_ = submitted_ = 0;
   log_fallback(format_text("scan of \"{}\" continues without device {}",

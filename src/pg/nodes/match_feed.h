@@ -28,15 +28,12 @@ class MatchFeed {
   void redo();
 
   void close();
-  // Whether the next rows would come from the device.
-  bool is_on_device();
 
  private:
   bool refill();
   [[nodiscard]] bool tries_device_now() const;
   bool device_is_ready();
-  bool refill_from_device();
-  bool retry_smaller();
+  void refill_from_device();
   PageRun claim_for_host();
   void refill_from_host();
   bool claim_up_to(size_t count);
@@ -49,8 +46,6 @@ class MatchFeed {
   std::unique_ptr<DeviceScan> device_scan_;
 
   bool exhausted_ = false;
-  bool has_delivered_ = false;
-  int setbacks_ = 0;  // see JobSizing
 
   // Claimed and not finished. The first `delivered_` are in matches_, and the first `submitted_`
   // have gone to the device.

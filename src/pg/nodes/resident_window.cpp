@@ -44,7 +44,8 @@ std::span<const Offer> ResidentWindow::offers(SegmentNumber segment) const {
 
 uint64_t count_current_pages(Connection& connection, const std::string& device,
                              const HeapScan& heap, const CachedTable& table) {
-  connection.ask<ProgramState>(OpenScan{.device = device, .table = table});
+  connection.ask<ProgramState>(OpenProgram{device});
+  connection.send(AddTable{table});
   uint64_t count = 0;
   for (ResidentWindow window; window.end() < segment_count(heap.blocks);) {
     window = ResidentWindow(connection, heap, window.end());
@@ -61,7 +62,7 @@ uint64_t count_current_pages(Connection& connection, const std::string& device,
       count += pages.size();
     }
   }
-  connection.send(CloseScan{});
+  connection.send(CloseProgram{});
   return count;
 }
 

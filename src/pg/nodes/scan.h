@@ -20,10 +20,6 @@ struct SharedScan {
   std::span<uint8_t> owners() { return {reinterpret_cast<uint8_t*>(this + 1), owner_count}; }
 };
 
-// The consumers come in the order in which a row reaches them. Throws Declined.
-LoweredScan lower_scan(Index table, const ScanPlan& plan,
-                       const std::vector<Attachment>& attachments, ParamListInfo parameters);
-
 // A running OffloadScan: takes the device's matches, and has PostgreSQL decide the rest.
 class Scan {
  public:
@@ -41,33 +37,15 @@ class Scan {
   void rewind();
 
   void share(SharedScan* shared) { shared_ = shared; }
-  // A join's inner side takes only its share while all fill one table. Must come before the first
-  // row.
-  void take_only_share(bool only) { takes_only_share_ = only; }
-
-  // These two must come before the first row.
-  void attach(Attachment attachment);
-  void detach(const Consumer* consumer);
-  [[nodiscard]] bool feeds(Consumer::Kind kind) const;
-  [[nodiscard]] bool has_consumers() const { return !attachments_.empty(); }
-
-  // Gets ready to run, with the arguments' present values.
-  const ScanContext& prepare();
-  // These two hold until it rewinds.
-  void note_is_sole_source() { is_sole_source_ = true; }
-  void note_is_swept() { is_swept_ = true; }
-
-  // Whether its first rows would come from the device. It does not wait under `auto`.
-  bool starts_on_device();
 
   [[nodiscard]] const ScanPlan& plan() const { return plan_; }
   const LoweredScan& lowered();
   ScanCounters& counters() { return counters_; }
 
  private:
-  void forget_lowering();
+  // Gets ready to run, with the arguments' present values.
+  const ScanContext& prepare();
   MatchCursor& cursor();
-  void reach_subqueries();
   void follow_settings();
   // These four raise PostgreSQL's errors.
   bool take_row_at_hand();
@@ -81,12 +59,6 @@ class Scan {
   bool needs_tuples_;
   Projection projection_;
   SharedScan* shared_ = nullptr;
-  bool takes_only_share_ = true;
-  std::vector<Attachment> attachments_;
-  std::vector<Consumer*> joins_;  // among the consumers
-  bool is_prepared_ = false;
-  bool is_sole_source_ = false;
-  bool is_swept_ = false;
   bool is_declined_ = false;
   uint64_t run_ = 0;  // in which the arguments were last found to hold
   int changes_followed_ = 0;

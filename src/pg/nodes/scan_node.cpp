@@ -36,9 +36,7 @@ class WorkerTotals {
   static void collect(dsm_segment* /*segment*/, Datum closure) {
     auto* self = reinterpret_cast<WorkerTotals*>(DatumGetPointer(closure));
     self->segment_ = nullptr;
-    for (size_t index = 0; index < self->target_.values.size(); ++index) {
-      self->target_.values[index] += self->shared_.of_workers.values[index];
-    }
+    self->target_.add_atomically(self->shared_.of_workers);
   }
 
   dsm_segment* segment_;
@@ -89,11 +87,7 @@ void rescan(CustomScanState* state) {
 void end_scan(CustomScanState* state) {
   ScanNode& node = node_of(state);
   pg::enter([&] { node.scan->rewind(); });
-  if (node.joined == nullptr) return;
-  for (size_t index = 0; index < node.scan->counters().values.size(); ++index) {
-    __atomic_fetch_add(&node.joined->of_workers.values[index], node.scan->counters().values[index],
-                       __ATOMIC_RELAXED);
-  }
+  if (node.joined != nullptr) node.joined->of_workers.add_atomically(node.scan->counters());
 }
 
 Size estimate_shared(CustomScanState* state, ParallelContext* /*parallel*/) {

@@ -50,7 +50,7 @@ struct ScanPlan {
   std::vector<PlannedCondition> conditions;
   std::vector<PlannedDevice> devices;
   bool device_is_forced = false;
-  uint64_t fingerprint = 0;  // see OpenScan
+  uint64_t fingerprint = 0;  // see BuildRequest
   // For EXPLAIN: what each device would cost, and why these were chosen.
   std::string estimates;
   std::string choice;

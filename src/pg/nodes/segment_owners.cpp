@@ -16,9 +16,10 @@ struct Holding {
 };
 
 // Returns whether the device has room for more.
-bool find_holdings(Connection& connection, const OpenScan& request, const HeapScan& heap,
+bool find_holdings(Connection& connection, const std::string& id, const CachedTable& table, const HeapScan& heap,
                    uint8_t device, std::vector<Holding>& holdings) {
-  connection.ask<ProgramState>(request);
+  connection.ask<ProgramState>(OpenProgram{id});
+  connection.send(AddTable{table});
   ResidentWindow window;
   for (SegmentNumber segment = 0; segment < holdings.size(); ++segment) {
     if (segment == window.end()) window = ResidentWindow(connection, heap, segment);
@@ -28,7 +29,7 @@ bool find_holdings(Connection& connection, const OpenScan& request, const HeapSc
       pages += offer.missing.any() ? 0 : offer.pages.size();
     if (pages > holdings[segment].pages) holdings[segment] = {pages, device};
   }
-  connection.send(CloseScan{});
+  connection.send(CloseProgram{});
   return window.found().has_room;
 }
 
@@ -46,7 +47,7 @@ std::vector<uint8_t> assign_segments(const ScanPlan& plan, const HeapScan& heap,
       for (size_t device = 0; device < count; ++device)
         has_room[device] = find_holdings(
             *connection,
-            {.device = plan.devices[device].id, .table = describe_table(heap, columns)}, heap,
+            plan.devices[device].id, describe_table(heap, columns), heap,
             device, holdings);
       recycle(std::move(connection));
     }

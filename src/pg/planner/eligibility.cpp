@@ -1,7 +1,5 @@
 #include "pg/planner/eligibility.h"
 
-#include "pg/planner/custom_paths.h"
-#include "pg/planner/hidden_rows.h"
 #include "pg/planner/scan_cost.h"
 #include "pg/compat/settings.h"
 
@@ -50,13 +48,12 @@ bool may_be_worth_offloading(const RelOptInfo* relation) {
     const auto* path = static_cast<Path*>(list_nth(relation->pathlist, index));
     // The list is in order of cost.
     if (bms_equal(PATH_REQ_OUTER(path), relation->lateral_relids))
-      return path->total_cost >= least_offload_cost() || is_offload_path(path);
+      return path->total_cost >= least_offload_cost();
   }
   return true;
 }
 
-std::optional<Declined> find_obstacle(const PlannerInfo* root, RelOptInfo* table,
-                                      const RangeTblEntry* entry) {
+std::optional<Declined> find_obstacle(RelOptInfo* table, const RangeTblEntry* entry, bool mixes_barrier) {
   if (entry->relkind != RELKIND_RELATION && entry->relkind != RELKIND_MATVIEW) {
     return Declined{"only tables and materialized views are offloaded"};
   }
@@ -66,7 +63,7 @@ std::optional<Declined> find_obstacle(const PlannerInfo* root, RelOptInfo* table
   if (entry->tablesample != nullptr) return Declined{"scans with TABLESAMPLE are not offloaded"};
   if (InNoForceRLSOperation()) return Declined{"foreign-key checks are never offloaded"};
   if (!is_heap(entry->relid)) return Declined{"the table's access method is not heap"};
-  if (mixes_barrier_with_caller(root))
+  if (mixes_barrier)
     return Declined{"a condition from outside a security-barrier view is evaluated within it"};
   for (const RestrictInfo* clause : pg::elements<RestrictInfo>(table->baserestrictinfo)) {
     if (IsA(clause->clause, CurrentOfExpr)) return Declined{"WHERE CURRENT OF reads a single row"};

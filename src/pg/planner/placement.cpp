@@ -51,47 +51,12 @@ PlacedCondition add_to_device(Lowering& lowering, const ScanClause& one) {
   return {one.clause, Placement::Device};
 }
 
-bool contains(const void* tree, const Expr* part) {
-  return pg::any_node(tree, [&](Node* node) { return pg::call(equal, node, part); });
-}
-
-// Only the clauses of the lowest security level see every row.
-bool is_behind_barrier(const HostExpression& column, const ScanClauses& clauses) {
-  const auto lowest = std::ranges::count(clauses.ordered, 0U, &ScanClause::security_level);
-  return clauses.hides_rows && std::ssize(column.earlier_conditions) >= lowest;
-}
-
 }  // namespace
-
-void check_host_columns(const LoweredScan& scan, const ScanClauses& clauses,
-                        const std::vector<Expr*>& inputs) {
-  for (const auto& column : scan.host_expressions) {
-    // Not even if it is leakproof: a CASE in it could decide whether a long value is fetched.
-    if (is_behind_barrier(*column, clauses)) {
-      throw Declined{
-          "the host would compute an expression for rows that row security or a security barrier "
-          "hides"};
-    }
-    if (column->is_guarded &&
-        !std::ranges::is_sorted(clauses.ordered, {}, &ScanClause::security_level)) {
-      throw Declined{
-          "the host would call a function behind row security in another order than PostgreSQL"};
-    }
-    const auto is_filtered = [&](Expr* input) {
-      return IsA(input, Aggref) && pg::as<Aggref>(input)->aggfilter != nullptr &&
-             contains(pg::as<Aggref>(input)->args, column->expression);
-    };
-    if (column->is_guarded && std::ranges::any_of(inputs, is_filtered)) {
-      throw Declined{"the host would call a function for rows that an aggregate's FILTER drops",
-                     "Write the filter as CASE WHEN ... THEN ... END in the aggregate's argument."};
-    }
-  }
-}
 
 ScanClauses scan_clauses(PlannerInfo* root, const RelOptInfo* table,
                          const std::vector<RestrictInfo*>& in_order) {
   const std::vector<std::vector<Expr*>> levels = security_conditions(root, table);
-  ScanClauses scan{.hides_rows = !levels.empty()};
+  ScanClauses scan;
   for (RestrictInfo* clause : in_order) {
     if (!clause->pseudoconstant)
       scan.ordered.push_back({clause, static_cast<Index>(levels.size())});
@@ -140,18 +105,6 @@ PlacedScan place_conditions(Index table, const ScanClauses& clauses) {
   }
   placed.lowered = std::move(lowering.scan());
   return placed;
-}
-
-std::vector<PlacedCondition> lower_all_conditions(Lowering& lowering, const ScanClauses& clauses) {
-  std::vector<PlacedCondition> conditions;
-  try {
-    for (const ScanClause& one : by_security_level(clauses.ordered))
-      conditions.push_back(add_to_device(lowering, one));
-  } catch (const Declined& declined) {
-    throw Declined{"a condition on the table stays on the host: " + declined.reason,
-                   declined.advice};
-  }
-  return conditions;
 }
 
 }  // namespace offload

@@ -20,7 +20,6 @@ struct ScanClause {
 
 struct ScanClauses {
   std::vector<ScanClause> ordered;  // as a sequential scan evaluates them
-  bool hides_rows = false;
 };
 
 struct PlacedCondition {
@@ -43,15 +42,6 @@ ScanClauses scan_clauses(PlannerInfo* root, const RelOptInfo* table,
 // Of the table's own clauses.
 ScanClauses scan_clauses(PlannerInfo* root, const RelOptInfo* table);
 
-// Throws Declined if a host column would see rows that it must not. `inputs` are the expressions
-// that the scan's sink evaluates.
-void check_host_columns(const LoweredScan& scan, const ScanClauses& clauses,
-                        const std::vector<Expr*>& inputs);
-
 PlacedScan place_conditions(Index table, const ScanClauses& clauses);
-
-// For a scan that feeds a sink, which must see only rows that pass every condition. Throws
-// Declined.
-std::vector<PlacedCondition> lower_all_conditions(Lowering& lowering, const ScanClauses& clauses);
 
 }  // namespace offload

@@ -17,40 +17,23 @@ extern "C" {
 namespace offload {
 namespace {
 
-// In units of cpu_tuple_cost, which a sequential scan spends about 30 ns on.
-constexpr double kSetup = 30000;  // generating the kernel, and the round trips to the server
-constexpr double kExtractRow = 0.15;
-constexpr double kExtractValue = 0.08;
+// These are in units of cpu_tuple_cost.
 constexpr double kExtractBytes = 16;  // of a text, that cost as much as a value
-constexpr double kLeastSetupShare = 0.05;
 constexpr double kFetchRow = 1.3;
 constexpr double kFetchPage = 15;
-constexpr double kCheckPage = 20;  // for its LSN
-constexpr double kHostColumnRow = 1;
-constexpr double kSubtransaction = 100;
 constexpr double kUnknownTextWidth = 32;
-// PostgreSQL prices a regular expression like an addition. That matters only for the rows on which
-// it would not have made the call.
-constexpr double kNeedlessCall = 30;
 
-constexpr double kTupleNanoseconds = 30;
 // The least that PostgreSQL's own functions take beyond the addition that it prices them as.
 constexpr double kHostTextByteNanoseconds = 2;
 constexpr double kHostMathsCallNanoseconds = 10;
 constexpr double kHostRegexCallNanoseconds = 200;
-constexpr double kSinkLaunches = 3;
-// Tables of groups are sparse, and are cleared, merged and joined. So they also need more room.
-constexpr double kGroupPasses = 12;
-constexpr double kGroupRoom = 3;
 constexpr double kUnbuiltShare = 0.9;
-constexpr double kUnbuiltSinkShare = 0.85;  // or the plain scan's kernel would be built first
 // Starting a build would show in a short query, which may never come again.
 constexpr double kFirstRunSetups = 2;
-// The most queries, for each worker, that are taken to share the cost of making columns resident.
-// So the run that does it takes at most this many times as long as the plan that it replaces.
-constexpr double kMaxSharingQueries = 50;
-// Fewer do not show that a table is scanned repeatedly.
-constexpr double kRepeatedQueries = 3.5;
+// PostgreSQL takes costs within 1% as equal, and then prefers an early start or sorted rows. It
+// does not divide the cost of reading pages among workers, so with many that 1% can be half of the
+// time.
+constexpr double kClearMargin = 1.02;
 
 double matched_share(const RelOptInfo* table, double rows) {
   return -std::expm1(-rows / std::max<double>(table->pages, 1));
@@ -92,26 +75,10 @@ double text_width(PlannerInfo* root, RelOptInfo* table, const LoweredScan& scan)
   return widest;
 }
 
-// What computing the column costs for a row that is read from the heap.
-Cost cost_per_row(PlannerInfo* root, RelOptInfo* table, const HostExpression& column) {
-  List* earlier = pg::to_list(column.earlier_conditions);
-  const double reached = pg::call(clauselist_selectivity, root, earlier, 0, JOIN_INNER, nullptr);
-  QualCost own;
-  pg::call(cost_qual_eval_node, &own, pg::as<Node>(column.expression), root);
-  if (!column.is_guarded)
-    return own.per_tuple + cpu_tuple_cost * (kHostColumnRow + (1 - reached) * kNeedlessCall);
-  QualCost guard;
-  pg::call(cost_qual_eval, &guard, earlier, root);
-  return guard.per_tuple + reached * own.per_tuple +
-         cpu_tuple_cost *
-             (kHostColumnRow + kSubtransaction * table->pages / std::max(table->tuples, 1.0));
-}
-
 }  // namespace
 
-ScanDemand::ScanDemand(PlannerInfo* root, RelOptInfo* table, const PlacedScan& scan,
-                       const std::optional<SinkEstimate>& sink)
-    : table_(table), has_sink_(sink), page_cost_(page_cost_of(table)) {
+ScanDemand::ScanDemand(PlannerInfo* root, RelOptInfo* table, const PlacedScan& scan)
+    : table_(table), page_cost_(page_cost_of(table)) {
   const Pipeline& pipeline = scan.lowered.pipeline;
   const double width = text_width(root, table, scan.lowered);
   std::vector<NodeId> done;
@@ -135,16 +102,7 @@ ScanDemand::ScanDemand(PlannerInfo* root, RelOptInfo* table, const PlacedScan& s
   matches = on_host == NIL ? table->rows
                            : table->tuples * pg::call(clauselist_selectivity, root, on_device, 0,
                                                       JOIN_INNER, nullptr);
-  work_.launches = sink ? kSinkLaunches : 1;
-  if (sink)
-    work_.add_nodes(pipeline.graph, pipeline.sink_words(), matches * sink->rows_in, width, done);
-  if (sink && sink->groups > 1) {
-    group_bytes_ = sink->groups * pipeline.shape().groups.words * sizeof(int64_t);
-    unranked_ = sink->unranked;
-    work_.add_lookups(matches * sink->rows_in, group_bytes_);
-    work_.bytes +=
-        kGroupPasses * group_bytes_ * std::min(1.0, matches * sink->rows_in / sink->groups);
-  }
+  work_.launches = 1;
 
   QualCost device_cost;
   QualCost host_cost;
@@ -156,15 +114,12 @@ ScanDemand::ScanDemand(PlannerInfo* root, RelOptInfo* table, const PlacedScan& s
   streamed_bytes_ = table->tuples * (columns * sizeof(int32_t) + width);
   per_streamed_row_ =
       cpu_tuple_cost * (kExtractRow + kExtractValue * (columns + width / kExtractBytes));
-  for (const auto& column : scan.lowered.host_expressions)
-    per_streamed_row_ += cost_per_row(root, table, *column);
 
-  const double fetched = sink ? std::min(matches, sink->rows_back) : matches;
   matched_share_ =
-      sink || on_host != NIL || table->reltarget->exprs != NIL ? matched_share(table, fetched) : 0;
-  of_matches_ = fetched * (cpu_tuple_cost * kFetchRow + host_cost.per_tuple) +
+      on_host != NIL || table->reltarget->exprs != NIL ? matched_share(table, matches) : 0;
+  of_matches_ = matches * (cpu_tuple_cost * kFetchRow + host_cost.per_tuple) +
                 table->pages * matched_share_ * cpu_tuple_cost * kFetchPage +
-                std::min(fetched, table->rows) * table->reltarget->cost.per_tuple;
+                std::min(matches, table->rows) * table->reltarget->cost.per_tuple;
 }
 
 // Pages that are resident nowhere go to the devices that have room, in proportion to their speeds.
@@ -186,10 +141,7 @@ ScanCost::ScanCost(const ScanDemand& demand, std::span<const Participant> partic
     all.keepable = std::max(all.keepable, one.resident.keepable + one.resident.usable - all.usable);
   const double elsewhere = std::max(0.0, 1 - all.usable);
   const double readers = parallel_divisor(workers_for(table_, table_->pages * elsewhere));
-  const double sharing =
-      all.demand < kRepeatedQueries
-          ? 1
-          : std::min(kMaxSharingQueries * readers, all.demand * all.demand / kRepeatedQueries);
+  const double sharing = sharing_queries(all.demand, readers);
   const double charged = std::max(0.0, elsewhere - all.keepable * (1 - 1 / sharing));
   const Cost extracting = table_->tuples * charged * demand.per_streamed_row_;
   // Batches travel and queue while the next ones are filled, so only a longer wait counts.
@@ -197,17 +149,15 @@ ScanCost::ScanCost(const ScanDemand& demand, std::span<const Participant> partic
 
   double nanoseconds = 0;
   double round_trips = 0;  // which the workers wait for side by side
-  bool holds_groups = true;
   for (const auto& [device, resident] : participants) {
-    holds_groups = holds_groups && kGroupRoom * demand.group_bytes_ <= device->scratch_bytes;
     const double whole = demand.work_.nanoseconds(device->speeds);
     const double launches = demand.work_.launches * device->speeds.launch;
     const double own_share = 1 / whole / speed;
-    const double waiting = device->queue_ns * demand.setup_share_ +
+    const double waiting = device->queue_ns +
                            charged * own_share * demand.streamed_bytes_ * device->speeds.link_byte;
     round_trips += charged * own_share * segment_count(table_->pages) * launches;
     nanoseconds = std::max(
-        nanoseconds, launches * demand.setup_share_ + std::max(0.0, waiting - filling_ns) +
+        nanoseconds, launches + std::max(0.0, waiting - filling_ns) +
                          (resident.usable / std::max(1.0, all.usable) + elsewhere * own_share) *
                              (whole - launches));
   }
@@ -215,12 +165,10 @@ ScanCost::ScanCost(const ScanDemand& demand, std::span<const Participant> partic
   const double pages = table_->pages;
   const double fetched_pages = pages * (1 - charged) * demand.matched_share_;
   pages_to_visit_ = pages * (elsewhere + all.to_check + (1 - elsewhere) * demand.matched_share_);
-  const Cost setup =
-      setup_cost() * participants.size() * std::max(demand.setup_share_, kLeastSetupShare);
+  const Cost setup = setup_cost() * participants.size();
   startup_ = demand.startup_ + setup;
   serial_ = demand.page_cost_ * (pages * charged + fetched_pages) +
-            cost_of_nanoseconds(nanoseconds) +
-            (holds_groups ? 0 : demand.unranked_ * demand.setup_share_);
+            cost_of_nanoseconds(nanoseconds);
   parallel_ = extracting + cost_of_nanoseconds(round_trips) +
               pages * all.to_check * cpu_tuple_cost * kCheckPage + demand.of_matches_;
   // Sharing decides whether to offload. The run that fills the cache still wants its workers.
@@ -236,9 +184,8 @@ ScanCost::ScanCost(const ScanDemand& demand, std::span<const Participant> partic
   if (kernel.times_planned > kRepeatedQueries && !kernel.is_compiling) {
     hidden_ += demand.on_host_;
   } else {
-    const double share = demand.has_sink_ ? kUnbuiltSinkShare : kUnbuiltShare;
-    serial_ = std::max(serial_, share * demand.page_cost_ * pages);
-    parallel_ = std::max(parallel_, share * demand.on_host_);
+    serial_ = std::max(serial_, kUnbuiltShare * demand.page_cost_ * pages);
+    parallel_ = std::max(parallel_, kUnbuiltShare * demand.on_host_);
   }
 }
 
@@ -263,24 +210,5 @@ void ScanCost::apply_to(Path* path) const {
 }
 
 int ScanCost::useful_workers() const { return workers_for(table_, pages_to_visit_); }
-
-Cost cost_of_nanoseconds(double nanoseconds) {
-  return nanoseconds / kTupleNanoseconds * cpu_tuple_cost;
-}
-
-Cost cost_of_fetching(const RelOptInfo* table, double rows) {
-  return rows * cpu_tuple_cost * kFetchRow +
-         table->pages * matched_share(table, rows) *
-             (cpu_tuple_cost * kFetchPage + page_cost_of(table));
-}
-
-Cost setup_cost() { return cpu_tuple_cost * kSetup; }
-
-Cost least_offload_cost() { return 3 * setup_cost(); }
-
-double parallel_divisor(int workers) {
-  if (workers == 0) return 1;
-  return workers + (parallel_leader_participation ? std::max(0.0, 1 - 0.3 * workers) : 0);
-}
 
 }  // namespace offload

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "pg/lower/lowering.h"
+#include "pg/planner/subtree_search.h"
 
 extern "C" {
 #include <nodes/pathnodes.h>
@@ -19,17 +20,11 @@ struct ObservedCondition {
   std::optional<Declined> declined;  // empty if an OffloadScan would run it on the device
 };
 
-enum class Step : uint8_t { Join, Aggregation, Top };
-
 struct ObservedScan {
-  Index table;               // the varno in the conditions
-  const PlannerInfo* query;  // tells a subquery's tables from those around it
+  Index table;  // the varno in the conditions
   std::vector<ObservedCondition> conditions;
   // The reason to give for the conditions that are not declined, if the plan has another scan.
   Declined passed_over;
-  // The later steps that its rows go through, each with the reason to give if it is not offloaded.
-  std::map<Step, Declined> steps;
-  int join_tables = 0;  // in the join that the reason is about
 };
 
 // Observes the planner for as long as it exists.
@@ -40,15 +35,14 @@ class ScanObserver {
   ScanObserver& operator=(const ScanObserver&) = delete;
   ~ScanObserver();
 
-  static bool is_observing();
-
   // For the planner's hook. It does nothing unless there is an observer.
   static void notify(PlannerInfo* root, RelOptInfo* table, const RangeTblEntry* entry);
 
-  // For all the query's tables. In these two, `declined` is empty if a path of ours was considered.
-  static void notify_step(PlannerInfo* root, Step step, const std::optional<Declined>& declined);
-  static void notify_join(PlannerInfo* root, const RelOptInfo* joined,
-                          const std::optional<Declined>& declined);
+  static void notify_search(const SearchResult& found);
+
+  // These two are for the nodes of the finished plan, and of the stock subtrees in it.
+  [[nodiscard]] bool is_offloaded(const Plan* node) const { return offloaded_.contains(node); }
+  [[nodiscard]] std::optional<Declined> reason_for(const Plan* node) const;
 
   // Hands over, once, what was noted for an entry of the finished plan's range table.
   std::optional<ObservedScan> take(const RangeTblEntry* entry);
@@ -57,6 +51,11 @@ class ScanObserver {
   ScanObserver* outer_;
   // A finished plan has copies of the entries under other numbers, but they share their names.
   std::unordered_map<const Alias*, ObservedScan> scans_;
+  std::set<const Plan*> offloaded_;
+  std::map<const Plan*, Declined> declined_;
 };
+
+// Returns the reason for what a device could run, and does not.
+Declined cheaper_in_stock();
 
 }  // namespace offload

@@ -2,6 +2,7 @@
 
 #include "pg/planner/device_choice.h"
 #include "pg/planner/eligibility.h"
+#include "pg/planner/hidden_rows.h"
 
 #include "pg/compat/settings.h"
 
@@ -13,15 +14,11 @@ namespace offload {
 
 void consider_scan(PlannerInfo* root, RelOptInfo* table, const RangeTblEntry* entry) {
   if (!may_be_worth_offloading(table) || !extension_is_installed()) return;
-  note_stock_cost(table);
-  if (table->baserestrictinfo == NIL || find_obstacle(root, table, entry)) return;
+  if (table->baserestrictinfo == NIL || find_obstacle(table, entry, mixes_barrier_with_caller(root))) return;
   const PlacedScan scan = place_conditions(table->relid, scan_clauses(root, table));
   if (!scan.uses_device()) return;
 
-  DeviceChoice choice(DeviceChoice::Spread::AnyDevices);
-  choice.examine(entry->relid, scan.lowered, true);
-  choice.add_scan(table, ScanDemand(root, table, scan, std::nullopt));
-  const ScanPaths paths = choice.make_paths(root).front();
+  const ScanPaths paths = make_scan_paths(root, table, entry->relid, scan);
   if (paths.serial == nullptr) return;
   if (settings::device_is_forced()) table->pathlist = table->partial_pathlist = NIL;
   pg::call(add_path, table, paths.serial);

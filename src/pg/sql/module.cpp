@@ -2,6 +2,7 @@
 #include "pg/client/former_folder.h"
 #include "pg/client/server.h"
 #include "pg/client/supervisor.h"
+#include "pg/nodes/plan/feed_workers.h"
 #include "pg/nodes/runs.h"
 #include "pg/planner/hooks.h"
 #include "pg/compat/border.h"
@@ -21,6 +22,10 @@ OFFLOAD_EXPORT void _PG_init() {
     offload::install_server_hooks();
     offload::remove_former_folder();
   });
+}
+
+OFFLOAD_EXPORT void pg_offload_feed_main(dsm_segment* /*segment*/, shm_toc* contents) {
+  offload::pg::enter([&] { offload::feed_in_worker(contents); });
 }
 
 OFFLOAD_EXPORT void pg_offload_supervisor_main(Datum /*unused*/) {

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <set>
-#include "pg/nodes/join_node.h"
 #include "pg/nodes/scan.h"
 #include "pg/planner/scan_observer.h"
 #include "pg/compat/result_set.h"
@@ -68,7 +67,7 @@ std::vector<Query*> analyze(char* source) {
   }));
 }
 
-// Starting the executor checks privileges, and prunes partitions as EXPLAIN shows them.
+// Starting the executor checks privileges.
 QueryDesc* plan_and_start(Query* query, char* source) {
   return call_on_source(source, [&] {
     PlannedStmt* plan = pg_plan_query(query, source, CURSOR_OPT_PARALLEL_OK, nullptr);
@@ -77,45 +76,6 @@ QueryDesc* plan_and_start(Query* query, char* source) {
     ExecutorStart(started, EXEC_FLAG_EXPLAIN_ONLY);
     return started;
   });
-}
-
-bool is_table_scan(const Plan* plan) {
-  switch (nodeTag(plan)) {
-    case T_SeqScan:
-    case T_SampleScan:
-    case T_IndexScan:
-    case T_IndexOnlyScan:
-    case T_BitmapHeapScan:
-    case T_TidScan:
-    case T_TidRangeScan:
-    case T_ForeignScan:
-    case T_CustomScan: return pg::as<::Scan>(plan)->scanrelid != 0;
-    default: return false;
-  }
-}
-
-struct PlanNodes {
-  List* scans = NIL;
-  Bitmapset* joined = nullptr;  // the tables under an OffloadJoin's own joins
-};
-
-bool collect_nodes(PlanState* state, void* context) {
-  auto& nodes = *static_cast<PlanNodes*>(context);
-  if (is_table_scan(state->plan)) nodes.scans = lappend(nodes.scans, state);
-  if (IsA(state->plan, CustomScan) && pg::as<CustomScan>(state->plan)->methods == &kJoinPlanMethods)
-    nodes.joined = bms_add_members(nodes.joined, pg::as<CustomScan>(state->plan)->custom_relids);
-  return planstate_tree_walker(
-      state, reinterpret_cast<bool (*)()>(reinterpret_cast<void (*)()>(collect_nodes)), context);
-}
-
-// An OffloadJoin names a partitioned table, and not its partitions.
-bool is_joined(int table, const PlanNodes& nodes, const PlannedStmt* plan) {
-  return bms_is_member(table, nodes.joined) ||
-         std::ranges::any_of(pg::elements<AppendRelInfo>(plan->appendRelations),
-                             [&](const AppendRelInfo* link) {
-                               return static_cast<int>(link->child_relid) == table &&
-                                      is_joined(link->parent_relid, nodes, plan);
-                             });
 }
 
 // Takes the planner's own nodes out, and numbers the table 1, as the deparser wants it.
@@ -154,47 +114,65 @@ std::string print(Expr* condition, Index table, const RangeTblEntry* entry) {
   });
 }
 
-void report_scans(const QueryDesc* query, ScanObserver& observer, pg::ResultSet& rows) {
-  static constexpr std::array kStepNames{"(join)", "(aggregation)", "(top N)"};
-  PlanNodes nodes;
-  pg::call(collect_nodes, query->planstate, &nodes);
-  std::vector<std::pair<PlanState*, ObservedScan>> scans;
-  std::set<std::pair<const PlannerInfo*, Step>> offloaded_steps;
-  const auto entry_of = [&](const PlanState* state) {
-    return rt_fetch(pg::as<::Scan>(state->plan)->scanrelid, query->plannedstmt->rtable);
-  };
-  for (PlanState* state : pg::elements<PlanState>(nodes.scans)) {
-    std::optional<ObservedScan> observed = observer.take(entry_of(state));
-    if (!observed) continue;
-    const Scan* scan = as_offload_scan(state);
-    if (scan != nullptr && scan->feeds(Consumer::Kind::Groups))
-      offloaded_steps.emplace(observed->query, Step::Aggregation);
-    if (scan != nullptr && scan->feeds(Consumer::Kind::Top))
-      offloaded_steps.emplace(observed->query, Step::Top);
-    scans.emplace_back(state, std::move(*observed));
+// The later steps that a table's rows go through.
+enum class Stage : uint8_t { Join, Aggregation, Top };
+constexpr std::array kStageNames{"(join)", "(aggregation)", "(top N)"};
+
+struct Verdict {
+  bool is_offloaded;
+  Declined reason;
+};
+
+bool is_sorted(const Plan* plan) {
+  return IsA(plan, Sort) || IsA(plan, IncrementalSort) || IsA(plan, GatherMerge) ||
+         (IsA(plan, Result) && plan->lefttree != nullptr && is_sorted(plan->lefttree));
+}
+
+class PlanReport {
+ public:
+  PlanReport(const PlannedStmt* statement, ScanObserver& observer, pg::ResultSet& rows)
+      : statement_(statement), observer_(observer), rows_(rows) {}
+
+  // `above` has the nearest step of each kind, and `reason` is that of the nearest node with one.
+  void add(const Plan* plan, std::map<Stage, Verdict> above = {}, std::optional<Declined> reason = {}) {
+    if (plan == nullptr) return;
+    if (const std::optional<Declined> own = observer_.reason_for(plan)) reason = own;
+    const bool is_offloaded = observer_.is_offloaded(plan);
+    if (const std::optional<Stage> stage = stage_of(plan, is_offloaded))
+      above[*stage] = {is_offloaded, is_offloaded ? Declined{} : reason ? *reason : cheaper_in_stock()};
+    if (IsA(plan, SubqueryScan) && !is_offloaded) above.clear();
+    if (pg::is_table_scan(plan)) add_scan(plan, above);
+    for (const Plan* child : pg::child_plans(plan)) add(child, above, reason);
   }
 
-  for (const auto& [state, observed] : scans) {
-    const RangeTblEntry* entry = entry_of(state);
-    const Scan* scan = as_offload_scan(state);
-    for (const auto& [condition, declined] : observed.conditions) {
-      if (condition == nullptr && !observed.steps.empty()) continue;
-      const bool is_offloaded = scan != nullptr && (!declined || scan->has_consumers());
-      const Declined verdict = is_offloaded ? Declined{} : declined.value_or(observed.passed_over);
-      rows.add({entry->relid, print(condition, observed.table, entry), is_offloaded, verdict.reason,
-                verdict.advice});
+ private:
+  static std::optional<Stage> stage_of(const Plan* plan, bool is_offloaded) {
+    if (IsA(plan, NestLoop) || IsA(plan, HashJoin) || IsA(plan, MergeJoin)) return Stage::Join;
+    if (IsA(plan, Agg) || IsA(plan, Group) || IsA(plan, Unique)) return Stage::Aggregation;
+    if (IsA(plan, Limit) && (is_offloaded || is_sorted(plan->lefttree))) return Stage::Top;
+    return std::nullopt;
+  }
+
+  void add_scan(const Plan* plan, const std::map<Stage, Verdict>& above) {
+    const RangeTblEntry* entry = rt_fetch(pg::as<::Scan>(plan)->scanrelid, statement_->rtable);
+    const std::optional<ObservedScan> observed = observer_.take(entry);
+    if (!observed) return;
+    for (const auto& [condition, declined] : observed->conditions) {
+      if (condition == nullptr && !above.empty()) continue;
+      const bool is_offloaded = observer_.is_offloaded(plan) || (is_offload_scan(plan) && !declined);
+      const Declined verdict = is_offloaded ? Declined{} : declined.value_or(observed->passed_over);
+      rows_.add({entry->relid, print(condition, observed->table, entry), is_offloaded, verdict.reason, verdict.advice});
     }
-    for (const auto& [step, reason] : observed.steps) {
-      const bool is_offloaded =
-          step == Step::Join
-              ? is_joined(pg::as<::Scan>(state->plan)->scanrelid, nodes, query->plannedstmt)
-              : offloaded_steps.contains({observed.query, step});
-      const Declined verdict = is_offloaded ? Declined{} : reason;
-      rows.add({entry->relid, std::string(kStepNames.at(static_cast<size_t>(step))), is_offloaded,
-                verdict.reason, verdict.advice});
+    for (const auto& [stage, verdict] : above) {
+      rows_.add({entry->relid, std::string(kStageNames.at(static_cast<size_t>(stage))), verdict.is_offloaded,
+                 verdict.reason.reason, verdict.reason.advice});
     }
   }
-}
+
+  const PlannedStmt* statement_;
+  ScanObserver& observer_;
+  pg::ResultSet& rows_;
+};
 
 }  // namespace
 
@@ -206,7 +184,9 @@ OFFLOAD_SQL_FUNCTION(offload_why) {
       if (query->commandType == CMD_UTILITY) continue;  // a rule's NOTIFY
       ScanObserver observer;
       QueryDesc* started = plan_and_start(query, source);
-      report_scans(started, observer, rows);
+      PlanReport report(started->plannedstmt, observer, rows);
+      for (const Plan* subplan : pg::elements<Plan>(started->plannedstmt->subplans)) report.add(subplan);
+      report.add(started->plannedstmt->planTree);
       pg::call(ExecutorEnd, started);
       pg::call(FreeQueryDesc, started);
     }

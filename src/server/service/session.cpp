@@ -98,8 +98,8 @@ Session::Answer Session::handle(OpenProgram request) {
   return {ProgramState{run_->has_kernels(run_->build().waits, is_abandoned_)}};
 }
 
-Session::Answer Session::handle(const AwaitKernels& /*request*/) {
-  return {ProgramState{run().has_kernels(true, is_abandoned_)}};
+Session::Answer Session::handle(const AskForKernels& request) {
+  return {ProgramState{run().has_kernels(request.waits, is_abandoned_)}};
 }
 
 Session::Answer Session::handle(const JoinProgram& request) {

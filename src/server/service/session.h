@@ -31,7 +31,7 @@ class Session {
   Answer handle(const GetStatus& request);
 
   Answer handle(OpenProgram request);
-  Answer handle(const AwaitKernels& request);
+  Answer handle(const AskForKernels& request);
   Answer handle(const JoinProgram& request);
   Answer handle(const CloseProgram& request);
   Answer handle(StartStep request);

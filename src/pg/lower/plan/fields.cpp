@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <bit>
 
-#include "columns/text_builder.h"
 #include "pg/compat/memory.h"
 #include "pg/lower/functions/datetime.h"
 #include "pg/lower/functions/numeric.h"
 #include "pg/lower/functions/text.h"
 #include "pg/lower/plan/host_values.h"
 #include "pg/sources/numeric_format.h"
+#include "pg/sources/text_reader.h"
 
 extern "C" {
 #include <access/detoast.h>
@@ -80,8 +80,6 @@ std::optional<std::array<int64_t, 3>> words_of(const Field& field, Datum value) 
 int64_t EscapedValues::add(Datum value, RawFormat format) {
   const pg::MemoryScope scope(memory_);
   values_.push_back(pg::call(datumCopy, value, format.by_value, format.length));
-  // The memory context counts for the vector too.
-  pg::call(palloc, sizeof(Datum));
   return kUnsureCell + static_cast<int64_t>(values_.size() - 1);
 }
 

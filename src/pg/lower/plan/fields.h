@@ -14,6 +14,8 @@ class EscapedValues {
 
   int64_t add(Datum value, RawFormat format);
   [[nodiscard]] Datum operator[](int64_t marker) const { return values_.at(marker - kUnsureCell); }
+  // This is beside the memory context's.
+  [[nodiscard]] size_t bytes() const { return values_.capacity() * sizeof(Datum); }
 
  private:
   MemoryContext memory_;

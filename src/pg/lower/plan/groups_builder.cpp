@@ -55,7 +55,7 @@ void GroupsBuilder::add_key(const GroupKey& key) {
     input.text_bytes = context_.estimator.text_bytes(key.expression);
     if (key.is_json_text) input.json_kind = key_nodes_.back();
   }
-  groups_.keys.push_back({value.expression, offload::add_key(words_, input)});
+  groups_.keys.push_back({value.expression, RawFormat::of(type), offload::add_key(words_, input)});
   key_expressions_.push_back(key.expression);
   key_nodes_.push_back(value.node);
 }

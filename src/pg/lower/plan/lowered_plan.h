@@ -17,6 +17,7 @@ namespace offload {
 
 struct LoweredKey {
   Expr* value;
+  RawFormat storage;
   KeyCodec codec;
 };
 
@@ -117,7 +118,16 @@ struct LoweredPlan {
   std::vector<LoweredResult> results;  // the plan's own is last
   std::vector<LoweredNode> nodes;
   std::vector<SortKey> order;  // in the operators' columns
-  std::vector<Expr*> outputs;  // likewise
+  bool ends_with_groups = false;
+
+  [[nodiscard]] double scanned_rows() const {
+    double rows = 0;
+    for (const LoweredStep& step : steps) {
+      if (step.leaf != nullptr && step.leaf->as<ScanOperator>() != nullptr)
+        rows += step.leaf->as<ScanOperator>()->rows.unfiltered;
+    }
+    return rows;
+  }
 };
 
 }  // namespace offload

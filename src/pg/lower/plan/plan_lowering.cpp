@@ -5,6 +5,11 @@
 #include "pg/import/rewriter.h"
 #include "pg/lower/plan/program_builder.h"
 
+extern "C" {
+#include <optimizer/clauses.h>
+#include <optimizer/optimizer.h>
+}
+
 namespace offload {
 namespace {
 
@@ -22,15 +27,28 @@ std::vector<SortKey> order_of(const Imported& result, const NeededOrder& needed)
   return keys;
 }
 
+void check_limit(const Limit& limit, const std::vector<SortKey>& order) {
+  if (order.empty()) throw Declined{"it has no ORDER BY"};
+  double rows = 0;
+  for (Node* bound : {limit.limitOffset, limit.limitCount}) {
+    if (bound == nullptr) continue;
+    if (pg::call(contain_volatile_functions, bound) || pg::call(contain_subplans, bound))
+      throw Declined{"its LIMIT or OFFSET has a volatile function or a subquery"};
+    if (const std::optional<Datum> value = constant_value(pg::as<Expr>(bound))) rows += DatumGetInt64(*value);
+  }
+  if (rows > kMaxTopRows) throw Declined{format_text("LIMIT plus OFFSET is more than {}", kMaxTopRows)};
+}
+
 std::unique_ptr<LoweredPlan> try_lowering(const PlanRequest& request) {
   auto plan = std::make_unique<LoweredPlan>();
   const bool has_limit = IsA(request.root, Limit);
   Importer importer(request.import, plan->operators);
-  Imported result = importer.import_root(has_limit ? request.root->lefttree : request.root);
+  const bool is_sorted = has_limit || request.order.is_stocks || !request.order.keys.empty();
+  Imported result = importer.import_root(has_limit ? request.root->lefttree : request.root, !is_sorted);
   plan->findings = importer.findings();
   plan->order = order_of(result, request.order);
-  plan->outputs = result.outputs;
-  if (has_limit && plan->order.empty()) throw Declined{"it has no ORDER BY"};
+  plan->ends_with_groups = result.op->as<GroupOperator>() != nullptr;
+  if (has_limit) check_limit(*pg::as<Limit>(request.root), plan->order);
   if (!has_limit && result.op->as<GroupOperator>() == nullptr && result.op->as<JoinOperator>() == nullptr)
     throw Declined{"it neither joins nor aggregates"};
 

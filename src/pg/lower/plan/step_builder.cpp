@@ -197,6 +197,8 @@ void StepBuilder::finish(size_t position, std::optional<RelationId> target) {
   Program& program = context_.plan.program;
   if (pipeline().has_kernel) check_scan_size(lowering_.scan());
   program_step_.pipeline = std::move(pipeline());
+  // A graph is quicker to copy without its index.
+  program_step_.pipeline.graph = Graph(program_step_.pipeline.graph.nodes());
   program_step_.pipeline.hides_rows = hides_rows_;
   if (program_step_.source) program_step_.pipeline.source = program.relations[*program_step_.source].layout.shape;
   program_step_.target = target;

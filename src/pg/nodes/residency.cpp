@@ -1,4 +1,4 @@
-#include "pg/planner/residency.h"
+#include "pg/nodes/residency.h"
 
 #include "pg/client/server.h"
 #include "pg/sources/cache_rules.h"
@@ -24,8 +24,8 @@ std::vector<SegmentRun> sample_segments(const HeapScan& heap) {
 }
 
 ResidentPages shares_of(const ScanToSurvey& question, const DeviceSurvey& device) {
-  if (!question.scan.table) return {.kernel = device.kernel};
-  const BlockNumber blocks = question.scan.table->blocks;
+  if (!question.table) return {.kernel = device.kernel};
+  const BlockNumber blocks = question.table->blocks;
   double sampled = 0;
   double visible = 0;
   for (const auto& [first, count] : question.sample.runs) {
@@ -57,9 +57,9 @@ ResidencyEstimate::ResidencyEstimate(Oid table, const std::vector<ColumnSource>&
   if (heap.blocks == 0) return;
   const TimestampTz statement = GetCurrentStatementStartTimestamp();
   question_ = {
-      .scan = {.fingerprint = fingerprint, .statement = statement, .role = GetSessionUserId()}};
+      .build = {.fingerprint = fingerprint, .statement = statement, .role = GetSessionUserId()}};
   if (uses_cache) {
-    question_->scan.table = describe_table(heap, columns);
+    question_->table = describe_table(heap, columns);
     question_->sample = {.runs = sample_segments(heap), .wanted_at = statement};
   }
   for (const DeviceInfo& device : devices) question_->devices.push_back(device.id);

@@ -1,4 +1,4 @@
-#include "pg/planner/device_work.h"
+#include "pg/nodes/device_work.h"
 
 #include <algorithm>
 

@@ -1,0 +1,17 @@
+// OffloadAgg, OffloadJoin and OffloadTopN as PostgreSQL's executor sees them. They are one node, which
+// is named after its last step.
+#pragma once
+
+#include "pg/compat/base.h"
+
+extern "C" {
+#include <nodes/extensible.h>
+}
+
+namespace offload {
+
+extern const CustomScanMethods kAggregatePlanMethods;
+extern const CustomScanMethods kJoinPlanMethods;
+extern const CustomScanMethods kTopPlanMethods;
+
+}  // namespace offload

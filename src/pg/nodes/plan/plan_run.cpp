@@ -1,0 +1,258 @@
+#include "pg/nodes/plan/plan_run.h"
+
+#include "common/stopwatch.h"
+#include "pg/compat/memory.h"
+#include "pg/compat/settings.h"
+#include "pg/lower/expression_review.h"
+#include "pg/nodes/column_ranges.h"
+#include "pg/nodes/plan/feed_workers.h"
+#include "pg/nodes/scan_context.h"
+
+extern "C" {
+#include <utils/datum.h>
+}
+
+namespace offload {
+namespace {
+
+// The host takes longer for a row than stock does, and has no workers or indexes.
+constexpr uint64_t kFewRechecks = 1 << 14;
+constexpr uint64_t kRowsPerRecheck = 16;
+
+bool reads_subquery(const ArgumentSource& source) {
+  return pg::any_node(source.expression, [](Node* node) {
+    return IsA(node, Param) && pg::as<Param>(node)->paramkind == PARAM_EXEC;
+  });
+}
+
+}  // namespace
+
+void PlanRun::execute() {
+  // Stock tests a gate before anything else, and so runs the subqueries in it.
+  for (Expr* gate : run_.plan.findings.gates) {
+    if (waiting_subqueries(gate, run_.expressions).empty()) continue;
+    bool is_null = false;
+    pg::call([&] { ExecEvalExprSwitchContext(ExecInitExpr(gate, nullptr), run_.expressions, &is_null); });
+  }
+  open_program();
+
+  auto result = run_.plan.results.begin();
+  for (size_t position = 0; position < run_.plan.steps.size(); ++position) {
+    if (position != result->step) {
+      run_step(position, nullptr);
+    } else if (result->scalar == nullptr) {
+      run_step(position, &around_.results);
+    } else {
+      ResultStore rows(*result);
+      run_step(position, &rows);
+      keep_scalar(*result++, rows);
+    }
+  }
+}
+
+void PlanRun::open_program() {
+  for (const ScalarSubquery& scalar : run_.plan.findings.scalars) {
+    for (int index = 0; index < list_length(scalar.subplan->setParam); ++index) {
+      run_.expressions->ecxt_param_exec_vals[run_.spec.shadow_parameters + list_nth_int(scalar.subplan->setParam, index)]
+          .isnull = true;
+    }
+  }
+  OpenProgram request{run_.device.id, shape_for(run_.device), run_.plan.program,
+                      build_request(settings::device_is_forced(), 0), run_.name};
+  for (size_t position = 0; position < run_.plan.steps.size(); ++position) {
+    const std::vector<ArgumentSource>& sources = run_.plan.steps[position].scan.arguments;
+    ArgumentValues& values = arguments_.emplace_back(sources, run_.expressions);
+    Pipeline& pipeline = request.program.steps[position].pipeline;
+    if (!pipeline.has_kernel) continue;
+    values.compute();
+    pipeline.settled = settled_arguments(sources, values.block());
+  }
+  TopOrder& top = request.program.relations[request.program.steps.back().target.value()].top;
+  top.keeps_ties = top.keeps_ties || around_.window.keeps_ties;
+  if (top.rank_words != 0 && around_.window.end() <= kMaxTopRows) top.count = around_.window.end();
+
+  const Stopwatch waited;
+  const bool is_ready = run_.connection.ask<ProgramState>(std::move(request)).ready;
+  around_.build_ns += waited.nanoseconds();
+  if (!is_ready) throw Fallback{"its kernels are still being built"};
+}
+
+void PlanRun::run_step(size_t position, ResultStore* results) {
+  const Stopwatch elapsed;
+  const LoweredStep& step = run_.plan.steps[position];
+  const bool has_kernel = run_.plan.program.steps[position].pipeline.has_kernel;
+  const StepCounters before = around_.counters[position];
+  for (;;) {
+    if (has_kernel && std::ranges::any_of(step.scan.arguments, reads_subquery)) arguments_[position].compute();
+    if (results != nullptr) results->start(results == &around_.results ? around_.window : RowWindow{});
+    run_.connection.send(StartStep{static_cast<uint32_t>(position), arguments_[position].block().words()});
+    if (try_step(position, results)) break;
+    if (step.groups != nullptr) run_.forget(*step.groups);
+    around_.counters[position] = before;
+  }
+
+  if (step.groups != nullptr && !step.groups->merged) send_groups(run_, *step.groups);
+  if (results != nullptr && has_kernel) fetch_results(position, *results);
+  if (results != nullptr) results->finish();
+  around_.counters[position].elapsed_ns += elapsed.nanoseconds();
+}
+
+bool PlanRun::try_step(size_t position, ResultStore* results) {
+  const LoweredStep& step = run_.plan.steps[position];
+  const Step& program_step = run_.plan.program.steps[position];
+  StepCounters& counters = around_.counters[position];
+  HostStep::ResultSink sink;
+  if (results != nullptr) sink = [&](std::span<const NullableDatum> fields) { results->add(run_, fields); };
+  HostStep host(run_, position, counters, std::move(sink));
+
+  if (step.merges_parts) {
+    merge_parts(*step.source_groups);
+  } else if (step.leaf != nullptr && step.leaf->as<UploadOperator>() != nullptr) {
+    upload(*step.leaf->as<UploadOperator>(), host);
+  } else if (step.leaf != nullptr) {
+    if (!feed_tables(position, host)) return false;
+  } else if (!program_step.pipeline.has_kernel) {
+    for_each_reply(program_step.source.value(), [&](const Rows& rows) { host.take(rows); });
+  } else {
+    const auto result = run_.connection.ask<JobResult>(RunJob{});
+    counters.jobs.add(result);
+    if (result.rechecks != 0 && !settle_rechecks(position, host)) return false;
+  }
+  host.flush();
+  return true;
+}
+
+bool PlanRun::feed_tables(size_t position, HostStep& host) {
+  const LoweredStep& step = run_.plan.steps[position];
+  const std::vector<ScannedTable>& scanned = step.leaf->as<ScanOperator>()->tables;
+  StepCounters& counters = around_.counters[position];
+  counters.tables.resize(scanned.size());
+  std::vector<FedTable> tables;
+  for (uint32_t number = 0; number < scanned.size(); ++number) {
+    if (scanned[number].is_pruned) continue;
+    const HeapScan& heap = run_.heap(scanned[number]);
+    pg::call([&] { pgstat_count_heap_scan(heap.relation); });
+    tables.push_back({scanned[number].oid, number, heap.blocks,
+                      (tables.empty() ? 0 : tables.back().end) + segment_count(heap.blocks)});
+  }
+  if (tables.empty()) return true;
+
+  // Until a subquery has run, the rows that need it are rechecks. The first of them runs it.
+  const ArgumentValues& arguments = arguments_[position];
+  const bool is_waiting = arguments.awaits_subquery();
+  const std::vector<ColumnRange> ranges = required_ranges(run_.plan.program.steps[position].pipeline, arguments.block());
+  TableClaims claims(run_.connection, {step.scan.columns, ranges}, JobSizing(run_.device, is_waiting ? 1 : SIZE_MAX),
+                     tables, [&](const FedTable& table) { return run_.heap(scanned[table.number]); });
+  SegmentCounter own_turns = 0;
+  std::optional<FeedWorkers> workers;
+  try {
+    for (bool has_more = true; has_more;) {
+      if (!workers && !is_waiting) {
+        if (const int count = FeedWorkers::wanted(run_, position, claims.pages_to_read(own_turns)))
+          workers.emplace(run_, position, count, tables, ranges, own_turns);
+      }
+      has_more = claims.feed_one(workers ? workers->next_segment() : own_turns);
+      if (!is_waiting) continue;
+      claims.wait(false);
+      if (claims.take_rechecks() && !settle_rechecks(position, host)) return false;
+    }
+    claims.wait(true);
+    if (workers) workers->finish(counters);
+  } catch (const DeviceError&) {
+    if (workers) workers->stop();
+    throw;
+  }
+
+  counters.jobs.add(claims.totals());
+  for (size_t index = 0; index < tables.size(); ++index)
+    counters.tables[tables[index].number].add_atomically(claims.counters()[index]);
+  return (!workers && !claims.take_rechecks()) || settle_rechecks(position, host);
+}
+
+bool PlanRun::settle_rechecks(size_t position, HostStep& host) {
+  StepCounters& counters = around_.counters[position];
+  const Step& step = run_.plan.program.steps[position];
+  const uint32_t words = std::max(1U, step.pipeline.source.words);
+  const uint64_t most = settings::device_is_forced() || arguments_[position].awaits_subquery()
+                            ? UINT64_MAX
+                            : kFewRechecks + run_.plan.scanned_rows() / kRowsPerRecheck;
+  for (uint64_t left = 1; left != 0;) {
+    const auto rows = run_.connection.ask<Rows>(FetchRechecks{});
+    left = rows.left;
+    if (left > most) throw Fallback{"the device is unsure of too many rows"};
+    counters.rechecked += rows.words.size() / words;
+    host.take(rows);
+    if (host.has_run_subquery()) return false;
+  }
+  return true;
+}
+
+void PlanRun::upload(const UploadOperator& upload, HostStep& host) {
+  if (upload.is_pruned) return;
+  const pg::MemoryScope scope(run_.node->ss.ps.state->es_query_cxt);
+  PlanState* state = around_.start_upload(upload.plan);
+  for (TupleTableSlot* row = nullptr; row = pg::call(ExecProcNode, state), !TupIsNull(row);) host.take_uploaded(row);
+}
+
+void PlanRun::for_each_reply(RelationId relation, const std::function<void(const Rows&)>& take) {
+  const uint32_t words = run_.plan.program.relations[relation].layout.words();
+  for (uint64_t taken = 0, left = 1; left != 0;) {
+    const auto rows = run_.connection.ask<Rows>(FetchRows{relation, taken});
+    taken += rows.words.size() / words;
+    left = rows.left;
+    take(rows);
+  }
+}
+
+void PlanRun::merge_parts(const LoweredGroups& lowered) {
+  HostGroups& groups = run_.host_groups(lowered);
+  if (lowered.keys.empty()) groups.group_for({});
+  for_each_reply(lowered.relation, [&](const Rows& rows) {
+    for (size_t at = 0; at < rows.words.size(); at += lowered.shape.words) {
+      pg::check_for_interrupts();
+      const pg::MemoryScope scope(run_.expressions->ecxt_per_tuple_memory);
+      groups.add_part(std::span(rows.words).subspan(at, lowered.shape.words));
+      ResetExprContext(run_.expressions);
+      run_.check_memory();
+    }
+  });
+  send_groups(run_, lowered);
+}
+
+void PlanRun::fetch_results(size_t position, ResultStore& results) {
+  const LoweredStep& step = run_.plan.steps[position];
+  const RelationId relation = run_.plan.program.steps[position].target.value();
+  const uint32_t words = run_.plan.program.relations[relation].layout.words();
+  std::vector<NullableDatum> fields(step.fields.size());
+  for_each_reply(relation, [&](const Rows& rows) {
+    for (size_t at = 0; at < rows.words.size(); at += words) {
+      pg::check_for_interrupts();
+      const pg::MemoryScope scope(run_.expressions->ecxt_per_tuple_memory);
+      for (size_t index = 0; index < fields.size(); ++index)
+        fields[index] = step.fields[index].second->read(std::span(rows.words).subspan(at, words), rows.heap, run_.escapes);
+      results.add(run_, fields);
+      ResetExprContext(run_.expressions);
+    }
+  });
+}
+
+void PlanRun::keep_scalar(const LoweredResult& result, ResultStore& rows) {
+  if (rows.size() > 1) throw Fallback{"a subquery returns more than one row"};
+  ExprContext* context = run_.expressions;
+  context->ecxt_scantuple = pg::call([&] { return rows.next(true); });
+  for (int index = 0; context->ecxt_scantuple != nullptr && index < list_length(result.scalar->setParam); ++index) {
+    Expr* output = result.outputs.at(index);
+    if (!review_expression(output, {.allows_columns = true}) || !waiting_subqueries(output, context).empty())
+      throw Fallback{"a subquery's value needs a function that may be a user's"};
+    ParamExecData& parameter =
+        context->ecxt_param_exec_vals[run_.spec.shadow_parameters + list_nth_int(result.scalar->setParam, index)];
+    ExprState* state = pg::call(ExecInitExpr, output, nullptr);
+    RunContext::attempt([&] { parameter.value = pg::call(ExecEvalExpr, state, context, &parameter.isnull); });
+    const RawFormat format = RawFormat::of(pg::type_of(output));
+    const pg::MemoryScope scope(around_.lasting_memory);
+    if (!parameter.isnull) parameter.value = pg::call(datumCopy, parameter.value, format.by_value, format.length);
+  }
+  rows.clear();
+}
+
+}  // namespace offload

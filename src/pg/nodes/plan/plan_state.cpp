@@ -1,0 +1,205 @@
+#include "pg/nodes/plan/plan_state.h"
+
+#include "pg/client/server.h"
+#include "pg/compat/memory.h"
+#include "pg/compat/settings.h"
+#include "pg/compat/versions.h"
+#include "pg/nodes/plan/plan_run.h"
+
+extern "C" {
+#include <catalog/objectaccess.h>
+}
+
+namespace offload {
+namespace {
+
+// Whether the executor has pruned all the tables under the node.
+bool has_only_pruned_tables(const EState* query, const ::Plan* plan) {
+  const std::vector<::Plan*> children = pg::child_plans(plan);
+  if (pg::is_table_scan(plan)) return pg::is_pruned(query, pg::as<::Scan>(plan)->scanrelid);
+  return !children.empty() &&
+         std::ranges::all_of(children, [&](const ::Plan* child) { return has_only_pruned_tables(query, child); });
+}
+
+std::optional<std::set<int>> unpruned_members(PlanState* node, ::Plan* append) {
+  Bitmapset* left = nullptr;
+  const bool has_pruned = pg::call(pg::prune_members, node, append, &left);
+  std::set<int> members;
+  int position = 0;
+  for (const ::Plan* member : pg::child_plans(append)) {
+    if ((!has_pruned || bms_is_member(position, left)) && !has_only_pruned_tables(node->state, member))
+      members.insert(position);
+    ++position;
+  }
+  return members;
+}
+
+}  // namespace
+
+OffloadedPlan::OffloadedPlan(CustomScanState* node, int flags)
+    : node_(node),
+      subtree_(node->ss.ps.plan->lefttree),
+      flags_(flags),
+      spec_(PlanSpec::from_nodes(pg::as<CustomScan>(node->ss.ps.plan)->custom_private)) {}
+
+void OffloadedPlan::prepare() {
+  if (std::exchange(is_prepared_, true)) return;
+  const pg::MemoryScope scope(node_->ss.ps.state->es_query_cxt);
+  try {
+    lower();
+    choice_ = choose_for_run(*plan_, spec_.stock_cost);
+    if (!choice_.device) fallback_ = choice_.reason;
+  } catch (const Declined& declined) {
+    fallback_ = declined.reason;
+  }
+}
+
+void OffloadedPlan::lower() {
+  EState* query = node_->ss.ps.state;
+  if (!IsMVCCSnapshot(query->es_snapshot)) throw Declined{"its snapshot is not an ordinary one"};
+  plan_ = lower_again(spec_, subtree_, query->es_plannedstmt, query->es_param_list_info,
+                      [&](::Plan* append) { return unpruned_members(&node_->ss.ps, append); });
+  check_privileges();
+  counters_.resize(plan_->steps.size());
+}
+
+// Stock raises the error when it starts.
+void OffloadedPlan::check_privileges() const {
+  const auto is_denied = [](Node* node) {
+    return pg::call(check_functions_in_node, node, +[](Oid function, void*) {
+      InvokeFunctionExecuteHook(function);
+      return !pg::may_execute(function, GetUserId());
+    }, nullptr);
+  };
+  for (const Expr* expression : plan_->findings.expressions) {
+    if (pg::any_node(expression, is_denied)) throw Declined{"the role may not execute one of its functions"};
+  }
+}
+
+void OffloadedPlan::start() {
+  prepare();
+  const pg::MemoryScope scope(node_->ss.ps.state->es_query_cxt);
+  try {
+    if (!fallback_) return run_on_device();
+  } catch (const Fallback& fallback) {
+    fallback_ = fallback.reason;
+  } catch (const DeviceError& error) {
+    const bool is_too_large = error.report().code == sqlstate::kProgramLimitExceeded;
+    if (!is_too_large && settings::device_is_forced()) throw;
+    if (!is_too_large) log_fallback(format_text("query continues without device {}", choice_.device->id), error);
+    fallback_ = error.report().message;
+  }
+  if (results_) results_->clear();
+  start_stock();
+}
+
+void OffloadedPlan::start_stock() {
+  if (stock_ != nullptr) return;
+  EState* query = node_->ss.ps.state;
+  const pg::MemoryScope scope(query->es_query_cxt);
+  query->es_jit_flags |= spec_.jit_flags;
+  stock_ = outerPlanState(node_) = pg::call(ExecInitNode, subtree_, query, flags_);
+}
+
+RowWindow OffloadedPlan::evaluate_window() {
+  if (!IsA(subtree_, Limit)) return {};
+  const auto* limit = pg::as<Limit>(subtree_);
+  const auto evaluate = [&](Node* expression) -> std::optional<int64_t> {
+    NullableDatum result{0, true};
+    if (expression != nullptr) {
+      result.value = pg::call([&] {
+        return ExecEvalExprSwitchContext(ExecInitExpr(pg::as<Expr>(expression), nullptr), node_->ss.ps.ps_ExprContext, &result.isnull);
+      });
+    }
+    if (!result.isnull && DatumGetInt64(result.value) < 0) throw Fallback{"its LIMIT or OFFSET is negative"};
+    return result.isnull ? std::nullopt : std::optional(DatumGetInt64(result.value));
+  };
+  return {evaluate(limit->limitOffset).value_or(0), evaluate(limit->limitCount), limit->limitOption == LIMIT_OPTION_WITH_TIES};
+}
+
+void OffloadedPlan::run_on_device() {
+  const LoweredResult& result = plan_->results.back();
+  if (!results_) {
+    results_.emplace(result);
+    values_memory_ = pg::make_scratch_context();
+    std::vector<TargetEntry*> entries;
+    for (Expr* output : result.outputs) entries.push_back(pg::call(makeTargetEntry, output, entries.size() + 1, nullptr, false));
+    PlanState* state = &node_->ss.ps;
+    outputs_ = pg::call(ExecBuildProjectionInfo, pg::to_list(entries), state->ps_ExprContext, state->ps_ResultTupleSlot, state, nullptr);
+  }
+  MemoryContextReset(values_memory_);
+  const RowWindow window = evaluate_window();
+  if (window.count == 0) {
+    results_->start(window);
+    has_result_ = true;
+    return;
+  }
+
+  std::unique_ptr<Connection> connection = connect_to_server(settings::device_is_forced() ? Patience::Wait : Patience::None);
+  if (!connection) throw Fallback{"the compute server has not started yet"};
+  const auto close = [&] {
+    connection->send(CloseProgram{});
+    recycle(std::move(connection));
+  };
+  const auto start_upload = [&](::Plan* plan) {
+    PlanState* state = state_of_upload(plan);
+    if (std::exchange(uploads_.at(plan).has_run, true)) pg::call(ExecReScan, state);
+    return state;
+  };
+  try {
+    RunContext run(node_, spec_, *plan_, *choice_.device, *connection);
+    const pg::MemoryScope scope(run.memory);
+    PlanRun(run, {counters_, build_ns_, *results_, window, start_upload, values_memory_}).execute();
+  } catch (const Fallback&) {
+    close();
+    throw;
+  }
+  close();
+  ++runs_;
+  has_result_ = true;
+}
+
+PlanState* OffloadedPlan::state_of_upload(::Plan* plan) {
+  if (uploads_.contains(plan)) return uploads_.at(plan).state;
+  EState* query = node_->ss.ps.state;
+  const pg::MemoryScope scope(query->es_query_cxt);
+  PlanState* state = pg::call(ExecInitNode, plan, query, flags_ & ~(EXEC_FLAG_BACKWARD | EXEC_FLAG_MARK));
+  uploads_[plan] = {state};
+  node_->custom_ps = pg::call(lappend, node_->custom_ps, state);
+  return state;
+}
+
+TupleTableSlot* OffloadedPlan::next_row() {
+  PlanState* state = &node_->ss.ps;
+  ExprContext* context = state->ps_ExprContext;
+  ResetExprContext(context);
+  if (stock_ == nullptr) {
+    context->ecxt_scantuple = results_->next(!ScanDirectionIsBackward(state->state->es_direction));
+    return context->ecxt_scantuple != nullptr ? ExecProject(outputs_) : nullptr;
+  }
+  TupleTableSlot* row = ExecProcNode(stock_);
+  if (TupIsNull(row)) return nullptr;
+  slot_getallattrs(row);
+  TupleTableSlot* result = ExecClearTuple(state->ps_ResultTupleSlot);
+  std::copy_n(row->tts_values, result->tts_tupleDescriptor->natts, result->tts_values);
+  std::copy_n(row->tts_isnull, result->tts_tupleDescriptor->natts, result->tts_isnull);
+  return ExecStoreVirtualTuple(result);
+}
+
+void OffloadedPlan::rescan() {
+  Bitmapset* changed = node_->ss.ps.chgParam;
+  // A node whose parameters have changed starts again at its next row.
+  if (stock_ != nullptr && stock_->chgParam == nullptr) pg::call(ExecReScan, stock_);
+  if (!has_result_) return;
+  if (changed == nullptr) return results_->rewind();
+  for (const auto& [plan, upload] : uploads_) pg::call(UpdateChangedParamSet, upload.state, changed);
+  has_result_ = false;
+}
+
+void OffloadedPlan::end() {
+  if (results_) results_->clear();
+  for (const auto& [plan, upload] : uploads_) pg::call(ExecEndNode, upload.state);
+  if (stock_ != nullptr) pg::call(ExecEndNode, stock_);
+}
+
+}  // namespace offload

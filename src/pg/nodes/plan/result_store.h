@@ -1,0 +1,57 @@
+#pragma once
+
+#include "pg/nodes/plan/run_context.h"
+
+extern "C" {
+#include <utils/tuplesort.h>
+#include <utils/tuplestore.h>
+}
+
+namespace offload {
+
+// What LIMIT and OFFSET leave of the sorted rows.
+struct RowWindow {
+  int64_t offset = 0;
+  std::optional<int64_t> count;
+  bool keeps_ties = false;
+
+  // Returns how many rows of the order it needs, or 0 for all.
+  [[nodiscard]] int64_t end() const {
+    return count && *count <= INT64_MAX - offset ? offset + *count : 0;
+  }
+};
+
+// A result's columns, in their order, in memory or on disk. The outputs are computed from them as
+// each row is returned. It allocates in the memory context in which it was made.
+class ResultStore {
+ public:
+  explicit ResultStore(const LoweredResult& result);
+
+  void start(RowWindow window);
+  // Takes the values of the step's fields.
+  void add(RunContext& run, std::span<const NullableDatum> fields);
+  void finish();
+  void clear();
+
+  [[nodiscard]] int64_t size() const { return tuplestore_tuple_count(rows_); }
+  // Returns null at the end. It raises PostgreSQL's errors.
+  TupleTableSlot* next(bool is_forward);
+  void rewind() { pg::call(tuplestore_rescan, rows_); }
+
+ private:
+  NullableDatum column_value(RunContext& run, size_t index, NullableDatum field);
+  bool is_tie(TupleTableSlot* left, TupleTableSlot* right);
+
+  const LoweredResult& result_;
+  MemoryContext memory_;
+  // A row has the columns, and then the sort keys.
+  TupleTableSlot* incoming_;
+  TupleTableSlot* stored_;
+  std::vector<ExprState*> keys_;
+  std::vector<ExprState*> system_columns_;
+  RowWindow window_;
+  Tuplesortstate* sort_ = nullptr;
+  Tuplestorestate* rows_ = nullptr;
+};
+
+}  // namespace offload

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <memory>
+
+#include "pg/nodes/job_pipe.h"
+#include "pg/nodes/resident_window.h"
+#include "pg/nodes/scan_counters.h"
+
+namespace offload {
+
+struct FeedRequest {
+  const std::vector<ColumnSource>& columns;
+  std::vector<ColumnRange> ranges;
+  bool only_fills_cache = false;
+};
+
+// Puts each page of a table's segments into a job, as part of a resident piece or from the heap. Any
+// call may throw DeviceError, after which it is only to be destroyed.
+class TableFeeder {
+ public:
+  TableFeeder(Connection& connection, FeedRequest request, JobPipe& jobs);
+
+  // The segments that follow are this table's. `number` is for the ids of its rows.
+  void start_table(const HeapScan& heap, uint32_t number, ScanCounters& counters);
+  // Segments come in ascending order.
+  void add_segment(SegmentNumber segment);
+  // Returns whether the server has yet to be asked what it has from this segment on.
+  [[nodiscard]] bool starts_window(SegmentNumber segment) const;
+  // Returns about which share of the pages from this segment on must be read from the heap.
+  double share_to_read(SegmentNumber segment);
+  // This is not in the destructor, because on an abort the memory is gone before that runs.
+  void free_memory();
+
+ private:
+  void open_window(SegmentNumber first);
+  void use_stretch(const Stretch& stretch, SegmentNumber segment);
+  // Adds those that the stretch, if any, does not have.
+  void add_pages(SegmentNumber segment, const Stretch* used);
+  // These two return the pages that they have put into a job.
+  PageSet use_piece(const Offer& offer, const SegmentState& segment);
+  PageSet add_missing_columns(const Offer& offer, const PageSet& pages);
+  void stream(const SegmentState& segment, const PageSet& pages, BatchRole role);
+  PieceContents describe(const Offer& offer);
+  Extractor& extractor_for(const ColumnSet& columns);
+
+  Connection& connection_;
+  FeedRequest request_;
+  JobPipe& jobs_;
+  MemoryContext memory_;
+
+  uint32_t tables_ = 0;  // that have been started
+  HeapScan heap_;
+  ScanCounters* counters_ = nullptr;
+  bool uses_cache_ = false;
+  bool trusts_map_ = false;
+  ResidentWindow window_;
+  std::optional<Extractor> extractor_;
+  ColumnSet extracted_columns_;
+};
+
+void count_rows_read(Relation relation, uint64_t rows);
+
+}  // namespace offload

@@ -1,0 +1,129 @@
+#include "pg/planner/plan_readers.h"
+
+#include <algorithm>
+
+extern "C" {
+#include <optimizer/optimizer.h>
+}
+
+namespace offload {
+namespace {
+
+// The planner prices a page of an index scan as a read from disk, which it seldom is.
+constexpr double kIndexCostShare = 0.25;
+
+bool any_plan(const ::Plan* plan, const std::function<bool(const ::Plan*)>& test) {
+  return test(plan) || std::ranges::any_of(pg::child_plans(plan), [&](const ::Plan* child) { return any_plan(child, test); });
+}
+
+bool is_hashed_or_plain(const ::Plan* plan) {
+  return IsA(plan, Agg) && (pg::as<Agg>(plan)->aggstrategy == AGG_HASHED || pg::as<Agg>(plan)->aggstrategy == AGG_PLAIN);
+}
+
+bool needs_sorted_input(const ::Plan* plan) {
+  switch (nodeTag(plan)) {
+    case T_Agg: return !is_hashed_or_plain(plan);
+    case T_Group:
+    case T_Unique:
+    case T_WindowAgg:
+    case T_SetOp:
+    case T_MergeJoin:
+    case T_MergeAppend:
+    case T_IncrementalSort:
+    case T_ForeignScan:
+    case T_CustomScan: return true;
+    default: return false;
+  }
+}
+
+}  // namespace
+
+PlanReader reader_of_query(const PlannerInfo* root, const ::Plan* top, bool has_sorted_subquery) {
+  PlanReader reader;
+  const double fraction = root->tuple_fraction;
+  if (fraction > 0 && !IsA(top, Limit)) reader.share = std::min(1.0, fraction >= 1 ? fraction / std::max(1.0, top->plan_rows) : fraction);
+  const std::vector<TargetEntry*> outputs = pg::elements<TargetEntry>(top->targetlist);
+  for (const auto* clause : pg::elements<SortGroupClause>(root->parse->sortClause)) {
+    const auto output = std::ranges::find(outputs, clause->tleSortGroupRef, &TargetEntry::ressortgroupref);
+    if (output == outputs.end()) return {{.is_stocks = true}, reader.share};
+    reader.order.keys.push_back({static_cast<int>(output - outputs.begin()), clause->sortop, clause->nulls_first});
+  }
+  reader.order.is_stocks = reader.order.keys.empty() && has_sorted_subquery;
+  return reader;
+}
+
+PlanReader reader_of_child(const ::Plan* parent, const ::Plan* child, const PlanReader& of_parent,
+                           bool has_sorted_subquery) {
+  PlanReader reader{.share = of_parent.share};
+  if (IsA(parent, Sort) || IsA(parent, Hash) || is_hashed_or_plain(parent)) reader.share = 1;
+  if (IsA(parent, Limit)) reader.share *= std::min(1.0, parent->plan_rows / std::max(1.0, child->plan_rows));
+  reader.needs_marks = (IsA(parent, MergeJoin) && child == parent->righttree) || (IsA(parent, Result) && of_parent.needs_marks);
+
+  if (IsA(parent, Limit) || IsA(parent, Material) || IsA(parent, LockRows)) {
+    reader.order = of_parent.order;
+  } else if (!IsA(parent, Sort) && !IsA(parent, Hash)) {
+    const bool passes_order = !IsA(parent, HashJoin) && !is_hashed_or_plain(parent);
+    reader.order.is_stocks = has_sorted_subquery || needs_sorted_input(parent) ||
+                             (passes_order && (of_parent.order.is_stocks || !of_parent.order.keys.empty()));
+  }
+  return reader;
+}
+
+bool may_be_root(const ::Plan* plan, const PlanReader& reader) {
+  if (reader.needs_marks) return false;
+  switch (nodeTag(plan)) {
+    case T_Limit:
+      return pg::as<Limit>(plan)->limitCount != nullptr && (reader.order.is_stocks || !reader.order.keys.empty());
+    case T_Agg:
+    case T_Group:
+    case T_Unique:
+    case T_NestLoop:
+    case T_MergeJoin:
+    case T_HashJoin:
+    case T_Gather:
+    case T_GatherMerge: return true;
+    default: break;
+  }
+  // Any other node joins only if it has a subquery.
+  const auto is_subquery = [](Node* node) { return IsA(node, SubPlan); };
+  const List* conditions = is_offload_scan(plan) ? pg::as<CustomScan>(plan)->custom_exprs : plan->qual;
+  return pg::any_node(conditions, is_subquery) || pg::any_node(plan->targetlist, is_subquery);
+}
+
+Cost cost_for_reader(const ::Plan* plan, const PlanReader& reader) {
+  const auto reads_index = [](const ::Plan* node) {
+    return IsA(node, IndexScan) || IsA(node, IndexOnlyScan) || IsA(node, BitmapHeapScan);
+  };
+  const Cost cost = plan->startup_cost + reader.share * (plan->total_cost - plan->startup_cost);
+  return any_plan(plan, reads_index) ? kIndexCostShare * cost : cost;
+}
+
+bool reads_marked_rows(const PlannedStmt* statement, const ::Plan* plan) {
+  if (statement->rowMarks == NIL && statement->resultRelations == NIL) return false;
+  const std::vector<PlanRowMark*> marks = pg::elements<PlanRowMark>(statement->rowMarks);
+  return any_plan(plan, [&](const ::Plan* node) {
+    if (IsA(node, ModifyTable) || IsA(node, LockRows)) return true;
+    if (!pg::is_scan(node)) return false;
+    const Index entry = pg::as<::Scan>(node)->scanrelid;
+    return list_member_int(statement->resultRelations, static_cast<int>(entry)) ||
+           std::ranges::count(marks, entry, &PlanRowMark::rti) != 0;
+  });
+}
+
+std::vector<::Plan**> places_of_children(::Plan* plan) {
+  if (IsA(plan, SubqueryScan)) return {&pg::as<SubqueryScan>(plan)->subplan};
+  std::vector<::Plan**> places;
+  // Another module's node may know what kind of children it has.
+  if (IsA(plan, CustomScan) || IsA(plan, ForeignScan)) return places;
+  const List* members = IsA(plan, Append)        ? pg::as<Append>(plan)->appendplans
+                        : IsA(plan, MergeAppend) ? pg::as<MergeAppend>(plan)->mergeplans
+                                                 : NIL;
+  for (int index = 0; index < list_length(members); ++index)
+    places.push_back(reinterpret_cast<::Plan**>(&lfirst(list_nth_cell(members, index))));
+  for (::Plan** child : {&plan->lefttree, &plan->righttree}) {
+    if (*child != nullptr) places.push_back(child);
+  }
+  return places;
+}
+
+}  // namespace offload

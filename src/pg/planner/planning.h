@@ -1,0 +1,52 @@
+// What our hooks note while PostgreSQL plans a statement, for the work on its finished plan.
+#pragma once
+
+#include <unordered_map>
+
+#include "pg/import/statement_facts.h"
+
+extern "C" {
+#include <nodes/pathnodes.h>
+}
+
+namespace offload {
+
+// Planning can nest, as when a function is evaluated for an estimate.
+class Planning {
+ public:
+  explicit Planning(const Query* query);
+  Planning(const Planning&) = delete;
+  Planning& operator=(const Planning&) = delete;
+  ~Planning() { current_ = outer_; }
+
+  // Returns null if another module has called the planner past our hook.
+  static Planning* current() { return current_; }
+
+  void note_relation(PlannerInfo* root, RelOptInfo* relation, const RangeTblEntry* entry);
+  // An OffloadScan changes the joins above it, which under `auto` must stay PostgreSQL's own.
+  [[nodiscard]] bool allows_scan_paths() const;
+
+  // The rest is for the finished plan. Its range table has copies of the entries.
+  [[nodiscard]] bool has_relations() const { return !relations_.empty(); }
+  // Throws Declined.
+  TableFacts facts_of(const RangeTblEntry* entry);
+  [[nodiscard]] PlannerInfo* top_query() const;
+  // Returns whether `test` holds for any of the statement's queries.
+  [[nodiscard]] bool any_query(const std::function<bool(PlannerInfo*)>& test) const;
+
+ private:
+  struct NotedRelation {
+    PlannerInfo* root;
+    RelOptInfo* relation;
+    const RangeTblEntry* entry;
+    bool mixes_barrier;  // which can be told only then
+  };
+
+  static inline Planning* current_ = nullptr;
+  Planning* outer_;
+  bool returns_joined_rows_;
+  std::vector<NotedRelation> relations_;
+  std::unordered_map<const Alias*, size_t> positions_;
+};
+
+}  // namespace offload

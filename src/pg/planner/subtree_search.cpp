@@ -1,0 +1,157 @@
+#include "pg/planner/subtree_search.h"
+
+#include <algorithm>
+
+#include "pg/compat/settings.h"
+#include "pg/nodes/costs.h"
+#include "pg/nodes/plan/plan_choice.h"
+#include "pg/planner/float_sums.h"
+#include "pg/planner/plan_readers.h"
+#include "pg/planner/scan_observer.h"
+
+extern "C" {
+#include <parser/parsetree.h>
+}
+
+namespace offload {
+namespace {
+
+class SubtreeSearch {
+ public:
+  SubtreeSearch(PlannedStmt* statement, Planning& planning, ParamListInfo parameters, bool allows_float_sums)
+      : statement_(statement), planning_(planning), parameters_(parameters), allows_float_sums_(allows_float_sums) {
+    const PlannerGlobal* global = planning.top_query()->glob;
+    common_.has_security_barrier = std::ranges::any_of(pg::elements<RangeTblEntry>(statement->rtable), &RangeTblEntry::security_barrier);
+    common_.has_distinct_on = planning.any_query([](PlannerInfo* root) { return root->parse->hasDistinctOn; });
+    common_.has_volatile_functions = planning.any_query(
+        [](PlannerInfo* root) { return pg::call(contain_volatile_functions, pg::as<Node>(root->parse)); });
+    common_.shadow_parameters = list_length(statement->paramExecTypes);
+    has_sorted_subquery_ = planning.any_query([&](PlannerInfo* root) {
+      return root->parent_root != nullptr && root->parse->sortClause != NIL && !list_member_ptr(global->subroots, root);
+    });
+    pg::for_each_plan(statement, [&](::Plan* plan) {
+      for (SubPlan* subplan : pg::elements<SubPlan>(plan->initPlan)) {
+        for (int index = 0; index < list_length(subplan->setParam); ++index)
+          init_plans_[list_nth_int(subplan->setParam, index)] = subplan;
+      }
+    });
+  }
+
+  // A subquery has a lower number than any that uses it.
+  SearchResult search() {
+    PlannerInfo* top = planning_.top_query();
+    visit(&statement_->planTree, reader_of_query(top, statement_->planTree, has_sorted_subquery_), false);
+    for (int index = list_length(statement_->subplans); index-- > 0;) {
+      auto** place = reinterpret_cast<::Plan**>(&lfirst(list_nth_cell(statement_->subplans, index)));
+      if (*place == nullptr) continue;
+      const auto* root = pg::as<PlannerInfo>(list_nth(top->glob->subroots, index));
+      visit(place, reader_of_query(root, *place, has_sorted_subquery_), read_ctes_.contains(index + 1));
+    }
+    return std::move(result_);
+  }
+
+ private:
+  // `runs_anyway` is for a CTE that PostgreSQL reads, whoever else does.
+  void visit(::Plan** place, const PlanReader& reader, bool runs_anyway) {
+    ::Plan* plan = *place;
+    pg::call(check_stack_depth);
+    if ((runs_anyway || !result_.offloaded.contains(plan)) && may_be_root(plan, reader)) {
+      if (try_subtree(place, reader)) runs_anyway = false;
+    }
+    if (IsA(plan, CteScan) && (runs_anyway || !result_.offloaded.contains(plan)))
+      read_ctes_.insert(pg::as<CteScan>(plan)->ctePlanId);
+    // Each worker would run the whole of a subtree.
+    if (IsA(plan, Gather) || IsA(plan, GatherMerge)) return;
+    for (::Plan** child : places_of_children(plan))
+      visit(child, reader_of_child(plan, *child, reader, has_sorted_subquery_), runs_anyway);
+  }
+
+  bool try_subtree(::Plan** place, const PlanReader& reader) {
+    ::Plan* plan = *place;
+    try {
+      const Cost stock_cost = cost_for_reader(plan, reader);
+      if (!settings::device_is_forced() && stock_cost < least_offload_cost()) throw cheaper_in_stock();
+      if (reads_marked_rows(statement_, plan)) throw Declined{"the statement locks or changes its rows"};
+      FoundSubtree found = lower(place, reader.order, true);
+      if (!may_pay(*found.lowered, stock_cost)) throw cheaper_in_stock();
+      found.spec.stock_cost = stock_cost;
+      result_.offloaded.insert(plan);
+      result_.offloaded.insert(found.lowered->findings.imported.begin(), found.lowered->findings.imported.end());
+      result_.subtrees.push_back(std::move(found));
+      return true;
+    } catch (const Declined& declined) {
+      result_.declined.emplace(plan, declined);
+      return false;
+    }
+  }
+
+  FoundSubtree lower(::Plan** place, const NeededOrder& order, bool notes_reasons) {
+    FoundSubtree found{place, common_};
+    PlanSpec& spec = found.spec;
+    spec.order = order;
+    const auto table = [&](Index entry) {
+      if (spec.tables.contains(entry)) return spec.tables.at(entry);
+      TableFacts facts = planning_.facts_of(rt_fetch(entry, statement_->rtable));
+      return spec.tables[entry] = std::move(facts);
+    };
+    const StatementFacts facts{table, spec.has_security_barrier, spec.has_distinct_on, spec.has_volatile_functions,
+                               [&](int parameter) { return scalar_subquery(parameter); }, spec.shadow_parameters};
+    std::map<int, Declined> uploads;
+    found.lowered = lower_plan({{statement_, facts, uploads}, *place, order, parameters_,
+                                [&](const Aggref* aggregate) { check_float(aggregate); }});
+    for (const auto& [node, reason] : uploads) spec.uploads.push_back(node);
+    for (const ScalarSubquery& scalar : found.lowered->findings.scalars) spec.scalar_subqueries.push_back(scalar.subplan);
+    for (const LoweredStep& step : found.lowered->steps) {
+      const auto* upload = step.leaf != nullptr ? step.leaf->as<UploadOperator>() : nullptr;
+      if (notes_reasons && upload != nullptr) result_.declined.emplace(upload->plan, uploads.at(upload->plan->plan_node_id));
+    }
+    return found;
+  }
+
+  void check_float(const Aggref* aggregate) const {
+    check_float_sum(aggregate);
+    if (allows_float_sums_) return;
+    throw Declined{"the statement has an aggregate of floats that must stay PostgreSQL's, since it has ORDER BY or "
+                   "is for a foreign server"};
+  }
+
+  // An aggregate that a device would run by itself becomes part of the programs that need it.
+  SubPlan* scalar_subquery(int parameter) {
+    const auto found = init_plans_.find(parameter);
+    if (found == init_plans_.end() || common_.has_volatile_functions) return nullptr;
+    SubPlan* subplan = found->second;
+    if (const auto known = is_scalar_.find(subplan); known != is_scalar_.end()) return known->second ? subplan : nullptr;
+
+    ::Plan* plan = exec_subplan_get_plan(statement_, subplan);
+    bool& is_scalar = is_scalar_[subplan] = false;
+    if ((subplan->subLinkType != EXPR_SUBLINK && subplan->subLinkType != ROWCOMPARE_SUBLINK) || !IsA(plan, Agg)) return nullptr;
+    try {
+      const FoundSubtree alone = lower(&plan, {}, false);
+      is_scalar = alone.spec.uploads.empty() && !alone.lowered->findings.leaves_subqueries &&
+                  may_pay(*alone.lowered, plan->total_cost);
+    } catch (const Declined&) {
+      // It stays a subquery of PostgreSQL's.
+    }
+    return is_scalar ? subplan : nullptr;
+  }
+
+  PlannedStmt* statement_;
+  Planning& planning_;
+  ParamListInfo parameters_;
+  bool allows_float_sums_;
+  PlanSpec common_;
+  bool has_sorted_subquery_;
+  std::map<int, SubPlan*> init_plans_;  // by the parameters that they set
+  std::map<const SubPlan*, bool> is_scalar_;
+  std::set<int> read_ctes_;
+  SearchResult result_;
+};
+
+}  // namespace
+
+SearchResult find_subtrees(PlannedStmt* statement, Planning& planning, ParamListInfo parameters,
+                           bool allows_float_sums) {
+  return SubtreeSearch(statement, planning, parameters, allows_float_sums).search();
+}
+
+}  // namespace offload

@@ -1,0 +1,26 @@
+// Finds the largest subtrees of a finished plan that a device can run.
+#pragma once
+
+#include <set>
+
+#include "pg/nodes/plan/plan_spec.h"
+#include "pg/planner/planning.h"
+
+namespace offload {
+
+struct FoundSubtree {
+  ::Plan** place;  // where its parent has it
+  PlanSpec spec;
+  std::unique_ptr<LoweredPlan> lowered;
+};
+
+struct SearchResult {
+  std::vector<FoundSubtree> subtrees;
+  std::set<const ::Plan*> offloaded;          // the nodes in them and in their subqueries
+  std::map<const ::Plan*, Declined> declined;  // why others that were tried are not
+};
+
+SearchResult find_subtrees(PlannedStmt* statement, Planning& planning, ParamListInfo parameters,
+                           bool allows_float_sums);
+
+}  // namespace offload
