@@ -22,6 +22,7 @@ def run(path: Path, context: Context) -> Outcome:
     stock, _ = _run_script(path, context, {"pg_offload.enabled": "off"})
     forced, log = _run_script(path, context, {**context.forced, **LOG_EVERY_PLAN})
     offloaded = sum(OFFLOAD_NODE in entry for entry in log)
+    fallbacks = [reason for entry in log for reason in re.findall(r"Fallback: (.*)", entry)]
     marked = re.findall(r"^-- expect error: (.*)", script, re.MULTILINE)
     raised = [message.text for message in parse_messages(stock) if message.severity != "NOTICE"]
 
@@ -29,6 +30,8 @@ def run(path: Path, context: Context) -> Outcome:
         return Outcome(failures=[f"the file expects errors {marked}, but stock raised {raised}"])
     if forced != stock:
         return Outcome(failures=[difference(stock, forced, ("stock", "offloaded"))])
+    if fallbacks:
+        return Outcome(failures=[f"statements fell back: {fallbacks}"])
     if not offloaded:
         return Outcome(failures=["no statement was offloaded"])
     return Outcome(passed=1, remark=f"{offloaded} plans offloaded")

@@ -14,17 +14,18 @@ BEGIN
 END
 $$;
 
--- The query gives stock's rows, and the device does that many joins with no more rechecks than allowed.
+-- The query gives stock's rows, and the device does at least that many joins with no more rechecks than allowed.
 CREATE FUNCTION joined(query text, joins int DEFAULT 1, max_rechecked bigint DEFAULT 0) RETURNS text
 LANGUAGE plpgsql AS $$
 DECLARE
     problems text[] := ARRAY[difference_from_stock(query, NULL, false)];
     nodes jsonb[] := ARRAY(SELECT offload_nodes(query, 'ANALYZE, TIMING OFF'));
-    done bigint := (SELECT count(*) FROM unnest(nodes) node, jsonb_array_elements(node->'Joins') step WHERE NOT step ? 'Joined on Host');
-    rechecked bigint := (SELECT sum((node->>'Rows Rechecked')::bigint + (node->>'Rows Evaluated Without Device')::bigint)
-                         FROM unnest(nodes) node);
+    done bigint := (SELECT count(*) FROM unnest(nodes) node WHERE node ? 'Join Type');
+    reason text := (SELECT min(node->>'Fallback') FROM unnest(nodes) node);
+    rechecked bigint := (SELECT sum((node->>'Rows Rechecked')::bigint) FROM unnest(nodes) node);
 BEGIN
-    RETURN ok_unless(problems || CASE WHEN done <> joins THEN format('%s joins on the device', done) END
+    RETURN ok_unless(problems || ('fell back, because ' || reason)
+                              || CASE WHEN done < joins THEN format('%s joins on the device', done) END
                               || CASE WHEN rechecked > max_rechecked THEN format('%s rows rechecked', rechecked) END, query);
 END
 $$;

@@ -73,6 +73,10 @@ $$;
 CREATE FUNCTION is_offloaded(query text) RETURNS boolean
 LANGUAGE sql AS $$ SELECT EXISTS (SELECT FROM offload_nodes(query)) $$;
 
+-- Whether the plan has a node that runs a whole subtree, and so may fall back.
+CREATE FUNCTION has_program(query text) RETURNS boolean
+LANGUAGE sql AS $$ SELECT EXISTS (SELECT FROM offload_nodes(query) n WHERE n->>'Custom Plan Provider' <> 'OffloadScan') $$;
+
 -- One of EXPLAIN ANALYZE's counters, summed over the offloaded nodes.
 CREATE FUNCTION offload_counter(query text, counter text) RETURNS bigint
 LANGUAGE sql AS $$

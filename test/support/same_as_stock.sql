@@ -47,12 +47,14 @@ CREATE FUNCTION same_as_stock(
     host_filter boolean DEFAULT false, -- allow conditions that stay on the host
     max_rechecked bigint DEFAULT NULL, -- the most rows that the device may leave undecided
     node text DEFAULT 'Offload',       -- how the name of a node in the plan must start
-    description text DEFAULT NULL
+    description text DEFAULT NULL,
+    fallback text DEFAULT NULL         -- a pattern for why the stock subtree must run
 ) RETURNS text
 LANGUAGE plpgsql AS $$
 DECLARE
     problems text[] := ARRAY[difference_from_stock(query, error, ordered)];
     rechecked bigint;
+    reason text;
 BEGIN
     IF NOT EXISTS (SELECT FROM offload_nodes(query) n WHERE starts_with(n->>'Custom Plan Provider', node)) THEN
         problems := problems || format('the plan has no %s node', node);
@@ -60,9 +62,16 @@ BEGIN
         problems := problems || ('left on the host: ' || host_conditions(query));
     END IF;
 
-    IF max_rechecked IS NOT NULL AND error IS NULL AND array_remove(problems, NULL) = '{}' THEN
-        rechecked := offload_counter(query, 'Rows Rechecked');
-        IF (rechecked <= max_rechecked) IS NOT TRUE THEN
+    -- The fallback is stock's own plan, and so would pass any comparison.
+    IF error IS NULL AND array_remove(problems, NULL) = '{}'
+       AND (max_rechecked IS NOT NULL OR has_program(query)) THEN
+        SELECT sum((n->>'Rows Rechecked')::bigint), min(n->>'Fallback') INTO rechecked, reason
+        FROM offload_nodes(query, 'ANALYZE, TIMING OFF') n;
+        IF fallback IS NOT NULL AND (reason ~ fallback) IS NOT TRUE THEN
+            problems := problems || format('the test expects a fallback, and has %s', coalesce(reason, 'none'));
+        ELSIF fallback IS NULL AND reason IS NOT NULL THEN
+            problems := problems || ('fell back, because ' || reason);
+        ELSIF max_rechecked IS NOT NULL AND (rechecked <= max_rechecked) IS NOT TRUE THEN
             problems := problems || format('%s rows rechecked, %s allowed', rechecked, max_rechecked);
         END IF;
     END IF;

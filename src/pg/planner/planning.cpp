@@ -32,6 +32,7 @@ bool has_several_tables(const Query* query) {
 
 // A condition on another query's row selects for each of those rows, and so becomes a join's.
 double rows_by_own_conditions(PlannerInfo* root, RelOptInfo* table) {
+  if (!root->parse->hasSubLinks && root->parent_root == nullptr) return table->rows;
   std::vector<RestrictInfo*> own = pg::elements<RestrictInfo>(table->baserestrictinfo);
   const size_t dropped = std::erase_if(own, [&](const RestrictInfo* condition) {
     return pg::any_node(condition->clause, [&](Node* node) {
@@ -52,7 +53,11 @@ Planning::Planning(const Query* query)
 bool Planning::allows_scan_paths() const { return settings::device_is_forced() || !returns_joined_rows_; }
 
 void Planning::note_relation(PlannerInfo* root, RelOptInfo* relation, const RangeTblEntry* entry) {
-  relations_.push_back({root, relation, entry, mixes_barrier_with_caller(root)});
+  NotedRelation& noted = relations_.emplace_back(NotedRelation{root, relation, entry});
+  if (entry->rtekind != RTE_RELATION || entry->inh) return;
+  noted.mixes_barrier = mixes_barrier_with_caller(root);
+  noted.rows = rows_by_own_conditions(root, relation);
+  noted.security_levels = security_conditions(root, relation);
 }
 
 TableFacts Planning::facts_of(const RangeTblEntry* finished) {
@@ -60,12 +65,12 @@ TableFacts Planning::facts_of(const RangeTblEntry* finished) {
     positions_[relations_[position].entry->eref] = position;
   const auto found = positions_.find(finished->eref);
   if (found == positions_.end()) throw Declined{"another module has planned the scan"};
-  const auto& [root, table, entry, mixes_barrier] = relations_[found->second];
+  const auto& [root, table, entry, mixes_barrier, rows, security_levels] = relations_[found->second];
   if (const std::optional<Declined> obstacle = find_obstacle(table, entry, mixes_barrier)) throw *obstacle;
 
-  TableFacts facts{.rows = {rows_by_own_conditions(root, table), table->tuples},
+  TableFacts facts{.rows = {rows, table->tuples},
                    .allows_workers = root->glob->parallelModeOK && pg::call(get_rel_persistence, entry->relid) != RELPERSISTENCE_TEMP};
-  for (const std::vector<Expr*>& level : security_conditions(root, table)) {
+  for (const std::vector<Expr*>& level : security_levels) {
     if (!std::exchange(facts.hides_rows, true)) facts.lowest_policies = level.size();
     facts.policies.insert(facts.policies.end(), level.begin(), level.end());
   }

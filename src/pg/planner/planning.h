@@ -39,7 +39,10 @@ class Planning {
     PlannerInfo* root;
     RelOptInfo* relation;
     const RangeTblEntry* entry;
-    bool mixes_barrier;  // which can be told only then
+    // The planner changes what these follow from when it finishes the plan.
+    bool mixes_barrier = false;
+    double rows = 0;
+    std::vector<std::vector<Expr*>> security_levels;
   };
 
   static inline Planning* current_ = nullptr;

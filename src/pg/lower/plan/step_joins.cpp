@@ -29,8 +29,9 @@ void StepBuilder::add_join(const Operator& op, RowsBuilder& build) {
   std::vector<Equality> equalities;
   for (Expr* clause : join.clauses) {
     check_condition_size(clause);
-    if (const std::optional<Equality> equality = equality_between(clause, probe, *op.inputs[1]))
-      equalities.push_back(*equality);
+    const std::optional<Equality> equality = equality_between(clause, probe, *op.inputs[1]);
+    const auto has_its_column = [&](const Equality& other) { return pg::is_equal(other.right, equality->right); };
+    if (equality && std::ranges::none_of(equalities, has_its_column)) equalities.push_back(*equality);
   }
   const OpExpr* implied = add_key(op, std::move(equalities), build);
   sides_.push_back({op.inputs[1], &build, number, op.id, keeps_unmatched(join.kind)});
