@@ -55,6 +55,10 @@ void for_each_plan(const PlannedStmt* statement, const std::function<void(Plan*)
   }
 }
 
+bool walk_states_under(PlanState* state, bool (*walker)(PlanState*, void*)) {
+  return planstate_tree_walker(state, untyped(walker), nullptr);
+}
+
 bool is_table_scan(const Plan* plan) {
   switch (nodeTag(plan)) {
     case T_SeqScan:

@@ -8,6 +8,7 @@
 
 extern "C" {
 #include <nodes/execnodes.h>
+#include <nodes/execnodes.h>
 #include <nodes/nodeFuncs.h>
 #include <nodes/primnodes.h>
 }
@@ -55,6 +56,9 @@ std::vector<Plan*> child_plans(const Plan* plan);
 
 // Calls `visit` for each node of the statement's plan, and of its subqueries' plans.
 void for_each_plan(const PlannedStmt* statement, const std::function<void(Plan*)>& visit);
+
+// This is planstate_tree_walker, and may raise an error.
+bool walk_states_under(PlanState* state, bool (*walker)(PlanState*, void*));
 
 // Returns whether the node is a Scan, and whether it is one of a table.
 bool is_scan(const Plan* plan);

@@ -5,7 +5,6 @@
 extern "C" {
 #include <utils/fmgroids.h>
 #include <utils/lsyscache.h>
-#include <utils/typcache.h>
 }
 
 namespace offload {
@@ -60,23 +59,6 @@ bool is_scalar_aggregate(const Operator& op) {
   return op.as<GroupOperator>() != nullptr && op.as<GroupOperator>()->keys.empty();
 }
 
-Oid default_equality(Oid type) {
-  return pg::call(lookup_type_cache, pg::call(getBaseType, type), TYPECACHE_EQ_OPR)->eq_opr;
-}
-
-// A subquery could tell 1.0 from 1.00, or 0 from -0, so such values may not share its result.
-bool has_one_spelling(const Var* column) {
-  switch (pg::call(getBaseType, column->vartype)) {
-    case FLOAT4OID:
-    case FLOAT8OID:
-    case INTERVALOID:
-    case JSONBOID: return false;
-    case NUMERICOID:
-    case BPCHAROID: return column->vartypmod >= 0;
-    default: return true;
-  }
-}
-
 // An operator that is no longer correlated, and the conditions to be applied to its rows.
 struct Lifted {
   const Operator* op;
@@ -127,8 +109,8 @@ class Decorrelator {
     for (Var* column : free_) {
       if (!probe->provides(column->varno) || is_correlated(*probe))
         throw Declined{"a subquery depends on a query two levels out, other than by equality"};
-      const Oid equality = default_equality(column->vartype);
-      if (!has_one_spelling(column) || equality == InvalidOid)
+      const Oid equality = identity_operator(&column->xpr);
+      if (equality == InvalidOid)
         throw Declined{"a subquery depends on a value of a type that can only be compared in it"};
       distinct.keys.push_back({&column->xpr, equality, column->varcollid});
     }
@@ -203,7 +185,7 @@ class Decorrelator {
       op.inputs = {bind(op.inputs[0], values)};
       for_each_own_expression(op, put_values);
       for (Expr*& value : values) {
-        group->keys.push_back({value, default_equality(pg::type_of(value)), pg::collation_of(value)});
+        group->keys.push_back({value, identity_operator(value), pg::collation_of(value)});
         value = pg::make_variable(op.id, group->keys.size(), value);
       }
     } else {

@@ -6,6 +6,7 @@
 extern "C" {
 #include <optimizer/clauses.h>
 #include <utils/lsyscache.h>
+#include <utils/typcache.h>
 }
 
 namespace offload {
@@ -104,6 +105,14 @@ std::optional<Equality> equality_between(Expr* clause, const Operator& probe,
     std::swap(equality->left, equality->right);
   }
   return std::nullopt;
+}
+
+Oid identity_operator(const Expr* expression) {
+  int32 typmod = pg::call(exprTypmod, pg::as<Node>(expression));
+  const Oid type = pg::call(getBaseTypeAndTypmod, pg::type_of(expression), &typmod);
+  const bool has_spellings = type == FLOAT4OID || type == FLOAT8OID || type == INTERVALOID || type == JSONBOID ||
+                             ((type == NUMERICOID || type == BPCHAROID) && typmod < 0);
+  return has_spellings ? InvalidOid : pg::call(lookup_type_cache, type, TYPECACHE_EQ_OPR)->eq_opr;
 }
 
 bool is_strict_in(const Expr* expression, const Operator& side) {

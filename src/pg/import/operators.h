@@ -150,6 +150,10 @@ std::optional<Equality> as_equality(Expr* clause);
 std::optional<Equality> equality_between(Expr* clause, const Operator& probe,
                                          const Operator& build);
 
+// Returns an equality under which equal values of the expression cannot be told apart, as 1.0 and
+// 1.00 or 0 and -0 can, or else InvalidOid.
+Oid identity_operator(const Expr* expression);
+
 // Returns whether the expression is null when all the columns of `side` are.
 bool is_strict_in(const Expr* expression, const Operator& side);
 

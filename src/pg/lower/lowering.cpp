@@ -146,7 +146,7 @@ NodeId Lowering::lower_or_fall_back(Expr* expression, bool wants_exact) {
     if (enclosing_.empty()) {
       declined.reason +=
           ", and " + why_not_on_host(expression, table_)
-                         .value_or("the host cannot compute it for just the rows that need it");
+                         .value_or(options_.host_columns == HostColumns::Hidden ? "the host would compute it for rows that row security or a security barrier hides" : "the host cannot compute it for just the rows that need it");
     }
     throw;
   }
@@ -157,7 +157,7 @@ NodeId Lowering::lower_or_fall_back(Expr* expression, bool wants_exact) {
 
 std::optional<NodeId> Lowering::lower_on_host(Expr* expression, const Mark& since) {
   const Oid type = pg::type_of(expression);
-  if (!has_sql_type(type) || why_not_on_host(expression, table_)) return std::nullopt;
+  if (options_.host_columns == HostColumns::Hidden || !has_sql_type(type) || why_not_on_host(expression, table_)) return std::nullopt;
   std::optional<HostExpression> wanted =
       describe_for_host(expression, table_, conditions_, options_.parameters);
   // Within CASE, AND and their kin, only the whole of them says which rows reach it.

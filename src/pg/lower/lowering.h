@@ -37,7 +37,12 @@ struct LoweredScan {
 };
 
 // What the host may compute as extra columns, where the device lacks it; see HostExpression.
-enum class HostColumns : uint8_t { None, Harmless, Any };
+enum class HostColumns : uint8_t {
+  None,
+  Hidden,  // none, since it would compute for rows that the user may not see
+  Harmless,
+  Any
+};
 
 struct LoweringOptions {
   HostColumns host_columns = HostColumns::None;

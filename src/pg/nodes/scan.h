@@ -36,6 +36,8 @@ class Scan {
   // Lets go of the device. The next row is the first again.
   void rewind();
 
+  // PostgreSQL then evaluates every condition in a sequential scan's order. Call it before any row.
+  void leave_to_host() { is_declined_ = true; }
   void share(SharedScan* shared) { shared_ = shared; }
 
   [[nodiscard]] const ScanPlan& plan() const { return plan_; }

@@ -1,6 +1,7 @@
 #include "pg/planner/plan_readers.h"
 
 #include <algorithm>
+#include <set>
 
 extern "C" {
 #include <optimizer/optimizer.h>
@@ -36,6 +37,32 @@ bool needs_sorted_input(const ::Plan* plan) {
   }
 }
 
+std::vector<int> with_sort_keys(std::vector<int> outputs, const Sort& sort) {
+  for (const AttrNumber key : std::span(sort.sortColIdx, outputs.empty() ? 0 : sort.numCols)) {
+    if (std::ranges::count(outputs, key - 1) == 0) outputs.push_back(key - 1);
+  }
+  return outputs;
+}
+
+// Returns the outputs of its input that an aggregate reads, if duplicate rows do not change it.
+std::vector<int> distinct_inputs_of(const Agg* plan) {
+  std::set<int> read;
+  bool has_distinct = false;
+  const auto counts_duplicates = [&](Node* node) {
+    if (IsA(node, Var)) read.insert(pg::as<Var>(node)->varattno - 1);
+    if (!IsA(node, Aggref)) return false;
+    const auto* aggregate = pg::as<Aggref>(node);
+    has_distinct = has_distinct || aggregate->aggdistinct != NIL;
+    return pg::call(contain_volatile_functions, node) ||
+           (aggregate->aggdistinct == NIL && sort_operator_of(aggregate->aggfnoid) == InvalidOid);
+  };
+  if (plan->groupingSets != NIL || pg::any_node(plan->plan.targetlist, counts_duplicates) ||
+      pg::any_node(plan->plan.qual, counts_duplicates) || !has_distinct)
+    return {};
+  for (const AttrNumber key : std::span(plan->grpColIdx, plan->numCols)) read.insert(key - 1);
+  return {read.begin(), read.end()};
+}
+
 }  // namespace
 
 PlanReader reader_of_query(const PlannerInfo* root, const ::Plan* top, bool has_sorted_subquery) {
@@ -45,10 +72,10 @@ PlanReader reader_of_query(const PlannerInfo* root, const ::Plan* top, bool has_
   const std::vector<TargetEntry*> outputs = pg::elements<TargetEntry>(top->targetlist);
   for (const auto* clause : pg::elements<SortGroupClause>(root->parse->sortClause)) {
     const auto output = std::ranges::find(outputs, clause->tleSortGroupRef, &TargetEntry::ressortgroupref);
-    if (output == outputs.end()) return {{.is_stocks = true}, reader.share};
-    reader.order.keys.push_back({static_cast<int>(output - outputs.begin()), clause->sortop, clause->nulls_first});
+    if (output == outputs.end()) return {{.has_stock_order = true}, reader.share};
+    reader.needs.keys.push_back({static_cast<int>(output - outputs.begin()), clause->sortop, clause->nulls_first});
   }
-  reader.order.is_stocks = reader.order.keys.empty() && has_sorted_subquery;
+  reader.needs.has_stock_order = reader.needs.keys.empty() && has_sorted_subquery;
   return reader;
 }
 
@@ -60,20 +87,23 @@ PlanReader reader_of_child(const ::Plan* parent, const ::Plan* child, const Plan
   reader.needs_marks = (IsA(parent, MergeJoin) && child == parent->righttree) || (IsA(parent, Result) && of_parent.needs_marks);
 
   if (IsA(parent, Limit) || IsA(parent, Material) || IsA(parent, LockRows)) {
-    reader.order = of_parent.order;
+    reader.needs = of_parent.needs;
   } else if (!IsA(parent, Sort) && !IsA(parent, Hash)) {
     const bool passes_order = !IsA(parent, HashJoin) && !is_hashed_or_plain(parent);
-    reader.order.is_stocks = has_sorted_subquery || needs_sorted_input(parent) ||
-                             (passes_order && (of_parent.order.is_stocks || !of_parent.order.keys.empty()));
+    reader.needs.has_stock_order = has_sorted_subquery || needs_sorted_input(parent) ||
+                             (passes_order && (of_parent.needs.has_stock_order || !of_parent.needs.keys.empty()));
   }
+  if (IsA(parent, Agg)) reader.needs.distinct_outputs = distinct_inputs_of(pg::as<Agg>(parent));
+  if (IsA(parent, Sort)) reader.needs.distinct_outputs = with_sort_keys(of_parent.needs.distinct_outputs, *pg::as<Sort>(parent));
   return reader;
 }
 
 bool may_be_root(const ::Plan* plan, const PlanReader& reader) {
   if (reader.needs_marks) return false;
+  if (!reader.needs.distinct_outputs.empty() && (pg::is_table_scan(plan) || IsA(plan, Append))) return true;
   switch (nodeTag(plan)) {
     case T_Limit:
-      return pg::as<Limit>(plan)->limitCount != nullptr && (reader.order.is_stocks || !reader.order.keys.empty());
+      return pg::as<Limit>(plan)->limitCount != nullptr && (reader.needs.has_stock_order || !reader.needs.keys.empty());
     case T_Agg:
     case T_Group:
     case T_Unique:

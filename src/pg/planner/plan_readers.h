@@ -10,7 +10,7 @@ extern "C" {
 namespace offload {
 
 struct PlanReader {
-  NeededOrder order;
+  ReaderNeeds needs;
   double share = 1;        // of the rows, that it is expected to take
   bool needs_marks = false;  // as the inner side of a merge join does
 };

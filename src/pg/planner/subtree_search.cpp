@@ -72,7 +72,7 @@ class SubtreeSearch {
       const Cost stock_cost = cost_for_reader(plan, reader);
       if (!settings::device_is_forced() && stock_cost < least_offload_cost()) throw cheaper_in_stock();
       if (reads_marked_rows(statement_, plan)) throw Declined{"the statement locks or changes its rows"};
-      FoundSubtree found = lower(place, reader.order, true);
+      FoundSubtree found = lower(place, reader.needs, true);
       if (!may_pay(*found.lowered, stock_cost)) throw cheaper_in_stock();
       found.spec.stock_cost = stock_cost;
       result_.offloaded.insert(plan);
@@ -85,10 +85,10 @@ class SubtreeSearch {
     }
   }
 
-  FoundSubtree lower(::Plan** place, const NeededOrder& order, bool notes_reasons) {
+  FoundSubtree lower(::Plan** place, const ReaderNeeds& needs, bool notes_reasons) {
     FoundSubtree found{place, common_};
     PlanSpec& spec = found.spec;
-    spec.order = order;
+    spec.needs = needs;
     const auto table = [&](Index entry) {
       if (spec.tables.contains(entry)) return spec.tables.at(entry);
       TableFacts facts = planning_.facts_of(rt_fetch(entry, statement_->rtable));
@@ -97,7 +97,7 @@ class SubtreeSearch {
     const StatementFacts facts{table, spec.has_security_barrier, spec.has_distinct_on, spec.has_volatile_functions,
                                [&](int parameter) { return scalar_subquery(parameter); }, spec.shadow_parameters};
     std::map<int, Declined> uploads;
-    found.lowered = lower_plan({{statement_, facts, uploads}, *place, order, parameters_,
+    found.lowered = lower_plan({{statement_, facts, uploads}, *place, needs, parameters_,
                                 [&](const Aggref* aggregate) { check_float(aggregate); }});
     for (const auto& [node, reason] : uploads) spec.uploads.push_back(node);
     for (const ScalarSubquery& scalar : found.lowered->findings.scalars) spec.scalar_subqueries.push_back(scalar.subplan);

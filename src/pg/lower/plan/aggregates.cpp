@@ -19,13 +19,6 @@ namespace {
 constexpr std::array<std::string_view, 8> kSums{"sum",     "avg",    "variance",    "var_samp",
                                                 "var_pop", "stddev", "stddev_samp", "stddev_pop"};
 
-// Only min, max, bool_and and bool_or have one.
-Oid sort_operator_of(Oid aggregate) {
-  return pg::call([&] {
-    return GetSysCacheOid1(AGGFNOID, Anum_pg_aggregate_aggsortop, ObjectIdGetDatum(aggregate));
-  });
-}
-
 LoweredAggregate lower_count(GroupWords& sink, const std::vector<NodeId>& values) {
   Graph& graph = sink.graph();
   LoweredAggregate count{.add = [](HostTotal&, std::span<const Datum>, MemoryContext) {}};
@@ -47,6 +40,12 @@ LoweredAggregate lower_count(GroupWords& sink, const std::vector<NodeId>& values
 }
 
 }  // namespace
+
+Oid sort_operator_of(Oid aggregate) {
+  return pg::call([&] {
+    return GetSysCacheOid1(AGGFNOID, Anum_pg_aggregate_aggsortop, ObjectIdGetDatum(aggregate));
+  });
+}
 
 void keep_total(Datum& total, Datum value, RawFormat format, MemoryContext memory) {
   const pg::MemoryScope scope(memory);

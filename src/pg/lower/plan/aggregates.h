@@ -36,6 +36,9 @@ LoweredAggregate lower_interval_sum(GroupWords& sink, NodeId value, bool is_aver
 LoweredAggregate lower_float_aggregate(GroupWords& sink, const AggregateInput& input);
 LoweredAggregate lower_extreme(GroupWords& sink, const AggregateInput& input, Oid ordering);
 
+// Only min, max, bool_and and bool_or have one.
+Oid sort_operator_of(Oid aggregate);
+
 // Replaces a total by a copy of `value`.
 void keep_total(Datum& total, Datum value, RawFormat format, MemoryContext memory);
 

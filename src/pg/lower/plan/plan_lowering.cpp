@@ -16,15 +16,31 @@ namespace {
 // Each attempt leaves one more node to PostgreSQL.
 constexpr int kMaxAttempts = 12;
 
-std::vector<SortKey> order_of(const Imported& result, const NeededOrder& needed) {
-  if (needed.is_stocks && !result.order) throw Declined{"its rows must come in the order of an index"};
-  if (needed.is_stocks) return *result.order;
+std::vector<SortKey> order_of(const Imported& result, const ReaderNeeds& needed) {
+  if (needed.has_stock_order && !result.order) throw Declined{"its rows must come in the order of an index"};
+  if (needed.has_stock_order) return *result.order;
   std::vector<SortKey> keys;
   for (const auto& [position, ordering, nulls_first] : needed.keys) {
     Expr* output = result.outputs.at(position);
     keys.push_back({output, ordering, pg::collation_of(output), nulls_first});
   }
   return keys;
+}
+
+// The outputs that nobody reads become nulls.
+Imported without_duplicates(OperatorPool& pool, const Imported& rows, const std::vector<int>& read, const ::Plan* origin) {
+  GroupOperator distinct;
+  for (const int position : read) {
+    Expr* output = rows.outputs.at(position);
+    const Oid equality = identity_operator(output);
+    if (equality == InvalidOid || pg::call(contain_volatile_functions, pg::as<Node>(output))) return rows;
+    distinct.keys.push_back({output, equality, pg::collation_of(output)});
+  }
+  Imported result{pool.make(std::move(distinct), {rows.op}, origin)};
+  std::ranges::transform(rows.outputs, std::back_inserter(result.outputs), pg::make_null);
+  for (size_t key = 0; key < read.size(); ++key)
+    result.outputs[read[key]] = pg::make_variable(result.op->id, key + 1, rows.outputs[read[key]]);
+  return result;
 }
 
 void check_limit(const Limit& limit, const std::vector<SortKey>& order) {
@@ -43,10 +59,12 @@ std::unique_ptr<LoweredPlan> try_lowering(const PlanRequest& request) {
   auto plan = std::make_unique<LoweredPlan>();
   const bool has_limit = IsA(request.root, Limit);
   Importer importer(request.import, plan->operators);
-  const bool is_sorted = has_limit || request.order.is_stocks || !request.order.keys.empty();
+  const bool is_sorted = has_limit || request.needs.has_stock_order || !request.needs.keys.empty();
   Imported result = importer.import_root(has_limit ? request.root->lefttree : request.root, !is_sorted);
+  if (!request.needs.distinct_outputs.empty() && !is_sorted && result.op->as<GroupOperator>() == nullptr)
+    result = without_duplicates(plan->operators, result, request.needs.distinct_outputs, request.root);
   plan->findings = importer.findings();
-  plan->order = order_of(result, request.order);
+  plan->order = order_of(result, request.needs);
   plan->ends_with_groups = result.op->as<GroupOperator>() != nullptr;
   if (has_limit) check_limit(*pg::as<Limit>(request.root), plan->order);
   if (!has_limit && result.op->as<GroupOperator>() == nullptr && result.op->as<JoinOperator>() == nullptr)

@@ -14,16 +14,18 @@ struct OutputOrder {
   bool nulls_first;
 };
 
-// In which order the subtree's reader needs its rows.
-struct NeededOrder {
+// What the subtree's reader needs of its rows.
+struct ReaderNeeds {
   std::vector<OutputOrder> keys;
-  bool is_stocks = false;  // whichever the stock subtree has
+  bool has_stock_order = false;  // whichever that is
+  // If there are any, it reads only the outputs at these positions, and ignores duplicate rows.
+  std::vector<int> distinct_outputs;
 };
 
 struct PlanRequest {
   ImportRequest import;
   ::Plan* root;  // a Limit becomes a top N
-  NeededOrder order;
+  ReaderNeeds needs;
   ParamListInfo parameters = nullptr;
   // Throws Declined unless a device may compute that aggregate of floats.
   std::function<void(const Aggref*)> check_float_sum;

@@ -66,7 +66,7 @@ void StepBuilder::add_scan_conditions(const ScanOperator& scan) {
 void StepBuilder::allow_host_columns(bool may_be_guarded) {
   const bool has_table = step_.leaf != nullptr && step_.leaf->as<ScanOperator>() != nullptr;
   may_be_guarded = may_be_guarded && !step_.is_speculative && sides_.size() == 1;
-  lowering_.allow_host_columns(!has_table || hides_rows_ ? HostColumns::None
+  lowering_.allow_host_columns(!has_table ? HostColumns::None : hides_rows_ ? HostColumns::Hidden
                                : may_be_guarded          ? HostColumns::Any
                                                          : HostColumns::Harmless);
 }

@@ -108,7 +108,8 @@ int FeedWorkers::wanted(RunContext& run, size_t step, double pages) {
       !std::ranges::all_of(lowered.scan.host_expressions, [](const auto& one) { return is_parallel_safe(*one); }))
     return 0;
   const auto first = std::ranges::find(tables, false, &ScannedTable::is_pruned);
-  return std::min(max_parallel_workers_per_gather, RelationGetParallelWorkers(run.heap(*first).relation, count));
+  const int of_table = RelationGetParallelWorkers(run.heap(*first).relation, -1);
+  return of_table < 0 ? count : std::min(max_parallel_workers_per_gather, of_table);
 }
 
 FeedWorkers::FeedWorkers(RunContext& run, size_t step, int count, std::span<const FedTable> tables,

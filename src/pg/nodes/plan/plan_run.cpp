@@ -74,7 +74,7 @@ void PlanRun::open_program() {
   const Stopwatch waited;
   const bool is_ready = run_.connection.ask<ProgramState>(std::move(request)).ready;
   around_.build_ns += waited.nanoseconds();
-  if (!is_ready) throw Fallback{"its kernels are still being built"};
+  if (!is_ready) throw Fallback{"its kernels are still being built", false};
 }
 
 void PlanRun::run_step(size_t position, ResultStore* results) {

@@ -53,18 +53,20 @@ List* PlanSpec::to_nodes() const {
     out.integer(facts.hides_rows);
     out.integer(facts.allows_workers);
   }
-  for (const bool flag : {has_security_barrier, has_distinct_on, has_volatile_functions, order.is_stocks})
+  for (const bool flag : {has_security_barrier, has_distinct_on, has_volatile_functions, needs.has_stock_order})
     out.integer(flag);
   out.node(pg::to_list(scalar_subqueries));
   out.integer(shadow_parameters);
   out.integer(std::ssize(uploads));
   for (const int node : uploads) out.integer(node);
-  out.integer(std::ssize(order.keys));
-  for (const auto& [position, ordering, nulls_first] : order.keys) {
+  out.integer(std::ssize(needs.keys));
+  for (const auto& [position, ordering, nulls_first] : needs.keys) {
     out.integer(position);
     out.integer(ordering);
     out.integer(nulls_first);
   }
+  out.integer(std::ssize(needs.distinct_outputs));
+  for (const int position : needs.distinct_outputs) out.integer(position);
   out.number(stock_cost);
   out.integer(jit_flags);
   return out.list();
@@ -78,13 +80,14 @@ PlanSpec PlanSpec::from_nodes(const List* nodes) {
     facts = {{in.number(), in.number()}, in.elements<Expr>(), static_cast<size_t>(in.integer()), in.flag(), in.flag()};
   }
   for (bool* flag : {&spec.has_security_barrier, &spec.has_distinct_on, &spec.has_volatile_functions,
-                     &spec.order.is_stocks})
+                     &spec.needs.has_stock_order})
     *flag = in.flag();
   spec.scalar_subqueries = in.elements<SubPlan>();
   spec.shadow_parameters = in.integer();
   for (int left = in.integer(); left > 0; --left) spec.uploads.push_back(in.integer());
   for (int left = in.integer(); left > 0; --left)
-    spec.order.keys.push_back({in.integer(), static_cast<Oid>(in.integer()), in.flag()});
+    spec.needs.keys.push_back({in.integer(), static_cast<Oid>(in.integer()), in.flag()});
+  for (int left = in.integer(); left > 0; --left) spec.needs.distinct_outputs.push_back(in.integer());
   spec.stock_cost = in.number();
   spec.jit_flags = in.integer();
   return spec;
@@ -107,7 +110,7 @@ std::unique_ptr<LoweredPlan> lower_again(const PlanSpec& spec, ::Plan* subtree, 
                              spec.has_volatile_functions, scalar_subquery, spec.shadow_parameters};
   std::map<int, Declined> uploads;
   for (const int node : spec.uploads) uploads[node] = {"a part of it is left to PostgreSQL"};
-  return lower_plan({{statement, facts, uploads, std::move(unpruned)}, subtree, spec.order, parameters,
+  return lower_plan({{statement, facts, uploads, std::move(unpruned)}, subtree, spec.needs, parameters,
                      [](const Aggref*) {}});
 }
 

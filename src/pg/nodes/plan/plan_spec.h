@@ -18,7 +18,7 @@ struct PlanSpec {
   std::vector<SubPlan*> scalar_subqueries;
   int shadow_parameters = 0;
   std::vector<int> uploads;
-  NeededOrder order;
+  ReaderNeeds needs;
   Cost stock_cost = 0;  // of as much of the subtree as its reader takes
   int jit_flags = 0;    // for the subtree, if they were taken from the statement
 

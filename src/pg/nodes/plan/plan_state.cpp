@@ -5,6 +5,8 @@
 #include "pg/compat/settings.h"
 #include "pg/compat/versions.h"
 #include "pg/nodes/plan/plan_run.h"
+#include "pg/nodes/scan.h"
+#include "pg/nodes/scan_node.h"
 
 extern "C" {
 #include <catalog/objectaccess.h>
@@ -19,6 +21,11 @@ bool has_only_pruned_tables(const EState* query, const ::Plan* plan) {
   if (pg::is_table_scan(plan)) return pg::is_pruned(query, pg::as<::Scan>(plan)->scanrelid);
   return !children.empty() &&
          std::ranges::all_of(children, [&](const ::Plan* child) { return has_only_pruned_tables(query, child); });
+}
+
+bool leave_scans_to_host(PlanState* state, void* /*context*/) {
+  if (Scan* scan = as_offload_scan(state)) scan->leave_to_host();
+  return pg::walk_states_under(state, leave_scans_to_host);
 }
 
 std::optional<std::set<int>> unpruned_members(PlanState* node, ::Plan* append) {
@@ -79,10 +86,12 @@ void OffloadedPlan::check_privileges() const {
 void OffloadedPlan::start() {
   prepare();
   const pg::MemoryScope scope(node_->ss.ps.state->es_query_cxt);
+  bool is_about_rows = false;
   try {
     if (!fallback_) return run_on_device();
   } catch (const Fallback& fallback) {
     fallback_ = fallback.reason;
+    is_about_rows = fallback.is_about_rows;
   } catch (const DeviceError& error) {
     const bool is_too_large = error.report().code == sqlstate::kProgramLimitExceeded;
     if (!is_too_large && settings::device_is_forced()) throw;
@@ -91,6 +100,7 @@ void OffloadedPlan::start() {
   }
   if (results_) results_->clear();
   start_stock();
+  if (is_about_rows) pg::call(leave_scans_to_host, stock_, nullptr);
 }
 
 void OffloadedPlan::start_stock() {
@@ -136,7 +146,7 @@ void OffloadedPlan::run_on_device() {
   }
 
   std::unique_ptr<Connection> connection = connect_to_server(settings::device_is_forced() ? Patience::Wait : Patience::None);
-  if (!connection) throw Fallback{"the compute server has not started yet"};
+  if (!connection) throw Fallback{"the compute server has not started yet", false};
   const auto close = [&] {
     connection->send(CloseProgram{});
     recycle(std::move(connection));

@@ -13,6 +13,8 @@ namespace offload {
 // Thrown when the stock subtree has to run after all. It is the only source of errors about data.
 struct Fallback {
   std::string reason;  // a lower-case clause
+  // An OffloadScan in the subtree would meet the same rows, and might skip the one that fails.
+  bool is_about_rows = true;
 };
 
 // For EXPLAIN ANALYZE, over all of a node's runs.
