@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <span>
 #include <stdexcept>
 #include <tuple>
 
@@ -120,13 +121,13 @@ class JoinOrderSearch {
       return std::nullopt;
 
     Plan plan{{.inputs = left | right, .probe = probe, .build = build}};
-    const double key_values = key_values_between(left, right);
+    const RowCount key_values = key_values_between(left, right);
     double selectivity = 1;
     for (const InputSet needs : graph_.other_conditions) {
       if (is_within(needs, left | right) && !is_within(needs, left) && !is_within(needs, right))
         selectivity *= kOtherSelectivity;
     }
-    plan.is_connected = is_directed || key_values > 0 || selectivity < 1;
+    plan.is_connected = is_directed || key_values.expected > 0 || selectivity < 1;
 
     RowCount direct{};
     RowCount reduced{};
@@ -139,7 +140,7 @@ class JoinOrderSearch {
         const JoinInput& input = graph_.inputs[build];
         const double matches = built / std::max(1.0, input.key_values);
         rows = probed * directed_rows(input.kind, matches, is_filtered);
-        if (is_filtered && key_values > 0) rows *= kOtherSelectivity;
+        if (is_filtered && key_values.expected > 0) rows *= kOtherSelectivity;
 
         const double grouped = input.grouped_rows.*view;
         const double preparing = built * kBuildCost + grouped * kGroupCost;
@@ -149,7 +150,7 @@ class JoinOrderSearch {
         reduced.*view = probed * kBuildCost + std::max(built, grouped) * probe_cost(probed) +
                         kept * preparing + probing;
       } else {
-        rows = probed * built / std::max(1.0, key_values);
+        rows = probed * built / std::max(1.0, key_values.*view);
         direct.*view = built * kBuildCost + probed * probe_cost(built) + rows * kOutputCost;
       }
       plan.node.rows.*view = std::max(1.0, is_filtered ? rows * selectivity : rows);
@@ -169,11 +170,10 @@ class JoinOrderSearch {
   }
 
   // Returns how many values the keys between the two sides have together, or 0 if there are none.
-  // Several keys between the same two inputs are taken to be a foreign key, which has no more
-  // values than the smaller has rows.
-  [[nodiscard]] double key_values_between(InputSet left, InputSet right) const {
-    std::vector<const EqualityClass*> linking;
-    std::vector<double> values;
+  // Several keys between the same two inputs are taken to be a foreign key, which has no more values
+  // than the smaller has rows. Any other key after the first is a condition that may remove nothing.
+  [[nodiscard]] RowCount key_values_between(InputSet left, InputSet right) const {
+    links_.clear();
     for (const EqualityClass& equal : graph_.classes) {
       double on_left = INFINITY;
       double on_right = INFINITY;
@@ -181,20 +181,22 @@ class JoinOrderSearch {
         if (is_within(inputs, left)) on_left = std::min(on_left, count);
         if (is_within(inputs, right)) on_right = std::min(on_right, count);
       }
-      if (std::isinf(on_left) || std::isinf(on_right)) continue;
-      linking.push_back(&equal);
-      values.push_back(std::max({1.0, on_left, on_right}));
+      if (!std::isinf(on_left) && !std::isinf(on_right))
+        links_.emplace_back(std::max({1.0, on_left, on_right}), inputs_of(equal));
     }
+    if (links_.empty()) return {0, 0};
 
-    double product = linking.empty() ? 0 : 1;
-    for (size_t index = 0; index < linking.size(); ++index) {
-      double factor = values[index];
-      for (size_t earlier = 0; earlier < index; ++earlier) {
-        const InputSet shared = inputs_of(*linking[index]) & inputs_of(*linking[earlier]);
-        if ((shared & left) == 0 || (shared & right) == 0) continue;
-        factor = std::clamp(fewest_rows(shared & (left | right)) / values[earlier], 1.0, factor);
+    std::ranges::sort(links_, std::greater());
+    const auto [most, first_inputs] = links_.front();
+    RowCount product{most, most};
+    for (const auto& [values, inputs] : std::span(links_).subspan(1)) {
+      const InputSet shared = inputs & first_inputs & (left | right);
+      if ((shared & left) == 0 || (shared & right) == 0) {
+        product.expected *= values;
+        continue;
       }
-      product *= factor;
+      const double factor = std::clamp(fewest_rows(shared) / product.unfiltered, 1.0, values);
+      product = {product.expected * factor, product.unfiltered * factor};
     }
     return product;
   }
@@ -215,6 +217,7 @@ class JoinOrderSearch {
   const JoinGraph& graph_;
   InputSet inner_ = 0;
   std::vector<Plan> plans_;
+  mutable std::vector<std::pair<double, InputSet>> links_;  // only to keep its memory
 };
 
 }  // namespace

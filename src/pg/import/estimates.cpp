@@ -113,16 +113,17 @@ size_t Estimator::text_bytes(const Expr* expression) {
     const auto* constant = pg::as<Const>(expression);
     return constant->constisnull ? 0 : pg::bytes_of(constant->constvalue).size();
   }
+  if (IsA(expression, Aggref)) return text_bytes(linitial_node(TargetEntry, pg::as<Aggref>(expression)->args)->expr);
   // A function of texts seldom makes a longer one on a device.
   if (!IsA(expression, Var)) {
     size_t longest = 0;
     for (const Node* part : pg::children(expression)) {
+      if (IsA(part, CaseTestExpr)) continue;
       const Oid type = pg::call(getBaseType, pg::type_of(pg::as<Expr>(part)));
       if (type == TEXTOID || type == VARCHAROID || type == BPCHAROID)
         longest = std::max(longest, text_bytes(pg::as<Expr>(part)));
     }
-    const bool is_choice = IsA(expression, CaseExpr) || IsA(expression, CoalesceExpr) ||
-                           IsA(expression, Aggref);
+    const bool is_choice = IsA(expression, CaseExpr) || IsA(expression, CoalesceExpr);
     return std::min(declared, is_choice ? longest : std::max(longest, kUnknownTextBytes));
   }
 

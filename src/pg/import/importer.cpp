@@ -229,11 +229,12 @@ Imported Importer::import_result(Result* plan) {
 }
 
 Imported Importer::import_sort(::Plan* plan) {
-  Imported sorted = pass_through(plan, import(plan->lefttree));
+  const Imported input = import(plan->lefttree);
+  Imported sorted = pass_through(plan, input);
   const auto note_keys = [&](const auto* node) {
     sorted.order.emplace();
     for (int key = 0; key < node->numCols; ++key) {
-      sorted.order->push_back({sorted.outputs.at(node->sortColIdx[key] - 1),
+      sorted.order->push_back({input.outputs.at(node->sortColIdx[key] - 1),
                                node->sortOperators[key], node->collations[key],
                                node->nullsFirst[key]});
     }

@@ -3,6 +3,8 @@
 #include <array>
 #include <cstring>
 
+#include "pg/compat/border.h"
+
 namespace offload {
 namespace {
 
@@ -61,6 +63,41 @@ Mantissa StoredNumeric::at_scale(int scale) const {
   }
   // The last stored digit is never zero.
   return {sign * whole, drops_digits || !rest.empty() ? sign : 0};
+}
+
+// The digits of the stored format are aligned to the decimal point.
+Datum numeric_datum(int128 mantissa, int scale) {
+  constexpr int kPlaces = 4;
+  constexpr std::array kUnits{1, 10, 100, 1000, 10000};
+  std::array<uint16_t, 12> digits{};  // the least significant first
+  int count = 0;
+  const auto split = [&](auto rest) {
+    if (const int partial = scale % kPlaces; partial != 0) {
+      digits[count++] = rest % kUnits[partial] * kUnits[kPlaces - partial];
+      rest /= kUnits[partial];
+    }
+    for (; rest != 0; rest /= kUnits.back()) digits[count++] = rest % kUnits.back();
+  };
+  const uint128 magnitude = mantissa < 0 ? -static_cast<uint128>(mantissa) : mantissa;
+  magnitude >> 64 == 0 ? split(static_cast<uint64_t>(magnitude)) : split(magnitude);
+  while (count > 0 && digits[count - 1] == 0) --count;
+  const int weight = count == 0 ? 0 : count - 1 - (scale + kPlaces - 1) / kPlaces;
+  int lowest = 0;
+  while (lowest < count && digits[lowest] == 0) ++lowest;
+
+  const bool is_short = scale <= 0x3F;
+  const size_t bytes = VARHDRSZ + (count - lowest + (is_short ? 1 : 2)) * sizeof(uint16_t);
+  void* stored = pg::call(palloc, bytes);
+  SET_VARSIZE(stored, bytes);
+  auto* next = reinterpret_cast<uint16_t*>(VARDATA(stored));
+  if (is_short) {
+    *next++ = 0x8000 | (mantissa < 0 ? 0x2000 : 0) | scale << 7 | (weight & 0x7F);
+  } else {
+    *next++ = (mantissa < 0 ? 0x4000 : 0) | scale;
+    *next++ = weight;
+  }
+  while (count > lowest) *next++ = digits[--count];
+  return PointerGetDatum(stored);
 }
 
 }  // namespace offload

@@ -59,4 +59,7 @@ class StoredNumeric {
   int scale_ = 0;
 };
 
+// Returns mantissa / 10^scale, displayed with that many places.
+Datum numeric_datum(int128 mantissa, int scale);
+
 }  // namespace offload

@@ -186,9 +186,9 @@ KeyCodec add_text_key(GroupWords& sink, const KeyInput& key) {
                ? later.call("text_of_padded_key", kText, {later.word_address(first), later.word(size)})
                : later.call("text_of_key", kText, {later.word_address(first), later.literal(count)});
   };
-  codec.read = [=, words = codec.words](const GroupRow& row) {
-    const std::string bytes = bytes_of_words(row[words]);
-    return text_datum(std::string_view(bytes).substr(0, is_padded ? row[size] : bytes.find('\0')));
+  codec.read = [=, first = codec.words.front()](const GroupRow& row) {
+    const char* bytes = row.bytes_from(first);
+    return text_datum({bytes, is_padded ? row[size] : strnlen(bytes, 8 * count)});
   };
   codec.spell = [=, is_json = key.json_kind.has_value()](Datum value, Datum kind) {
     std::string bytes(pg::bytes_of(value));

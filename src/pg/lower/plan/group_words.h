@@ -102,6 +102,9 @@ class GroupRow {
     for (const GroupWord word : some) found.push_back((*this)[word]);
     return found;
   }
+  [[nodiscard]] const char* bytes_from(GroupWord word) const {
+    return reinterpret_cast<const char*>(&words_[shape_.position_of(word)]);
+  }
   [[nodiscard]] int64_t count(GroupWord nulls) const { return (*this)[kRowCount] - (*this)[nulls]; }
 
  private:

@@ -3,8 +3,6 @@
 #include <bit>
 #include <cmath>
 
-#include "common/format.h"
-
 extern "C" {
 #include <catalog/pg_type_d.h>
 #include <port/pg_bswap.h>
@@ -18,14 +16,6 @@ extern "C" {
 namespace offload {
 
 Datum numeric_of_integer(int64_t value) { return PointerGetDatum(pg::call(int64_to_numeric, value)); }
-
-Datum numeric_datum(Wide mantissa, int scale) {
-  if (scale == 0 && mantissa == static_cast<int64_t>(mantissa))
-    return numeric_of_integer(static_cast<int64_t>(mantissa));
-  const std::string text = format_text("{}e-{}", mantissa, scale);
-  return pg::call(DirectFunctionCall3Coll, numeric_in, InvalidOid, CStringGetDatum(text.c_str()),
-                  ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1));
-}
 
 Datum numeric_of_limbs(std::span<const int64_t> limbs, int stored_scale, int scale) {
   if (limbs.size() <= 2) {

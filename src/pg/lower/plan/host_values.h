@@ -5,13 +5,12 @@
 
 #include "pg/compat/nodes.h"
 #include "pg/lower/exact_number.h"
+#include "pg/sources/numeric_format.h"
 
 namespace offload {
 
 inline constexpr NullableDatum kNullDatum{0, true};
 
-// Returns mantissa / 10^scale, displayed with that many places.
-Datum numeric_datum(Wide mantissa, int scale);
 // The limbs count units of 2^32, from the lowest. `stored_scale` is that of their sum, which is a
 // whole number at `scale`.
 Datum numeric_of_limbs(std::span<const int64_t> limbs, int stored_scale, int scale);
