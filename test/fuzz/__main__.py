@@ -5,7 +5,7 @@ import functools
 import sys
 import time
 
-from fuzz.campaign import Campaign
+from fuzz.campaign import Campaign, Goal
 from harness.processes import core_count, unwind_on_termination
 
 
@@ -14,13 +14,16 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("--seed", type=int, default=1, help="decides the rows and the cases (default: 1)")
     add("--expressions", type=int, default=1000, help="how many to offload (default: 1000)")
+    add("--plans", type=int, default=200, help="how many to draw after those (default: 200)")
+    add("--shrink-seconds", type=float, default=60, help="for each plan that fails (default: 60)")
     add("--device", default="cpu", help="the value of pg_offload.device (default: cpu)")
     add("--kernel-shape", choices=["auto", "cpu", "gpu"], default="auto")
     add("--jobs", type=int, default=core_count(), help="cases run at once (default: one a core)")
-    add("--show-declined", action="store_true", help="list the expressions left to the host")
+    add("--show-declined", action="store_true", help="list what was left to the host")
     arguments = parser.parse_args()
-    if arguments.expressions < 1 or arguments.jobs < 1:
-        parser.error("--expressions and --jobs must be at least 1")
+    counts = (arguments.expressions, arguments.plans)
+    if min(counts) < 0 or sum(counts) == 0 or arguments.jobs < 1:
+        parser.error("--jobs and one of --expressions and --plans must be positive, and none negative")
     return arguments
 
 
@@ -33,11 +36,14 @@ def main() -> int:
     unwind_on_termination()
     started = time.monotonic()
     show = functools.partial(print, flush=True)
-    campaign = Campaign(arguments.seed, arguments.expressions, forced, on_failure=show)
+    goal = Goal(arguments.expressions, arguments.plans, arguments.shrink_seconds)
+    campaign = Campaign(arguments.seed, goal, forced, on_failure=show)
     campaign.run(arguments.jobs)
     if arguments.show_declined:
         for expression in sorted(campaign.tally.declined, key=len):
             print(f"-- Declined: {expression}")
+        for reason, query in campaign.tally.examples.items():
+            print(f"-- Fell back, since {reason}: {query}")
     seconds = time.monotonic() - started
     print(f"Seed {arguments.seed} on {arguments.device}, {seconds:.0f} s: {campaign.summary()}")
     return 1 if campaign.failures else 0

@@ -1,10 +1,10 @@
-"""Runs numbered cases, side by side, until enough expressions have been compared."""
+"""Runs numbered cases, side by side, until enough expressions and plans have been compared."""
 
-import contextlib
 import itertools
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass
 from random import Random
 
 from fuzz import table
@@ -12,10 +12,12 @@ from fuzz.case import Case
 from fuzz.distinct_counts import draw_distinct_count
 from fuzz.groupings import draw_grouping
 from fuzz.joins import draw_join
-from fuzz.oracle import MismatchError, Oracle, Tally
+from fuzz.oracle import MismatchError, Oracle
+from fuzz.plans.case import check_plan
 from fuzz.rankings import draw_ranking
 from fuzz.scans import draw_scan
 from fuzz.shrinking import shrink
+from fuzz.tally import Tally
 from harness.cluster import Cluster, Settings
 
 # Each takes the names of the collations that it may use.
@@ -39,24 +41,33 @@ _CLUSTER_SETTINGS: Settings = {
 }
 
 
+@dataclass(frozen=True)
+class Goal:
+    # How many distinct expressions to offload, and then how many plans to draw.
+    expressions: int
+    plans: int
+    shrink_seconds: float = 60
+
+
 class Campaign:
     """A case depends only on the seed and its number, and not on how many run at once."""
 
     def __init__(
         self,
         seed: int,
-        expressions: int,
+        goal: Goal,
         forced: Settings,
         on_failure: Callable[[str], object] = lambda _script: None,
     ) -> None:
         self.tally = Tally()
         self.failures: list[str] = []
         self._seed = seed
-        self._expressions = expressions
+        self._goal = goal
         self._forced = forced
         self._on_failure = on_failure
         self._rows = table.generate_rows(seed)
         self._numbers = itertools.count(1)
+        self._plan_numbers = iter(range(1, goal.plans + 1))
         self._lock = threading.Lock()
         self._stopped = False
 
@@ -67,53 +78,60 @@ class Campaign:
                     job.result()
             finally:
                 self._stopped = True
+        for shortfall in self.tally.shortfalls():
+            self._fail("The campaign", f"-- Too little was tested: {shortfall}.")
 
     def summary(self) -> str:
-        tally, counts = self.tally, self.tally.counts
-        return (
-            f"{len(tally.offloaded | tally.declined)} distinct expressions, "
-            f"{len(tally.offloaded)} offloaded; {counts['comparisons']} comparisons, "
-            f"{counts['errors']} of errors; "
-            f"{counts['rechecks'] / max(counts['rows'], 1):.1%} of rows rechecked; "
-            f"{len(self.failures)} mismatches"
-        )
+        return f"{self.tally.summary()}; {len(self.failures)} failures"
 
     def _work(self) -> None:
-        with contextlib.ExitStack() as stack:
-            cluster = stack.enter_context(Cluster(_CLUSTER_SETTINGS))
-            stock = stack.enter_context(cluster.connect(settings={"pg_offload.enabled": "off"}))
-            collations = table.create(stock, self._rows)
-            oracle = Oracle(stock, stack.enter_context(cluster.connect(settings=self._forced)))
-            while number := self._next_number():
+        with Cluster(_CLUSTER_SETTINGS) as cluster, Oracle(cluster, self._forced) as oracle:
+            collations = table.create(oracle.stock, self._rows)
+            while name := self._next_case():
+                oracle.tally = Tally()
                 try:
-                    self._run_case(oracle, number, collations)
+                    if name.startswith("plan"):
+                        self._run_plan(oracle, name)
+                    else:
+                        self._run_case(oracle, name, collations)
                 except Exception as error:
                     log = cluster.log.read_text(errors="replace")[-3000:]
-                    error.add_note(
-                        f"In case {number} of seed {self._seed}. The server's log:\n{log}"
-                    )
+                    error.add_note(f"In {name}. The server's log:\n{log}")
                     raise
+                with self._lock:
+                    self.tally.add(oracle.tally)
 
-    def _next_number(self) -> int | None:
+    def _next_case(self) -> str | None:
+        """Its name, which is also the seed of what it draws."""
         with self._lock:
-            is_done = len(self.tally.offloaded) >= self._expressions
-            if is_done or self._stopped or len(self.failures) >= MAX_FAILURES:
+            if self._stopped or len(self.failures) >= MAX_FAILURES or self.tally.shortfalls():
                 return None
-            if len(self.tally.declined) > 100 + len(self.tally.offloaded):
-                raise RuntimeError("most expressions are not offloaded")
-            return next(self._numbers)
+            if len(self.tally.offloaded) < self._goal.expressions:
+                return f"case {next(self._numbers)} of {self._seed}"
+            number = next(self._plan_numbers, None)
+            return f"plan {number} of {self._seed}" if number else None
 
-    def _run_case(self, oracle: Oracle, number: int, collations: Sequence[str]) -> None:
-        random = Random(f"case {number} of {self._seed}")
+    def _run_case(self, oracle: Oracle, name: str, collations: Sequence[str]) -> None:
+        random, tally = Random(name), oracle.tally
         case = random.choice(KINDS)(random, collations)
-        tally = oracle.tally = Tally()
         try:
             case.check(oracle)
         except MismatchError as mismatch:
-            # What shrinking compares does not count.
-            oracle.tally = Tally()
-            script = f"-- Case {number} of seed {self._seed}\n{shrink(oracle, case, mismatch)}\n"
-            self.failures.append(script)
-            self._on_failure(script)
-        with self._lock:
-            self.tally.add(tally)
+            with oracle.not_counting():
+                self._fail(name, shrink(oracle, case, mismatch))
+        if tally.fallbacks:
+            tally.offloaded, tally.declined = set(), tally.declined | tally.offloaded
+
+    def _run_plan(self, oracle: Oracle, name: str) -> None:
+        if script := check_plan(oracle, Random(name), self._goal.shrink_seconds):
+            self._fail(name, script)
+        counts = oracle.tally.counts
+        counts["plans"] += 1
+        if counts["with steps"] and not counts["fell back"]:
+            counts["offloaded plans"] += 1
+            counts["whole plans"] += bool(counts["in one piece"])
+
+    def _fail(self, name: str, script: str) -> None:
+        failure = f"-- {name.capitalize()}\n{script}\n"
+        self.failures.append(failure)
+        self._on_failure(failure)

@@ -1,27 +1,25 @@
 """Runs a query on stock PostgreSQL and offloaded, and compares the outcomes."""
 
+import contextlib
+import json
 import re
-from collections import Counter
-from dataclasses import dataclass, field
+import time
+from collections.abc import Iterator
+from typing import Self
 
-from harness.cluster import Settings
+from fuzz.tally import Tally
+from harness.cluster import Cluster, Settings
 from harness.plans import OFFLOAD_NODE, explain
 from harness.session import Rows, Session, SqlError
+from harness.whole import nodes
 
 # The table that a case creates and queries. It has a unique column `id`.
 TABLE = "sample"
 
-
-@dataclass
-class Tally:
-    offloaded: set[str] = field(default_factory=set)
-    declined: set[str] = field(default_factory=set)
-    counts: Counter[str] = field(default_factory=Counter)
-
-    def add(self, other: "Tally") -> None:
-        self.offloaded |= other.offloaded
-        self.declined |= other.declined
-        self.counts += other.counts
+_QUERY_CANCELED = "57014"
+_RECOVERY_SECONDS = 60
+# Nodes of PostgreSQL's that only finish what a device returns.
+_FINISHING_NODES = {"Sort", "Incremental Sort", "Limit", "Result", "Subquery Scan"}
 
 
 class MismatchError(Exception):
@@ -31,12 +29,32 @@ class MismatchError(Exception):
 
 
 class Oracle:
-    def __init__(self, stock: Session, offloaded: Session) -> None:
-        self.stock = stock
-        self._offloaded = offloaded
+    """A crash of the offloaded backend is one more outcome, after which both sessions are new."""
+
+    def __init__(self, cluster: Cluster, forced: Settings) -> None:
         self.tally = Tally()
+        self._cluster = cluster
+        self._forced = forced
+        self._settings: Settings = {}
+        self._sessions = contextlib.ExitStack()
+        self._connect()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._sessions.close()
+
+    @contextlib.contextmanager
+    def not_counting(self) -> Iterator[None]:
+        counted, self.tally = self.tally, Tally()
+        try:
+            yield
+        finally:
+            self.tally = counted
 
     def configure(self, settings: Settings) -> None:
+        self._settings = settings
         commands = " ".join(f"SET {name} = '{value}';" for name, value in settings.items())
         for session in (self.stock, self._offloaded):
             session.execute(f"RESET ALL; {commands}")
@@ -47,21 +65,42 @@ class Oracle:
             f"DROP TABLE IF EXISTS {TABLE}; CREATE TABLE {TABLE} AS {query}; VACUUM {TABLE}"
         )
 
+    def is_valid(self, query: str) -> bool:
+        return not isinstance(_outcome(self.stock, f"EXPLAIN {query}"), str)
+
+    def is_quick(self, query: str, milliseconds: int) -> bool:
+        try:
+            self.stock.execute(
+                f"SET statement_timeout = {milliseconds}; EXPLAIN (ANALYZE, TIMING OFF) {query};"
+                "RESET statement_timeout"
+            )
+        except SqlError as error:
+            return error.message.sqlstate != _QUERY_CANCELED
+        return True
+
     def is_offloaded(self, query: str, node: str = OFFLOAD_NODE) -> bool:
         """Wholly: a query that the host helps with may skip errors that stock would raise."""
-        try:
-            plan = explain(self._offloaded, query)
-        except SqlError:
+        plan = self._offloaded_outcome(f"EXPLAIN (COSTS OFF) {query}")
+        if isinstance(plan, str):
             self.compare(query)
             return False
-        return node in plan and "Host Filter" not in plan
+        text = "\n".join(line for [line] in plan)
+        return node in text and not re.search("Host Filter|Fallback:|OffloadUpload", text)
 
-    def compare(self, query: str) -> None:
-        stock, offloaded = _outcome(self.stock, query), _outcome(self._offloaded, query)
-        self.tally.counts["comparisons"] += 1
-        self.tally.counts["errors"] += isinstance(stock, str)
+    def compare(self, query: str, is_ordered: bool = True) -> None:
+        stock, offloaded = _outcome(self.stock, query), self._offloaded_outcome(query)
+        self.tally.counts.update(comparisons=1, errors=isinstance(stock, str), empty=not stock)
+        if not is_ordered and isinstance(stock, list) and isinstance(offloaded, list):
+            stock, offloaded = sorted(stock), sorted(offloaded)
         if stock != offloaded:
             raise MismatchError(query, stock, offloaded)
+        if not isinstance(stock, str):
+            self._count_where_it_ran(query)
+
+    def compare_planning(self, query: str) -> None:
+        """Has the query imported, lowered and turned into source, none of which takes a compiler."""
+        if self.is_valid(query):
+            self._must_succeed(f"EXPLAIN (VERBOSE) {query}")
 
     def count_rechecks(self, query: str) -> int | None:
         """None if the query fails."""
@@ -70,6 +109,52 @@ class Oracle:
         except SqlError:
             return None
         return sum(map(int, re.findall(r"Rows Rechecked: (\d+)", plan)))
+
+    def _count_where_it_ran(self, query: str) -> None:
+        """A fallback gives stock's answer, and so only a second run can tell that it was taken."""
+        [[text]] = self._must_succeed(f"EXPLAIN (ANALYZE, TIMING OFF, FORMAT JSON) {query}")
+        ran = [node for node in nodes(json.loads(text)[0]["Plan"]) if node.get("Actual Loops")]
+        reasons = {node["Fallback"] for node in ran if "Fallback" in node}
+        for reason in reasons:
+            self.tally.add_fallback(reason, query)
+        # The streaming scan has a device too, but is no step of a plan.
+        steps = [node for node in ran if "Device" in node and node.get("Plans")]
+        on_host = {node["Node Type"] for node in ran if "Device" not in node} - _FINISHING_NODES
+        self.tally.counts["fell back"] += bool(reasons)
+        self.tally.counts["with steps"] += bool(steps)
+        self.tally.counts["in one piece"] += bool(steps) and not on_host
+
+    def _must_succeed(self, command: str) -> Rows:
+        outcome = self._offloaded_outcome(command)
+        if isinstance(outcome, str):
+            raise MismatchError(command, "a plan", outcome)
+        return outcome
+
+    def _offloaded_outcome(self, query: str) -> Rows | str:
+        try:
+            return _outcome(self._offloaded, query)
+        except RuntimeError as error:
+            self._reconnect()
+            return f"CRASH {error}"
+
+    def _connect(self) -> None:
+        connect, keep = self._cluster.connect, self._sessions.enter_context
+        self.stock = keep(connect(settings={"pg_offload.enabled": "off"}))
+        self._offloaded = keep(connect(settings=self._forced))
+
+    def _reconnect(self) -> None:
+        deadline = time.monotonic() + _RECOVERY_SECONDS
+        while True:
+            self._sessions.close()
+            time.sleep(0.3)
+            try:
+                self._connect()
+                self.configure(self._settings)
+            except (RuntimeError, SqlError):
+                if time.monotonic() > deadline:
+                    raise
+            else:
+                return
 
 
 def _outcome(session: Session, query: str) -> Rows | str:

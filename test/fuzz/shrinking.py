@@ -3,6 +3,8 @@
 import re
 import textwrap
 from collections.abc import Sequence
+from itertools import takewhile
+from operator import eq
 
 from fuzz.case import Case
 from fuzz.oracle import TABLE, MismatchError, Oracle
@@ -17,7 +19,7 @@ MAX_ROW_SETS_TRIED = 300
 def shrink(oracle: Oracle, case: Case, mismatch: MismatchError) -> str:
     again = _mismatch_of(oracle, _smallest_case(oracle, case))
     if again is None:
-        return f"-- This failed once, but not again.\n{_query_and_outcomes(mismatch)}"
+        return f"-- This failed once, but not again.\n{query_and_outcomes(mismatch)}"
     return _script(oracle, _with_fewest_rows(oracle, again))
 
 
@@ -85,15 +87,21 @@ def _script(oracle: Oracle, mismatch: MismatchError) -> str:
         f"SET timezone = '{oracle.stock.value('SHOW timezone')}';",
         f"CREATE TABLE {TABLE} ({', '.join(map(' '.join, columns.items()))});",
         f"INSERT INTO {TABLE} VALUES " + ",\n  ".join(f"({row})" for [row] in rows) + ";",
-        _query_and_outcomes(mismatch),
+        query_and_outcomes(mismatch),
     ]
     return "\n".join(lines)
 
 
-def _query_and_outcomes(mismatch: MismatchError) -> str:
+def query_and_outcomes(mismatch: MismatchError) -> str:
+    """Rows are shown from the first that differs."""
+
     def show(outcome: Rows | str) -> str:
         text = outcome if isinstance(outcome, str) else "; ".join(map(", ".join, outcome))
         return textwrap.shorten(text.replace(",", ", "), 300)
 
-    outcomes = f"-- stock:     {show(mismatch.stock)}\n-- offloaded: {show(mismatch.offloaded)}"
+    stock, offloaded = mismatch.stock, mismatch.offloaded
+    if isinstance(stock, list) and isinstance(offloaded, list):
+        same = sum(1 for _ in takewhile(lambda pair: eq(*pair), zip(stock, offloaded, strict=False)))
+        stock, offloaded = stock[same:], offloaded[same:]
+    outcomes = f"-- stock:     {show(stock)}\n-- offloaded: {show(offloaded)}"
     return f"{mismatch.query};\n{outcomes}"

@@ -2,14 +2,15 @@
 
 from pathlib import Path
 
-from fuzz.campaign import Campaign
+from fuzz.campaign import Campaign, Goal
 from suites.context import Context, Outcome
 
 SEED = 1
-EXPRESSIONS = 60
+GOAL = Goal(expressions=30, plans=5)
 
 
 def run(_path: Path, context: Context) -> Outcome:
-    campaign = Campaign(SEED, EXPRESSIONS, context.forced)
+    campaign = Campaign(SEED, GOAL, context.forced)
     campaign.run(jobs=1)
-    return Outcome(len(campaign.tally.offloaded), campaign.failures, campaign.summary())
+    passed = len(campaign.tally.offloaded) + campaign.tally.counts["offloaded plans"]
+    return Outcome(passed, campaign.failures, campaign.summary())

@@ -1,0 +1,1 @@
+"""Cases whose queries are whole plans: joins, subqueries, unions and groupings, nested."""
