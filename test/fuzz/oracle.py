@@ -68,15 +68,16 @@ class Oracle:
     def is_valid(self, query: str) -> bool:
         return not isinstance(_outcome(self.stock, f"EXPLAIN {query}"), str)
 
-    def is_quick(self, query: str, milliseconds: int) -> bool:
+    def count_rows(self, query: str, milliseconds: int) -> int | None:
+        """None if stock takes longer than that. A query that fails has no rows."""
         try:
-            self.stock.execute(
-                f"SET statement_timeout = {milliseconds}; EXPLAIN (ANALYZE, TIMING OFF) {query};"
-                "RESET statement_timeout"
+            [[text]] = self.stock.execute(
+                f"SET statement_timeout = {milliseconds};"
+                f"EXPLAIN (ANALYZE, TIMING OFF, FORMAT JSON) {query}; RESET statement_timeout"
             )
         except SqlError as error:
-            return error.message.sqlstate != _QUERY_CANCELED
-        return True
+            return None if error.message.sqlstate == _QUERY_CANCELED else 0
+        return int(json.loads(text)[0]["Plan"]["Actual Rows"])
 
     def is_offloaded(self, query: str, node: str = OFFLOAD_NODE) -> bool:
         """Wholly: a query that the host helps with may skip errors that stock would raise."""

@@ -12,12 +12,14 @@ from fuzz.plans.tables import KEY_TYPES, NUMBER_TYPES, draw_rows, draw_tables
 from fuzz.plans.trial import Trial, with_constants
 
 # The shares of odd values and of nulls in each set of rows.
-_SHARES = [(0.0, 0.08), (0.15, 0.08), (0.7, 0.1), (0.3, 0.5)]
+_SHARES = [(0.0, 0.08), (0.15, 0.08), (0.7, 0.1), (0.3, 0.5), (0.04, 0.02), (0.3, 0.0)]
 # Another stock plan often needs other kernels, so most are only imported and explained.
 PLANS_RUN = 2
 PLANS_EXPLAINED = 6
 # Some queries join nearly every row with every other.
 MAX_STOCK_MILLISECONDS = 300
+# Many others return nothing, which is not worth their kernels.
+MAX_DRAWS = 6
 
 
 def _trials(random: Random) -> Iterator[list[Trial]]:
@@ -36,13 +38,23 @@ def _trials(random: Random) -> Iterator[list[Trial]]:
         first = first or rows
 
 
+def _trials_with_rows(oracle: Oracle, random: Random) -> list[list[Trial]]:
+    for _ in range(MAX_DRAWS):
+        trials = list(_trials(random))
+        first = trials[0][0]
+        first.load(oracle)
+        if oracle.count_rows(str(first.query), MAX_STOCK_MILLISECONDS):
+            break
+    return trials
+
+
 def check_plan(oracle: Oracle, random: Random, shrink_seconds: float) -> str | None:
     """Returns a script that shows the first mismatch, if there is one."""
-    for trials in _trials(random):
+    for trials in _trials_with_rows(oracle, random):
         trials[0].load(oracle)
         for trial in trials:
             oracle.configure(trial.settings)
-            if not trial.only_plans and not oracle.is_quick(str(trial.query), MAX_STOCK_MILLISECONDS):
+            if not trial.only_plans and oracle.count_rows(str(trial.query), MAX_STOCK_MILLISECONDS) is None:
                 continue
             try:
                 trial.run(oracle)
