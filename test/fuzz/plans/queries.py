@@ -11,6 +11,15 @@ from fuzz.plans.tables import TABLES, KeyType
 _KINDS = ["integer", "integer", "integer", "key", "number"]
 _JOINS = [*4 * ["JOIN"], *3 * ["LEFT JOIN"], "RIGHT JOIN", "FULL JOIN"]
 _DIRECTIONS = ["", " DESC", " NULLS FIRST", " DESC NULLS LAST"]
+_HOST_RELATIONS = [
+    "SELECT * FROM {} h OFFSET 0",
+    "SELECT * FROM {} h ORDER BY a, k, b, v, id LIMIT 4 * #",
+    "SELECT DISTINCT ON (a) * FROM {} h ORDER BY a, k, b, v, id",
+    "SELECT id, rank() OVER (ORDER BY k) AS a, b, k, v FROM {} h",
+    "SELECT id, generate_series(a, a + 1) AS a, b, k, v FROM {} h",
+    "SELECT * FROM {} h EXCEPT ALL SELECT * FROM small",
+    "SELECT * FROM {} h UNION ALL VALUES (1, 2, 3, NULL::KEY, 4), (5, NULL, 6, NULL, 7)",
+]
 
 
 class _Query:
@@ -40,7 +49,7 @@ class _Query:
         # Only a group, or a limit, can show one of several equal values in place of another.
         order = self._order() if random.random() < 0.3 else Node("optional", [])
         key, number = self._key.canonical.format("k"), "trim_scale(v::numeric)"
-        words = ("GROUP", "DISTINCT", "UNION (", "min(", "max(", "ORDER")
+        words = ("GROUP", "DISTINCT", "UNION (", "min(", "max(", "ORDER", "EXCEPT", "INTERSECT")
         if not any(word in f"{prefix}{body}{order}" for word in words):
             key, number = "k", "v"
         return fill("query", template, prefix, key, number, body, order)
@@ -69,7 +78,9 @@ class _Query:
         if size == 1:
             source, alias = self._source(1, None)
             return self._select(source, Scope.of([alias], outer))
-        form = self._random.choice([*5 * ["join"], *4 * ["group"], "union"])
+        form = self._random.choice([*5 * ["join"], *4 * ["group"], "union", "host"])
+        if form == "host":
+            return self._left_to_host(size, outer)
         if form == "group":
             return self._grouping(size, outer)
         sizes = [1, 1]
@@ -88,15 +99,24 @@ class _Query:
         outputs = row([self._scalars.output(scope, kind) for kind in _KINDS])
         return fill("relation", "(SELECT {} FROM {}{})", outputs, source, where)
 
+    def _left_to_host(self, size: int, outer: Scope | None) -> Node:
+        """PostgreSQL runs these and has their rows uploaded, or runs a subtree of ours again."""
+        template = self._random.choice(_HOST_RELATIONS).replace("KEY", self._key.declared[0])
+        inputs = (self._relation(size - 1, outer) for _ in range(template.count("{}")))
+        rows = fill("relation", f"({template})", *inputs)
+        if outer is None:
+            return self._join([1, 1], None, rows)
+        return rows
+
     def _union(self, sizes: Sequence[int], outer: Scope | None) -> Node:
         operator = self._random.choice([*4 * [" UNION ALL "], " UNION "])
         members = [fill("relation", "(SELECT * FROM {} m)", self._relation(n, outer)) for n in sizes]
         return fill("relation", f"({operator.join('{}' for _ in members)})", *members)
 
-    def _join(self, sizes: Sequence[int], outer: Scope | None) -> Node:
+    def _join(self, sizes: Sequence[int], outer: Scope | None, first: Node | None = None) -> Node:
         random, scalars = self._random, self._scalars
-        source, first = self._source(sizes[0], None)
-        aliases = [first]
+        aliases = [next(self._aliases)]
+        source = fill("source", f"{{}} {aliases[0]}", first or self._relation(sizes[0], None))
         for size in sizes[1:]:
             left, kind = Scope.of(aliases), random.choice(_JOINS)
             style = random.choice([*7 * ["equality"], "lateral", "small"])
@@ -124,6 +144,13 @@ class _Query:
         source, alias = self._source(size - 1, None)
         scope = Scope.of([alias], outer)
         where = self._where(scope)
+        if random.random() < 0.08:
+            # A primary key stands for its table's other columns.
+            table, own = random.choice(TABLES[:3]), next(self._aliases)
+            on = scalars.link(Scope.of([own]), scope)
+            shown = (f"{own}.id", f"{own}.a", scalars.aggregate(scope, "integer"), f"{own}.k", f"{own}.v")
+            template = f"(SELECT {{}} FROM {table} {own} LEFT JOIN {{}} ON {{}}{{}} GROUP BY {own}.id)"
+            return fill("relation", template, row(shown), source, on, where)
         if random.random() < 0.12:
             outputs = [f"{alias}.a % 3", "0", f"{alias}.b", f"{alias}.k", f"{alias}.v"]
             return fill("relation", "(SELECT DISTINCT {} FROM {}{})", row(outputs), source, where)

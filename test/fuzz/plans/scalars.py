@@ -54,6 +54,10 @@ class Scalars:
         random, column = self._random, self.column(scope, kind)
         if self._takes_subquery(subquery_share):
             return self._scalar_subquery(scope, kind)
+        if scope.outer and random.random() < 0.1:
+            # With a column of its own too, an aggregate of it still belongs to the subquery.
+            template = "({} + {})" if kind == "integer" else "coalesce({}, {})"
+            return fill(kind, template, Node(kind, [column]), self.column(scope.outer, kind))
         if random.random() < 0.7:
             return Node(kind, [column])
         if random.random() < 0.25:

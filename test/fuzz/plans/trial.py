@@ -58,7 +58,7 @@ class Trial:
         if self.only_plans:
             oracle.compare_planning(query)
         else:
-            oracle.compare(query, is_ordered="ORDER BY" in query)
+            oracle.compare(query, is_ordered=" q ORDER BY" in query)
 
     def simpler_queries(self) -> Iterator["Trial"]:
         queries = {str(query): query for query in self.query.simpler()}
