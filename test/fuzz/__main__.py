@@ -23,7 +23,9 @@ def parse_arguments() -> argparse.Namespace:
     arguments = parser.parse_args()
     counts = (arguments.expressions, arguments.plans)
     if min(counts) < 0 or sum(counts) == 0 or arguments.jobs < 1:
-        parser.error("--jobs and one of --expressions and --plans must be positive, and none negative")
+        parser.error(
+            "--jobs and one of --expressions and --plans must be positive, and none negative"
+        )
     return arguments
 
 

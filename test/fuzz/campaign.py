@@ -20,7 +20,7 @@ from fuzz.shrinking import shrink
 from fuzz.tally import Tally
 from harness.cluster import Cluster, Settings
 
-# Each takes the names of the collations that it may use.
+# The kinds of case that test expressions. Each takes the names of the collations that it may use.
 KINDS: Sequence[Callable[[Random, Sequence[str]], Case]] = [
     *3 * [draw_scan],
     *2 * [draw_grouping],

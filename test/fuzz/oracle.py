@@ -103,7 +103,7 @@ class Oracle:
             self._count_where_it_ran(query)
 
     def compare_planning(self, query: str) -> None:
-        """Has the query imported, lowered and turned into source, none of which takes a compiler."""
+        """Has the query imported, lowered and turned into source, which takes no compiler."""
         if self.is_valid(query):
             self._must_succeed(f"EXPLAIN (VERBOSE) {query}")
 
@@ -139,6 +139,9 @@ class Oracle:
         try:
             return _outcome(self._offloaded, query)
         except RuntimeError as error:
+            # A signal that ends the fuzzer ends psql too.
+            if "connection to server was lost" not in str(error):
+                raise
             self._reconnect()
             return f"CRASH {error}"
 

@@ -101,7 +101,9 @@ def query_and_outcomes(mismatch: MismatchError) -> str:
 
     stock, offloaded = mismatch.stock, mismatch.offloaded
     if isinstance(stock, list) and isinstance(offloaded, list):
-        same = sum(1 for _ in takewhile(lambda pair: eq(*pair), zip(stock, offloaded, strict=False)))
+        same = sum(
+            1 for _ in takewhile(lambda pair: eq(*pair), zip(stock, offloaded, strict=False))
+        )
         stock, offloaded = stock[same:], offloaded[same:]
     outcomes = f"-- stock:     {show(stock)}\n-- offloaded: {show(offloaded)}"
     return f"{mismatch.query};\n{outcomes}"

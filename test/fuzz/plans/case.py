@@ -38,12 +38,16 @@ def _trials(random: Random) -> Iterator[list[Trial]]:
         first = first or rows
 
 
+def _stock_rows(oracle: Oracle, trial: Trial) -> int | None:
+    return oracle.count_rows(str(trial.query), MAX_STOCK_MILLISECONDS)
+
+
 def _trials_with_rows(oracle: Oracle, random: Random) -> list[list[Trial]]:
     for _ in range(MAX_DRAWS):
         trials = list(_trials(random))
         first = trials[0][0]
         first.load(oracle)
-        if oracle.count_rows(str(first.query), MAX_STOCK_MILLISECONDS):
+        if _stock_rows(oracle, first):
             break
     return trials
 
@@ -54,7 +58,7 @@ def check_plan(oracle: Oracle, random: Random, shrink_seconds: float) -> str | N
         trials[0].load(oracle)
         for trial in trials:
             oracle.configure(trial.settings)
-            if not trial.only_plans and oracle.count_rows(str(trial.query), MAX_STOCK_MILLISECONDS) is None:
+            if not trial.only_plans and _stock_rows(oracle, trial) is None:
                 continue
             try:
                 trial.run(oracle)

@@ -59,7 +59,9 @@ class _Query:
         random = self._random
         keys = ", ".join(name + random.choice(_DIRECTIONS) for name in random.sample(COLUMNS, 5))
         limit = random.choice(["", " LIMIT #", " LIMIT 9 * #", " LIMIT 5 OFFSET #", " OFFSET #"])
-        return fill("optional", f" ORDER BY {keys}{{}}", fill("optional", "{}", Node("text", [limit])))
+        return fill(
+            "optional", f" ORDER BY {keys}{{}}", fill("optional", "{}", Node("text", [limit]))
+        )
 
     def _relation(self, size: int, outer: Scope | None) -> Node:
         if size > 1 or self._random.random() < 0.2:
@@ -110,7 +112,9 @@ class _Query:
 
     def _union(self, sizes: Sequence[int], outer: Scope | None) -> Node:
         operator = self._random.choice([*4 * [" UNION ALL "], " UNION "])
-        members = [fill("relation", "(SELECT * FROM {} m)", self._relation(n, outer)) for n in sizes]
+        members = [
+            fill("relation", "(SELECT * FROM {} m)", self._relation(n, outer)) for n in sizes
+        ]
         return fill("relation", f"({operator.join('{}' for _ in members)})", *members)
 
     def _join(self, sizes: Sequence[int], outer: Scope | None, first: Node | None = None) -> Node:
@@ -125,7 +129,9 @@ class _Query:
                 inner = self._derived(size + random.randrange(2), left)
                 # LATERAL is not allowed before a table's name, which a simpler relation may be.
                 right = fill("source", f"LATERAL (SELECT * FROM {{}} l) {alias}", inner)
-                on = random.choice([Node("condition", ["true"]), scalars.condition(Scope.of([alias]), 0)])
+                on = random.choice(
+                    [Node("condition", ["true"]), scalars.condition(Scope.of([alias]), 0)]
+                )
             elif style == "small" and kind != "FULL JOIN":
                 alias = next(self._aliases)
                 right = Node("source", [f"small {alias}"])
@@ -135,7 +141,9 @@ class _Query:
                 on = scalars.link(left, Scope.of([alias]))
                 if len(sizes) > 4 and random.random() < 0.7:
                     on = fill("condition", f"({scalars.column(left, 'integer')} = {alias}.id)")
-            source = fill("source", "{}{}", source, fill("optional", f" {kind} {{}} ON {{}}", right, on))
+            source = fill(
+                "source", "{}{}", source, fill("optional", f" {kind} {{}} ON {{}}", right, on)
+            )
             aliases.append(alias)
         return self._select(source, Scope.of(aliases, outer))
 
@@ -148,8 +156,16 @@ class _Query:
             # A primary key stands for its table's other columns.
             table, own = random.choice(TABLES[:3]), next(self._aliases)
             on = scalars.link(Scope.of([own]), scope)
-            shown = (f"{own}.id", f"{own}.a", scalars.aggregate(scope, "integer"), f"{own}.k", f"{own}.v")
-            template = f"(SELECT {{}} FROM {table} {own} LEFT JOIN {{}} ON {{}}{{}} GROUP BY {own}.id)"
+            shown = (
+                f"{own}.id",
+                f"{own}.a",
+                scalars.aggregate(scope, "integer"),
+                f"{own}.k",
+                f"{own}.v",
+            )
+            template = (
+                f"(SELECT {{}} FROM {table} {own} LEFT JOIN {{}} ON {{}}{{}} GROUP BY {own}.id)"
+            )
             return fill("relation", template, row(shown), source, on, where)
         if random.random() < 0.12:
             outputs = [f"{alias}.a % 3", "0", f"{alias}.b", f"{alias}.k", f"{alias}.v"]
@@ -157,7 +173,9 @@ class _Query:
 
         keys = {
             name: f"{alias}.{name}" + random.choice(["", "", " % 5" if name in "ab" else ""])
-            for name in random.sample(["a", "b", "k", "k", "v", "id"], random.choice([0, 1, 1, 1, 2]))
+            for name in random.sample(
+                ["a", "b", "k", "k", "v", "id"], random.choice([0, 1, 1, 1, 2])
+            )
         }
         values: list[Node | str] = [
             keys.get(name) or scalars.aggregate(scope, kind)

@@ -11,6 +11,9 @@ from fuzz.plans.tables import KeyType
 CONSTANT = "#"
 
 _COMPARISONS = ["=", "<>", "<", "<=", ">", ">="]
+_CONNECTIVES = [*3 * ["({} OR {})"], "({} AND {})", "(NOT {})", "({} IS NOT FALSE)", "({} IS NULL)"]
+_CONNECTIVES += ["CASE WHEN {} THEN {} ELSE {} END"]
+_SUBLINKS = ["scalar", "scalar", "EXISTS", "NOT EXISTS", "IN", "NOT IN", "NOT IN"]
 _KINDS = {"id": "integer", "a": "integer", "b": "integer", "k": "key", "v": "number"}
 
 
@@ -63,7 +66,9 @@ class Scalars:
         if random.random() < 0.25:
             other = random.choice(["", f" ELSE {self.column(scope, kind)}"])
             condition = self.condition(scope, 0.3)
-            return fill(kind, f"CASE WHEN {{}} THEN {{}}{other} END", condition, Node(kind, [column]))
+            return fill(
+                kind, f"CASE WHEN {{}} THEN {{}}{other} END", condition, Node(kind, [column])
+            )
         # Some are not null where their column is, which matters under an outer join.
         templates = [f"coalesce({{}}, {self.column(scope, kind)})"]
         if kind == "integer":
@@ -81,10 +86,7 @@ class Scalars:
     def condition(self, scope: Scope, subquery_share: float = 0.5) -> Node:
         random = self._random
         if random.random() < 0.3:
-            template = random.choice(
-                [*3 * ["({} OR {})"], "({} AND {})", "(NOT {})", "({} IS NOT FALSE)", "({} IS NULL)"]
-                + ["CASE WHEN {} THEN {} ELSE {} END"]
-            )
+            template = random.choice(_CONNECTIVES)
             operands = (self.condition(scope, subquery_share) for _ in range(template.count("{}")))
             return fill("condition", template, *operands)
         if self._takes_subquery(subquery_share):
@@ -103,10 +105,15 @@ class Scalars:
     def inequality(self, left: Scope, right: Scope) -> Node:
         random, kind = self._random, self.kind()
         if random.random() < 0.3:
-            sides = (random.choice([self.condition(s, 0.2), self.equality(left, right)]) for s in (left, right))
+            sides = (
+                random.choice([self.condition(s, 0.2), self.equality(left, right)])
+                for s in (left, right)
+            )
             return fill("condition", "({} OR {})", *sides)
         operator = random.choice([*_COMPARISONS[1:], "IS NOT DISTINCT FROM"])
-        return fill("condition", f"({{}} {operator} {{}})", self.value(left, kind), self.value(right, kind))
+        return fill(
+            "condition", f"({{}} {operator} {{}})", self.value(left, kind), self.value(right, kind)
+        )
 
     def link(self, left: Scope, right: Scope, has_equality: bool = True) -> Node:
         """A condition that ties two sides together."""
@@ -189,10 +196,7 @@ class Scalars:
     def _sublink(self, outer: Scope) -> Node:
         random = self._random
         operator = random.choice(_COMPARISONS)
-        form = random.choice(
-            ["scalar", "scalar", "EXISTS", "NOT EXISTS", "IN", "NOT IN", "NOT IN"]
-            + [f"{operator} ANY", f"{operator} ALL"]
-        )
+        form = random.choice([*_SUBLINKS, f"{operator} ANY", f"{operator} ALL"])
         kinds = [self.kind() for _ in range(random.choice([1, 1, 1, 2]))]
         if form == "scalar":
             operands = self.value(outer, kinds[0]), self._scalar_subquery(outer, kinds[0])

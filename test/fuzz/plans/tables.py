@@ -97,7 +97,9 @@ def draw_tables(random: Random, key: KeyType, number: str) -> list[Table]:
             definition = [f"CREATE TABLE {name} ({', '.join(columns)}, PRIMARY KEY (id))"]
         indexes = random.sample(_INDEXES, random.choice([0, 1, 3]))
         definition += [f"CREATE INDEX ON {name} {index}" for index in indexes]
-        size = random.choice([0, 1, 3, 5, 5, 6, 6, 7]) if name == "small" else random.randint(15, 70)
+        size = (
+            random.choice([0, 1, 3, 5, 5, 6, 6, 7]) if name == "small" else random.randint(15, 70)
+        )
         tables.append(Table(name, size if name == "small" else size * scale, definition))
     return tables
 
