@@ -86,6 +86,20 @@ struct Pipeline {
     if (rows) add(rows->words), add(rows->text_extents);
     return all;
   }
+  // Returns every node that the pipeline itself names.
+  [[nodiscard]] std::vector<NodeId> roots() const {
+    std::vector<NodeId> all = sink_words();
+    const auto add = [&](const std::vector<Condition>& more) {
+      for (const Condition& condition : more) all.push_back(condition.node);
+    };
+    add(conditions);
+    for (const Join& join : joins) {
+      all.push_back(join.key);
+      add(join.matching);
+      add(join.conditions);
+    }
+    return all;
+  }
 };
 
 }  // namespace offload

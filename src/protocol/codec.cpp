@@ -2,6 +2,7 @@
 
 #define CEREAL_FUTURE_EXPERIMENTAL
 #include <xxhash.h>
+#include <algorithm>
 #include <cereal/archives/adapters.hpp>
 #include <cereal/archives/binary.hpp>
 #include <cereal/types/optional.hpp>
@@ -93,6 +94,10 @@ void save(auto& archive, const Graph& m) { archive(m.nodes()); }
 void load(auto& archive, Graph& m) {
   std::vector<Operation> nodes;
   archive(nodes);
+  for (NodeId id = 0; id < nodes.size(); ++id) {
+    if (std::ranges::any_of(nodes[id].inputs, [&](NodeId input) { return input >= id; }))
+      throw cereal::Exception("A node has a later one as its input.");
+  }
   m = Graph(std::move(nodes));
 }
 void serialize(auto& archive, Condition& m) { archive(m.node, m.keeps_place); }

@@ -8,7 +8,7 @@ extern "C" {
 #include <access/table.h>
 #include <catalog/pg_class_d.h>
 #include <catalog/pg_proc_d.h>
-#include <executor/execPartition.h>
+#include <executor/executor.h>
 #include <nodes/pathnodes.h>
 #include <optimizer/appendinfo.h>
 #include <optimizer/pathnode.h>
@@ -25,6 +25,15 @@ extern "C" {
 }
 
 namespace offload::pg {
+
+// EXPLAIN (GENERIC_PLAN) has no values for the parameters.
+inline bool has_parameter_values([[maybe_unused]] int executor_flags) {
+#if PG_VERSION_NUM >= 160000
+  return (executor_flags & EXEC_FLAG_EXPLAIN_GENERIC) == 0;
+#else
+  return true;
+#endif
+}
 
 // For pg_stat_activity.
 inline uint32 device_wait_event() {
@@ -110,12 +119,11 @@ inline int decode_zone_abbreviation(char* name, int* east, pg_tz** rules) {
 #endif
 
 #if PG_VERSION_NUM >= 180000
-// The executor has pruned already, and says which tables are left.
-inline bool is_pruned(const EState* query, Index entry) {
-  return !bms_is_member(entry, query->es_unpruned_relids);
-}
-inline bool prune_members(PlanState* /*parent*/, Plan* /*append*/, Bitmapset** /*left*/) {
-  return false;
+// Returns null unless the executor can prune members of the Append or MergeAppend.
+inline const PartitionPruneInfo* pruning_of(const PlannedStmt* statement, const Plan* append) {
+  const int index = IsA(append, Append) ? castNode(Append, append)->part_prune_index
+                                        : castNode(MergeAppend, append)->part_prune_index;
+  return index < 0 ? nullptr : list_nth_node(PartitionPruneInfo, statement->partPruneInfos, index);
 }
 
 inline bool is_valid_not_null(Relation relation, AttrNumber attribute) {
@@ -142,17 +150,9 @@ inline bool is_less_than(Oid ordering) {
 }
 #define OFFLOAD_MAGIC_DATA PG_MODULE_MAGIC_DATA(.name = "pg_offload")
 #else
-inline bool is_pruned(const EState* /*query*/, Index /*entry*/) { return false; }
-// Returns false unless the append has members that are pruned when the executor starts.
-inline bool prune_members(PlanState* parent, Plan* append, Bitmapset** left) {
-  const bool merges = IsA(append, MergeAppend);
-  PartitionPruneInfo* pruning = merges ? castNode(MergeAppend, append)->part_prune_info
-                                       : castNode(Append, append)->part_prune_info;
-  if (pruning == nullptr) return false;
-  const List* members =
-      merges ? castNode(MergeAppend, append)->mergeplans : castNode(Append, append)->appendplans;
-  ExecInitPartitionPruning(parent, list_length(members), pruning, left);
-  return true;
+inline const PartitionPruneInfo* pruning_of(const PlannedStmt* /*statement*/, const Plan* append) {
+  return IsA(append, Append) ? castNode(Append, append)->part_prune_info
+                             : castNode(MergeAppend, append)->part_prune_info;
 }
 
 inline bool is_valid_not_null(Relation relation, AttrNumber attribute) {

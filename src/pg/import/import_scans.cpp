@@ -2,9 +2,12 @@
 #include <algorithm>
 
 #include "ir/row_layout.h"
+#include "pg/compat/partition_pruning.h"
+#include "pg/compat/versions.h"
 #include "pg/import/importer.h"
 
 extern "C" {
+#include <optimizer/clauses.h>
 #include <access/genam.h>
 #include <parser/parsetree.h>
 #include <utils/relcache.h>
@@ -62,7 +65,7 @@ Imported Importer::import_scan(::Scan* plan, List* index_conditions, Oid index) 
   const TableFacts facts = request_.facts.table(plan->scanrelid);
   const Oid oid = rt_fetch(plan->scanrelid, request_.statement->rtable)->relid;
   const Operator* table = pool_.make(
-      ScanOperator{.tables = {{plan->scanrelid, oid, surroundings_.is_pruned}},
+      ScanOperator{.tables = {{plan->scanrelid, oid, surroundings_.is_pruned, surroundings_.members}},
                    .policies = facts.lowest_policies,
                    .hides_rows = facts.hides_rows,
                    .is_speculative = surroundings_.is_speculative,
@@ -114,8 +117,8 @@ Imported Importer::import_cte(CteScan* plan) {
     // What cannot be imported is read through the CteScan, which PostgreSQL shares among readers.
     Imported cte = import_subplan(plan->ctePlanId, {.is_speculative = surroundings_.is_speculative,
                                                     .allows_uploads = surroundings_.allows_uploads});
-    if (cte.op->as<UploadOperator>() != nullptr)
-      throw request_.uploads.at(stock_id_of(definition));
+    if (const auto* upload = cte.op->as<UploadOperator>())
+      throw Declined{request_.uploads.at(stock_id_of(upload->plan)).reason};
     cte.op = pool_.make(MaterializeOperator{}, {cte.op}, &plan->scan.plan);
     ctes_.emplace(plan->ctePlanId, std::move(cte));
   }
@@ -126,15 +129,26 @@ Imported Importer::import_cte(CteScan* plan) {
 }
 
 Imported Importer::import_append(::Plan* plan) {
-  const std::optional<std::set<int>> unpruned =
-      request_.unpruned && !surroundings_.is_pruned ? request_.unpruned(plan) : std::nullopt;
+  const PartitionPruneInfo* pruning = pg::pruning_of(request_.statement, plan);
+  std::set<int> pruned;
+  if (pruning != nullptr && request_.node != nullptr && !surroundings_.is_pruned)
+    pruned = pg::pruned_members(request_.node, pruning, pg::kInitialSteps);
+  // A value that a join has for each row prunes nothing.
+  const PartitionPruneInfo* later = pg::with_run_time_values(pruning, [&](Expr* value) -> Expr* {
+    if (surroundings_.is_speculative || pg::call(contain_subplans, pg::as<Node>(value))) return nullptr;
+    const Operator* none = nullptr;
+    Expr* translated = translate(value, {}, none);
+    return pg::variables_in(translated).empty() ? translated : nullptr;
+  });
+
   std::vector<Imported> members;
   std::vector<Operator> merged;  // one for each member, which has the tables of those like it
   bool is_ordered = IsA(plan, MergeAppend);
   int position = 0;
   for (::Plan* child : pg::child_plans(plan)) {
     Surroundings of_child = surroundings_;
-    of_child.is_pruned = of_child.is_pruned || (unpruned && !unpruned->contains(position));
+    of_child.is_pruned = of_child.is_pruned || pruned.contains(position);
+    if (later != nullptr) of_child.members.push_back({later, position});
     ++position;
     Imported member = import_within(child, std::move(of_child));
     is_ordered = is_ordered || !member.order || !member.order->empty();

@@ -33,8 +33,8 @@ struct ImportRequest {
   const StatementFacts& facts;
   // These nodes are left to PostgreSQL, by their plan_node_id. Any other that is declined is added.
   std::map<int, Declined>& uploads;
-  // Returns the positions of the members that are left after pruning, or nothing for all.
-  std::function<std::optional<std::set<int>>(::Plan* append)> unpruned;
+  // If the plan is about to run, this is its node, and partitions are pruned.
+  PlanState* node = nullptr;
 };
 
 // What the importer has come across.
@@ -78,6 +78,7 @@ class Importer {
     bool is_speculative = false;
     bool allows_uploads = true;
     bool is_pruned = false;
+    std::vector<PrunableMember> members;
   };
 
   // importer.cpp

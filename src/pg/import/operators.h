@@ -22,10 +22,17 @@ namespace offload {
 
 struct Operator;
 
+// A member of an Append that the value of a subquery or of an outer row may prune.
+struct PrunableMember {
+  const PartitionPruneInfo* pruning;
+  int position;
+};
+
 struct ScannedTable {
   Index entry;  // in the statement's range table
   Oid oid;
   bool is_pruned = false;
+  std::vector<PrunableMember> members;  // that it is in
 };
 
 // Its columns are the table's attributes.

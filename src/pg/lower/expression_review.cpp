@@ -8,8 +8,11 @@
 
 extern "C" {
 #include <access/detoast.h>
+#include <access/transam.h>
 #include <catalog/pg_type.h>
+#include <utils/fmgroids.h>
 #include <utils/lsyscache.h>
+#include <utils/typcache.h>
 }
 
 namespace offload {
@@ -57,6 +60,13 @@ Origin origin_of(Node* node) {
     case UNKNOWNOID: return Origin::BuiltIn;
     default: return pg::call(type_is_enum, type) ? Origin::Enum : Origin::Other;
   }
+}
+
+// A type is ordered by its default operator class, which may be an extension's.
+bool has_built_in_order(Node* node) {
+  const Oid type = pg::type_of(pg::as<Expr>(node));
+  if (origin_of(node) == Origin::BuiltIn) return type != JSONOID;
+  return pg::call(lookup_type_cache, type, TYPECACHE_CMP_PROC)->cmp_proc == F_ENUM_CMP;
 }
 
 bool has_fixed_size(Node* node) {
@@ -122,10 +132,17 @@ class Reviewer {
       case T_ScalarArrayOpExpr:
       case T_CoerceViaIO: return size_of_call(node, has_subject);
       case T_MinMaxExpr:
-        // GREATEST and LEAST look up the type's operator class.
-        if (origin_of(node) != Origin::BuiltIn || pg::as<MinMaxExpr>(node)->minmaxtype == JSONOID)
-          return std::nullopt;
+        if (!has_built_in_order(node)) return std::nullopt;
         break;
+      case T_RowCompareExpr: {
+        // It calls the comparison functions of its operator families.
+        const List* families = pg::as<RowCompareExpr>(node)->opfamilies;
+        for (int index = 0; index < list_length(families); ++index) {
+          if (list_nth_oid(families, index) >= FirstGenbkiObjectId) return std::nullopt;
+        }
+        if (!std::ranges::all_of(pg::children(node), has_built_in_order)) return std::nullopt;
+        break;
+      }
       case T_SubscriptingRef: {
         const auto* subscript = pg::as<SubscriptingRef>(node);
         if (!inputs_.allows_columns || subscript->refassgnexpr != nullptr ||

@@ -136,7 +136,7 @@ void show_scan_counters(const ScanCounters& counters, bool shows_all, ExplainSta
 }
 
 void explain_scan(Scan& scan, Plan* plan, List* ancestors, ExplainState* output) {
-  explain_devices(scan.plan(), output);
+  if (!scan.is_left_to_host()) explain_devices(scan.plan(), output);
   if (output->costs && !scan.plan().choice.empty()) {
     show_text("Device Costs", scan.plan().estimates, output);
     show_text("Device Choice", scan.plan().choice, output);

@@ -37,7 +37,8 @@ class Scan {
   void rewind();
 
   // PostgreSQL then evaluates every condition in a sequential scan's order. Call it before any row.
-  void leave_to_host() { is_declined_ = true; }
+  void leave_to_host() { is_declined_ = is_left_to_host_ = true; }
+  [[nodiscard]] bool is_left_to_host() const { return is_left_to_host_; }
   void share(SharedScan* shared) { shared_ = shared; }
 
   [[nodiscard]] const ScanPlan& plan() const { return plan_; }
@@ -62,6 +63,7 @@ class Scan {
   Projection projection_;
   SharedScan* shared_ = nullptr;
   bool is_declined_ = false;
+  bool is_left_to_host_ = false;
   uint64_t run_ = 0;  // in which the arguments were last found to hold
   int changes_followed_ = 0;
 

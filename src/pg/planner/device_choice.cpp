@@ -104,7 +104,8 @@ ScanPaths make_scan_paths(PlannerInfo* root, RelOptInfo* table, Oid oid, const P
     return path;
   };
   const bool may_be_partial = table->consider_parallel && table->lateral_relids == nullptr && cost.useful_workers() > 0;
-  return {make(0), may_be_partial ? make(cost.useful_workers()) : nullptr};
+  return {make(0), may_be_partial ? make(cost.useful_workers()) : nullptr,
+ std::max(0.0, stock_cost_of(table) - cost.total())};
 }
 
 }  // namespace offload

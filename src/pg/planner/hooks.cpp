@@ -29,7 +29,7 @@ void add_scan_paths(PlannerInfo* root, RelOptInfo* table, Index index, RangeTblE
     planning->note_relation(root, table, entry);
     // The children of a partitioned or inherited table come here by themselves.
     if (entry->rtekind == RTE_RELATION && !entry->inh && !is_dummy_rel(table) && planning->allows_scan_paths())
-      consider_scan(root, table, entry);
+      planning->note_saving(consider_scan(root, table, entry));
   });
 }
 
@@ -39,7 +39,7 @@ PlannedStmt* plan_query(Query* query, const char* text, int options, ParamListIn
   return pg::enter([&] {
     Planning planning(query);
     PlannedStmt* statement = pg::call(next, query, text, options, parameters);
-    const bool is_costly = settings::device_is_forced() || statement->planTree->total_cost >= least_offload_cost();
+    const bool is_costly = settings::device_is_forced() || statement->planTree->total_cost + planning.saved_by_scans() >= least_offload_cost();
     if (planning.has_relations() && is_costly && extension_is_installed()) wrap_subtrees(statement, planning, parameters);
     return statement;
   });

@@ -112,6 +112,10 @@ bool may_be_root(const ::Plan* plan, const PlanReader& reader) {
     case T_HashJoin:
     case T_Gather:
     case T_GatherMerge: return true;
+    case T_CteScan:
+    case T_SubqueryScan:
+      if (plan->qual != NIL) return true;
+      break;
     default: break;
   }
   // Any other node joins only if it has a subquery.
@@ -120,11 +124,12 @@ bool may_be_root(const ::Plan* plan, const PlanReader& reader) {
   return pg::any_node(conditions, is_subquery) || pg::any_node(plan->targetlist, is_subquery);
 }
 
-Cost cost_for_reader(const ::Plan* plan, const PlanReader& reader) {
+Cost cost_for_reader(const ::Plan* plan, const PlanReader& reader, Cost saved_by_scans) {
   const auto reads_index = [](const ::Plan* node) {
     return IsA(node, IndexScan) || IsA(node, IndexOnlyScan) || IsA(node, BitmapHeapScan);
   };
-  const Cost cost = plan->startup_cost + reader.share * (plan->total_cost - plan->startup_cost);
+  const Cost total = plan->total_cost + (any_plan(plan, is_offload_scan) ? saved_by_scans : 0);
+  const Cost cost = plan->startup_cost + reader.share * (total - plan->startup_cost);
   return any_plan(plan, reads_index) ? kIndexCostShare * cost : cost;
 }
 

@@ -26,8 +26,12 @@ class Planning {
   // An OffloadScan changes the joins above it, which under `auto` must stay PostgreSQL's own.
   [[nodiscard]] bool allows_scan_paths() const;
 
+  void note_saving(Cost saving) { saved_by_scans_ += saving; }
+
   // The rest is for the finished plan. Its range table has copies of the entries.
   [[nodiscard]] bool has_relations() const { return !relations_.empty(); }
+  // A subtree is compared with what it would cost without its OffloadScans.
+  [[nodiscard]] Cost saved_by_scans() const { return saved_by_scans_; }
   // Throws Declined.
   TableFacts facts_of(const RangeTblEntry* entry);
   [[nodiscard]] PlannerInfo* top_query() const;
@@ -48,6 +52,7 @@ class Planning {
   static inline Planning* current_ = nullptr;
   Planning* outer_;
   bool returns_joined_rows_;
+  Cost saved_by_scans_ = 0;
   std::vector<NotedRelation> relations_;
   std::unordered_map<const Alias*, size_t> positions_;
 };

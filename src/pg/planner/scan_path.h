@@ -9,6 +9,7 @@ extern "C" {
 namespace offload {
 
 // Lets the planner consider an OffloadScan for a table.
-void consider_scan(PlannerInfo* root, RelOptInfo* table, const RangeTblEntry* entry);
+// Returns how much less it costs than PostgreSQL's cheapest scan.
+Cost consider_scan(PlannerInfo* root, RelOptInfo* table, const RangeTblEntry* entry);
 
 }  // namespace offload

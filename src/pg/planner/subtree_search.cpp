@@ -69,7 +69,7 @@ class SubtreeSearch {
   bool try_subtree(::Plan** place, const PlanReader& reader) {
     ::Plan* plan = *place;
     try {
-      const Cost stock_cost = cost_for_reader(plan, reader);
+      const Cost stock_cost = cost_for_reader(plan, reader, planning_.saved_by_scans());
       if (!settings::device_is_forced() && stock_cost < least_offload_cost()) throw cheaper_in_stock();
       if (reads_marked_rows(statement_, plan)) throw Declined{"the statement locks or changes its rows"};
       FoundSubtree found = lower(place, reader.needs, true);
@@ -103,7 +103,7 @@ class SubtreeSearch {
     for (const ScalarSubquery& scalar : found.lowered->findings.scalars) spec.scalar_subqueries.push_back(scalar.subplan);
     for (const LoweredStep& step : found.lowered->steps) {
       const auto* upload = step.leaf != nullptr ? step.leaf->as<UploadOperator>() : nullptr;
-      if (notes_reasons && upload != nullptr) result_.declined.emplace(upload->plan, uploads.at(upload->plan->plan_node_id));
+      if (notes_reasons && upload != nullptr) result_.declined.emplace(upload->plan, uploads.at(stock_id_of(upload->plan)));
     }
     return found;
   }

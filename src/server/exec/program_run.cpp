@@ -38,6 +38,8 @@ void check_program(const Program& program) {
     require(std::ranges::all_of(step.probes, exists, &IndexKey::relation) &&
                 (!step.source || exists(*step.source)) && (!step.target || exists(*step.target)),
             "A step names a relation that does not exist.");
+    const auto is_node = [&](NodeId id) { return id < step.pipeline.graph.size(); };
+    require(std::ranges::all_of(step.pipeline.roots(), is_node), "A step names a node that does not exist.");
   }
 }
 

@@ -135,13 +135,14 @@ size_t Runner::run_launch(Lane& lane, Launch& launch, JobState& job) {
   std::vector<MatchEntry> entries;
   const OutputHeader header = lane.read_output(&entries);
   if (target_ != nullptr && header.overflow != 0) {
-    if (target_->make_room(lane, header)) {
-      repeated_tasks_ = tasks.size();
-    } else {
-      if (tasks.size() == 1) throw TooLarge{};
-      most_tasks_ = (tasks.size() + 3) / 4;
+    const bool has_room = target_->make_room(lane, header);
+    if (has_room) repeated_tasks_ = tasks.size();
+    if (!has_room) most_tasks_ = (tasks.size() + 3) / 4;
+    if (has_room || tasks.size() > 1) {
+      queue_.put_back(tasks);
+    } else if (!queue_.put_back_divided(tasks.front())) {
+      throw TooLarge{};
     }
-    queue_.put_back(tasks);
     return 0;
   }
 
@@ -160,6 +161,7 @@ size_t Runner::run_launch(Lane& lane, Launch& launch, JobState& job) {
     repeated_tasks_ = rest.size();
   } else {
     if (target_ != nullptr) target_->accept(lane, header);
+    if (tasks.size() == most_tasks_) most_tasks_ += most_tasks_ / 2 + 1;
     for (size_t at = 0; at < kRowCounters; ++at) job.result.counted[at] += header.counted[at];
   }
   job.entries.insert(job.entries.end(), entries.begin(), entries.end());

@@ -33,6 +33,14 @@ void TaskQueue::put_back(std::span<const Task> tasks) {
   tasks_.insert(tasks_.begin(), tasks.begin(), tasks.end());
 }
 
+bool TaskQueue::put_back_divided(Task task) {
+  const uint32_t rows = task.end - task.begin;
+  std::vector<Task> parts;
+  while (task.begin < task.end) parts.push_back(cut_off(task, std::max(1U, rows / kPartsOfExhaustedTask)));
+  put_back(parts);
+  return rows > 1;
+}
+
 // Each work-item of a task should have as many rows as the others.
 uint32_t TaskQueue::whole_rounds(uint64_t rows) const {
   return std::max<uint64_t>(std::min<uint64_t>(rows, UINT32_MAX) / least_rows_, 1) * least_rows_;

@@ -25,6 +25,8 @@ class TaskQueue {
   std::vector<Task> take(size_t most);
   // The tasks go in front of the others.
   void put_back(std::span<const Task> tasks);
+  // Puts the task back in parts, and returns false if it has only one row.
+  bool put_back_divided(Task task);
   void clear() { tasks_.clear(); }
 
   // The kernel's reports are the entries without rows.

@@ -43,6 +43,11 @@ Imported without_duplicates(OperatorPool& pool, const Imported& rows, const std:
   return result;
 }
 
+bool joins_or_groups(const Operator* op) {
+  return op->as<GroupOperator>() != nullptr || op->as<JoinOperator>() != nullptr ||
+         std::ranges::any_of(op->inputs, joins_or_groups);
+}
+
 void check_limit(const Limit& limit, const std::vector<SortKey>& order) {
   if (order.empty()) throw Declined{"it has no ORDER BY"};
   double rows = 0;
@@ -67,7 +72,7 @@ std::unique_ptr<LoweredPlan> try_lowering(const PlanRequest& request) {
   plan->order = order_of(result, request.needs);
   plan->ends_with_groups = result.op->as<GroupOperator>() != nullptr;
   if (has_limit) check_limit(*pg::as<Limit>(request.root), plan->order);
-  if (!has_limit && result.op->as<GroupOperator>() == nullptr && result.op->as<JoinOperator>() == nullptr)
+  if (!has_limit && !joins_or_groups(result.op))
     throw Declined{"it neither joins nor aggregates"};
 
   Estimator estimator(plan->operators);

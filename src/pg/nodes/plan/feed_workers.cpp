@@ -93,23 +93,22 @@ void feed_tables(SharedFeed& shared, shm_toc* contents, const LoweredStep& step,
 }  // namespace
 
 // Each tripling of the pages adds one, as for a sequential scan.
-int workers_for_pages(double pages) {
+int workers_for_pages(double pages, int of_table) {
   if (pages < std::max(1, min_parallel_table_scan_size)) return 0;
+  if (of_table >= 0) return std::min(max_parallel_workers_per_gather, of_table);
   const double triplings = std::log(pages / std::max(1, min_parallel_table_scan_size)) / std::log(3.0);
   return std::min(max_parallel_workers_per_gather, 1 + static_cast<int>(triplings));
 }
 
 int FeedWorkers::wanted(RunContext& run, size_t step, double pages) {
-  const int count = workers_for_pages(pages);
-  if (count == 0 || IsParallelWorker()) return 0;
+  if (workers_for_pages(pages, -1) == 0 || IsParallelWorker()) return 0;
   const LoweredStep& lowered = run.plan.steps[step];
   const std::vector<ScannedTable>& tables = lowered.leaf->as<ScanOperator>()->tables;
   if (!std::ranges::all_of(tables, [&](const auto& table) { return run.spec.tables.at(table.entry).allows_workers; }) ||
       !std::ranges::all_of(lowered.scan.host_expressions, [](const auto& one) { return is_parallel_safe(*one); }))
     return 0;
   const auto first = std::ranges::find(tables, false, &ScannedTable::is_pruned);
-  const int of_table = RelationGetParallelWorkers(run.heap(*first).relation, -1);
-  return of_table < 0 ? count : std::min(max_parallel_workers_per_gather, of_table);
+  return workers_for_pages(pages, RelationGetParallelWorkers(run.heap(*first).relation, -1));
 }
 
 FeedWorkers::FeedWorkers(RunContext& run, size_t step, int count, std::span<const FedTable> tables,

@@ -12,7 +12,8 @@ extern "C" {
 namespace offload {
 
 // Returns how many PostgreSQL would plan for a scan of that many pages.
-int workers_for_pages(double pages);
+// `of_table` is the table's parallel_workers, or -1.
+int workers_for_pages(double pages, int of_table);
 
 class FeedWorkers {
  public:

@@ -237,17 +237,21 @@ NullableDatum HostStep::evaluate(Expr* expression) {
                                                    waiting_subqueries(expression, context)}).first;
   }
   const Compiled& compiled = found->second;
-  if (!compiled.is_reviewed) throw Fallback{"a row that the device is unsure of needs a function that may be a user's"};
+  // A user's function can run any code, as a subquery can, so an error in it cannot be taken back.
+  // It is called only where a scan of stock's would call it too.
+  const bool is_in_scan = !program_step_.source && !step_.is_speculative &&
+                          (step_.joins.empty() || std::ranges::count(step_.conditions, expression) != 0);
+  if (!compiled.is_reviewed && !is_in_scan)
+    throw Fallback{"a row that the device is unsure of needs a function that may be a user's"};
 
   context->ecxt_innertuple = inputs_;
   NullableDatum result{};
   const auto run = [&] { result.value = ExecEvalExpr(compiled.state, context, &result.isnull); };
   const auto is_waiting = [](const ParamExecData* parameter) { return parameter->execPlan != nullptr; };
-  if (std::ranges::none_of(compiled.parameters, is_waiting)) {
+  if (compiled.is_reviewed && std::ranges::none_of(compiled.parameters, is_waiting)) {
     if (!pg::call([&] { return pg::attempt(run); })) throw Fallback{"an expression fails for some row"};
     return result;
   }
-  // A subquery can run any code, so an error in it cannot be taken back.
   if (step_.is_speculative) throw Fallback{"a subquery needs another that has not run"};
   const auto waiting = std::ranges::count_if(compiled.parameters, is_waiting);
   pg::call(run);

@@ -25,8 +25,8 @@ constexpr double kLaunchesPerJoin = 3;
 constexpr double kTablePasses = 8;
 constexpr double kTextBytes = 32;
 // In units of cpu_tuple_cost, for a row that goes to or from the host.
-constexpr double kHostRow = 6;
-constexpr double kHostValue = 3;
+constexpr double kHostRow = 3;
+constexpr double kHostValue = 1;
 // A scan of more partitions is judged by so many of them.
 constexpr size_t kSurveyedTables = 8;
 
@@ -98,6 +98,7 @@ struct TableToRead {
   std::unique_ptr<ResidencyEstimate> resident;
   double pages;
   Cost extracting;
+  int parallel_workers;
 };
 
 std::vector<TableToRead> survey(const LoweredPlan& plan, const std::vector<DeviceInfo>& devices) {
@@ -114,7 +115,8 @@ std::vector<TableToRead> survey(const LoweredPlan& plan, const std::vector<Devic
       const pg::OpenTable table(live[index].oid, NoLock);
       const double pages = pg::call(RelationGetNumberOfBlocksInFork, table.get(), MAIN_FORKNUM);
       tables.push_back({std::make_unique<ResidencyEstimate>(live[index].oid, step.scan.columns, devices, 0),
-                        pages * stride, per_row * scan->rows.unfiltered * stride / scan->tables.size()});
+                        pages * stride, per_row * scan->rows.unfiltered * stride / scan->tables.size(),
+ RelationGetParallelWorkers(table.get(), -1)});
     }
   }
   return tables;
@@ -123,7 +125,7 @@ std::vector<TableToRead> survey(const LoweredPlan& plan, const std::vector<Devic
 // What it costs to make pages resident is spread over the queries that have lately wanted them.
 Cost cost_of_reading(TableToRead& table, const ResidentPages& resident) {
   const double missing = std::max(0.0, 1 - resident.usable);
-  const double readers = parallel_divisor(workers_for_pages(table.pages * missing));
+  const double readers = parallel_divisor(workers_for_pages(table.pages * missing, table.parallel_workers));
   const double charged = missing - resident.keepable * (1 - 1 / sharing_queries(resident.demand, readers));
   return std::max(0.0, charged) * (table.pages * seq_page_cost + table.extracting / readers) +
          table.pages * resident.to_check * cpu_tuple_cost * kCheckPage;

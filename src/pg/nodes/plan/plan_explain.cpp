@@ -108,7 +108,9 @@ PlanState* StepTree::make_state(Line line, PlanState* root) {
   state->instrument = pg::call(InstrAlloc, 1, 0, false);
   for (const size_t position : steps) state->instrument->total += 1e-9 * state_.counters()[position].elapsed_ns;
   state->instrument->startup = state->instrument->total;
-  state->instrument->nloops = state_.runs();
+  const StepCounters& counters = state_.counters()[node.step];
+  const bool is_skipped = line.partition && !counters.scanned.contains(*line.partition);
+  state->instrument->nloops = is_skipped ? 0 : state_.runs();
   state->instrument->ntuples = line.partition ? counters_of(line)[Counter::Read] : rows_of(node);
   return state;
 }

@@ -2,6 +2,7 @@
 
 #include "common/stopwatch.h"
 #include "pg/compat/memory.h"
+#include "pg/compat/partition_pruning.h"
 #include "pg/compat/settings.h"
 #include "pg/lower/expression_review.h"
 #include "pg/nodes/column_ranges.h"
@@ -82,6 +83,7 @@ void PlanRun::run_step(size_t position, ResultStore* results) {
   const LoweredStep& step = run_.plan.steps[position];
   const bool has_kernel = run_.plan.program.steps[position].pipeline.has_kernel;
   const StepCounters before = around_.counters[position];
+  has_started_again_ = false;
   for (;;) {
     if (has_kernel && std::ranges::any_of(step.scan.arguments, reads_subquery)) arguments_[position].compute();
     if (results != nullptr) results->start(results == &around_.results ? around_.window : RowWindow{});
@@ -127,9 +129,16 @@ bool PlanRun::feed_tables(size_t position, HostStep& host) {
   const std::vector<ScannedTable>& scanned = step.leaf->as<ScanOperator>()->tables;
   StepCounters& counters = around_.counters[position];
   counters.tables.resize(scanned.size());
+  std::map<const PartitionPruneInfo*, std::set<int>> pruned;
+  const auto is_pruned = [&](const PrunableMember& member) {
+    if (!pruned.contains(member.pruning))
+      pruned[member.pruning] = pg::pruned_members(&run_.node->ss.ps, member.pruning, pg::kRunTimeSteps);
+    return pruned[member.pruning].contains(member.position);
+  };
   std::vector<FedTable> tables;
   for (uint32_t number = 0; number < scanned.size(); ++number) {
-    if (scanned[number].is_pruned) continue;
+    if (scanned[number].is_pruned || std::ranges::any_of(scanned[number].members, is_pruned)) continue;
+    counters.scanned.insert(number);
     const HeapScan& heap = run_.heap(scanned[number]);
     pg::call([&] { pgstat_count_heap_scan(heap.relation); });
     tables.push_back({scanned[number].oid, number, heap.blocks,
@@ -139,6 +148,8 @@ bool PlanRun::feed_tables(size_t position, HostStep& host) {
 
   // Until a subquery has run, the rows that need it are rechecks. The first of them runs it.
   const ArgumentValues& arguments = arguments_[position];
+  // Pruning may have run one.
+  if (!pruned.empty() && arguments.awaits_subquery() && !std::exchange(has_started_again_, true)) return false;
   const bool is_waiting = arguments.awaits_subquery();
   const std::vector<ColumnRange> ranges = required_ranges(run_.plan.program.steps[position].pipeline, arguments.block());
   TableClaims claims(run_.connection, {step.scan.columns, ranges}, JobSizing(run_.device, is_waiting ? 1 : SIZE_MAX),

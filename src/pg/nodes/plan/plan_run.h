@@ -41,6 +41,7 @@ class PlanRun {
   RunContext& run_;
   Surroundings around_;
   std::deque<ArgumentValues> arguments_;  // of each step
+  bool has_started_again_ = false;        // the present step, after pruning
 };
 
 }  // namespace offload

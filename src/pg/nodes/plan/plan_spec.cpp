@@ -95,7 +95,7 @@ PlanSpec PlanSpec::from_nodes(const List* nodes) {
 
 std::unique_ptr<LoweredPlan> lower_again(const PlanSpec& spec, ::Plan* subtree, PlannedStmt* statement,
                                          ParamListInfo parameters,
-                                         decltype(ImportRequest::unpruned) unpruned) {
+                                         PlanState* node) {
   const auto table = [&](Index entry) {
     if (!spec.tables.contains(entry)) throw Declined{"a table is never offloaded"};
     return spec.tables.at(entry);
@@ -109,8 +109,8 @@ std::unique_ptr<LoweredPlan> lower_again(const PlanSpec& spec, ::Plan* subtree, 
   const StatementFacts facts{table, spec.has_security_barrier, spec.has_distinct_on,
                              spec.has_volatile_functions, scalar_subquery, spec.shadow_parameters};
   std::map<int, Declined> uploads;
-  for (const int node : spec.uploads) uploads[node] = {"a part of it is left to PostgreSQL"};
-  return lower_plan({{statement, facts, uploads, std::move(unpruned)}, subtree, spec.needs, parameters,
+  for (const int id : spec.uploads) uploads[id] = {"a part of it is left to PostgreSQL"};
+  return lower_plan({{statement, facts, uploads, node}, subtree, spec.needs, parameters,
                      [](const Aggref*) {}});
 }
 

@@ -27,9 +27,9 @@ struct PlanSpec {
   static PlanSpec from_nodes(const List* nodes);
 };
 
-// Throws Declined. `unpruned` is as in ImportRequest.
+// Throws Declined. `node` is as in ImportRequest.
 std::unique_ptr<LoweredPlan> lower_again(const PlanSpec& spec, ::Plan* subtree, PlannedStmt* statement,
                                          ParamListInfo parameters,
-                                         decltype(ImportRequest::unpruned) unpruned = {});
+                                         PlanState* node = nullptr);
 
 }  // namespace offload

@@ -15,30 +15,9 @@ extern "C" {
 namespace offload {
 namespace {
 
-// Whether the executor has pruned all the tables under the node.
-bool has_only_pruned_tables(const EState* query, const ::Plan* plan) {
-  const std::vector<::Plan*> children = pg::child_plans(plan);
-  if (pg::is_table_scan(plan)) return pg::is_pruned(query, pg::as<::Scan>(plan)->scanrelid);
-  return !children.empty() &&
-         std::ranges::all_of(children, [&](const ::Plan* child) { return has_only_pruned_tables(query, child); });
-}
-
 bool leave_scans_to_host(PlanState* state, void* /*context*/) {
   if (Scan* scan = as_offload_scan(state)) scan->leave_to_host();
   return pg::walk_states_under(state, leave_scans_to_host);
-}
-
-std::optional<std::set<int>> unpruned_members(PlanState* node, ::Plan* append) {
-  Bitmapset* left = nullptr;
-  const bool has_pruned = pg::call(pg::prune_members, node, append, &left);
-  std::set<int> members;
-  int position = 0;
-  for (const ::Plan* member : pg::child_plans(append)) {
-    if ((!has_pruned || bms_is_member(position, left)) && !has_only_pruned_tables(node->state, member))
-      members.insert(position);
-    ++position;
-  }
-  return members;
 }
 
 }  // namespace
@@ -65,7 +44,7 @@ void OffloadedPlan::lower() {
   EState* query = node_->ss.ps.state;
   if (!IsMVCCSnapshot(query->es_snapshot)) throw Declined{"its snapshot is not an ordinary one"};
   plan_ = lower_again(spec_, subtree_, query->es_plannedstmt, query->es_param_list_info,
-                      [&](::Plan* append) { return unpruned_members(&node_->ss.ps, append); });
+                      pg::has_parameter_values(flags_) ? &node_->ss.ps : nullptr);
   check_privileges();
   counters_.resize(plan_->steps.size());
 }

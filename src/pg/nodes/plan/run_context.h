@@ -25,6 +25,7 @@ struct StepCounters {
   uint64_t elapsed_ns = 0;
   int workers = 0;
   std::vector<ScanCounters> tables;
+  std::set<size_t> scanned;  // the tables that some run has not pruned
 };
 
 // It lives on the stack, so that its pins and its memory are gone before an abort looks for them.
