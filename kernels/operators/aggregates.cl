@@ -128,15 +128,16 @@ OUT_OF_LINE numeric numeric_of_fixed_limbs(const long l0, const long l1, const l
     }
   }
   *unsure |= (digits[3] >> 30 | digits[4] | digits[5] | digits[6] | digits[7] | digits[8]) != 0;
-  return make_numeric((u128){upsample(digits[1], digits[0]), upsample(digits[3] << 2 >> 2, digits[2])},
-                      places, negative);
+  return make_numeric(
+      (u128){upsample(digits[1], digits[0]), upsample(digits[3] << 2 >> 2, digits[2])}, places,
+      negative);
 }
 
 INLINE numeric numeric_of_fixed_key(const long w0, const long w1, const long w2, const long w3,
                                     const long scale, bool* unsure) {
-  const numeric magnitude = numeric_of_fixed_limbs(
-      (uint)w0, (ulong)w0 >> 32, (uint)w1, (ulong)w1 >> 32, (uint)w2, (ulong)w2 >> 32, (uint)w3,
-      (w3 & LONG_MAX) >> 32, scale, unsure);
+  const numeric magnitude =
+      numeric_of_fixed_limbs((uint)w0, (ulong)w0 >> 32, (uint)w1, (ulong)w1 >> 32, (uint)w2,
+                             (ulong)w2 >> 32, (uint)w3, (w3 & LONG_MAX) >> 32, scale, unsure);
   return w3 < 0 ? numeric_negate(magnitude) : magnitude;
 }
 
@@ -191,8 +192,8 @@ OUT_OF_LINE double float_of_limbs(const long l0, const long l1, const long l2, c
   uint below = (uint)third;
   for (int index = 0; index < top - 2; ++index) below |= digits[index];
   const ulong bits = upsample(digits[top], digits[top - 1]) << shift | third >> 32 | (below != 0);
-  const double sum =
-      ldexp(is_real ? (double)(float)bits : (double)bits, 32 * (top - 1) - shift + FLOAT_LOWEST_BIT);
+  const double sum = ldexp(is_real ? (double)(float)bits : (double)bits,
+                           32 * (top - 1) - shift + FLOAT_LOWEST_BIT);
   return negative | all_are_minus_zero ? -sum : sum;
 }
 

@@ -32,8 +32,10 @@ typedef struct {
   (join_table) { rows##n, heap##n, (global const uint*)(index##n + 1), *index##n }
 
 // A pipeline's source is read as a join's relation is, with its row as the entry.
-#define OPEN_SOURCE(count) \
-  (join_table) { (global const ulong*)memory1, memory2, 0, {.words = count} }
+#define OPEN_SOURCE(count)                                       \
+  (join_table) {                                                 \
+    (global const ulong*)memory1, memory2, 0, { .words = count } \
+  }
 
 INLINE bool passes_filter(const join_table table, const long key) {
   const ulong bit = (ulong)key - table.header.lowest;
@@ -54,7 +56,8 @@ INLINE uint first_entry(const join_table table, const long key, const bool null)
   if (null || (table.header.filter_bits != 0 && !passes_filter(table, key))) return 0;
   for (uint slot = home_slot(table.header, key);; slot = (slot + 1) & (table.header.slots - 1)) {
     const uint entry = table.heads[slot];
-    if (entry == 0 || table.rows[(ulong)entry * table.header.words + table.header.key_word] == key) return entry;
+    if (entry == 0 || table.rows[(ulong)entry * table.header.words + table.header.key_word] == key)
+      return entry;
   }
 }
 

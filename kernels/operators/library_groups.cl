@@ -17,12 +17,14 @@ kernel void clear_groups(global ulong* groups, const ulong words) {
 INLINE bool merge_group(const group_table table, const group_shape shape, global const ulong* row,
                         const uint step, const ulong mask, const uint probes) {
   ulong mixed = 0;
-  for (uint word = 0; word < shape.keys - 1; ++word) mixed = mix_key(mixed, row[word * step] ^ mask);
+  for (uint word = 0; word < shape.keys - 1; ++word)
+    mixed = mix_key(mixed, row[word * step] ^ mask);
   const uint hash = finish_hash(table, mixed, row[(shape.keys - 1) * step] ^ mask);
   for (uint left = probes, probe = hash; left > 0; --left, probe = next_probe(hash, probe)) {
     global ulong* slot = slot_at(table, shape, probe & (table.slots - 1));
     uint word = 0;
-    while (word < shape.keys && claim_word(table, slot + word * table.step, row[word * step] ^ mask))
+    while (word < shape.keys &&
+           claim_word(table, slot + word * table.step, row[word * step] ^ mask))
       ++word;
     if (word < shape.keys) continue;
     for (; word < shape.words; ++word)
@@ -57,7 +59,8 @@ kernel void merge_groups(global output_header* output, global ulong* groups, con
       if (row[0] == 0) continue;
       if (list != 0) {
         global ulong* copy = list + atom_inc(&output->rows) * shape.words;
-        for (uint word = 0; word < shape.words; ++word) copy[word] = row[word * table.step] ^ (word < shape.keys ? KEY_MASK : 0);
+        for (uint word = 0; word < shape.words; ++word)
+          copy[word] = row[word * table.step] ^ (word < shape.keys ? KEY_MASK : 0);
       } else if (merge_group(first, shape, row, table.step, 0, MAX_PROBES)) {
         row[0] = 0;
       } else {
@@ -75,7 +78,9 @@ kernel void insert_groups(global output_header* output, global ulong* groups, co
   const group_shape shape = {ends.x, ends.y, ends.z};
   const group_table table = open_replica(groups, slots, 1, 0, shape.words, true);
   FOR_OWN_SHARE(index, count) {
-    if (merge_group(table, shape, list + (index + 1) * shape.words, 1, KEY_MASK, MAX_INSERTION_PROBES)) continue;
+    if (merge_group(table, shape, list + (index + 1) * shape.words, 1, KEY_MASK,
+                    MAX_INSERTION_PROBES))
+      continue;
     raise_flag(&output->overflow);
     return;
   }

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "ir/pipeline.h"
 #include "common/kernel_shape.h"
+#include "ir/pipeline.h"
 
 namespace offload {
 

@@ -28,9 +28,10 @@ std::string unpack(const KernelPlan& plan, const std::vector<NodeId>& inputs,
       continue;
     }
     const bool is_field = node.op == Op::Field;
-    cells += node.op == Op::Column
-                 ? format_text(", integer_cell_of(column{0}, values{0}[i])", input)
-                 : format_text(", {}(values{}[i])", is_field ? "integer_field" : "plain_word", input);
+    cells +=
+        node.op == Op::Column
+            ? format_text(", integer_cell_of(column{0}, values{0}[i])", input)
+            : format_text(", {}(values{}[i])", is_field ? "integer_field" : "plain_word", input);
     if (!unpacked.insert(input).second) continue;
     out.line("long values{}[BLOCK_ROWS];", input);
     if (const std::optional<uint32_t> word = plan.source_word(input)) {

@@ -150,8 +150,7 @@ StagePlan plan_stages(const Pipeline& pipeline, KernelShape shape) {
   const auto inputs_of = [&](const std::vector<NodeId>& nodes) {
     std::vector<NodeId> inputs = graph.reachable(nodes, memos);
     std::erase_if(inputs, [&](NodeId id) {
-      return !is_input(graph[id].op) &&
-             std::ranges::count(memos, id) == 0;
+      return !is_input(graph[id].op) && std::ranges::count(memos, id) == 0;
     });
     return inputs;
   };

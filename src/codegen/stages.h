@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "ir/pipeline.h"
 #include "common/kernel_shape.h"
+#include "ir/pipeline.h"
 
 namespace offload {
 

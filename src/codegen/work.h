@@ -1,5 +1,5 @@
-// What generated code charges to a task's budget; see kernels/core/budget.cl. The figures need only be
-// of the right order, since they bound a launch and do not time it.
+// What generated code charges to a task's budget; see kernels/core/budget.cl. The figures need only
+// be of the right order, since they bound a launch and do not time it.
 #pragma once
 
 #include <vector>

@@ -1,5 +1,5 @@
-// The format of a chunk: one column's values for the rows of one batch. kernels/core/columns.cl reads
-// it.
+// The format of a chunk: one column's values for the rows of one batch. kernels/core/columns.cl
+// reads it.
 //
 // Integers: the header, then `value - base` for each row in `width` bytes. The values `special`
 // and `special + 1` stand for null and unsure. Every fixed-size type travels as integers.

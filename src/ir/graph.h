@@ -137,7 +137,6 @@ class Graph {
   // `then` where `condition` is true; `otherwise` where it is false or null.
   NodeId choose(NodeId condition, NodeId then, NodeId otherwise);
 
-
   bool operator==(const Graph& other) const { return nodes_ == other.nodes_; }
   const Operation& operator[](NodeId id) const { return nodes_[id]; }
   [[nodiscard]] Type type(NodeId id) const { return nodes_[id].type; }

@@ -170,8 +170,9 @@ class JoinOrderSearch {
   }
 
   // Returns how many values the keys between the two sides have together, or 0 if there are none.
-  // Several keys between the same two inputs are taken to be a foreign key, which has no more values
-  // than the smaller has rows. Any other key after the first is a condition that may remove nothing.
+  // Several keys between the same two inputs are taken to be a foreign key, which has no more
+  // values than the smaller has rows. Any other key after the first is a condition that may remove
+  // nothing.
   [[nodiscard]] RowCount key_values_between(InputSet left, InputSet right) const {
     links_.clear();
     for (const EqualityClass& equal : graph_.classes) {

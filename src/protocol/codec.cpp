@@ -146,14 +146,14 @@ void serialize(auto& archive, PageLayout& m) {
 }
 
 void serialize(auto& archive, Batch& m) {
-  archive(m.layout, m.role, plain(m.kept), m.page_lsns, m.piece, m.table);
+  archive(m.layout, m.role, plain(m.kept), m.page_lsns, m.row_group, m.table);
   flat(archive, m.chunks);
 }
 
 void serialize(auto& archive, RunJob& m) {
   archive(m.arguments, m.batches);
-  flat(archive, m.pieces);
-  flat(archive, m.stretches);
+  flat(archive, m.row_groups);
+  flat(archive, m.segment_ranges);
   flat(archive, m.confirmations);
 }
 
@@ -165,11 +165,11 @@ void serialize(auto& archive, FindResident& m) {
 
 void serialize(auto& archive, Offers& m) {
   flat(archive, m.offers);
-  flat(archive, m.stretches);
-  archive(m.first_piece, m.first_stretch, m.demand, m.has_room);
+  flat(archive, m.segment_ranges);
+  archive(m.first_row_group, m.first_segment_range, m.demand, m.has_room);
 }
-void serialize(auto& archive, DescribePiece& m) { archive(m.piece); }
-void serialize(auto& archive, PieceContents& m) { archive(m.layout, m.page_lsns); }
+void serialize(auto& archive, DescribeRowGroup& m) { archive(m.row_group); }
+void serialize(auto& archive, RowGroupContents& m) { archive(m.layout, m.page_lsns); }
 void serialize(auto& archive, ListResident& m) { archive(m.database); }
 
 void serialize(auto& archive, ResidentColumn& m) {

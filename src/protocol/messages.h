@@ -10,12 +10,12 @@
 
 #include "columns/chunk.h"
 #include "columns/page_layout.h"
-#include "protocol/residency_messages.h"
-#include "protocol/status_messages.h"
 #include "common/device_speeds.h"
 #include "common/error.h"
 #include "common/kernel_shape.h"
 #include "ir/program.h"
+#include "protocol/residency_messages.h"
+#include "protocol/status_messages.h"
 
 namespace offload {
 
@@ -132,8 +132,8 @@ struct StreamedChunk {
 
 enum class BatchRole : uint8_t {
   Transient,
-  NewPiece,
-  MoreColumns,  // the columns that a piece lacks, with as many rows as it has
+  NewRowGroup,
+  MoreColumns,  // the columns that a row group lacks, with as many rows as it has
 };
 
 // Some pages of one segment, as a chunk for each column.
@@ -142,8 +142,8 @@ struct Batch {
   std::vector<StreamedChunk> chunks;
   BatchRole role = BatchRole::Transient;
   SegmentState kept;                // the pages that may stay on the device
-  std::vector<uint64_t> page_lsns;  // of a NewPiece
-  PieceHandle piece = 0;            // of MoreColumns
+  std::vector<uint64_t> page_lsns;  // of a NewRowGroup
+  RowGroupHandle row_group = 0;     // of MoreColumns
   uint32_t table = 0;               // in the order of AddTable
 };
 
@@ -152,8 +152,8 @@ struct Batch {
 struct RunJob {
   std::vector<int64_t> arguments;  // if there are any, they replace the step's
   std::vector<Batch> batches;
-  std::vector<PieceUse> pieces;
-  std::vector<StretchUse> stretches;
+  std::vector<RowGroupUse> row_groups;
+  std::vector<SegmentRangeUse> segment_ranges;
   std::vector<Confirmation> confirmations;
 };
 
@@ -210,10 +210,10 @@ struct CloseProgram {};
 
 using Request =
     std::variant<ListDevices, OpenProgram, LeaseBuffer, RunJob, CloseProgram, FindResident,
-                 DescribePiece, ListResident, EvictTable, AddTable, AskForKernels, JoinProgram,
+                 DescribeRowGroup, ListResident, EvictTable, AddTable, AskForKernels, JoinProgram,
                  StartStep, GetStatus, Survey, FetchRechecks, AddRows, LookUp, FetchRows>;
 using Reply =
-    std::variant<Report, DeviceList, ProgramState, BufferLease, JobResult, Offers, PieceContents,
+    std::variant<Report, DeviceList, ProgramState, BufferLease, JobResult, Offers, RowGroupContents,
                  ResidentColumns, Evicted, Rows, ServerStatus, Surveyed, LookedUp>;
 
 }  // namespace offload

@@ -1,7 +1,7 @@
 // The part of the protocol that is about resident columns. docs/cache.md has the reasoning.
 //
-// The server keeps pieces. A piece is a batch of all-visible pages of one segment, with the LSN
-// that each page had, and the LSN that their visibility-map page had before they were read.
+// The server keeps row groups. A row group is a batch of all-visible pages of one segment, with the
+// LSN that each page had, and the LSN that their visibility-map page had before they were read.
 #pragma once
 
 #include <bitset>
@@ -19,8 +19,8 @@ namespace offload {
 using ColumnSet = std::bitset<128>;
 
 // These name what FindResident has pinned, until a later one lets it go.
-using PieceHandle = uint32_t;
-using StretchHandle = uint32_t;
+using RowGroupHandle = uint32_t;
+using SegmentRangeHandle = uint32_t;
 
 struct ColumnKey {
   int16_t attribute = 0;
@@ -63,7 +63,7 @@ struct FindResident {
   std::vector<SegmentRun> runs;
   std::vector<ColumnRange> ranges;
   bool keeps_earlier = false;  // their pins and handles stay, and new handles follow on
-  bool trusts_map = true;      // or every piece is to be offered by itself
+  bool trusts_map = true;      // or every row group is to be offered by itself
   int64_t wanted_at = 0;       // when the statement began, if it is being planned
 };
 
@@ -78,7 +78,7 @@ struct Offer {
 
 // Neighbouring segments whose all-visible pages are all resident and current, with every column. It
 // stands for their offers, so that a query's fixed cost hardly grows with its table.
-struct Stretch {
+struct SegmentRange {
   uint32_t first_block = 0;
   uint32_t segments = 0;
   uint32_t pages_each = 0;
@@ -90,38 +90,38 @@ struct Stretch {
 // one plus a position.
 struct Offers {
   std::vector<Offer> offers;
-  std::vector<Stretch> stretches;
-  PieceHandle first_piece = 0;
-  StretchHandle first_stretch = 0;
+  std::vector<SegmentRange> segment_ranges;
+  RowGroupHandle first_row_group = 0;
+  SegmentRangeHandle first_segment_range = 0;
   double demand = 0;     // how many queries have lately wanted all these columns
   bool has_room = true;  // for more of the table
 };
 
-struct DescribePiece {
-  PieceHandle piece = 0;
+struct DescribeRowGroup {
+  RowGroupHandle row_group = 0;
 };
-struct PieceContents {
+struct RowGroupContents {
   PageLayout layout;
   std::vector<uint64_t> page_lsns;
 };
 
-// Runs the kernel on these pages of a piece, or only counts their rows.
-struct PieceUse {
-  PieceHandle piece = 0;
+// Runs the kernel on these pages of a row group, or only counts their rows.
+struct RowGroupUse {
+  RowGroupHandle row_group = 0;
   bool is_skipped = false;
   PageSet pages;
 };
 
-// Does the same for these segments of a stretch.
-struct StretchUse {
-  StretchHandle stretch = 0;
+// Does the same for these segments of a segment range.
+struct SegmentRangeUse {
+  SegmentRangeHandle segment_range = 0;
   uint32_t begin = 0;
   uint32_t end = 0;
 };
 
-// These pages of a piece still had their LSNs after the map page had this one.
+// These pages of a row group still had their LSNs after the map page had this one.
 struct Confirmation {
-  PieceHandle piece = 0;
+  RowGroupHandle row_group = 0;
   uint64_t map_lsn = 0;
   PageSet pages;
 };

@@ -5,9 +5,9 @@
 
 #include <filesystem>
 
-#include "protocol/messages.h"
 #include "common/format.h"
 #include "common/posix.h"
+#include "protocol/messages.h"
 
 namespace offload {
 namespace {

@@ -5,8 +5,8 @@
 #include "columns/integer_builder.h"
 #include "columns/page_layout.h"
 #include "columns/text_builder.h"
-#include "server/exec/matches.h"
 #include "common/error.h"
+#include "server/exec/matches.h"
 
 namespace offload {
 namespace {

@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 
 #include "server/policy/connection_quota.h"
+#include "server/policy/scheduler.h"
 #include "server/policy/task_queue.h"
-#include "server/policy/turnstile.h"
 
 namespace offload {
 namespace {
@@ -50,13 +50,13 @@ TEST_F(Tasks, AKernelThatCountsNoWorkGetsThemWhole) {
   EXPECT_TRUE(queue_.empty());
 }
 
-TEST(Turnstile, AWaiterThatGivesUpLeavesTheQueue) {
-  Turnstile turnstile(1);
-  Turnstile::Turn only = turnstile.enter(0);
-  EXPECT_THROW(turnstile.enter(0, [] { throw std::runtime_error("hung up"); }), std::runtime_error);
-  EXPECT_EQ(turnstile.waiting(), 0U);
+TEST(Scheduler, AWaiterThatGivesUpLeavesTheQueue) {
+  Scheduler scheduler(1);
+  Scheduler::Turn only = scheduler.enter(0);
+  EXPECT_THROW(scheduler.enter(0, [] { throw std::runtime_error("hung up"); }), std::runtime_error);
+  EXPECT_EQ(scheduler.waiting(), 0U);
   only.reset();
-  EXPECT_TRUE(turnstile.enter(0));
+  EXPECT_TRUE(scheduler.enter(0));
 }
 
 TEST(ConnectionQuota, AProcessKeepsItsOwnWhenThePoolIsEmpty) {

@@ -5,11 +5,11 @@
 #include <future>
 
 #include "codegen/library.h"
+#include "server/compile/program_store.h"
 #include "server/device/calibration.h"
 #include "server/device/hardware_id.h"
 #include "server/policy/host_limits.h"
-#include "server/compile/program_store.h"
-#include "server/policy/turnstile.h"
+#include "server/policy/scheduler.h"
 
 namespace offload {
 namespace {
@@ -58,18 +58,18 @@ TEST_F(InFolder, TheStoreDropsWhatWasReadLeastLately) {
   EXPECT_FALSE(store.read("b"));
 }
 
-TEST(Turnstile, AScanThatHasHadLessGoesFirst) {
-  Turnstile turnstile;
-  Turnstile::Turn first = turnstile.enter(0);
-  const Turnstile::Turn second = turnstile.enter(0);
+TEST(Scheduler, AScanThatHasHadLessGoesFirst) {
+  Scheduler scheduler;
+  Scheduler::Turn first = scheduler.enter(0);
+  const Scheduler::Turn second = scheduler.enter(0);
   std::string order;
   const auto arrive = [&](uint64_t served_ns, char name) {
-    const size_t before = turnstile.waiting();
+    const size_t before = scheduler.waiting();
     auto passage = std::async(std::launch::async, [&, served_ns, name] {
-      const Turnstile::Turn turn = turnstile.enter(served_ns);
+      const Scheduler::Turn turn = scheduler.enter(served_ns);
       order += name;
     });
-    while (turnstile.waiting() == before) std::this_thread::yield();
+    while (scheduler.waiting() == before) std::this_thread::yield();
     return passage;
   };
   std::array passages{arrive(1'000'000'000, 'L'), arrive(0, 's')};
@@ -78,12 +78,12 @@ TEST(Turnstile, AScanThatHasHadLessGoesFirst) {
   EXPECT_EQ(order, "sL");
 }
 
-TEST(Turnstile, ACrowdPassesTwoAtATime) {
-  Turnstile turnstile;
+TEST(Scheduler, ACrowdPassesTwoAtATime) {
+  Scheduler scheduler;
   std::atomic<int> inside = 0;
   const auto pass = [&] {
     for (uint64_t round = 0; round < 200; ++round) {
-      const Turnstile::Turn turn = turnstile.enter(round % 3 * 10'000);
+      const Scheduler::Turn turn = scheduler.enter(round % 3 * 10'000);
       EXPECT_LE(++inside, 2);
       std::this_thread::yield();
       --inside;
@@ -92,19 +92,19 @@ TEST(Turnstile, ACrowdPassesTwoAtATime) {
   std::array<std::future<void>, 16> crowd;
   for (auto& passages : crowd) passages = std::async(std::launch::async, pass);
   for (auto& passages : crowd) passages.get();
-  EXPECT_EQ(turnstile.waiting(), 0U);
+  EXPECT_EQ(scheduler.waiting(), 0U);
 }
 
-TEST(Turnstile, ASmallLaunchPassesAFullDevice) {
-  Turnstile turnstile;
-  const std::array full{turnstile.enter(0), turnstile.enter(0)};
-  EXPECT_TRUE(turnstile.enter_beside());
+TEST(Scheduler, ASmallLaunchPassesAFullDevice) {
+  Scheduler scheduler;
+  const std::array full{scheduler.enter(0), scheduler.enter(0)};
+  EXPECT_TRUE(scheduler.enter_beside());
 }
 
-TEST(Turnstile, ASmallLaunchWaitsForOneThatRunsAlone) {
-  Turnstile turnstile;
-  Turnstile::Turn alone = turnstile.enter_alone();
-  auto passage = std::async(std::launch::async, [&] { turnstile.enter_beside(); });
+TEST(Scheduler, ASmallLaunchWaitsForOneThatRunsAlone) {
+  Scheduler scheduler;
+  Scheduler::Turn alone = scheduler.enter_alone();
+  auto passage = std::async(std::launch::async, [&] { scheduler.enter_beside(); });
   EXPECT_EQ(passage.wait_for(std::chrono::milliseconds(20)), std::future_status::timeout);
   alone.reset();
   passage.get();

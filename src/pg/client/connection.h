@@ -5,9 +5,9 @@
 #include <span>
 #include <string>
 
+#include "common/posix.h"
 #include "protocol/codec.h"
 #include "protocol/messages.h"
-#include "common/posix.h"
 
 namespace offload {
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <optional>
 
-#include "pg/client/server.h"
-#include "pg/compat/settings.h"
 #include "common/format.h"
 #include "common/stopwatch.h"
+#include "pg/client/server.h"
+#include "pg/compat/settings.h"
 
 namespace offload {
 namespace {

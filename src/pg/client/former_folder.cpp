@@ -4,8 +4,8 @@
 
 #include <filesystem>
 
-#include "protocol/codec.h"
 #include "common/posix.h"
+#include "protocol/codec.h"
 
 namespace offload {
 

@@ -4,10 +4,10 @@
 #include <utility>
 #include <vector>
 
+#include "common/stopwatch.h"
 #include "pg/client/supervisor.h"
 #include "pg/compat/border.h"
 #include "pg/compat/versions.h"
-#include "common/stopwatch.h"
 
 extern "C" {
 #include <access/xact.h>

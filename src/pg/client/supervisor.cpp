@@ -11,15 +11,15 @@
 #include <optional>
 #include <tuple>
 
+#include "common/child_process.h"
+#include "common/posix.h"
+#include "common/stopwatch.h"
 #include "pg/compat/border.h"
 #include "pg/compat/settings.h"
 #include "protocol/codec.h"
 #include "protocol/messages.h"
 #include "protocol/runtime_files.h"
 #include "protocol/supervision.h"
-#include "common/child_process.h"
-#include "common/posix.h"
-#include "common/stopwatch.h"
 
 extern "C" {
 #include <common/file_perm.h>

@@ -8,8 +8,8 @@
 #include <type_traits>
 #include <utility>
 
-#include "pg/compat/base.h"
 #include "common/error.h"
+#include "pg/compat/base.h"
 
 namespace offload::pg {
 

@@ -20,7 +20,9 @@ std::vector<Var*> variables_in(const Expr* expression);
 inline bool is_equal(const Expr* left, const Expr* right) {
   return left == right || call(equal, left, right);
 }
-inline Oid collation_of(const Expr* expression) { return call(exprCollation, as<Node>(expression)); }
+inline Oid collation_of(const Expr* expression) {
+  return call(exprCollation, as<Node>(expression));
+}
 // Returns the expression under any casts that only relabel it.
 Expr* without_relabelling(Expr* expression);
 

@@ -8,7 +8,6 @@
 
 extern "C" {
 #include <nodes/execnodes.h>
-#include <nodes/execnodes.h>
 #include <nodes/nodeFuncs.h>
 #include <nodes/primnodes.h>
 }

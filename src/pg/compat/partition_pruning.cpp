@@ -53,13 +53,15 @@ std::set<Oid> surviving_partitions(PlanState* node, Index entry, List* steps) {
   const OpenTable table(rt_fetch(entry, node->state->es_range_table)->relid, AccessShareLock);
   const List* oids = call(matching_partitions, table.get(), steps, node->ps_ExprContext);
   std::set<Oid> surviving;
-  for (int index = 0; index < list_length(oids); ++index) surviving.insert(list_nth_oid(oids, index));
+  for (int index = 0; index < list_length(oids); ++index)
+    surviving.insert(list_nth_oid(oids, index));
   return surviving;
 }
 
 }  // namespace
 
-std::set<int> pruned_members(PlanState* node, const PartitionPruneInfo* pruning, PruningSteps steps) {
+std::set<int> pruned_members(PlanState* node, const PartitionPruneInfo* pruning,
+                             PruningSteps steps) {
   std::set<int> members;
   for (const List* hierarchy : elements<List>(pruning->prune_infos)) {
     std::set<int> pruned_levels;  // a partitioned table comes before its partitions

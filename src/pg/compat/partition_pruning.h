@@ -19,7 +19,8 @@ inline constexpr PruningSteps kInitialSteps = &PartitionedRelPruneInfo::initial_
 inline constexpr PruningSteps kRunTimeSteps = &PartitionedRelPruneInfo::exec_pruning_steps;
 
 // Returns the positions of the members that are pruned.
-std::set<int> pruned_members(PlanState* node, const PartitionPruneInfo* pruning, PruningSteps steps);
+std::set<int> pruned_members(PlanState* node, const PartitionPruneInfo* pruning,
+                             PruningSteps steps);
 
 // Returns a copy whose run-time steps compare with other expressions. It is null if there are no
 // such steps, or if `change` returns null.

@@ -4,8 +4,8 @@
 #include <optional>
 #include <string_view>
 
-#include "pg/compat/base.h"
 #include "common/kernel_shape.h"
+#include "pg/compat/base.h"
 
 namespace offload::settings {
 

@@ -12,8 +12,10 @@ namespace {
 
 // Visits each expression that an operator has, apart from its filters.
 void for_each_own_expression(Operator& op, const std::function<void(Expr*&)>& visit) {
-  if (auto* scan = std::get_if<ScanOperator>(&op.detail)) std::ranges::for_each(scan->conditions, visit);
-  if (auto* join = std::get_if<JoinOperator>(&op.detail)) std::ranges::for_each(join->clauses, visit);
+  if (auto* scan = std::get_if<ScanOperator>(&op.detail))
+    std::ranges::for_each(scan->conditions, visit);
+  if (auto* join = std::get_if<JoinOperator>(&op.detail))
+    std::ranges::for_each(join->clauses, visit);
   if (auto* all = std::get_if<UnionOperator>(&op.detail)) {
     for (auto& [attribute, values] : all->columns) std::ranges::for_each(values, visit);
   }

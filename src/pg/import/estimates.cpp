@@ -37,8 +37,8 @@ void measure_samples(HeapTuple row, ColumnStatistics& found) {
       found.longest_sample =
           Max(found.longest_sample, toast_raw_datum_size(slot.values[index]) - VARHDRSZ);
     }
-    found.lists_all_values = kind == STATISTIC_KIND_MCV && found.values > 0 &&
-                             found.values <= slot.nvalues;
+    found.lists_all_values =
+        kind == STATISTIC_KIND_MCV && found.values > 0 && found.values <= slot.nvalues;
     free_attstatsslot(&slot);
   }
 }
@@ -75,7 +75,8 @@ RowCount Estimator::rows_before_filters(const Operator& op) {
   if (const auto* upload = op.as<UploadOperator>())
     return {upload->plan->plan_rows, upload->plan->plan_rows};
   // The search for an order gives a join a better estimate.
-  if (op.as<JoinOperator>() != nullptr) return rows_.contains(&op) ? rows_[&op] : rows(*op.inputs.front());
+  if (op.as<JoinOperator>() != nullptr)
+    return rows_.contains(&op) ? rows_[&op] : rows(*op.inputs.front());
   const auto* group = op.as<GroupOperator>();
   if (group == nullptr) return all;
   double groups = 1;
@@ -86,7 +87,8 @@ RowCount Estimator::rows_before_filters(const Operator& op) {
 double Estimator::values(const Expr* expression) {
   if (pg::type_of(expression) == BOOLOID) return 2;
   double most = 1;
-  for (const Var* column : pg::variables_in(expression)) most = std::max(most, column_values(column));
+  for (const Var* column : pg::variables_in(expression))
+    most = std::max(most, column_values(column));
   return most;
 }
 
@@ -113,7 +115,8 @@ size_t Estimator::text_bytes(const Expr* expression) {
     const auto* constant = pg::as<Const>(expression);
     return constant->constisnull ? 0 : pg::bytes_of(constant->constvalue).size();
   }
-  if (IsA(expression, Aggref)) return text_bytes(linitial_node(TargetEntry, pg::as<Aggref>(expression)->args)->expr);
+  if (IsA(expression, Aggref))
+    return text_bytes(linitial_node(TargetEntry, pg::as<Aggref>(expression)->args)->expr);
   // A function of texts seldom makes a longer one on a device.
   if (!IsA(expression, Var)) {
     size_t longest = 0;
@@ -143,7 +146,8 @@ size_t Estimator::text_bytes(const Expr* expression) {
       pg::call(look_up_statistics, scan->tables.front().oid, column->varattno, !scan->hides_rows);
   if (statistics.lists_all_values && scan->tables.size() == 1) return statistics.longest_sample;
   const size_t usual = std::max({kLeastTextBytes, 2 * statistics.width, statistics.longest_sample});
-  return std::min({declared, usual, std::max(statistics.longest_sample, size_t(typmod) - VARHDRSZ)});
+  return std::min(
+      {declared, usual, std::max(statistics.longest_sample, size_t(typmod) - VARHDRSZ)});
 }
 
 }  // namespace offload

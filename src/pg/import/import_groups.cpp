@@ -46,9 +46,9 @@ Aggref* whole_aggregate(const Aggref* outer, const Aggref* with_inputs) {
 
 // A partial step does nothing, and leaves its aggregates for the final step to find.
 Imported Importer::import_aggregate(Agg* plan) {
-  if (plan->groupingSets != NIL)
-    throw Declined{"grouping sets are not available on the device"};
-  if (DO_AGGSPLIT_SKIPFINAL(plan->aggsplit)) return pass_through(&plan->plan, import(plan->plan.lefttree));
+  if (plan->groupingSets != NIL) throw Declined{"grouping sets are not available on the device"};
+  if (DO_AGGSPLIT_SKIPFINAL(plan->aggsplit))
+    return pass_through(&plan->plan, import(plan->plan.lefttree));
   return import_grouping(&plan->plan,
                          {plan->numCols, plan->grpColIdx, plan->grpOperators, plan->grpCollations},
                          plan->aggstrategy == AGG_SORTED);
@@ -123,10 +123,14 @@ Imported Importer::import_grouping(::Plan* plan, KeyColumns columns, bool is_sor
   };
   Imported keyed{op};
   for (Expr* output : input.outputs) keyed.outputs.push_back(pg::transform(output, key_column));
-  Imported grouped = finish(plan, {.outer = &keyed, .aggregate = [&](Aggref* written) {
-                                     return pg::make_variable(op->id, numbers.at(written),
-                                                              &written->xpr);
-                                   }}, op);
+  Imported grouped =
+      finish(plan,
+             {.outer = &keyed,
+              .aggregate =
+                  [&](Aggref* written) {
+                    return pg::make_variable(op->id, numbers.at(written), &written->xpr);
+                  }},
+             op);
 
   // That is not so for DISTINCT ON, nor where a semi join has been made of a grouping by f(x).
   for (Expr* output : grouped.outputs) {

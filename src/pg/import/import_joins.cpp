@@ -27,8 +27,8 @@ Imported Importer::import_join(::Join* plan, List* equalities) {
     for (Expr* clause : pg::elements<Expr>(list)) {
       const auto in_subquery = [&](int side) {
         return pg::any_node(clause, [&](Node* node) {
-          return IsA(node, SubPlan) && std::ranges::count(pg::variables_in(pg::as<Expr>(node)),
-                                                          side, &Var::varno) != 0;
+          return IsA(node, SubPlan) &&
+                 std::ranges::count(pg::variables_in(pg::as<Expr>(node)), side, &Var::varno) != 0;
         });
       };
       require_stable(clause);
@@ -62,7 +62,8 @@ Imported Importer::import_full_join(::Join* plan, const Imported& outer, const I
                                     const std::vector<Expr*>& clauses) {
   std::vector<Expr*> of_inner = inner.outputs;
   Imported matched{
-      join_dependent(pool_, {JoinKind::Left, clauses}, outer.op, inner.op, of_inner, &plan->plan).op,
+      join_dependent(pool_, {JoinKind::Left, clauses}, outer.op, inner.op, of_inner, &plan->plan)
+          .op,
       outer.outputs};
   Imported unmatched{pool_.join(JoinKind::Anti, inner.op, outer.op, clauses, &plan->plan)};
   std::ranges::transform(outer.outputs, std::back_inserter(unmatched.outputs), pg::make_null);

@@ -7,8 +7,8 @@
 #include "pg/import/importer.h"
 
 extern "C" {
-#include <optimizer/clauses.h>
 #include <access/genam.h>
+#include <optimizer/clauses.h>
 #include <parser/parsetree.h>
 #include <utils/relcache.h>
 }
@@ -50,11 +50,10 @@ bool are_alike(const Imported& first, const Imported& second) {
   // An index changes the order of the conditions that it has.
   const bool has_same_conditions =
       one->hides_rows ? are_equal(one->conditions, other->conditions)
-                      : std::ranges::is_permutation(one->conditions, other->conditions,
-                                                    [&](Expr* left, Expr* right) {
-                                                      return pg::is_equal(renamed(left),
-                                                                          renamed(right));
-                                                    });
+                      : std::ranges::is_permutation(
+                            one->conditions, other->conditions, [&](Expr* left, Expr* right) {
+                              return pg::is_equal(renamed(left), renamed(right));
+                            });
   return has_same_conditions && are_equal(first.op->filters, second.op->filters) &&
          are_equal(first.outputs, second.outputs);
 }
@@ -65,17 +64,19 @@ Imported Importer::import_scan(::Scan* plan, List* index_conditions, Oid index) 
   const TableFacts facts = request_.facts.table(plan->scanrelid);
   const Oid oid = rt_fetch(plan->scanrelid, request_.statement->rtable)->relid;
   const Operator* table = pool_.make(
-      ScanOperator{.tables = {{plan->scanrelid, oid, surroundings_.is_pruned, surroundings_.members}},
-                   .policies = facts.lowest_policies,
-                   .hides_rows = facts.hides_rows,
-                   .is_speculative = surroundings_.is_speculative,
-                   .rows = facts.rows},
+      ScanOperator{
+          .tables = {{plan->scanrelid, oid, surroundings_.is_pruned, surroundings_.members}},
+          .policies = facts.lowest_policies,
+          .hides_rows = facts.hides_rows,
+          .is_speculative = surroundings_.is_speculative,
+          .rows = facts.rows},
       {}, &plan->plan);
   current_ = &plan->plan;
   Scope scope{.table = table};
   const Operator* op = table;
   if (IsA(plan, IndexOnlyScan)) {
-    for (const TargetEntry* entry : pg::elements<TargetEntry>(pg::as<IndexOnlyScan>(plan)->indextlist))
+    for (const TargetEntry* entry :
+         pg::elements<TargetEntry>(pg::as<IndexOnlyScan>(plan)->indextlist))
       scope.index_columns.push_back(translate(entry->expr, scope, op));
   }
 
@@ -84,9 +85,8 @@ Imported Importer::import_scan(::Scan* plan, List* index_conditions, Oid index) 
   std::vector<Expr*>& conditions = std::get<ScanOperator>(scan.detail).conditions;
   List* later = NIL;
   const auto has_subquery = [](Expr* condition) {
-    return pg::any_node(condition, [](Node* node) {
-      return IsA(node, SubPlan) || IsA(node, AlternativeSubPlan);
-    });
+    return pg::any_node(
+        condition, [](Node* node) { return IsA(node, SubPlan) || IsA(node, AlternativeSubPlan); });
   };
   if (std::ranges::any_of(facts.policies, has_subquery))
     throw Declined{"a row-security policy has a subquery"};
@@ -103,7 +103,8 @@ Imported Importer::import_scan(::Scan* plan, List* index_conditions, Oid index) 
     }
   }
 
-  Imported imported = project(&plan->plan, scope, add_filters(later, scope, pool_.revise(std::move(scan))));
+  Imported imported =
+      project(&plan->plan, scope, add_filters(later, scope, pool_.revise(std::move(scan))));
   if (index != InvalidOid) imported.order.reset();
   return imported;
 }
@@ -115,8 +116,9 @@ Imported Importer::import_cte(CteScan* plan) {
     if (definition == nullptr || reads_bound_parameter(definition))
       throw Declined{"a CTE depends on the outer query"};
     // What cannot be imported is read through the CteScan, which PostgreSQL shares among readers.
-    Imported cte = import_subplan(plan->ctePlanId, {.is_speculative = surroundings_.is_speculative,
-                                                    .allows_uploads = surroundings_.allows_uploads});
+    Imported cte =
+        import_subplan(plan->ctePlanId, {.is_speculative = surroundings_.is_speculative,
+                                         .allows_uploads = surroundings_.allows_uploads});
     if (const auto* upload = cte.op->as<UploadOperator>())
       throw Declined{request_.uploads.at(stock_id_of(upload->plan)).reason};
     cte.op = pool_.make(MaterializeOperator{}, {cte.op}, &plan->scan.plan);
@@ -135,7 +137,8 @@ Imported Importer::import_append(::Plan* plan) {
     pruned = pg::pruned_members(request_.node, pruning, pg::kInitialSteps);
   // A value that a join has for each row prunes nothing.
   const PartitionPruneInfo* later = pg::with_run_time_values(pruning, [&](Expr* value) -> Expr* {
-    if (surroundings_.is_speculative || pg::call(contain_subplans, pg::as<Node>(value))) return nullptr;
+    if (surroundings_.is_speculative || pg::call(contain_subplans, pg::as<Node>(value)))
+      return nullptr;
     const Operator* none = nullptr;
     Expr* translated = translate(value, {}, none);
     return pg::variables_in(translated).empty() ? translated : nullptr;

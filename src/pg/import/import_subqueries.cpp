@@ -19,8 +19,9 @@ bool is_never_null(const Operator& op, const Var* column) {
            });
   }
   const auto* join = op.as<JoinOperator>();
-  return join != nullptr && (is_never_null(*op.inputs[0], column) ||
-                             (join->kind == JoinKind::Inner && is_never_null(*op.inputs[1], column)));
+  return join != nullptr &&
+         (is_never_null(*op.inputs[0], column) ||
+          (join->kind == JoinKind::Inner && is_never_null(*op.inputs[1], column)));
 }
 
 // The comparisons of IN and its kin, which are null only if an operand is.
@@ -29,8 +30,10 @@ void add_operands(Expr* test, std::vector<Expr*>& left, std::vector<Expr*>& righ
     for (Expr* part : pg::elements<Expr>(pg::as<BoolExpr>(test)->args))
       add_operands(part, left, right);
   } else if (IsA(test, RowCompareExpr)) {
-    std::ranges::copy(pg::elements<Expr>(pg::as<RowCompareExpr>(test)->largs), std::back_inserter(left));
-    std::ranges::copy(pg::elements<Expr>(pg::as<RowCompareExpr>(test)->rargs), std::back_inserter(right));
+    std::ranges::copy(pg::elements<Expr>(pg::as<RowCompareExpr>(test)->largs),
+                      std::back_inserter(left));
+    std::ranges::copy(pg::elements<Expr>(pg::as<RowCompareExpr>(test)->rargs),
+                      std::back_inserter(right));
   } else if (IsA(test, OpExpr) && list_length(pg::as<OpExpr>(test)->args) == 2) {
     left.push_back(pg::as<Expr>(linitial(pg::as<OpExpr>(test)->args)));
     right.push_back(pg::as<Expr>(lsecond(pg::as<OpExpr>(test)->args)));
@@ -99,7 +102,8 @@ Expr* Importer::translate_subquery(SubPlan* subplan, const Scope& scope, const O
       request_.facts.has_volatile_functions)
     throw Declined{reason.reason, reason.advice};
   findings_.leaves_subqueries = true;
-  return pg::transform_children(&subplan->xpr, [&](Expr* part) { return translate(part, scope, op); });
+  return pg::transform_children(&subplan->xpr,
+                                [&](Expr* part) { return translate(part, scope, op); });
 }
 
 Expr* Importer::import_subquery(SubPlan* subplan, const Scope& scope, const Operator*& op) {
@@ -112,7 +116,8 @@ Expr* Importer::import_subquery(SubPlan* subplan, const Scope& scope, const Oper
   of_inner.allows_uploads = of_inner.allows_uploads && !scope.is_lazy;
   const std::vector<Expr*> arguments = pg::elements<Expr>(subplan->args);
   for (size_t index = 0; index < arguments.size(); ++index)
-    of_inner.parameters[list_nth_int(subplan->parParam, index)] = translate(arguments[index], scope, op);
+    of_inner.parameters[list_nth_int(subplan->parParam, index)] =
+        translate(arguments[index], scope, op);
   Imported inner = import_subplan(subplan->plan_id, std::move(of_inner));
 
   if (type == EXPR_SUBLINK) {
@@ -121,7 +126,8 @@ Expr* Importer::import_subquery(SubPlan* subplan, const Scope& scope, const Oper
   }
   if (type == EXISTS_SUBLINK) {
     std::vector<Expr*> none;
-    const DependentJoin join = join_dependent(pool_, {JoinKind::Mark}, op, inner.op, none, current_);
+    const DependentJoin join =
+        join_dependent(pool_, {JoinKind::Mark}, op, inner.op, none, current_);
     op = join.op;
     return join.has_match;
   }
@@ -160,8 +166,9 @@ Expr* Importer::import_quantified(SubPlan* subplan, Expr* test, const Imported& 
   }
   Expr* passes = is_decided;
   if (!is_unknown.empty()) {
-    passes = pg::make_case(is_decided, pg::make_boolean(true),
-                           pg::make_case(pg::make_not(pg::make_or(is_unknown)), pg::make_boolean(false)));
+    passes = pg::make_case(
+        is_decided, pg::make_boolean(true),
+        pg::make_case(pg::make_not(pg::make_or(is_unknown)), pg::make_boolean(false)));
   }
   return is_any ? passes : pg::make_not(passes);
 }

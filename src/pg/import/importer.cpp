@@ -123,11 +123,11 @@ bool Importer::reads_bound_parameter(const ::Plan* plan) const {
 }
 
 Imported Importer::upload(::Plan* plan, const Declined& reason) {
-  if (!surroundings_.allows_uploads || request_.facts.has_volatile_functions ||
-      IsA(plan, Hash) || IsA(plan, Memoize) || reads_bound_parameter(plan) || returns_states(plan))
+  if (!surroundings_.allows_uploads || request_.facts.has_volatile_functions || IsA(plan, Hash) ||
+      IsA(plan, Memoize) || reads_bound_parameter(plan) || returns_states(plan))
     throw reason;
-  Imported imported{pool_.make(UploadOperator{plan, surroundings_.is_pruned}, {}, plan), {},
-                    std::nullopt};
+  Imported imported{
+      pool_.make(UploadOperator{plan, surroundings_.is_pruned}, {}, plan), {}, std::nullopt};
   for (const TargetEntry* entry : pg::elements<TargetEntry>(plan->targetlist))
     imported.outputs.push_back(pg::make_variable(imported.op->id, entry->resno, entry->expr));
   return imported;
@@ -141,8 +141,8 @@ Imported Importer::import_node(::Plan* plan) {
     // Nothing would tell it to run again when its parameters change.
     const ::Plan* own = exec_subplan_get_plan(request_.statement, subplan);
     const bool is_run_apart = subplan->subLinkType != CTE_SUBLINK && own != nullptr;
-    if (is_run_apart && (surroundings_.is_in_subquery ? !bms_is_empty(own->extParam)
-                                                       : reads_bound_parameter(own)))
+    if (is_run_apart &&
+        (surroundings_.is_in_subquery ? !bms_is_empty(own->extParam) : reads_bound_parameter(own)))
       throw Declined{"a subquery within a subquery depends on the outer query"};
   }
 
@@ -183,18 +183,21 @@ Imported Importer::import_node(::Plan* plan) {
     case T_IncrementalSort:
     case T_GatherMerge: return import_sort(plan);
     case T_NestLoop: return import_join(pg::as<::Join>(plan), NIL);
-    case T_MergeJoin: return import_join(pg::as<::Join>(plan), pg::as<MergeJoin>(plan)->mergeclauses);
+    case T_MergeJoin:
+      return import_join(pg::as<::Join>(plan), pg::as<MergeJoin>(plan)->mergeclauses);
     case T_HashJoin: return import_join(pg::as<::Join>(plan), pg::as<HashJoin>(plan)->hashclauses);
     case T_Agg: return import_aggregate(pg::as<Agg>(plan));
     case T_Group: {
       const auto* group = pg::as<Group>(plan);
       return import_grouping(
-          plan, {group->numCols, group->grpColIdx, group->grpOperators, group->grpCollations}, true);
+          plan, {group->numCols, group->grpColIdx, group->grpOperators, group->grpCollations},
+          true);
     }
     case T_Unique: {
       const auto* unique = pg::as<Unique>(plan);
       return import_grouping(
-          plan, {unique->numCols, unique->uniqColIdx, unique->uniqOperators, unique->uniqCollations},
+          plan,
+          {unique->numCols, unique->uniqColIdx, unique->uniqOperators, unique->uniqCollations},
           true);
     }
     default: break;
@@ -220,9 +223,8 @@ Imported Importer::import_result(Result* plan) {
   std::vector<Expr*> gates;
   for (Expr* gate : pg::elements<Expr>(pg::as<List>(plan->resconstantqual)))
     gates.push_back(translate(require_stable(gate), {}, input.op));
-  if (!surroundings_.is_speculative && std::ranges::all_of(gates, [](Expr* gate) {
-        return pg::variables_in(gate).empty();
-      }))
+  if (!surroundings_.is_speculative &&
+      std::ranges::all_of(gates, [](Expr* gate) { return pg::variables_in(gate).empty(); }))
     findings_.gates.push_back(pg::make_and(gates));
   input.op = pool_.with_filters(input.op, gates);
   return pass_through(&plan->plan, input);
@@ -262,7 +264,8 @@ Imported Importer::project(::Plan* plan, const Scope& scope, const Operator* op)
 
 const Operator* Importer::add_filters(const List* conditions, Scope scope, const Operator* op) {
   for (Expr* condition : pg::elements<Expr>(conditions)) {
-    scope.is_lazy = !IsA(is_notclause(condition) ? get_notclausearg(condition) : condition, SubPlan);
+    scope.is_lazy =
+        !IsA(is_notclause(condition) ? get_notclausearg(condition) : condition, SubPlan);
     Expr* translated = translate(require_stable(condition), scope, op);
     op = pool_.with_filters(op, {translated});
   }

@@ -135,7 +135,8 @@ class JoinBlock {
     for (Input& input : inputs_) {
       input.op = pool_.with_filters(input.op, input.filters);
       input.rewritten = rewriter_.rewrite(input.op);
-      JoinInput& described = graph.inputs.emplace_back(JoinInput{estimator_.rows(*input.rewritten)});
+      JoinInput& described =
+          graph.inputs.emplace_back(JoinInput{estimator_.rows(*input.rewritten)});
       if (input.join != nullptr) describe_build_side(input, described);
     }
     for (const EqualColumns& equal : classes_) {
@@ -160,7 +161,8 @@ class JoinBlock {
     double most_values = 0;
     for (Expr* clause : input.clauses) {
       described.needs |= inputs_of(clause, input.op);
-      const std::optional<Equality> key = equality_between(clause, *input.join->inputs[0], *input.op);
+      const std::optional<Equality> key =
+          equality_between(clause, *input.join->inputs[0], *input.op);
       if (!key) continue;
       const double values = std::max(estimator_.values(key->left), estimator_.values(key->right));
       most_values = std::max(most_values, values);
@@ -192,7 +194,8 @@ class JoinBlock {
     for (Expr* clause : input.clauses) {
       if (!equality_between(clause, *probe, *input.op)) continue;
       clauses.push_back(pg::transform(clause, [&](Expr* part) -> Expr* {
-        if (!goes_under || !IsA(part, Var) || pg::as<Var>(part)->varno != input.op->id) return nullptr;
+        if (!goes_under || !IsA(part, Var) || pg::as<Var>(part)->varno != input.op->id)
+          return nullptr;
         return input.op->as<GroupOperator>()->keys.at(pg::as<Var>(part)->varattno - 1).expression;
       }));
     }
@@ -215,7 +218,8 @@ class JoinBlock {
         return std::ranges::find_if(equal.members,
                                     [&](const Member& one) { return (one.input & side) != 0; });
       };
-      if (member_in(left) == equal.members.end() || member_in(right) == equal.members.end()) continue;
+      if (member_in(left) == equal.members.end() || member_in(right) == equal.members.end())
+        continue;
       conditions.push_back(pg::with_operands(equal.equality, member_in(left)->expression,
                                              member_in(right)->expression));
     }

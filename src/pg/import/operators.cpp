@@ -45,8 +45,8 @@ bool Operator::has_any_of(const Expr* expression) const {
 const Operator* OperatorPool::make(OperatorDetail detail, std::vector<const Operator*> inputs,
                                    const ::Plan* origin) {
   owners_.push_back(nullptr);
-  return revise({static_cast<int>(owners_.size() - 1), std::move(detail), std::move(inputs), {},
-                 origin});
+  return revise(
+      {static_cast<int>(owners_.size() - 1), std::move(detail), std::move(inputs), {}, origin});
 }
 
 const Operator* OperatorPool::revise(Operator changed) {
@@ -110,7 +110,8 @@ std::optional<Equality> equality_between(Expr* clause, const Operator& probe,
 Oid identity_operator(const Expr* expression) {
   int32 typmod = pg::call(exprTypmod, pg::as<Node>(expression));
   const Oid type = pg::call(getBaseTypeAndTypmod, pg::type_of(expression), &typmod);
-  const bool has_spellings = type == FLOAT4OID || type == FLOAT8OID || type == INTERVALOID || type == JSONBOID ||
+  const bool has_spellings = type == FLOAT4OID || type == FLOAT8OID || type == INTERVALOID ||
+                             type == JSONBOID ||
                              ((type == NUMERICOID || type == BPCHAROID) && typmod < 0);
   return has_spellings ? InvalidOid : pg::call(lookup_type_cache, type, TYPECACHE_EQ_OPR)->eq_opr;
 }

@@ -1,8 +1,8 @@
 // A plan in relational operators, with PostgreSQL's expressions.
 //
-// Each operator has an id. A column that it makes is a Var with that id as its varno, and keeps that
-// name wherever it is used, so operators can move without their expressions changing. There is no
-// projection: an expression stands where its value is needed.
+// Each operator has an id. A column that it makes is a Var with that id as its varno, and keeps
+// that name wherever it is used, so operators can move without their expressions changing. There is
+// no projection: an expression stands where its value is needed.
 #pragma once
 
 #include <deque>

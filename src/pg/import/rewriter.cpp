@@ -86,18 +86,20 @@ const Operator* Rewriter::distinct_branch(const Operator& op, const std::vector<
 
   GroupOperator pairs{whole.keys, {}, whole.passes_input};
   Expr* value = argument_of(first);
-  pairs.keys.push_back({value, linitial_node(SortGroupClause, first->aggdistinct)->eqop,
-                        pg::collation_of(value)});
+  pairs.keys.push_back(
+      {value, linitial_node(SortGroupClause, first->aggdistinct)->eqop, pg::collation_of(value)});
   const Operator* input = pool_.make(pairs, op.inputs, op.origin);
   for (size_t index = 0; index < group.keys.size(); ++index)
-    group.keys[index].expression = pg::make_variable(input->id, index + 1, whole.keys[index].expression);
+    group.keys[index].expression =
+        pg::make_variable(input->id, index + 1, whole.keys[index].expression);
   for (Aggref*& aggregate : group.aggregates) {
     auto* plain = pg::make_node<Aggref>(T_Aggref);
     *plain = *aggregate;
     plain->aggdistinct = NIL;
     plain->aggfilter = nullptr;
-    plain->args = pg::to_list<TargetEntry>({pg::call(
-        makeTargetEntry, pg::make_variable(input->id, pairs.keys.size(), value), 1, nullptr, false)});
+    plain->args = pg::to_list<TargetEntry>(
+        {pg::call(makeTargetEntry, pg::make_variable(input->id, pairs.keys.size(), value), 1,
+                  nullptr, false)});
     aggregate = plain;
   }
   return pool_.make(std::move(group), {input}, op.origin);

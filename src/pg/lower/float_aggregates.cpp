@@ -58,7 +58,8 @@ std::optional<FloatAggregate> float_aggregate_of(Oid function) {
 }
 
 Oid stock_twin_of(Oid function) {
-  return function < FirstGenbkiObjectId ? function : pg::call(namesake_in, PG_CATALOG_NAMESPACE, function);
+  return function < FirstGenbkiObjectId ? function
+                                        : pg::call(namesake_in, PG_CATALOG_NAMESPACE, function);
 }
 
 bool is_stock_float_aggregate(Oid function) {

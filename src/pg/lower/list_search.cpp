@@ -2,10 +2,10 @@
 
 #include <array>
 
-#include "pg/lower/ranges.h"
-#include "pg/lower/sets.h"
 #include "pg/compat/arrays.h"
 #include "pg/compat/versions.h"
+#include "pg/lower/ranges.h"
+#include "pg/lower/sets.h"
 
 extern "C" {
 #include <utils/lsyscache.h>

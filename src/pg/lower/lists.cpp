@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
+#include "pg/compat/arrays.h"
 #include "pg/lower/forms.h"
 #include "pg/lower/hoisting.h"
 #include "pg/lower/limits.h"
 #include "pg/lower/list_search.h"
 #include "pg/lower/registry.h"
-#include "pg/compat/arrays.h"
 
 extern "C" {
 #include <nodes/makefuncs.h>

@@ -104,8 +104,8 @@ NodeId Lowering::lower(Expr* expression, bool wants_exact) {
     if (is_stand_in || !wants_exact || graph().type(found->second) != kBounded)
       return found->second;
   }
-  const NodeId node = has_host ? lower_or_fall_back(expression, wants_exact)
-                                            : lower_uncached(expression);
+  const NodeId node =
+      has_host ? lower_or_fall_back(expression, wants_exact) : lower_uncached(expression);
   remember(expression, node);
   return node;
 }
@@ -145,8 +145,12 @@ NodeId Lowering::lower_or_fall_back(Expr* expression, bool wants_exact) {
     if (const std::optional<NodeId> column = lower_on_host(expression, start)) return *column;
     if (enclosing_.empty()) {
       declined.reason +=
-          ", and " + why_not_on_host(expression, table_)
-                         .value_or(options_.host_columns == HostColumns::Hidden ? "the host would compute it for rows that row security or a security barrier hides" : "the host cannot compute it for just the rows that need it");
+          ", and " +
+          why_not_on_host(expression, table_)
+              .value_or(options_.host_columns == HostColumns::Hidden
+                            ? "the host would compute it for rows that row security or a security "
+                              "barrier hides"
+                            : "the host cannot compute it for just the rows that need it");
     }
     throw;
   }
@@ -157,7 +161,9 @@ NodeId Lowering::lower_or_fall_back(Expr* expression, bool wants_exact) {
 
 std::optional<NodeId> Lowering::lower_on_host(Expr* expression, const Mark& since) {
   const Oid type = pg::type_of(expression);
-  if (options_.host_columns == HostColumns::Hidden || !has_sql_type(type) || why_not_on_host(expression, table_)) return std::nullopt;
+  if (options_.host_columns == HostColumns::Hidden || !has_sql_type(type) ||
+      why_not_on_host(expression, table_))
+    return std::nullopt;
   std::optional<HostExpression> wanted =
       describe_for_host(expression, table_, conditions_, options_.parameters);
   // Within CASE, AND and their kin, only the whole of them says which rows reach it.

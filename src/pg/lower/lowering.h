@@ -9,9 +9,9 @@
 
 #include "columns/arguments.h"
 #include "ir/pipeline.h"
-#include "pg/sources/host_expression.h"
 #include "pg/compat/declined.h"
 #include "pg/compat/expressions.h"
+#include "pg/sources/host_expression.h"
 
 extern "C" {
 #include <nodes/params.h>

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "pg/lower/expression_review.h"
-#include "pg/lower/hoisting.h"
 #include "pg/compat/memory.h"
 #include "pg/compat/parameters.h"
+#include "pg/lower/expression_review.h"
+#include "pg/lower/hoisting.h"
 
 extern "C" {
 #include <executor/executor.h>
@@ -52,7 +52,8 @@ void ArgumentValues::compute() {
 
 void ArgumentValues::compute_one(size_t index, ArgumentWriter& out) {
   const pg::MemoryScope scratch(context_->ecxt_per_tuple_memory);
-  const std::vector<const ParamExecData*> waiting = waiting_subqueries(sources_[index].expression, context_);
+  const std::vector<const ParamExecData*> waiting =
+      waiting_subqueries(sources_[index].expression, context_);
   awaited_.insert(awaited_.end(), waiting.begin(), waiting.end());
   if (!waiting.empty()) return out.set_unsure();
   const std::optional<NullableDatum> datum = evaluate(index);
@@ -83,7 +84,8 @@ std::optional<NullableDatum> ArgumentValues::evaluate(size_t index) {
   return succeeded ? std::optional(result) : std::nullopt;
 }
 
-std::vector<bool> settled_arguments(const std::vector<ArgumentSource>& sources, const ArgumentBlock& block) {
+std::vector<bool> settled_arguments(const std::vector<ArgumentSource>& sources,
+                                    const ArgumentBlock& block) {
   std::vector<bool> settled(sources.size());
   for (size_t index = 0; index < settled.size(); ++index) {
     const ArgumentSlot& slot = block.slot(index);
@@ -96,8 +98,7 @@ std::vector<const ParamExecData*> waiting_subqueries(Expr* expression, const Exp
   std::vector<const ParamExecData*> waiting;
   pg::any_node(expression, [&](Node* node) {
     if (IsA(node, Param) && pg::as<Param>(node)->paramkind == PARAM_EXEC) {
-      const ParamExecData* parameter =
-          &context->ecxt_param_exec_vals[pg::as<Param>(node)->paramid];
+      const ParamExecData* parameter = &context->ecxt_param_exec_vals[pg::as<Param>(node)->paramid];
       if (parameter->execPlan != nullptr) waiting.push_back(parameter);
     }
     return false;

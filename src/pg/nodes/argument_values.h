@@ -19,7 +19,8 @@ inline bool is_constant(const ArgumentSource& source) {
 
 // Returns, for each argument, whether a kernel may take it to be neither null nor unsure. A
 // parameter's state is left to run time, so that one kernel serves for all its values.
-std::vector<bool> settled_arguments(const std::vector<ArgumentSource>& sources, const ArgumentBlock& block);
+std::vector<bool> settled_arguments(const std::vector<ArgumentSource>& sources,
+                                    const ArgumentBlock& block);
 
 // Returns the expression's parameters that stand for a subquery which has not run.
 std::vector<const ParamExecData*> waiting_subqueries(Expr* expression, const ExprContext* context);

@@ -8,7 +8,7 @@
 
 namespace offload {
 
-// The ranges by which pieces may be skipped: a row outside one is dropped, and raises no error.
+// The ranges by which row groups may be skipped: a row outside one is dropped, and raises no error.
 std::vector<ColumnRange> required_ranges(const Pipeline& pipeline, const ArgumentBlock& arguments);
 
 }  // namespace offload

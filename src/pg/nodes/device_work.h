@@ -1,8 +1,8 @@
 // What a kernel has to do, counted so that any device's time follows from its speeds.
 #pragma once
 
-#include "ir/graph.h"
 #include "common/device_speeds.h"
+#include "ir/graph.h"
 
 namespace offload {
 

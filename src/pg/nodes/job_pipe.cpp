@@ -12,14 +12,15 @@ constexpr size_t kJobsInFlight = 3;
 JobPipe::JobPipe(Connection& connection, const ArgumentBlock* arguments, JobSizing sizing)
     : connection_(connection), arguments_(arguments), sizing_(sizing) {}
 
-void JobPipe::add(const PieceUse& use, size_t rows) {
-  request_.pieces.push_back(use);
+void JobPipe::add(const RowGroupUse& use, size_t rows) {
+  request_.row_groups.push_back(use);
   open_.resident_rows += rows;
 }
 
-void JobPipe::add(const StretchUse& use, size_t rows) {
-  std::vector<StretchUse>& uses = request_.stretches;
-  if (!uses.empty() && uses.back().stretch == use.stretch && uses.back().end == use.begin) {
+void JobPipe::add(const SegmentRangeUse& use, size_t rows) {
+  std::vector<SegmentRangeUse>& uses = request_.segment_ranges;
+  if (!uses.empty() && uses.back().segment_range == use.segment_range &&
+      uses.back().end == use.begin) {
     uses.back().end = use.end;
   } else {
     uses.push_back(use);

@@ -2,8 +2,8 @@
 
 #include <deque>
 
-#include "pg/client/connection.h"
 #include "columns/arguments.h"
+#include "pg/client/connection.h"
 #include "pg/nodes/job_sizing.h"
 #include "pg/sources/extractor.h"
 
@@ -24,8 +24,8 @@ class JobPipe {
 
   // Moves the extractor's batch into the open job. If there is no room, that job is sent first.
   void add(Extractor& extractor, Batch batch);
-  void add(const PieceUse& use, size_t rows);
-  void add(const StretchUse& use, size_t rows);
+  void add(const RowGroupUse& use, size_t rows);
+  void add(const SegmentRangeUse& use, size_t rows);
   void add(const Confirmation& confirmation) { request_.confirmations.push_back(confirmation); }
   void count_pages_read(size_t pages) { open_.pages += pages; }
   void end_segment() { ++open_.segments; }

@@ -15,8 +15,9 @@ class JobSizing {
 
   // From a first job of fewer than kFewRows, they double.
   explicit JobSizing(const PlannedDevice& device, size_t first_rows = SIZE_MAX)
-      : most_(device.is_gpu ? kMostRows
-                            : std::min(kMostRows, kRowsPerCore * std::max(2U, device.compute_units))),
+      : most_(device.is_gpu
+                  ? kMostRows
+                  : std::min(kMostRows, kRowsPerCore * std::max(2U, device.compute_units))),
         rows_(std::min(most_, first_rows)) {}
 
   [[nodiscard]] size_t resident_rows() const { return rows_; }

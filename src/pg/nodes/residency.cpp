@@ -1,10 +1,10 @@
 #include "pg/nodes/residency.h"
 
 #include "pg/client/server.h"
+#include "pg/compat/open_table.h"
 #include "pg/sources/cache_rules.h"
 #include "pg/sources/segments.h"
 #include "pg/sources/visibility_map.h"
-#include "pg/compat/open_table.h"
 
 extern "C" {
 #include <access/xact.h>
@@ -33,8 +33,8 @@ ResidentPages shares_of(const ScanToSurvey& question, const DeviceSurvey& device
     visible += count * first.all_visible.size();
   }
   ResidentPages pages{.demand = device.found.demand, .kernel = device.kernel};
-  for (const Stretch& stretch : device.found.stretches)
-    pages.usable += stretch.segments * stretch.pages_each / sampled;
+  for (const SegmentRange& segment_range : device.found.segment_ranges)
+    pages.usable += segment_range.segments * segment_range.pages_each / sampled;
   for (const Offer& offer : device.found.offers) {
     const double share = offer.missing.any() ? 0 : offer.pages.size() / sampled;
     pages.usable += share;

@@ -2,9 +2,9 @@
 
 #include <numeric>
 
+#include "pg/compat/memory.h"
 #include "pg/nodes/runs.h"
 #include "pg/sources/row_fetcher.h"
-#include "pg/compat/memory.h"
 
 extern "C" {
 #include <executor/executor.h>
@@ -79,10 +79,9 @@ const ScanContext& Scan::prepare() {
 
 MatchCursor& Scan::cursor() {
   if (!cursor_)
-    cursor_.emplace(prepare(),
-                    shared_ != nullptr
-                        ? std::optional(SegmentDeal{shared_->owners(), shared_->turns.data()})
-                        : std::nullopt);
+    cursor_.emplace(prepare(), shared_ != nullptr ? std::optional(SegmentDeal{
+                                                        shared_->owners(), shared_->turns.data()})
+                                                  : std::nullopt);
   return *cursor_;
 }
 

@@ -1,11 +1,10 @@
 #pragma once
 
+#include "pg/compat/settings.h"
 #include "pg/lower/lowering.h"
 #include "pg/nodes/scan_counters.h"
 #include "pg/nodes/scan_plan.h"
 #include "pg/sources/page_reader.h"
-#include "pg/lower/lowering.h"
-#include "pg/compat/settings.h"
 
 extern "C" {
 #include <access/parallel.h>
@@ -26,7 +25,8 @@ struct ScanContext {
 };
 
 inline BuildRequest build_request(bool waits, uint64_t fingerprint) {
-  return {waits, fingerprint, IsParallelWorker() ? 0 : GetCurrentStatementStartTimestamp(), GetSessionUserId()};
+  return {waits, fingerprint, IsParallelWorker() ? 0 : GetCurrentStatementStartTimestamp(),
+          GetSessionUserId()};
 }
 
 inline KernelShape shape_for(const PlannedDevice& device) {

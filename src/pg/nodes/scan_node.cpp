@@ -3,10 +3,10 @@
 #include <new>
 
 #include "pg/client/server.h"
+#include "pg/compat/memory.h"
 #include "pg/nodes/explain.h"
 #include "pg/nodes/scan.h"
 #include "pg/nodes/segment_owners.h"
-#include "pg/compat/memory.h"
 
 extern "C" {
 #include <access/parallel.h>

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "pg/client/server.h"
-#include "pg/nodes/resident_window.h"
+#include "pg/nodes/pinned_segments.h"
 #include "pg/sources/cache_rules.h"
 
 namespace offload {
@@ -16,21 +16,21 @@ struct Holding {
 };
 
 // Returns whether the device has room for more.
-bool find_holdings(Connection& connection, const std::string& id, const CachedTable& table, const HeapScan& heap,
-                   uint8_t device, std::vector<Holding>& holdings) {
+bool find_holdings(Connection& connection, const std::string& id, const CachedTable& table,
+                   const HeapScan& heap, uint8_t device, std::vector<Holding>& holdings) {
   connection.ask<ProgramState>(OpenProgram{id});
   connection.send(AddTable{table});
-  ResidentWindow window;
+  PinnedSegments pinned;
   for (SegmentNumber segment = 0; segment < holdings.size(); ++segment) {
-    if (segment == window.end()) window = ResidentWindow(connection, heap, segment);
-    const Stretch* stretch = window.stretch(segment);
-    uint32_t pages = stretch != nullptr ? stretch->pages_each : 0;
-    for (const Offer& offer : window.offers(segment))
+    if (segment == pinned.end()) pinned = PinnedSegments(connection, heap, segment);
+    const SegmentRange* segment_range = pinned.segment_range(segment);
+    uint32_t pages = segment_range != nullptr ? segment_range->pages_each : 0;
+    for (const Offer& offer : pinned.offers(segment))
       pages += offer.missing.any() ? 0 : offer.pages.size();
     if (pages > holdings[segment].pages) holdings[segment] = {pages, device};
   }
   connection.send(CloseProgram{});
-  return window.found().has_room;
+  return pinned.found().has_room;
 }
 
 }  // namespace
@@ -45,10 +45,8 @@ std::vector<uint8_t> assign_segments(const ScanPlan& plan, const HeapScan& heap,
     if (auto connection =
             may_use_cache(heap.relation, columns) ? connect_to_server(Patience::None) : nullptr) {
       for (size_t device = 0; device < count; ++device)
-        has_room[device] = find_holdings(
-            *connection,
-            plan.devices[device].id, describe_table(heap, columns), heap,
-            device, holdings);
+        has_room[device] = find_holdings(*connection, plan.devices[device].id,
+                                         describe_table(heap, columns), heap, device, holdings);
       recycle(std::move(connection));
     }
   } catch (const DeviceError&) {

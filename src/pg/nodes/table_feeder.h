@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "pg/nodes/job_pipe.h"
-#include "pg/nodes/resident_window.h"
+#include "pg/nodes/pinned_segments.h"
 #include "pg/nodes/scan_counters.h"
 
 namespace offload {
@@ -14,8 +14,8 @@ struct FeedRequest {
   bool only_fills_cache = false;
 };
 
-// Puts each page of a table's segments into a job, as part of a resident piece or from the heap. Any
-// call may throw DeviceError, after which it is only to be destroyed.
+// Puts each page of a table's segments into a job, as part of a resident row group or from the
+// heap. Any call may throw DeviceError, after which it is only to be destroyed.
 class TableFeeder {
  public:
   TableFeeder(Connection& connection, FeedRequest request, JobPipe& jobs);
@@ -25,22 +25,22 @@ class TableFeeder {
   // Segments come in ascending order.
   void add_segment(SegmentNumber segment);
   // Returns whether the server has yet to be asked what it has from this segment on.
-  [[nodiscard]] bool starts_window(SegmentNumber segment) const;
+  [[nodiscard]] bool releases_earlier(SegmentNumber segment) const;
   // Returns about which share of the pages from this segment on must be read from the heap.
   double share_to_read(SegmentNumber segment);
   // This is not in the destructor, because on an abort the memory is gone before that runs.
   void free_memory();
 
  private:
-  void open_window(SegmentNumber first);
-  void use_stretch(const Stretch& stretch, SegmentNumber segment);
-  // Adds those that the stretch, if any, does not have.
-  void add_pages(SegmentNumber segment, const Stretch* used);
+  void pin_segments(SegmentNumber first);
+  void use_segment_range(const SegmentRange& segment_range, SegmentNumber segment);
+  // Adds those that the segment range, if any, does not have.
+  void add_pages(SegmentNumber segment, const SegmentRange* used);
   // These two return the pages that they have put into a job.
-  PageSet use_piece(const Offer& offer, const SegmentState& segment);
+  PageSet use_row_group(const Offer& offer, const SegmentState& segment);
   PageSet add_missing_columns(const Offer& offer, const PageSet& pages);
   void stream(const SegmentState& segment, const PageSet& pages, BatchRole role);
-  PieceContents describe(const Offer& offer);
+  RowGroupContents describe(const Offer& offer);
   Extractor& extractor_for(const ColumnSet& columns);
 
   Connection& connection_;
@@ -53,7 +53,7 @@ class TableFeeder {
   ScanCounters* counters_ = nullptr;
   bool uses_cache_ = false;
   bool trusts_map_ = false;
-  ResidentWindow window_;
+  PinnedSegments pinned_;
   std::optional<Extractor> extractor_;
   ColumnSet extracted_columns_;
 };

@@ -47,18 +47,20 @@ Cost stock_cost_of(const RelOptInfo* table) {
   Cost lowest = 0;
   for (const List* paths : {table->partial_pathlist, table->pathlist}) {
     for (const Path* path : pg::elements<Path>(paths)) {
-      if (path->param_info == nullptr && (lowest == 0 || path->total_cost < lowest)) lowest = path->total_cost;
+      if (path->param_info == nullptr && (lowest == 0 || path->total_cost < lowest))
+        lowest = path->total_cost;
     }
   }
   return lowest;
 }
 
 std::string reason_for(const Option& option, size_t options, ResidencyEstimate& resident) {
-  if (settings::device_is_forced() && options == 1) return format_text("pg_offload.device is {}", settings::device());
+  if (settings::device_is_forced() && options == 1)
+    return format_text("pg_offload.device is {}", settings::device());
   double share = 0;
   for (const size_t index : option) share += resident.on_device(index).usable;
-  return format_text("{}, with {:.0f}% of the pages resident", options > 1 ? "lowest cost" : "only candidate",
-                     std::min(100.0, 100 * share));
+  return format_text("{}, with {:.0f}% of the pages resident",
+                     options > 1 ? "lowest cost" : "only candidate", std::min(100.0, 100 * share));
 }
 
 }  // namespace
@@ -75,7 +77,8 @@ ScanPaths make_scan_paths(PlannerInfo* root, RelOptInfo* table, Oid oid, const P
   const auto cost_of = [&](const Option& option) {
     std::vector<Participant> participants;
     participants.reserve(option.size());
-    for (const size_t index : option) participants.push_back({&devices[index], resident.on_device(index)});
+    for (const size_t index : option)
+      participants.push_back({&devices[index], resident.on_device(index)});
     return ScanCost(demand, participants);
   };
 
@@ -83,8 +86,10 @@ ScanPaths make_scan_paths(PlannerInfo* root, RelOptInfo* table, Oid oid, const P
   std::vector<std::string> estimates;
   estimates.reserve(options.size() + 1);
   for (const Option& option : options)
-    estimates.push_back(format_text("{}={:.2f}", option.size() > 1 ? "all" : devices[option[0]].id, cost_of(option).total()));
-  if (const Cost stock = stock_cost_of(table); stock > 0) estimates.push_back(format_text("stock={:.2f}", stock));
+    estimates.push_back(format_text("{}={:.2f}", option.size() > 1 ? "all" : devices[option[0]].id,
+                                    cost_of(option).total()));
+  if (const Cost stock = stock_cost_of(table); stock > 0)
+    estimates.push_back(format_text("stock={:.2f}", stock));
   const Option& best = *std::ranges::min_element(options, {}, [&](const Option& option) {
     return cost_of(option).total() * (option.size() > 1 ? kSpreadPenalty : 1);
   });
@@ -98,14 +103,16 @@ ScanPaths make_scan_paths(PlannerInfo* root, RelOptInfo* table, Oid oid, const P
   const ScanCost cost = cost_of(best);
   const auto make = [&](int workers) {
     Path* path = make_scan_path(root, table, plan, workers);
-    path->rows = clamp_row_est((path->param_info != nullptr ? path->param_info->ppi_rows : table->rows) /
-                               parallel_divisor(workers));
+    path->rows =
+        clamp_row_est((path->param_info != nullptr ? path->param_info->ppi_rows : table->rows) /
+                      parallel_divisor(workers));
     cost.apply_to(path);
     return path;
   };
-  const bool may_be_partial = table->consider_parallel && table->lateral_relids == nullptr && cost.useful_workers() > 0;
+  const bool may_be_partial =
+      table->consider_parallel && table->lateral_relids == nullptr && cost.useful_workers() > 0;
   return {make(0), may_be_partial ? make(cost.useful_workers()) : nullptr,
- std::max(0.0, stock_cost_of(table) - cost.total())};
+          std::max(0.0, stock_cost_of(table) - cost.total())};
 }
 
 }  // namespace offload

@@ -1,7 +1,7 @@
 #include "pg/planner/eligibility.h"
 
-#include "pg/planner/scan_cost.h"
 #include "pg/compat/settings.h"
+#include "pg/planner/scan_cost.h"
 
 extern "C" {
 #include <access/table.h>
@@ -53,7 +53,8 @@ bool may_be_worth_offloading(const RelOptInfo* relation) {
   return true;
 }
 
-std::optional<Declined> find_obstacle(RelOptInfo* table, const RangeTblEntry* entry, bool mixes_barrier) {
+std::optional<Declined> find_obstacle(RelOptInfo* table, const RangeTblEntry* entry,
+                                      bool mixes_barrier) {
   if (entry->relkind != RELKIND_RELATION && entry->relkind != RELKIND_MATVIEW) {
     return Declined{"only tables and materialized views are offloaded"};
   }

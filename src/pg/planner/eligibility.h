@@ -18,6 +18,7 @@ bool may_be_worth_offloading(const RelOptInfo* relation);
 
 // Why a scan of this relation is never offloaded, whatever its conditions.
 // `mixes_barrier` is what mixes_barrier_with_caller() said when the table was planned.
-std::optional<Declined> find_obstacle(RelOptInfo* table, const RangeTblEntry* entry, bool mixes_barrier);
+std::optional<Declined> find_obstacle(RelOptInfo* table, const RangeTblEntry* entry,
+                                      bool mixes_barrier);
 
 }  // namespace offload

@@ -46,9 +46,13 @@ void follow_new_types(::Plan* plan) {
   for (const List* expressions : {plan->targetlist, plan->qual}) {
     pg::any_node(expressions, [&](Node* node) {
       auto* column = pg::as<Var>(node);
-      if (!IsA(node, Var) || column->varno != OUTER_VAR || children.empty() || column->varattno <= 0) return false;
-      const Expr* source = list_nth_node(TargetEntry, children.front()->targetlist, column->varattno - 1)->expr;
-      if (pg::type_of(source) == BYTEAOID && column->vartype != BYTEAOID) column->vartype = BYTEAOID;
+      if (!IsA(node, Var) || column->varno != OUTER_VAR || children.empty() ||
+          column->varattno <= 0)
+        return false;
+      const Expr* source =
+          list_nth_node(TargetEntry, children.front()->targetlist, column->varattno - 1)->expr;
+      if (pg::type_of(source) == BYTEAOID && column->vartype != BYTEAOID)
+        column->vartype = BYTEAOID;
       return false;
     });
   }
@@ -58,16 +62,19 @@ void follow_new_types(::Plan* plan) {
 
 void check_float_sum(const Aggref* aggregate) {
   if (!settings::float_aggregates()) throw Declined{"pg_offload.float_aggregates is off"};
-  if (is_stock_float_aggregate(aggregate->aggfnoid) && exact_twin_of(aggregate->aggfnoid) == InvalidOid) {
-    throw Declined{"this database has no exact aggregate of floats in place of PostgreSQL's",
-                   "Run ALTER EXTENSION pg_offload UPDATE, and let PUBLIC execute both aggregates."};
+  if (is_stock_float_aggregate(aggregate->aggfnoid) &&
+      exact_twin_of(aggregate->aggfnoid) == InvalidOid) {
+    throw Declined{
+        "this database has no exact aggregate of floats in place of PostgreSQL's",
+        "Run ALTER EXTENSION pg_offload UPDATE, and let PUBLIC execute both aggregates."};
   }
 }
 
 std::vector<::Plan*> nodes_with_float_sums(PlannedStmt* statement) {
   std::vector<::Plan*> found;
   pg::for_each_plan(statement, [&](::Plan* plan) {
-    if (any_call(plan, [](Node* node) { return stock_float_function(node) != nullptr; })) found.push_back(plan);
+    if (any_call(plan, [](Node* node) { return stock_float_function(node) != nullptr; }))
+      found.push_back(plan);
   });
   return found;
 }
@@ -77,7 +84,8 @@ bool use_exact_float_sums(PlannedStmt* statement) {
   for (const ::Plan* plan : nodes) {
     const auto must_stay = [&](Node* node) {
       const Oid* function = stock_float_function(node);
-      return function != nullptr && ((!IsA(plan, Agg) && !IsA(plan, WindowAgg)) || exact_twin_of(*function) == InvalidOid ||
+      return function != nullptr && ((!IsA(plan, Agg) && !IsA(plan, WindowAgg)) ||
+                                     exact_twin_of(*function) == InvalidOid ||
                                      (IsA(node, Aggref) && pg::as<Aggref>(node)->aggorder != NIL));
     };
     if (any_call(plan, must_stay)) return false;

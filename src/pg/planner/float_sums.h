@@ -1,5 +1,5 @@
-// A device's sum of floats is exact, and so can differ from PostgreSQL's in its last digits. A query
-// may compare two sums of the same rows, so a statement has only one kind.
+// A device's sum of floats is exact, and so can differ from PostgreSQL's in its last digits. A
+// query may compare two sums of the same rows, so a statement has only one kind.
 #pragma once
 
 #include "pg/compat/nodes.h"

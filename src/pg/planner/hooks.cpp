@@ -28,19 +28,25 @@ void add_scan_paths(PlannerInfo* root, RelOptInfo* table, Index index, RangeTblE
   pg::enter([&] {
     planning->note_relation(root, table, entry);
     // The children of a partitioned or inherited table come here by themselves.
-    if (entry->rtekind == RTE_RELATION && !entry->inh && !is_dummy_rel(table) && planning->allows_scan_paths())
+    if (entry->rtekind == RTE_RELATION && !entry->inh && !is_dummy_rel(table) &&
+        planning->allows_scan_paths())
       planning->note_saving(consider_scan(root, table, entry));
   });
 }
 
 PlannedStmt* plan_query(Query* query, const char* text, int options, ParamListInfo parameters) {
-  const planner_hook_type next = next_planner_hook != nullptr ? next_planner_hook : standard_planner;
-  if (!settings::enabled() && Planning::current() == nullptr) return next(query, text, options, parameters);
+  const planner_hook_type next =
+      next_planner_hook != nullptr ? next_planner_hook : standard_planner;
+  if (!settings::enabled() && Planning::current() == nullptr)
+    return next(query, text, options, parameters);
   return pg::enter([&] {
     Planning planning(query);
     PlannedStmt* statement = pg::call(next, query, text, options, parameters);
-    const bool is_costly = settings::device_is_forced() || statement->planTree->total_cost + planning.saved_by_scans() >= least_offload_cost();
-    if (planning.has_relations() && is_costly && extension_is_installed()) wrap_subtrees(statement, planning, parameters);
+    const bool is_costly =
+        settings::device_is_forced() ||
+        statement->planTree->total_cost + planning.saved_by_scans() >= least_offload_cost();
+    if (planning.has_relations() && is_costly && extension_is_installed())
+      wrap_subtrees(statement, planning, parameters);
     return statement;
   });
 }

@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "pg/nodes/scan_plan.h"
 #include "pg/lower/lowering.h"
+#include "pg/nodes/scan_plan.h"
 
 extern "C" {
 #include <nodes/pathnodes.h>

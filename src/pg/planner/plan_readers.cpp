@@ -14,11 +14,14 @@ namespace {
 constexpr double kIndexCostShare = 0.25;
 
 bool any_plan(const ::Plan* plan, const std::function<bool(const ::Plan*)>& test) {
-  return test(plan) || std::ranges::any_of(pg::child_plans(plan), [&](const ::Plan* child) { return any_plan(child, test); });
+  return test(plan) || std::ranges::any_of(pg::child_plans(plan), [&](const ::Plan* child) {
+           return any_plan(child, test);
+         });
 }
 
 bool is_hashed_or_plain(const ::Plan* plan) {
-  return IsA(plan, Agg) && (pg::as<Agg>(plan)->aggstrategy == AGG_HASHED || pg::as<Agg>(plan)->aggstrategy == AGG_PLAIN);
+  return IsA(plan, Agg) && (pg::as<Agg>(plan)->aggstrategy == AGG_HASHED ||
+                            pg::as<Agg>(plan)->aggstrategy == AGG_PLAIN);
 }
 
 bool needs_sorted_input(const ::Plan* plan) {
@@ -68,12 +71,16 @@ std::vector<int> distinct_inputs_of(const Agg* plan) {
 PlanReader reader_of_query(const PlannerInfo* root, const ::Plan* top, bool has_sorted_subquery) {
   PlanReader reader;
   const double fraction = root->tuple_fraction;
-  if (fraction > 0 && !IsA(top, Limit)) reader.share = std::min(1.0, fraction >= 1 ? fraction / std::max(1.0, top->plan_rows) : fraction);
+  if (fraction > 0 && !IsA(top, Limit))
+    reader.share =
+        std::min(1.0, fraction >= 1 ? fraction / std::max(1.0, top->plan_rows) : fraction);
   const std::vector<TargetEntry*> outputs = pg::elements<TargetEntry>(top->targetlist);
   for (const auto* clause : pg::elements<SortGroupClause>(root->parse->sortClause)) {
-    const auto output = std::ranges::find(outputs, clause->tleSortGroupRef, &TargetEntry::ressortgroupref);
+    const auto output =
+        std::ranges::find(outputs, clause->tleSortGroupRef, &TargetEntry::ressortgroupref);
     if (output == outputs.end()) return {{.has_stock_order = true}, reader.share};
-    reader.needs.keys.push_back({static_cast<int>(output - outputs.begin()), clause->sortop, clause->nulls_first});
+    reader.needs.keys.push_back(
+        {static_cast<int>(output - outputs.begin()), clause->sortop, clause->nulls_first});
   }
   reader.needs.has_stock_order = reader.needs.keys.empty() && has_sorted_subquery;
   return reader;
@@ -83,27 +90,34 @@ PlanReader reader_of_child(const ::Plan* parent, const ::Plan* child, const Plan
                            bool has_sorted_subquery) {
   PlanReader reader{.share = of_parent.share};
   if (IsA(parent, Sort) || IsA(parent, Hash) || is_hashed_or_plain(parent)) reader.share = 1;
-  if (IsA(parent, Limit)) reader.share *= std::min(1.0, parent->plan_rows / std::max(1.0, child->plan_rows));
-  reader.needs_marks = (IsA(parent, MergeJoin) && child == parent->righttree) || (IsA(parent, Result) && of_parent.needs_marks);
+  if (IsA(parent, Limit))
+    reader.share *= std::min(1.0, parent->plan_rows / std::max(1.0, child->plan_rows));
+  reader.needs_marks = (IsA(parent, MergeJoin) && child == parent->righttree) ||
+                       (IsA(parent, Result) && of_parent.needs_marks);
 
   if (IsA(parent, Limit) || IsA(parent, Material) || IsA(parent, LockRows)) {
     reader.needs = of_parent.needs;
   } else if (!IsA(parent, Sort) && !IsA(parent, Hash)) {
     const bool passes_order = !IsA(parent, HashJoin) && !is_hashed_or_plain(parent);
-    reader.needs.has_stock_order = has_sorted_subquery || needs_sorted_input(parent) ||
-                             (passes_order && (of_parent.needs.has_stock_order || !of_parent.needs.keys.empty()));
+    reader.needs.has_stock_order =
+        has_sorted_subquery || needs_sorted_input(parent) ||
+        (passes_order && (of_parent.needs.has_stock_order || !of_parent.needs.keys.empty()));
   }
   if (IsA(parent, Agg)) reader.needs.distinct_outputs = distinct_inputs_of(pg::as<Agg>(parent));
-  if (IsA(parent, Sort)) reader.needs.distinct_outputs = with_sort_keys(of_parent.needs.distinct_outputs, *pg::as<Sort>(parent));
+  if (IsA(parent, Sort))
+    reader.needs.distinct_outputs =
+        with_sort_keys(of_parent.needs.distinct_outputs, *pg::as<Sort>(parent));
   return reader;
 }
 
 bool may_be_root(const ::Plan* plan, const PlanReader& reader) {
   if (reader.needs_marks) return false;
-  if (!reader.needs.distinct_outputs.empty() && (pg::is_table_scan(plan) || IsA(plan, Append))) return true;
+  if (!reader.needs.distinct_outputs.empty() && (pg::is_table_scan(plan) || IsA(plan, Append)))
+    return true;
   switch (nodeTag(plan)) {
     case T_Limit:
-      return pg::as<Limit>(plan)->limitCount != nullptr && (reader.needs.has_stock_order || !reader.needs.keys.empty());
+      return pg::as<Limit>(plan)->limitCount != nullptr &&
+             (reader.needs.has_stock_order || !reader.needs.keys.empty());
     case T_Agg:
     case T_Group:
     case T_Unique:
@@ -120,7 +134,8 @@ bool may_be_root(const ::Plan* plan, const PlanReader& reader) {
   }
   // Any other node joins only if it has a subquery.
   const auto is_subquery = [](Node* node) { return IsA(node, SubPlan); };
-  const List* conditions = is_offload_scan(plan) ? pg::as<CustomScan>(plan)->custom_exprs : plan->qual;
+  const List* conditions =
+      is_offload_scan(plan) ? pg::as<CustomScan>(plan)->custom_exprs : plan->qual;
   return pg::any_node(conditions, is_subquery) || pg::any_node(plan->targetlist, is_subquery);
 }
 

@@ -11,7 +11,7 @@ namespace offload {
 
 struct PlanReader {
   ReaderNeeds needs;
-  double share = 1;        // of the rows, that it is expected to take
+  double share = 1;          // of the rows, that it is expected to take
   bool needs_marks = false;  // as the inner side of a merge join does
 };
 

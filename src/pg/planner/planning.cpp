@@ -20,12 +20,15 @@ bool has_several_tables(const Query* query) {
   int tables = 0;
   for (int index = 0; index < list_length(query->rtable); ++index) {
     const RangeTblEntry* entry = list_nth_node(RangeTblEntry, query->rtable, index);
-    if (entry->rtekind == RTE_JOIN || (entry->rtekind == RTE_SUBQUERY && has_several_tables(entry->subquery)))
+    if (entry->rtekind == RTE_JOIN ||
+        (entry->rtekind == RTE_SUBQUERY && has_several_tables(entry->subquery)))
       return true;
     tables += entry->inFromCl && entry->rtekind <= RTE_CTE ? 1 : 0;
   }
   for (int index = 0; index < list_length(query->cteList); ++index) {
-    if (has_several_tables(castNode(Query, list_nth_node(CommonTableExpr, query->cteList, index)->ctequery))) return true;
+    if (has_several_tables(
+            castNode(Query, list_nth_node(CommonTableExpr, query->cteList, index)->ctequery)))
+      return true;
   }
   return tables > 1;
 }
@@ -37,20 +40,25 @@ double rows_by_own_conditions(PlannerInfo* root, RelOptInfo* table) {
   const size_t dropped = std::erase_if(own, [&](const RestrictInfo* condition) {
     return pg::any_node(condition->clause, [&](Node* node) {
       return IsA(node, SubPlan) || IsA(node, AlternativeSubPlan) ||
-             (root->parent_root != nullptr && IsA(node, Param) && pg::as<Param>(node)->paramkind == PARAM_EXEC);
+             (root->parent_root != nullptr && IsA(node, Param) &&
+              pg::as<Param>(node)->paramkind == PARAM_EXEC);
     });
   });
   if (dropped == 0) return table->rows;
-  return table->tuples * pg::call(clauselist_selectivity, root, pg::to_list(own), 0, JOIN_INNER, nullptr);
+  return table->tuples *
+         pg::call(clauselist_selectivity, root, pg::to_list(own), 0, JOIN_INNER, nullptr);
 }
 
 }  // namespace
 
 Planning::Planning(const Query* query)
     : outer_(std::exchange(current_, this)),
-      returns_joined_rows_(query->commandType == CMD_SELECT && query->rowMarks == NIL && has_several_tables(query)) {}
+      returns_joined_rows_(query->commandType == CMD_SELECT && query->rowMarks == NIL &&
+                           has_several_tables(query)) {}
 
-bool Planning::allows_scan_paths() const { return settings::device_is_forced() || !returns_joined_rows_; }
+bool Planning::allows_scan_paths() const {
+  return settings::device_is_forced() || !returns_joined_rows_;
+}
 
 void Planning::note_relation(PlannerInfo* root, RelOptInfo* relation, const RangeTblEntry* entry) {
   NotedRelation& noted = relations_.emplace_back(NotedRelation{root, relation, entry});
@@ -61,15 +69,20 @@ void Planning::note_relation(PlannerInfo* root, RelOptInfo* relation, const Rang
 }
 
 TableFacts Planning::facts_of(const RangeTblEntry* finished) {
-  for (size_t position = positions_.empty() ? 0 : relations_.size(); position < relations_.size(); ++position)
+  for (size_t position = positions_.empty() ? 0 : relations_.size(); position < relations_.size();
+       ++position)
     positions_[relations_[position].entry->eref] = position;
   const auto found = positions_.find(finished->eref);
   if (found == positions_.end()) throw Declined{"another module has planned the scan"};
-  const auto& [root, table, entry, mixes_barrier, rows, security_levels] = relations_[found->second];
-  if (const std::optional<Declined> obstacle = find_obstacle(table, entry, mixes_barrier)) throw *obstacle;
+  const auto& [root, table, entry, mixes_barrier, rows, security_levels] =
+      relations_[found->second];
+  if (const std::optional<Declined> obstacle = find_obstacle(table, entry, mixes_barrier))
+    throw *obstacle;
 
-  TableFacts facts{.rows = {rows, table->tuples},
-                   .allows_workers = root->glob->parallelModeOK && pg::call(get_rel_persistence, entry->relid) != RELPERSISTENCE_TEMP};
+  TableFacts facts{
+      .rows = {rows, table->tuples},
+      .allows_workers = root->glob->parallelModeOK &&
+                        pg::call(get_rel_persistence, entry->relid) != RELPERSISTENCE_TEMP};
   for (const std::vector<Expr*>& level : security_levels) {
     if (!std::exchange(facts.hides_rows, true)) facts.lowest_policies = level.size();
     facts.policies.insert(facts.policies.end(), level.begin(), level.end());
@@ -84,10 +97,12 @@ PlannerInfo* Planning::top_query() const {
 }
 
 bool Planning::any_query(const std::function<bool(PlannerInfo*)>& test) const {
-  const std::vector<PlannerInfo*> subqueries = pg::elements<PlannerInfo>(top_query()->glob->subroots);
+  const std::vector<PlannerInfo*> subqueries =
+      pg::elements<PlannerInfo>(top_query()->glob->subroots);
   std::set<PlannerInfo*> roots(subqueries.begin(), subqueries.end());
   for (const NotedRelation& noted : relations_) {
-    for (PlannerInfo* root = noted.root; root != nullptr; root = root->parent_root) roots.insert(root);
+    for (PlannerInfo* root = noted.root; root != nullptr; root = root->parent_root)
+      roots.insert(root);
   }
   roots.erase(nullptr);
   return std::ranges::any_of(roots, test);

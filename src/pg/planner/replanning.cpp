@@ -1,7 +1,7 @@
 #include "pg/planner/replanning.h"
 
-#include "pg/compat/nodes.h"
 #include "common/stopwatch.h"
+#include "pg/compat/nodes.h"
 
 extern "C" {
 #include <executor/executor.h>

@@ -153,8 +153,8 @@ ScanCost::ScanCost(const ScanDemand& demand, std::span<const Participant> partic
     const double whole = demand.work_.nanoseconds(device->speeds);
     const double launches = demand.work_.launches * device->speeds.launch;
     const double own_share = 1 / whole / speed;
-    const double waiting = device->queue_ns +
-                           charged * own_share * demand.streamed_bytes_ * device->speeds.link_byte;
+    const double waiting =
+        device->queue_ns + charged * own_share * demand.streamed_bytes_ * device->speeds.link_byte;
     round_trips += charged * own_share * segment_count(table_->pages) * launches;
     nanoseconds = std::max(
         nanoseconds, launches + std::max(0.0, waiting - filling_ns) +
@@ -167,8 +167,8 @@ ScanCost::ScanCost(const ScanDemand& demand, std::span<const Participant> partic
   pages_to_visit_ = pages * (elsewhere + all.to_check + (1 - elsewhere) * demand.matched_share_);
   const Cost setup = setup_cost() * participants.size();
   startup_ = demand.startup_ + setup;
-  serial_ = demand.page_cost_ * (pages * charged + fetched_pages) +
-            cost_of_nanoseconds(nanoseconds);
+  serial_ =
+      demand.page_cost_ * (pages * charged + fetched_pages) + cost_of_nanoseconds(nanoseconds);
   parallel_ = extracting + cost_of_nanoseconds(round_trips) +
               pages * all.to_check * cpu_tuple_cost * kCheckPage + demand.of_matches_;
   // Sharing decides whether to offload. The run that fills the cache still wants its workers.

@@ -3,8 +3,8 @@
 
 #include "pg/nodes/costs.h"
 #include "pg/nodes/device_work.h"
-#include "pg/planner/placement.h"
 #include "pg/nodes/residency.h"
+#include "pg/planner/placement.h"
 
 namespace offload {
 

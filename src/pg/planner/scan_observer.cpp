@@ -1,10 +1,10 @@
 #include "pg/planner/scan_observer.h"
 
 #include "pg/client/devices.h"
+#include "pg/compat/settings.h"
 #include "pg/planner/eligibility.h"
 #include "pg/planner/hidden_rows.h"
 #include "pg/planner/placement.h"
-#include "pg/compat/settings.h"
 
 namespace offload {
 namespace {

@@ -14,7 +14,9 @@ namespace offload {
 
 Cost consider_scan(PlannerInfo* root, RelOptInfo* table, const RangeTblEntry* entry) {
   if (!may_be_worth_offloading(table) || !extension_is_installed()) return 0;
-  if (table->baserestrictinfo == NIL || find_obstacle(table, entry, mixes_barrier_with_caller(root))) return 0;
+  if (table->baserestrictinfo == NIL ||
+      find_obstacle(table, entry, mixes_barrier_with_caller(root)))
+    return 0;
   const PlacedScan scan = place_conditions(table->relid, scan_clauses(root, table));
   if (!scan.uses_device()) return 0;
 

@@ -18,16 +18,24 @@ namespace {
 
 class SubtreeSearch {
  public:
-  SubtreeSearch(PlannedStmt* statement, Planning& planning, ParamListInfo parameters, bool allows_float_sums)
-      : statement_(statement), planning_(planning), parameters_(parameters), allows_float_sums_(allows_float_sums) {
+  SubtreeSearch(PlannedStmt* statement, Planning& planning, ParamListInfo parameters,
+                bool allows_float_sums)
+      : statement_(statement),
+        planning_(planning),
+        parameters_(parameters),
+        allows_float_sums_(allows_float_sums) {
     const PlannerGlobal* global = planning.top_query()->glob;
-    common_.has_security_barrier = std::ranges::any_of(pg::elements<RangeTblEntry>(statement->rtable), &RangeTblEntry::security_barrier);
-    common_.has_distinct_on = planning.any_query([](PlannerInfo* root) { return root->parse->hasDistinctOn; });
-    common_.has_volatile_functions = planning.any_query(
-        [](PlannerInfo* root) { return pg::call(contain_volatile_functions, pg::as<Node>(root->parse)); });
+    common_.has_security_barrier = std::ranges::any_of(
+        pg::elements<RangeTblEntry>(statement->rtable), &RangeTblEntry::security_barrier);
+    common_.has_distinct_on =
+        planning.any_query([](PlannerInfo* root) { return root->parse->hasDistinctOn; });
+    common_.has_volatile_functions = planning.any_query([](PlannerInfo* root) {
+      return pg::call(contain_volatile_functions, pg::as<Node>(root->parse));
+    });
     common_.shadow_parameters = list_length(statement->paramExecTypes);
     has_sorted_subquery_ = planning.any_query([&](PlannerInfo* root) {
-      return root->parent_root != nullptr && root->parse->sortClause != NIL && !list_member_ptr(global->subroots, root);
+      return root->parent_root != nullptr && root->parse->sortClause != NIL &&
+             !list_member_ptr(global->subroots, root);
     });
     pg::for_each_plan(statement, [&](::Plan* plan) {
       for (SubPlan* subplan : pg::elements<SubPlan>(plan->initPlan)) {
@@ -40,12 +48,15 @@ class SubtreeSearch {
   // A subquery has a lower number than any that uses it.
   SearchResult search() {
     PlannerInfo* top = planning_.top_query();
-    visit(&statement_->planTree, reader_of_query(top, statement_->planTree, has_sorted_subquery_), false);
+    visit(&statement_->planTree, reader_of_query(top, statement_->planTree, has_sorted_subquery_),
+          false);
     for (int index = list_length(statement_->subplans); index-- > 0;) {
-      auto** place = reinterpret_cast<::Plan**>(&lfirst(list_nth_cell(statement_->subplans, index)));
+      auto** place =
+          reinterpret_cast<::Plan**>(&lfirst(list_nth_cell(statement_->subplans, index)));
       if (*place == nullptr) continue;
       const auto* root = pg::as<PlannerInfo>(list_nth(top->glob->subroots, index));
-      visit(place, reader_of_query(root, *place, has_sorted_subquery_), read_ctes_.contains(index + 1));
+      visit(place, reader_of_query(root, *place, has_sorted_subquery_),
+            read_ctes_.contains(index + 1));
     }
     return std::move(result_);
   }
@@ -70,13 +81,16 @@ class SubtreeSearch {
     ::Plan* plan = *place;
     try {
       const Cost stock_cost = cost_for_reader(plan, reader, planning_.saved_by_scans());
-      if (!settings::device_is_forced() && stock_cost < least_offload_cost()) throw cheaper_in_stock();
-      if (reads_marked_rows(statement_, plan)) throw Declined{"the statement locks or changes its rows"};
+      if (!settings::device_is_forced() && stock_cost < least_offload_cost())
+        throw cheaper_in_stock();
+      if (reads_marked_rows(statement_, plan))
+        throw Declined{"the statement locks or changes its rows"};
       FoundSubtree found = lower(place, reader.needs, true);
       if (!may_pay(*found.lowered, stock_cost)) throw cheaper_in_stock();
       found.spec.stock_cost = stock_cost;
       result_.offloaded.insert(plan);
-      result_.offloaded.insert(found.lowered->findings.imported.begin(), found.lowered->findings.imported.end());
+      result_.offloaded.insert(found.lowered->findings.imported.begin(),
+                               found.lowered->findings.imported.end());
       result_.subtrees.push_back(std::move(found));
       return true;
     } catch (const Declined& declined) {
@@ -94,16 +108,24 @@ class SubtreeSearch {
       TableFacts facts = planning_.facts_of(rt_fetch(entry, statement_->rtable));
       return spec.tables[entry] = std::move(facts);
     };
-    const StatementFacts facts{table, spec.has_security_barrier, spec.has_distinct_on, spec.has_volatile_functions,
-                               [&](int parameter) { return scalar_subquery(parameter); }, spec.shadow_parameters};
+    const StatementFacts facts{table,
+                               spec.has_security_barrier,
+                               spec.has_distinct_on,
+                               spec.has_volatile_functions,
+                               [&](int parameter) { return scalar_subquery(parameter); },
+                               spec.shadow_parameters};
     std::map<int, Declined> uploads;
-    found.lowered = lower_plan({{statement_, facts, uploads}, *place, needs, parameters_,
-                                [&](const Aggref* aggregate) { check_float(aggregate); }});
+    found.lowered = lower_plan(
+        {{statement_, facts, uploads}, *place, needs, parameters_, [&](const Aggref* aggregate) {
+           check_float(aggregate);
+         }});
     for (const auto& [node, reason] : uploads) spec.uploads.push_back(node);
-    for (const ScalarSubquery& scalar : found.lowered->findings.scalars) spec.scalar_subqueries.push_back(scalar.subplan);
+    for (const ScalarSubquery& scalar : found.lowered->findings.scalars)
+      spec.scalar_subqueries.push_back(scalar.subplan);
     for (const LoweredStep& step : found.lowered->steps) {
       const auto* upload = step.leaf != nullptr ? step.leaf->as<UploadOperator>() : nullptr;
-      if (notes_reasons && upload != nullptr) result_.declined.emplace(upload->plan, uploads.at(stock_id_of(upload->plan)));
+      if (notes_reasons && upload != nullptr)
+        result_.declined.emplace(upload->plan, uploads.at(stock_id_of(upload->plan)));
     }
     return found;
   }
@@ -111,8 +133,10 @@ class SubtreeSearch {
   void check_float(const Aggref* aggregate) const {
     check_float_sum(aggregate);
     if (allows_float_sums_) return;
-    throw Declined{"the statement has an aggregate of floats that must stay PostgreSQL's, since it has ORDER BY or "
-                   "is for a foreign server"};
+    throw Declined{
+        "the statement has an aggregate of floats that must stay PostgreSQL's, since it has ORDER "
+        "BY or "
+        "is for a foreign server"};
   }
 
   // An aggregate that a device would run by itself becomes part of the programs that need it.
@@ -120,11 +144,14 @@ class SubtreeSearch {
     const auto found = init_plans_.find(parameter);
     if (found == init_plans_.end() || common_.has_volatile_functions) return nullptr;
     SubPlan* subplan = found->second;
-    if (const auto known = is_scalar_.find(subplan); known != is_scalar_.end()) return known->second ? subplan : nullptr;
+    if (const auto known = is_scalar_.find(subplan); known != is_scalar_.end())
+      return known->second ? subplan : nullptr;
 
     ::Plan* plan = exec_subplan_get_plan(statement_, subplan);
     bool& is_scalar = is_scalar_[subplan] = false;
-    if ((subplan->subLinkType != EXPR_SUBLINK && subplan->subLinkType != ROWCOMPARE_SUBLINK) || !IsA(plan, Agg)) return nullptr;
+    if ((subplan->subLinkType != EXPR_SUBLINK && subplan->subLinkType != ROWCOMPARE_SUBLINK) ||
+        !IsA(plan, Agg))
+      return nullptr;
     try {
       const FoundSubtree alone = lower(&plan, {}, false);
       is_scalar = alone.spec.uploads.empty() && !alone.lowered->findings.leaves_subqueries &&

@@ -27,7 +27,9 @@ bool settle_float_sums(PlannedStmt* statement, const SearchResult& found) {
   size_t offloading = 0;
   bool has_all = false;
   for (const FoundSubtree& subtree : found.subtrees) {
-    const auto is_imported = [&](const ::Plan* plan) { return std::ranges::count(subtree.lowered->findings.imported, plan) != 0; };
+    const auto is_imported = [&](const ::Plan* plan) {
+      return std::ranges::count(subtree.lowered->findings.imported, plan) != 0;
+    };
     offloading += std::ranges::any_of(nodes, is_imported) ? 1 : 0;
     has_all = has_all || std::ranges::all_of(nodes, is_imported);
   }
@@ -43,7 +45,8 @@ void add_entries(const ::Plan* plan, Bitmapset*& entries) {
 
 bool has_variable_limit(const ::Plan* plan) {
   const auto is_variable = [](const Node* bound) { return bound != nullptr && !IsA(bound, Const); };
-  return IsA(plan, Limit) && (is_variable(pg::as<Limit>(plan)->limitCount) || is_variable(pg::as<Limit>(plan)->limitOffset));
+  return IsA(plan, Limit) && (is_variable(pg::as<Limit>(plan)->limitCount) ||
+                              is_variable(pg::as<Limit>(plan)->limitOffset));
 }
 
 // The stock subtree is not started until it is needed, so the node itself has the subqueries that
@@ -51,16 +54,20 @@ bool has_variable_limit(const ::Plan* plan) {
 void take_init_plans(const FoundSubtree& found, std::vector<::Plan*> holders, ::Plan* node) {
   const ImportFindings& findings = found.lowered->findings;
   const auto is_computed = [&](const SubPlan* subplan) {
-    return subplan->subLinkType == CTE_SUBLINK ? std::ranges::count(findings.subplans, subplan->plan_id) != 0
-                                               : std::ranges::count(found.spec.scalar_subqueries, subplan) != 0;
+    return subplan->subLinkType == CTE_SUBLINK
+               ? std::ranges::count(findings.subplans, subplan->plan_id) != 0
+               : std::ranges::count(found.spec.scalar_subqueries, subplan) != 0;
   };
   holders.insert(holders.end(), findings.nodes.begin(), findings.nodes.end());
-  bool has_other_readers = !found.spec.uploads.empty() || findings.leaves_subqueries || has_variable_limit(node->lefttree);
+  bool has_other_readers = !found.spec.uploads.empty() || findings.leaves_subqueries ||
+                           has_variable_limit(node->lefttree);
   for (const ::Plan* holder : holders)
-    has_other_readers = has_other_readers || !std::ranges::all_of(pg::elements<SubPlan>(holder->initPlan), is_computed);
+    has_other_readers = has_other_readers ||
+                        !std::ranges::all_of(pg::elements<SubPlan>(holder->initPlan), is_computed);
 
   List* all = NIL;
-  for (::Plan* holder : holders) all = pg::call(list_concat, all, std::exchange(holder->initPlan, NIL));
+  for (::Plan* holder : holders)
+    all = pg::call(list_concat, all, std::exchange(holder->initPlan, NIL));
   (has_other_readers ? node : node->lefttree)->initPlan = all;
 }
 
@@ -82,7 +89,8 @@ void wrap(PlannedStmt* statement, const FoundSubtree& found) {
   }
   // A sort at the top has no use for the subqueries that the planner leaves with it.
   std::vector<::Plan*> holders{subtree};
-  if (IsA(statement->planTree, Sort) && statement->planTree->lefttree == subtree) holders.push_back(statement->planTree);
+  if (IsA(statement->planTree, Sort) && statement->planTree->lefttree == subtree)
+    holders.push_back(statement->planTree);
   take_init_plans(found, std::move(holders), &plan);
 
   add_entries(subtree, node->custom_relids);
@@ -91,7 +99,9 @@ void wrap(PlannedStmt* statement, const FoundSubtree& found) {
   }
   node->flags = pg::call(ExecSupportsBackwardScan, subtree) ? CUSTOMPATH_SUPPORT_BACKWARD_SCAN : 0;
   node->custom_private = found.spec.to_nodes();
-  node->methods = IsA(subtree, Limit) ? &kTopPlanMethods : found.lowered->ends_with_groups ? &kAggregatePlanMethods : &kJoinPlanMethods;
+  node->methods = IsA(subtree, Limit)               ? &kTopPlanMethods
+                  : found.lowered->ends_with_groups ? &kAggregatePlanMethods
+                                                    : &kJoinPlanMethods;
   *found.place = &plan;
 }
 
@@ -103,14 +113,17 @@ void wrap_subtrees(PlannedStmt* statement, Planning& planning, ParamListInfo par
     found = find_subtrees(statement, planning, parameters, false);
   ScanObserver::notify_search(found);
   // There may be a device by the next run.
-  if (!found.declined.empty() && !settings::device_is_forced() && selected_devices().empty()) replan_after_long_runs(statement);
+  if (!found.declined.empty() && !settings::device_is_forced() && selected_devices().empty())
+    replan_after_long_runs(statement);
   if (found.subtrees.empty()) return;
 
   // PostgreSQL's JIT would take longer than the program, for the few rows that are left to it.
   Cost left = statement->planTree->total_cost;
   for (const FoundSubtree& subtree : found.subtrees) left -= (*subtree.place)->total_cost;
-  const int jit_flags = left < jit_above_cost ? std::exchange(statement->jitFlags, PGJIT_NONE) : PGJIT_NONE;
-  statement->paramExecTypes = pg::call(list_concat_copy, statement->paramExecTypes, statement->paramExecTypes);
+  const int jit_flags =
+      left < jit_above_cost ? std::exchange(statement->jitFlags, PGJIT_NONE) : PGJIT_NONE;
+  statement->paramExecTypes =
+      pg::call(list_concat_copy, statement->paramExecTypes, statement->paramExecTypes);
   for (FoundSubtree& subtree : found.subtrees) {
     subtree.spec.jit_flags = jit_flags;
     wrap(statement, subtree);

@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <sstream>
 
-#include "pg/sources/host_expression.h"
-#include "pg/sources/segments.h"
 #include "pg/compat/border.h"
 #include "pg/compat/settings.h"
 #include "pg/compat/versions.h"
+#include "pg/sources/host_expression.h"
+#include "pg/sources/segments.h"
 
 extern "C" {
 #include <access/htup_details.h>

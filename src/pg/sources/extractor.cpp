@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <bit>
 
-#include "pg/sources/prefetcher.h"
 #include "pg/compat/memory.h"
+#include "pg/sources/prefetcher.h"
 
 namespace offload {
 namespace {

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "pg/compat/nodes.h"
 #include "pg/sources/column_reader.h"
 #include "pg/sources/page_reader.h"
-#include "pg/compat/nodes.h"
 
 extern "C" {
 #include <nodes/execnodes.h>

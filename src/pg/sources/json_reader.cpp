@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 
+#include "pg/compat/border.h"
 #include "pg/sources/json_text.h"
 #include "pg/sources/text_reader.h"
-#include "pg/compat/border.h"
 
 extern "C" {
 #include <access/detoast.h>

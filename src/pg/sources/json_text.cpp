@@ -3,8 +3,8 @@
 #include <array>
 #include <cstring>
 
-#include "pg/sources/numeric_format.h"
 #include "pg/compat/border.h"
+#include "pg/sources/numeric_format.h"
 
 extern "C" {
 #include <utils/fmgrprotos.h>

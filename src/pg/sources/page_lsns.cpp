@@ -79,14 +79,14 @@ class LsnReader {
 
 }  // namespace
 
-PageSet unchanged_pages(const HeapScan& scan, BlockNumber first_block, const PieceContents& piece,
-                        const PageSet& pages) {
+PageSet unchanged_pages(const HeapScan& scan, BlockNumber first_block,
+                        const RowGroupContents& row_group, const PageSet& pages) {
   PageSet unchanged;
   LsnReader reader(scan);
-  for (size_t index = 0; index < piece.layout.pages.size(); ++index) {
-    const BlockNumber block = piece.layout.pages[index].block;
+  for (size_t index = 0; index < row_group.layout.pages.size(); ++index) {
+    const BlockNumber block = row_group.layout.pages[index].block;
     if (pages.contains(block - first_block) &&
-        pg::call([&] { return reader.read(block); }) == piece.page_lsns.at(index)) {
+        pg::call([&] { return reader.read(block); }) == row_group.page_lsns.at(index)) {
       unchanged.add(block - first_block);
     }
   }

@@ -5,8 +5,8 @@
 
 namespace offload {
 
-// Which of a piece's `pages` still have the LSN that they had when it was made.
-PageSet unchanged_pages(const HeapScan& scan, BlockNumber first_block, const PieceContents& piece,
-                        const PageSet& pages);
+// Which of a row group's `pages` still have the LSN that they had when it was made.
+PageSet unchanged_pages(const HeapScan& scan, BlockNumber first_block,
+                        const RowGroupContents& row_group, const PageSet& pages);
 
 }  // namespace offload

@@ -4,9 +4,9 @@
 #include <optional>
 #include <utility>
 
+#include "common/stopwatch.h"
 #include "pg/compat/border.h"
 #include "pg/compat/versions.h"
-#include "common/stopwatch.h"
 
 extern "C" {
 #include <access/heapam.h>

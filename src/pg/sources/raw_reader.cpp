@@ -1,7 +1,7 @@
 #include "pg/sources/raw_reader.h"
 
-#include "pg/sources/text_reader.h"
 #include "pg/compat/border.h"
+#include "pg/sources/text_reader.h"
 
 extern "C" {
 #include <access/tupmacs.h>

@@ -3,11 +3,11 @@
 
 #include "pg/client/devices.h"
 #include "pg/client/server.h"
-#include "pg/nodes/match_cursor.h"
-#include "pg/sources/cache_rules.h"
 #include "pg/compat/open_table.h"
 #include "pg/compat/result_set.h"
 #include "pg/compat/versions.h"
+#include "pg/nodes/match_cursor.h"
+#include "pg/sources/cache_rules.h"
 
 extern "C" {
 #include <access/transam.h>

@@ -2,10 +2,10 @@
 #include <algorithm>
 
 #include "pg/client/server.h"
-#include "pg/nodes/resident_window.h"
-#include "pg/sources/cache_rules.h"
 #include "pg/compat/open_table.h"
 #include "pg/compat/result_set.h"
+#include "pg/nodes/pinned_segments.h"
+#include "pg/sources/cache_rules.h"
 
 extern "C" {
 #include <storage/lmgr.h>

@@ -1,8 +1,8 @@
 // The support functions of offload.sum and its kin; see pg/lower/float_state.h.
 #include <new>
 
-#include "pg/lower/float_state.h"
 #include "pg/compat/result_set.h"
+#include "pg/lower/float_state.h"
 
 extern "C" {
 #include <utils/lsyscache.h>

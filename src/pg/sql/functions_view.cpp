@@ -1,5 +1,5 @@
-#include "pg/lower/registry.h"
 #include "pg/compat/result_set.h"
+#include "pg/lower/registry.h"
 
 namespace offload {
 

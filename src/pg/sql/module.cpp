@@ -2,12 +2,12 @@
 #include "pg/client/former_folder.h"
 #include "pg/client/server.h"
 #include "pg/client/supervisor.h"
-#include "pg/nodes/plan/feed_workers.h"
-#include "pg/nodes/runs.h"
-#include "pg/planner/hooks.h"
 #include "pg/compat/border.h"
 #include "pg/compat/settings.h"
 #include "pg/compat/versions.h"
+#include "pg/nodes/plan/feed_workers.h"
+#include "pg/nodes/runs.h"
+#include "pg/planner/hooks.h"
 
 OFFLOAD_EXPORT const Pg_magic_struct* PG_MAGIC_FUNCTION_NAME() {
   static const Pg_magic_struct kMagic = OFFLOAD_MAGIC_DATA;

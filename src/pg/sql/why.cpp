@@ -3,9 +3,9 @@
 
 #include <algorithm>
 #include <set>
+#include "pg/compat/result_set.h"
 #include "pg/nodes/scan.h"
 #include "pg/planner/scan_observer.h"
-#include "pg/compat/result_set.h"
 
 extern "C" {
 #include <executor/executor.h>
@@ -134,12 +134,15 @@ class PlanReport {
       : statement_(statement), observer_(observer), rows_(rows) {}
 
   // `above` has the nearest step of each kind, and `reason` is that of the nearest node with one.
-  void add(const Plan* plan, std::map<Stage, Verdict> above = {}, std::optional<Declined> reason = {}) {
+  void add(const Plan* plan, std::map<Stage, Verdict> above = {},
+           std::optional<Declined> reason = {}) {
     if (plan == nullptr) return;
     if (const std::optional<Declined> own = observer_.reason_for(plan)) reason = own;
     const bool is_offloaded = observer_.is_offloaded(plan);
     if (const std::optional<Stage> stage = stage_of(plan, is_offloaded))
-      above[*stage] = {is_offloaded, is_offloaded ? Declined{} : reason ? *reason : cheaper_in_stock()};
+      above[*stage] = {is_offloaded, is_offloaded ? Declined{}
+                                     : reason     ? *reason
+                                                  : cheaper_in_stock()};
     if (IsA(plan, SubqueryScan) && !is_offloaded) above.clear();
     if (pg::is_table_scan(plan)) add_scan(plan, above);
     for (const Plan* child : pg::child_plans(plan)) add(child, above, reason);
@@ -159,13 +162,15 @@ class PlanReport {
     if (!observed) return;
     for (const auto& [condition, declined] : observed->conditions) {
       if (condition == nullptr && !above.empty()) continue;
-      const bool is_offloaded = observer_.is_offloaded(plan) || (is_offload_scan(plan) && !declined);
+      const bool is_offloaded =
+          observer_.is_offloaded(plan) || (is_offload_scan(plan) && !declined);
       const Declined verdict = is_offloaded ? Declined{} : declined.value_or(observed->passed_over);
-      rows_.add({entry->relid, print(condition, observed->table, entry), is_offloaded, verdict.reason, verdict.advice});
+      rows_.add({entry->relid, print(condition, observed->table, entry), is_offloaded,
+                 verdict.reason, verdict.advice});
     }
     for (const auto& [stage, verdict] : above) {
-      rows_.add({entry->relid, std::string(kStageNames.at(static_cast<size_t>(stage))), verdict.is_offloaded,
-                 verdict.reason.reason, verdict.reason.advice});
+      rows_.add({entry->relid, std::string(kStageNames.at(static_cast<size_t>(stage))),
+                 verdict.is_offloaded, verdict.reason.reason, verdict.reason.advice});
     }
   }
 
@@ -185,7 +190,8 @@ OFFLOAD_SQL_FUNCTION(offload_why) {
       ScanObserver observer;
       QueryDesc* started = plan_and_start(query, source);
       PlanReport report(started->plannedstmt, observer, rows);
-      for (const Plan* subplan : pg::elements<Plan>(started->plannedstmt->subplans)) report.add(subplan);
+      for (const Plan* subplan : pg::elements<Plan>(started->plannedstmt->subplans))
+        report.add(subplan);
       report.add(started->plannedstmt->planTree);
       pg::call(ExecutorEnd, started);
       pg::call(FreeQueryDesc, started);

@@ -5,8 +5,8 @@
 #include <memory>
 #include <mutex>
 
-#include "server/exec/kernel_interface.h"
 #include "server/device/opencl.h"
+#include "server/exec/kernel_interface.h"
 
 namespace offload {
 

@@ -12,8 +12,8 @@ struct TableUse {
   std::shared_ptr<ResidentTable> table;
   std::vector<std::shared_ptr<ColumnHistory>> columns;
   int64_t use = 0;
-  // A scan of no column, such as count(*), can use any piece. Those that it makes have a chunk of
-  // this stand-in, by which they are budgeted and evicted.
+  // A scan of no column, such as count(*), can use any row group. Those that it makes have a chunk
+  // of this stand-in, by which they are budgeted and evicted.
   std::shared_ptr<ColumnHistory> stand_in;
 
   [[nodiscard]] std::span<const std::shared_ptr<ColumnHistory>> kept_columns() const {
@@ -23,11 +23,11 @@ struct TableUse {
 
 // What keeps the offered memory in place, in the order of the offers.
 struct Pins {
-  std::vector<PieceVersion> pieces;
-  std::vector<HeldStretch> stretches;
+  std::vector<RowGroupVersion> row_groups;
+  std::vector<HeldSegmentRange> segment_ranges;
 };
 
-// Matches the table's pieces with the backend's view of its map, and adds to `pins` what is
+// Matches the table's row groups with the backend's view of its map, and adds to `pins` what is
 // offered. Residency's lock must be held.
 Offers make_offers(const TableUse& use, const FindResident& request, Pins& pins);
 

@@ -71,7 +71,7 @@ Offers Residency::find(const TableUse& use, const FindResident& request, Pins& p
   found.demand = note_demand(use, request.wanted_at);
   found.has_room = !use.table->was_refused || arena_.has_room();
   ColumnSet hit;
-  if (!found.stretches.empty()) hit.set();
+  if (!found.segment_ranges.empty()) hit.set();
   for (const Offer& offer : found.offers) hit |= ~offer.missing;
   for (size_t index = 0; index < use.columns.size() && use.use != 0; ++index) {
     ColumnHistory& column = *use.columns[index];
@@ -110,12 +110,12 @@ std::shared_ptr<Allocation> Residency::allocate_by_evicting(const TableUse& use,
   return allocation;
 }
 
-void Residency::add(const TableUse& use, Piece piece) {
+void Residency::add(const TableUse& use, RowGroup row_group) {
   const std::lock_guard lock(mutex_);
-  use.table->add(std::move(piece));
+  use.table->add(std::move(row_group));
 }
 
-void Residency::edit(const TableUse& use, const PieceRows& rows,
+void Residency::edit(const TableUse& use, const RowGroupRows& rows,
                      const ResidentTable::Edit& change) {
   const std::lock_guard lock(mutex_);
   use.table->edit(rows, change);

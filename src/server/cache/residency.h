@@ -25,8 +25,8 @@ class Residency {
   std::vector<std::shared_ptr<Allocation>> admit(const TableUse& use,
                                                  const std::vector<size_t>& sizes);
 
-  void add(const TableUse& use, Piece piece);
-  void edit(const TableUse& use, const PieceRows& rows, const ResidentTable::Edit& change);
+  void add(const TableUse& use, RowGroup row_group);
+  void edit(const TableUse& use, const RowGroupRows& rows, const ResidentTable::Edit& change);
 
   std::array<cl::Buffer, kMemories> buffers();
 

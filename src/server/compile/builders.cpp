@@ -20,10 +20,10 @@
 #include <mutex>
 #include <thread>
 
-#include "server/device/discovery.h"
 #include "common/child_process.h"
 #include "common/format.h"
 #include "common/stopwatch.h"
+#include "server/device/discovery.h"
 
 namespace offload {
 namespace {

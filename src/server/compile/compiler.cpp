@@ -5,11 +5,11 @@
 #include <mutex>
 
 #include "codegen/library.h"
-#include "server/compile/builders.h"
-#include "server/service/journal.h"
-#include "server/exec/kernel_interface.h"
 #include "common/format.h"
 #include "common/stopwatch.h"
+#include "server/compile/builders.h"
+#include "server/exec/kernel_interface.h"
+#include "server/service/journal.h"
 
 namespace offload {
 namespace {
@@ -24,7 +24,8 @@ std::string shared_constants() {
       "#define TEXT_SLACK {}\n#define KEY_MASK {}L\n#define ROW_COUNTERS {}\n"
       "#define NULL_CELL ({}L)\n#define UNSURE_CELL ({}L)\n#define BATCH_ROW_TAG {}L\n",
       kGpuGroupSize, kAddressOffsetBits, kGpuTaskRows, sizeof(ChunkHeader), kMaxDictionaryEntries,
-      kNullEntry, kUnsureEntry, kTextSlack, kKeyMask, kRowCounters, kNullCell, kUnsureCell, kBatchRowTag);
+      kNullEntry, kUnsureEntry, kTextSlack, kKeyMask, kRowCounters, kNullCell, kUnsureCell,
+      kBatchRowTag);
 }
 
 }  // namespace

@@ -2,8 +2,8 @@
 
 #include <stop_token>
 
-#include "server/device/discovery.h"
 #include "server/compile/program_store.h"
+#include "server/device/discovery.h"
 #include "server/service/tallies.h"
 
 namespace offload {

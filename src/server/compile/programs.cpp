@@ -91,7 +91,9 @@ const BuiltProgram& FutureProgram::get() const {
   return program_.get();
 }
 
-std::pair<FutureProgram, BuildQueue::Claim> ProgramCache::get(const Pipeline& pipeline, KernelShape shape, const BuildRequest& request) {
+std::pair<FutureProgram, BuildQueue::Claim> ProgramCache::get(const Pipeline& pipeline,
+                                                              KernelShape shape,
+                                                              const BuildRequest& request) {
   const std::string key = encode_pipeline(pipeline) + static_cast<char>(shape);
   const std::lock_guard lock(mutex_);
   BuildQueue::Claim claim;

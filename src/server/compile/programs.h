@@ -5,12 +5,12 @@
 #include <mutex>
 #include <string>
 
+#include "common/kernel_shape.h"
+#include "common/stopwatch.h"
+#include "ir/row_layout.h"
 #include "server/compile/build_queue.h"
 #include "server/compile/compiler.h"
-#include "server/device/lane.h"
-#include "common/kernel_shape.h"
-#include "ir/row_layout.h"
-#include "common/stopwatch.h"
+#include "server/device/command_queue.h"
 
 namespace offload {
 

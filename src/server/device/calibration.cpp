@@ -4,9 +4,9 @@
 #include <cmath>
 #include <ctime>
 
+#include "common/stopwatch.h"
 #include "server/device/buffers.h"
 #include "server/service/journal.h"
-#include "common/stopwatch.h"
 
 namespace offload {
 namespace {
@@ -35,7 +35,7 @@ constexpr double kTypicalLinkByteNs = 0.1;
 // The best of several tries. Of a CPU, only the time that its threads ran counts: other processes
 // hold up PostgreSQL's own plans as much.
 double least_time(Device& device, int tries, const auto& action) {
-  const Turnstile::Turn turn = device.turnstile().enter_alone();
+  const Scheduler::Turn turn = device.scheduler().enter_alone();
   const std::clock_t used_before = std::clock();
   uint64_t least = UINT64_MAX;
   for (int attempt = 0; attempt < tries; ++attempt) {
@@ -58,15 +58,15 @@ DeviceSpeeds measure_speeds(Device& device) {
       make_buffer(device.context(), CL_MEM_READ_WRITE,
                   std::bit_floor(std::min(kDataBytes, device.scratch().largest())));
   const cl_ulong words = data.getInfo<CL_MEM_SIZE>() / sizeof(cl_ulong);
-  const Device::LaneLease lane = device.lease_lane();
-  lane->clear(std::make_shared<ScratchBuffer>(ScratchBuffer{data}), words * sizeof(cl_ulong));
+  const Device::QueueLease queue = device.lease_queue();
+  queue->clear(std::make_shared<ScratchBuffer>(ScratchBuffer{data}), words * sizeof(cl_ulong));
   const Grid grid{std::bit_ceil(size_t{8} * device.info().compute_units), calibration.group_size};
   const auto time_of = [&](const char* kernel, cl_ulong count) {
     return least_time(device, count == 0 ? kLaunchTries : kTries, [&] {
       const journal::Running running(calibration.id);
       std::array<std::byte, 8> result{};
-      lane->run(calibration.program, kernel, grid, data, words - 1, count);
-      lane->read(data, 0, result);
+      queue->run(calibration.program, kernel, grid, data, words - 1, count);
+      queue->read(data, 0, result);
     });
   };
 
@@ -92,8 +92,8 @@ DeviceSpeeds measure_speeds(Device& device) {
   std::unique_ptr<StreamBuffer> buffer = device.stream_buffers().take(0);
   speeds.link_byte = least_time(device, kTries,
                                 [&] {
-                                  lane->stream(buffer->bytes());
-                                  lane->finish();
+                                  queue->stream(buffer->bytes());
+                                  queue->finish();
                                 }) /
                      kStreamBufferBytes;
   device.stream_buffers().give_back(std::move(buffer));
@@ -101,8 +101,8 @@ DeviceSpeeds measure_speeds(Device& device) {
 }
 
 bool are_plausible(const DeviceSpeeds& speeds, const DeviceInfo& info) {
-  const auto is_near = [](double time, double typical, double lanes = 1) {
-    return time > typical / lanes / kMaxSpeedFactor && time < typical * kMaxSpeedFactor;
+  const auto is_near = [](double time, double typical, double queues = 1) {
+    return time > typical / queues / kMaxSpeedFactor && time < typical * kMaxSpeedFactor;
   };
   const DeviceSpeeds defaults;
   const auto suits_size = [&](double DeviceSpeeds::*time) {

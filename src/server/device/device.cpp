@@ -1,11 +1,11 @@
 #include "server/device/device.h"
 
+#include "common/format.h"
 #include "protocol/codec.h"
 #include "server/device/calibration.h"
+#include "server/device/self_test.h"
 #include "server/policy/host_limits.h"
 #include "server/service/journal.h"
-#include "server/device/self_test.h"
-#include "common/format.h"
 
 namespace offload {
 namespace {
@@ -55,7 +55,7 @@ DeviceInfo Device::current_info() {
   DeviceInfo info = info_;
   info.scratch_bytes = scratch_.largest();
   // What holds up the CPU device holds up PostgreSQL's own plans as much.
-  if (info.is_gpu) info.queue_ns = turnstile_.typical_wait_ns();
+  if (info.is_gpu) info.queue_ns = scheduler_.typical_wait_ns();
   const std::lock_guard lock(mutex_);
   info.speeds = speeds_;
   return info;
@@ -89,17 +89,19 @@ void Device::set_budgets(const Budgets& budgets) {
   residency_.set_budget(bytes >= 0 ? bytes : default_budget(info_));
 }
 
-Device::LaneLease Device::lease_lane(uint64_t served_ns, const std::function<void()>& check) {
-  std::shared_ptr<Turnstile> turn = lane_queue_.enter(served_ns, check);
+Device::QueueLease Device::lease_queue(uint64_t served_ns, const std::function<void()>& check) {
+  std::shared_ptr<Scheduler> turn = lease_scheduler_.enter(served_ns, check);
   const std::lock_guard lock(mutex_);
-  if (free_lanes_.empty()) free_lanes_.push_back(std::make_unique<Lane>(context_, handle_));
-  LaneLease lease(free_lanes_.back().release(), [this, turn = std::move(turn)](Lane* lane) mutable {
-    lane->reset();
-    const std::lock_guard relock(mutex_);
-    free_lanes_.emplace_back(lane);
-    turn.reset();
-  });
-  free_lanes_.pop_back();
+  if (free_queues_.empty())
+    free_queues_.push_back(std::make_unique<CommandQueue>(context_, handle_));
+  QueueLease lease(free_queues_.back().release(),
+                   [this, turn = std::move(turn)](CommandQueue* queue) mutable {
+                     queue->reset();
+                     const std::lock_guard relock(mutex_);
+                     free_queues_.emplace_back(queue);
+                     turn.reset();
+                   });
+  free_queues_.pop_back();
   return lease;
 }
 

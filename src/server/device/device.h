@@ -5,12 +5,12 @@
 #include <mutex>
 #include <vector>
 
-#include "server/device/discovery.h"
-#include "server/device/lane.h"
-#include "server/compile/programs.h"
 #include "server/cache/residency.h"
+#include "server/compile/programs.h"
+#include "server/device/command_queue.h"
+#include "server/device/discovery.h"
 #include "server/device/stream_buffers.h"
-#include "server/policy/turnstile.h"
+#include "server/policy/scheduler.h"
 
 namespace offload {
 
@@ -24,7 +24,7 @@ class Device {
   DeviceInfo current_info();
   [[nodiscard]] const cl::Context& context() const { return context_; }
   [[nodiscard]] Tallies tallies() const { return tallies_; }
-  Turnstile& turnstile() { return turnstile_; }
+  Scheduler& scheduler() { return scheduler_; }
   ProgramCache& programs() { return programs_; }
   StreamBufferPool& stream_buffers() { return stream_buffers_; }
   Residency& residency() { return residency_; }
@@ -36,10 +36,11 @@ class Device {
   // Measures its speeds, unless they are known. Returns false if it is worth trying again.
   bool calibrate();
 
-  // Waits for a free lane as Turnstile::enter does, and holds it for as long as the result lives.
-  using LaneLease = std::unique_ptr<Lane, std::function<void(Lane*)>>;
-  LaneLease lease_lane(uint64_t served_ns = 0, const std::function<void()>& check = {});
-  bool is_short_of_lanes() { return lane_queue_.waiting() > 0; }
+  // Waits for a free command queue as Scheduler::enter does, and holds it for as long as the result
+  // lives.
+  using QueueLease = std::unique_ptr<CommandQueue, std::function<void(CommandQueue*)>>;
+  QueueLease lease_queue(uint64_t served_ns = 0, const std::function<void()>& check = {});
+  bool is_short_of_queues() { return lease_scheduler_.waiting() > 0; }
 
  private:
   bool recall_speeds();
@@ -50,16 +51,17 @@ class Device {
   Tallies tallies_;
   Compiler compiler_;
   ProgramCache programs_;
-  Turnstile turnstile_;
+  Scheduler scheduler_;
   StreamBufferPool stream_buffers_;
   Residency residency_;
   ScratchPool scratch_;
 
   std::mutex mutex_;
-  std::vector<std::unique_ptr<Lane>> free_lanes_;
-  // A job keeps its lane while it waits for its turns, so there are many more than can run.
-  static constexpr int kMaxLanes = 32;
-  Turnstile lane_queue_{kMaxLanes};
+  std::vector<std::unique_ptr<CommandQueue>> free_queues_;
+  // A job keeps its command queue while it waits for its turns, so there are many more than can
+  // run.
+  static constexpr int kMaxQueues = 32;
+  Scheduler lease_scheduler_{kMaxQueues};
   DeviceSpeeds speeds_;
 };
 

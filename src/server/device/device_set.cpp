@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "server/service/journal.h"
 #include "common/format.h"
+#include "server/service/journal.h"
 
 namespace offload {
 

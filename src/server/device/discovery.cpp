@@ -5,8 +5,8 @@
 #include <iterator>
 #include <sstream>
 
-#include "server/service/log.h"
 #include "common/format.h"
+#include "server/service/log.h"
 
 namespace offload {
 namespace {

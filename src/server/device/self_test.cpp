@@ -5,8 +5,8 @@
 #include <cmath>
 #include <random>
 
-#include "server/service/journal.h"
 #include "common/format.h"
+#include "server/service/journal.h"
 
 namespace offload {
 namespace {
@@ -14,8 +14,8 @@ namespace {
 constexpr size_t kTestWorkGroups = 4;
 constexpr uint32_t kLongLoopRounds = 1 << 18;
 
-// What a work-item is given. The functions below do what their namesakes in kernels/core/self_test.cl
-// do, for one work-item after another.
+// What a work-item is given. The functions below do what their namesakes in
+// kernels/core/self_test.cl do, for one work-item after another.
 struct TestItem {
   std::span<const uint64_t> input;
   std::span<uint64_t> results;
@@ -134,13 +134,13 @@ std::vector<std::string> failed_self_tests(Device& device) {
   const cl::Buffer result_buffer(device.context(), CL_MEM_READ_WRITE,
                                  std::span(results).size_bytes());
   {
-    const Device::LaneLease lane = device.lease_lane();
+    const Device::QueueLease queue = device.lease_queue();
     const journal::Running running(built.id);
-    lane->write(input_buffer, 0, std::as_bytes(std::span(input)));
-    lane->write(result_buffer, 0, std::as_bytes(std::span(results)));
-    lane->run(built.program, "self_test", grid, input_buffer, result_buffer,
-              static_cast<cl_uint>(words_each), kLongLoopRounds);
-    lane->read(result_buffer, 0, std::as_writable_bytes(std::span(results)));
+    queue->write(input_buffer, 0, std::as_bytes(std::span(input)));
+    queue->write(result_buffer, 0, std::as_bytes(std::span(results)));
+    queue->run(built.program, "self_test", grid, input_buffer, result_buffer,
+               static_cast<cl_uint>(words_each), kLongLoopRounds);
+    queue->read(result_buffer, 0, std::as_writable_bytes(std::span(results)));
   }
 
   std::vector<std::string> failed;

@@ -5,8 +5,8 @@
 #include <mutex>
 #include <vector>
 
-#include "server/device/opencl.h"
 #include "common/posix.h"
+#include "server/device/opencl.h"
 
 namespace offload {
 

@@ -37,8 +37,8 @@ class GroupRelation final : public Relation {
         expected_groups_(last_rows.value_or(
             plan.expected_rows < kMaxTrustedEstimate ? plan.expected_rows : kUntrustedGroups)) {}
 
-  SinkTarget prepare(Lane& lane, uint64_t rows, size_t tasks) override {
-    if (size() > std::max(kFewGroups, 2 * distinct_)) merge_equal_groups(lane);
+  SinkTarget prepare(CommandQueue& queue, uint64_t rows, size_t tasks) override {
+    if (size() > std::max(kFewGroups, 2 * distinct_)) merge_equal_groups(queue);
     launch_rows_ = rows;
     slots_ = std::min(max_slots(),
                       std::max(least_slots_, std::bit_ceil(2 * std::min(expected_groups_, rows))));
@@ -52,17 +52,17 @@ class GroupRelation final : public Relation {
     const uint64_t paying =
         std::max(rows / (kRowsPerSlot * slots_), std::min(cores, rows / slots_));
     replicas_ = std::max<uint64_t>(1, std::min(most, paying));
-    list_.reserve(lane, list_.rows() + uint64_t{slots_} * replicas_);
-    make_tables(lane);
+    list_.reserve(queue, list_.rows() + uint64_t{slots_} * replicas_);
+    make_tables(queue);
     return {tables_->buffer, slots_, replicas_, {}, 0, list_.target().header};
   }
 
-  void follow(Lane& lane) override {
-    if (replicas_ > 1) merge(lane, cl::Buffer());
-    merge(lane, list_.buffer());
+  void follow(CommandQueue& queue) override {
+    if (replicas_ > 1) merge(queue, cl::Buffer());
+    merge(queue, list_.buffer());
   }
 
-  bool make_room(Lane& /*lane*/, const OutputHeader& /*header*/) override {
+  bool make_room(CommandQueue& /*queue*/, const OutputHeader& /*header*/) override {
     least_slots_ = std::max(uint64_t{8} * slots_,
                             slots_ < kMaxTrustedEstimate ? 0 : std::bit_ceil(launch_rows_ / 4));
     // A GPU clears a large table sooner than it fills a small one again.
@@ -73,7 +73,7 @@ class GroupRelation final : public Relation {
     return slots_ < max_slots();
   }
 
-  void accept(Lane& /*lane*/, const OutputHeader& header) override {
+  void accept(CommandQueue& /*queue*/, const OutputHeader& header) override {
     const bool is_distinct = size() == 0 && header.flagged == 0;
     list_.resize(header.rows);
     if (is_distinct) distinct_ = size();
@@ -84,9 +84,9 @@ class GroupRelation final : public Relation {
 
  private:
   // Without GROUP BY there is a group even for no rows.
-  void finish(Lane& lane) override {
-    if (shape_.keys == 1 && size() == 0) add(lane, {std::vector<int64_t>(shape_.words)});
-    if (size() > 1) merge_equal_groups(lane);
+  void finish(CommandQueue& queue) override {
+    if (shape_.keys == 1 && size() == 0) add(queue, {std::vector<int64_t>(shape_.words)});
+    if (size() > 1) merge_equal_groups(queue);
   }
 
   [[nodiscard]] uint64_t max_slots() const {
@@ -95,34 +95,34 @@ class GroupRelation final : public Relation {
   [[nodiscard]] cl_uint4 ends() const { return {{shape_.keys, shape_.sums, shape_.words}}; }
 
   template <typename... Arguments>
-  void run(Lane& lane, const char* kernel, size_t count, const Arguments&... arguments) {
+  void run(CommandQueue& queue, const char* kernel, size_t count, const Arguments&... arguments) {
     const Library& library = device_.programs().library();
-    lane.run(library.program, kernel, library.grid_for(count), arguments...);
+    queue.run(library.program, kernel, library.grid_for(count), arguments...);
   }
 
-  void make_tables(Lane& lane) {
+  void make_tables(CommandQueue& queue) {
     const cl_ulong words = uint64_t{slots_} * replicas_ * shape_.words;
     const size_t bytes = words * sizeof(cl_ulong);
     tables_ = device_.scratch().take(bytes);
-    if (device_.info().is_gpu || bytes <= kMaxCpuFillBytes) return lane.clear(tables_, bytes);
-    run(lane, "clear_groups", words, lane.use(tables_), words);
+    if (device_.info().is_gpu || bytes <= kMaxCpuFillBytes) return queue.clear(tables_, bytes);
+    run(queue, "clear_groups", words, queue.use(tables_), words);
   }
 
-  void merge(Lane& lane, const cl::Buffer& list) {
-    run(lane, "merge_groups", size_t{slots_} * replicas_, lane.output(), tables_->buffer, slots_,
+  void merge(CommandQueue& queue, const cl::Buffer& list) {
+    run(queue, "merge_groups", size_t{slots_} * replicas_, queue.output(), tables_->buffer, slots_,
         replicas_, cl_uint{is_shared_}, ends(), list);
   }
 
-  void merge_equal_groups(Lane& lane) {
+  void merge_equal_groups(CommandQueue& queue) {
     if (distinct_ == size()) return;
     const cl_uint count = size();
     slots_ = std::bit_ceil(count + count / 2 + 1);
     replicas_ = 1;
-    make_tables(lane);
-    run(lane, "insert_groups", count, lane.start_output({.rows = 1}), tables_->buffer, slots_,
+    make_tables(queue);
+    run(queue, "insert_groups", count, queue.start_output({.rows = 1}), tables_->buffer, slots_,
         ends(), list_.buffer(), count);
-    merge(lane, list_.buffer());
-    const OutputHeader header = lane.read_output();
+    merge(queue, list_.buffer());
+    const OutputHeader header = queue.read_output();
     if (header.overflow != 0) throw TooLarge{};
     list_.resize(header.rows);
     distinct_ = size();

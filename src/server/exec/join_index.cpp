@@ -26,18 +26,19 @@ uint64_t random_word() {
 
 }  // namespace
 
-JoinIndex::JoinIndex(Device& device, JobLane& job, const Relation& relation, uint32_t key_word)
+JoinIndex::JoinIndex(Device& device, ScheduledQueue& job, const Relation& relation,
+                     uint32_t key_word)
     : device_(device), relation_(relation) {
   require(key_word < relation.layout().words(), "The index has no key.");
-  Turnstile::Turn turn = job.take_turn();
+  Scheduler::Turn turn = job.take_turn();
   const uint64_t count = relation.size();
-  const IntegerRange keys = survey_keys(job.lane(), key_word);
+  const IntegerRange keys = survey_keys(job.get(), key_word);
   const uint64_t spread = static_cast<uint64_t>(keys.high) - keys.low;
   const uint64_t hashed_slots = std::bit_ceil(count * 2 + 1);
   const uint64_t most_slots = std::min<uint64_t>(device.scratch().largest() / 8, INT32_MAX);
   const bool is_dense =
-      spread < std::max(hashed_slots,
-                        std::min(kDenseSlotsPerRow * count + kDenseSlotsAlways, most_slots));
+      spread <
+      std::max(hashed_slots, std::min(kDenseSlotsPerRow * count + kDenseSlotsAlways, most_slots));
   const uint64_t slots = is_dense ? spread + 1 : hashed_slots;
   const bool has_filter =
       !is_dense && spread < std::min(kFilterBitsPerRow * count + kFilterBitsAlways, most_slots);
@@ -55,51 +56,51 @@ JoinIndex::JoinIndex(Device& device, JobLane& job, const Relation& relation, uin
 
   const size_t bytes = sizeof header_ + end * sizeof(uint32_t);
   index_ = device.scratch().take(align_chunk(bytes));
-  job.lane().clear(index_, bytes);
-  job.lane().write(index_->buffer, 0, bytes_of(header_));
+  job.get().clear(index_, bytes);
+  job.get().write(index_->buffer, 0, bytes_of(header_));
   const Library& library = device.programs().library();
   for (cl_uint done = 0; done < count;) {
     if (!turn) turn = job.take_turn();
     const Stopwatch elapsed;
     const cl_uint rows = std::min(count - done, kIndexedRowsPerUnit * device.info().compute_units);
-    job.lane().run(library.program, "index_rows", library.grid_for(rows), relation.list().buffer(),
-                   done, rows, header_, index_->buffer);
-    job.lane().read(index_->buffer, 0, std::as_writable_bytes(std::span(&header_, 1)));
+    job.get().run(library.program, "index_rows", library.grid_for(rows), relation.list().buffer(),
+                  done, rows, header_, index_->buffer);
+    job.get().read(index_->buffer, 0, std::as_writable_bytes(std::span(&header_, 1)));
     done += rows;
     job.add_served(elapsed.nanoseconds());
     turn.reset();
   }
 }
 
-IntegerRange JoinIndex::survey_keys(Lane& lane, uint32_t key_word) const {
+IntegerRange JoinIndex::survey_keys(CommandQueue& queue, uint32_t key_word) const {
   if (relation_.size() == 0) return {0, 0};
   const Library& library = device_.programs().library();
   const Grid grid = library.grid_for(relation_.size() / 16);
   std::vector<IntegerRange> ranges(grid.work_groups);
   const Scratch surveyed = device_.scratch().take(std::span(ranges).size_bytes());
-  lane.run(library.program, "survey_keys", grid, relation_.list().buffer(), relation_.size(),
-           relation_.layout().words(), key_word, surveyed->buffer);
-  lane.read(surveyed->buffer, 0, std::as_writable_bytes(std::span(ranges)));
+  queue.run(library.program, "survey_keys", grid, relation_.list().buffer(), relation_.size(),
+            relation_.layout().words(), key_word, surveyed->buffer);
+  queue.read(surveyed->buffer, 0, std::as_writable_bytes(std::span(ranges)));
   const IntegerRange all{std::ranges::min(ranges, {}, &IntegerRange::low).low,
                          std::ranges::max(ranges, {}, &IntegerRange::high).high};
   return all.low <= all.high ? all : IntegerRange{0, 0};
 }
 
-std::optional<std::vector<JoinIndex::Match>> JoinIndex::look_up(Lane& lane,
+std::optional<std::vector<JoinIndex::Match>> JoinIndex::look_up(CommandQueue& queue,
                                                                 std::span<const int64_t> keys,
                                                                 uint32_t most) const {
   const Library& library = device_.programs().library();
   const Scratch sought = device_.scratch().take(keys.size_bytes());
   const Scratch found = device_.scratch().take(most * sizeof(Match));
-  lane.write(sought->buffer, 0, std::as_bytes(keys));
+  queue.write(sought->buffer, 0, std::as_bytes(keys));
   const auto [rows, heap, index] = buffers();
-  lane.run(library.program, "look_up_keys", library.grid_for(keys.size()), lane.start_output({}),
-           rows, heap, index, sought->buffer, static_cast<cl_uint>(keys.size()), found->buffer,
-           most);
-  const uint64_t count = lane.read_output().rows;
+  queue.run(library.program, "look_up_keys", library.grid_for(keys.size()), queue.start_output({}),
+            rows, heap, index, sought->buffer, static_cast<cl_uint>(keys.size()), found->buffer,
+            most);
+  const uint64_t count = queue.read_output().rows;
   if (count > most) return std::nullopt;
   std::vector<Match> matches(count);
-  lane.read(found->buffer, 0, std::as_writable_bytes(std::span(matches)));
+  queue.read(found->buffer, 0, std::as_writable_bytes(std::span(matches)));
   std::ranges::sort(matches, {}, &Match::key);
   return matches;
 }

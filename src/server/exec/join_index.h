@@ -1,7 +1,7 @@
 #pragma once
 
 #include "server/exec/relation.h"
-#include "server/policy/job_lane.h"
+#include "server/policy/scheduled_queue.h"
 
 namespace offload {
 
@@ -9,7 +9,7 @@ namespace offload {
 class JoinIndex {
  public:
   // Throws TooLarge. The relation must outlive it.
-  JoinIndex(Device& device, JobLane& job, const Relation& relation, uint32_t key_word);
+  JoinIndex(Device& device, ScheduledQueue& job, const Relation& relation, uint32_t key_word);
 
   [[nodiscard]] bool fans_out() const { return header_.fans_out != 0; }
   [[nodiscard]] ProbedIndex description() const { return {relation_.size(), header_.is_dense}; }
@@ -22,11 +22,11 @@ class JoinIndex {
     uint32_t row;
   };
   // Returns them in the order of the keys, or nothing if there are more than `most`.
-  std::optional<std::vector<Match>> look_up(Lane& lane, std::span<const int64_t> keys,
+  std::optional<std::vector<Match>> look_up(CommandQueue& queue, std::span<const int64_t> keys,
                                             uint32_t most) const;
 
  private:
-  [[nodiscard]] IntegerRange survey_keys(Lane& lane, uint32_t key_word) const;
+  [[nodiscard]] IntegerRange survey_keys(CommandQueue& queue, uint32_t key_word) const;
 
   Device& device_;
   const Relation& relation_;

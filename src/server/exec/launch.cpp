@@ -4,17 +4,17 @@
 
 namespace offload {
 
-void enqueue_launch(Lane& lane, cl::Kernel& kernel, KernelShape shape, size_t group_size,
+void enqueue_launch(CommandQueue& queue, cl::Kernel& kernel, KernelShape shape, size_t group_size,
                     const Launch& launch) {
   // Tasks, addresses and arguments go as one upload.
   const cl_uint addresses_at = align_chunk(launch.tasks.size_bytes());
   const cl_uint arguments_at = align_chunk(addresses_at + launch.addresses.size_bytes());
   const std::span<std::byte> control =
-      lane.stage(align_chunk(arguments_at + launch.arguments.size_bytes() + 1));
+      queue.stage(align_chunk(arguments_at + launch.arguments.size_bytes() + 1));
   std::ranges::copy(std::as_bytes(launch.tasks), control.begin());
   std::ranges::copy(std::as_bytes(launch.addresses), control.begin() + addresses_at);
   std::ranges::copy(std::as_bytes(launch.arguments), control.begin() + arguments_at);
-  const cl::Buffer control_buffer = lane.upload(control);
+  const cl::Buffer control_buffer = queue.upload(control);
 
   // Each task may also report that it is unfinished.
   size_t entries = launch.tasks.size();
@@ -26,14 +26,14 @@ void enqueue_launch(Lane& lane, cl::Kernel& kernel, KernelShape shape, size_t gr
   header.work_limit = launch.work_limit;
   cl_uint parameter = 0;
   const auto pass = [&](const auto&... values) { (kernel.setArg(parameter++, values), ...); };
-  pass(control_buffer, addresses_at, arguments_at, lane.start_output(header, entries),
+  pass(control_buffer, addresses_at, arguments_at, queue.start_output(header, entries),
        static_cast<cl_uint>(launch.tasks.size()), target.words, target.slots, target.replicas,
-       target.heap, target.heap_size, lane.streamed());
+       target.heap, target.heap_size, queue.streamed());
   for (const cl::Buffer& memory : std::span(launch.memories).subspan(1)) pass(memory);
   for (const cl::Buffer& part : launch.joins) pass(part);
 
   const bool has_own_replicas = shape == KernelShape::Cpu && target.replicas != 0;
-  lane.run(kernel, {has_own_replicas ? target.replicas : launch.tasks.size(), group_size});
+  queue.run(kernel, {has_own_replicas ? target.replicas : launch.tasks.size(), group_size});
 }
 
 }  // namespace offload

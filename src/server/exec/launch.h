@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "server/device/lane.h"
 #include "common/kernel_shape.h"
+#include "server/device/command_queue.h"
 
 namespace offload {
 
@@ -19,7 +19,7 @@ struct SinkTarget {
   OutputHeader header{};  // to start from
 };
 
-// Everything that one launch of a generated kernel reads, but for the lane's stream.
+// Everything that one launch of a generated kernel reads, but for the command queue's stream.
 struct Launch {
   std::span<const Task> tasks;
   std::span<const uint64_t> addresses;
@@ -30,7 +30,7 @@ struct Launch {
   uint32_t work_limit = UINT32_MAX;  // in kWorkUnit
 };
 
-void enqueue_launch(Lane& lane, cl::Kernel& kernel, KernelShape shape, size_t group_size,
+void enqueue_launch(CommandQueue& queue, cl::Kernel& kernel, KernelShape shape, size_t group_size,
                     const Launch& launch);
 
 }  // namespace offload

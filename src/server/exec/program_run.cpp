@@ -39,7 +39,8 @@ void check_program(const Program& program) {
                 (!step.source || exists(*step.source)) && (!step.target || exists(*step.target)),
             "A step names a relation that does not exist.");
     const auto is_node = [&](NodeId id) { return id < step.pipeline.graph.size(); };
-    require(std::ranges::all_of(step.pipeline.roots(), is_node), "A step names a node that does not exist.");
+    require(std::ranges::all_of(step.pipeline.roots(), is_node),
+            "A step names a node that does not exist.");
   }
 }
 
@@ -152,13 +153,14 @@ Relation& ProgramRun::target() {
   const FutureProgram& program = kernels_[running().number].program;
   const std::optional<uint64_t> last_rows =
       program.valid() ? program.get().history->rows_after(plan.expected_rows) : std::nullopt;
-  relation = plan.layout.has_groups() ? make_group_relation(device_, plan, request_.shape, last_rows)
-             : plan.top.count != 0    ? make_top_relation(device_, plan, request_.shape)
-                                      : std::make_unique<Relation>(device_, plan, last_rows);
+  relation = plan.layout.has_groups()
+                 ? make_group_relation(device_, plan, request_.shape, last_rows)
+             : plan.top.count != 0 ? make_top_relation(device_, plan, request_.shape)
+                                   : std::make_unique<Relation>(device_, plan, last_rows);
   return *relation;
 }
 
-Relation& ProgramRun::complete_relation(RelationId id, JobLane& lane) {
+Relation& ProgramRun::complete_relation(RelationId id, ScheduledQueue& queue) {
   require(id < relations_.size(), "The program has no such relation.");
   const RelationPlan& plan = request_.program.relations[id];
   std::unique_ptr<Relation>& relation = relations_[id];
@@ -168,8 +170,8 @@ Relation& ProgramRun::complete_relation(RelationId id, JobLane& lane) {
   if (!relation) relation = std::make_unique<Relation>(device_, plan, std::nullopt);
   if (relation->is_complete_) return *relation;
 
-  const Turnstile::Turn turn = lane.take_turn(relation->size() < kGpuTaskRows);
-  relation->complete(lane.lane());
+  const Scheduler::Turn turn = queue.take_turn(relation->size() < kGpuTaskRows);
+  relation->complete(queue.get());
   for (size_t number = 0; number < kernels_.size(); ++number) {
     if (request_.program.steps[number].target == id && kernels_[number].program.valid())
       kernels_[number].program.get().history->note_rows(plan.expected_rows, relation->size() + 1);
@@ -177,26 +179,26 @@ Relation& ProgramRun::complete_relation(RelationId id, JobLane& lane) {
   return *relation;
 }
 
-const JoinIndex& ProgramRun::index_for(uint32_t join, JobLane& lane) {
+const JoinIndex& ProgramRun::index_for(uint32_t join, ScheduledQueue& queue) {
   require(join < step().probes.size(), "The step has no such join.");
   const IndexKey key = step().probes[join];
-  const Relation& relation = complete_relation(key.relation, lane);
-  return indexes_.try_emplace(key, device_, lane, relation, key.word).first->second;
+  const Relation& relation = complete_relation(key.relation, queue);
+  return indexes_.try_emplace(key, device_, queue, relation, key.word).first->second;
 }
 
 JobResult ProgramRun::run_job(RunJob job, TableFeed& feed, const IsAbandoned& is_abandoned) {
   const std::lock_guard lock(mutex_);
   const std::span<std::byte> streamed = feed.streamed_by(job);
-  JobLane lane(device_, is_abandoned, served_ns_, streamed);
+  ScheduledQueue queue(device_, is_abandoned, served_ns_, streamed);
   JobState state;
   if (!kernels_.empty()) {
     if (!job.arguments.empty()) running().arguments = std::move(job.arguments);
     state.arguments = running().arguments;
-    run_kernel(job, feed, lane, state);
+    run_kernel(job, feed, queue, state);
   }
-  feed.update_cache(job, [&]() -> Lane& { return lane.lane(); });
-  const Lane::Times times = lane.release();
-  served_ns_ = lane.served_ns();
+  feed.update_cache(job, [&]() -> CommandQueue& { return queue.get(); });
+  const CommandQueue::Times times = queue.release();
+  served_ns_ = queue.served_ns();
 
   JobResult& result = state.result;
   result.transfer_ns = times.transfer_ns;
@@ -212,12 +214,13 @@ JobResult ProgramRun::run_job(RunJob job, TableFeed& feed, const IsAbandoned& is
   return std::move(result);
 }
 
-void ProgramRun::run_kernel(const RunJob& job, TableFeed& feed, JobLane& lane, JobState& state) {
+void ProgramRun::run_kernel(const RunJob& job, TableFeed& feed, ScheduledQueue& queue,
+                            JobState& state) {
   const FutureProgram& program = kernels_[running().number].program;
   require(program.is_finished(), "The kernel is not built.");
   std::vector<const JoinIndex*> indexes;
   for (uint32_t join = 0; join < step().probes.size(); ++join) {
-    indexes.push_back(&index_for(join, lane));
+    indexes.push_back(&index_for(join, queue));
     state.result.indexes[join] = indexes.back()->description();
   }
   std::optional<Runner>& runner = running().runner;
@@ -230,7 +233,7 @@ void ProgramRun::run_kernel(const RunJob& job, TableFeed& feed, JobLane& lane, J
   JobTasks work{task_rows(request_.shape), batches_};
   Launch launch;
   if (const std::optional<RelationId> source = step().source) {
-    const RowList& list = complete_relation(*source, lane).list();
+    const RowList& list = complete_relation(*source, queue).list();
     batches_.emplace_back();
     work.add_rows(1, list.rows());
     launch.memories[1] = list.buffer();
@@ -240,7 +243,7 @@ void ProgramRun::run_kernel(const RunJob& job, TableFeed& feed, JobLane& lane, J
     launch.memories = device_.residency().buffers();
   }
   launch.addresses = work.addresses;
-  runner->run(lane, std::move(work.tasks), std::move(launch), state);
+  runner->run(queue, std::move(work.tasks), std::move(launch), state);
 
   state.result.rows = std::move(work.rows);
   if (step().target) {
@@ -276,9 +279,9 @@ Rows ProgramRun::fetch_rechecks(const IsAbandoned& is_abandoned) {
   auto end = rechecks.begin() + std::min(rechecks.size(), kReplyBytes / sizeof(int64_t));
   Rows rows;
   if (const std::optional<RelationId> source = step().source) {
-    JobLane lane(device_, is_abandoned, served_ns_);
-    const Relation& relation = complete_relation(*source, lane);
-    rows = RowExport(device_, lane.lane(), relation, batches_)
+    ScheduledQueue queue(device_, is_abandoned, served_ns_);
+    const Relation& relation = complete_relation(*source, queue);
+    rows = RowExport(device_, queue.get(), relation, batches_)
                .first_of(std::vector<uint32_t>(rechecks.begin(), end));
     end -= rows.left;
   } else {
@@ -292,18 +295,18 @@ Rows ProgramRun::fetch_rechecks(const IsAbandoned& is_abandoned) {
 void ProgramRun::add_rows(Rows rows, const IsAbandoned& is_abandoned) {
   const std::lock_guard lock(mutex_);
   device_.tallies().add(Tally::BytesIn, std::span(rows.words).size_bytes() + rows.heap.size());
-  JobLane lane(device_, is_abandoned, served_ns_);
-  target().add(lane.lane(), std::move(rows));
+  ScheduledQueue queue(device_, is_abandoned, served_ns_);
+  target().add(queue.get(), std::move(rows));
 }
 
 LookedUp ProgramRun::look_up(const LookUp& request, const IsAbandoned& is_abandoned) {
   const std::lock_guard lock(mutex_);
-  JobLane lane(device_, is_abandoned, served_ns_);
-  const JoinIndex& index = index_for(request.join, lane);
-  const Relation& relation = complete_relation(step().probes[request.join].relation, lane);
+  ScheduledQueue queue(device_, is_abandoned, served_ns_);
+  const JoinIndex& index = index_for(request.join, queue);
+  const Relation& relation = complete_relation(step().probes[request.join].relation, queue);
   for (std::span keys(request.keys); !keys.empty(); keys = keys.first(keys.size() / 2)) {
     const size_t bytes = keys.size() == 1 ? kMaxMatchBytes : kReplyBytes;
-    const auto matches = index.look_up(lane.lane(), keys, bytes / relation.list().row_bytes());
+    const auto matches = index.look_up(queue.get(), keys, bytes / relation.list().row_bytes());
     if (!matches) continue;
     std::vector<uint32_t> numbers;
     std::vector<uint32_t> ends(keys.size());
@@ -312,7 +315,7 @@ LookedUp ProgramRun::look_up(const LookUp& request, const IsAbandoned& is_abando
       ++ends.at(key);
     }
     std::partial_sum(ends.begin(), ends.end(), ends.begin());
-    if (auto rows = RowExport(device_, lane.lane(), relation, batches_).all_of(numbers, bytes))
+    if (auto rows = RowExport(device_, queue.get(), relation, batches_).all_of(numbers, bytes))
       return {std::move(ends), counted(std::move(*rows))};
   }
   return {};
@@ -320,9 +323,9 @@ LookedUp ProgramRun::look_up(const LookUp& request, const IsAbandoned& is_abando
 
 Rows ProgramRun::fetch_rows(const FetchRows& request, const IsAbandoned& is_abandoned) {
   const std::lock_guard lock(mutex_);
-  JobLane lane(device_, is_abandoned, served_ns_);
-  const Relation& relation = complete_relation(request.relation, lane);
-  return counted(RowExport(device_, lane.lane(), relation, batches_).after(request.skipped));
+  ScheduledQueue queue(device_, is_abandoned, served_ns_);
+  const Relation& relation = complete_relation(request.relation, queue);
+  return counted(RowExport(device_, queue.get(), relation, batches_).after(request.skipped));
 }
 
 }  // namespace offload

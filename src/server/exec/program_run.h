@@ -59,9 +59,9 @@ class ProgramRun {
   const Step& step() { return request_.program.steps[running().number]; }
   void end_step();
   Relation& target();
-  Relation& complete_relation(RelationId id, JobLane& lane);
-  const JoinIndex& index_for(uint32_t join, JobLane& lane);
-  void run_kernel(const RunJob& job, TableFeed& feed, JobLane& lane, JobState& state);
+  Relation& complete_relation(RelationId id, ScheduledQueue& queue);
+  const JoinIndex& index_for(uint32_t join, ScheduledQueue& queue);
+  void run_kernel(const RunJob& job, TableFeed& feed, ScheduledQueue& queue, JobState& state);
   void note_rechecks(const std::vector<MatchEntry>& entries);
   Rows counted(Rows rows);
 
@@ -70,7 +70,7 @@ class ProgramRun {
   std::vector<Kernel> kernels_;
   bool has_asked_ = false;
 
-  std::mutex mutex_;  // is taken before any lane
+  std::mutex mutex_;  // is taken before any command queue
   uint64_t served_ns_ = 0;
   std::vector<std::unique_ptr<Relation>> relations_;
   std::map<IndexKey, JoinIndex> indexes_;

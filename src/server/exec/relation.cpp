@@ -13,35 +13,37 @@ constexpr uint64_t kExpectedTextBytes = 32;
 
 }  // namespace
 
-SinkTarget Relation::prepare(Lane& lane, uint64_t /*rows*/, size_t /*tasks*/) {
+SinkTarget Relation::prepare(CommandQueue& queue, uint64_t /*rows*/, size_t /*tasks*/) {
   require(!is_complete_, "The relation is complete.");
-  const uint64_t expected = last_rows_ ? *last_rows_ : std::min(2 * plan_.expected_rows, list_.max_rows() / 8);
-  const uint64_t rows = std::min(std::max(expected + expected / 8, kLeastRoomRows), list_.max_rows() / 2);
-  list_.reserve(lane, rows,
+  const uint64_t expected =
+      last_rows_ ? *last_rows_ : std::min(2 * plan_.expected_rows, list_.max_rows() / 8);
+  const uint64_t rows =
+      std::min(std::max(expected + expected / 8, kLeastRoomRows), list_.max_rows() / 2);
+  list_.reserve(queue, rows,
                 std::min(rows * layout().texts.count() * kExpectedTextBytes,
                          device_.scratch().largest() / 8));
   return list_.target();
 }
 
-bool Relation::make_room(Lane& lane, const OutputHeader& header) {
-  list_.grow_past(lane, header);
+bool Relation::make_room(CommandQueue& queue, const OutputHeader& header) {
+  list_.grow_past(queue, header);
   return true;
 }
 
-void Relation::accept(Lane& /*lane*/, const OutputHeader& header) {
+void Relation::accept(CommandQueue& /*queue*/, const OutputHeader& header) {
   list_.resize(header.rows, header.heap_bytes);
 }
 
-void Relation::add(Lane& lane, Rows rows) {
+void Relation::add(CommandQueue& queue, Rows rows) {
   require(!is_complete_, "The relation is complete.");
   require(rows.words.size() % layout().words() == 0, "The rows do not fit their relation.");
-  list_.append(lane, std::move(rows), layout().texts);
+  list_.append(queue, std::move(rows), layout().texts);
 }
 
-void Relation::complete(Lane& lane) {
+void Relation::complete(CommandQueue& queue) {
   if (is_complete_) return;
-  list_.reserve(lane, 1);
-  finish(lane);
+  list_.reserve(queue, 1);
+  finish(queue);
   is_complete_ = true;
 }
 

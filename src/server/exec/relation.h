@@ -24,24 +24,24 @@ class Relation {
   [[nodiscard]] virtual size_t useful_tasks() const { return SIZE_MAX; }
   virtual void arrange(std::vector<Task>& /*tasks*/) const {}
   virtual void set_arguments(std::span<int64_t> /*arguments*/) const {}
-  virtual SinkTarget prepare(Lane& lane, uint64_t rows, size_t tasks);
+  virtual SinkTarget prepare(CommandQueue& queue, uint64_t rows, size_t tasks);
   // Enqueues what must follow the kernel.
-  virtual void follow(Lane& /*lane*/) {}
+  virtual void follow(CommandQueue& /*queue*/) {}
   // After an overflow, returns false if only a smaller launch can help.
-  virtual bool make_room(Lane& lane, const OutputHeader& header);
-  virtual void accept(Lane& lane, const OutputHeader& header);
+  virtual bool make_room(CommandQueue& queue, const OutputHeader& header);
+  virtual void accept(CommandQueue& queue, const OutputHeader& header);
   // These rows come from the backend.
-  virtual void add(Lane& lane, Rows rows);
+  virtual void add(CommandQueue& queue, Rows rows);
 
   // Ends the filling, unless that is done.
-  void complete(Lane& lane);
+  void complete(CommandQueue& queue);
   [[nodiscard]] const RowLayout& layout() const { return plan_.layout; }
   [[nodiscard]] const RowList& list() const { return list_; }
   // The rows are numbered from 1 to this.
   [[nodiscard]] uint32_t size() const { return list_.rows() - 1; }
 
  protected:
-  virtual void finish(Lane& /*lane*/) {}
+  virtual void finish(CommandQueue& /*queue*/) {}
 
   Device& device_;
   RelationPlan plan_;

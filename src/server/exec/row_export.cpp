@@ -10,7 +10,7 @@ Rows RowExport::after(uint64_t skipped) {
   require(skipped <= relation_.size(), "The relation has no such rows.");
   const RowList& list = relation_.list();
   if (skipped == 0 && list.bytes() <= kReplyBytes)
-    return with_row_ids({list.read(lane_), list.read_heap(lane_)});
+    return with_row_ids({list.read(queue_), list.read_heap(queue_)});
   return first_rows({}, skipped + 1, relation_.size() - skipped);
 }
 
@@ -44,20 +44,20 @@ std::optional<Rows> RowExport::gather(std::span<const uint32_t> numbers, uint32_
   const Scratch copies = pool.take(count * list.row_bytes());
   const Scratch heap = pool.take(layout.texts.any() ? heap_bytes : 0);
   const Scratch entries = pool.take(numbers.empty() ? 0 : count * sizeof(uint32_t));
-  if (!numbers.empty()) lane_.write(entries->buffer, 0, std::as_bytes(numbers.first(count)));
+  if (!numbers.empty()) queue_.write(entries->buffer, 0, std::as_bytes(numbers.first(count)));
 
   const Library& library = device_.programs().library();
-  lane_.run(library.program, "gather_rows", library.grid_for(count), lane_.start_output({}),
-            list.buffer(), list.heap(), layout.words(),
-            std::bit_cast<cl_ulong2>(halves_of(layout.texts)),
-            numbers.empty() ? cl::Buffer() : entries->buffer, first, count, copies->buffer,
-            heap->buffer, static_cast<cl_uint>(heap_bytes));
-  const uint64_t used = layout.texts.any() ? lane_.read_output().heap_bytes : 0;
+  queue_.run(library.program, "gather_rows", library.grid_for(count), queue_.start_output({}),
+             list.buffer(), list.heap(), layout.words(),
+             std::bit_cast<cl_ulong2>(halves_of(layout.texts)),
+             numbers.empty() ? cl::Buffer() : entries->buffer, first, count, copies->buffer,
+             heap->buffer, static_cast<cl_uint>(heap_bytes));
+  const uint64_t used = layout.texts.any() ? queue_.read_output().heap_bytes : 0;
   if (used > heap_bytes) return std::nullopt;
 
   Rows rows{std::vector<int64_t>(size_t{count} * layout.words()), std::string(used, '\0')};
-  lane_.read(copies->buffer, 0, std::as_writable_bytes(std::span(rows.words)));
-  lane_.read(heap->buffer, 0, std::as_writable_bytes(std::span(rows.heap)));
+  queue_.read(copies->buffer, 0, std::as_writable_bytes(std::span(rows.words)));
+  queue_.read(heap->buffer, 0, std::as_writable_bytes(std::span(rows.heap)));
   return with_row_ids(std::move(rows));
 }
 

@@ -10,9 +10,9 @@ inline constexpr size_t kReplyBytes = size_t{1} << 20;
 
 class RowExport {
  public:
-  RowExport(Device& device, Lane& lane, const Relation& relation,
+  RowExport(Device& device, CommandQueue& queue, const Relation& relation,
             std::span<const BatchOrigin> batches)
-      : device_(device), lane_(lane), relation_(relation), batches_(batches) {}
+      : device_(device), queue_(queue), relation_(relation), batches_(batches) {}
 
   // These two return as many of the first rows as fit a reply, and at least one.
   Rows after(uint64_t skipped);
@@ -28,7 +28,7 @@ class RowExport {
   [[nodiscard]] Rows with_row_ids(Rows rows) const;
 
   Device& device_;
-  Lane& lane_;
+  CommandQueue& queue_;
   const Relation& relation_;
   std::span<const BatchOrigin> batches_;
 };

@@ -12,11 +12,11 @@ class RowList {
   RowList(ScratchPool& pool, uint32_t words) : pool_(pool), words_(words) {}
 
   // Keeps what is there. The first call writes row 0.
-  void reserve(Lane& lane, uint64_t rows, uint64_t heap_bytes = 0);
+  void reserve(CommandQueue& queue, uint64_t rows, uint64_t heap_bytes = 0);
   // Makes room after a launch that overflowed with these counts.
-  void grow_past(Lane& lane, const OutputHeader& header);
+  void grow_past(CommandQueue& queue, const OutputHeader& header);
   // The cells of the words in `texts` are moved along with the heap.
-  void append(Lane& lane, Rows more, const WordSet& texts);
+  void append(CommandQueue& queue, Rows more, const WordSet& texts);
   void resize(uint64_t rows, uint64_t heap_bytes = 0) {
     rows_ = rows;
     heap_bytes_ = heap_bytes;
@@ -24,8 +24,8 @@ class RowList {
 
   [[nodiscard]] SinkTarget target() const;
   // Returns the words of all rows but row 0.
-  [[nodiscard]] std::vector<int64_t> read(Lane& lane) const;
-  [[nodiscard]] std::string read_heap(Lane& lane) const;
+  [[nodiscard]] std::vector<int64_t> read(CommandQueue& queue) const;
+  [[nodiscard]] std::string read_heap(CommandQueue& queue) const;
 
   [[nodiscard]] uint64_t rows() const { return rows_; }
   [[nodiscard]] uint64_t heap_bytes() const { return heap_bytes_; }
@@ -37,7 +37,7 @@ class RowList {
 
  private:
   [[nodiscard]] uint64_t max_heap_bytes() const;
-  void reserve(Lane& lane, Scratch& memory, size_t used, size_t wanted);
+  void reserve(CommandQueue& queue, Scratch& memory, size_t used, size_t wanted);
 
   ScratchPool& pool_;
   uint32_t words_;

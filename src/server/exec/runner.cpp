@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <bit>
 
+#include "common/stopwatch.h"
 #include "server/service/journal.h"
 #include "server/service/require.h"
-#include "common/stopwatch.h"
 
 namespace offload {
 namespace {
@@ -63,7 +63,7 @@ Runner::Runner(Device& device, const BuiltProgram& program, const Pipeline& pipe
       indexes_(std::move(indexes)),
       target_(target),
       least_tasks_(size_t{4} * device.info().compute_units),
-      queue_(make_queue(device.info(), program)) {
+      tasks_to_run_(make_queue(device.info(), program)) {
   for (size_t join = 0; join < indexes_.size(); ++join) {
     if (!indexes_[join]->fans_out()) continue;
     has_chains_ = true;
@@ -77,7 +77,7 @@ Runner::Runner(Device& device, const BuiltProgram& program, const Pipeline& pipe
 
 size_t Runner::tasks_in_time(uint64_t task_ns) const {
   return std::max<size_t>(has_chains_ ? 1 : least_tasks_,
-                          (device_.turnstile().is_busy() ? kBusyLaunchNs : kLaunchNs) / task_ns);
+                          (device_.scheduler().is_busy() ? kBusyLaunchNs : kLaunchNs) / task_ns);
 }
 
 // A short launch is mostly overhead, and says little about a long one.
@@ -87,80 +87,80 @@ void Runner::pace(size_t tasks, uint64_t nanoseconds) {
   paced_tasks_ = std::min(tasks_in_time(nanoseconds / tasks + 1), kMaxLaunchGrowth * paced_tasks_);
 }
 
-void Runner::run(JobLane& lane, std::vector<Task> tasks, Launch launch, JobState& job) {
+void Runner::run(ScheduledQueue& queue, std::vector<Task> tasks, Launch launch, JobState& job) {
   for (const JoinIndex* index : indexes_)
     std::ranges::copy(index->buffers(), std::back_inserter(launch.joins));
   if (target_ != nullptr) target_->arrange(tasks);
 
-  launch.work_limit = queue_.launch_work();
-  queue_.clear();
-  queue_.put_back(tasks);
+  launch.work_limit = tasks_to_run_.launch_work();
+  tasks_to_run_.clear();
+  tasks_to_run_.put_back(tasks);
 
-  while (!queue_.empty()) {
+  while (!tasks_to_run_.empty()) {
     const size_t repeated = std::exchange(repeated_tasks_, 0);
-    launch.tasks = tasks = queue_.take(
-        repeated != 0
-            ? repeated
-            : std::min({most_tasks_, paced_tasks_, target_ != nullptr ? target_->useful_tasks() : SIZE_MAX}));
+    launch.tasks = tasks = tasks_to_run_.take(
+        repeated != 0 ? repeated
+                      : std::min({most_tasks_, paced_tasks_,
+                                  target_ != nullptr ? target_->useful_tasks() : SIZE_MAX}));
     const bool is_small = !has_chains_ && 2 * tasks.size() <= device_.info().compute_units &&
                           last_launch_ns_ < kBusyLaunchNs;
-    const Turnstile::Turn turn = lane.take_turn(is_small);
+    const Scheduler::Turn turn = queue.take_turn(is_small);
     const Stopwatch elapsed;
     journal::Running running(program_.id);
     size_t finished = 0;
     try {
-      finished = run_launch(lane.lane(), launch, job);
+      finished = run_launch(queue.get(), launch, job);
     } catch (const cl::Error& error) {
       if (!is_out_of_memory(error)) running.blame();
       throw;
     }
-    lane.add_served(last_launch_ns_ = elapsed.nanoseconds());
+    queue.add_served(last_launch_ns_ = elapsed.nanoseconds());
     if (finished != 0) pace(finished, last_launch_ns_);
   }
 }
 
-size_t Runner::run_launch(Lane& lane, Launch& launch, JobState& job) {
+size_t Runner::run_launch(CommandQueue& queue, Launch& launch, JobState& job) {
   const std::span<const Task> tasks = launch.tasks;
   std::vector<int64_t> arguments(job.arguments.begin(), job.arguments.end());
   if (target_ != nullptr) {
     uint64_t rows = 0;
     for (const Task& task : tasks) rows += task.end - task.begin;
     target_->set_arguments(arguments);
-    launch.target = target_->prepare(lane, rows, tasks.size());
+    launch.target = target_->prepare(queue, rows, tasks.size());
   }
   launch.arguments = arguments;
-  enqueue_launch(lane, kernel_, program_.shape, program_.group_size, launch);
-  if (target_ != nullptr) target_->follow(lane);
+  enqueue_launch(queue, kernel_, program_.shape, program_.group_size, launch);
+  if (target_ != nullptr) target_->follow(queue);
 
   std::vector<MatchEntry> entries;
-  const OutputHeader header = lane.read_output(&entries);
+  const OutputHeader header = queue.read_output(&entries);
   if (target_ != nullptr && header.overflow != 0) {
-    const bool has_room = target_->make_room(lane, header);
+    const bool has_room = target_->make_room(queue, header);
     if (has_room) repeated_tasks_ = tasks.size();
     if (!has_room) most_tasks_ = (tasks.size() + 3) / 4;
     if (has_room || tasks.size() > 1) {
-      queue_.put_back(tasks);
-    } else if (!queue_.put_back_divided(tasks.front())) {
+      tasks_to_run_.put_back(tasks);
+    } else if (!tasks_to_run_.put_back_divided(tasks.front())) {
       throw TooLarge{};
     }
     return 0;
   }
 
-  auto [finished, unfinished, has_exhausted] = queue_.review(tasks, entries, header.work);
-  queue_.put_back(unfinished);
+  auto [finished, unfinished, has_exhausted] = tasks_to_run_.review(tasks, entries, header.work);
+  tasks_to_run_.put_back(unfinished);
   // An exhausted task has sent some of its rows to the sink, so the launch counts for nothing.
   if (has_exhausted) {
-    queue_.put_back(finished);
+    tasks_to_run_.put_back(finished);
     return 0;
   }
   // So may a row that turned out unsure have sent some of its matches.
   const bool is_tainted = fans_out_ && !entries.empty();
   if (is_tainted) {
     const std::vector<Task> rest = without_rechecks(finished, entries);
-    queue_.put_back(rest);
+    tasks_to_run_.put_back(rest);
     repeated_tasks_ = rest.size();
   } else {
-    if (target_ != nullptr) target_->accept(lane, header);
+    if (target_ != nullptr) target_->accept(queue, header);
     if (tasks.size() == most_tasks_) most_tasks_ += most_tasks_ / 2 + 1;
     for (size_t at = 0; at < kRowCounters; ++at) job.result.counted[at] += header.counted[at];
   }

@@ -3,8 +3,8 @@
 #include <memory>
 
 #include "server/device/device.h"
-#include "server/policy/job_lane.h"
 #include "server/exec/join_index.h"
+#include "server/policy/scheduled_queue.h"
 #include "server/policy/task_queue.h"
 
 namespace offload {
@@ -24,28 +24,28 @@ class Runner {
          std::vector<const JoinIndex*> indexes, Relation* target);
 
   // Throws TooLarge. `launch` has the job's addresses and memories.
-  void run(JobLane& lane, std::vector<Task> tasks, Launch launch, JobState& job);
+  void run(ScheduledQueue& queue, std::vector<Task> tasks, Launch launch, JobState& job);
 
  private:
   [[nodiscard]] size_t tasks_in_time(uint64_t task_ns) const;
   void pace(size_t tasks, uint64_t nanoseconds);
   // Puts back the tasks that must run again. Returns how many it finished.
-  size_t run_launch(Lane& lane, Launch& launch, JobState& job);
+  size_t run_launch(CommandQueue& queue, Launch& launch, JobState& job);
 
   Device& device_;
   BuiltProgram program_;
   cl::Kernel kernel_;
   std::vector<const JoinIndex*> indexes_;
   Relation* target_;
-  bool has_chains_ = false;  // so that a row's work depends on the indexes
-  bool fans_out_ = false;    // so that a row may reach the sink several times
+  bool has_chains_ = false;       // so that a row's work depends on the indexes
+  bool fans_out_ = false;         // so that a row may reach the sink several times
   size_t most_tasks_ = SIZE_MAX;  // that the target has room for
   size_t least_tasks_;            // that keep the device busy
   size_t paced_tasks_;
   // If the last launch must be repeated, the next one takes just this many tasks.
   size_t repeated_tasks_ = 0;
   uint64_t last_launch_ns_ = 0;
-  TaskQueue queue_;
+  TaskQueue tasks_to_run_;
 };
 
 }  // namespace offload

@@ -39,12 +39,12 @@ const StreamBuffer& TableFeed::lease_buffer(uint64_t last_id) {
 
 Offers TableFeed::find_resident(const FindResident& request) {
   if (!request.keeps_earlier) pins_ = {};
-  tables_of_pieces_.resize(pins_.pieces.size());
-  tables_of_stretches_.resize(pins_.stretches.size());
+  tables_of_row_groups_.resize(pins_.row_groups.size());
+  tables_of_segment_ranges_.resize(pins_.segment_ranges.size());
   const uint32_t last = tables_.size() - 1;
   Offers found = device_.residency().find(table(last), request, pins_);
-  tables_of_pieces_.resize(pins_.pieces.size(), last);
-  tables_of_stretches_.resize(pins_.stretches.size(), last);
+  tables_of_row_groups_.resize(pins_.row_groups.size(), last);
+  tables_of_segment_ranges_.resize(pins_.segment_ranges.size(), last);
   return found;
 }
 
@@ -53,9 +53,9 @@ const TableUse& TableFeed::table(uint32_t index) const {
   return tables_[index].use.value();
 }
 
-const Piece& TableFeed::pinned(PieceHandle handle) const {
-  require(handle < pins_.pieces.size(), "The piece was not offered.");
-  return *pins_.pieces[handle];
+const RowGroup& TableFeed::pinned(RowGroupHandle handle) const {
+  require(handle < pins_.row_groups.size(), "The row group was not offered.");
+  return *pins_.row_groups[handle];
 }
 
 std::span<std::byte> TableFeed::streamed_by(const RunJob& job) const {
@@ -80,67 +80,71 @@ size_t TableFeed::stream_begin(const RunJob& job) const {
 
 void TableFeed::add_tasks(const RunJob& job, JobTasks& work) const {
   work.rows.resize(tables_.size());
-  for (const StretchUse& use : job.stretches) add_resident(work, use);
-  for (const PieceUse& use : job.pieces) add_resident(work, use);
+  for (const SegmentRangeUse& use : job.segment_ranges) add_resident(work, use);
+  for (const RowGroupUse& use : job.row_groups) add_resident(work, use);
   const size_t begin = stream_begin(job);
   for (const Batch& batch : job.batches) add_streamed(work, batch, begin);
 }
 
-void TableFeed::update_cache(RunJob& job, const std::function<Lane&()>& lane) {
+void TableFeed::update_cache(RunJob& job, const std::function<CommandQueue&()>& queue) {
   for (const Confirmation& confirmation : job.confirmations) {
-    const PieceRows& rows = *pinned(confirmation.piece).rows;
-    confirm_pages(device_.residency(), table(tables_of_pieces_[confirmation.piece]), rows,
+    const RowGroupRows& rows = *pinned(confirmation.row_group).rows;
+    confirm_pages(device_.residency(), table(tables_of_row_groups_[confirmation.row_group]), rows,
                   confirmation);
   }
   const size_t begin = stream_begin(job);
   for (Batch& batch : job.batches) {
     if (batch.role == BatchRole::Transient) continue;
     keep_batch(device_.residency(), table(batch.table),
-               batch.role == BatchRole::MoreColumns ? &pinned(batch.piece) : nullptr, lane(), batch,
-               begin);
+               batch.role == BatchRole::MoreColumns ? &pinned(batch.row_group) : nullptr, queue(),
+               batch, begin);
   }
 }
 
 // Tasks leave out the rows of pages that are not live, so a kernel need not know of them.
-void TableFeed::add_piece(JobTasks& work, uint32_t index, const Piece& piece,
-                          const PageSet& live) const {
-  work.batches.push_back({{piece.rows, &piece.rows->contents.layout}, tables_[index].number});
-  piece.rows->for_each_span(live, [&](uint32_t begin, uint32_t end) {
+void TableFeed::add_row_group(JobTasks& work, uint32_t index, const RowGroup& row_group,
+                              const PageSet& live) const {
+  work.batches.push_back(
+      {{row_group.rows, &row_group.rows->contents.layout}, tables_[index].number});
+  row_group.rows->for_each_span(live, [&](uint32_t begin, uint32_t end) {
     work.rows[index] += end - begin;
     work.add_rows(begin, end);
   });
 }
 
-void TableFeed::add_resident(JobTasks& work, const PieceUse& use) const {
-  const Piece& piece = pinned(use.piece);
-  const uint32_t index = tables_of_pieces_[use.piece];
+void TableFeed::add_resident(JobTasks& work, const RowGroupUse& use) const {
+  const RowGroup& row_group = pinned(use.row_group);
+  const uint32_t index = tables_of_row_groups_[use.row_group];
   if (use.is_skipped) {
-    work.rows[index] += piece.rows->rows_in(use.pages);
+    work.rows[index] += row_group.rows->rows_in(use.pages);
     return;
   }
-  add_piece(work, index, piece, use.pages);
+  add_row_group(work, index, row_group, use.pages);
   for (const auto& column : table(index).columns) {
-    const ResidentChunk* chunk = piece.find(column.get());
-    require(chunk != nullptr, "The piece lacks a column.");
+    const ResidentChunk* chunk = row_group.find(column.get());
+    require(chunk != nullptr, "The row group lacks a column.");
     work.addresses.push_back(chunk->address);
   }
 }
 
-void TableFeed::add_resident(JobTasks& work, const StretchUse& use) const {
-  require(use.stretch < pins_.stretches.size() && use.end <= pins_.stretches[use.stretch].segments,
-          "The stretch was not offered.");
-  const HeldStretch& stretch = pins_.stretches[use.stretch];
-  const std::shared_ptr<const Shelf>& shelf = stretch.view.shelf;
-  const uint32_t index = tables_of_stretches_[use.stretch];
+void TableFeed::add_resident(JobTasks& work, const SegmentRangeUse& use) const {
+  require(use.segment_range < pins_.segment_ranges.size() &&
+              use.end <= pins_.segment_ranges[use.segment_range].segments,
+          "The segment range was not offered.");
+  const HeldSegmentRange& segment_range = pins_.segment_ranges[use.segment_range];
+  const std::shared_ptr<const SegmentDirectory>& directory = segment_range.view.directory;
+  const uint32_t index = tables_of_segment_ranges_[use.segment_range];
   for (uint32_t position = use.begin; position < use.end; ++position) {
-    const Shelf::Segment& segment = shelf->segment(stretch.first_position + position);
+    const SegmentDirectory::Segment& segment =
+        directory->segment(segment_range.first_position + position);
     work.rows[index] += segment.rows;
-    if (stretch.is_out_of_range) continue;
-    for (uint32_t piece = segment.first_piece; piece < segment.end_piece; ++piece) {
-      work.batches.push_back({{shelf, &shelf->layout(piece)}, tables_[index].number});
-      for (const auto& [begin, end] : shelf->live_rows(piece)) work.add_rows(begin, end);
-      for (const auto& chunks : stretch.view.columns)
-        work.addresses.push_back(chunks[piece].address);
+    if (segment_range.is_out_of_range) continue;
+    for (uint32_t row_group = segment.first_row_group; row_group < segment.end_row_group;
+         ++row_group) {
+      work.batches.push_back({{directory, &directory->layout(row_group)}, tables_[index].number});
+      for (const auto& [begin, end] : directory->live_rows(row_group)) work.add_rows(begin, end);
+      for (const auto& chunks : segment_range.view.columns)
+        work.addresses.push_back(chunks[row_group].address);
     }
   }
 }
@@ -161,13 +165,13 @@ void TableFeed::add_streamed(JobTasks& work, const Batch& batch, size_t stream_b
     return;
   }
 
-  const Piece& piece = pinned(batch.piece);
-  require(batch.layout.rows() == piece.rows->row_count,
-          "New columns differ in length from their piece.");
-  add_piece(work, batch.table, piece, batch.kept.all_visible);
+  const RowGroup& row_group = pinned(batch.row_group);
+  require(batch.layout.rows() == row_group.rows->row_count,
+          "New columns differ in length from their row group.");
+  add_row_group(work, batch.table, row_group, batch.kept.all_visible);
   size_t streamed = 0;
   for (const auto& column : table(batch.table).columns) {
-    const ResidentChunk* chunk = piece.find(column.get());
+    const ResidentChunk* chunk = row_group.find(column.get());
     work.addresses.push_back(chunk != nullptr ? chunk->address : address(streamed++));
   }
 }

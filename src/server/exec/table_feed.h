@@ -22,7 +22,7 @@ struct JobTasks {
   void add_rows(uint32_t begin, uint32_t end);
 };
 
-// The tables that one connection feeds to a step, as resident pieces and streamed batches.
+// The tables that one connection feeds to a step, as resident row groups and streamed batches.
 class TableFeed {
  public:
   explicit TableFeed(Device& device) : device_(device) {}
@@ -35,13 +35,13 @@ class TableFeed {
   const StreamBuffer& lease_buffer(uint64_t last_id);
   // Looks in the table that was added last.
   Offers find_resident(const FindResident& request);
-  [[nodiscard]] const Piece& pinned(PieceHandle handle) const;
+  [[nodiscard]] const RowGroup& pinned(RowGroupHandle handle) const;
 
   // Returns the part of the stream buffer that the job's chunks lie in.
   [[nodiscard]] std::span<std::byte> streamed_by(const RunJob& job) const;
   void add_tasks(const RunJob& job, JobTasks& work) const;
-  // Confirms and keeps the job's pages. The lane streams what streamed_by() gave.
-  void update_cache(RunJob& job, const std::function<Lane&()>& lane);
+  // Confirms and keeps the job's pages. The command queue streams what streamed_by() gave.
+  void update_cache(RunJob& job, const std::function<CommandQueue&()>& queue);
 
  private:
   struct FedTable {
@@ -51,17 +51,18 @@ class TableFeed {
 
   [[nodiscard]] const TableUse& table(uint32_t index) const;
   [[nodiscard]] size_t stream_begin(const RunJob& job) const;
-  void add_piece(JobTasks& work, uint32_t index, const Piece& piece, const PageSet& live) const;
-  void add_resident(JobTasks& work, const PieceUse& use) const;
-  void add_resident(JobTasks& work, const StretchUse& use) const;
+  void add_row_group(JobTasks& work, uint32_t index, const RowGroup& row_group,
+                     const PageSet& live) const;
+  void add_resident(JobTasks& work, const RowGroupUse& use) const;
+  void add_resident(JobTasks& work, const SegmentRangeUse& use) const;
   void add_streamed(JobTasks& work, const Batch& batch, size_t stream_begin) const;
 
   Device& device_;
   std::unique_ptr<StreamBuffer> buffer_;
   std::deque<FedTable> tables_;
   Pins pins_;
-  std::vector<uint32_t> tables_of_pieces_;
-  std::vector<uint32_t> tables_of_stretches_;
+  std::vector<uint32_t> tables_of_row_groups_;
+  std::vector<uint32_t> tables_of_segment_ranges_;
 };
 
 }  // namespace offload

@@ -47,20 +47,20 @@ class TopRelation final : public Relation {
     top_.set_threshold(arguments);
   }
 
-  SinkTarget prepare(Lane& lane, uint64_t /*rows*/, size_t tasks) override {
+  SinkTarget prepare(CommandQueue& queue, uint64_t /*rows*/, size_t tasks) override {
     launch_tasks_ = tasks;
-    list_.reserve(lane, std::min(kFirstRows, list_.max_rows()), list_.heap_bytes());
+    list_.reserve(queue, std::min(kFirstRows, list_.max_rows()), list_.heap_bytes());
     return list_.target();
   }
 
-  bool make_room(Lane& lane, const OutputHeader& header) override {
+  bool make_room(CommandQueue& queue, const OutputHeader& header) override {
     if (header.rows * list_.row_bytes() > kMaxCandidateBytes / 2) return false;
-    return Relation::make_room(lane, header);
+    return Relation::make_room(queue, header);
   }
 
-  void accept(Lane& lane, const OutputHeader& header) override {
-    Relation::accept(lane, header);
-    const std::vector<int64_t> found = list_.read(lane);
+  void accept(CommandQueue& queue, const OutputHeader& header) override {
+    Relation::accept(queue, header);
+    const std::vector<int64_t> found = list_.read(queue);
     list_.resize(1, list_.heap_bytes());
     for (size_t at = 0; at < found.size(); at += words_, ++serial_) {
       const std::span row = std::span(found).subspan(at, words_);
@@ -87,9 +87,9 @@ class TopRelation final : public Relation {
     serials_.resize(kept);
   }
 
-  void finish(Lane& lane) override {
+  void finish(CommandQueue& queue) override {
     drop_beaten_rows();
-    list_.append(lane, {std::move(candidates_)}, {});
+    list_.append(queue, {std::move(candidates_)}, {});
   }
 
   uint32_t words_;

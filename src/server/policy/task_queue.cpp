@@ -36,7 +36,8 @@ void TaskQueue::put_back(std::span<const Task> tasks) {
 bool TaskQueue::put_back_divided(Task task) {
   const uint32_t rows = task.end - task.begin;
   std::vector<Task> parts;
-  while (task.begin < task.end) parts.push_back(cut_off(task, std::max(1U, rows / kPartsOfExhaustedTask)));
+  while (task.begin < task.end)
+    parts.push_back(cut_off(task, std::max(1U, rows / kPartsOfExhaustedTask)));
   put_back(parts);
   return rows > 1;
 }

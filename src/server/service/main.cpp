@@ -15,14 +15,14 @@
 #include <filesystem>
 #include <thread>
 
+#include "common/child_process.h"
 #include "protocol/codec.h"
 #include "protocol/runtime_files.h"
 #include "server/compile/builders.h"
-#include "server/service/connections.h"
 #include "server/policy/host_limits.h"
+#include "server/service/connections.h"
 #include "server/service/journal.h"
 #include "server/service/log.h"
-#include "common/child_process.h"
 
 namespace offload {
 namespace {

@@ -138,8 +138,8 @@ Session::Answer Session::handle(const FindResident& request) {
   return {feed().find_resident(request)};
 }
 
-Session::Answer Session::handle(const DescribePiece& request) {
-  return {feed().pinned(request.piece).rows->contents};
+Session::Answer Session::handle(const DescribeRowGroup& request) {
+  return {feed().pinned(request.row_group).rows->contents};
 }
 
 Session::Answer Session::handle(RunJob request) {

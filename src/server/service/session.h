@@ -38,7 +38,7 @@ class Session {
   Answer handle(const AddTable& request);
   Answer handle(const LeaseBuffer& request);
   Answer handle(const FindResident& request);
-  Answer handle(const DescribePiece& request);
+  Answer handle(const DescribeRowGroup& request);
   Answer handle(RunJob request);
   Answer handle(const FetchRechecks& request);
   Answer handle(AddRows request);

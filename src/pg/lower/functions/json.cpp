@@ -1,9 +1,9 @@
 #include "pg/lower/functions/json.h"
 
+#include "pg/compat/arrays.h"
+#include "pg/lower/hoisting.h"
 #include "pg/sources/json_text.h"
 #include "pg/sources/text_reader.h"
-#include "pg/lower/hoisting.h"
-#include "pg/compat/arrays.h"
 
 namespace offload {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <optional>
 
-#include "pg/sources/json_reader.h"
 #include "pg/lower/registry.h"
+#include "pg/sources/json_reader.h"
 
 namespace offload {
 

@@ -1,7 +1,7 @@
 #include <cerrno>
 
-#include "pg/lower/functions/json.h"
 #include "pg/compat/arrays.h"
+#include "pg/lower/functions/json.h"
 
 extern "C" {
 #include <common/string.h>

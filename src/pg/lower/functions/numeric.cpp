@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <cfloat>
 
-#include "pg/sources/numeric_format.h"
 #include "pg/lower/functions/numeric_forms.h"
 #include "pg/lower/ranges.h"
+#include "pg/sources/numeric_format.h"
 
 namespace offload {
 namespace {

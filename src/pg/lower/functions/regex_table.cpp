@@ -14,7 +14,8 @@ namespace {
 
 constexpr size_t kCachedPatterns = 64;
 
-// `regex_header` in kernels/functions/regex.cl. The transitions and a CodePointTable of colours follow it.
+// `regex_header` in kernels/functions/regex.cl. The transitions and a CodePointTable of colours
+// follow it.
 struct Header {
   uint32_t initial;
   uint32_t colours;

@@ -1,8 +1,8 @@
 #include "pg/lower/functions/text.h"
 
-#include "pg/sources/text_reader.h"
 #include "pg/lower/functions/like.h"
 #include "pg/lower/hoisting.h"
+#include "pg/sources/text_reader.h"
 
 namespace offload {
 namespace {

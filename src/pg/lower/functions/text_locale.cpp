@@ -1,8 +1,8 @@
 #include <langinfo.h>
 #include <cstring>
 
-#include "pg/lower/functions/text.h"
 #include "pg/compat/versions.h"
+#include "pg/lower/functions/text.h"
 
 extern "C" {
 #include <catalog/pg_collation.h>

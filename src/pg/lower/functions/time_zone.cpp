@@ -1,7 +1,7 @@
 #include "pg/lower/functions/time_zone.h"
 
-#include "pg/lower/hoisting.h"
 #include "pg/compat/versions.h"
+#include "pg/lower/hoisting.h"
 
 extern "C" {
 #include <parser/scansup.h>

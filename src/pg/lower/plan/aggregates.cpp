@@ -28,11 +28,13 @@ LoweredAggregate lower_count(GroupWords& sink, const std::vector<NodeId>& values
     const auto is_null = [&](NodeId value) {
       return graph.call("bool_to_long", kInteger, {graph.is_null(value)});
     };
-    nulls = values.size() == 1
-                ? sink.nulls(values[0])
-                : sink.sum(graph.call("bitwise_or", kInteger, {is_null(values[0]), is_null(values[1])}));
+    nulls = values.size() == 1 ? sink.nulls(values[0])
+                               : sink.sum(graph.call("bitwise_or", kInteger,
+                                                     {is_null(values[0]), is_null(values[1])}));
   }
-  count.value = [=](Graph& later) { return nulls ? read_count(later, *nulls) : later.word(kRowCount); };
+  count.value = [=](Graph& later) {
+    return nulls ? read_count(later, *nulls) : later.word(kRowCount);
+  };
   count.finish = [=](const GroupRow& row, const HostTotal& total) {
     return NullableDatum{Int64GetDatum(total.count + (nulls ? row.count(*nulls) : row[kRowCount]))};
   };
@@ -49,7 +51,8 @@ Oid sort_operator_of(Oid aggregate) {
 
 void keep_total(Datum& total, Datum value, RawFormat format, MemoryContext memory) {
   const pg::MemoryScope scope(memory);
-  const Datum earlier = std::exchange(total, pg::call(datumCopy, value, format.by_value, format.length));
+  const Datum earlier =
+      std::exchange(total, pg::call(datumCopy, value, format.by_value, format.length));
   if (!format.by_value && earlier != 0) pfree(DatumGetPointer(earlier));
 }
 
@@ -62,7 +65,8 @@ LoweredAggregate lower_aggregate(GroupWords& sink, const AggregateInput& input) 
   if (function < FirstGenbkiObjectId && input.values.size() == 1) {
     if (const Oid ordering = sort_operator_of(function); ordering != InvalidOid)
       return lower_extreme(sink, input, ordering);
-    const auto* name = std::ranges::find(kSums, std::string_view(pg::call(get_func_name, function)));
+    const auto* name =
+        std::ranges::find(kSums, std::string_view(pg::call(get_func_name, function)));
     const Oid type = sql_type(linitial_oid(input.aggregate->aggargtypes)).oid;
     if (name != kSums.end() && type == INTERVALOID)
       return lower_interval_sum(sink, input.values[0], *name == "avg");

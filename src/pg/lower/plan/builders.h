@@ -1,7 +1,7 @@
 // Steps and relations while a plan is lowered.
 //
-// A relation has no columns until a later step asks for one, which then asks the steps that fill the
-// relation, and so on down to a table. So only what is used is read or stored.
+// A relation has no columns until a later step asks for one, which then asks the steps that fill
+// the relation, and so on down to a table. So only what is used is read or stored.
 #pragma once
 
 #include "pg/import/estimates.h"

@@ -95,7 +95,8 @@ LimbSum add_sum(GroupWords& sink, NodeId value, Oid type, bool needs_squares) {
 }
 
 std::vector<GroupWord> add_squares(GroupWords& sink, NodeId value, const LimbSum& sum) {
-  if (sum.limbs.size() < kFixedLimbs) return sink.sums("square_limb", {value}, 2 * sum.limbs.size());
+  if (sum.limbs.size() < kFixedLimbs)
+    return sink.sums("square_limb", {value}, 2 * sum.limbs.size());
   Graph& graph = sink.graph();
   const NodeId square =
       graph.call("square_of_fixed", Type{"fixed_square"}, {as_fixed(graph, value)}, kCostly);
@@ -111,7 +112,8 @@ NodeId sum_on_device(Graph& graph, const LimbSum& sum, Oid type) {
     inputs.push_back(graph.word(*sum.largest_scale));
     return graph.call("numeric_of_fixed_limbs", kNumeric, inputs, kDoubts | kCostly);
   }
-  const NodeId decimal = graph.call("long_of_limbs", decimal_type(sum.stored_scale), inputs, kDoubts);
+  const NodeId decimal =
+      graph.call("long_of_limbs", decimal_type(sum.stored_scale), inputs, kDoubts);
   if (!sum.largest_scale) return decimal;
   return graph.call("numeric_at_lower_scale", kNumeric,
                     {decimal, graph.literal(sum.stored_scale), graph.word(*sum.largest_scale)});
@@ -137,8 +139,9 @@ NullableDatum variance_of(std::string_view name, int64_t count, Datum sum, Datum
   const Datum spread =
       apply(numeric_sub, apply(numeric_mul, rows, squares), apply(numeric_mul, sum, sum));
   if (DatumGetBool(apply(numeric_le, spread, zero))) return {zero};
-  const Datum variance = apply(
-      numeric_div, spread, apply(numeric_mul, rows, numeric_of_integer(count - (is_sample ? 1 : 0))));
+  const Datum variance =
+      apply(numeric_div, spread,
+            apply(numeric_mul, rows, numeric_of_integer(count - (is_sample ? 1 : 0))));
   return {name.starts_with("stddev") ? root_of(variance) : variance};
 }
 
@@ -158,7 +161,8 @@ LoweredAggregate lower_exact_sum(GroupWords& sink, NodeId value, Oid type, std::
       total.value += integer_of(inputs[0], type);
       return;
     }
-    const Datum number = type == NUMERICOID ? inputs[0] : numeric_of_integer(integer_of(inputs[0], type));
+    const Datum number =
+        type == NUMERICOID ? inputs[0] : numeric_of_integer(integer_of(inputs[0], type));
     keep_total(total.value, plus(numeric_add, total.value, number), kNumericStorage, memory);
     if (!needs_squares) return;
     keep_total(total.squares, plus(numeric_add, total.squares, apply(numeric_mul, number, number)),
@@ -170,9 +174,11 @@ LoweredAggregate lower_exact_sum(GroupWords& sink, NodeId value, Oid type, std::
     if (is_integer) return {total.value + row[sum.limbs[0]]};
     const bool has_none = row.count(nulls) == 0;
     const Datum all = has_none ? total.value : plus(numeric_add, total.value, sum.read(row));
-    if (!needs_squares) return {name == "sum" ? all : apply(numeric_div, all, numeric_of_integer(count))};
+    if (!needs_squares)
+      return {name == "sum" ? all : apply(numeric_div, all, numeric_of_integer(count))};
     const Datum own = numeric_of_limbs(row[squares], 2 * sum.stored_scale, 2 * sum.scale(row));
-    return variance_of(name, count, all, has_none ? total.squares : plus(numeric_add, total.squares, own));
+    return variance_of(name, count, all,
+                       has_none ? total.squares : plus(numeric_add, total.squares, own));
   };
   if (needs_squares) return lowered;
 
@@ -183,7 +189,8 @@ LoweredAggregate lower_exact_sum(GroupWords& sink, NodeId value, Oid type, std::
     const auto as_numeric = [&](NodeId number) {
       return widen(later, later.type(number) == kInteger ? as_decimal(later, number) : number);
     };
-    return later.call("numeric_divide", kNumeric, {as_numeric(all), as_numeric(count)}, kDoubts | kCostly);
+    return later.call("numeric_divide", kNumeric, {as_numeric(all), as_numeric(count)},
+                      kDoubts | kCostly);
   };
   return lowered;
 }
@@ -192,12 +199,14 @@ LoweredAggregate lower_interval_sum(GroupWords& sink, NodeId value, bool is_aver
   Graph& graph = sink.graph();
   std::array<std::vector<GroupWord>, 3> parts;
   for (size_t index = 0; index < parts.size(); ++index)
-    parts[index] = long_limbs(sink, graph.call("interval_word", kInteger, {value, graph.literal(index)}));
+    parts[index] =
+        long_limbs(sink, graph.call("interval_word", kInteger, {value, graph.literal(index)}));
   const GroupWord nulls = sink.nulls(value);
 
   LoweredAggregate lowered;
   lowered.add = [](HostTotal& total, std::span<const Datum> inputs, MemoryContext memory) {
-    keep_total(total.value, plus(interval_pl, total.value, inputs[0]), {sizeof(Interval), false}, memory);
+    keep_total(total.value, plus(interval_pl, total.value, inputs[0]), {sizeof(Interval), false},
+               memory);
   };
   lowered.finish = [=](const GroupRow& row, const HostTotal& total) -> NullableDatum {
     const int64_t count = total.count + row.count(nulls);
@@ -206,7 +215,8 @@ LoweredAggregate lower_interval_sum(GroupWords& sink, NodeId value, bool is_aver
       return (Wide{row[parts[index][1]]} << ExactNumber::kLimbBits) + row[parts[index][0]];
     };
     const Datum all = plus(interval_pl, total.value, interval_datum(part(0), part(1), part(2)));
-    return {is_average ? apply(interval_div, all, Float8GetDatum(static_cast<double>(count))) : all};
+    return {is_average ? apply(interval_div, all, Float8GetDatum(static_cast<double>(count)))
+                       : all};
   };
   if (is_average) return lowered;
 
@@ -214,7 +224,8 @@ LoweredAggregate lower_interval_sum(GroupWords& sink, NodeId value, bool is_aver
     std::vector<NodeId> sums;
     for (const std::vector<GroupWord>& limbs : parts)
       sums.push_back(later.call("long_of_limbs", kInteger, read_words(later, limbs), kDoubts));
-    return unless_zero(later, read_count(later, nulls), later.call("interval_of_sums", kInterval, sums, kDoubts));
+    return unless_zero(later, read_count(later, nulls),
+                       later.call("interval_of_sums", kInterval, sums, kDoubts));
   };
   return lowered;
 }

@@ -24,7 +24,9 @@ struct Contest {
 };
 
 Contest numeric_contest(GroupWords& sink, NodeId input) {
-  const auto part = [&](const char* function) { return sink.graph().call(function, kInteger, {input}); };
+  const auto part = [&](const char* function) {
+    return sink.graph().call(function, kInteger, {input});
+  };
   const GroupWord scale = sink.key(part("numeric_scale_word"));
   const GroupWord high = sink.key(part("mantissa_high"));
   return {part("mantissa_low"), {scale, high}, [=](const GroupRow& row, int64_t low) {
@@ -35,7 +37,8 @@ Contest numeric_contest(GroupWords& sink, NodeId input) {
 Contest interval_contest(GroupWords& sink, NodeId input) {
   Graph& graph = sink.graph();
   const NodeId span = graph.call("interval_span", kInteger, {input}, kDoubts);
-  const GroupWord months = sink.key(graph.call("interval_word", kInteger, {input, graph.literal(0)}));
+  const GroupWord months =
+      sink.key(graph.call("interval_word", kInteger, {input, graph.literal(0)}));
   const GroupWord extra_days = sink.key(graph.call("interval_extra_days", kInteger, {input, span}));
   return {span, {months, extra_days}, [=](const GroupRow& row, int64_t microseconds) {
             const int64_t days = microseconds / USECS_PER_DAY + row[extra_days];
@@ -67,7 +70,9 @@ Contest contest_for(GroupWords& sink, const AggregateInput& input) {
   const NodeId value = input.values[0];
   const Oid type = sql_type(linitial_oid(input.aggregate->aggargtypes)).oid;
   if (const auto ordered = type == ANYENUMOID ? std::nullopt : ordered_word(graph, value, type)) {
-    return {ordered->word, {}, [read = ordered->read](const GroupRow&, int64_t word) { return read(word); },
+    return {ordered->word,
+            {},
+            [read = ordered->read](const GroupRow&, int64_t word) { return read(word); },
             ordered->value};
   }
   if (graph.type(value) == kNumeric) return numeric_contest(sink, value);
@@ -77,7 +82,8 @@ Contest contest_for(GroupWords& sink, const AggregateInput& input) {
     return short_text_contest(graph, value);
   // Only PostgreSQL knows the order, so it gets each value once.
   const KeyCodec key = add_key(sink, {value, type, false, input.text_bytes});
-  return {std::nullopt, key.words, [read = key.read](const GroupRow& row, int64_t) { return read(row); }};
+  return {std::nullopt, key.words,
+          [read = key.read](const GroupRow& row, int64_t) { return read(row); }};
 }
 
 }  // namespace
@@ -87,7 +93,8 @@ LoweredAggregate lower_extreme(GroupWords& sink, const AggregateInput& input, Oi
   const char* candidate = is_minimum ? "minimum_candidate" : "maximum_candidate";
   const Contest contest = contest_for(sink, input);
   const GroupWord winner =
-      contest.word ? sink.maximum(sink.graph().call(candidate, kInteger, {*contest.word})) : kHostGroup;
+      contest.word ? sink.maximum(sink.graph().call(candidate, kInteger, {*contest.word}))
+                   : kHostGroup;
   const GroupWord nulls = sink.nulls(input.values[0]);
 
   const auto read = [=](const GroupRow& row) -> NullableDatum {
@@ -103,11 +110,14 @@ LoweredAggregate lower_extreme(GroupWords& sink, const AggregateInput& input, Oi
   LoweredAggregate lowered{.splitting_keys = contest.keys};
   lowered.add = [=, format = RawFormat::of(input.aggregate->aggtype)](
                     HostTotal& total, std::span<const Datum> inputs, MemoryContext memory) {
-    if (total.count == 1 || beats(inputs[0], total.value)) keep_total(total.value, inputs[0], format, memory);
+    if (total.count == 1 || beats(inputs[0], total.value))
+      keep_total(total.value, inputs[0], format, memory);
   };
   lowered.finish = [=](const GroupRow& row, const HostTotal& total) {
     const NullableDatum own = is_split ? kNullDatum : read(row);
-    return total.count > 0 && (own.isnull || beats(total.value, own.value)) ? NullableDatum{total.value} : own;
+    return total.count > 0 && (own.isnull || beats(total.value, own.value))
+               ? NullableDatum{total.value}
+               : own;
   };
   if (is_split) lowered.read_part = read;
   if (!contest.value) return lowered;

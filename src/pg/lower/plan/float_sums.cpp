@@ -73,7 +73,8 @@ FloatWords add_float_words(GroupWords& sink, std::vector<NodeId> values, FloatAg
   };
   for (size_t index = 0; index < values.size(); ++index) {
     words.sums[index] = sink.sums("float_limb", {values[index]}, kFloatLimbs, kDoubts);
-    if (kind > FloatAggregate::Average) words.squares[index] = products(values[index], values[index]);
+    if (kind > FloatAggregate::Average)
+      words.squares[index] = products(values[index], values[index]);
   }
   if (values.size() == 2) words.products = products(values[0], values[1]);
   if (kind == FloatAggregate::Sum)
@@ -95,7 +96,8 @@ LoweredAggregate lower_float_aggregate(GroupWords& sink, const AggregateInput& i
   LoweredAggregate lowered;
   lowered.add = [=](HostTotal& total, std::span<const Datum> inputs, MemoryContext memory) {
     const pg::MemoryScope scope(memory);
-    if (total.floats == nullptr) total.floats = new (pg::call(palloc, sizeof(FloatState))) FloatState(kind);
+    if (total.floats == nullptr)
+      total.floats = new (pg::call(palloc, sizeof(FloatState))) FloatState(kind);
     if (inputs.size() == 1) return total.floats->add(double_of(inputs[0], type));
     total.floats->add_pair(DatumGetFloat8(inputs[1]), DatumGetFloat8(inputs[0]));
   };
@@ -103,8 +105,10 @@ LoweredAggregate lower_float_aggregate(GroupWords& sink, const AggregateInput& i
     if (total.count + row.count(words.nulls) == 0) return kNullDatum;
     FloatState state = state_of(row, words, kind);
     if (total.floats != nullptr) state.add(*total.floats);
-    if (kind != FloatAggregate::Sum) return call_final_function(final_function, state.stock_state());
-    return {type == FLOAT4OID ? Float4GetDatum(state.sum<float>()) : Float8GetDatum(state.sum<double>())};
+    if (kind != FloatAggregate::Sum)
+      return call_final_function(final_function, state.stock_state());
+    return {type == FLOAT4OID ? Float4GetDatum(state.sum<float>())
+                              : Float8GetDatum(state.sum<double>())};
   };
   if (kind > FloatAggregate::Average) return lowered;
 
@@ -115,7 +119,8 @@ LoweredAggregate lower_float_aggregate(GroupWords& sink, const AggregateInput& i
     inputs.push_back(words.minus_zeros
                          ? later.compare(Comparison::Equal, later.word(*words.minus_zeros), count)
                          : later.boolean(false));
-    const NodeId sum = unless_zero(later, count, later.call("float_of_limbs", kFloat, inputs, kCostly));
+    const NodeId sum =
+        unless_zero(later, count, later.call("float_of_limbs", kFloat, inputs, kCostly));
     return kind == FloatAggregate::Sum ? sum : later.call("float_average", kFloat, {sum, count});
   };
   return lowered;

@@ -26,7 +26,8 @@ std::string bytes_of_words(std::span<const int64_t> words) {
 // A numeric that has no words is spelled at a length that no words have.
 std::string spell_odd_numeric(Datum value) {
   std::string text = pg::call([&] {
-    return DatumGetCString(DirectFunctionCall1(numeric_out, DirectFunctionCall1(numeric_trim_scale, value)));
+    return DatumGetCString(
+        DirectFunctionCall1(numeric_out, DirectFunctionCall1(numeric_trim_scale, value)));
   });
   return text + std::string(kFixedKeyWords * sizeof(int64_t), ' ');
 }
@@ -46,7 +47,7 @@ KeyCodec add_word_key(GroupWords& sink, const KeyInput& key, const OrderedWord& 
   const GroupWord word =
       sink.key(form == kFloat ? graph.call("float_rank", kInteger, {key.value}) : ordered.word);
   const auto spell = [form, type = key.type](Datum value, Datum /*before*/) {
-    const std::optional<int64_t> code = form == kFloat    ? float_rank(double_of(value, type))
+    const std::optional<int64_t> code = form == kFloat     ? float_rank(double_of(value, type))
                                         : is_decimal(form) ? decimal_code(value, form.scale)
                                                            : integer_of(value, type);
     return code ? bytes_of_words({&*code, 1}) : spell_odd_numeric(value);
@@ -57,10 +58,12 @@ KeyCodec add_word_key(GroupWords& sink, const KeyInput& key, const OrderedWord& 
             [=](const GroupRow& row) { return ordered.read(row[word]); },
             spell};
   }
-  const GroupWord spelling = sink.maximum(graph.call("maximum_candidate", kInteger, {ordered.word}));
+  const GroupWord spelling =
+      sink.maximum(graph.call("maximum_candidate", kInteger, {ordered.word}));
   return {{word},
           [=](Graph& later) {
-            return ordered.value(later, later.call("maximum_candidate", kInteger, {later.word(spelling)}));
+            return ordered.value(later,
+                                 later.call("maximum_candidate", kInteger, {later.word(spelling)}));
           },
           [=](const GroupRow& row) { return ordered.read(row[spelling] ^ INT64_MIN); },
           spell};
@@ -90,8 +93,9 @@ std::string spell_numeric(Datum value, Datum /*before*/) {
 
 KeyCodec add_numeric_key(GroupWords& sink, NodeId value) {
   Graph& graph = sink.graph();
-  const std::vector<GroupWord> words = add_indexed_keys(
-      sink, "fixed_key_word", graph.call("numeric_as_fixed", kFixedNumeric, {value}), kFixedKeyWords);
+  const std::vector<GroupWord> words =
+      add_indexed_keys(sink, "fixed_key_word",
+                       graph.call("numeric_as_fixed", kFixedNumeric, {value}), kFixedKeyWords);
   const GroupWord scale = sink.maximum(graph.call("numeric_scale_word", kInteger, {value}));
   return {words,
           [=](Graph& later) {
@@ -105,7 +109,8 @@ KeyCodec add_numeric_key(GroupWords& sink, NodeId value) {
             magnitude.back() &= INT64_MAX;
             std::vector<int64_t> limbs;
             for (const uint64_t word : magnitude)
-              limbs.insert(limbs.end(), {sign * static_cast<uint32_t>(word), sign * static_cast<uint32_t>(word >> 32)});
+              limbs.insert(limbs.end(), {sign * static_cast<uint32_t>(word),
+                                         sign * static_cast<uint32_t>(word >> 32)});
             return numeric_of_limbs(limbs, kMaxNumericScale, static_cast<int>(row[scale]));
           },
           spell_numeric};
@@ -114,7 +119,8 @@ KeyCodec add_numeric_key(GroupWords& sink, NodeId value) {
 KeyCodec add_interval_key(GroupWords& sink, NodeId value) {
   constexpr int64_t kMonthDays = DAYS_PER_MONTH;
   const std::vector<GroupWord> words = add_indexed_keys(sink, "interval_key_word", value, 2);
-  const GroupWord spelling = sink.maximum(sink.graph().call("interval_spelling", kInteger, {value}));
+  const GroupWord spelling =
+      sink.maximum(sink.graph().call("interval_spelling", kInteger, {value}));
   return {words,
           [=](Graph& later) {
             return later.call("interval_of_key", kInterval,
@@ -129,9 +135,10 @@ KeyCodec add_interval_key(GroupWords& sink, NodeId value) {
           [](Datum datum, Datum /*before*/) {
             const Interval* interval = DatumGetIntervalP(datum);
             const int64_t rest = interval->time % USECS_PER_DAY;
-            return bytes_of_words(std::array<int64_t, 2>{
-                kMonthDays * interval->month + interval->day + interval->time / USECS_PER_DAY - (rest < 0 ? 1 : 0),
-                rest < 0 ? rest + USECS_PER_DAY : rest});
+            return bytes_of_words(
+                std::array<int64_t, 2>{kMonthDays * interval->month + interval->day +
+                                           interval->time / USECS_PER_DAY - (rest < 0 ? 1 : 0),
+                                       rest < 0 ? rest + USECS_PER_DAY : rest});
           }};
 }
 
@@ -168,10 +175,11 @@ std::string without_trailing_zeros(std::string_view json) {
 KeyCodec add_text_key(GroupWords& sink, const KeyInput& key) {
   Graph& graph = sink.graph();
   const size_t count = (std::clamp<size_t>(key.text_bytes, 1, kMaxKeyTextBytes) + 7) / 8;
-  const NodeId text = key.json_kind ? graph.call("json_key_text", kText, {*key.json_kind, key.value}, kDoubts)
-                                    : key.value;
+  const NodeId text = key.json_kind
+                          ? graph.call("json_key_text", kText, {*key.json_kind, key.value}, kDoubts)
+                          : key.value;
   const bool is_padded = key.ignores_padding;
-  const char* function = is_padded                       ? "padded_key_word"
+  const char* function = is_padded                        ? "padded_key_word"
                          : may_have_case_map(graph, text) ? "mapped_key_word"
                                                           : "text_key_word";
   KeyCodec codec;
@@ -182,9 +190,10 @@ KeyCodec add_text_key(GroupWords& sink, const KeyInput& key) {
   const GroupWord size =
       is_padded ? sink.maximum(graph.call("text_size_word", kInteger, {text}, kBrief)) : kHostGroup;
   codec.value = [=, first = codec.words.front()](Graph& later) {
-    return is_padded
-               ? later.call("text_of_padded_key", kText, {later.word_address(first), later.word(size)})
-               : later.call("text_of_key", kText, {later.word_address(first), later.literal(count)});
+    return is_padded ? later.call("text_of_padded_key", kText,
+                                  {later.word_address(first), later.word(size)})
+                     : later.call("text_of_key", kText,
+                                  {later.word_address(first), later.literal(count)});
   };
   codec.read = [=, first = codec.words.front()](const GroupRow& row) {
     const char* bytes = row.bytes_from(first);
@@ -218,7 +227,9 @@ std::optional<OrderedWord> ordered_word(Graph& graph, NodeId value, Oid type) {
   }
   if (form != kFloat) return std::nullopt;
   return {{graph.call("float_word", kInteger, {value}), back_by("float8_from_key"),
-           [type](int64_t word) { return float_datum(std::bit_cast<double>(flip_negative(word)), type); }}};
+           [type](int64_t word) {
+             return float_datum(std::bit_cast<double>(flip_negative(word)), type);
+           }}};
 }
 
 KeyCodec add_key(GroupWords& sink, const KeyInput& key) {

@@ -49,7 +49,8 @@ class GroupWords {
   // Shares a word with an equal one, unless that is among the first `reserved`.
   uint32_t add(std::vector<NodeId>& words, NodeId word, size_t reserved) {
     word = or_zero(word);
-    const auto found = std::find(words.begin() + std::min(reserved, words.size()), words.end(), word);
+    const auto found =
+        std::find(words.begin() + std::min(reserved, words.size()), words.end(), word);
     const auto position = static_cast<uint32_t>(found - words.begin());
     if (found == words.end()) words.push_back(word);
     return position;

@@ -36,7 +36,8 @@ GroupsBuilder::GroupsBuilder(LoweringContext& context, const Operator& op, StepB
 }
 
 void GroupsBuilder::add_key(const GroupKey& key) {
-  if (groups_.keys.size() == kMaxKeys) throw Declined{format_text("it has more than {} keys", kMaxKeys)};
+  if (groups_.keys.size() == kMaxKeys)
+    throw Declined{format_text("it has more than {} keys", kMaxKeys)};
   const Oid type = pg::type_of(key.expression);
   const Oid function = pg::call(get_opcode, key.equality);
   const Function* equality = find_function(function);
@@ -68,7 +69,8 @@ void GroupsBuilder::add_aggregate(const Aggref* aggregate) {
   Expr* filter = aggregate->aggfilter;
   // Only whether it is null counts, which can be told of any type.
   if (aggregate->aggfnoid == F_COUNT_ANY && !is_computable(pg::type_of(arguments[0])))
-    arguments = {pg::make_case(pg::make_null_test(arguments[0], IS_NOT_NULL), pg::make_boolean(true))};
+    arguments = {
+        pg::make_case(pg::make_null_test(arguments[0], IS_NOT_NULL), pg::make_boolean(true))};
   if (arguments.empty() && filter != nullptr) arguments.push_back(pg::make_boolean(true));
 
   AggregateInput input{aggregate};
@@ -98,29 +100,35 @@ std::pair<NodeId, StepInput> GroupsBuilder::column(Var* variable, Graph& graph) 
     }
     return key_column(key, graph);
   }
-  if (variable->varattno < GroupOperator::kFirstAggregate) return key_column(variable->varattno - 1, graph);
+  if (variable->varattno < GroupOperator::kFirstAggregate)
+    return key_column(variable->varattno - 1, graph);
 
   const size_t index = variable->varattno - GroupOperator::kFirstAggregate;
   const LoweredAggregate& aggregate = groups_.aggregates.at(index);
-  const NodeId node = aggregate.value ? aggregate.value(graph)
-                                      : unsure_value(graph, sql_type(variable->vartype).device_type);
+  const NodeId node = aggregate.value
+                          ? aggregate.value(graph)
+                          : unsure_value(graph, sql_type(variable->vartype).device_type);
   return {node, {.read = [&groups = groups_, index](const HostRow& row) {
-                   return groups.aggregates[index].finish(
-                       {groups.shape, row.words}, row.group != nullptr ? row.group->totals[index] : HostTotal{});
-                 }}};
+            return groups.aggregates[index].finish(
+                {groups.shape, row.words},
+                row.group != nullptr ? row.group->totals[index] : HostTotal{});
+          }}};
 }
 
 std::pair<NodeId, StepInput> GroupsBuilder::key_column(size_t key, Graph& graph) {
   const int64_t flag = int64_t{1} << key;
   const NodeId value = groups_.keys.at(key).codec.value(graph);
   const NodeId has_value = graph.call(
-      "bitwise_and", kInteger, {graph.call("bitwise_not", kInteger, {graph.word(kNullFlags)}), graph.literal(flag)});
+      "bitwise_and", kInteger,
+      {graph.call("bitwise_not", kInteger, {graph.word(kNullFlags)}), graph.literal(flag)});
   return {unless_zero(graph, has_value, value),
           {.read = [&groups = groups_, key, flag](const HostRow& row) {
-             if (row.group != nullptr && row.group->keys != nullptr) return row.group->keys[key];
-             const GroupRow words(groups.shape, row.words);
-             return (words[kNullFlags] & flag) != 0 ? kNullDatum : NullableDatum{groups.keys[key].codec.read(words)};
-           }}};
+            if (row.group != nullptr && row.group->keys != nullptr) return row.group->keys[key];
+            const GroupRow words(groups.shape, row.words);
+            return (words[kNullFlags] & flag) != 0
+                       ? kNullDatum
+                       : NullableDatum{groups.keys[key].codec.read(words)};
+          }}};
 }
 
 // Any of the group's rows will do, and no row id is 0.
@@ -130,29 +138,31 @@ std::pair<NodeId, StepInput> GroupsBuilder::row_id_column(Var* variable, Graph& 
   groups_.row_ids.emplace_back(id.expression, word);
   return {unless_zero(graph, graph.word(word), graph.word(word)),
           {.read = [&groups = groups_, word](const HostRow& row) {
-             const int64_t found = GroupRow(groups.shape, row.words)[word];
-             return NullableDatum{Int64GetDatum(found), found == 0};
-           }}};
+            const int64_t found = GroupRow(groups.shape, row.words)[word];
+            return NullableDatum{Int64GetDatum(found), found == 0};
+          }}};
 }
 
 void GroupsBuilder::finish() {
   Graph& graph = words_.graph();
   NodeId flags = graph.literal(0);
   for (size_t key = 0; key < key_nodes_.size(); ++key) {
-    const NodeId flag = graph.choose(graph.is_null(key_nodes_[key]), graph.literal(int64_t{1} << key),
-                                     graph.literal(0));
+    const NodeId flag = graph.choose(graph.is_null(key_nodes_[key]),
+                                     graph.literal(int64_t{1} << key), graph.literal(0));
     flags = key == 0 ? flag : graph.call("wrapping_add", kInteger, {flags, flag});
   }
   GroupSink& sink = filler_.pipeline().groups.value();
   sink.keys.front() = graph.call("group_key", kInteger, {flags}, kDoubts);
   groups_.shape = sink.shape();
   if (groups_.shape.words > kMaxRowWords) {
-    throw Declined{format_text("a group would take more than {} bytes", kMaxRowWords * sizeof(int64_t)),
-                   "", op_.origin};
+    throw Declined{
+        format_text("a group would take more than {} bytes", kMaxRowWords * sizeof(int64_t)), "",
+        op_.origin};
   }
 
   RowLayout layout{groups_.shape};
-  for (const auto& [expression, word] : groups_.row_ids) layout.row_ids.set(layout.shape.position_of(word));
+  for (const auto& [expression, word] : groups_.row_ids)
+    layout.row_ids.set(layout.shape.position_of(word));
   context_.plan.program.relations[groups_.relation].layout = layout;
   if (groups_.merged) context_.plan.program.relations[*groups_.merged].layout = layout;
 }

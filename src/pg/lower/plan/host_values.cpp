@@ -15,11 +15,14 @@ extern "C" {
 
 namespace offload {
 
-Datum numeric_of_integer(int64_t value) { return PointerGetDatum(pg::call(int64_to_numeric, value)); }
+Datum numeric_of_integer(int64_t value) {
+  return PointerGetDatum(pg::call(int64_to_numeric, value));
+}
 
 Datum numeric_of_limbs(std::span<const int64_t> limbs, int stored_scale, int scale) {
   if (limbs.size() <= 2) {
-    Wide total = limbs.size() == 1 ? limbs[0] : (Wide{limbs[1]} << ExactNumber::kLimbBits) + limbs[0];
+    Wide total =
+        limbs.size() == 1 ? limbs[0] : (Wide{limbs[1]} << ExactNumber::kLimbBits) + limbs[0];
     for (int zeros = stored_scale - scale; zeros > 0; --zeros) total /= 10;
     return numeric_datum(total, scale);
   }

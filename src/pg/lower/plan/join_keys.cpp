@@ -23,7 +23,8 @@ NodeId word_of_part(Graph& graph, const KeyPart& part) {
     case KeyForm::Integer: return part.node;
     case KeyForm::Boolean: return call("bool_to_long", part.node);
     case KeyForm::Float: return call("float_rank", part.node);
-    case KeyForm::Decimal: return graph.call("wrapping_add", kInteger, {part.node, graph.literal(0)});
+    case KeyForm::Decimal:
+      return graph.call("wrapping_add", kInteger, {part.node, graph.literal(0)});
     case KeyForm::Numeric: return call("numeric_join_key", widen(graph, part.node));
     case KeyForm::Text: return call("text_join_key", part.node, kDoubts);
     case KeyForm::Padded:

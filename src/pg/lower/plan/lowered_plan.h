@@ -22,7 +22,8 @@ struct LoweredKey {
 };
 
 struct LoweredGroups {
-  // If an aggregate splits the groups, the kernel fills the first relation, and the host the second.
+  // If an aggregate splits the groups, the kernel fills the first relation, and the host the
+  // second.
   RelationId relation = 0;
   std::optional<RelationId> merged;
   GroupShape shape;

@@ -17,7 +17,8 @@ namespace {
 constexpr int kMaxAttempts = 12;
 
 std::vector<SortKey> order_of(const Imported& result, const ReaderNeeds& needed) {
-  if (needed.has_stock_order && !result.order) throw Declined{"its rows must come in the order of an index"};
+  if (needed.has_stock_order && !result.order)
+    throw Declined{"its rows must come in the order of an index"};
   if (needed.has_stock_order) return *result.order;
   std::vector<SortKey> keys;
   for (const auto& [position, ordering, nulls_first] : needed.keys) {
@@ -28,12 +29,14 @@ std::vector<SortKey> order_of(const Imported& result, const ReaderNeeds& needed)
 }
 
 // The outputs that nobody reads become nulls.
-Imported without_duplicates(OperatorPool& pool, const Imported& rows, const std::vector<int>& read, const ::Plan* origin) {
+Imported without_duplicates(OperatorPool& pool, const Imported& rows, const std::vector<int>& read,
+                            const ::Plan* origin) {
   GroupOperator distinct;
   for (const int position : read) {
     Expr* output = rows.outputs.at(position);
     const Oid equality = identity_operator(output);
-    if (equality == InvalidOid || pg::call(contain_volatile_functions, pg::as<Node>(output))) return rows;
+    if (equality == InvalidOid || pg::call(contain_volatile_functions, pg::as<Node>(output)))
+      return rows;
     distinct.keys.push_back({output, equality, pg::collation_of(output)});
   }
   Imported result{pool.make(std::move(distinct), {rows.op}, origin)};
@@ -55,9 +58,11 @@ void check_limit(const Limit& limit, const std::vector<SortKey>& order) {
     if (bound == nullptr) continue;
     if (pg::call(contain_volatile_functions, bound) || pg::call(contain_subplans, bound))
       throw Declined{"its LIMIT or OFFSET has a volatile function or a subquery"};
-    if (const std::optional<Datum> value = constant_value(pg::as<Expr>(bound))) rows += DatumGetInt64(*value);
+    if (const std::optional<Datum> value = constant_value(pg::as<Expr>(bound)))
+      rows += DatumGetInt64(*value);
   }
-  if (rows > kMaxTopRows) throw Declined{format_text("LIMIT plus OFFSET is more than {}", kMaxTopRows)};
+  if (rows > kMaxTopRows)
+    throw Declined{format_text("LIMIT plus OFFSET is more than {}", kMaxTopRows)};
 }
 
 std::unique_ptr<LoweredPlan> try_lowering(const PlanRequest& request) {
@@ -65,19 +70,22 @@ std::unique_ptr<LoweredPlan> try_lowering(const PlanRequest& request) {
   const bool has_limit = IsA(request.root, Limit);
   Importer importer(request.import, plan->operators);
   const bool is_sorted = has_limit || request.needs.has_stock_order || !request.needs.keys.empty();
-  Imported result = importer.import_root(has_limit ? request.root->lefttree : request.root, !is_sorted);
-  if (!request.needs.distinct_outputs.empty() && !is_sorted && result.op->as<GroupOperator>() == nullptr)
-    result = without_duplicates(plan->operators, result, request.needs.distinct_outputs, request.root);
+  Imported result =
+      importer.import_root(has_limit ? request.root->lefttree : request.root, !is_sorted);
+  if (!request.needs.distinct_outputs.empty() && !is_sorted &&
+      result.op->as<GroupOperator>() == nullptr)
+    result =
+        without_duplicates(plan->operators, result, request.needs.distinct_outputs, request.root);
   plan->findings = importer.findings();
   plan->order = order_of(result, request.needs);
   plan->ends_with_groups = result.op->as<GroupOperator>() != nullptr;
   if (has_limit) check_limit(*pg::as<Limit>(request.root), plan->order);
-  if (!has_limit && !joins_or_groups(result.op))
-    throw Declined{"it neither joins nor aggregates"};
+  if (!has_limit && !joins_or_groups(result.op)) throw Declined{"it neither joins nor aggregates"};
 
   Estimator estimator(plan->operators);
   Rewriter rewriter(plan->operators, estimator, request.import.facts.has_security_barrier);
-  LoweringContext context{*plan, estimator, request.import.facts, request.parameters, request.check_float_sum};
+  LoweringContext context{*plan, estimator, request.import.facts, request.parameters,
+                          request.check_float_sum};
   ProgramBuilder builder(context);
   for (const auto& [subplan, scalar] : plan->findings.scalars)
     builder.add_result(*rewriter.rewrite(scalar.op), scalar.outputs, {}, false).scalar = subplan;

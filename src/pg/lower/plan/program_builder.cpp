@@ -41,7 +41,8 @@ ProgramBuilder::OpenStep ProgramBuilder::open_groups(const Operator& op) {
   GroupsBuilder& groups = groups_.emplace_back(context_, op, *input.builder, add_relation(op));
   LoweredGroups& lowered = groups.lowered();
   close({input.builder, input.node, input.counted_nodes, op.origin}, lowered.relation);
-  if (std::ranges::any_of(lowered.aggregates, [](const auto& one) { return one.read_part != nullptr; })) {
+  if (std::ranges::any_of(lowered.aggregates,
+                          [](const auto& one) { return one.read_part != nullptr; })) {
     StepBuilder& merger = builders_.emplace_back(context_, op, nullptr, &groups);
     merger.pipeline().has_kernel = false;
     merger.lowered().merges_parts = true;
@@ -75,7 +76,8 @@ ProgramBuilder::OpenStep ProgramBuilder::read(const Operator& op, const Stored& 
 
 // What is stored anyway needs no step to copy it.
 ProgramBuilder::Stored ProgramBuilder::store(const Operator& op) {
-  const bool is_stored = op.as<UploadOperator>() != nullptr || op.as<MaterializeOperator>() != nullptr ||
+  const bool is_stored = op.as<UploadOperator>() != nullptr ||
+                         op.as<MaterializeOperator>() != nullptr ||
                          (op.as<UnionOperator>() != nullptr && op.inputs.size() > 1);
   if (!is_stored || !op.filters.empty()) return close_into_rows({open(op)}, op);
   const Stored stored = store_inputs(op);
@@ -85,8 +87,11 @@ ProgramBuilder::Stored ProgramBuilder::store(const Operator& op) {
 
 ProgramBuilder::Stored ProgramBuilder::store_inputs(const Operator& op) {
   if (op.as<UploadOperator>() != nullptr)
-    return {close_into_rows({{.builder = &builders_.emplace_back(context_, op), .origin = op.origin}}, op).rows};
-  if (const auto known = materialized_.find(&op); known != materialized_.end()) return {known->second};
+    return {close_into_rows(
+                {{.builder = &builders_.emplace_back(context_, op), .origin = op.origin}}, op)
+                .rows};
+  if (const auto known = materialized_.find(&op); known != materialized_.end())
+    return {known->second};
   std::vector<OpenStep> steps;
   steps.reserve(op.inputs.size());
   for (const Operator* input : op.inputs) steps.push_back(open(*input));
@@ -117,16 +122,18 @@ void ProgramBuilder::close(const OpenStep& step, std::optional<RelationId> targe
 RelationId ProgramBuilder::add_relation(const Operator& op) {
   constexpr double kMostExpectedRows = 1e12;
   const double rows = context_.estimator.rows_before_filters(op).expected;
-  plan_.program.relations.push_back({.expected_rows = static_cast<uint64_t>(std::min(rows, kMostExpectedRows))});
+  plan_.program.relations.push_back(
+      {.expected_rows = static_cast<uint64_t>(std::min(rows, kMostExpectedRows))});
   return plan_.program.relations.size() - 1;
 }
 
 void ProgramBuilder::add_node(OpenStep& step, const Operator* op, std::vector<size_t> children) {
   const RowCount rows = op != nullptr ? context_.estimator.rows(*op) : plan_.nodes[step.node].rows;
-  plan_.nodes.push_back({.op = op,
-                         .children = std::move(children),
-                         .rows = rows,
-                         .counter = static_cast<uint32_t>(2 * step.builder->lowered().joins.size())});
+  plan_.nodes.push_back(
+      {.op = op,
+       .children = std::move(children),
+       .rows = rows,
+       .counter = static_cast<uint32_t>(2 * step.builder->lowered().joins.size())});
   step.counted_nodes.push_back(step.node = plan_.nodes.size() - 1);
 }
 

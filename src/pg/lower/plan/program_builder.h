@@ -40,7 +40,8 @@ class ProgramBuilder {
   OpenStep read(const Operator& op, const Stored& stored);
   Stored store(const Operator& op);
   Stored store_inputs(const Operator& op);
-  Stored close_into_rows(const std::vector<OpenStep>& steps, const Operator& op, const Operator* all = nullptr);
+  Stored close_into_rows(const std::vector<OpenStep>& steps, const Operator& op,
+                         const Operator* all = nullptr);
   void close(const OpenStep& step, std::optional<RelationId> target);
   RelationId add_relation(const Operator& op);
   void add_node(OpenStep& step, const Operator* op, std::vector<size_t> children);

@@ -57,7 +57,8 @@ std::vector<NodeId> rank_words(Lowering& lowering, Expr* key, Oid collation, int
 
 bool is_descending(const SortKey& key) {
   const Oid type = pg::call(getBaseType, pg::type_of(key.expression));
-  const TypeCacheEntry* order = pg::call(lookup_type_cache, type, TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
+  const TypeCacheEntry* order =
+      pg::call(lookup_type_cache, type, TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
   if (key.ordering != order->lt_opr && key.ordering != order->gt_opr)
     throw Declined{"the first sort key has an unusual operator"};
   return key.ordering == order->gt_opr;
@@ -68,7 +69,8 @@ void add_words(Lowering& lowering, const SortKey& key, int side, std::vector<Nod
   Graph& graph = lowering.graph();
   const NodeId of_null = graph.literal(key.nulls_first ? INT64_MIN : INT64_MAX);
   bool is_first = true;
-  for (NodeId word : rank_words(lowering, key.expression, key.collation, descending ? -side : side)) {
+  for (NodeId word :
+       rank_words(lowering, key.expression, key.collation, descending ? -side : side)) {
     if (descending) word = graph.call("bitwise_not", kInteger, {word});
     if (std::exchange(is_first, false))
       word = graph.call(side == kLower ? "lower_rank" : "upper_rank", kInteger, {word});

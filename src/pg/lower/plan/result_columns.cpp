@@ -12,7 +12,8 @@ constexpr size_t kMaxCarriedColumns = 24;
 
 bool passes_through_groups(const Operator& op, int column_id) {
   return op.id != column_id && op.provides(column_id) &&
-         (op.as<GroupOperator>() != nullptr || std::ranges::any_of(op.inputs, [&](const Operator* input) {
+         (op.as<GroupOperator>() != nullptr ||
+          std::ranges::any_of(op.inputs, [&](const Operator* input) {
             return passes_through_groups(*input, column_id);
           }));
 }
@@ -24,7 +25,8 @@ bool ResultColumns::is_fetched(const Var* column) const {
   if (has_few_rows_ || column->varattno <= 0 || columns_.size() >= kMaxCarriedColumns) return true;
   if (!is_computable(column->vartype))
     return RawFormat::of(column->vartype).length < 0 || passes_through_groups(op_, column->varno);
-  return sql_type(column->vartype).device_type == kText && passes_through_groups(op_, column->varno);
+  return sql_type(column->vartype).device_type == kText &&
+         passes_through_groups(op_, column->varno);
 }
 
 Expr* ResultColumns::refer_to(Expr* expression) {
@@ -35,13 +37,16 @@ Expr* ResultColumns::refer_to(Expr* expression) {
       if (pg::is_equal(&originals_[index]->xpr, part)) return columns_[index].variable;
     }
     const bool fetches = is_fetched(column);
-    const Field& field =
-        rows_.field(fetches ? pg::make_variable(column->varno, ScanOperator::kRowId, INT8OID) : part);
+    const Field& field = rows_.field(
+        fetches ? pg::make_variable(column->varno, ScanOperator::kRowId, INT8OID) : part);
     const auto& fields = step_.lowered().fields;
     originals_.push_back(column);
-    columns_.push_back({pg::make_variable(INDEX_VAR, columns_.size() + 1, part),
-                        static_cast<size_t>(std::ranges::find(fields, &field, [](const auto& one) { return one.second; }) - fields.begin()),
-                        fetches ? &pool_.owner_of(column) : nullptr, column->varattno});
+    columns_.push_back(
+        {pg::make_variable(INDEX_VAR, columns_.size() + 1, part),
+         static_cast<size_t>(
+             std::ranges::find(fields, &field, [](const auto& one) { return one.second; }) -
+             fields.begin()),
+         fetches ? &pool_.owner_of(column) : nullptr, column->varattno});
     return columns_.back().variable;
   });
 }

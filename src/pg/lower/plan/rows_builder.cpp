@@ -60,7 +60,8 @@ const Field& RowsBuilder::field(Expr* expression, bool is_pushed) {
   const bool is_text = field.form == kText;
   // Two fields never share a word, since the host may escape their values apart.
   const auto is_taken = [&](uint32_t word) {
-    return std::ranges::any_of(fields_, [&](const Field* other) { return std::ranges::count(other->words, word) != 0; });
+    return std::ranges::any_of(
+        fields_, [&](const Field* other) { return std::ranges::count(other->words, word) != 0; });
   };
   for (const std::vector<NodeId>& word : cells) {
     const uint32_t shared = add_word(word, !is_text && cells.size() == 1);
@@ -106,7 +107,8 @@ uint32_t RowsBuilder::add_word(const std::vector<NodeId>& cells, bool may_share)
     if (is_same) return word;
   }
   if (count == kMaxRowWords)
-    throw Declined{format_text("a row would take more than {} bytes", kMaxRowWords * sizeof(int64_t))};
+    throw Declined{
+        format_text("a row would take more than {} bytes", kMaxRowWords * sizeof(int64_t))};
   for (size_t index = 0; index < fillers_.size(); ++index)
     fillers_[index]->pipeline().rows.value().words.push_back(cells[index]);
   return count;
@@ -114,7 +116,8 @@ uint32_t RowsBuilder::add_word(const std::vector<NodeId>& cells, bool may_share)
 
 void RowsBuilder::finish() {
   // A row that is only counted still takes a word.
-  if (fillers_.front()->pipeline().rows.value().words.empty()) add_key(std::vector<std::vector<KeyPart>>(fillers_.size()));
+  if (fillers_.front()->pipeline().rows.value().words.empty())
+    add_key(std::vector<std::vector<KeyPart>>(fillers_.size()));
   context_.plan.program.relations[id_].layout.shape.words =
       fillers_.front()->pipeline().rows.value().words.size();
 }

@@ -14,7 +14,8 @@ namespace offload {
 namespace {
 
 Type form_of_upload(const Var* column) {
-  if (!is_computable(column->vartype)) return RawFormat::of(column->vartype).by_value ? kInteger : kText;
+  if (!is_computable(column->vartype))
+    return RawFormat::of(column->vartype).by_value ? kInteger : kText;
   const Type form = sql_type(column->vartype).device_type;
   const std::optional<NumericTypmod> typmod =
       form == kNumeric ? NumericTypmod::of(column->vartypmod) : std::nullopt;
@@ -40,7 +41,8 @@ StepBuilder::StepBuilder(LoweringContext& context, const Operator& op, RowsBuild
     program_step_.source = groups->lowered().merged.value_or(groups->lowered().relation);
     // The host has the rest of some groups.
     Graph& graph = lowering_.graph();
-    const NodeId is_whole = graph.compare(Comparison::Equal, graph.word(kHostGroup), graph.literal(0));
+    const NodeId is_whole =
+        graph.compare(Comparison::Equal, graph.word(kHostGroup), graph.literal(0));
     pipeline().conditions.push_back({graph.either(is_whole, unsure_value(graph, kBoolean))});
   }
   if (!program_step_.source) step_.leaf = &op;
@@ -56,7 +58,8 @@ void StepBuilder::add_scan_conditions(const ScanOperator& scan) {
   for (size_t index = 0; index < scan.conditions.size(); ++index) {
     hides_rows_ = hides_rows_ || (scan.hides_rows && index >= scan.policies);
     allow_host_columns(!scan.hides_rows);
-    lowering_.add_final_condition(scan.conditions[index], scan.hides_rows && index >= scan.policies);
+    lowering_.add_final_condition(scan.conditions[index],
+                                  scan.hides_rows && index >= scan.policies);
     step_.conditions.push_back(scan.conditions[index]);
   }
   hides_rows_ = hides_rows_ || scan.hides_rows;
@@ -66,9 +69,10 @@ void StepBuilder::add_scan_conditions(const ScanOperator& scan) {
 void StepBuilder::allow_host_columns(bool may_be_guarded) {
   const bool has_table = step_.leaf != nullptr && step_.leaf->as<ScanOperator>() != nullptr;
   may_be_guarded = may_be_guarded && !step_.is_speculative && sides_.size() == 1;
-  lowering_.allow_host_columns(!has_table ? HostColumns::None : hides_rows_ ? HostColumns::Hidden
-                               : may_be_guarded          ? HostColumns::Any
-                                                         : HostColumns::Harmless);
+  lowering_.allow_host_columns(!has_table       ? HostColumns::None
+                               : hides_rows_    ? HostColumns::Hidden
+                               : may_be_guarded ? HostColumns::Any
+                                                : HostColumns::Harmless);
 }
 
 void StepBuilder::add_filter(Expr* condition) {
@@ -98,7 +102,8 @@ Expr* StepBuilder::localize(Expr* expression) {
 
 Expr* StepBuilder::localize_column(Var* column) {
   const Side& side = *side_of(column);
-  if (side.join_id == column->varno) return input_for(side, side.rows->field(pg::make_boolean(true)));
+  if (side.join_id == column->varno)
+    return input_for(side, side.rows->field(pg::make_boolean(true)));
   if (side.rows != nullptr) return input_for(side, side.rows->field(&column->xpr));
   if (groups_ == nullptr && side.op->as<ScanOperator>() != nullptr &&
       column->varattno != ScanOperator::kRowId)
@@ -114,7 +119,8 @@ Expr* StepBuilder::localize_column(Var* column) {
   }
   // An upload has no kernel, so its nodes only tell the forms.
   const bool is_row_id = column->varattno == ScanOperator::kRowId;
-  const NodeId node = is_row_id ? graph.row_id() : graph.column(column->varattno, form_of_upload(column));
+  const NodeId node =
+      is_row_id ? graph.row_id() : graph.column(column->varattno, form_of_upload(column));
   return known = add_input(&column->xpr, node, {.join = kSource, .attribute = column->varattno});
 }
 
@@ -128,7 +134,9 @@ Expr* StepBuilder::push_down(Expr* expression) {
   const auto is_its_own = [&](const Var* column) {
     return side_of(column) == side && column->varno != side->join_id;
   };
-  const auto has_no_meaning_alone = [](Node* node) { return IsA(node, CaseTestExpr) || IsA(node, SubPlan); };
+  const auto has_no_meaning_alone = [](Node* node) {
+    return IsA(node, CaseTestExpr) || IsA(node, SubPlan);
+  };
   if (side->rows == nullptr || !std::ranges::all_of(columns, is_its_own) ||
       (!IsA(expression, CaseExpr) && pg::any_node(expression, has_no_meaning_alone)) ||
       !is_computable(pg::type_of(expression)) ||
@@ -200,7 +208,8 @@ void StepBuilder::finish(size_t position, std::optional<RelationId> target) {
   // A graph is quicker to copy without its index.
   program_step_.pipeline.graph = Graph(program_step_.pipeline.graph.nodes());
   program_step_.pipeline.hides_rows = hides_rows_;
-  if (program_step_.source) program_step_.pipeline.source = program.relations[*program_step_.source].layout.shape;
+  if (program_step_.source)
+    program_step_.pipeline.source = program.relations[*program_step_.source].layout.shape;
   program_step_.target = target;
   step_.scan = std::move(lowering_.scan());
   program.steps.at(position) = std::move(program_step_);

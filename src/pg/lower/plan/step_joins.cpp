@@ -14,8 +14,12 @@ constexpr double kMaxComparedRows = 100'000;
 constexpr double kNearlyUnique = 0.9;
 
 KeyPart key_part(const Graph& graph, const StepValue& value, KeyForm form, bool is_null_safe) {
-  return {value.expression, value.node, form, is_null_safe,
-          sql_type(pg::type_of(value.expression)).oid, graph.type(value.node).scale};
+  return {value.expression,
+          value.node,
+          form,
+          is_null_safe,
+          sql_type(pg::type_of(value.expression)).oid,
+          graph.type(value.node).scale};
 }
 
 }  // namespace
@@ -30,8 +34,11 @@ void StepBuilder::add_join(const Operator& op, RowsBuilder& build) {
   for (Expr* clause : join.clauses) {
     check_condition_size(clause);
     const std::optional<Equality> equality = equality_between(clause, probe, *op.inputs[1]);
-    const auto has_its_column = [&](const Equality& other) { return pg::is_equal(other.right, equality->right); };
-    if (equality && std::ranges::none_of(equalities, has_its_column)) equalities.push_back(*equality);
+    const auto has_its_column = [&](const Equality& other) {
+      return pg::is_equal(other.right, equality->right);
+    };
+    if (equality && std::ranges::none_of(equalities, has_its_column))
+      equalities.push_back(*equality);
   }
   const OpExpr* implied = add_key(op, std::move(equalities), build);
   sides_.push_back({op.inputs[1], &build, number, op.id, keeps_unmatched(join.kind)});
@@ -57,7 +64,8 @@ const OpExpr* StepBuilder::add_key(const Operator& op, std::vector<Equality> equ
   const RowCount rows = context_.estimator.rows(*op.inputs[1]);
   const auto is_unique = [&](const Equality& equality) {
     return !equality.is_null_safe && IsA(equality.right, Var) &&
-           context_.plan.operators.owner_of(pg::as<Var>(equality.right)).as<ScanOperator>() != nullptr &&
+           context_.plan.operators.owner_of(pg::as<Var>(equality.right)).as<ScanOperator>() !=
+               nullptr &&
            context_.estimator.values(equality.right) >= kNearlyUnique * rows.unfiltered;
   };
   if (const auto unique = std::ranges::find_if(equalities, is_unique); unique != equalities.end())
@@ -74,11 +82,12 @@ const OpExpr* StepBuilder::add_key(const Operator& op, std::vector<Equality> equ
         key_form_for(equality.call, lowering_.graph().type(sought.node),
                      build.fillers().front()->lowering().graph().type(found.front().node));
     if (!form) continue;
-    if (*form == KeyForm::Text || *form == KeyForm::Padded) require_deterministic(equality.call->inputcollid);
+    if (*form == KeyForm::Text || *form == KeyForm::Padded)
+      require_deterministic(equality.call->inputcollid);
     key.push_back(key_part(lowering_.graph(), sought, *form, equality.is_null_safe));
     for (size_t index = 0; index < found.size(); ++index) {
-      stored[index].push_back(key_part(build.fillers()[index]->lowering().graph(), found[index], *form,
-                                       equality.is_null_safe));
+      stored[index].push_back(key_part(build.fillers()[index]->lowering().graph(), found[index],
+                                       *form, equality.is_null_safe));
     }
     last = equality.call;
   }

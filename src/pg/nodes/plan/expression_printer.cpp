@@ -15,15 +15,16 @@ char* ExpressionPrinter::print(Expr* expression) {
   reader->plan.lefttree = uploads_;
   return pg::call([&] {
     List* context = set_deparse_context_plan(output_->deparse_cxt, &reader->plan, ancestors_);
-    return deparse_expression(pg::as<Node>(named), context, output_->verbose || names_tables, false);
+    return deparse_expression(pg::as<Node>(named), context, output_->verbose || names_tables,
+                              false);
   });
 }
 
 Expr* ExpressionPrinter::in_query_terms(Expr* expression) {
   return pg::transform(expression, [&](Expr* part) -> Expr* {
     if (IsA(part, Var)) return column_in_query_terms(pg::as<Var>(part));
-    if (!IsA(part, Param) || pg::as<Param>(part)->paramkind != PARAM_EXEC || shadow_parameters_ == 0 ||
-        pg::as<Param>(part)->paramid < shadow_parameters_)
+    if (!IsA(part, Param) || pg::as<Param>(part)->paramkind != PARAM_EXEC ||
+        shadow_parameters_ == 0 || pg::as<Param>(part)->paramid < shadow_parameters_)
       return nullptr;
     auto* parameter = pg::as<Param>(pg::call(copyObjectImpl, part));
     parameter->paramkind = PARAM_EXTERN;
@@ -36,18 +37,23 @@ Expr* ExpressionPrinter::column_in_query_terms(Var* column) {
   if (Expr* definition = pool_.definition_of(column)) return in_query_terms(definition);
   const Operator& owner = pool_.owner_of(column);
   if (const auto* scan = owner.as<ScanOperator>())
-    return pg::make_variable(static_cast<int>(scan->tables.front().entry), column->varattno, &column->xpr);
+    return pg::make_variable(static_cast<int>(scan->tables.front().entry), column->varattno,
+                             &column->xpr);
   const auto* upload = owner.as<UploadOperator>();
   if (upload == nullptr)
-    return &pg::call(makeConst, UNKNOWNOID, -1, InvalidOid, -2, CStringGetDatum("match"), false, false)->xpr;
+    return &pg::call(makeConst, UNKNOWNOID, -1, InvalidOid, -2, CStringGetDatum("match"), false,
+                     false)
+                ->xpr;
 
   // The deparser follows a column through a plan's children, so each gets a join that adds it.
   ::Plan* join = &pg::make_node<NestLoop>(T_NestLoop)->join.plan;
   const int earlier = uploads_ == nullptr ? 0 : list_length(uploads_->targetlist);
   for (int position = 1; position <= earlier + 1; ++position) {
-    Expr* value = position <= earlier ? pg::make_variable(OUTER_VAR, position, &column->xpr)
-                                      : pg::make_variable(INNER_VAR, column->varattno, &column->xpr);
-    join->targetlist = pg::call(lappend, join->targetlist, pg::call(makeTargetEntry, value, position, nullptr, false));
+    Expr* value = position <= earlier
+                      ? pg::make_variable(OUTER_VAR, position, &column->xpr)
+                      : pg::make_variable(INNER_VAR, column->varattno, &column->xpr);
+    join->targetlist = pg::call(lappend, join->targetlist,
+                                pg::call(makeTargetEntry, value, position, nullptr, false));
   }
   join->righttree = upload->plan;
   join->lefttree = std::exchange(uploads_, join);
@@ -55,7 +61,8 @@ Expr* ExpressionPrinter::column_in_query_terms(Var* column) {
 }
 
 void ExpressionPrinter::show_all(const char* label, const std::vector<Expr*>& conditions) {
-  if (!conditions.empty()) pg::call(ExplainPropertyText, label, print(pg::make_and(conditions)), output_);
+  if (!conditions.empty())
+    pg::call(ExplainPropertyText, label, print(pg::make_and(conditions)), output_);
 }
 
 void ExpressionPrinter::show_list(const char* label, const std::vector<Expr*>& expressions) {
@@ -68,8 +75,11 @@ void ExpressionPrinter::show_order(const char* label, const std::vector<SortKey>
   List* texts = NIL;
   for (const SortKey& key : keys) {
     const bool is_descending = !pg::call(pg::is_less_than, key.ordering);
-    const std::string text = format_text("{}{}{}", print(key.expression), is_descending ? " DESC" : "",
-                                         key.nulls_first == is_descending ? "" : key.nulls_first ? " NULLS FIRST" : " NULLS LAST");
+    const std::string text =
+        format_text("{}{}{}", print(key.expression), is_descending ? " DESC" : "",
+                    key.nulls_first == is_descending ? ""
+                    : key.nulls_first                ? " NULLS FIRST"
+                                                     : " NULLS LAST");
     texts = pg::call(lappend, texts, pg::call(pstrdup, text.c_str()));
   }
   if (texts != NIL) pg::call(ExplainPropertyList, label, texts, output_);

@@ -8,8 +8,12 @@ namespace offload {
 // Prints operators' expressions in the names that the query has for its columns.
 class ExpressionPrinter {
  public:
-  ExpressionPrinter(const OperatorPool& pool, int shadow_parameters, List* ancestors, ExplainState* output)
-      : pool_(pool), shadow_parameters_(shadow_parameters), ancestors_(ancestors), output_(output) {}
+  ExpressionPrinter(const OperatorPool& pool, int shadow_parameters, List* ancestors,
+                    ExplainState* output)
+      : pool_(pool),
+        shadow_parameters_(shadow_parameters),
+        ancestors_(ancestors),
+        output_(output) {}
 
   bool names_tables = true;
 

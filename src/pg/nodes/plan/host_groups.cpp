@@ -26,8 +26,9 @@ HostGroup& HostGroups::find_or_add(std::vector<int64_t> words, const std::string
   if (!is_new) return groups_[entry->second];
 
   bytes_ += kMapEntryBytes + entry->first.size();
-  HostGroup& group = groups_.emplace_back(HostGroup{nullptr, allocate<HostTotal>(memory_, lowered_.aggregates.size()),
-                                                    allocate<int64_t>(memory_, lowered_.shape.words)});
+  HostGroup& group = groups_.emplace_back(
+      HostGroup{nullptr, allocate<HostTotal>(memory_, lowered_.aggregates.size()),
+                allocate<int64_t>(memory_, lowered_.shape.words)});
   if (!spelling.empty()) words[1] = std::ssize(groups_);
   std::ranges::copy(words, group.words);
   group.words[lowered_.shape.position_of(kHostGroup)] = std::ssize(groups_);
@@ -40,7 +41,8 @@ HostGroup& HostGroups::group_for(std::span<const NullableDatum> keys) {
   bool has_words = true;
   for (size_t key = 0; key < keys.size(); ++key) {
     const KeyCodec& codec = lowered_.keys[key].codec;
-    const std::string bytes = keys[key].isnull ? "" : codec.spell(keys[key].value, key > 0 ? keys[key - 1].value : 0);
+    const std::string bytes =
+        keys[key].isnull ? "" : codec.spell(keys[key].value, key > 0 ? keys[key - 1].value : 0);
     spelling += format_text("{} {}", bytes.size(), bytes);
     if (keys[key].isnull) {
       words[0] |= int64_t{1} << key;
@@ -64,7 +66,8 @@ HostGroup& HostGroups::group_for(std::span<const NullableDatum> keys) {
   for (size_t key = 0; key < keys.size(); ++key) {
     const RawFormat format = lowered_.keys[key].storage;
     group.keys[key] = keys[key];
-    if (!keys[key].isnull) group.keys[key].value = pg::call(datumCopy, keys[key].value, format.by_value, format.length);
+    if (!keys[key].isnull)
+      group.keys[key].value = pg::call(datumCopy, keys[key].value, format.by_value, format.length);
   }
   return group;
 }
@@ -83,11 +86,13 @@ void HostGroups::add_part(std::span<const int64_t> words) {
   HostGroup& group = find_or_add(std::move(keys));
   for (uint32_t word = shape.keys; word < shape.words; ++word) {
     const auto [total, more] = std::pair<uint64_t, uint64_t>(group.words[word], words[word]);
-    group.words[word] = static_cast<int64_t>(word < shape.sums ? total + more : std::max(total, more));
+    group.words[word] =
+        static_cast<int64_t>(word < shape.sums ? total + more : std::max(total, more));
   }
   for (size_t index = 0; index < lowered_.aggregates.size(); ++index) {
     const auto& read = lowered_.aggregates[index].read_part;
-    if (const NullableDatum part = read ? read({shape, words}) : NullableDatum{0, true}; !part.isnull)
+    if (const NullableDatum part = read ? read({shape, words}) : NullableDatum{0, true};
+        !part.isnull)
       add(group, index, {&part.value, 1});
   }
 }

@@ -6,11 +6,12 @@
 
 namespace offload {
 
-// The groups of which the host has rows. Each goes to the device as a row of its keys and its number,
-// so the device's group comes back for a recheck, and the host can then add what it has.
+// The groups of which the host has rows. Each goes to the device as a row of its keys and its
+// number, so the device's group comes back for a recheck, and the host can then add what it has.
 class HostGroups {
  public:
-  HostGroups(const LoweredGroups& lowered, MemoryContext memory) : lowered_(lowered), memory_(memory) {}
+  HostGroups(const LoweredGroups& lowered, MemoryContext memory)
+      : lowered_(lowered), memory_(memory) {}
 
   HostGroup& group_for(std::span<const NullableDatum> keys);
   void add(HostGroup& group, size_t aggregate, std::span<const Datum> inputs);

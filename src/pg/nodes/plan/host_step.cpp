@@ -34,9 +34,11 @@ HostStep::HostStep(RunContext& run, size_t position, StepCounters& counters, Res
   for (size_t level = 0; level <= step_.joins.size(); ++level)
     row_memories_.push_back(pg::make_scratch_context());
   List* variables = NIL;
-  for (const StepInput& input : step_.inputs) variables = pg::call(lappend, variables, input.variable);
+  for (const StepInput& input : step_.inputs)
+    variables = pg::call(lappend, variables, input.variable);
   inputs_ = pg::call([&] {
-    return ExecStoreAllNullTuple(MakeSingleTupleTableSlot(ExecTypeFromExprList(variables), &TTSOpsVirtual));
+    return ExecStoreAllNullTuple(
+        MakeSingleTupleTableSlot(ExecTypeFromExprList(variables), &TTSOpsVirtual));
   });
 }
 
@@ -84,7 +86,8 @@ void HostStep::load_source(const Rows& rows, size_t index) {
   }
   const uint32_t words = program_step_.pipeline.source.words;
   HostRow row{std::span(rows.words).subspan(index * words, words), rows.heap, run_.escapes};
-  if (step_.source_groups != nullptr) row.group = run_.host_groups(*step_.source_groups).of(row.words);
+  if (step_.source_groups != nullptr)
+    row.group = run_.host_groups(*step_.source_groups).of(row.words);
   load_inputs(kSource, &row);
 }
 
@@ -107,7 +110,8 @@ void HostStep::go_on_from(size_t number) {
   }
   const HostJoin& join = step_.joins[number];
   const int64_t key = passes(join.gates) ? key_word_of(join.key) : kNullCell;
-  const Candidates candidates = key == kNullCell ? Candidates{&outgoing_} : candidates_[number][key];
+  const Candidates candidates =
+      key == kNullCell ? Candidates{&outgoing_} : candidates_[number][key];
   if (candidates.rows == nullptr) return;
 
   const uint32_t words = run_.plan.program.relations[join.relation].layout.words();
@@ -123,12 +127,14 @@ void HostStep::go_on_from(size_t number) {
   for (size_t index = candidates.begin; index < candidates.end; ++index) {
     load(index);
     if (!passes(join.clauses)) continue;
-    if (match && join.kind == JoinKind::Single) throw Fallback{"a subquery returns more than one row"};
+    if (match && join.kind == JoinKind::Single)
+      throw Fallback{"a subquery returns more than one row"};
     match = index;
     if (may_fan_out(join.kind)) go_on_after(number);
     if (!may_fan_out(join.kind) && join.kind != JoinKind::Single) break;
   }
-  if (match ? may_fan_out(join.kind) || join.kind == JoinKind::Anti : !keeps_unmatched(join.kind)) return;
+  if (match ? may_fan_out(join.kind) || join.kind == JoinKind::Anti : !keeps_unmatched(join.kind))
+    return;
   match ? load(*match) : load_inputs(number, nullptr);
   go_on_after(number);
 }
@@ -154,12 +160,14 @@ bool HostStep::ask_for_candidates() {
     }
     while (!request.keys.empty()) {
       auto found = run_.connection.ask<LookedUp>(request);
-      if (found.ends.empty()) throw Fallback{"a row that the device is unsure of has too many matches"};
+      if (found.ends.empty())
+        throw Fallback{"a row that the device is unsure of has too many matches"};
       const Rows& rows = candidate_rows_.emplace_back(std::move(found.rows));
       candidate_bytes_ += size_of(rows);
       run_.check_memory(candidate_bytes_ - std::min(candidate_bytes_, kSpareCandidateBytes));
       for (size_t index = 0; index < found.ends.size(); ++index)
-        candidates_[join][request.keys.at(index)] = {&rows, index == 0 ? 0 : found.ends[index - 1], found.ends[index]};
+        candidates_[join][request.keys.at(index)] = {&rows, index == 0 ? 0 : found.ends[index - 1],
+                                                     found.ends[index]};
       request.keys.erase(request.keys.begin(), request.keys.begin() + std::ssize(found.ends));
       has_asked = true;
     }
@@ -232,30 +240,39 @@ NullableDatum HostStep::evaluate(Expr* expression) {
     const pg::MemoryScope scope(memory_);
     pg::call(fix_opfuncids, pg::as<Node>(expression));
     // It has no parent node, so that JIT is not started for a few rows.
-    found = compiled_.emplace(expression, Compiled{pg::call(ExecInitExpr, expression, nullptr),
-                                                   review_expression(expression, {.allows_columns = true}).has_value(),
-                                                   waiting_subqueries(expression, context)}).first;
+    found =
+        compiled_
+            .emplace(expression,
+                     Compiled{pg::call(ExecInitExpr, expression, nullptr),
+                              review_expression(expression, {.allows_columns = true}).has_value(),
+                              waiting_subqueries(expression, context)})
+            .first;
   }
   const Compiled& compiled = found->second;
   // A user's function can run any code, as a subquery can, so an error in it cannot be taken back.
   // It is called only where a scan of stock's would call it too.
-  const bool is_in_scan = !program_step_.source && !step_.is_speculative &&
-                          (step_.joins.empty() || std::ranges::count(step_.conditions, expression) != 0);
+  const bool is_in_scan =
+      !program_step_.source && !step_.is_speculative &&
+      (step_.joins.empty() || std::ranges::count(step_.conditions, expression) != 0);
   if (!compiled.is_reviewed && !is_in_scan)
     throw Fallback{"a row that the device is unsure of needs a function that may be a user's"};
 
   context->ecxt_innertuple = inputs_;
   NullableDatum result{};
   const auto run = [&] { result.value = ExecEvalExpr(compiled.state, context, &result.isnull); };
-  const auto is_waiting = [](const ParamExecData* parameter) { return parameter->execPlan != nullptr; };
+  const auto is_waiting = [](const ParamExecData* parameter) {
+    return parameter->execPlan != nullptr;
+  };
   if (compiled.is_reviewed && std::ranges::none_of(compiled.parameters, is_waiting)) {
-    if (!pg::call([&] { return pg::attempt(run); })) throw Fallback{"an expression fails for some row"};
+    if (!pg::call([&] { return pg::attempt(run); }))
+      throw Fallback{"an expression fails for some row"};
     return result;
   }
   if (step_.is_speculative) throw Fallback{"a subquery needs another that has not run"};
   const auto waiting = std::ranges::count_if(compiled.parameters, is_waiting);
   pg::call(run);
-  has_run_subquery_ = has_run_subquery_ || std::ranges::count_if(compiled.parameters, is_waiting) < waiting;
+  has_run_subquery_ =
+      has_run_subquery_ || std::ranges::count_if(compiled.parameters, is_waiting) < waiting;
   return result;
 }
 

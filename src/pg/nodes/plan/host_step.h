@@ -4,9 +4,9 @@
 
 namespace offload {
 
-// Does for single rows what a step's kernel does, with PostgreSQL's own evaluator. These are the rows
-// that the kernel was unsure of, or all if the step has none. Whatever would be an error throws
-// Fallback, since stock might never reach the row.
+// Does for single rows what a step's kernel does, with PostgreSQL's own evaluator. These are the
+// rows that the kernel was unsure of, or all if the step has none. Whatever would be an error
+// throws Fallback, since stock might never reach the row.
 class HostStep {
  public:
   // Takes the values of the sink's fields, if they go to the backend and not to a relation.

@@ -54,17 +54,20 @@ void add_step(const LoweredPlan& plan, size_t position, PlanWork& work) {
     return;
   }
 
-  double rows = leaf != nullptr ? leaf->as<ScanOperator>()->rows.unfiltered
-                                : static_cast<double>(plan.program.relations[*step.source].expected_rows);
+  double rows = leaf != nullptr
+                    ? leaf->as<ScanOperator>()->rows.unfiltered
+                    : static_cast<double>(plan.program.relations[*step.source].expected_rows);
   if (!pipeline.has_kernel) work.host += rows * cpu_tuple_cost * kHostRow;
   std::vector<NodeId> done;
   const auto add = [&](const std::vector<Condition>& conditions, uint32_t counter) {
     double kept = rows;
     for (const LoweredNode& node : plan.nodes) {
-      if (!node.relation && node.step == position && node.counter == counter) kept = node.rows.expected;
+      if (!node.relation && node.step == position && node.counter == counter)
+        kept = node.rows.expected;
     }
     // Each condition is taken to drop an equal share.
-    const double share = std::pow(std::min(1.0, kept / std::max(rows, 1.0)), 1.0 / std::max<size_t>(1, conditions.size()));
+    const double share = std::pow(std::min(1.0, kept / std::max(rows, 1.0)),
+                                  1.0 / std::max<size_t>(1, conditions.size()));
     for (const Condition& condition : conditions) {
       work.device.add_nodes(pipeline.graph, {condition.node}, rows, kTextBytes, done);
       rows *= share;
@@ -75,7 +78,8 @@ void add_step(const LoweredPlan& plan, size_t position, PlanWork& work) {
   for (uint32_t join = 0; join < pipeline.joins.size(); ++join) {
     const RelationId built = step.probes[join].relation;
     const bool compares_all = plan.steps[position].joins[join].key.empty();
-    work.device.add_lookups(rows * (compares_all ? plan.program.relations[built].expected_rows : 1), bytes_of(built));
+    work.device.add_lookups(rows * (compares_all ? plan.program.relations[built].expected_rows : 1),
+                            bytes_of(built));
     add(pipeline.joins[join].conditions, 2 * join + 2);
   }
   work.device.add_nodes(pipeline.graph, pipeline.sink_words(), rows, kTextBytes, done);
@@ -85,12 +89,14 @@ void add_step(const LoweredPlan& plan, size_t position, PlanWork& work) {
   if (target.expected_rows > 1) work.device.add_lookups(rows, bytes_of(*step.target));
   work.device.bytes += kTablePasses * bytes_of(*step.target);
   if (position + 1 == plan.steps.size())
-    work.host += rows * cpu_tuple_cost * (kHostRow + kHostValue * plan.results.back().columns.size());
+    work.host +=
+        rows * cpu_tuple_cost * (kHostRow + kHostValue * plan.results.back().columns.size());
 }
 
 PlanWork work_of(const LoweredPlan& plan) {
   PlanWork work{.host = (1 - kStepSetupShare) * setup_cost()};
-  for (size_t position = 0; position < plan.steps.size(); ++position) add_step(plan, position, work);
+  for (size_t position = 0; position < plan.steps.size(); ++position)
+    add_step(plan, position, work);
   return work;
 }
 
@@ -114,9 +120,10 @@ std::vector<TableToRead> survey(const LoweredPlan& plan, const std::vector<Devic
     for (size_t index = 0; index < live.size(); index += stride) {
       const pg::OpenTable table(live[index].oid, NoLock);
       const double pages = pg::call(RelationGetNumberOfBlocksInFork, table.get(), MAIN_FORKNUM);
-      tables.push_back({std::make_unique<ResidencyEstimate>(live[index].oid, step.scan.columns, devices, 0),
-                        pages * stride, per_row * scan->rows.unfiltered * stride / scan->tables.size(),
- RelationGetParallelWorkers(table.get(), -1)});
+      tables.push_back(
+          {std::make_unique<ResidencyEstimate>(live[index].oid, step.scan.columns, devices, 0),
+           pages * stride, per_row * scan->rows.unfiltered * stride / scan->tables.size(),
+           RelationGetParallelWorkers(table.get(), -1)});
     }
   }
   return tables;
@@ -125,8 +132,10 @@ std::vector<TableToRead> survey(const LoweredPlan& plan, const std::vector<Devic
 // What it costs to make pages resident is spread over the queries that have lately wanted them.
 Cost cost_of_reading(TableToRead& table, const ResidentPages& resident) {
   const double missing = std::max(0.0, 1 - resident.usable);
-  const double readers = parallel_divisor(workers_for_pages(table.pages * missing, table.parallel_workers));
-  const double charged = missing - resident.keepable * (1 - 1 / sharing_queries(resident.demand, readers));
+  const double readers =
+      parallel_divisor(workers_for_pages(table.pages * missing, table.parallel_workers));
+  const double charged =
+      missing - resident.keepable * (1 - 1 / sharing_queries(resident.demand, readers));
   return std::max(0.0, charged) * (table.pages * seq_page_cost + table.extracting / readers) +
          table.pages * resident.to_check * cpu_tuple_cost * kCheckPage;
 }
@@ -134,7 +143,8 @@ Cost cost_of_reading(TableToRead& table, const ResidentPages& resident) {
 // The library's kernels use both features.
 std::vector<DeviceInfo> capable_devices() {
   std::vector<DeviceInfo> devices = selected_devices();
-  std::erase_if(devices, [](const DeviceInfo& device) { return !device.fp64 || !device.long_atomics; });
+  std::erase_if(devices,
+                [](const DeviceInfo& device) { return !device.fp64 || !device.long_atomics; });
   return devices;
 }
 
@@ -144,15 +154,18 @@ bool may_pay(const LoweredPlan& plan, Cost stock_cost) {
   const std::vector<DeviceInfo> devices = capable_devices();
   if (settings::device_is_forced()) return !devices.empty();
   const PlanWork work = work_of(plan);
-  return std::ranges::any_of(devices, [&](const DeviceInfo& device) { return work.cost_on(device) < stock_cost; });
+  return std::ranges::any_of(
+      devices, [&](const DeviceInfo& device) { return work.cost_on(device) < stock_cost; });
 }
 
 PlanChoice choose_for_run(const LoweredPlan& plan, Cost stock_cost) {
   const std::vector<DeviceInfo> devices = capable_devices();
   const bool is_forced = settings::device_is_forced();
-  if (devices.empty()) return {.reason = "no device is usable, or the compute server has not started yet"};
+  if (devices.empty())
+    return {.reason = "no device is usable, or the compute server has not started yet"};
   if (is_forced && devices.size() == 1)
-    return {planned_device(devices.front()), "", format_text("pg_offload.device is {}", settings::device())};
+    return {planned_device(devices.front()), "",
+            format_text("pg_offload.device is {}", settings::device())};
 
   const PlanWork work = work_of(plan);
   std::vector<TableToRead> tables = survey(plan, devices);

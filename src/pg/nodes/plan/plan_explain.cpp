@@ -22,7 +22,8 @@ const CustomScanMethods kUploadLabel{"OffloadUpload"};
 
 const CustomScanMethods& label_of(const Operator* op) {
   if (op == nullptr) return kTopLabel;
-  if (const auto* scan = op->as<ScanOperator>()) return scan->tables.size() == 1 ? kScanLabel : kAppendLabel;
+  if (const auto* scan = op->as<ScanOperator>())
+    return scan->tables.size() == 1 ? kScanLabel : kAppendLabel;
   if (op->as<JoinOperator>() != nullptr) return kJoinLabel;
   if (op->as<GroupOperator>() != nullptr) return kAggregateLabel;
   if (op->as<UploadOperator>() != nullptr) return kUploadLabel;
@@ -74,7 +75,8 @@ uint64_t StepTree::rows_of(const LoweredNode& node) const {
   uint64_t rows = 0;
   for (size_t position = 0; position < plan_.steps.size(); ++position) {
     const Step& step = plan_.program.steps[position];
-    if (step.target == node.relation) rows += state_.counters()[position].jobs.counted[step.pipeline.sink_counter()];
+    if (step.target == node.relation)
+      rows += state_.counters()[position].jobs.counted[step.pipeline.sink_counter()];
   }
   return rows;
 }
@@ -89,8 +91,10 @@ PlanState* StepTree::make_state(Line line, PlanState* root) {
   const auto* scan = node.op != nullptr ? node.op->as<ScanOperator>() : nullptr;
   auto* plan = pg::make_node<CustomScan>(T_CustomScan);
   plan->methods = line.partition ? &kScanLabel : &label_of(node.op);
-  plan->scan.plan.plan_rows = std::round(line.partition ? scan->rows.unfiltered / scan->tables.size() : node.rows.expected);
-  if (plan->methods == &kScanLabel) plan->scan.scanrelid = scan->tables.at(line.partition.value_or(0)).entry;
+  plan->scan.plan.plan_rows =
+      std::round(line.partition ? scan->rows.unfiltered / scan->tables.size() : node.rows.expected);
+  if (plan->methods == &kScanLabel)
+    plan->scan.scanrelid = scan->tables.at(line.partition.value_or(0)).entry;
 
   auto* step = pg::make_node<StepState>(T_CustomScanState);
   step->state.methods = &kStepMethods;
@@ -106,7 +110,8 @@ PlanState* StepTree::make_state(Line line, PlanState* root) {
   std::set<size_t> steps;
   add_steps_under(line.node, steps);
   state->instrument = pg::call(InstrAlloc, 1, 0, false);
-  for (const size_t position : steps) state->instrument->total += 1e-9 * state_.counters()[position].elapsed_ns;
+  for (const size_t position : steps)
+    state->instrument->total += 1e-9 * state_.counters()[position].elapsed_ns;
   state->instrument->startup = state->instrument->total;
   const StepCounters& counters = state_.counters()[node.step];
   const bool is_skipped = line.partition && !counters.scanned.contains(*line.partition);
@@ -124,15 +129,19 @@ List* StepTree::children_of(size_t position, PlanState* root) {
   if (const auto* upload = node.op->as<UploadOperator>(); upload != nullptr && !upload->is_pruned)
     children.push_back(state_.state_of_upload(upload->plan));
   const auto* scan = node.op->as<ScanOperator>();
-  for (size_t table = 0; scan != nullptr && scan->tables.size() > 1 && table < scan->tables.size(); ++table) {
+  for (size_t table = 0; scan != nullptr && scan->tables.size() > 1 && table < scan->tables.size();
+       ++table) {
     if (!scan->tables[table].is_pruned) children.push_back(make_state({position, table}, root));
   }
   return pg::to_list(children);
 }
 
 bool StepTree::starts_step(const LoweredNode& node) const {
-  const auto is_in_step = [&](size_t child) { return !plan_.nodes[child].relation && plan_.nodes[child].step == node.step; };
-  return !node.relation && plan_.program.steps[node.step].pipeline.has_kernel && std::ranges::none_of(node.children, is_in_step);
+  const auto is_in_step = [&](size_t child) {
+    return !plan_.nodes[child].relation && plan_.nodes[child].step == node.step;
+  };
+  return !node.relation && plan_.program.steps[node.step].pipeline.has_kernel &&
+         std::ranges::none_of(node.children, is_in_step);
 }
 
 ScanCounters StepTree::counters_of(Line line) const {
@@ -140,14 +149,16 @@ ScanCounters StepTree::counters_of(Line line) const {
   const StepCounters& step = state_.counters()[node.step];
   const size_t table = line.partition.value_or(0);
   const bool has_one_table = line.partition || step.tables.size() == 1;
-  ScanCounters counters = has_one_table && table < step.tables.size() ? step.tables[table] : ScanCounters{};
+  ScanCounters counters =
+      has_one_table && table < step.tables.size() ? step.tables[table] : ScanCounters{};
   if (line.partition) return counters;
 
   uint64_t read = 0;
   for (const ScanCounters& one : step.tables) read += one[Counter::Read];
   counters[Counter::RemovedByDevice] = read - std::min(read, step.jobs.counted[0]);
   const Pipeline& pipeline = plan_.program.steps[node.step].pipeline;
-  if (pipeline.groups) counters[Counter::Aggregated] = step.jobs.counted[pipeline.sink_counter()] - step.host_rows;
+  if (pipeline.groups)
+    counters[Counter::Aggregated] = step.jobs.counted[pipeline.sink_counter()] - step.host_rows;
   counters[Counter::Rechecked] = step.rechecked;
   counters[Counter::TransferNs] = step.jobs.transfer_ns;
   counters[Counter::KernelNs] = step.jobs.kernel_ns;
@@ -162,7 +173,8 @@ void StepTree::show_scan(Line line, ExpressionPrinter& printer, ExplainState* ou
     std::vector<Expr*> conditions = scan.conditions;
     conditions.insert(conditions.end(), node.op->filters.begin(), node.op->filters.end());
     std::vector<Expr*> host_columns;
-    for (const auto& column : plan_.steps[node.step].scan.host_expressions) host_columns.push_back(column->expression);
+    for (const auto& column : plan_.steps[node.step].scan.host_expressions)
+      host_columns.push_back(column->expression);
     printer.names_tables = false;
     printer.show_all("Device Filter", conditions);
     printer.show_list("Host Columns", host_columns);
@@ -174,13 +186,15 @@ void StepTree::show_scan(Line line, ExpressionPrinter& printer, ExplainState* ou
     pg::call(ExplainPropertyInteger, "Workers Launched", nullptr, workers, output);
 }
 
-void StepTree::show_join(const LoweredNode& node, ExpressionPrinter& printer, ExplainState* output) const {
+void StepTree::show_join(const LoweredNode& node, ExpressionPrinter& printer,
+                         ExplainState* output) const {
   const JoinOperator& join = *node.op->as<JoinOperator>();
   show_text("Join Type", kJoinTypes.at(static_cast<size_t>(join.kind)), output);
   std::vector<Expr*> equalities;
   std::vector<Expr*> others;
   for (Expr* clause : join.clauses)
-    (equality_between(clause, *node.op->inputs[0], *node.op->inputs[1]) ? equalities : others).push_back(clause);
+    (equality_between(clause, *node.op->inputs[0], *node.op->inputs[1]) ? equalities : others)
+        .push_back(clause);
   printer.show_all("Join Cond", equalities);
   printer.show_all("Join Filter", others);
   printer.show_all("Filter", node.op->filters);
@@ -201,7 +215,8 @@ void StepTree::show(Line line, List* ancestors, ExplainState* output) const {
   printer.names_tables = list_length(output->rtable) > 1;
   show_text("Device", device.id, output);
   if (output->verbose) show_text("Device Name", device.name, output);
-  if (line.scalar != nullptr) show_text("Returns", format_text("${}", linitial_int(line.scalar->setParam)), output);
+  if (line.scalar != nullptr)
+    show_text("Returns", format_text("${}", linitial_int(line.scalar->setParam)), output);
 
   if (node.op == nullptr) {
     printer.show_order("Top Key", plan_.order);
@@ -219,17 +234,22 @@ void StepTree::show(Line line, List* ancestors, ExplainState* output) const {
   if (line.partition || !starts_step(node)) return;
 
   if (output->analyze && plan_.steps[node.step].leaf == nullptr)
-    pg::call(ExplainPropertyUInteger, "Rows Rechecked", nullptr, state_.counters()[node.step].rechecked, output);
-  if (output->verbose) show_source(generate_kernel(plan_.program.steps[node.step].pipeline, shape_for(device)), output);
+    pg::call(ExplainPropertyUInteger, "Rows Rechecked", nullptr,
+             state_.counters()[node.step].rechecked, output);
+  if (output->verbose)
+    show_source(generate_kernel(plan_.program.steps[node.step].pipeline, shape_for(device)),
+                output);
 }
 
 }  // namespace
 
-void explain_plan(OffloadedPlan& plan, CustomScanState* node, List* ancestors, ExplainState* output) {
+void explain_plan(OffloadedPlan& plan, CustomScanState* node, List* ancestors,
+                  ExplainState* output) {
   const pg::MemoryScope scope(node->ss.ps.state->es_query_cxt);
   plan.prepare();
   const PlanChoice& choice = plan.choice();
-  if (output->costs && !choice.estimates.empty()) show_text("Device Costs", choice.estimates, output);
+  if (output->costs && !choice.estimates.empty())
+    show_text("Device Costs", choice.estimates, output);
   if (plan.fallback()) {
     show_text("Fallback", *plan.fallback(), output);
     plan.start_stock();
@@ -250,11 +270,14 @@ void explain_plan(OffloadedPlan& plan, CustomScanState* node, List* ancestors, E
     children = pg::to_list<PlanState>({tree->make_state({last}, &node->ss.ps)});
   }
   if (lowered.nodes[last].op != nullptr)
-    ExpressionPrinter(lowered.operators, plan.spec().shadow_parameters, ancestors, output).show_order("Sort Key", lowered.order);
+    ExpressionPrinter(lowered.operators, plan.spec().shadow_parameters, ancestors, output)
+        .show_order("Sort Key", lowered.order);
   if (output->costs) show_text("Device Choice", choice.reason, output);
   for (const LoweredResult& result : lowered.results) {
     if (result.scalar != nullptr)
-      children = pg::call(lappend, children, tree->make_state({result.node, std::nullopt, result.scalar}, &node->ss.ps));
+      children =
+          pg::call(lappend, children,
+                   tree->make_state({result.node, std::nullopt, result.scalar}, &node->ss.ps));
   }
   node->custom_ps = children;
 }

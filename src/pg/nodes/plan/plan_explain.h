@@ -7,6 +7,7 @@ namespace offload {
 
 // Shows the node's own properties, and gives it children that stand for the device's other steps.
 // If the stock subtree runs, that is its child instead.
-void explain_plan(OffloadedPlan& plan, CustomScanState* node, List* ancestors, ExplainState* output);
+void explain_plan(OffloadedPlan& plan, CustomScanState* node, List* ancestors,
+                  ExplainState* output);
 
 }  // namespace offload

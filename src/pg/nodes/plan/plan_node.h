@@ -1,5 +1,5 @@
-// OffloadAgg, OffloadJoin and OffloadTopN as PostgreSQL's executor sees them. They are one node, which
-// is named after its last step.
+// OffloadAgg, OffloadJoin and OffloadTopN as PostgreSQL's executor sees them. They are one node,
+// which is named after its last step.
 #pragma once
 
 #include "pg/compat/base.h"

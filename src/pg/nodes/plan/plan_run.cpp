@@ -33,7 +33,9 @@ void PlanRun::execute() {
   for (Expr* gate : run_.plan.findings.gates) {
     if (waiting_subqueries(gate, run_.expressions).empty()) continue;
     bool is_null = false;
-    pg::call([&] { ExecEvalExprSwitchContext(ExecInitExpr(gate, nullptr), run_.expressions, &is_null); });
+    pg::call([&] {
+      ExecEvalExprSwitchContext(ExecInitExpr(gate, nullptr), run_.expressions, &is_null);
+    });
   }
   open_program();
 
@@ -54,7 +56,9 @@ void PlanRun::execute() {
 void PlanRun::open_program() {
   for (const ScalarSubquery& scalar : run_.plan.findings.scalars) {
     for (int index = 0; index < list_length(scalar.subplan->setParam); ++index) {
-      run_.expressions->ecxt_param_exec_vals[run_.spec.shadow_parameters + list_nth_int(scalar.subplan->setParam, index)]
+      run_.expressions
+          ->ecxt_param_exec_vals[run_.spec.shadow_parameters +
+                                 list_nth_int(scalar.subplan->setParam, index)]
           .isnull = true;
     }
   }
@@ -69,8 +73,8 @@ void PlanRun::open_program() {
     pipeline.settled = settled_arguments(sources, values.block());
   }
   TopOrder& top = request.program.relations[request.program.steps.back().target.value()].top;
-  top.keeps_ties = top.keeps_ties || around_.window.keeps_ties;
-  if (top.rank_words != 0 && around_.window.end() <= kMaxTopRows) top.count = around_.window.end();
+  top.keeps_ties = top.keeps_ties || around_.limit.keeps_ties;
+  if (top.rank_words != 0 && around_.limit.end() <= kMaxTopRows) top.count = around_.limit.end();
 
   const Stopwatch waited;
   const bool is_ready = run_.connection.ask<ProgramState>(std::move(request)).ready;
@@ -85,9 +89,12 @@ void PlanRun::run_step(size_t position, ResultStore* results) {
   const StepCounters before = around_.counters[position];
   has_started_again_ = false;
   for (;;) {
-    if (has_kernel && std::ranges::any_of(step.scan.arguments, reads_subquery)) arguments_[position].compute();
-    if (results != nullptr) results->start(results == &around_.results ? around_.window : RowWindow{});
-    run_.connection.send(StartStep{static_cast<uint32_t>(position), arguments_[position].block().words()});
+    if (has_kernel && std::ranges::any_of(step.scan.arguments, reads_subquery))
+      arguments_[position].compute();
+    if (results != nullptr)
+      results->start(results == &around_.results ? around_.limit : RowLimit{});
+    run_.connection.send(
+        StartStep{static_cast<uint32_t>(position), arguments_[position].block().words()});
     if (try_step(position, results)) break;
     if (step.groups != nullptr) run_.forget(*step.groups);
     around_.counters[position] = before;
@@ -104,7 +111,8 @@ bool PlanRun::try_step(size_t position, ResultStore* results) {
   const Step& program_step = run_.plan.program.steps[position];
   StepCounters& counters = around_.counters[position];
   HostStep::ResultSink sink;
-  if (results != nullptr) sink = [&](std::span<const NullableDatum> fields) { results->add(run_, fields); };
+  if (results != nullptr)
+    sink = [&](std::span<const NullableDatum> fields) { results->add(run_, fields); };
   HostStep host(run_, position, counters, std::move(sink));
 
   if (step.merges_parts) {
@@ -132,12 +140,14 @@ bool PlanRun::feed_tables(size_t position, HostStep& host) {
   std::map<const PartitionPruneInfo*, std::set<int>> pruned;
   const auto is_pruned = [&](const PrunableMember& member) {
     if (!pruned.contains(member.pruning))
-      pruned[member.pruning] = pg::pruned_members(&run_.node->ss.ps, member.pruning, pg::kRunTimeSteps);
+      pruned[member.pruning] =
+          pg::pruned_members(&run_.node->ss.ps, member.pruning, pg::kRunTimeSteps);
     return pruned[member.pruning].contains(member.position);
   };
   std::vector<FedTable> tables;
   for (uint32_t number = 0; number < scanned.size(); ++number) {
-    if (scanned[number].is_pruned || std::ranges::any_of(scanned[number].members, is_pruned)) continue;
+    if (scanned[number].is_pruned || std::ranges::any_of(scanned[number].members, is_pruned))
+      continue;
     counters.scanned.insert(number);
     const HeapScan& heap = run_.heap(scanned[number]);
     pg::call([&] { pgstat_count_heap_scan(heap.relation); });
@@ -149,11 +159,14 @@ bool PlanRun::feed_tables(size_t position, HostStep& host) {
   // Until a subquery has run, the rows that need it are rechecks. The first of them runs it.
   const ArgumentValues& arguments = arguments_[position];
   // Pruning may have run one.
-  if (!pruned.empty() && arguments.awaits_subquery() && !std::exchange(has_started_again_, true)) return false;
+  if (!pruned.empty() && arguments.awaits_subquery() && !std::exchange(has_started_again_, true))
+    return false;
   const bool is_waiting = arguments.awaits_subquery();
-  const std::vector<ColumnRange> ranges = required_ranges(run_.plan.program.steps[position].pipeline, arguments.block());
-  TableClaims claims(run_.connection, {step.scan.columns, ranges}, JobSizing(run_.device, is_waiting ? 1 : SIZE_MAX),
-                     tables, [&](const FedTable& table) { return run_.heap(scanned[table.number]); });
+  const std::vector<ColumnRange> ranges =
+      required_ranges(run_.plan.program.steps[position].pipeline, arguments.block());
+  TableClaims claims(run_.connection, {step.scan.columns, ranges},
+                     JobSizing(run_.device, is_waiting ? 1 : SIZE_MAX), tables,
+                     [&](const FedTable& table) { return run_.heap(scanned[table.number]); });
   SegmentCounter own_turns = 0;
   std::optional<FeedWorkers> workers;
   try {
@@ -202,7 +215,8 @@ void PlanRun::upload(const UploadOperator& upload, HostStep& host) {
   if (upload.is_pruned) return;
   const pg::MemoryScope scope(run_.node->ss.ps.state->es_query_cxt);
   PlanState* state = around_.start_upload(upload.plan);
-  for (TupleTableSlot* row = nullptr; row = pg::call(ExecProcNode, state), !TupIsNull(row);) host.take_uploaded(row);
+  for (TupleTableSlot* row = nullptr; row = pg::call(ExecProcNode, state), !TupIsNull(row);)
+    host.take_uploaded(row);
 }
 
 void PlanRun::for_each_reply(RelationId relation, const std::function<void(const Rows&)>& take) {
@@ -240,7 +254,8 @@ void PlanRun::fetch_results(size_t position, ResultStore& results) {
       pg::check_for_interrupts();
       const pg::MemoryScope scope(run_.expressions->ecxt_per_tuple_memory);
       for (size_t index = 0; index < fields.size(); ++index)
-        fields[index] = step.fields[index].second->read(std::span(rows.words).subspan(at, words), rows.heap, run_.escapes);
+        fields[index] = step.fields[index].second->read(std::span(rows.words).subspan(at, words),
+                                                        rows.heap, run_.escapes);
       results.add(run_, fields);
       ResetExprContext(run_.expressions);
     }
@@ -251,17 +266,23 @@ void PlanRun::keep_scalar(const LoweredResult& result, ResultStore& rows) {
   if (rows.size() > 1) throw Fallback{"a subquery returns more than one row"};
   ExprContext* context = run_.expressions;
   context->ecxt_scantuple = pg::call([&] { return rows.next(true); });
-  for (int index = 0; context->ecxt_scantuple != nullptr && index < list_length(result.scalar->setParam); ++index) {
+  for (int index = 0;
+       context->ecxt_scantuple != nullptr && index < list_length(result.scalar->setParam);
+       ++index) {
     Expr* output = result.outputs.at(index);
-    if (!review_expression(output, {.allows_columns = true}) || !waiting_subqueries(output, context).empty())
+    if (!review_expression(output, {.allows_columns = true}) ||
+        !waiting_subqueries(output, context).empty())
       throw Fallback{"a subquery's value needs a function that may be a user's"};
     ParamExecData& parameter =
-        context->ecxt_param_exec_vals[run_.spec.shadow_parameters + list_nth_int(result.scalar->setParam, index)];
+        context->ecxt_param_exec_vals[run_.spec.shadow_parameters +
+                                      list_nth_int(result.scalar->setParam, index)];
     ExprState* state = pg::call(ExecInitExpr, output, nullptr);
-    RunContext::attempt([&] { parameter.value = pg::call(ExecEvalExpr, state, context, &parameter.isnull); });
+    RunContext::attempt(
+        [&] { parameter.value = pg::call(ExecEvalExpr, state, context, &parameter.isnull); });
     const RawFormat format = RawFormat::of(pg::type_of(output));
     const pg::MemoryScope scope(around_.lasting_memory);
-    if (!parameter.isnull) parameter.value = pg::call(datumCopy, parameter.value, format.by_value, format.length);
+    if (!parameter.isnull)
+      parameter.value = pg::call(datumCopy, parameter.value, format.by_value, format.length);
   }
   rows.clear();
 }

@@ -14,13 +14,14 @@ class PlanRun {
     std::vector<StepCounters>& counters;
     uint64_t& build_ns;
     ResultStore& results;
-    RowWindow window;
+    RowLimit limit;
     // Returns a part of the stock subtree, ready for its first row.
     std::function<PlanState*(::Plan*)> start_upload;
     MemoryContext lasting_memory;  // for the values of subqueries, which the outputs may need
   };
 
-  PlanRun(RunContext& run, Surroundings surroundings) : run_(run), around_(std::move(surroundings)) {}
+  PlanRun(RunContext& run, Surroundings surroundings)
+      : run_(run), around_(std::move(surroundings)) {}
 
   void execute();
 

@@ -53,7 +53,8 @@ List* PlanSpec::to_nodes() const {
     out.integer(facts.hides_rows);
     out.integer(facts.allows_workers);
   }
-  for (const bool flag : {has_security_barrier, has_distinct_on, has_volatile_functions, needs.has_stock_order})
+  for (const bool flag :
+       {has_security_barrier, has_distinct_on, has_volatile_functions, needs.has_stock_order})
     out.integer(flag);
   out.node(pg::to_list(scalar_subqueries));
   out.integer(shadow_parameters);
@@ -77,24 +78,29 @@ PlanSpec PlanSpec::from_nodes(const List* nodes) {
   PlanSpec spec;
   for (int left = in.integer(); left > 0; --left) {
     TableFacts& facts = spec.tables[in.integer()];
-    facts = {{in.number(), in.number()}, in.elements<Expr>(), static_cast<size_t>(in.integer()), in.flag(), in.flag()};
+    facts = {{in.number(), in.number()},
+             in.elements<Expr>(),
+             static_cast<size_t>(in.integer()),
+             in.flag(),
+             in.flag()};
   }
-  for (bool* flag : {&spec.has_security_barrier, &spec.has_distinct_on, &spec.has_volatile_functions,
-                     &spec.needs.has_stock_order})
+  for (bool* flag : {&spec.has_security_barrier, &spec.has_distinct_on,
+                     &spec.has_volatile_functions, &spec.needs.has_stock_order})
     *flag = in.flag();
   spec.scalar_subqueries = in.elements<SubPlan>();
   spec.shadow_parameters = in.integer();
   for (int left = in.integer(); left > 0; --left) spec.uploads.push_back(in.integer());
   for (int left = in.integer(); left > 0; --left)
     spec.needs.keys.push_back({in.integer(), static_cast<Oid>(in.integer()), in.flag()});
-  for (int left = in.integer(); left > 0; --left) spec.needs.distinct_outputs.push_back(in.integer());
+  for (int left = in.integer(); left > 0; --left)
+    spec.needs.distinct_outputs.push_back(in.integer());
   spec.stock_cost = in.number();
   spec.jit_flags = in.integer();
   return spec;
 }
 
-std::unique_ptr<LoweredPlan> lower_again(const PlanSpec& spec, ::Plan* subtree, PlannedStmt* statement,
-                                         ParamListInfo parameters,
+std::unique_ptr<LoweredPlan> lower_again(const PlanSpec& spec, ::Plan* subtree,
+                                         PlannedStmt* statement, ParamListInfo parameters,
                                          PlanState* node) {
   const auto table = [&](Index entry) {
     if (!spec.tables.contains(entry)) throw Declined{"a table is never offloaded"};
@@ -106,12 +112,13 @@ std::unique_ptr<LoweredPlan> lower_again(const PlanSpec& spec, ::Plan* subtree, 
     }
     return nullptr;
   };
-  const StatementFacts facts{table, spec.has_security_barrier, spec.has_distinct_on,
-                             spec.has_volatile_functions, scalar_subquery, spec.shadow_parameters};
+  const StatementFacts facts{
+      table,           spec.has_security_barrier, spec.has_distinct_on, spec.has_volatile_functions,
+      scalar_subquery, spec.shadow_parameters};
   std::map<int, Declined> uploads;
   for (const int id : spec.uploads) uploads[id] = {"a part of it is left to PostgreSQL"};
-  return lower_plan({{statement, facts, uploads, node}, subtree, spec.needs, parameters,
-                     [](const Aggref*) {}});
+  return lower_plan(
+      {{statement, facts, uploads, node}, subtree, spec.needs, parameters, [](const Aggref*) {}});
 }
 
 }  // namespace offload

@@ -28,8 +28,8 @@ struct PlanSpec {
 };
 
 // Throws Declined. `node` is as in ImportRequest.
-std::unique_ptr<LoweredPlan> lower_again(const PlanSpec& spec, ::Plan* subtree, PlannedStmt* statement,
-                                         ParamListInfo parameters,
+std::unique_ptr<LoweredPlan> lower_again(const PlanSpec& spec, ::Plan* subtree,
+                                         PlannedStmt* statement, ParamListInfo parameters,
                                          PlanState* node = nullptr);
 
 }  // namespace offload

@@ -52,13 +52,17 @@ void OffloadedPlan::lower() {
 // Stock raises the error when it starts.
 void OffloadedPlan::check_privileges() const {
   const auto is_denied = [](Node* node) {
-    return pg::call(check_functions_in_node, node, +[](Oid function, void*) {
-      InvokeFunctionExecuteHook(function);
-      return !pg::may_execute(function, GetUserId());
-    }, nullptr);
+    return pg::call(
+        check_functions_in_node, node,
+        +[](Oid function, void*) {
+          InvokeFunctionExecuteHook(function);
+          return !pg::may_execute(function, GetUserId());
+        },
+        nullptr);
   };
   for (const Expr* expression : plan_->findings.expressions) {
-    if (pg::any_node(expression, is_denied)) throw Declined{"the role may not execute one of its functions"};
+    if (pg::any_node(expression, is_denied))
+      throw Declined{"the role may not execute one of its functions"};
   }
 }
 
@@ -74,7 +78,8 @@ void OffloadedPlan::start() {
   } catch (const DeviceError& error) {
     const bool is_too_large = error.report().code == sqlstate::kProgramLimitExceeded;
     if (!is_too_large && settings::device_is_forced()) throw;
-    if (!is_too_large) log_fallback(format_text("query continues without device {}", choice_.device->id), error);
+    if (!is_too_large)
+      log_fallback(format_text("query continues without device {}", choice_.device->id), error);
     fallback_ = error.report().message;
   }
   if (results_) results_->clear();
@@ -90,20 +95,23 @@ void OffloadedPlan::start_stock() {
   stock_ = outerPlanState(node_) = pg::call(ExecInitNode, subtree_, query, flags_);
 }
 
-RowWindow OffloadedPlan::evaluate_window() {
+RowLimit OffloadedPlan::evaluate_limit() {
   if (!IsA(subtree_, Limit)) return {};
   const auto* limit = pg::as<Limit>(subtree_);
   const auto evaluate = [&](Node* expression) -> std::optional<int64_t> {
     NullableDatum result{0, true};
     if (expression != nullptr) {
       result.value = pg::call([&] {
-        return ExecEvalExprSwitchContext(ExecInitExpr(pg::as<Expr>(expression), nullptr), node_->ss.ps.ps_ExprContext, &result.isnull);
+        return ExecEvalExprSwitchContext(ExecInitExpr(pg::as<Expr>(expression), nullptr),
+                                         node_->ss.ps.ps_ExprContext, &result.isnull);
       });
     }
-    if (!result.isnull && DatumGetInt64(result.value) < 0) throw Fallback{"its LIMIT or OFFSET is negative"};
+    if (!result.isnull && DatumGetInt64(result.value) < 0)
+      throw Fallback{"its LIMIT or OFFSET is negative"};
     return result.isnull ? std::nullopt : std::optional(DatumGetInt64(result.value));
   };
-  return {evaluate(limit->limitOffset).value_or(0), evaluate(limit->limitCount), limit->limitOption == LIMIT_OPTION_WITH_TIES};
+  return {evaluate(limit->limitOffset).value_or(0), evaluate(limit->limitCount),
+          limit->limitOption == LIMIT_OPTION_WITH_TIES};
 }
 
 void OffloadedPlan::run_on_device() {
@@ -112,19 +120,22 @@ void OffloadedPlan::run_on_device() {
     results_.emplace(result);
     values_memory_ = pg::make_scratch_context();
     std::vector<TargetEntry*> entries;
-    for (Expr* output : result.outputs) entries.push_back(pg::call(makeTargetEntry, output, entries.size() + 1, nullptr, false));
+    for (Expr* output : result.outputs)
+      entries.push_back(pg::call(makeTargetEntry, output, entries.size() + 1, nullptr, false));
     PlanState* state = &node_->ss.ps;
-    outputs_ = pg::call(ExecBuildProjectionInfo, pg::to_list(entries), state->ps_ExprContext, state->ps_ResultTupleSlot, state, nullptr);
+    outputs_ = pg::call(ExecBuildProjectionInfo, pg::to_list(entries), state->ps_ExprContext,
+                        state->ps_ResultTupleSlot, state, nullptr);
   }
   MemoryContextReset(values_memory_);
-  const RowWindow window = evaluate_window();
-  if (window.count == 0) {
-    results_->start(window);
+  const RowLimit limit = evaluate_limit();
+  if (limit.count == 0) {
+    results_->start(limit);
     has_result_ = true;
     return;
   }
 
-  std::unique_ptr<Connection> connection = connect_to_server(settings::device_is_forced() ? Patience::Wait : Patience::None);
+  std::unique_ptr<Connection> connection =
+      connect_to_server(settings::device_is_forced() ? Patience::Wait : Patience::None);
   if (!connection) throw Fallback{"the compute server has not started yet", false};
   const auto close = [&] {
     connection->send(CloseProgram{});
@@ -138,7 +149,7 @@ void OffloadedPlan::run_on_device() {
   try {
     RunContext run(node_, spec_, *plan_, *choice_.device, *connection);
     const pg::MemoryScope scope(run.memory);
-    PlanRun(run, {counters_, build_ns_, *results_, window, start_upload, values_memory_}).execute();
+    PlanRun(run, {counters_, build_ns_, *results_, limit, start_upload, values_memory_}).execute();
   } catch (const Fallback&) {
     close();
     throw;
@@ -152,7 +163,8 @@ PlanState* OffloadedPlan::state_of_upload(::Plan* plan) {
   if (uploads_.contains(plan)) return uploads_.at(plan).state;
   EState* query = node_->ss.ps.state;
   const pg::MemoryScope scope(query->es_query_cxt);
-  PlanState* state = pg::call(ExecInitNode, plan, query, flags_ & ~(EXEC_FLAG_BACKWARD | EXEC_FLAG_MARK));
+  PlanState* state =
+      pg::call(ExecInitNode, plan, query, flags_ & ~(EXEC_FLAG_BACKWARD | EXEC_FLAG_MARK));
   uploads_[plan] = {state};
   node_->custom_ps = pg::call(lappend, node_->custom_ps, state);
   return state;
@@ -181,7 +193,8 @@ void OffloadedPlan::rescan() {
   if (stock_ != nullptr && stock_->chgParam == nullptr) pg::call(ExecReScan, stock_);
   if (!has_result_) return;
   if (changed == nullptr) return results_->rewind();
-  for (const auto& [plan, upload] : uploads_) pg::call(UpdateChangedParamSet, upload.state, changed);
+  for (const auto& [plan, upload] : uploads_)
+    pg::call(UpdateChangedParamSet, upload.state, changed);
   has_result_ = false;
 }
 

@@ -39,7 +39,7 @@ class OffloadedPlan {
 
   void lower();
   void check_privileges() const;
-  RowWindow evaluate_window();
+  RowLimit evaluate_limit();
   void run_on_device();
 
   CustomScanState* node_;

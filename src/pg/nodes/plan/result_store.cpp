@@ -9,13 +9,16 @@ extern "C" {
 
 namespace offload {
 
-ResultStore::ResultStore(const LoweredResult& result) : result_(result), memory_(CurrentMemoryContext) {
+ResultStore::ResultStore(const LoweredResult& result)
+    : result_(result), memory_(CurrentMemoryContext) {
   std::vector<Expr*> values;
   for (const LoweredResult::Column& column : result.columns) {
     values.push_back(column.variable);
     const bool is_system = column.scan != nullptr && column.attribute <= 0;
     system_columns_.push_back(
-        is_system ? pg::call(ExecInitExpr, pg::make_variable(1, column.attribute, column.variable), nullptr) : nullptr);
+        is_system ? pg::call(ExecInitExpr, pg::make_variable(1, column.attribute, column.variable),
+                             nullptr)
+                  : nullptr);
   }
   for (const SortKey& key : result.order) {
     values.push_back(key.expression);
@@ -32,9 +35,9 @@ void ResultStore::clear() {
   if (rows_ != nullptr) pg::call(tuplestore_end, std::exchange(rows_, nullptr));
 }
 
-void ResultStore::start(RowWindow window) {
+void ResultStore::start(RowLimit limit) {
   clear();
-  window_ = window;
+  limit_ = limit;
   const pg::MemoryScope scope(memory_);
   rows_ = pg::call(tuplestore_begin_heap, true, false, work_mem);
   if (keys_.empty()) return;
@@ -49,21 +52,23 @@ void ResultStore::start(RowWindow window) {
     orderings.push_back(key.ordering);
     collations.push_back(key.collation);
   }
-  const bool is_bounded = window.end() != 0 && !window.keeps_ties;
-  sort_ = pg::call(tuplesort_begin_heap, incoming_->tts_tupleDescriptor, keys_.size(), positions.data(),
-                   orderings.data(), collations.data(), nulls_first.get(), work_mem, nullptr,
-                   is_bounded ? TUPLESORT_ALLOWBOUNDED : TUPLESORT_NONE);
-  if (is_bounded) pg::call(tuplesort_set_bound, sort_, window.end());
+  const bool is_bounded = limit.end() != 0 && !limit.keeps_ties;
+  sort_ = pg::call(tuplesort_begin_heap, incoming_->tts_tupleDescriptor, keys_.size(),
+                   positions.data(), orderings.data(), collations.data(), nulls_first.get(),
+                   work_mem, nullptr, is_bounded ? TUPLESORT_ALLOWBOUNDED : TUPLESORT_NONE);
+  if (is_bounded) pg::call(tuplesort_set_bound, sort_, limit.end());
 }
 
 NullableDatum ResultStore::column_value(RunContext& run, size_t index, NullableDatum field) {
   const LoweredResult::Column& column = result_.columns[index];
   if (column.scan == nullptr || field.isnull) return field;
-  TupleTableSlot* row = run.expressions->ecxt_scantuple = run.fetch(*column.scan, DatumGetInt64(field.value));
+  TupleTableSlot* row = run.expressions->ecxt_scantuple =
+      run.fetch(*column.scan, DatumGetInt64(field.value));
   return pg::call([&] {
     NullableDatum value{};
-    value.value = system_columns_[index] != nullptr ? ExecEvalExpr(system_columns_[index], run.expressions, &value.isnull)
-                                                    : slot_getattr(row, column.attribute, &value.isnull);
+    value.value = system_columns_[index] != nullptr
+                      ? ExecEvalExpr(system_columns_[index], run.expressions, &value.isnull)
+                      : slot_getattr(row, column.attribute, &value.isnull);
     return value;
   });
 }
@@ -79,8 +84,10 @@ void ResultStore::add(RunContext& run, std::span<const NullableDatum> fields) {
   pg::call([&] {
     run.expressions->ecxt_scantuple = ExecStoreVirtualTuple(incoming_);
     for (size_t key = 0, at = result_.columns.size(); key < keys_.size(); ++key, ++at)
-      incoming_->tts_values[at] = ExecEvalExpr(keys_[key], run.expressions, &incoming_->tts_isnull[at]);
-    sort_ != nullptr ? tuplesort_puttupleslot(sort_, incoming_) : tuplestore_puttupleslot(rows_, incoming_);
+      incoming_->tts_values[at] =
+          ExecEvalExpr(keys_[key], run.expressions, &incoming_->tts_isnull[at]);
+    sort_ != nullptr ? tuplesort_puttupleslot(sort_, incoming_)
+                     : tuplestore_puttupleslot(rows_, incoming_);
   });
   run.expressions->ecxt_scantuple = source;
 }
@@ -95,8 +102,9 @@ bool ResultStore::is_tie(TupleTableSlot* left, TupleTableSlot* right) {
     if (first.isnull != second.isnull) return false;
     const SortKey& order = result_.order[key];
     // The left row does not come later, so they tie unless it comes earlier.
-    if (!first.isnull && DatumGetBool(OidFunctionCall2Coll(get_opcode(order.ordering), order.collation,
-                                                           first.value, second.value)))
+    if (!first.isnull &&
+        DatumGetBool(OidFunctionCall2Coll(get_opcode(order.ordering), order.collation, first.value,
+                                          second.value)))
       return false;
   }
   return true;
@@ -106,13 +114,14 @@ void ResultStore::finish() {
   if (sort_ == nullptr) return;
   pg::call([&] {
     tuplesort_performsort(sort_);
-    const int64_t end = window_.end() != 0 ? window_.end() : INT64_MAX;
-    for (int64_t row = 0; row < end || window_.keeps_ties; ++row) {
+    const int64_t end = limit_.end() != 0 ? limit_.end() : INT64_MAX;
+    for (int64_t row = 0; row < end || limit_.keeps_ties; ++row) {
       CHECK_FOR_INTERRUPTS();
-      if (!tuplesort_gettupleslot(sort_, true, false, stored_, nullptr) || (row >= end && !is_tie(incoming_, stored_)))
+      if (!tuplesort_gettupleslot(sort_, true, false, stored_, nullptr) ||
+          (row >= end && !is_tie(incoming_, stored_)))
         break;
-      if (row >= window_.offset) tuplestore_puttupleslot(rows_, stored_);
-      if (row + 1 == end && window_.keeps_ties) ExecCopySlot(incoming_, stored_);
+      if (row >= limit_.offset) tuplestore_puttupleslot(rows_, stored_);
+      if (row + 1 == end && limit_.keeps_ties) ExecCopySlot(incoming_, stored_);
     }
     ExecClearTuple(stored_);
     tuplesort_end(std::exchange(sort_, nullptr));

@@ -10,7 +10,7 @@ extern "C" {
 namespace offload {
 
 // What LIMIT and OFFSET leave of the sorted rows.
-struct RowWindow {
+struct RowLimit {
   int64_t offset = 0;
   std::optional<int64_t> count;
   bool keeps_ties = false;
@@ -27,7 +27,7 @@ class ResultStore {
  public:
   explicit ResultStore(const LoweredResult& result);
 
-  void start(RowWindow window);
+  void start(RowLimit limit);
   // Takes the values of the step's fields.
   void add(RunContext& run, std::span<const NullableDatum> fields);
   void finish();
@@ -49,7 +49,7 @@ class ResultStore {
   TupleTableSlot* stored_;
   std::vector<ExprState*> keys_;
   std::vector<ExprState*> system_columns_;
-  RowWindow window_;
+  RowLimit limit_;
   Tuplesortstate* sort_ = nullptr;
   Tuplestorestate* rows_ = nullptr;
 };

@@ -60,9 +60,11 @@ TupleTableSlot* RunContext::fetch(const Operator& scan, int64_t row_id) {
   if (row.table == nullptr || row.table->entry != table.entry) {
     if (row.slot != nullptr) ExecDropSingleTupleTableSlot(std::exchange(row.slot, nullptr));
     const pg::MemoryScope scope(memory);
-    row = {&table, pg::call(MakeSingleTupleTableSlot, RelationGetDescr(source.relation), &TTSOpsBufferHeapTuple)};
+    row = {&table, pg::call(MakeSingleTupleTableSlot, RelationGetDescr(source.relation),
+                            &TTSOpsBufferHeapTuple)};
   }
-  pg::call(fetch_row, source, static_cast<BlockNumber>(row_id >> 16), static_cast<OffsetNumber>(row_id), row.slot);
+  pg::call(fetch_row, source, static_cast<BlockNumber>(row_id >> 16),
+           static_cast<OffsetNumber>(row_id), row.slot);
   return row.slot;
 }
 

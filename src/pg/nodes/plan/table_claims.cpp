@@ -3,7 +3,8 @@
 namespace offload {
 
 TableClaims::TableClaims(Connection& connection, FeedRequest request, JobSizing sizing,
-                         std::span<const FedTable> tables, std::function<HeapScan(const FedTable&)> open)
+                         std::span<const FedTable> tables,
+                         std::function<HeapScan(const FedTable&)> open)
     : tables_(tables),
       open_(std::move(open)),
       jobs_(connection, nullptr, sizing),
@@ -11,7 +12,8 @@ TableClaims::TableClaims(Connection& connection, FeedRequest request, JobSizing 
       counters_(tables.size()) {}
 
 SegmentNumber TableClaims::move_to(SegmentNumber segment) {
-  const size_t index = std::ranges::upper_bound(tables_, segment, {}, &FedTable::end) - tables_.begin();
+  const size_t index =
+      std::ranges::upper_bound(tables_, segment, {}, &FedTable::end) - tables_.begin();
   const FedTable& table = tables_[index];
   if (started_.empty() || started_.back().first != index) {
     HeapScan heap = open_(table);
@@ -25,7 +27,7 @@ SegmentNumber TableClaims::move_to(SegmentNumber segment) {
 double TableClaims::pages_to_read(SegmentNumber next) {
   if (next >= tables_.back().end) return 0;
   const SegmentNumber segment = move_to(next);
-  if (!feeder_.starts_window(segment)) return 0;
+  if (!feeder_.releases_earlier(segment)) return 0;
   const double share = feeder_.share_to_read(segment);
   if (share == 0) return 0;
   double pages = -static_cast<double>(segment) * kSegmentBlocks;

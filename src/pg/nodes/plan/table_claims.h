@@ -19,8 +19,8 @@ using SegmentCounter = std::atomic<SegmentNumber>;
 class TableClaims {
  public:
   // `open` returns one of the tables as the statement's snapshot sees it.
-  TableClaims(Connection& connection, FeedRequest request, JobSizing sizing, std::span<const FedTable> tables,
-              std::function<HeapScan(const FedTable&)> open);
+  TableClaims(Connection& connection, FeedRequest request, JobSizing sizing,
+              std::span<const FedTable> tables, std::function<HeapScan(const FedTable&)> open);
   TableClaims(const TableClaims&) = delete;
   TableClaims& operator=(const TableClaims&) = delete;
   ~TableClaims() { feeder_.free_memory(); }

@@ -6,9 +6,9 @@
 #include <span>
 #include <vector>
 
-#include "server/exec/kernel_interface.h"
 #include "server/device/opencl.h"
 #include "server/device/scratch.h"
+#include "server/exec/kernel_interface.h"
 
 namespace offload {
 
@@ -21,9 +21,9 @@ struct Grid {
 
 // A command queue, with the memory that one launch at a time needs. Commands run in order. What
 // they read on the host is kept until finish(), and so is the scratch memory that they use.
-class Lane {
+class CommandQueue {
  public:
-  Lane(const cl::Context& context, const cl::Device& device);
+  CommandQueue(const cl::Context& context, const cl::Device& device);
 
   // Makes host memory readable as memory 0, until reset().
   void stream(std::span<std::byte> host);

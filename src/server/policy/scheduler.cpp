@@ -1,4 +1,4 @@
-#include "server/policy/turnstile.h"
+#include "server/policy/scheduler.h"
 
 namespace offload {
 namespace {
@@ -11,30 +11,30 @@ constexpr auto kLately = std::chrono::seconds(2);
 
 }  // namespace
 
-void Turnstile::leave(Turnstile* self) {
+void Scheduler::leave(Scheduler* self) {
   const std::lock_guard lock(self->mutex_);
   --self->inside_;
   self->call_next();
 }
 
-void Turnstile::leave_alone(Turnstile* self) {
+void Scheduler::leave_alone(Scheduler* self) {
   const std::lock_guard lock(self->mutex_);
   self->inside_ -= self->places_;
   self->is_closed_ = false;
   self->call_next();
 }
 
-void Turnstile::call_next() {
+void Scheduler::call_next() {
   if (inside_ < places_ && !deadlines_.empty()) deadlines_.begin()->second->notify_one();
   changed_.notify_all();
 }
 
-void Turnstile::leave_beside(Turnstile* self) {
+void Scheduler::leave_beside(Scheduler* self) {
   const std::lock_guard lock(self->mutex_);
   if (--self->beside_ == 0 && self->is_closed_) self->changed_.notify_all();
 }
 
-Turnstile::Turn Turnstile::enter(uint64_t served_ns, const std::function<void()>& check) {
+Scheduler::Turn Scheduler::enter(uint64_t served_ns, const std::function<void()>& check) {
   const Clock::time_point arrival = Clock::now();
   std::unique_lock lock(mutex_);
   if (inside_ + beside_ > 0) last_meeting_ = arrival;
@@ -60,7 +60,7 @@ Turnstile::Turn Turnstile::enter(uint64_t served_ns, const std::function<void()>
   return {this, leave};
 }
 
-Turnstile::Turn Turnstile::enter_beside() {
+Scheduler::Turn Scheduler::enter_beside() {
   std::unique_lock lock(mutex_);
   if (inside_ + beside_ > 0) last_meeting_ = Clock::now();
   changed_.wait(lock, [&] { return !is_closed_; });
@@ -68,7 +68,7 @@ Turnstile::Turn Turnstile::enter_beside() {
   return {this, leave_beside};
 }
 
-Turnstile::Turn Turnstile::enter_alone() {
+Scheduler::Turn Scheduler::enter_alone() {
   std::unique_lock lock(mutex_);
   changed_.wait_for(lock, kLongestLaunch, [&] { return deadlines_.empty(); });
   inside_ += places_;
@@ -77,17 +77,17 @@ Turnstile::Turn Turnstile::enter_alone() {
   return {this, leave_alone};
 }
 
-size_t Turnstile::waiting() {
+size_t Scheduler::waiting() {
   const std::lock_guard lock(mutex_);
   return deadlines_.size();
 }
 
-bool Turnstile::is_busy() {
+bool Scheduler::is_busy() {
   const std::lock_guard lock(mutex_);
   return Clock::now() - last_meeting_ < kLately;
 }
 
-double Turnstile::typical_wait_ns() {
+double Scheduler::typical_wait_ns() {
   const std::lock_guard lock(mutex_);
   return Clock::now() - last_meeting_ < kLately ? wait_ns_ : 0;
 }

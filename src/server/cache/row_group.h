@@ -26,9 +26,9 @@ struct ResidentChunk {
   IntegerRange range;
 };
 
-// What all the versions and columns of a piece share.
-struct PieceRows {
-  PieceRows(uint32_t first, PieceContents given);
+// What all the versions and columns of a row group share.
+struct RowGroupRows {
+  RowGroupRows(uint32_t first, RowGroupContents given);
 
   [[nodiscard]] uint32_t rows_in(const PageSet& some) const;
 
@@ -47,12 +47,12 @@ struct PieceRows {
   uint32_t first_block;
   uint32_t row_count;
   PageSet pages;
-  PieceContents contents;
+  RowGroupContents contents;
 };
 
-// A version of a piece. It never changes, so a scan that holds it sees what it validated.
-struct Piece {
-  std::shared_ptr<const PieceRows> rows;
+// A version of a row group. It never changes, so a scan that holds it sees what it validated.
+struct RowGroup {
+  std::shared_ptr<const RowGroupRows> rows;
   uint64_t map_lsn;
   PageSet kept;  // the other pages' rows are dead weight
   std::vector<ResidentChunk> chunks;
@@ -69,6 +69,6 @@ struct Piece {
   }
 };
 
-using PieceVersion = std::shared_ptr<const Piece>;
+using RowGroupVersion = std::shared_ptr<const RowGroup>;
 
 }  // namespace offload

@@ -1,4 +1,4 @@
-#include "server/device/lane.h"
+#include "server/device/command_queue.h"
 
 #include <algorithm>
 #include <bit>
@@ -30,44 +30,45 @@ uint64_t total_duration(std::vector<cl::Event>& events) {
 
 }  // namespace
 
-Lane::Lane(const cl::Context& context, const cl::Device& device)
+CommandQueue::CommandQueue(const cl::Context& context, const cl::Device& device)
     : context_(context),
       queue_(context, device, CL_QUEUE_PROFILING_ENABLE),
       reads_host_memory_(device.getInfo<CL_DEVICE_TYPE>() == CL_DEVICE_TYPE_CPU),
       work_group_axis_(work_group_axis(device)) {}
 
-void Lane::stream(std::span<std::byte> host) {
+void CommandQueue::stream(std::span<std::byte> host) {
   if (!host.empty()) streamed_ = expose(host, stream_);
 }
 
-std::span<std::byte> Lane::stage(size_t bytes) {
+std::span<std::byte> CommandQueue::stage(size_t bytes) {
   std::byte* start = outgoing_.emplace_back(bytes + kHostAlignment).data();
   return {start + -reinterpret_cast<uintptr_t>(start) % kHostAlignment, bytes};
 }
 
-void Lane::write(const cl::Buffer& buffer, size_t offset, std::span<const std::byte> bytes) {
+void CommandQueue::write(const cl::Buffer& buffer, size_t offset,
+                         std::span<const std::byte> bytes) {
   queue_.enqueueWriteBuffer(buffer, CL_FALSE, offset, bytes.size(),
                             outgoing_.emplace_back(bytes.begin(), bytes.end()).data());
 }
 
-void Lane::clear(const Scratch& scratch, size_t bytes) {
+void CommandQueue::clear(const Scratch& scratch, size_t bytes) {
   queue_.enqueueFillBuffer(use(scratch), Zeros{}, 0, align_chunk(bytes));
 }
 
-void Lane::copy(const cl::Buffer& from, size_t from_offset, const cl::Buffer& to, size_t to_offset,
-                size_t bytes) {
+void CommandQueue::copy(const cl::Buffer& from, size_t from_offset, const cl::Buffer& to,
+                        size_t to_offset, size_t bytes) {
   if (bytes != 0)
     queue_.enqueueCopyBuffer(from, to, from_offset, to_offset, bytes, nullptr,
                              &transfers_.emplace_back());
 }
 
-const cl::Buffer& Lane::start_output(const OutputHeader& header, size_t entries) {
+const cl::Buffer& CommandQueue::start_output(const OutputHeader& header, size_t entries) {
   output_entries_ = entries;
   write(reserve(output_, sizeof header + entries * sizeof(MatchEntry)), 0, bytes_of(header));
   return output_.buffer;
 }
 
-void Lane::run(cl::Kernel& kernel, Grid grid) {
+void CommandQueue::run(cl::Kernel& kernel, Grid grid) {
   const cl::NDRange group(grid.group_size, 1, 1);
   cl::NDRange items = group;
   items.get()[work_group_axis_] *= grid.work_groups;
@@ -75,7 +76,7 @@ void Lane::run(cl::Kernel& kernel, Grid grid) {
                               &executions_.emplace_back());
 }
 
-OutputHeader Lane::read_output(std::vector<MatchEntry>* entries) {
+OutputHeader CommandQueue::read_output(std::vector<MatchEntry>* entries) {
   struct {
     OutputHeader header;
     std::array<MatchEntry, kFirstReadEntries> entries;
@@ -93,7 +94,7 @@ OutputHeader Lane::read_output(std::vector<MatchEntry>* entries) {
   return start.header;
 }
 
-void Lane::read(const cl::Buffer& buffer, size_t offset, std::span<std::byte> target) {
+void CommandQueue::read(const cl::Buffer& buffer, size_t offset, std::span<std::byte> target) {
   if (target.empty()) return;
   queue_.enqueueReadBuffer(buffer, CL_TRUE, offset, target.size(), target.data(), nullptr,
                            &transfers_.emplace_back());
@@ -101,20 +102,20 @@ void Lane::read(const cl::Buffer& buffer, size_t offset, std::span<std::byte> ta
   in_use_.clear();
 }
 
-void Lane::finish() {
+void CommandQueue::finish() {
   queue_.finish();
   outgoing_.clear();
   in_use_.clear();
 }
 
-Lane::Times Lane::times() {
+CommandQueue::Times CommandQueue::times() {
   times_.transfer_ns += total_duration(transfers_);
   times_.kernel_ns += total_duration(executions_);
   return times_;
 }
 
 // After a failure too, the device must be done with memory before that is freed.
-void Lane::reset() {
+void CommandQueue::reset() {
   clFinish(queue_());
   outgoing_.clear();
   in_use_.clear();
@@ -124,7 +125,7 @@ void Lane::reset() {
   streamed_ = cl::Buffer();
 }
 
-const cl::Buffer& Lane::reserve(OwnBuffer& own, size_t bytes) {
+const cl::Buffer& CommandQueue::reserve(OwnBuffer& own, size_t bytes) {
   if (bytes > own.capacity) {
     own = {};
     own = {cl::Buffer(context_, CL_MEM_READ_WRITE, std::bit_ceil(bytes)), std::bit_ceil(bytes)};
@@ -132,7 +133,7 @@ const cl::Buffer& Lane::reserve(OwnBuffer& own, size_t bytes) {
   return own.buffer;
 }
 
-cl::Buffer Lane::expose(std::span<std::byte> host, OwnBuffer& own) {
+cl::Buffer CommandQueue::expose(std::span<std::byte> host, OwnBuffer& own) {
   if (reads_host_memory_)
     return {context_, CL_MEM_READ_ONLY | CL_MEM_USE_HOST_PTR, host.size(), host.data()};
   queue_.enqueueWriteBuffer(reserve(own, host.size()), CL_FALSE, 0, host.size(), host.data(),

@@ -10,25 +10,25 @@
 namespace offload {
 
 // What the server has pinned for a run of segments. A run is bounded, and so is a scan's memory.
-class ResidentWindow {
+class PinnedSegments {
  public:
-  ResidentWindow() = default;
+  PinnedSegments() = default;
   // Starts at `first`, and fills in the request's runs. The connection has a scan open, and no
   // reply outstanding.
-  ResidentWindow(Connection& connection, const HeapScan& heap, SegmentNumber first,
+  PinnedSegments(Connection& connection, const HeapScan& heap, SegmentNumber first,
                  FindResident request = {});
 
   [[nodiscard]] SegmentNumber end() const { return end_; }
   [[nodiscard]] SegmentState state(SegmentNumber segment) const;
   [[nodiscard]] const Offers& found() const { return found_; }
-  // A segment is part of a stretch, or has offers, or neither.
-  [[nodiscard]] const Stretch* stretch(SegmentNumber segment) const;
+  // A segment is part of a segment range, or has offers, or neither.
+  [[nodiscard]] const SegmentRange* segment_range(SegmentNumber segment) const;
   [[nodiscard]] std::span<const Offer> offers(SegmentNumber segment) const;
-  [[nodiscard]] PieceHandle handle(const Offer& offer) const {
-    return found_.first_piece + (&offer - found_.offers.data());
+  [[nodiscard]] RowGroupHandle handle(const Offer& offer) const {
+    return found_.first_row_group + (&offer - found_.offers.data());
   }
-  [[nodiscard]] StretchHandle handle(const Stretch& stretch) const {
-    return found_.first_stretch + (&stretch - found_.stretches.data());
+  [[nodiscard]] SegmentRangeHandle handle(const SegmentRange& segment_range) const {
+    return found_.first_segment_range + (&segment_range - found_.segment_ranges.data());
   }
 
  private:

@@ -9,14 +9,14 @@
 
 namespace offload {
 
-class Turnstile {
+class Scheduler {
  public:
   // By default one launch runs while the other's results are read.
-  explicit Turnstile(int places = 2) : places_(places) {}
+  explicit Scheduler(int places = 2) : places_(places) {}
 
   // Waits for a turn, which lasts as long as the result. A long wait calls `check` now and then,
   // which ends it by throwing.
-  using Turn = std::unique_ptr<Turnstile, void (*)(Turnstile*)>;
+  using Turn = std::unique_ptr<Scheduler, void (*)(Scheduler*)>;
   Turn enter(uint64_t served_ns, const std::function<void()>& check = {});
   // For a launch too small to fill the device. Handing turns on from thread to thread would take
   // longer than such launches, above all while parallel workers keep every core busy.
@@ -32,9 +32,9 @@ class Turnstile {
  private:
   using Clock = std::chrono::steady_clock;
 
-  static void leave(Turnstile* self);
-  static void leave_alone(Turnstile* self);
-  static void leave_beside(Turnstile* self);
+  static void leave(Scheduler* self);
+  static void leave_alone(Scheduler* self);
+  static void leave_beside(Scheduler* self);
   void call_next();
 
   int places_;

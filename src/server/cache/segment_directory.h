@@ -1,0 +1,87 @@
+#pragma once
+
+#include <map>
+#include <span>
+#include <vector>
+
+#include "server/cache/row_group.h"
+
+namespace offload {
+
+// What a scan needs of some neighbouring segments' row groups, in flat arrays. Following the row
+// groups' own pointers takes longer than a GPU takes to scan them. It never changes, and pins its
+// row groups.
+class SegmentDirectory {
+ public:
+  static constexpr uint32_t kSegments = 32;
+
+  struct Segment {
+    uint64_t map_lsn = 0;
+    // Its row groups have that LSN, and just the first this many pages. Otherwise this is 0.
+    uint32_t pages = 0;
+    uint32_t rows = 0;
+    uint32_t first_row_group = 0;
+    uint32_t end_row_group = 0;
+  };
+
+  struct RowSpan {
+    uint32_t begin;
+    uint32_t end;
+  };
+
+  // Of one row group and one column.
+  struct Chunk {
+    uint64_t address = 0;  // 0 if the row group lacks the column
+    IntegerRange range;
+  };
+
+  // Takes the next segment.
+  void add(const std::vector<RowGroupVersion>& row_groups);
+
+  [[nodiscard]] const Segment& segment(uint32_t position) const { return segments_.at(position); }
+  [[nodiscard]] const PageLayout& layout(uint32_t row_group) const {
+    return *row_groups_[row_group].layout;
+  }
+  [[nodiscard]] std::span<const RowSpan> live_rows(uint32_t row_group) const {
+    return std::span(spans_).subspan(row_groups_[row_group].first_span,
+                                     row_groups_[row_group].spans);
+  }
+  // By row group. The last row groups are left out if they lack it.
+  [[nodiscard]] std::span<const Chunk> column(const ColumnHistory* column) const;
+
+ private:
+  struct HeldRowGroup {
+    RowGroupVersion pin;
+    const PageLayout* layout;
+    uint32_t first_span;
+    uint32_t spans;
+  };
+
+  std::vector<Segment> segments_;
+  std::vector<HeldRowGroup> row_groups_;
+  std::vector<RowSpan> spans_;
+  std::map<const ColumnHistory*, std::vector<Chunk>> columns_;
+};
+
+// A directory with the columns of one scan.
+struct DirectoryView {
+  enum class Fit : uint8_t { None, OutOfRange, InRange };
+
+  // Whether the segment can be part of a segment range, if its map has this LSN and the first
+  // `pages`.
+  [[nodiscard]] Fit fit(uint32_t position, uint64_t map_lsn, uint32_t pages,
+                        const std::vector<ColumnRange>& ranges) const;
+
+  std::shared_ptr<const SegmentDirectory> directory;
+  std::vector<std::span<const SegmentDirectory::Chunk>> columns;
+};
+
+// The server's side of a SegmentRange, which lies on one directory.
+struct HeldSegmentRange {
+  DirectoryView view;
+  uint32_t first_position;
+  uint32_t segments;
+  bool is_out_of_range;
+};
+
+}  // namespace offload
