@@ -1,5 +1,6 @@
 # The kernel library, embedded in the compute server and the extension. A file may use what stands before it.
 set(files
+    core/structs.h
     core/pipeline.cl
     core/budget.cl
     core/columns.cl

@@ -1,14 +1,5 @@
 // Reads chunks, whose format src/columns/chunk.h describes. A cell is one row of a column.
 
-typedef struct {
-  long base;
-  long special;
-  uint width;
-  uint entries;
-  uint offsets_at;
-  uint bytes_at;
-} chunk_header;
-
 INLINE ulong code_at(const bytes codes, const uint width, const uint row) {
 #ifdef GPU_SHAPE
   // A GPU would jump through a table to tell the widths apart, and wait for each column in turn.

@@ -22,14 +22,6 @@
 
 typedef global const uchar* bytes;
 
-// The rows that one work-group evaluates.
-typedef struct {
-  uint batch;
-  uint begin;
-  uint end;
-  uint chunks_at;  // of the batch's first chunk address
-} task;
-
 // Memory 0 holds the streamed batches, and the others resident columns. If the source is a
 // relation, memories 1 and 2 are its rows and its heap.
 #define MEMORIES(type)                                                                \
@@ -90,13 +82,6 @@ INLINE bytes locate(const ulong address, MEMORIES(bytes)) {
   }
 }
 
-// A value of type T is read from its slot by T_argument.
-typedef struct {
-  int null;
-  int unsure;
-  long words[3];
-} argument;
-
 // Bytes that the host prepared, aligned for any scalar.
 typedef struct {
   bytes start;
@@ -140,21 +125,6 @@ INLINE uchar verdict_of(const outcome result) {
 #define PEEK_UINT(pointer) (*(pointer))
 #define PEEK_ULONG(pointer) (*(pointer))
 #endif
-
-// A launch's output is this, and then entries in no order. An entry has a bit for each of 32 rows.
-typedef struct {
-  uint matches;
-  uint next_task;
-  uint overflow;    // the sink is full, so the launch will be repeated
-  uint flagged;     // what a kernel of the library has found
-  int item_budget;  // budget.cl describes these three
-  uint work_limit;
-  uint work;
-  uint padding;  // aligns the entries
-  ulong rows;    // in the sink's list
-  ulong heap_bytes;
-  ulong counted[ROW_COUNTERS];
-} output_header;
 
 INLINE bool has_overflowed(global output_header* output) {
   return PEEK_UINT(&output->overflow) != 0;

@@ -5,19 +5,6 @@
 // get a filter, with a bit for each number in the range, which rejects most probes from the cache.
 
 typedef struct {
-  long lowest;
-  ulong seed;  // is secret, so that nobody can choose keys that collide
-  uint slots;
-  uint is_dense;
-  uint words;
-  uint key_word;
-  uint filter_bits;
-  uint filter_at;     // counted as the slots are
-  uint fans_out;      // some key has several rows
-  uint first_unsure;  // of the rows whose key only the backend knows
-} join_header;
-
-typedef struct {
   global const ulong* rows;
   bytes heap;
   global const uint* heads;

@@ -6,14 +6,11 @@
 #include <string_view>
 #include <vector>
 
+#include "common/kernel_structs.h"
+
 namespace offload {
 
-// `argument` in kernels/core/pipeline.cl.
-struct ArgumentSlot {
-  int32_t null;
-  int32_t unsure;
-  int64_t words[3];
-};
+using ArgumentSlot = kernel::argument;
 
 // An array of slots, followed by the bytes that they refer to.
 class ArgumentBlock {

@@ -12,6 +12,8 @@
 #include <cstdint>
 #include <limits>
 
+#include "common/kernel_structs.h"
+
 namespace offload {
 
 inline constexpr size_t kChunkAlignment = 64;
@@ -21,14 +23,7 @@ inline constexpr uint32_t kUnsureEntry = 1U << 31;
 // Kernels may read this far past the end of a string, so that they can compare it by words.
 inline constexpr size_t kTextSlack = 64;
 
-struct alignas(kChunkAlignment) ChunkHeader {
-  int64_t base;
-  int64_t special;
-  uint32_t width;
-  uint32_t entries;
-  uint32_t offsets_at;
-  uint32_t bytes_at;
-};
+struct alignas(kChunkAlignment) ChunkHeader : kernel::chunk_header {};
 
 constexpr size_t align_chunk(size_t bytes) {
   return (bytes + kChunkAlignment - 1) / kChunkAlignment * kChunkAlignment;

@@ -82,11 +82,11 @@ ChunkSummary IntegerBuilder::write(std::byte* target) const {
 
   std::byte* codes = target + sizeof(ChunkHeader);
   if (width == sizeof(int64_t)) {
-    new (target) ChunkHeader{0, kNull, width};
+    new (target) ChunkHeader{{0, kNull, width}};
     std::memcpy(codes, values.data(), values.size_bytes());
   } else {
     new (target)
-        ChunkHeader{static_cast<int64_t>(base), static_cast<int64_t>(base + spread + 1), width};
+        ChunkHeader{{static_cast<int64_t>(base), static_cast<int64_t>(base + spread + 1), width}};
     pack(values, width, base, spread + 1, codes);
   }
   return {static_cast<uint32_t>(sizeof(ChunkHeader) + align_chunk(count_ * width)),

@@ -108,7 +108,7 @@ ChunkSummary TextBuilder::write(std::byte* target) const {
   const uint32_t width = !has_dictionary_ ? 0 : entries() <= UINT8_MAX + 1 ? 1 : 2;
   const uint32_t offsets_at = sizeof(ChunkHeader) + align_chunk(codes_.size() * width);
   const uint32_t bytes_at = offsets_at + offsets_.size() * sizeof(uint32_t);
-  new (target) ChunkHeader{0, 0, width, entries(), offsets_at, bytes_at};
+  new (target) ChunkHeader{{0, 0, width, entries(), offsets_at, bytes_at}};
 
   std::byte* codes = target + sizeof(ChunkHeader);
   if (width == 1) std::copy(codes_.begin(), codes_.end(), reinterpret_cast<uint8_t*>(codes));

@@ -21,11 +21,10 @@ std::string shared_constants() {
       "#define GPU_GROUP_SIZE {}\n"
       "#define ADDRESS_OFFSET_BITS {}\n#define GPU_TASK_ROWS {}\n#define CHUNK_HEADER_BYTES {}\n"
       "#define MAX_DICTIONARY_ENTRIES {}\n#define NULL_ENTRY {}U\n#define UNSURE_ENTRY {}U\n"
-      "#define TEXT_SLACK {}\n#define KEY_MASK {}L\n#define ROW_COUNTERS {}\n"
+      "#define TEXT_SLACK {}\n#define KEY_MASK {}L\n"
       "#define NULL_CELL ({}L)\n#define UNSURE_CELL ({}L)\n#define BATCH_ROW_TAG {}L\n",
       kGpuGroupSize, kAddressOffsetBits, kGpuTaskRows, sizeof(ChunkHeader), kMaxDictionaryEntries,
-      kNullEntry, kUnsureEntry, kTextSlack, kKeyMask, kRowCounters, kNullCell, kUnsureCell,
-      kBatchRowTag);
+      kNullEntry, kUnsureEntry, kTextSlack, kKeyMask, kNullCell, kUnsureCell, kBatchRowTag);
 }
 
 }  // namespace

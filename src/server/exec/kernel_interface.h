@@ -1,10 +1,10 @@
 // The host's side of what kernels/core/pipeline.cl, budget.cl and joins.cl declare.
 #pragma once
 
-#include <array>
 #include <cstdint>
 
 #include "common/kernel_shape.h"
+#include "common/kernel_structs.h"
 #include "ir/pipeline.h"
 
 namespace offload {
@@ -33,39 +33,10 @@ constexpr uint64_t chunk_address(unsigned memory, uint64_t offset) {
   return uint64_t{memory} << kAddressOffsetBits | offset;
 }
 
-struct Task {
-  uint32_t batch;
-  uint32_t begin;
-  uint32_t end;
-  uint32_t chunks_at;
-};
-
-struct OutputHeader {
-  uint32_t matches;
-  uint32_t next_task;
-  uint32_t overflow;
-  uint32_t flagged;
-  int32_t item_budget;
-  uint32_t work_limit;
-  uint32_t work;
-  uint32_t padding;
-  uint64_t rows;
-  uint64_t heap_bytes;
-  std::array<uint64_t, kRowCounters> counted;
-};
-
-struct JoinHeader {
-  int64_t lowest;
-  uint64_t seed;
-  uint32_t slots;
-  uint32_t is_dense;
-  uint32_t words;
-  uint32_t key_word;
-  uint32_t filter_bits;
-  uint32_t filter_at;
-  uint32_t fans_out;
-  uint32_t first_unsure;
-};
+using Task = kernel::task;
+using OutputHeader = kernel::output_header;
+using JoinHeader = kernel::join_header;
+static_assert(ROW_COUNTERS == kRowCounters);
 
 struct MatchEntry {
   uint32_t batch;
