@@ -63,7 +63,8 @@ bool is_offload_plan(const ::Plan* plan) {
          std::string_view(pg::as<CustomScan>(plan)->methods->CustomName).starts_with("Offload");
 }
 
-Imported Importer::import_root(::Plan* root, bool may_be_volatile) {
+Imported Importer::import_root(::Plan* root, bool may_be_volatile, bool leaves_filter) {
+  filtered_on_host_ = leaves_filter ? root : nullptr;
   root_ = may_be_volatile ? root : nullptr;
   if (returns_states(root)) throw Declined{"its aggregates are finished by a later step"};
   if (const auto left = request_.uploads.find(root->plan_node_id); left != request_.uploads.end())
@@ -247,16 +248,20 @@ Imported Importer::import_sort(::Plan* plan) {
 
 Imported Importer::finish(::Plan* plan, const Scope& scope, const Operator* op) {
   current_ = plan;
-  return project(plan, scope, add_filters(plan->qual, scope, op));
+  return project(plan, scope, plan == filtered_on_host_ ? op : add_filters(plan->qual, scope, op));
 }
 
 Imported Importer::project(::Plan* plan, const Scope& scope, const Operator* op) {
   Imported imported{op};
   Scope of_outputs = scope;
   of_outputs.is_output = true;
-  for (const TargetEntry* entry : pg::elements<TargetEntry>(plan->targetlist)) {
+  std::vector<Expr*> outputs;
+  for (const TargetEntry* entry : pg::elements<TargetEntry>(plan->targetlist))
+    outputs.push_back(entry->expr);
+  if (plan == filtered_on_host_) outputs.push_back(pg::make_and(pg::elements<Expr>(plan->qual)));
+  for (Expr* output : outputs) {
     // The root's target list is evaluated by PostgreSQL, once for each row that is returned.
-    Expr* output = plan == root_ ? entry->expr : require_stable(entry->expr);
+    if (plan != root_) require_stable(output);
     imported.outputs.push_back(translate(output, of_outputs, imported.op));
   }
   return imported;

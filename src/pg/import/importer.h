@@ -55,7 +55,8 @@ class Importer {
 
   // Throws Declined if the root cannot be imported. Its outputs may be volatile only if they are
   // computed just once for each row.
-  Imported import_root(::Plan* root, bool may_be_volatile);
+  // With `leaves_filter`, its conditions become a last output, which the host is to test.
+  Imported import_root(::Plan* root, bool may_be_volatile, bool leaves_filter);
   [[nodiscard]] const ImportFindings& findings() const { return findings_; }
 
  private:
@@ -132,6 +133,7 @@ class Importer {
   const ImportRequest& request_;
   OperatorPool& pool_;
   ::Plan* root_ = nullptr;
+  const ::Plan* filtered_on_host_ = nullptr;
   const ::Plan* current_ = nullptr;
   Surroundings surroundings_;
   ImportFindings findings_;

@@ -154,7 +154,8 @@ class SubtreeSearch {
       return nullptr;
     try {
       const FoundSubtree alone = lower(&plan, {}, false);
-      is_scalar = alone.spec.uploads.empty() && !alone.lowered->findings.leaves_subqueries &&
+      is_scalar = alone.spec.uploads.empty() && alone.lowered->host_filter == nullptr &&
+                  !alone.lowered->findings.leaves_subqueries &&
                   may_pay(*alone.lowered, plan->total_cost);
     } catch (const Declined&) {
       // It stays a subquery of PostgreSQL's.

@@ -119,6 +119,8 @@ struct LoweredPlan {
   std::vector<LoweredResult> results;  // the plan's own is last
   std::vector<LoweredNode> nodes;
   std::vector<SortKey> order;  // in the operators' columns
+  // A HAVING that the device lacks. It is also the last of the plan's outputs.
+  Expr* host_filter = nullptr;
   bool ends_with_groups = false;
 
   [[nodiscard]] double scanned_rows() const {

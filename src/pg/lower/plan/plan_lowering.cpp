@@ -65,13 +65,17 @@ void check_limit(const Limit& limit, const std::vector<SortKey>& order) {
     throw Declined{format_text("LIMIT plus OFFSET is more than {}", kMaxTopRows)};
 }
 
-std::unique_ptr<LoweredPlan> try_lowering(const PlanRequest& request) {
+std::unique_ptr<LoweredPlan> try_lowering(const PlanRequest& request, bool leaves_filter) {
   auto plan = std::make_unique<LoweredPlan>();
   const bool has_limit = IsA(request.root, Limit);
   Importer importer(request.import, plan->operators);
   const bool is_sorted = has_limit || request.needs.has_stock_order || !request.needs.keys.empty();
-  Imported result =
-      importer.import_root(has_limit ? request.root->lefttree : request.root, !is_sorted);
+  // The planner computes volatile outputs after the sort, for the rows that OFFSET skips too.
+  const bool projects_last = has_limit && IsA(request.root->lefttree, Result) &&
+                             pg::as<Limit>(request.root)->limitOffset == nullptr;
+  Imported result = importer.import_root(has_limit ? request.root->lefttree : request.root,
+                                         !is_sorted || projects_last, leaves_filter);
+  if (leaves_filter) plan->host_filter = result.outputs.back();
   if (!request.needs.distinct_outputs.empty() && !is_sorted &&
       result.op->as<GroupOperator>() == nullptr)
     result =
@@ -94,13 +98,11 @@ std::unique_ptr<LoweredPlan> try_lowering(const PlanRequest& request) {
   return plan;
 }
 
-}  // namespace
-
-std::unique_ptr<LoweredPlan> lower_plan(const PlanRequest& request) {
+std::unique_ptr<LoweredPlan> lower_with_uploads(const PlanRequest& request, bool leaves_filter) {
   std::map<int, Declined>& uploads = request.import.uploads;
   for (int attempt = 1;; ++attempt) {
     try {
-      std::unique_ptr<LoweredPlan> plan = try_lowering(request);
+      std::unique_ptr<LoweredPlan> plan = try_lowering(request, leaves_filter);
       const auto is_scan = [](const LoweredStep& step) {
         return step.leaf != nullptr && step.leaf->as<ScanOperator>() != nullptr;
       };
@@ -114,6 +116,19 @@ std::unique_ptr<LoweredPlan> lower_plan(const PlanRequest& request) {
         throw;
     }
   }
+}
+
+}  // namespace
+
+std::unique_ptr<LoweredPlan> lower_plan(const PlanRequest& request) {
+  const std::map<int, Declined> uploads = request.import.uploads;
+  try {
+    return lower_with_uploads(request, false);
+  } catch (const Declined&) {
+    if (!IsA(request.root, Agg) || request.root->qual == NIL) throw;
+  }
+  request.import.uploads = uploads;
+  return lower_with_uploads(request, true);
 }
 
 }  // namespace offload

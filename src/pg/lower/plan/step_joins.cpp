@@ -95,7 +95,7 @@ const OpExpr* StepBuilder::add_key(const Operator& op, std::vector<Equality> equ
   const JoinOperator& join = *op.as<JoinOperator>();
   const bool stops_at_first = join.clauses.empty() && !may_fan_out(join.kind);
   if (key.empty() && !join.is_rare && !stops_at_first && rows.expected > kMaxComparedRows) {
-    throw Declined{"the join has no equality that the device can hash, and neither side is small",
+    throw Declined{"the join has no equality that the device can hash, and its build side is large",
                    "Join on an equality of numbers, dates, times, uuids or texts."};
   }
   program_step_.probes.push_back({build.id(), build.add_key(stored)});

@@ -269,9 +269,9 @@ void explain_plan(OffloadedPlan& plan, CustomScanState* node, List* ancestors,
     show_text("Device", choice.device->id, output);
     children = pg::to_list<PlanState>({tree->make_state({last}, &node->ss.ps)});
   }
-  if (lowered.nodes[last].op != nullptr)
-    ExpressionPrinter(lowered.operators, plan.spec().shadow_parameters, ancestors, output)
-        .show_order("Sort Key", lowered.order);
+  ExpressionPrinter printer(lowered.operators, plan.spec().shadow_parameters, ancestors, output);
+  if (lowered.host_filter != nullptr) printer.show_all("Host Filter", {lowered.host_filter});
+  if (lowered.nodes[last].op != nullptr) printer.show_order("Sort Key", lowered.order);
   if (output->costs) show_text("Device Choice", choice.reason, output);
   for (const LoweredResult& result : lowered.results) {
     if (result.scalar != nullptr)

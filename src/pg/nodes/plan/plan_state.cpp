@@ -123,6 +123,10 @@ void OffloadedPlan::run_on_device() {
     for (Expr* output : result.outputs)
       entries.push_back(pg::call(makeTargetEntry, output, entries.size() + 1, nullptr, false));
     PlanState* state = &node_->ss.ps;
+    if (plan_->host_filter != nullptr) {
+      filter_ = pg::call(ExecInitQual, pg::call(make_ands_implicit, entries.back()->expr), state);
+      entries.pop_back();
+    }
     outputs_ = pg::call(ExecBuildProjectionInfo, pg::to_list(entries), state->ps_ExprContext,
                         state->ps_ResultTupleSlot, state, nullptr);
   }
@@ -174,9 +178,12 @@ TupleTableSlot* OffloadedPlan::next_row() {
   PlanState* state = &node_->ss.ps;
   ExprContext* context = state->ps_ExprContext;
   ResetExprContext(context);
-  if (stock_ == nullptr) {
+  while (stock_ == nullptr) {
     context->ecxt_scantuple = results_->next(!ScanDirectionIsBackward(state->state->es_direction));
-    return context->ecxt_scantuple != nullptr ? ExecProject(outputs_) : nullptr;
+    if (context->ecxt_scantuple == nullptr) return nullptr;
+    if (ExecQual(filter_, context)) return ExecProject(outputs_);
+    ResetExprContext(context);
+    CHECK_FOR_INTERRUPTS();
   }
   TupleTableSlot* row = ExecProcNode(stock_);
   if (TupIsNull(row)) return nullptr;

@@ -54,6 +54,7 @@ class OffloadedPlan {
   std::map<const ::Plan*, Upload> uploads_;
 
   std::optional<ResultStore> results_;
+  ExprState* filter_ = nullptr;
   ProjectionInfo* outputs_ = nullptr;
   MemoryContext values_memory_ = nullptr;
   bool has_result_ = false;
