@@ -76,8 +76,7 @@ SET min_parallel_table_scan_size = 0;
 SET pg_offload.cache = off;
 SELECT aggregated('SELECT shop, sum(amount) FROM parts WHERE day >= 0 GROUP BY 1');
 SELECT aggregated('SELECT shop, count(*) FROM sales GROUP BY 1');
-SELECT ok(EXISTS (SELECT FROM offload_nodes('SELECT shop, count(*) FROM sales GROUP BY 1') node
-                  WHERE node->>'Parallel Aware' = 'true'), 'a cold aggregate is parallel');
+SELECT ok(has_workers('SELECT shop, count(*) FROM sales GROUP BY 1'), 'a cold aggregate is parallel');
 RESET ALL;
 
 -- What the device lacks is aggregated by PostgreSQL above an OffloadScan.

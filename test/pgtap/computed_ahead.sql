@@ -39,8 +39,7 @@ FROM unnest(ARRAY['initcap(body)', 'substring(body FROM ''[0-9]+'')', 'substring
                   'replace(replace(body, ''a'', repeat(''b'', 900)), ''b'', repeat(''c'', 900))',
                   'repeat(body, CASE WHEN id > 0 THEN 1 ELSE 100000 END)']) expression;
 SELECT aggregated('SELECT sum(CASE WHEN id > 0 THEN length(initcap(body)) END) FROM notes');
-SELECT left_to_host('SELECT sum(length(substring(body FROM ''[0-9]+''))) FILTER (WHERE id > 0) FROM notes WHERE id > -1',
-                    'FILTER');
+SELECT aggregated('SELECT sum(length(substring(body FROM ''[0-9]+''))) FILTER (WHERE id > 0) FROM notes WHERE id > -1');
 
 -- An array of 8 kB can print as 85 MB.
 CREATE TABLE samples AS

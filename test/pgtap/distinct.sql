@@ -7,7 +7,8 @@ CREATE TABLE lists AS SELECT unnest(ARRAY[
     'count(DISTINCT name), count(name), count(*), sum(price), avg(b), avg(i), max(day), stddev(s)',
     'count(DISTINCT odd), count(DISTINCT code), sum(DISTINCT s % 9), min(name), bool_or(paid)'
 ]) AS list;
-SELECT aggregated(format('SELECT %s FROM sales WHERE id > %s %s', list, first, grouping))
+-- The host finishes the variance and the least text of each group, for the step that joins them to the counts.
+SELECT aggregated(format('SELECT %s FROM sales WHERE id > %s %s', list, first, grouping), 7)
 FROM lists, unnest(ARRAY['', 'GROUP BY shop']) grouping, unnest(ARRAY[0, 69999, 70000]) first;
 
 -- Equal values with different bytes count once.
@@ -35,7 +36,7 @@ SELECT aggregated('SELECT shop, count(DISTINCT id / 2), sum(price) FROM sales GR
 RESET work_mem;
 
 -- Rescans, with a parameter in the filter and in HAVING alone.
-SELECT aggregated(format(query, list))
+SELECT aggregated(format(query, list), 8)
 FROM lists, unnest(ARRAY[
     'SELECT n, l FROM generate_series(69998, 70000) n, LATERAL (SELECT %s FROM sales WHERE id > n) l',
     'SELECT n, l FROM generate_series(0, 7) n, LATERAL (SELECT %s FROM sales WHERE id > 0 HAVING bool_or(paid) = (n > 3)) l']) query;
@@ -67,12 +68,10 @@ SET parallel_tuple_cost = 0;
 SET min_parallel_table_scan_size = 0;
 SET pg_offload.cache = off;
 SELECT aggregated(query, NULL) FROM tree_queries;
-SELECT ok(EXISTS (SELECT FROM offload_nodes(query) node WHERE node->>'Parallel Aware' = 'true'), 'parallel: ' || query)
-FROM tree_queries;
-SELECT aggregated(format('SELECT %s FROM sales WHERE id > 0 GROUP BY shop', list)) FROM lists;
+SELECT ok(has_workers(query), 'parallel: ' || query) FROM tree_queries;
+SELECT aggregated(format('SELECT %s FROM sales WHERE id > 0 GROUP BY shop', list), 7) FROM lists;
 RESET ALL;
 
-SELECT left_to_host(format('SELECT %s FROM sales WHERE id > 69000', list), reason)
-FROM (VALUES ('count(DISTINCT name), count(DISTINCT day), count(*)', 'depend on duplicates'),
-             ('count(DISTINCT name), sum(i ORDER BY id)', 'ORDER BY'),
-             ('count(DISTINCT 1)', 'constant')) cases (list, reason);
+SELECT aggregated('SELECT count(DISTINCT name), count(DISTINCT day), count(*) FROM sales WHERE id > 69000');
+SELECT aggregated('SELECT count(DISTINCT 1) FROM sales WHERE id > 69000');
+SELECT left_to_host('SELECT count(DISTINCT name), sum(i ORDER BY id) FROM sales WHERE id > 69000', 'ORDER BY');

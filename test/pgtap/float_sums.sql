@@ -33,6 +33,8 @@ CREATE TABLE exact AS
 SELECT shop, sum(in_units(x))::float8 * 2::float8 ^ -90 AS sum FROM amounts WHERE id BETWEEN 1 AND 5000 GROUP BY 1;
 SELECT is((try_statement('SELECT shop, sum(x) FROM amounts WHERE id BETWEEN 1 AND 5000 GROUP BY 1 ORDER BY 1', true)).rows,
           ARRAY(SELECT exact::text FROM exact ORDER BY shop), 'sums are rounded once');
+SELECT is((try_statement('SELECT shop, sum(x) FROM (SELECT * FROM amounts WHERE id BETWEEN 1 AND 5000 OFFSET 0) fenced GROUP BY 1 ORDER BY 1', true)).rows,
+          ARRAY(SELECT exact::text FROM exact ORDER BY shop), 'also above OFFSET 0');
 
 -- Sums that are exact in stock too, at the edges of the device's limbs and of the types.
 CREATE TABLE edges (kind int, x float8);
@@ -54,14 +56,14 @@ CREATE VIEW totals AS SELECT shop, sum(x) AS total FROM amounts GROUP BY 1;
 CREATE FUNCTION inlined_totals() RETURNS TABLE (total float8) LANGUAGE sql STABLE AS 'SELECT sum(x) FROM amounts GROUP BY shop';
 SELECT same_as_stock(format('SELECT count(*) FROM totals WHERE total IN (%s)', others), node => 'OffloadAgg', host_filter => true)
 FROM unnest(ARRAY['SELECT max(total) FROM totals', 'SELECT sum(x) FROM (TABLE amounts OFFSET 0) fenced GROUP BY shop',
-                  'SELECT sum(x) FROM amounts WHERE id + random() > -9 GROUP BY shop']) others;
+                  'SELECT sum(x) FROM amounts WHERE id + random() > -9 GROUP BY shop', 'SELECT * FROM inlined_totals()']) others;
 SELECT is((try_statement('SELECT count(*) FROM totals WHERE total IN (SELECT sum(x) OVER (PARTITION BY shop) FROM amounts)', true)).rows,
           '{(50)}', 'a window''s sum');
-SELECT is(difference_from_stock(format('SELECT * FROM totals WHERE total IN (%s)', others), NULL, false), NULL, others)
-FROM unnest(ARRAY['SELECT sum(x ORDER BY ctid) FROM amounts GROUP BY shop', 'SELECT * FROM inlined_totals()']) others;
+SELECT is(difference_from_stock('SELECT * FROM totals WHERE total IN (SELECT sum(x ORDER BY ctid) FROM amounts GROUP BY shop)', NULL, false),
+          NULL, 'an ordered sum keeps the others PostgreSQL''s');
 
 -- A statement that sums no float on a device has PostgreSQL's own digits.
-SELECT same_as_stock('SELECT sum(x) FROM (SELECT x FROM amounts WHERE id > 0 OFFSET 0) fenced');
+SELECT same_as_stock('SELECT sum(x) FROM (SELECT x FROM amounts WHERE id > 0 LIMIT 999999) fenced', node => 'OffloadScan');
 
 -- A role needs just the privileges that PostgreSQL's own aggregate does.
 REVOKE EXECUTE ON FUNCTION offload.sum(float8), pg_catalog.avg(float8) FROM PUBLIC;

@@ -60,6 +60,7 @@ SELECT fails_alike('SELECT sum(picky(id)), sum(1 / (id - 14990)) FROM visits', '
 SELECT aggregated('SELECT sum(even_only(id)) FROM visits WHERE id % 2 = 0');
 SELECT fails_alike('SELECT sum(even_only(id)) FROM visits WHERE id % 2 = 1', '53200');
 SELECT aggregated('SELECT sum(CASE WHEN id % 2 = 0 THEN even_only(id) END + 1) FROM visits');
+SELECT aggregated('SELECT sum(even_only(id)) FILTER (WHERE id % 2 = 0) FROM visits WHERE id > 0');
 SELECT aggregated('SELECT sum(hashtext(repeat(url, id * id))) FROM visits WHERE id < 10');
 
 -- Conditions
@@ -72,15 +73,13 @@ SELECT fails_alike('SELECT count(*) FROM visits WHERE digits::boolean AND id < A
 SET parallel_setup_cost = 0;
 SET parallel_tuple_cost = 0;
 SET min_parallel_table_scan_size = 0;
-SELECT ok(EXISTS (SELECT FROM offload_nodes('SELECT sum(picky(id)) FROM visits WHERE id <= 15001') node
-                  WHERE node->>'Parallel Aware' = 'true'), 'workers compute host columns');
+SELECT ok(has_workers('SELECT sum(picky(id)) FROM visits WHERE id <= 15000'), 'workers compute host columns');
 SELECT aggregated('SELECT sum(picky(id)) FROM visits WHERE id <= 15000');
 SELECT fails_alike('SELECT sum(picky(id)) FROM visits WHERE id <= 15001', 'P0001');
 RESET ALL;
 
 SELECT left_to_host(format('SELECT %s FROM visits WHERE id > 0', list), reason)
-FROM (VALUES ('count(id + random())', 'volatile'), ('count(concat(id, url))', 'only immutable'),
-             ('sum(even_only(id)) FILTER (WHERE id % 2 = 0)', 'FILTER')) cases (list, reason);
+FROM (VALUES ('count(id + random())', 'volatile'), ('count(concat(id, url))', 'only immutable')) cases (list, reason);
 
 -- In auto, a selective condition leaves an expensive function to PostgreSQL. Operators are made so
 -- costly that the device's speed and queue, which vary, decide nothing.

@@ -12,7 +12,7 @@ SELECT joined(format('SELECT count(*), sum(b.id) FROM sales a JOIN samples b ON 
     'a.b = b.b AND a.moment - b.moment < interval ''1 day''']) keys;
 
 CREATE FUNCTION table_index(query text) RETURNS text LANGUAGE sql AS $$
-    SELECT node->'Joins'->0->>'Table Index' FROM offload_nodes(query, 'ANALYZE') node WHERE node ? 'Joins'
+    SELECT node->>'Table Index' FROM offload_nodes(query, 'ANALYZE') node WHERE node ? 'Join Type'
 $$;
 SELECT is(table_index('SELECT count(*) FROM sales JOIN samples USING (id)'), 'direct', 'dense keys are their own slots');
 SELECT is(table_index('SELECT count(*) FROM sales JOIN samples USING (b)'), 'hash', 'sparse keys are hashed');
@@ -39,7 +39,7 @@ SELECT joined('SELECT count(*) FROM sales s JOIN samples USING (id) WHERE s.id +
 SELECT joined('SELECT id, total FROM sales JOIN (SELECT sale, avg(reason) AS total FROM returns GROUP BY 1) t ON sale = id');
 SELECT joined($$SELECT count(*), min(label COLLATE "C") FROM sales JOIN (VALUES (1, 'one'), (2, 'two')) v (shop, label) USING (shop)$$);
 SELECT joined('SELECT s.id, o, o.ctid FROM sales s JOIN shops o ON o.id = s.shop WHERE s.id < 50', max_rechecked => 9);
-SELECT joined('SELECT count(*) FROM sales JOIN returns ON sale = id WHERE host_is_even(reason) AND reason + random() < 20');
+SELECT joined('SELECT count(*) FROM sales JOIN returns ON sale = id WHERE host_is_even(reason) AND concat(reason, note) < ''5''');
 
 -- Parameters, rescans and cursors
 SELECT joined($$SELECT n, (SELECT count(*) FROM sales s JOIN returns ON sale = s.id WHERE reason = n),
@@ -70,6 +70,11 @@ SELECT joined('SELECT count(*), sum(p.price) FROM sales s LEFT JOIN split p ON p
 
 SELECT joined('SELECT count(*) FROM samples s JOIN shops o ON o.id = s.shop WHERE s.id > (SELECT 7) AND o.rate > (SELECT 2)');
 
+SELECT joined('SELECT count(*) FROM samples FULL JOIN regions USING (id)');
+SELECT joined('SELECT count(*) FROM samples s JOIN regions r ON s.id < r.id');
+
+CREATE TABLE large AS SELECT generate_series(1, 110000) AS id;
+ANALYZE large;
 CREATE FUNCTION not_joined(query text, reason text) RETURNS SETOF text LANGUAGE plpgsql AS $$
 BEGIN
     RETURN NEXT is(difference_from_stock(query, NULL, false), NULL, query);
@@ -77,8 +82,8 @@ BEGIN
     RETURN NEXT matches((SELECT min(why.reason) FROM offload.why(query) why WHERE condition = '(join)' AND NOT offloaded), reason, query);
 END
 $$;
-SELECT not_joined('SELECT count(*) FROM samples FULL JOIN regions USING (id)', 'full joins');
-SELECT not_joined('SELECT count(*) FROM samples s JOIN regions r ON s.id < r.id', 'no equality');
+SELECT not_joined('SELECT count(*) FROM sales JOIN returns ON sale = id WHERE reason + random() < 20', 'volatile');
+SELECT not_joined('SELECT count(*) FROM large a WHERE EXISTS (SELECT FROM large b WHERE b.id <> a.id)', 'no equality');
 SELECT not_joined('SELECT count(*) FROM shops a JOIN shops b USING (tags)', 'not available');
 SELECT not_joined('SELECT count(*) FROM samples s JOIN regions r ON s.id = r.id AND host_is_even(s.shop + r.id)', 'host_is_even');
-SELECT not_joined('SELECT id FROM samples JOIN regions USING (id) FOR SHARE', 'locked');
+SELECT not_joined('SELECT id FROM samples JOIN regions USING (id) FOR SHARE', 'locks');

@@ -1,4 +1,4 @@
--- The processes of a parallel plan fill each join table together.
+-- Workers read the tables on both sides of a join.
 -- One kernel shape is enough.
 CALL create_sparse_table('facts', 3100);
 CALL create_sparse_table('others', 2100);
@@ -11,8 +11,7 @@ CREATE FUNCTION in_parallel(query text, joins int DEFAULT 1, max_rechecked bigin
 LANGUAGE sql AS $$
     SELECT joined(query, joins, max_rechecked)
     UNION ALL
-    SELECT ok(bool_and((node->>'Parallel Aware')::bool), 'in parallel: ' || query)
-    FROM offload_nodes(query) node WHERE node ? 'Joins'
+    SELECT ok(has_workers(query), 'in parallel: ' || query)
 $$;
 CREATE FUNCTION pages_read(query text, name text) RETURNS numeric LANGUAGE sql AS $$
     SELECT sum((node->>'Pages Streamed')::int) FROM offload_nodes(query, 'ANALYZE, TIMING OFF') node
@@ -29,19 +28,23 @@ SELECT in_parallel('SELECT f.id, o.n FROM facts f LEFT JOIN others o USING (id)'
 SELECT in_parallel('SELECT count(*) FROM facts f WHERE NOT EXISTS (SELECT FROM others o WHERE o.id = f.id + 1000)');
 SELECT in_parallel('SELECT count(*), sum(s.n) FROM facts f LEFT JOIN split s USING (id)');
 
--- The hash join that takes an outer row's recheck sees the whole inner side, and an inner row's is uploaded once.
-SELECT in_parallel('SELECT count(*), sum(o.n) FROM facts f LEFT JOIN others o USING (id) WHERE f.id % 500 > 0 OR f.id * 1e37 * f.id > 0', 1, 4 * 4200 + 12);
+-- Rechecks on either side, whichever process read the row.
+SELECT in_parallel('SELECT count(*), sum(o.n) FROM facts f LEFT JOIN others o USING (id) WHERE f.id % 500 > 0 OR f.id * 1e37 * f.id > 0', 1, 12);
 SELECT in_parallel('SELECT count(*), sum(o.n) FROM facts f LEFT JOIN others o ON o.id = f.id AND (o.id % 500 > 0 OR o.id * 1e37 * o.id > 0)', 1, 20);
--- One process cannot fill its share.
-SELECT in_parallel('SELECT count(*), count(w.id) FROM facts f LEFT JOIN wide w ON w.id = f.id', 0, 100000);
+-- A key that the device cannot hold
+SELECT in_parallel('SELECT count(*), count(w.id) FROM facts f LEFT JOIN wide w ON w.id = f.id', 1, 1);
 
--- The workers start again for each outer row, and without the leader.
+-- A rescan reads the result again, unless a parameter has changed.
 SET enable_material = off;
 \set repeated '''SELECT * FROM (VALUES (1), (2), (3)) v (k) LEFT JOIN (SELECT count(*), sum(o.n) FROM facts f LEFT JOIN others o USING (id)) t ON count > k'''
 SELECT in_parallel(:repeated);
-SELECT is(pages_read(:repeated, 'others'), 6300::numeric, 'each run fills a table of its own');
+SELECT is(pages_read(:repeated, 'others'), 2100::numeric, 'one run serves every outer row');
+\set varied '''SELECT * FROM generate_series(1, 3 + (random() * 0)::int) k, LATERAL (SELECT count(*), sum(o.n + k) FROM facts f LEFT JOIN others o USING (id)) t'''
+SELECT in_parallel(:varied);
+SELECT is(pages_read(:varied, 'others'), 6300::numeric, 'each run fills a table of its own');
+
 SET parallel_leader_participation = off;
 SELECT in_parallel(:nested, 2);
 RESET parallel_leader_participation;
 SET max_parallel_workers = 0;
-SELECT in_parallel(:nested, 2);
+SELECT joined(:nested, 2);

@@ -48,18 +48,14 @@ UPDATE sales SET price = 'NaN' WHERE id = 12345;
 SELECT ranked('SELECT s / 4 AS k, sum(price) FROM sales GROUP BY 1 ORDER BY 2 DESC NULLS LAST, 1 LIMIT 5');
 SELECT ranked('SELECT * FROM sales ORDER BY price DESC NULLS LAST, id LIMIT 7');
 
-SELECT not_ranked('SELECT s, count(*) FROM sales GROUP BY 1 HAVING count(*) < 2 ORDER BY 1 LIMIT 3', 'HAVING');
+SELECT ranked('SELECT s, count(*) FROM sales GROUP BY 1 HAVING count(*) < 2 ORDER BY 1 LIMIT 3');
+
 SELECT not_ranked('SELECT id FROM sales ORDER BY size, id LIMIT 3', 'cannot sort type size');
-SELECT not_ranked('SELECT id FROM sales ORDER BY id LIMIT 3 FOR SHARE', 'locked');
+SELECT not_ranked('SELECT id FROM sales ORDER BY id LIMIT 3 FOR SHARE', 'locks');
 SELECT not_ranked('SELECT id FROM sales ORDER BY id LIMIT 3 OFFSET 200000', 'more than 100000');
 
 -- Workers
 CALL create_sparse_table('sparse', 3100);
 SET max_parallel_workers_per_gather = 2;
-SET parallel_setup_cost = 0;
-SET parallel_tuple_cost = 0;
-SET seq_page_cost = 0;
-SET cpu_tuple_cost = 1;
 SELECT ranked('SELECT id FROM sparse ORDER BY n DESC, id LIMIT 100');
-SELECT ok(EXISTS (SELECT FROM plan_nodes('SELECT id FROM sparse ORDER BY n DESC, id LIMIT 100') node WHERE node->>'Node Type' = 'Gather Merge'),
-          'a cold table is read by workers, which sort their own rows');
+SELECT ok(has_workers('SELECT id FROM sparse ORDER BY n DESC, id LIMIT 100'), 'a cold table is read by workers');

@@ -32,6 +32,7 @@ CREATE PROCEDURE stream_with_workers()
 LANGUAGE sql AS $$
     SET pg_offload.cache = off;
     SET max_parallel_workers_per_gather = 3;
+    SET min_parallel_table_scan_size = 0;
     SET parallel_setup_cost = 0;
     SET parallel_tuple_cost = 0;
     SET seq_page_cost = 0;

@@ -83,6 +83,10 @@ LANGUAGE sql AS $$
     SELECT sum((node->>counter)::numeric)::bigint FROM offload_nodes(query, 'ANALYZE, TIMING OFF') node
 $$;
 
+-- Whether the node that runs a subtree starts workers to read a table.
+CREATE FUNCTION has_workers(query text) RETURNS boolean
+LANGUAGE sql AS $$ SELECT coalesce(offload_counter(query, 'Workers Launched'), 0) > 0 $$;
+
 -- The conditions that table scans leave to PostgreSQL's evaluator, or NULL.
 CREATE FUNCTION host_conditions(query text) RETURNS text
 LANGUAGE sql AS $$

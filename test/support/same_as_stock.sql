@@ -100,3 +100,20 @@ LANGUAGE sql AS $$
         CASE WHEN is_offloaded(query) THEN 'the plan is offloaded' END
     ], query)
 $$;
+
+-- The device gives stock's rows, and PostgreSQL's executor neither scans, joins nor aggregates.
+CREATE FUNCTION whole(query text, max_rechecked bigint DEFAULT 0) RETURNS text
+LANGUAGE plpgsql AS $$
+DECLARE
+    problems text[] := ARRAY[difference_from_stock(query, NULL, false)];
+    nodes jsonb[] := ARRAY(SELECT plan_nodes(query, 'ANALYZE, TIMING OFF'));
+BEGIN
+    RETURN (SELECT ok_unless(problems || ARRAY[
+                'fell back, because ' || min(node->>'Fallback'),
+                'PostgreSQL runs ' || string_agg(node->>'Node Type', ', ') FILTER (
+                    WHERE NOT node ? 'Device' AND node->>'Node Type' NOT IN ('Result', 'Subquery Scan', 'Sort')),
+                CASE WHEN sum((node->>'Rows Rechecked')::bigint) > max_rechecked
+                     THEN format('%s rows rechecked', sum((node->>'Rows Rechecked')::bigint)) END], query)
+            FROM unnest(nodes) node);
+END
+$$;

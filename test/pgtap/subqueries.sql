@@ -1,0 +1,54 @@
+-- Subqueries become joins, or values that the program computes first.
+-- One kernel shape is enough.
+CREATE TABLE orders AS
+SELECT g AS id, nullif(g % 60, 7) AS client, nullif(g * 37 % 500, 37) AS amount FROM generate_series(1, 1500) g;
+-- Kind 0 has no null amount, kind 1 has some, kind 2 has only those, and there is no kind 3.
+CREATE TABLE claims AS
+SELECT g AS id, g % 3 AS kind, nullif(g % 50, 9) AS client,
+       CASE WHEN g % 3 = 0 OR g % 3 = 1 AND g % 7 > 0 THEN g * 11 % 400 END AS amount
+FROM generate_series(1, 240) g;
+VACUUM FREEZE ANALYZE orders, claims;
+
+-- Scalar: by itself, by equality, and otherwise. An empty group counts 0 and sums to null.
+SELECT whole(format(query, kind)) FROM unnest(ARRAY[
+    'SELECT count(*) FROM orders WHERE amount > (SELECT avg(amount) FROM claims WHERE kind = %s)',
+    'SELECT count(*), sum(id) FROM orders o WHERE id %% 3 = (SELECT count(*) FROM claims WHERE client = o.client AND kind = %s)',
+    'SELECT id, (SELECT coalesce(sum(amount), -1) FROM claims WHERE client = o.client AND kind = %s) FROM orders o',
+    'SELECT count(*), sum(id) FROM orders o WHERE id > (SELECT max(id) FROM claims WHERE amount < o.amount AND kind = %s)',
+    'SELECT client, sum(amount) FROM orders GROUP BY 1 HAVING sum(amount) > (SELECT sum(amount) / 3 FROM claims WHERE kind = %s)',
+    'SELECT client FROM orders o GROUP BY 1 HAVING min(amount) < (SELECT min(amount) FROM claims WHERE client = o.client AND kind = %s)'
+    ]) query, unnest('{0,2,3}'::int[]) kind;
+SELECT whole('SELECT id, (SELECT count(*) FROM claims WHERE client = o.client HAVING count(*) <> 5) FROM orders o');
+SELECT whole('SELECT id, (SELECT count(*) FROM claims WHERE client = o.client OR o.client IS NULL) FROM orders o');
+
+-- More than one row is an error only for a row that asks.
+\set single 'SELECT sum((SELECT amount FROM claims WHERE client = o.client AND id <= 51)) FROM orders o WHERE client <> %s'
+SELECT whole(format(:'single', 1));
+SELECT same_as_stock(format(:'single', 2), error => '21000', node => 'OffloadJoin');
+SELECT same_as_stock('SELECT sum(CASE WHEN client <> 1 THEN (SELECT amount FROM claims WHERE client = o.client AND id <= 51) END) FROM orders o',
+                     node => 'OffloadJoin');
+SELECT same_as_stock('SELECT count(*) FROM orders WHERE amount > (SELECT amount FROM claims)', error => '21000');
+-- Nor does a group that no row asks for raise one.
+SELECT same_as_stock('SELECT count(*) FROM orders o WHERE client > 5 AND amount > (SELECT sum(100 / client) FROM claims WHERE client = o.client)',
+                     node => 'OffloadJoin', fallback => 'an expression fails');
+
+-- Each test's three values.
+SELECT whole(format('SELECT %s, count(*), sum(id) FROM orders o GROUP BY 1', format(test, kind)))
+FROM unnest(ARRAY[
+    'EXISTS (SELECT FROM claims WHERE client = o.client AND amount > o.amount AND kind = %s)',
+    'amount IN (SELECT amount FROM claims WHERE kind = %s)',
+    'amount NOT IN (SELECT amount FROM claims WHERE client = o.client AND kind = %s)',
+    '(client, amount) IN (SELECT client, amount FROM claims WHERE kind = %s)',
+    'amount > ALL (SELECT amount FROM claims WHERE kind = %s)',
+    'amount < ANY (SELECT amount FROM claims WHERE id < o.id AND kind = %s)']) test, generate_series(0, 3) kind;
+
+-- As conditions.
+SELECT whole(format(query, kind)) FROM unnest(ARRAY[
+    'SELECT id FROM orders WHERE amount NOT IN (SELECT amount FROM claims WHERE kind = %s)',
+    'SELECT id FROM orders o WHERE id < 9 OR NOT EXISTS (SELECT FROM claims WHERE client = o.client AND kind = %s)',
+    'SELECT client FROM orders GROUP BY 1 HAVING max(amount) - 100 IN (SELECT amount FROM claims WHERE kind = %s)'
+    ]) query, generate_series(0, 3) kind;
+
+-- One within another.
+SELECT whole('SELECT count(*) FROM orders o WHERE amount > (SELECT avg(amount) FROM claims c WHERE client = o.client
+              AND id > (SELECT min(id) FROM orders WHERE client = c.client))');
