@@ -14,7 +14,7 @@ SELECT * FROM offload.why('SELECT * FROM readings a, readings b WHERE a.n = 1 AN
 
 -- Kinds of expression are named.
 SELECT why.* FROM unnest(ARRAY[
-    'n NOT IN (SELECT id FROM sensors WHERE id > 0)', $$place::text = '(1,1)'$$, 'n::percent > 5', 'tags[1] = 1',
+    'ARRAY(SELECT id FROM sensors WHERE id > n) IS NULL', $$place::text = '(1,1)'$$, 'n::percent > 5', 'tags[1] = 1',
     'n = ANY (tags)', $$coalesce(place, place) IS NULL$$, '(xmax IS NULL) <> (n > 0)', 'n < random()'
 ]) test, offload.why('SELECT * FROM readings WHERE ' || test) why;
 SELECT * FROM offload.why('SELECT * FROM readings WHERE random() < 0.5 AND n + 1 + id > 5');

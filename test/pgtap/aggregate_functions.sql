@@ -37,7 +37,8 @@ CREATE TABLE exact AS
 SELECT kind, var_pop(n::numeric(40,20))::float8 * 4::float8 ^ exponent AS variance,
        sum(n)::float8 * 2::float8 ^ exponent AS sum, sum(abs(x)) AS magnitude
 FROM samples GROUP BY kind, exponent;
-SELECT aggregated('SELECT kind, abs(m.variance / e.variance - 1) < 1e-4 FROM moments m JOIN exact e USING (kind)');
+-- The host takes the tiny and the huge values, and finishes each group for the join.
+SELECT aggregated('SELECT kind, abs(m.variance / e.variance - 1) < 1e-4 FROM moments m JOIN exact e USING (kind)', 2 * 20000 + 6);
 SELECT ok(is_offloaded('TABLE moments') AND is_offloaded('TABLE sums'), 'the measured queries are offloaded');
 SET pg_offload.enabled = on;
 CREATE TABLE offloaded AS SELECT * FROM moments JOIN sums USING (kind);

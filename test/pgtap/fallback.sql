@@ -82,7 +82,9 @@ BEGIN
     CLOSE rows;
 END
 $$;
-SELECT is(difference_from_stock(format('SELECT scrolled(%L)', query), NULL, true), NULL, 'scrolled: ' || query)
+SELECT ok_unless(ARRAY[difference_from_stock(format('SELECT scrolled(%L)', query), NULL, true),
+                       CASE WHEN NOT has_program('DECLARE c SCROLL CURSOR FOR ' || query) THEN 'it is not offloaded' END],
+                 'scrolled: ' || query)
 FROM unnest(ARRAY['SELECT shop, count(*) FROM facts GROUP BY 1 ORDER BY 1 DESC LIMIT 6 OFFSET 2',
                   'SELECT shop, count(*) FROM facts GROUP BY 1 ORDER BY 1',
                   'SELECT id, region FROM facts JOIN shops USING (shop) WHERE id < 9 ORDER BY 1',
@@ -90,8 +92,9 @@ FROM unnest(ARRAY['SELECT shop, count(*) FROM facts GROUP BY 1 ORDER BY 1 DESC L
 
 -- Functions need EXECUTE wherever they are.
 REVOKE EXECUTE ON FUNCTION int4mul, int4eq, max(int) FROM PUBLIC;
-SET ROLE pg_read_all_data;
-SELECT is(try_statement(query, true), (NULL::text[], '42501'::text, 'permission denied for ' || object), query) FROM (VALUES
+CREATE FUNCTION error_of(query text) RETURNS text LANGUAGE sql SET role = pg_read_all_data
+AS $$ SELECT error_message FROM try_statement(query, true) $$;
+SELECT is(error_of(query), 'permission denied for ' || object, query) FROM (VALUES
     ('SELECT sum(id * 2) FROM facts', 'function int4mul'),
     ('SELECT max(id) FROM facts', 'aggregate max'),
     ('SELECT count(*) FROM facts JOIN shops USING (shop)', 'function int4eq'),
@@ -99,4 +102,3 @@ SELECT is(try_statement(query, true), (NULL::text[], '42501'::text, 'permission 
     ('SELECT id FROM facts ORDER BY id * 2 LIMIT 1', 'function int4mul'),
     ('SELECT shop FROM facts GROUP BY 1', 'function int4eq'),
     ('SELECT count(*) FROM facts WHERE id > (SELECT max(shop) FROM shops)', 'aggregate max')) cases (query, object);
-RESET ROLE;

@@ -26,12 +26,18 @@ CREATE TABLE queries AS SELECT unnest(ARRAY[
 
 SET ROLE pg_read_all_data;
 -- A fallback would tell that a hidden row fails.
-SELECT same_as_stock(format(query, source, 'divisor'), node => 'OffloadJoin', max_rechecked => 0)
-FROM queries, unnest('{guarded,barred,joined_barred,grouped_barred}'::text[]) source;
+SELECT same_as_stock(format(query, source, 'divisor'), node => 'OffloadJoin', max_rechecked => 0, host_filter => source <> 'guarded')
+FROM queries, unnest('{guarded,barred,joined_barred,grouped_barred}'::text[]) source WHERE source = 'guarded' OR query !~ 'sum';
+-- The planner moves this subquery's condition into the view, where it cannot be told from the view's own.
+SELECT left_alone(format(query, source, 'divisor'))
+FROM queries, unnest('{barred,joined_barred,grouped_barred}'::text[]) source WHERE query ~ 'sum';
 SELECT is(difference_from_stock(format(query, source, 'peek(divisor)'), NULL, false), NULL, format(query, source, 'peek(divisor)'))
 FROM queries, unnest('{guarded,barred,joined_barred,grouped_barred}'::text[]) source;
 
--- Nor does a count tell that a hidden value is one that the device is unsure of, or meets a condition.
+-- A join that would best come first stays outside the view.
+SELECT whole('SELECT count(*) FROM joined_barred a JOIN (SELECT max(branch) AS n FROM branches) one ON n = id / divisor');
+
+-- No count tells that a hidden value is one that the device is unsure of, or meets a condition.
 CREATE FUNCTION pg_temp.counts(query text) RETURNS jsonb LANGUAGE sql AS $$
     SELECT jsonb_agg(jsonb_build_array(key, value))
     FROM plan_nodes(query, 'ANALYZE, TIMING OFF') node, jsonb_each(node) WHERE key ~ 'Rows|Fallback' AND key <> 'Plan Rows'

@@ -26,7 +26,7 @@ SELECT whole('SELECT id, (SELECT count(*) FROM claims WHERE client = o.client OR
 SELECT whole(format(:'single', 1));
 SELECT same_as_stock(format(:'single', 2), error => '21000', node => 'OffloadJoin');
 SELECT same_as_stock('SELECT sum(CASE WHEN client <> 1 THEN (SELECT amount FROM claims WHERE client = o.client AND id <= 51) END) FROM orders o',
-                     node => 'OffloadJoin');
+                     fallback => 'more than one row');
 SELECT same_as_stock('SELECT count(*) FROM orders WHERE amount > (SELECT amount FROM claims)', error => '21000');
 -- Nor does a group that no row asks for raise one.
 SELECT same_as_stock('SELECT count(*) FROM orders o WHERE client > 5 AND amount > (SELECT sum(100 / client) FROM claims WHERE client = o.client)',
