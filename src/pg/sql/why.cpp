@@ -125,7 +125,7 @@ struct Verdict {
 
 bool is_sorted(const Plan* plan) {
   return IsA(plan, Sort) || IsA(plan, IncrementalSort) || IsA(plan, GatherMerge) ||
-         (IsA(plan, Result) && plan->lefttree != nullptr && is_sorted(plan->lefttree));
+         ((IsA(plan, Result) || IsA(plan, LockRows)) && plan->lefttree != nullptr && is_sorted(plan->lefttree));
 }
 
 class PlanReport {
