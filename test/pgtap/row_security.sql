@@ -36,6 +36,8 @@ CREATE POLICY own ON payrolls USING (team > 0);
 CREATE VIEW even_payroll WITH (security_barrier) AS SELECT * FROM payroll WHERE host_is_even(id);
 CREATE VIEW later_payroll WITH (security_barrier) AS SELECT * FROM payroll WHERE team + 0 + 0 + 0 + 0 > 0;
 
+-- A worker's reads of the catalogs count as buffers, if it starts in time to help.
+SET max_parallel_workers_per_gather = 0;
 CREATE FUNCTION observed(query text) RETURNS jsonb LANGUAGE sql AS $$
     SELECT jsonb_agg(jsonb_build_array(node->'Actual Rows', node->'Rows Removed by Filter',
                                        (node->>'Shared Hit Blocks')::int + (node->>'Shared Read Blocks')::int))

@@ -13,5 +13,6 @@ FROM (VALUES ('min(name), max(name), min(name COLLATE english) FILTER (WHERE nam
              ('min(short), max(short COLLATE "C")', 'GROUP BY shop')
      ) cases (list, grouping), unnest(ARRAY[0, 19999, 20000]) first;
 
-SELECT left_to_host(format('SELECT %s FROM names WHERE id > 0', call), 'too many distinct values')
+-- The host compares as many values as there are rows.
+SELECT aggregated(format('SELECT %s FROM names WHERE id > 0', call))
 FROM unnest(ARRAY['max(digest)', 'max(short COLLATE english)']) call;
