@@ -82,7 +82,8 @@ SELECT same_as_stock('SELECT sum(interval ''100000 years'' * r) FROM sales', nod
 SELECT aggregated('SELECT span, count(*) FROM sales WHERE id < 3000 GROUP BY 1');
 SELECT aggregated($$SELECT count(*) FROM sales GROUP BY CASE WHEN paid THEN interval '1 day' ELSE '24 hours' END$$);
 SELECT aggregated('SELECT lower(word), upper(word), count(*) FROM sales GROUP BY 1, 2');
-SELECT aggregated($$SELECT DISTINCT doc, doc -> 'k' FROM sales$$);
+-- Three documents in ten have a fraction that ends in a zero.
+SELECT aggregated($$SELECT DISTINCT doc, doc -> 'k' FROM sales$$, max_rechecked => 21000);
 SELECT aggregated($$SELECT floor(extract(epoch FROM moment) / 300) * 300, floor(id / 5000.0) * 5000.0,
                            floor(price / 5000.0) * 5000.0, floor(f / 5000.0) * 5000.0,
                            date_trunc('week', moment AT TIME ZONE 'Europe/Berlin')::date, count(*)

@@ -87,7 +87,7 @@ CREATE TABLE many AS SELECT g AS id, g::text AS label FROM generate_series(1, 30
 ANALYZE many;
 CREATE FUNCTION plans_aggregate(query text) RETURNS boolean
 LANGUAGE sql SET pg_offload.device = auto SET cpu_operator_cost = 1e6 SET max_parallel_workers_per_gather = 0
-AS $$ SELECT EXISTS (SELECT FROM offload_nodes(query) n WHERE n->>'Custom Plan Provider' = 'OffloadAgg') $$;
+AS $$ SELECT EXISTS (SELECT FROM offload_nodes(query) n WHERE n->>'Custom Plan Provider' = 'OffloadAgg' AND n ? 'Device') $$;
 SELECT ok(plans_aggregate('SELECT sum(id) FROM many WHERE id < 100'), 'auto takes the plain aggregate');
 SELECT ok(NOT plans_aggregate('SELECT sum(hashtext(md5(label))) FROM many WHERE id < 100'),
           'auto does not compute a column for rows that are dropped');

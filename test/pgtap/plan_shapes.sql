@@ -56,8 +56,9 @@ SELECT whole('SELECT c.id, name, place, sum(amount) FROM clients c LEFT JOIN ord
 SELECT same_as_stock('SELECT c.*, sum(amount) FROM clients c JOIN orders ON client = c.id GROUP BY c.id ORDER BY 5 DESC, name LIMIT 5',
                      ordered => true, node => 'OffloadTopN');
 
--- The planner takes each of these conditions to keep one row in 200, and they keep all.
-CREATE TABLE lines AS SELECT g AS id, 1 + g % 3000 AS of_order FROM generate_series(1, 60000) g;
+-- The planner takes each of these conditions to keep one row in 200, and they keep all. A table
+-- that is under 100 times the size of the other may be built, which is several times slower at worst.
+CREATE TABLE lines AS SELECT g AS id, 1 + g % 3000 AS of_order FROM generate_series(1, 600000) g;
 VACUUM FREEZE ANALYZE lines;
 \set misjudged 'SELECT count(*) FROM lines l JOIN orders o ON o.id = of_order JOIN clients c ON c.id = client WHERE l.id * 0 = 0 AND of_order / 9999 = 0'
 SELECT whole(:'misjudged');

@@ -61,6 +61,8 @@ Imported Importer::import_grouping(::Plan* plan, KeyColumns columns, bool is_sor
   std::vector<Expr*> json_keys;
   for (int key = 0; key < columns.count; ++key) {
     Expr* value = input.outputs.at(columns.positions[key] - 1);
+    findings_.expressions.push_back(pg::make_null_safe_equality(columns.equalities[key], value,
+                                                                value, columns.collations[key]));
     if (is_json_key(columns.equalities[key])) {
       add_json_keys(json_keys.emplace_back(value), group.keys);
     } else {

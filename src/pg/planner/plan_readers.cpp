@@ -139,13 +139,16 @@ bool may_be_root(const ::Plan* plan, const PlanReader& reader) {
   return pg::any_node(conditions, is_subquery) || pg::any_node(plan->targetlist, is_subquery);
 }
 
-Cost cost_for_reader(const ::Plan* plan, const PlanReader& reader, Cost saved_by_scans) {
+Cost cost_for_reader(const ::Plan* plan, const PlanReader& reader, Cost saved_by_scans,
+                     std::span<const ::Plan* const> subqueries) {
   const auto reads_index = [](const ::Plan* node) {
     return IsA(node, IndexScan) || IsA(node, IndexOnlyScan) || IsA(node, BitmapHeapScan);
   };
   const Cost total = plan->total_cost + (any_plan(plan, is_offload_scan) ? saved_by_scans : 0);
   const Cost cost = plan->startup_cost + reader.share * (total - plan->startup_cost);
-  return any_plan(plan, reads_index) ? kIndexCostShare * cost : cost;
+  const bool has_index =
+      any_plan(plan, reads_index) || std::ranges::any_of(subqueries, reads_index);
+  return has_index ? kIndexCostShare * cost : cost;
 }
 
 bool reads_marked_rows(const PlannedStmt* statement, const ::Plan* plan) {

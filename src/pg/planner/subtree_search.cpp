@@ -80,12 +80,14 @@ class SubtreeSearch {
   bool try_subtree(::Plan** place, const PlanReader& reader) {
     ::Plan* plan = *place;
     try {
-      const Cost stock_cost = cost_for_reader(plan, reader, planning_.saved_by_scans());
+      Cost stock_cost = cost_for_reader(plan, reader, planning_.saved_by_scans());
       if (!settings::device_is_forced() && stock_cost < least_offload_cost())
         throw cheaper_in_stock();
       if (reads_marked_rows(statement_, plan))
         throw Declined{"the statement locks or changes its rows"};
       FoundSubtree found = lower(place, reader.needs, true);
+      stock_cost = cost_for_reader(plan, reader, planning_.saved_by_scans(),
+                                   found.lowered->findings.imported);
       if (!may_pay(*found.lowered, stock_cost)) throw cheaper_in_stock();
       found.spec.stock_cost = stock_cost;
       result_.offloaded.insert(plan);

@@ -115,8 +115,8 @@ std::string print(Expr* condition, Index table, const RangeTblEntry* entry) {
 }
 
 // The later steps that a table's rows go through.
-enum class Stage : uint8_t { Join, Aggregation, Top };
-constexpr std::array kStageNames{"(join)", "(aggregation)", "(top N)"};
+enum class Stage : uint8_t { Upload, Join, Aggregation, Top };
+constexpr std::array kStageNames{"(upload)", "(join)", "(aggregation)", "(top N)"};
 
 struct Verdict {
   bool is_offloaded;
@@ -125,7 +125,8 @@ struct Verdict {
 
 bool is_sorted(const Plan* plan) {
   return IsA(plan, Sort) || IsA(plan, IncrementalSort) || IsA(plan, GatherMerge) ||
-         ((IsA(plan, Result) || IsA(plan, LockRows)) && plan->lefttree != nullptr && is_sorted(plan->lefttree));
+         ((IsA(plan, Result) || IsA(plan, LockRows)) && plan->lefttree != nullptr &&
+          is_sorted(plan->lefttree));
 }
 
 class PlanReport {
@@ -135,17 +136,19 @@ class PlanReport {
 
   // `above` has the nearest step of each kind, and `reason` is that of the nearest node with one.
   void add(const Plan* plan, std::map<Stage, Verdict> above = {},
-           std::optional<Declined> reason = {}) {
+           std::optional<Declined> reason = {}, bool is_under_device = false) {
     if (plan == nullptr) return;
     if (const std::optional<Declined> own = observer_.reason_for(plan)) reason = own;
     const bool is_offloaded = observer_.is_offloaded(plan);
+    if (!is_offloaded && is_under_device && reason) above[Stage::Upload] = {false, *reason};
     if (const std::optional<Stage> stage = stage_of(plan, is_offloaded))
       above[*stage] = {is_offloaded, is_offloaded ? Declined{}
                                      : reason     ? *reason
                                                   : cheaper_in_stock()};
-    if (IsA(plan, SubqueryScan) && !is_offloaded) above.clear();
+    if (IsA(plan, SubqueryScan) && !is_offloaded)
+      std::erase_if(above, [](const auto& entry) { return entry.first != Stage::Upload; });
     if (pg::is_table_scan(plan)) add_scan(plan, above);
-    for (const Plan* child : pg::child_plans(plan)) add(child, above, reason);
+    for (const Plan* child : pg::child_plans(plan)) add(child, above, reason, is_offloaded);
   }
 
  private:

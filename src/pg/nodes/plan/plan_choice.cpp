@@ -78,8 +78,10 @@ void add_step(const LoweredPlan& plan, size_t position, PlanWork& work) {
   for (uint32_t join = 0; join < pipeline.joins.size(); ++join) {
     const RelationId built = step.probes[join].relation;
     const bool compares_all = plan.steps[position].joins[join].key.empty();
-    work.device.add_lookups(rows * (compares_all ? plan.program.relations[built].expected_rows : 1),
-                            bytes_of(built));
+    const double pairs = rows * (compares_all ? plan.program.relations[built].expected_rows : 1);
+    work.device.add_lookups(pairs, bytes_of(built));
+    for (const Condition& condition : pipeline.joins[join].matching)
+      work.device.add_nodes(pipeline.graph, {condition.node}, pairs, kTextBytes, done);
     add(pipeline.joins[join].conditions, 2 * join + 2);
   }
   work.device.add_nodes(pipeline.graph, pipeline.sink_words(), rows, kTextBytes, done);
@@ -115,8 +117,14 @@ std::vector<TableToRead> survey(const LoweredPlan& plan, const std::vector<Devic
     std::vector<ScannedTable> live = scan->tables;
     std::erase_if(live, [](const ScannedTable& table) { return table.is_pruned; });
     const size_t stride = (live.size() + kSurveyedTables - 1) / kSurveyedTables;
-    const Cost per_row = cpu_tuple_cost * (kExtractRow + kExtractValue * step.scan.columns.size() +
-                                           kHostColumnRow * step.scan.host_expressions.size());
+    Cost per_row = cpu_tuple_cost * (kExtractRow + kExtractValue * step.scan.columns.size());
+    for (const auto& column : step.scan.host_expressions) {
+      QualCost own{};
+      pg::call(cost_qual_eval_node, &own, pg::as<Node>(column->expression), nullptr);
+      const double share =
+          column->is_guarded ? scan->rows.expected / std::max(1.0, scan->rows.unfiltered) : 1;
+      per_row += cpu_tuple_cost * kHostColumnRow + share * own.per_tuple;
+    }
     for (size_t index = 0; index < live.size(); index += stride) {
       const pg::OpenTable table(live[index].oid, NoLock);
       const double pages = pg::call(RelationGetNumberOfBlocksInFork, table.get(), MAIN_FORKNUM);
