@@ -5,8 +5,8 @@
 #include "columns/integer_builder.h"
 #include "columns/page_layout.h"
 #include "columns/text_builder.h"
-#include "server/exec/matches.h"
 #include "common/error.h"
+#include "server/exec/matches.h"
 
 namespace offload {
 namespace {
@@ -116,7 +116,8 @@ TEST(Matches, ComeBackAsHeapPositionsInHeapOrder) {
   later.add_page(9, std::vector<uint16_t>{3, 40});
   PageLayout between;
   between.add_page(6, std::vector<uint16_t>{1});
-  const std::vector<const PageLayout*> layouts{&later, &between};
+  const std::vector<BatchOrigin> layouts{{std::make_shared<PageLayout>(later), 0},
+                                         {std::make_shared<PageLayout>(between), 0}};
 
   const std::vector<MatchGroup> groups =
       locate_matches({{1, 0, 1, 0}, {0, 0, 0b1110, 0b1000}}, layouts);

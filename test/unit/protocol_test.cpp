@@ -15,6 +15,38 @@ std::string sample_body() {
   return encode_frame(Request(RunJob{{1, 2}, {batch}})).substr(sizeof(FrameHeader));
 }
 
+// Groups a table, and joins the groups to themselves for a top N.
+Program sample_program() {
+  Step grouping{.target = 0};
+  Graph& first = grouping.pipeline.graph;
+  const NodeId key = first.column(0, {"long", false, 2});
+  const NodeId pattern = first.argument(0, kTable, kDoubts);
+  const NodeId match =
+      first.call(kRegexFunction, kBoolean, {first.column(1, kText), pattern}, kCostly);
+  grouping.pipeline.conditions = {{match, true}};
+  grouping.pipeline.groups = GroupSink{{first.literal(0), key}, {first.literal(1)}, {key}};
+  grouping.pipeline.hides_rows = true;
+  grouping.pipeline.settled = {true, false};
+  const GroupShape shape = grouping.pipeline.groups->shape();
+
+  Step joining{.source = 0, .probes = {{0, 1}}, .target = 1};
+  Graph& second = joining.pipeline.graph;
+  const NodeId word = second.word({WordKind::Key, 1});
+  const NodeId is_less = second.compare(Comparison::Less, word, second.field({0, 2}, kInteger));
+  joining.pipeline.source = shape;
+  joining.pipeline.joins = {{JoinKind::Left, word, {{is_less}}, {{second.negate(is_less)}}}};
+  joining.pipeline.rows = RowSink{{word, word}, WordSet().set(kMaxRowWords - 1), {word}};
+
+  Step on_host{.pipeline = {.has_kernel = false}};
+  return {{{{shape}, 500}, {{{.words = 2}, 0b10, 0b01}, 7, {5, true, 1, 1, 3}, true}},
+          {grouping, joining, on_host}};
+}
+
+std::string program_body() {
+  const OpenProgram request{"gpu1", KernelShape::Gpu, sample_program(), {true, 2, 3, 4}, 99};
+  return encode_frame(Request(request)).substr(sizeof(FrameHeader));
+}
+
 Request decode_sealed(const std::string& body) { return decode_request(header_for(body), body); }
 
 TEST(Protocol, AJobSurvivesTheTrip) {
@@ -25,12 +57,55 @@ TEST(Protocol, AJobSurvivesTheTrip) {
   EXPECT_EQ(batch.chunks.at(0).summary.range.low, -3);
 }
 
-TEST(Protocol, EveryTruncationIsRefused) {
-  const std::string body = sample_body();
-  for (size_t size = 0; size < body.size(); ++size) {
-    EXPECT_THROW(decode_sealed(body.substr(0, size)), DeviceError) << size;
+TEST(Protocol, AProgramSurvivesTheTrip) {
+  const auto request = std::get<OpenProgram>(decode_sealed(program_body()));
+  EXPECT_EQ(request.device, "gpu1");
+  EXPECT_EQ(request.shape, KernelShape::Gpu);
+  EXPECT_EQ(request.build.role, 4U);
+  EXPECT_EQ(request.name, 99U);
+
+  const Program sent = sample_program();
+  const auto& [relations, steps] = request.program;
+  ASSERT_EQ(steps.size(), sent.steps.size());
+  for (size_t index = 0; index < steps.size(); ++index) {
+    const Step& step = steps[index];
+    const Step& original = sent.steps[index];
+    EXPECT_EQ(std::tie(step.source, step.probes, step.target),
+              std::tie(original.source, original.probes, original.target));
+    const Graph& graph = step.pipeline.graph;
+    ASSERT_EQ(graph, original.pipeline.graph);
+    for (NodeId id = 0; id < graph.size(); ++id)
+      EXPECT_EQ(graph.traits_under(id), original.pipeline.graph.traits_under(id));
+    EXPECT_EQ(step.pipeline.sink_words(), original.pipeline.sink_words());
+    EXPECT_EQ(step.pipeline.settled, original.pipeline.settled);
+    EXPECT_EQ(step.pipeline.hides_rows, original.pipeline.hides_rows);
+    EXPECT_EQ(step.pipeline.has_kernel, original.pipeline.has_kernel);
+    EXPECT_EQ(step.pipeline.source.words, original.pipeline.source.words);
   }
-  EXPECT_THROW(decode_sealed(body + 'x'), DeviceError);
+  EXPECT_TRUE(steps[0].pipeline.conditions.at(0).keeps_place);
+  EXPECT_TRUE(steps[1].pipeline.rows.value_or(RowSink{}).texts[kMaxRowWords - 1]);
+  const Join& join = steps[1].pipeline.joins.at(0);
+  const Join& sent_join = sent.steps[1].pipeline.joins[0];
+  EXPECT_EQ(join.kind, JoinKind::Left);
+  EXPECT_EQ(join.key, sent_join.key);
+  EXPECT_EQ(join.matching.at(0).node, sent_join.matching[0].node);
+  EXPECT_EQ(join.conditions.at(0).node, sent_join.conditions[0].node);
+
+  ASSERT_EQ(relations.size(), 2U);
+  EXPECT_EQ(relations[0].layout.shape.sums, 3U);
+  EXPECT_EQ(relations[0].expected_rows, 500U);
+  EXPECT_EQ(relations[1].layout.row_ids, 0b01);
+  EXPECT_EQ(relations[1].top.threshold_slot, 3U);
+  EXPECT_TRUE(relations[1].is_returned);
+}
+
+TEST(Protocol, EveryTruncationIsRefused) {
+  for (const std::string& body : {sample_body(), program_body()}) {
+    for (size_t size = 0; size < body.size(); ++size) {
+      EXPECT_THROW(decode_sealed(body.substr(0, size)), DeviceError) << size;
+    }
+    EXPECT_THROW(decode_sealed(body + 'x'), DeviceError);
+  }
 }
 
 TEST(Protocol, ADamagedByteIsRefused) {
@@ -55,6 +130,7 @@ TEST(Protocol, MutantsAreRefusedOrDecoded) {
   std::ranges::move(one_of_each<Reply>(std::make_index_sequence<std::variant_size_v<Reply>>()),
                     std::back_inserter(seeds));
   seeds.insert(seeds.end(), 8, sample_body());
+  seeds.insert(seeds.end(), 8, program_body());
   const char* wanted = std::getenv("OFFLOAD_FUZZ_MESSAGES");
   std::mt19937 random(1);
   size_t decoded = 0;

@@ -5,10 +5,10 @@
 #include <future>
 
 #include "codegen/library.h"
+#include "server/compile/program_store.h"
 #include "server/device/calibration.h"
 #include "server/device/hardware_id.h"
 #include "server/policy/host_limits.h"
-#include "server/compile/program_store.h"
 #include "server/policy/turnstile.h"
 
 namespace offload {
