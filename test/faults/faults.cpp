@@ -133,6 +133,7 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
     has_launched = true;
     count_in("launches");
     hang_if("slow_kernel");
+    while (is_set("stuck_kernels")) usleep(5000);
     if (happens("killed")) raise(SIGKILL);
     if (happens("stopped")) raise(SIGSTOP);
     if (happens("crashed")) crash();

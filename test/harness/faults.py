@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from harness.cluster import PRELOAD, Cluster, Settings
-from harness.plans import runs_on_device
+from harness.plans import explain, runs_on_device
 from harness.processes import compute_servers, is_running, parent_of
 from harness.residency import STOCK, install_routines
 from harness.scenario import Scenario
@@ -127,7 +127,11 @@ class FaultScenario(Scenario):
             except SqlError:
                 return False
 
-        self.wait_until(runs_there, f"this runs on the device: {query}")
+        try:
+            self.wait_until(runs_there, f"this runs on the device: {query}")
+        except AssertionError as failure:
+            failure.add_note(explain(session, query, "ANALYZE"))
+            raise
         answer = self.stock.execute(query)
         self.assertEqual(session.execute(query), answer)
         return answer

@@ -26,6 +26,11 @@ def resident_bytes(pid: int) -> int:
     return int(_status(pid)["VmRSS"].split()[0]) * 1024
 
 
+def private_bytes(pid: int) -> int:
+    """Leaves out shared buffers, the stream buffer and libraries."""
+    return int(_status(pid)["RssAnon"].split()[0]) * 1024
+
+
 def thread_count(pid: int) -> int:
     return int(_status(pid)["Threads"])
 

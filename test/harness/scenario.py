@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from harness.cluster import Cluster, Settings
-from harness.plans import OFFLOAD_NODE, explain
+from harness.plans import devices_in, explain, shows_offload
 from harness.session import Message, Session, SqlError
 
 PATIENCE_SECONDS = 120
@@ -58,10 +58,19 @@ class Scenario(unittest.TestCase):
         return self.enterContext(cluster.connect(settings={**shape, **settings}))
 
     def assert_offloaded(self, session: Session, query: str) -> None:
-        self.assertIn(OFFLOAD_NODE, explain(session, query))
+        plan = explain(session, query)
+        self.assertTrue(shows_offload(plan), plan)
+
+    def assert_runs_on_device(self, session: Session, query: str, shown: str) -> str:
+        """Runs the query, and returns its plan."""
+        plan = explain(session, query, "ANALYZE")
+        self.assertTrue(shows_offload(plan), plan)
+        self.assertIn(shown, plan)
+        return plan
 
     def assert_not_offloaded(self, session: Session, query: str) -> None:
-        self.assertNotIn(OFFLOAD_NODE, explain(session, query))
+        plan = explain(session, query)
+        self.assertEqual(devices_in(plan), [], plan)
 
     def assert_fails(self, session: Session, sql: str, sqlstate: str) -> Message:
         with self.assertRaises(SqlError) as caught:

@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 from harness.faults import EAGER_AUTO
-from harness.plans import explain, is_offloaded, runs_on_device
+from harness.plans import NOT_BUILT, explain, fallbacks_in, is_offloaded, runs_on_device
 from harness.scenario import QUERY, Scenario, create_numbers
 
 ROWS_WORTH_OFFLOADING = 2_000_000
@@ -35,7 +35,7 @@ class DeviceChoice(Scenario):
         self.wait_until(lambda: runs_on_device(session, count, "OffloadAgg"), "it is counted")
         self.wait_until(lambda: runs_on_device(session, scan, "OffloadScan"), "it is scanned")
         for _ in range(10):
-            self.assertTrue(runs_on_device(session, count, "OffloadAgg"))
+            self.assert_runs_on_device(session, count, "OffloadAgg")
 
     def test_a_join_is_stock_until_its_kernels_are_built(self) -> None:
         cluster = self.start_cluster({"max_parallel_workers_per_gather": 0}, shares_programs=False)
@@ -52,10 +52,13 @@ class DeviceChoice(Scenario):
         answer = cluster.execute(f"SET pg_offload.enabled = off; {join.replace('$1', '1')}")
         session.execute("SET plan_cache_mode = force_custom_plan")
 
-        self.assertNotIn("Offload", explain(session, query))
-        self.wait_until(lambda: "OffloadJoin" in explain(session, query), "the kernels are built")
-        self.assertEqual(session.execute(query), answer)
+        self.assertEqual(fallbacks_in(explain(session, query, "ANALYZE")), [NOT_BUILT])
         waits = "SELECT sum(fallbacks_not_built), sum(queries) FROM offload.stats"
+        self.assertEqual(session.execute(waits), [["1", "0"]])
+        self.assertEqual(session.execute(query), answer)
+        self.wait_until(lambda: runs_on_device(session, query, "OffloadJoin"), "they are built")
+        session.execute("SELECT offload.reset_stats()")
+        self.assertEqual(session.execute(query), answer)
         self.assertEqual(session.execute(waits), [["0", "1"]])
 
         session.execute("SET plan_cache_mode = force_generic_plan")

@@ -1,15 +1,45 @@
 """A database that has version 0.1 works with these files, before and after its update."""
 
-from harness.plans import explain
+from harness.residency import STOCK
 from harness.scenario import QUERY, Scenario, create_numbers
 
 FLOAT_SUM = "SELECT sum(id / 8::float8) FROM numbers"
+# The node that must run it, and a query whose rows have one order.
+WHOLE_PLANS = [
+    ("OffloadAgg", "SELECT id % 3, sum(id), avg(id) FROM numbers GROUP BY 1 ORDER BY 1"),
+    ("OffloadTopN", "SELECT id FROM numbers ORDER BY id % 7 DESC, id LIMIT 5"),
+    (
+        "OffloadJoin",
+        "SELECT a.id FROM numbers a JOIN (SELECT id % 9 AS id FROM numbers GROUP BY 1 "
+        "HAVING count(*) > 333) b USING (id) ORDER BY 1",
+    ),
+]
 MEMBERS = """
     SELECT pg_describe_object(classid, objid, 0) FROM pg_depend
     WHERE refobjid = (SELECT oid FROM pg_extension WHERE extname = 'pg_offload') ORDER BY 1"""
 
 
 class ExtensionUpdate(Scenario):
+    def test_whole_plans_run_before_and_after(self) -> None:
+        cluster = self.start_cluster(create_extension=False)
+        create_numbers(cluster, 3000)
+        session = self.connect_forced(cluster)
+        stock = self.enterContext(cluster.connect(settings=STOCK))
+        for statement, version in (
+            ("CREATE EXTENSION pg_offload VERSION '0.1'", "0.1"),
+            ("ALTER EXTENSION pg_offload UPDATE", "0.2"),
+        ):
+            stock.execute(statement)
+            installed = "SELECT extversion FROM pg_extension WHERE extname = 'pg_offload'"
+            self.assertEqual(stock.value(installed), version)
+            for node, query in WHOLE_PLANS:
+                with self.subTest(query, version=version):
+                    self.assert_runs_on_device(session, query, node)
+                    self.assertEqual(session.execute(query), stock.execute(query))
+            views = "SELECT viewname FROM pg_views WHERE schemaname = 'offload'"
+            for [view] in stock.execute(views):
+                self.assertNotEqual(stock.execute(f"TABLE offload.{view}"), [], view)
+
     def test_from_0_1(self) -> None:
         cluster = self.start_cluster(create_extension=False)
         answer = create_numbers(cluster, 3000)
@@ -30,7 +60,7 @@ class ExtensionUpdate(Scenario):
             "ALTER EXTENSION pg_offload UPDATE"
         )
         session.execute("SET ROLE pg_read_all_data")
-        self.assertIn("OffloadAgg", explain(session, FLOAT_SUM))
+        self.assert_runs_on_device(session, FLOAT_SUM, "OffloadAgg")
         self.assertEqual(session.execute(FLOAT_SUM), total)
         self.assertEqual(session.execute(QUERY), answer)
         self.assertNotEqual(cluster.execute("TABLE usable"), [])

@@ -1,6 +1,9 @@
 """When the device's side fails, `auto` gives the answer, and a forced device a clear error."""
 
+from functools import partial
+
 from harness.faults import EAGER_AUTO, QUERIES, SCAN, FaultScenario
+from harness.plans import NOT_BUILT, explain
 from harness.processes import compute_servers
 
 LOST, VIOLATION = "08006", "08P01"
@@ -57,12 +60,18 @@ class Faults(FaultScenario):
         self.wait_for_calibration()
         self.arm("no_builds")
         auto, forced = self.session(EAGER_AUTO), self.session(self.forced)
+
+        def has_no_build_left(query: str) -> bool:
+            return NOT_BUILT not in explain(auto, query, "ANALYZE")
+
         for query, _, cache in QUERIES.values():
             for session in (forced, auto):
                 session.execute(f"SET pg_offload.cache = {cache}")
             error = self.assert_fails(forced, query, "58000")
             self.assertEqual(error.text, "could not build the kernel for a scan")
             self.assertNotEqual(error.hint, "")
+            # The forced query has not waited for the builds after its first.
+            self.wait_until(partial(has_no_build_left, query), "every build has failed")
             lines = self.log_lines(FALLBACK)
             self.assertEqual(auto.execute(query), self.stock.execute(query))
             self.assertEqual(self.log_lines(FALLBACK), lines + 1)

@@ -50,7 +50,7 @@ class Interruptions(FaultScenario):
             session.execute(EAGERLY_PARALLEL)
             session.execute("SET parallel_leader_participation = off")
             session.execute("SET min_parallel_table_scan_size = 0")
-            self.wait_until_on_device(session, query, "Parallel Custom Scan")
+            self.wait_until_on_device(session, query, "Workers Launched: 2")
             self.interrupt(session, query, "slow_kernel", "pg_terminate_backend", TERMINATED)
             self.arm("release")
             self.wait_until_on_device(self.session(self.forced), query)
