@@ -3,7 +3,9 @@
 import unittest
 from typing import ClassVar
 
+from harness.plans import devices_in
 from harness.residency import EAGERLY_PARALLEL, SEGMENT_PAGES, CacheScenario, create_table, scan_of
+from harness.session import Session
 
 PAGES = 4 * SEGMENT_PAGES
 
@@ -11,12 +13,29 @@ PAGES = 4 * SEGMENT_PAGES
 class TwoDevices(CacheScenario):
     environment: ClassVar[dict[str, str]] = {"POCL_DEVICES": "pthread pthread"}
 
-    def test_all_devices_share_a_table(self) -> None:
+    def connect_to_all(self) -> Session:
         session = self.connect()
         devices = int(session.value("SELECT count(*) FROM offload.devices WHERE usable"))
         if devices < 2:
             raise unittest.SkipTest("PoCL is not installed, and there is one device")
         session.execute(f"SET pg_offload.device = 'all'; {EAGERLY_PARALLEL}")
+        return session
+
+    def test_a_whole_plan_runs_on_the_device_that_has_its_columns(self) -> None:
+        session = self.connect_to_all()
+        create_table(session, PAGES)
+        query = "SELECT n % 5, sum(id) FROM t GROUP BY 1 ORDER BY 1"
+        answer = session.execute(query)
+        session.execute("SET pg_offload.enabled = on")
+        for holder in ("cpu0", "cpu1"):
+            session.execute(f"SELECT offload.evict('t'); SET pg_offload.device = {holder}; {query}")
+            session.execute("SET pg_offload.device = 'all'; RESET seq_page_cost")
+            plan = self.assert_runs_on_device(session, query, f"Pages Resident: {PAGES}")
+            self.assertEqual(devices_in(plan), [holder])
+            self.assertEqual(session.execute(query), answer)
+
+    def test_all_devices_share_a_table(self) -> None:
+        session = self.connect_to_all()
         create_table(session, PAGES)
 
         # Workers fill the cache, and the leader alone finds each segment where they left it.

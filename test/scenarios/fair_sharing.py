@@ -24,7 +24,7 @@ ENDLESS_JOIN = """
 
 
 def colliding_key(number: int) -> int:
-    """Inverts mix_key in kernels/operators/groups.cl twice, for a hash whose low 32 bits are zero."""
+    """Inverts mix_key in kernels/operators/groups.cl twice, for a hash whose low half is zero."""
     word = number << 32
     for _ in range(2):
         word = (word ^ word >> 32) * pow(0x9E3779B97F4A7C15, -1, 1 << 64) % (1 << 64)
@@ -100,7 +100,7 @@ class FairSharing(FaultScenario):
         session = self.session(self.forced)
         session.execute(TIMEOUT)
         query = "SELECT count(*) FROM chosen a JOIN chosen b USING (id)"
-        self.assertIn("Table Index: hash", explain(session, query, "ANALYZE"))
+        self.assert_runs_on_device(session, query, "Table Index: hash")
         self.assertEqual(session.execute(query), [[str(count)]])
 
     def test_one_process_cannot_have_every_connection(self) -> None:

@@ -4,7 +4,7 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 
 from harness.faults import EAGER_AUTO, FaultScenario
-from harness.plans import explain
+from harness.plans import NOT_BUILT, devices_in, explain, fallbacks_in
 from harness.residency import EAGERLY_PARALLEL, SEGMENT_PAGES, STOCK
 
 WORKERS = 3
@@ -62,9 +62,11 @@ class HostStandIn(FaultScenario):
         )
         self.wait_for_calibration()
         auto = self.session({**EAGER_AUTO, "pg_offload.cache": "off"})
-        for query in (
-            "SELECT id FROM indexed WHERE id < 9000 AND n + id = 2",
-            "SELECT n, count(*) FROM indexed GROUP BY 1 ORDER BY 1",
-        ):
-            self.assert_not_offloaded(auto, query)
-            self.wait_until_on_device(auto, query)
+        scan = "SELECT id FROM indexed WHERE id < 9000 AND n + id = 2"
+        self.assert_not_offloaded(auto, scan)
+        self.wait_until_on_device(auto, scan)
+
+        grouping = "SELECT n, count(*) FROM indexed GROUP BY 1 ORDER BY 1"
+        first_run = explain(auto, grouping, "ANALYZE")
+        self.assertEqual((fallbacks_in(first_run), devices_in(first_run)), ([NOT_BUILT], []))
+        self.wait_until_on_device(auto, grouping, "OffloadAgg")

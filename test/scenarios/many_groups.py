@@ -1,20 +1,23 @@
-"""`auto` offloads a grouping only if it has few enough groups, whatever PostgreSQL expects."""
+"""Groupings with far more groups than PostgreSQL expects, and which of them `auto` offloads."""
 
 import re
 
-from harness.plans import explain
+from harness.cluster import Settings
+from harness.plans import explain, runs_on_device
+from harness.residency import STOCK
 from harness.scenario import Scenario
 
+SETTINGS: Settings = {"max_parallel_workers_per_gather": 0, "work_mem": "256MB"}
 ROWS, CUSTOMERS = 600_000, 12_007
 TABLES = f"""
-    CREATE TABLE sales AS SELECT customer, -customer AS account, g % 1009 AS item, g / 2 AS basket
+    CREATE TABLE sales AS SELECT g AS id, customer, g % 1009 AS item, g / 2 AS basket
     FROM generate_series(1, {ROWS}) g, abs(hashint4(g) % {CUSTOMERS}) customer;
     ALTER TABLE sales ALTER basket SET (n_distinct = {CUSTOMERS});
     CREATE TABLE parted (LIKE sales) PARTITION BY HASH (item);
     CREATE TABLE part PARTITION OF parted FOR VALUES WITH (MODULUS 1, REMAINDER 0);
     INSERT INTO parted TABLE sales;
     VACUUM ANALYZE sales, parted"""
-FEW_GROUPS = "SELECT customer, account, count(*) FROM sales GROUP BY 1, 2"
+FEW_GROUPS = "SELECT customer, count(*) FROM sales GROUP BY 1"
 MANY_GROUPS = [
     "SELECT customer, item, count(*) FROM sales GROUP BY 1, 2",
     "SELECT customer, item, count(*) FROM parted GROUP BY 1, 2",
@@ -25,23 +28,28 @@ MANY_GROUPS = [
 
 
 class ManyGroups(Scenario):
-    def test_groups_are_counted_where_statistics_mislead(self) -> None:
-        cluster = self.start_cluster({"max_parallel_workers_per_gather": 0, "work_mem": "256MB"})
+    def test_groups_are_final_on_the_device_where_statistics_mislead(self) -> None:
+        cluster = self.start_cluster(SETTINGS)
+        cluster.execute(TABLES)
+        forced = self.connect_forced(cluster)
+        stock = self.enterContext(cluster.connect(settings=STOCK))
+        for groups in MANY_GROUPS:
+            with self.subTest(groups):
+                plan = self.assert_runs_on_device(forced, groups, "OffloadAgg")
+                self.assertIn("OffloadAgg", plan.splitlines()[0])
+                self.assertEqual(set(re.findall(r"Rows Rechecked: (\d+)", plan)), {"0"})
+                digest = f"SELECT count(*), sum(hashtext(g::text)) FROM ({groups} OFFSET 0) g"
+                self.assertEqual(forced.execute(digest), stock.execute(digest))
+
+    def test_auto_offloads_few_groups_and_not_one_for_each_row(self) -> None:
+        cluster = self.start_cluster(SETTINGS)
         cluster.execute(TABLES)
         auto = self.connect_in_shape(cluster, {"pg_offload.device": "auto"})
-        forced = self.connect_forced(cluster)
-        # So that neither a kernel nor a column is missing.
-        for query in (FEW_GROUPS, *MANY_GROUPS):
-            self.assertIn("OffloadAgg", explain(forced, query, "ANALYZE"))
+        auto.execute("SELECT offload.prewarm('sales')")
+        self.wait_until(lambda: runs_on_device(auto, FEW_GROUPS, "OffloadAgg"), "auto offloads it")
+        self.assert_not_offloaded(auto, "SELECT id, count(*) FROM sales GROUP BY 1")
 
-        self.wait_until(lambda: "OffloadAgg" in explain(auto, FEW_GROUPS), "auto offloads it")
-        [groups] = re.findall(r"OffloadAgg.* rows=(\d+)", explain(auto, FEW_GROUPS, "COSTS"))
-        self.assertAlmostEqual(int(groups), CUSTOMERS, delta=CUSTOMERS / 5)
-        for query in MANY_GROUPS:
-            with self.subTest(query):
-                self.assertNotIn("OffloadAgg", explain(auto, query))
-
-    def test_no_page_is_sampled_where_that_would_harm(self) -> None:
+    def test_planning_reads_none_of_the_table(self) -> None:
         cluster = self.start_cluster()
         cluster.execute(f"{TABLES}; CREATE INDEX ON sales (customer, item)")
         auto, other = self.connect_auto(cluster), self.connect_auto(cluster)
@@ -51,7 +59,7 @@ class ManyGroups(Scenario):
             explain(auto, sql)
             return sum(map(int, re.findall(r"(?:hit|read)=(\d+)", explain(auto, sql, "BUFFERS"))))
 
-        self.assertGreater(pages_read_to_plan(query), 40)
+        self.assertLess(pages_read_to_plan(query), 10)
         self.assertLess(pages_read_to_plan(f"{query} ORDER BY 1, 2 LIMIT 5"), 10)
 
         other.execute("CREATE TEMPORARY TABLE own AS TABLE sales; ANALYZE own")

@@ -4,10 +4,10 @@ import re
 import tempfile
 from pathlib import Path
 
-from harness.plans import explain
 from harness.scenario import Scenario
 
 DRIVER = Path("/usr/lib/oclgrind/liboclgrind-rt-icd.so")
+OPERATORS = Path(__file__).parents[2] / "kernels/operators"
 
 # Oclgrind cannot run the aliasing hints that LLVM leaves where it inlines a function.
 BUILD_OPTIONS = "-Dalways_inline=noinline -fno-inline"
@@ -17,16 +17,23 @@ TABLES = """
     CREATE TABLE sales WITH (fillfactor = 10) AS
     SELECT g AS id, nullif(g % 5, 4) AS shop, (g * 37 % 1000 * 0.01)::numeric(9,2) AS price,
            g % 16 / 4::float8 AS weight, ('{apple,pear,plum,NULL}'::text[])[1 + g % 4] AS fruit,
+           CASE WHEN g % 100 = 0 THEN 1e50 + g ELSE g END AS mostly_small,
            repeat('-', 500) AS padding
     FROM generate_series(1, 1400) g;
     ANALYZE sales"""
 
-# The plan node that must run it, and a query whose rows have one order.
+# What EXPLAIN ANALYZE must show, and a query whose rows have one order.
 QUERIES = [
     ("OffloadScan", "SELECT id FROM sales WHERE fruit LIKE '%p%l%' AND id % 3 > 0"),
     ("OffloadAgg", "SELECT count(*), sum(price), max(id), sum(weight) FROM sales"),
     ("OffloadAgg", "SELECT fruit, sum(id), max(id), sum(weight) FROM sales GROUP BY 1 ORDER BY 1"),
     ("OffloadAgg", "SELECT id / 2, count(*), min(price) FROM sales GROUP BY 1 ORDER BY 1"),
+    # Tables of groups this large are cleared by a kernel.
+    (
+        "OffloadAgg",
+        "SELECT id, sum(weight), sum(weight * 2), sum(weight * 3), sum(weight * 4) FROM sales "
+        "GROUP BY 1 ORDER BY 1",
+    ),
     ("OffloadTopN", "SELECT id FROM sales ORDER BY price DESC, id LIMIT 5"),
     ("OffloadTopN", "SELECT id / 2, sum(price) FROM sales GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 5"),
     (
@@ -36,6 +43,23 @@ QUERIES = [
     (
         "OffloadJoin",
         "SELECT count(*), sum(b.id) FROM sales a JOIN sales b USING (fruit, shop) WHERE b.id < 30",
+    ),
+    # Keys this far apart are hashed, and have a filter in front of their index.
+    (
+        "Table Index: hash",
+        "SELECT count(*) FROM sales a JOIN sales b ON b.id * 4000 = a.id * 2000 WHERE b.id < 99",
+    ),
+    # Groups are the source of one step, and its rows the build side of another.
+    (
+        "OffloadJoin",
+        "SELECT n, count(*) FROM sales JOIN (SELECT id / 3 AS id, count(shop) AS n FROM sales "
+        "GROUP BY 1 HAVING max(price) > 2) thirds USING (id) GROUP BY 1 ORDER BY 1",
+    ),
+    # The backend looks up the matches of unsure rows, and gathers them with their texts.
+    (
+        "Rows Rechecked: 14",
+        "SELECT a.id, b.fruit FROM sales a JOIN sales b ON b.id = a.id % 9 "
+        "WHERE b.id < 9 AND a.mostly_small * 2 > a.id + 1300 ORDER BY 1",
     ),
 ]
 
@@ -61,6 +85,7 @@ class Oclgrind(Scenario):
                 "OCLGRIND_COMPUTE_UNITS": "2",
                 "OCLGRIND_DATA_RACES": "1",
                 "OCLGRIND_GLOBAL_MEM_SIZE": str(1 << 30),
+                "OCLGRIND_INST_COUNTS": "1",
                 "OCLGRIND_LOG": str(self.report),
             },
         )
@@ -81,12 +106,18 @@ class Oclgrind(Scenario):
     def check_shape(self, shape: str) -> None:
         self.start_simulator(shape)
         stock = self.enterContext(self.cluster.connect(settings={"pg_offload.enabled": "off"}))
-        for node, query in QUERIES:
+        for shown, query in QUERIES:
             with self.subTest(query):
-                self.assertIn(f"Custom Scan ({node})", explain(self.simulated, query))
                 self.assertEqual(self.simulated.execute(query), stock.execute(query))
+                self.assert_runs_on_device(self.simulated, query, shown)
         if diagnostics := self.diagnostics():
             self.fail("\n\n".join(diagnostics))
+
+        library = "".join(path.read_text() for path in OPERATORS.glob("library_*.cl"))
+        kernels = set(re.findall(r"^kernel void (\w+)", library, re.MULTILINE))
+        launched = re.findall(r"executed for kernel '(\w+)'", self.cluster.log.read_text())
+        self.assertIn("gather_rows", kernels)
+        self.assertEqual(kernels.difference(launched), set(), "no query needs these")
 
     def test_gpu_shape(self) -> None:
         self.check_shape("gpu")

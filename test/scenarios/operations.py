@@ -3,7 +3,7 @@
 import subprocess
 
 from harness.cluster import Cluster, pg_config
-from harness.plans import OFFLOAD_NODE, explain
+from harness.plans import OFFLOAD_NODE
 from harness.scenario import QUERY, Scenario, create_numbers
 
 
@@ -100,7 +100,7 @@ class Operations(Scenario):
             "SELECT a.id % 3, sum(CASE WHEN a.id > 2990 THEN 1e50 ELSE b.id END) "
             "FROM numbers a JOIN numbers b ON b.id = a.id + 1 GROUP BY 1 ORDER BY 2, 1 LIMIT 2"
         )
-        self.assertRegex(explain(session, query, "ANALYZE"), "(?s)OffloadJoin.*JIT:")
+        self.assertIn("JIT:", self.assert_runs_on_device(session, query, "OffloadJoin"))
         self.assertEqual(
             session.execute(query), cluster.execute(f"SET pg_offload.enabled = off; {query}")
         )

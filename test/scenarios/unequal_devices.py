@@ -5,7 +5,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 from harness.faults import FaultScenario
-from harness.plans import explain
+from harness.plans import NOT_BUILT, devices_in, explain, fallbacks_in, shows_offload
 from harness.scenario import create_numbers
 from harness.session import Session
 from harness.stored_speeds import restart_with_speeds
@@ -19,8 +19,9 @@ CROWD = 8
 
 
 def device_of(session: Session) -> str:
-    [device] = set(re.findall(r"Device: (.*)", explain(session, QUERY))) or {"stock"}
-    return str(device)
+    plan = explain(session, QUERY)
+    [device] = devices_in(plan) if shows_offload(plan) else ["stock"]
+    return device
 
 
 class UnequalDevices(FaultScenario):
@@ -44,8 +45,8 @@ class UnequalDevices(FaultScenario):
         auto = self.connect_auto(self.cluster)
         auto.execute("ALTER TABLE numbers SET (parallel_workers = 16)")
 
-        # With so many workers the query is short, and its first run starts no build.
-        self.assertEqual(device_of(auto), "stock")
+        # The first run waits for no build.
+        self.assertEqual(fallbacks_in(explain(auto, QUERY, "ANALYZE")), [NOT_BUILT])
 
         # The link's time is hidden behind reading the heap. Evicting forgets the demand.
         for _ in range(6):
