@@ -9,7 +9,7 @@ from typing import NamedTuple
 from benchmark import changes, parallel, pgbench, postgres, workload
 from benchmark.report import Report
 from harness.cluster import Cluster
-from harness.plans import OFFLOAD_NODE, explain
+from harness.plans import explain, shows_offload
 from harness.session import Session
 
 NAMES = ["size", "first-run", "small-buffers", "tail", "updates", "writers", "pgbench"]
@@ -100,7 +100,7 @@ class Cases:
         self._all_agree &= pair.agrees
         if self.prints_plans:
             self._plans.append(f"\n{name}, {state}:\n{plan}")
-        marks = ("" if OFFLOAD_NODE in plan else "S") + ("" if pair.agrees else "!")
+        marks = ("" if shows_offload(plan) else "S") + ("" if pair.agrees else "!")
         report.add(
             f"{name}, {state}",
             {"stock": pair.stock, self.device: pair.offloaded},

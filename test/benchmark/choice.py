@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import re
 import statistics
 import string
 from collections.abc import Mapping
@@ -12,7 +11,7 @@ from benchmark import postgres, workload
 from benchmark.postgres import Measurement
 from benchmark.report import Report
 from harness.cluster import Cluster
-from harness.plans import explain, starts_on_host
+from harness.plans import devices_in, explain, shows_offload, starts_on_host
 from harness.session import Rows, Session
 
 TOLERANCE = 1.2
@@ -63,8 +62,9 @@ def compare(
 
 
 def devices_of(session: Session, query: str) -> str:
-    chosen = set(re.findall(r"^ *Device: (.*)", explain(session, query), re.MULTILINE))
-    return ", ".join(sorted(chosen)) or "stock"
+    """Runs the query, since only a run shows whether it falls back."""
+    plan = explain(session, query, "ANALYZE, TIMING OFF")
+    return ", ".join(devices_in(plan)) if shows_offload(plan) else "stock"
 
 
 def _warm(sessions: Mapping[str, Session], query: str, runs: int) -> dict[str, Trial]:

@@ -5,7 +5,7 @@ import sys
 
 from benchmark import postgres, workload
 from harness.cluster import Cluster
-from harness.plans import explain
+from harness.plans import explain, fallbacks_in
 from harness.processes import core_count, unwind_on_termination
 
 QUERY = workload.QUERIES["scan_distance"]
@@ -37,7 +37,12 @@ def main() -> int:
         force = f"SET pg_offload.device = '{arguments.device or postgres.best_device(cluster)}'"
         session.execute(force)
         offloaded = postgres.measure(session, QUERY, RUNS)
-        print(f"\n{force};\n{QUERY};\n\n{explain(session, QUERY, 'ANALYZE, COSTS OFF')}\n")
+        plan = explain(session, QUERY, "ANALYZE, COSTS OFF")
+        print(f"\n{force};\n{QUERY};\n\n{plan}\n")
+
+    if reasons := fallbacks_in(plan):
+        print(f"The query was not offloaded: {reasons[0]}", file=sys.stderr)
+        return 1
 
     for name, result in (("stock PostgreSQL", stock), ("pg_offload", offloaded)):
         print(f"{name:16} {result.milliseconds:8.1f} ms   count = {result.rows[0][0]}")

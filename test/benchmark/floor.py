@@ -6,7 +6,7 @@ import re
 from benchmark import postgres, workload
 from harness.plans import explain
 from harness.session import Session
-from harness.whole import nodes
+from harness.whole import Node, nodes
 
 TRIVIAL = "SELECT sum(n) FROM one_row"
 
@@ -18,16 +18,18 @@ def fixed_milliseconds(session: Session) -> float:
     return postgres.measure(session, TRIVIAL, 21).milliseconds
 
 
-def work_milliseconds(session: Session, query: str) -> float:
-    """Of reading the columns, or of the arithmetic that every row needs, whichever is more."""
+def work_milliseconds(session: Session, query: str) -> float | None:
+    """Of reading the columns, or of the arithmetic that every row needs, whichever is more.
+
+    A query that is not offloaded has none.
+    """
     workload.evict(session, query)
-    session.execute(query)
-    operations = 0.0
-    for node in nodes(json.loads(explain(session, query, "VERBOSE, FORMAT JSON"))[0]["Plan"]):
-        if first_stage := re.search(r"(?s)uchar stage1\(.*?\n}", node.get("Kernel Source", "")):
-            device, table = node["Device"].split(",")[0], node["Relation Name"]
-            rows = float(session.value(f"SELECT reltuples FROM pg_class WHERE relname = '{table}'"))
-            operations += rows * len(re.findall(r" v\d+ = (?!\w+_argument)", first_stage[0]))
+    plan = json.loads(explain(session, query, "ANALYZE, VERBOSE, FORMAT JSON"))[0]["Plan"]
+    steps = [node for node in nodes(plan) if "Device" in node]
+    if not steps or any("Fallback" in node for node in nodes(plan)):
+        return None
+    device = steps[0]["Device"].split(",")[0]
+    operations = sum(_table_rows(session, step) * _operations_a_row(step) for step in steps)
     tables = ", ".join(f"'{table}'" for table in workload.tables_of([query]))
     return float(
         session.value(f"""
@@ -35,3 +37,16 @@ def work_milliseconds(session: Session, query: str) -> float:
                 SELECT sum(bytes) FROM offload.cache WHERE table_name::text IN ({tables})
             ) / memory_gb_s) / 1e6 FROM offload.devices WHERE id = '{device}'""")
     )
+
+
+def _operations_a_row(step: Node) -> int:
+    first_stage = re.search(r"(?s)uchar stage1\(.*?\n}", step.get("Kernel Source", ""))
+    return len(re.findall(r" v\d+ = (?!\w+_argument)", first_stage[0])) if first_stage else 0
+
+
+def _table_rows(session: Session, step: Node) -> float:
+    """Of the table or partitions that its kernel reads. A step that reads a relation has none."""
+    parts = step.get("Plans", []) if step["Custom Plan Provider"] == "OffloadAppend" else [step]
+    names = ",".join(part["Relation Name"] for part in parts if "Relation Name" in part)
+    rows = f"SELECT coalesce(sum(reltuples), 0) FROM pg_class WHERE relname = ANY ('{{{names}}}')"
+    return float(session.value(rows))

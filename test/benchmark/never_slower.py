@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from benchmark import changes, parallel, postgres
 from benchmark.report import Report
 from harness.cluster import Cluster, Settings
-from harness.plans import is_offloaded, starts_on_host
+from harness.plans import runs_on_device, starts_on_host
 from harness.session import Rows
 
 AUTO: Settings = {"pg_offload.device": "auto"}
@@ -111,7 +111,7 @@ def compare(cluster: Cluster, rows: int) -> bool:
                 if run >= LEAST_RUNS and (before or sum(times["stock"]) > 1000 * SECONDS):
                     break
             session.execute("SET pg_offload.enabled = on")
-            mark = "" if is_offloaded(session, query) else "S"
+            mark = "" if runs_on_device(session, query) else "S"
         # The machine's speed drifts less between two neighbouring runs than over all of them.
         stock = statistics.median(times["stock"])
         auto = stock * statistics.median(map(operator.truediv, times["auto"], times["stock"]))

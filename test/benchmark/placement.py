@@ -31,8 +31,8 @@ def compare(
         session.execute(f"SET pg_offload.device = '{device}'")
         for _ in range(settling_runs):
             session.execute(query)
-        chosen = choice.devices_of(session, query)
         measured = postgres.measure(session, query, runs)
+        chosen = choice.devices_of(session, query)
         all_agree &= measured.rows == stock[name].rows
         held = ", ".join(f"{float(size):.0f} MB on {id}" for id, size in session.execute(RESIDENT))
         print(f"{state:32} {device:4} {measured.milliseconds:8.1f} ms on {chosen}; {held}")

@@ -3,12 +3,10 @@
 import re
 import statistics
 
-from benchmark import postgres
 from harness.cluster import Cluster
-from harness.plans import explain, is_offloaded
+from harness.plans import explain
 
 RUNS = 31
-BUILD_SECONDS = 60
 JOINS = [
     ("orders o1", "o1.o_orderkey = l.l_orderkey"),
     ("customer c1", "c1.c_custkey = o1.o_custkey"),
@@ -36,10 +34,6 @@ def compare(cluster: Cluster) -> None:
     with cluster.connect(settings={"pg_offload.device": "auto"}) as session:
         session.execute("TABLE offload.devices")
         for label, query in QUERIES.items():
-            # Until its kernels are built, the query is planned twice, beside busy compilers.
-            postgres.wait_for_kernels(
-                lambda sql: is_offloaded(session, sql), f"{query} GROUP BY 1", BUILD_SECONDS
-            )
             times: dict[str, list[float]] = {"off": [], "on": []}
             for enabled in [*times] * RUNS:
                 session.execute(f"SET pg_offload.enabled = {enabled}")

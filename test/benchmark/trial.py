@@ -103,7 +103,8 @@ class Trial:
             if arguments.floor and is_cached:
                 fixed = self._fixed_milliseconds or floor.fixed_milliseconds(session)
                 self._fixed_milliseconds = fixed
-                result.floor = fixed + floor.work_milliseconds(session, query)
+                work = floor.work_milliseconds(session, query)
+                result.floor = None if work is None else fixed + work
         return result
 
     def _check_answers(self, query: str, results: Mapping[str, Result]) -> None:

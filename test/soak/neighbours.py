@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from harness.faults import EAGER_AUTO
-from harness.plans import explain, is_offloaded
+from harness.plans import explain, runs_on_device
 from harness.scenario import QUERY, Scenario, create_numbers
 from harness.session import Session
 
@@ -31,7 +31,7 @@ class Neighbours(Scenario):
             "SELECT kind, max(ST_X(spot)) FROM places WHERE id > 5 GROUP BY 1",
             "SELECT id, ST_Contains(area, spot) FROM places JOIN zones USING (kind) WHERE id < 999",
         ):
-            self.assert_offloaded(session, query)
+            self.assert_runs_on_device(session, query, "Offload")
             self.assertCountEqual(
                 session.execute(query), cluster.execute(f"SET pg_offload.enabled = off; {query}")
             )
@@ -56,7 +56,7 @@ class Neighbours(Scenario):
                     session.execute("TABLE offload.devices")
                     self.assertEqual(session.execute(query), answer)
                     self.assertEqual(cluster.log.read_text().count("AUDIT:"), audited + 2)
-                    self.wait_until(partial(is_offloaded, session, query), "it is offloaded")
+                    self.wait_until(partial(runs_on_device, session, query), "it is offloaded")
                     self.assertEqual(session.execute(query), answer)
 
     def test_transaction_pooling(self) -> None:
