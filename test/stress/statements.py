@@ -36,7 +36,10 @@ def query(random: Random) -> str:
             "rare > 0",
         ]
     )
-    return f"SELECT ctid FROM stressed WHERE {condition}"
+    scan = f"SELECT ctid FROM stressed WHERE {condition}"
+    # A whole plan finds its pages by itself, and has workers of its own.
+    groups = f"SELECT id / 64, count(*), sum(id), sum(plain) FROM stressed WHERE {condition}"
+    return random.choice([scan, f"{groups} GROUP BY 1"])
 
 
 def write(random: Random, writer: int, writers: int) -> str:
