@@ -35,7 +35,7 @@ function(offload_folder folder)
 endfunction()
 
 offload_folder(common)
-target_include_directories(offload_common PUBLIC . ../kernels)
+target_include_directories(offload_common PUBLIC .)
 target_include_directories(offload_common SYSTEM PUBLIC ${FMT_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
 target_compile_definitions(offload_common PUBLIC XXH_INLINE_ALL)
 

@@ -9,6 +9,6 @@ using uint = uint32_t;
 using ulong = uint64_t;
 static_assert(sizeof(long) == sizeof(int64_t), "OpenCL's long has 64 bits");
 
-#include "core/structs.h"
+#include "../../kernels/core/structs.h"
 
 }  // namespace offload::kernel

@@ -24,7 +24,7 @@ ENDLESS_JOIN = """
 
 
 def colliding_key(number: int) -> int:
-    """Inverts mix_key in kernels/operators/groups.cl twice, for a hash whose low half is zero."""
+    """Inverts mix_key in operators/groups.cl twice, for a hash whose low half is zero."""
     word = number << 32
     for _ in range(2):
         word = (word ^ word >> 32) * pow(0x9E3779B97F4A7C15, -1, 1 << 64) % (1 << 64)

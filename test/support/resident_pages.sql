@@ -31,7 +31,8 @@ BEGIN
     IF (nodes[1]->>'Actual Rows')::numeric <> 1 THEN
         RAISE 'the offloaded rows are not stock''s' USING ERRCODE = 'DIFFR', DETAIL = query || ': ' || pages_in(nodes);
     END IF;
-    RETURN concat_ws(', ', pages_in(nodes), (SELECT max(node->>'Workers Planned') || ' workers' FROM unnest(nodes) node));
+    RETURN concat_ws(', ', pages_in(nodes), (SELECT max(coalesce(node->>'Workers Planned', node->>'Workers Launched')) || ' workers' FROM unnest(nodes) node),
+                     (SELECT 'fell back: ' || max(node->>'Fallback') FROM unnest(nodes) node));
 END
 $$;
 

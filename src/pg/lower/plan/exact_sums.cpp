@@ -222,6 +222,7 @@ LoweredAggregate lower_interval_sum(GroupWords& sink, NodeId value, bool is_aver
 
   lowered.value = [=](Graph& later) {
     std::vector<NodeId> sums;
+    sums.reserve(parts.size());
     for (const std::vector<GroupWord>& limbs : parts)
       sums.push_back(later.call("long_of_limbs", kInteger, read_words(later, limbs), kDoubts));
     return unless_zero(later, read_count(later, nulls),
