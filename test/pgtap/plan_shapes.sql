@@ -64,3 +64,19 @@ VACUUM FREEZE ANALYZE lines;
 SELECT whole(:'misjudged');
 SELECT cmp_ok(max((node->>'Table Rows')::int), '<=', 3000, 'the large table is streamed, whatever its estimate')
 FROM offload_nodes(:'misjudged', 'ANALYZE') node;
+
+-- The host tests a HAVING that the device lacks, and computes volatile outputs for a top N's rows.
+\set odd_groups 'SELECT client, count(*) FROM orders GROUP BY 1 HAVING md5(sum(amount)::text) < ''8'''
+SELECT same_as_stock(query, node => 'OffloadAgg', host_filter => true)
+FROM unnest(ARRAY[:'odd_groups', :'odd_groups' || ' AND random() < 2',
+                  format('SELECT count(*) FROM (%s) odd JOIN clients ON id = client', :'odd_groups'),
+                  format('SELECT count(*) FROM orders WHERE id > (SELECT count(*) FROM clients HAVING md5(count(*)::text) > %L)', '')]) query;
+CREATE SEQUENCE calls;
+SELECT same_as_stock($$SELECT id, nextval('calls') * 0 FROM orders ORDER BY amount, id LIMIT 5$$, ordered => true, node => 'OffloadTopN');
+SELECT setval('calls', 1, false) AS ignored \gset
+SELECT is(max(call), 5::bigint, 'a volatile output is computed for the returned rows alone')
+FROM (SELECT nextval('calls') AS call FROM orders ORDER BY amount, id LIMIT 5) first;
+
+SELECT is(reason, 'a window function is not available on the device', 'offload.why explains an upload')
+FROM offload.why('SELECT count(*) FROM orders JOIN (SELECT id, rank() OVER (ORDER BY region) FROM clients) c ON rank = client')
+WHERE condition = '(upload)';
