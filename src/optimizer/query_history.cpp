@@ -1,0 +1,227 @@
+#include "optimizer/query_history.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "common/format.h"
+
+namespace offload {
+namespace {
+
+// One time must beat another by this factor to be worth a change, and is close to it within that.
+constexpr double kClearly = 1.15;
+constexpr double kClose = 3;
+// A shape runs for this many times the cost of a review before it gets another.
+constexpr double kReviewPatience = 10;
+// The loser of a close race is tried again after this many calls, and a device ever more rarely.
+constexpr uint64_t kRetryCalls = 64;
+// A run that reads less than this share of its pages from the heap counts as warm.
+constexpr double kFewPages = 0.02;
+
+// In the ratio of the two, so that one run on a stalled machine does not decide.
+double blend(double earlier, double latest) { return std::sqrt(earlier * latest); }
+
+void measure(double& time, bool& is_measured, double latest) {
+  time = is_measured ? blend(time, latest) : latest;
+  is_measured = true;
+}
+
+}  // namespace
+
+std::span<const QueryHistory::OnDevice> QueryHistory::devices() const {
+  const auto is_free = [](const OnDevice& device) { return device.id.view().empty(); };
+  return {devices_.begin(), std::ranges::find_if(devices_, is_free)};
+}
+
+QueryHistory::OnDevice* QueryHistory::find_or_add(std::string_view id) {
+  for (OnDevice& device : devices_) {
+    if (device.id.view().empty()) device.id = id;
+    if (device.id.view() == id) return &device;
+  }
+  return nullptr;
+}
+
+const QueryHistory::OnDevice* QueryHistory::fastest(double (OnDevice::*time)() const) const {
+  const OnDevice* best = nullptr;
+  for (const OnDevice& device : devices()) {
+    if (device.is_available && (best == nullptr || (device.*time)() < (best->*time)()))
+      best = &device;
+  }
+  return best;
+}
+
+// Through an index, one tenant's rows can take a thousand times as long as another's. So new values
+// are expected to be as quick as the quickest of several others.
+std::optional<double> QueryHistory::expected_in_stock(const QueryFacts& facts) const {
+  std::optional<double> least;
+  for (const auto& [values, elapsed_ns] : samples_) {
+    if (elapsed_ns == 0) return !facts.is_predictable ? std::nullopt : least ? least : facts.estimate_ns;
+    if (values == facts.values && values != 0) return elapsed_ns;
+    least = std::min(least.value_or(elapsed_ns), elapsed_ns);
+  }
+  return least;
+}
+
+Verdict QueryHistory::consult(const QueryFacts& facts, uint64_t epoch) const {
+  Verdict verdict{.stock_ns = expected_in_stock(facts)};
+  if (!verdict.stock_ns) {
+    verdict.reason = obstacle_ == Obstacle::Lasting
+                         ? reason_.view()
+                         : "PostgreSQL's plan may read only a few rows, so it is timed first";
+    return verdict;
+  }
+  const double stock_ns = *verdict.stock_ns;
+  const OnDevice* best = obstacle_ == Obstacle::None ? fastest(&OnDevice::present_ns) : nullptr;
+  const bool wins = best != nullptr && kClearly * best->present_ns() < stock_ns;
+  verdict.wants_review = wants_review(stock_ns, wins ? best->present_ns() : stock_ns, epoch);
+  if (!wins) {
+    verdict.reason = reason_for_stock(stock_ns);
+  } else if (stock_ns < kClose * best->filled_ns() &&
+             calls_since_stock_ >= (samples_.front().elapsed_ns == 0 ? 1 : kRetryCalls)) {
+    verdict.reason = "PostgreSQL's plan may be as fast, so it is timed";
+  } else {
+    verdict.device = best->id.view();
+    verdict.reason = format_text("{} to be fastest, with {:.0f}% of the pages resident",
+                                 best->totals.calls > 0 ? "measured" : "estimated",
+                                 100 * (1 - best->missing));
+  }
+  return verdict;
+}
+
+bool QueryHistory::wants_review(double stock_ns, double chosen_ns, uint64_t epoch) const {
+  if (stock_ns < kClearly * kLeastDeviceNs || since_review_ns_ < kReviewPatience * review_ns_)
+    return false;
+  if (reviews_ == 0) return true;
+  const bool has_waited = since_review_ns_ >= std::ldexp(kReviewPatience * review_ns_, static_cast<int>(idle_reviews_));
+  if (obstacle_ == Obstacle::Passing) return has_waited || epoch != epoch_;
+  const bool may_retry = calls_ >= retry_at_call_;
+  if (obstacle_ == Obstacle::Lasting) return may_retry;
+
+  return std::ranges::any_of(devices(), [&](const OnDevice& device) {
+    if (kClearly * device.filled_ns() < chosen_ns && (has_waited || lost_ns_ >= filling_ns_)) return true;
+    if (kClearly * device.warm_ns < chosen_ns && device.missing > 0 && epoch != epoch_) return true;
+    return may_retry && chosen_ns == stock_ns && device.warm_ns < kClose * stock_ns;
+  });
+}
+
+std::string QueryHistory::reason_for_stock(double stock_ns) const {
+  if (obstacle_ != Obstacle::None) return std::string(reason_.view());
+  if (stock_ns < kClearly * kLeastDeviceNs) return "PostgreSQL finishes it before a device could start";
+  const OnDevice* best = fastest(&OnDevice::filled_ns);
+  if (best == nullptr) return "it has not run for long enough to be worth a look";
+  if (kClearly * best->filled_ns() < stock_ns) return "its columns are not resident yet";
+  if (kClearly * best->warm_ns < stock_ns) return "too few of its pages can be resident";
+  if (!reason_.view().empty()) return format_text("on {}, {}", best->id.view(), reason_.view());
+  return best->is_warm_measured ? "PostgreSQL's own plan was as fast"
+                                : "PostgreSQL's own plan is estimated to be as fast";
+}
+
+void QueryHistory::start_review(uint64_t epoch) {
+  // It is the model that gives a device another chance.
+  if (calls_ >= retry_at_call_) {
+    retry_at_call_ = std::max(kRetryCalls, 4 * calls_);
+    for (OnDevice& device : devices_) device.is_warm_measured = device.is_reading_measured = false;
+  }
+  idle_reviews_ = epoch == epoch_ ? idle_reviews_ + 1 : 0;
+  epoch_ = epoch;
+  ++reviews_;
+  since_review_ns_ = 0;
+  for (OnDevice& device : devices_) device.is_available = false;
+}
+
+void QueryHistory::review_obstacle(std::string_view reason, bool may_pass, uint64_t epoch) {
+  start_review(epoch);
+  obstacle_ = may_pass ? Obstacle::Passing : Obstacle::Lasting;
+  reason_ = reason;
+}
+
+std::optional<std::string> QueryHistory::review(std::span<const Forecast> forecasts,
+                                                double stock_ns, uint64_t epoch) {
+  start_review(epoch);
+  if (std::exchange(obstacle_, Obstacle::None) != Obstacle::None) reason_ = "";
+  for (const Forecast& forecast : forecasts) {
+    OnDevice* device = find_or_add(forecast.device);
+    if (device == nullptr) continue;
+    if (!device->is_warm_measured) device->warm_ns = forecast.warm_ns;
+    if (!device->is_reading_measured) device->reading_ns = forecast.reading_ns;
+    device->missing = forecast.missing;
+    device->keepable = forecast.keepable;
+    device->is_available = true;
+  }
+
+  // A run that the device wins as things are fills the columns by itself.
+  filling_ns_ = INFINITY;
+  const OnDevice* now = fastest(&OnDevice::present_ns);
+  const OnDevice* later = fastest(&OnDevice::filled_ns);
+  if (now == nullptr || (now == later && kClearly * now->present_ns() < stock_ns)) return std::nullopt;
+  const Forecast& wanted = *std::ranges::find(forecasts, later->id.view(), &Forecast::device);
+  if (wanted.filling_ns == 0 || kClearly * later->filled_ns() >= std::min(stock_ns, now->present_ns()))
+    return std::nullopt;
+  filling_ns_ = wanted.filling_ns;
+  if (lost_ns_ < filling_ns_) return std::nullopt;
+  lost_ns_ = 0;
+  return wanted.device;
+}
+
+void QueryHistory::record(const QueryRun& run) {
+  const std::optional<double> expected = expected_in_stock(run.facts);
+  latest_ = run.facts;
+  if (run.review_ns > 0) review_ns_ = run.review_ns;
+  since_review_ns_ += run.elapsed_ns;
+  if (run.stock_ns) sample_stock(run, *run.stock_ns);
+  if (run.has_failed) return;
+
+  ++calls_;
+  calls_since_stock_ = run.stock_ns ? 0 : calls_since_stock_ + 1;
+  const double stock_ns = run.stock_ns.value_or(expected.value_or(run.elapsed_ns));
+  saved_ns_ += stock_ns - run.elapsed_ns;
+  OnDevice* device = run.outcome == Outcome::Stock ? nullptr : find_or_add(run.device);
+  Totals& totals = device != nullptr && run.outcome == Outcome::Device ? device->totals : in_stock_;
+  ++totals.calls;
+  totals.elapsed_ns += run.elapsed_ns;
+  if (device != nullptr) sample_device(*device, run, stock_ns);
+  if (const OnDevice* best = fastest(&OnDevice::filled_ns); best != nullptr && best->keepable > 0 && best != device)
+    lost_ns_ += std::max(0.0, run.elapsed_ns - best->filled_ns());
+}
+
+void QueryHistory::sample_stock(const QueryRun& run, double elapsed_ns) {
+  auto* sample = std::find_if(samples_.begin(), samples_.end() - 1, [&](const StockSample& one) {
+    return one.elapsed_ns == 0 || (one.values == run.facts.values && one.values != 0);
+  });
+  if (sample->elapsed_ns != 0 && sample->values == run.facts.values && sample->values != 0) {
+    const bool says_nothing = run.has_failed ? elapsed_ns < sample->elapsed_ns
+                                             : run.is_instrumented && elapsed_ns > sample->elapsed_ns;
+    if (says_nothing) return;
+    // A first run has often read from disk, and to overrate stock is the error that does harm.
+    elapsed_ns = std::min(elapsed_ns, blend(sample->elapsed_ns, elapsed_ns));
+  }
+  *sample = {run.facts.values, std::max(1.0, elapsed_ns)};
+  std::rotate(samples_.begin(), sample, sample + 1);
+}
+
+void QueryHistory::sample_device(OnDevice& device, const QueryRun& run, double stock_ns) {
+  reason_ = run.reason;
+  if (run.outcome != Outcome::Device) ++fallbacks_;
+  if (run.outcome == Outcome::NotReady) {
+    obstacle_ = Obstacle::Passing;
+    return;
+  }
+  // Nobody knows how long a run that was given up would have taken.
+  const double elapsed_ns = run.outcome == Outcome::Device ? run.elapsed_ns : std::max(run.elapsed_ns, 2 * stock_ns);
+  if (run.outcome == Outcome::Device && elapsed_ns < stock_ns && device.totals.calls == 1) idle_reviews_ = 0;
+  if (run.outcome == Outcome::FellBack) {
+    device.warm_ns = elapsed_ns;
+    device.is_warm_measured = true;
+  } else if (run.streamed < kFewPages) {
+    measure(device.warm_ns, device.is_warm_measured, elapsed_ns);
+    device.missing = device.keepable = 0;
+  } else {
+    device.warm_ns = std::min(device.warm_ns, elapsed_ns / kClearly);
+    measure(device.reading_ns, device.is_reading_measured, (elapsed_ns - device.warm_ns) / run.streamed);
+    // Pages that were expected to be resident have been evicted or changed, and may come back.
+    device.keepable = std::max(0.0, run.streamed - (device.missing - device.keepable));
+    device.missing = run.streamed;
+  }
+}
+
+}  // namespace offload

@@ -1,0 +1,155 @@
+// What the runs of one query shape have taken, and where the next should go. Times are nanoseconds.
+//
+// Most runs follow the last choice, which needs no lowering and no compute server. A *review* makes
+// it afresh from forecasts, and is held only while something could be clearly faster.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace offload {
+
+// No run on a device takes less than this, with its lowering and its round trips.
+inline constexpr double kLeastDeviceNs = 700'000;
+
+template <size_t Bytes>
+struct FixedText {
+  FixedText& operator=(std::string_view text) {
+    bytes = {};
+    text.copy(bytes.data(), Bytes - 1);
+    return *this;
+  }
+  [[nodiscard]] std::string_view view() const { return bytes.data(); }
+
+  std::array<char, Bytes> bytes{};
+};
+
+// What is known of a run before it starts.
+struct QueryFacts {
+  uint64_t values = 0;  // a hash of its constants and parameters; 0 if it has others too
+  // Stock reads whole tables, so its time hardly depends on those values.
+  bool is_predictable = false;
+  double estimate_ns = 0;  // the planner's, for stock
+};
+
+// What the model expects of a device, or of all together.
+struct Forecast {
+  std::string device;
+  double warm_ns = 0;     // with every column resident
+  double reading_ns = 0;  // what is added if none is
+  // These are shares of that.
+  double missing = 0;
+  double keepable = 0;
+  double filling_ns = 0;  // for a background worker to read what it can of the keepable part
+};
+
+enum class Outcome : uint8_t {
+  Stock,
+  Device,
+  NotReady,  // the device was chosen, but had no kernel yet, or failed
+  Dropped,   // it passed stock's time
+  FellBack   // its rows were not for a device
+};
+
+struct QueryRun {
+  QueryFacts facts;
+  Outcome outcome = Outcome::Stock;
+  std::string device;
+  std::string reason;  // why it did not finish there
+  double elapsed_ns = 0;
+  std::optional<double> stock_ns;  // the part of that in which stock did the whole work
+  double streamed = 0;             // the share of its pages that were not resident
+  double review_ns = 0;            // what another review would add to a run
+  bool has_failed = false;         // so it would have taken at least this long
+  bool is_instrumented = false;    // by EXPLAIN ANALYZE, which slows stock more than a device
+};
+
+struct Verdict {
+  std::string device;  // empty for stock
+  std::string reason;  // a lower-case clause
+  std::optional<double> stock_ns;
+  bool wants_review = false;
+};
+
+// It is plain data, so that it can be kept in a file.
+class QueryHistory {
+ public:
+  struct Totals {
+    uint64_t calls = 0;
+    double elapsed_ns = 0;
+  };
+  struct OnDevice {
+    FixedText<8> id;
+    Totals totals;
+    double warm_ns = 0;
+    double reading_ns = 0;
+    double missing = 0;
+    double keepable = 0;
+    bool is_warm_measured = false;
+    bool is_reading_measured = false;
+    bool is_available = false;
+
+    [[nodiscard]] double present_ns() const { return warm_ns + missing * reading_ns; }
+    [[nodiscard]] double filled_ns() const { return present_ns() - keepable * reading_ns; }
+  };
+
+  // `epoch` changes whenever columns are made resident other than by a query.
+  [[nodiscard]] Verdict consult(const QueryFacts& facts, uint64_t epoch) const;
+  [[nodiscard]] Verdict latest_verdict() const { return consult(latest_, epoch_); }
+
+  // Returns the device whose columns are now worth filling in the background, if any.
+  std::optional<std::string> review(std::span<const Forecast> forecasts, double stock_ns,
+                                    uint64_t epoch);
+  // A review that has no forecasts. An obstacle that `may_pass` is looked at again soon.
+  void review_obstacle(std::string_view reason, bool may_pass, uint64_t epoch);
+  void record(const QueryRun& run);
+
+  [[nodiscard]] const Totals& in_stock() const { return in_stock_; }
+  [[nodiscard]] std::span<const OnDevice> devices() const;
+  [[nodiscard]] uint64_t calls() const { return calls_; }
+  [[nodiscard]] uint64_t fallbacks() const { return fallbacks_; }
+  [[nodiscard]] double saved_ns() const { return saved_ns_; }
+
+ private:
+  struct StockSample {
+    uint64_t values = 0;
+    double elapsed_ns = 0;
+  };
+  enum class Obstacle : uint8_t { None, Passing, Lasting };
+
+  [[nodiscard]] std::optional<double> expected_in_stock(const QueryFacts& facts) const;
+  [[nodiscard]] const OnDevice* fastest(double (OnDevice::*time)() const) const;
+  [[nodiscard]] bool wants_review(double stock_ns, double chosen_ns, uint64_t epoch) const;
+  [[nodiscard]] std::string reason_for_stock(double stock_ns) const;
+  OnDevice* find_or_add(std::string_view id);
+  void start_review(uint64_t epoch);
+  void sample_stock(const QueryRun& run, double elapsed_ns);
+  void sample_device(OnDevice& device, const QueryRun& run, double stock_ns);
+
+  QueryFacts latest_;
+  std::array<StockSample, 8> samples_{};  // the latest first, each for other values
+  std::array<OnDevice, 6> devices_{};
+  Obstacle obstacle_ = Obstacle::None;
+  FixedText<200> reason_;  // of that, or of the last fallback
+
+  Totals in_stock_;
+  uint64_t calls_ = 0;
+  uint64_t fallbacks_ = 0;
+  double saved_ns_ = 0;
+
+  uint64_t epoch_ = 0;
+  uint32_t reviews_ = 0;
+  uint32_t idle_reviews_ = 0;  // in a row, after which no device has finished a faster run
+  double review_ns_ = 0;
+  double since_review_ns_ = 0;
+  double lost_ns_ = 0;     // for want of resident columns
+  double filling_ns_ = 0;  // the loss at which they are filled
+  uint64_t retry_at_call_ = 0;
+  uint64_t calls_since_stock_ = 0;
+};
+
+}  // namespace offload
