@@ -76,6 +76,16 @@ SELECT same_as_stock($$SELECT id, nextval('calls') * 0 FROM orders ORDER BY amou
 SELECT setval('calls', 1, false) AS ignored \gset
 SELECT is(max(call), 5::bigint, 'a volatile output is computed for the returned rows alone')
 FROM (SELECT nextval('calls') AS call FROM orders ORDER BY amount, id LIMIT 5) first;
+SELECT same_as_stock('SELECT id, 10 / (id - 2) FROM orders ORDER BY id LIMIT 3 OFFSET 5', error => '22012');
+
+-- A Gather loses its workers to the subtrees under it.
+SET parallel_setup_cost = 0;
+SET parallel_tuple_cost = 0;
+SET min_parallel_table_scan_size = 0;
+SELECT same_as_stock($$SELECT concat('a', client), count(*) FROM orders JOIN clients c ON c.id = client GROUP BY client
+                       UNION ALL SELECT concat('b', day), count(*) FROM orders GROUP BY day$$, node => 'OffloadAgg');
+SELECT same_as_stock('SELECT bit_xor(o.id) FROM orders o JOIN clients c ON c.id = client', node => 'OffloadJoin');
+RESET ALL;
 
 SELECT is(reason, 'a window function is not available on the device', 'offload.why explains an upload')
 FROM offload.why('SELECT count(*) FROM orders JOIN (SELECT id, rank() OVER (ORDER BY region) FROM clients) c ON rank = client')

@@ -34,6 +34,7 @@ bool needs_sorted_input(const ::Plan* plan) {
     case T_MergeJoin:
     case T_MergeAppend:
     case T_IncrementalSort:
+    case T_GatherMerge:
     case T_ForeignScan:
     case T_CustomScan: return true;
     default: return false;

@@ -71,10 +71,16 @@ class SubtreeSearch {
     }
     if (IsA(plan, CteScan) && (runs_anyway || !result_.offloaded.contains(plan)))
       read_ctes_.insert(pg::as<CteScan>(plan)->ctePlanId);
-    // Each worker would run the whole of a subtree.
-    if (IsA(plan, Gather) || IsA(plan, GatherMerge)) return;
+    // Each worker would run the whole of a subtree, so only a forced device looks under a Gather.
+    int* workers = IsA(plan, Gather)        ? &pg::as<Gather>(plan)->num_workers
+                   : IsA(plan, GatherMerge) ? &pg::as<GatherMerge>(plan)->num_workers
+                                            : nullptr;
+    if (workers != nullptr && !settings::device_is_forced()) return;
+    const size_t earlier = result_.subtrees.size();
     for (::Plan** child : places_of_children(plan))
       visit(child, reader_of_child(plan, *child, reader, has_sorted_subquery_), runs_anyway);
+    if (workers != nullptr && result_.subtrees.size() > earlier)
+      result_.unwanted_workers.push_back(workers);
   }
 
   bool try_subtree(::Plan** place, const PlanReader& reader) {

@@ -16,6 +16,7 @@ struct FoundSubtree {
 
 struct SearchResult {
   std::vector<FoundSubtree> subtrees;
+  std::vector<int*> unwanted_workers;          // of the Gather nodes above them
   std::set<const ::Plan*> offloaded;           // the nodes in them and in their subqueries
   std::map<const ::Plan*, Declined> declined;  // why others that were tried are not
 };

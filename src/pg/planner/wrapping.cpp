@@ -124,6 +124,7 @@ void wrap_subtrees(PlannedStmt* statement, Planning& planning, ParamListInfo par
       left < jit_above_cost ? std::exchange(statement->jitFlags, PGJIT_NONE) : PGJIT_NONE;
   statement->paramExecTypes =
       pg::call(list_concat_copy, statement->paramExecTypes, statement->paramExecTypes);
+  for (int* workers : found.unwanted_workers) *workers = 0;
   for (FoundSubtree& subtree : found.subtrees) {
     subtree.spec.jit_flags = jit_flags;
     wrap(statement, subtree);

@@ -70,9 +70,8 @@ std::unique_ptr<LoweredPlan> try_lowering(const PlanRequest& request, bool leave
   const bool has_limit = IsA(request.root, Limit);
   Importer importer(request.import, plan->operators);
   const bool is_sorted = has_limit || request.needs.has_stock_order || !request.needs.keys.empty();
-  // The planner computes volatile outputs after the sort, for the rows that OFFSET skips too.
-  const bool projects_last = has_limit && IsA(request.root->lefttree, Result) &&
-                             pg::as<Limit>(request.root)->limitOffset == nullptr;
+  // The planner computes volatile outputs after the sort.
+  const bool projects_last = has_limit && IsA(request.root->lefttree, Result);
   Imported result = importer.import_root(has_limit ? request.root->lefttree : request.root,
                                          !is_sorted || projects_last, leaves_filter);
   if (leaves_filter) plan->host_filter = result.outputs.back();

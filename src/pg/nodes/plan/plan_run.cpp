@@ -102,7 +102,7 @@ void PlanRun::run_step(size_t position, ResultStore* results) {
 
   if (step.groups != nullptr && !step.groups->merged) send_groups(run_, *step.groups);
   if (results != nullptr && has_kernel) fetch_results(position, *results);
-  if (results != nullptr) results->finish();
+  if (results != nullptr) results->finish(around_.outputs);
   around_.counters[position].elapsed_ns += elapsed.nanoseconds();
 }
 

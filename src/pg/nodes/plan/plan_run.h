@@ -14,6 +14,7 @@ class PlanRun {
     std::vector<StepCounters>& counters;
     uint64_t& build_ns;
     ResultStore& results;
+    ProjectionInfo* outputs;
     RowLimit limit;
     // Returns a part of the stock subtree, ready for its first row.
     std::function<PlanState*(::Plan*)> start_upload;

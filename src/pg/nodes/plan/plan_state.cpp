@@ -153,7 +153,8 @@ void OffloadedPlan::run_on_device() {
   try {
     RunContext run(node_, spec_, *plan_, *choice_.device, *connection);
     const pg::MemoryScope scope(run.memory);
-    PlanRun(run, {counters_, build_ns_, *results_, limit, start_upload, values_memory_}).execute();
+    PlanRun(run, {counters_, build_ns_, *results_, outputs_, limit, start_upload, values_memory_})
+        .execute();
   } catch (const Fallback&) {
     close();
     throw;

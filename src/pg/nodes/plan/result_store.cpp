@@ -110,7 +110,7 @@ bool ResultStore::is_tie(TupleTableSlot* left, TupleTableSlot* right) {
   return true;
 }
 
-void ResultStore::finish() {
+void ResultStore::finish(ProjectionInfo* outputs) {
   if (sort_ == nullptr) return;
   pg::call([&] {
     tuplesort_performsort(sort_);
@@ -120,7 +120,14 @@ void ResultStore::finish() {
       if (!tuplesort_gettupleslot(sort_, true, false, stored_, nullptr) ||
           (row >= end && !is_tie(incoming_, stored_)))
         break;
-      if (row >= limit_.offset) tuplestore_puttupleslot(rows_, stored_);
+      if (row >= limit_.offset) {
+        tuplestore_puttupleslot(rows_, stored_);
+      } else {
+        slot_getallattrs(stored_);
+        outputs->pi_exprContext->ecxt_scantuple = stored_;
+        ExecProject(outputs);
+        ResetExprContext(outputs->pi_exprContext);
+      }
       if (row + 1 == end && limit_.keeps_ties) ExecCopySlot(incoming_, stored_);
     }
     ExecClearTuple(stored_);

@@ -30,7 +30,8 @@ class ResultStore {
   void start(RowLimit limit);
   // Takes the values of the step's fields.
   void add(RunContext& run, std::span<const NullableDatum> fields);
-  void finish();
+  // Stock computes the outputs of the rows that OFFSET skips, with their errors and effects.
+  void finish(ProjectionInfo* outputs);
   void clear();
 
   [[nodiscard]] int64_t size() const { return tuplestore_tuple_count(rows_); }
