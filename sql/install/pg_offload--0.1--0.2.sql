@@ -158,3 +158,30 @@ GRANT EXECUTE ON FUNCTION
     offload.regr_intercept, offload.regr_r2, offload.regr_slope, offload.regr_sxx, offload.regr_sxy,
     offload.regr_syy
 TO PUBLIC;
+
+-- The function leaves out other roles' rows, unless the caller may read all statistics.
+CREATE FUNCTION offload.list_queries(
+    OUT userid oid, OUT dbid oid, OUT queryid bigint, OUT shape bigint, OUT device text, OUT calls bigint,
+    OUT mean_ms double precision, OUT choice text, OUT reason text, OUT fallbacks bigint,
+    OUT saved_ms double precision, OUT last_run timestamptz)
+RETURNS SETOF record LANGUAGE c AS 'MODULE_PATHNAME', 'offload_list_queries';
+
+CREATE VIEW offload.queries AS
+SELECT userid, dbid, queryid, shape, choice, reason,
+       max(calls) FILTER (WHERE device IS NULL) AS stock_calls,
+       max(mean_ms) FILTER (WHERE device IS NULL) AS stock_mean_ms,
+       coalesce(sum(calls) FILTER (WHERE device IS NOT NULL), 0)::bigint AS device_calls,
+       sum(calls * mean_ms) FILTER (WHERE device IS NOT NULL)
+           / sum(calls::double precision) FILTER (WHERE device IS NOT NULL) AS device_mean_ms,
+       jsonb_object_agg(device, jsonb_build_object('calls', calls, 'mean_ms', mean_ms))
+           FILTER (WHERE device IS NOT NULL) AS devices,
+       fallbacks, saved_ms, last_run
+FROM offload.list_queries()
+GROUP BY userid, dbid, queryid, shape, choice, reason, fallbacks, saved_ms, last_run;
+COMMENT ON VIEW offload.queries IS 'what each query shape takes in PostgreSQL and on each device, and where it runs';
+GRANT EXECUTE ON FUNCTION offload.list_queries TO PUBLIC;
+GRANT SELECT ON offload.queries TO PUBLIC;
+
+CREATE FUNCTION offload.reset_queries() RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'offload_reset_queries';
+COMMENT ON FUNCTION offload.reset_queries IS 'forget what every query has taken';
+REVOKE ALL ON FUNCTION offload.reset_queries FROM PUBLIC;

@@ -11,7 +11,4 @@ namespace offload {
 // equal text, which is what the program cache is keyed by.
 std::string generate_kernel(const Pipeline& pipeline, KernelShape shape);
 
-// Nearly always differs where the kernels would, and is much quicker to make. Never 0.
-uint64_t fingerprint_of(const Pipeline& pipeline);
-
 }  // namespace offload

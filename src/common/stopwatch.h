@@ -5,6 +5,8 @@
 
 namespace offload {
 
+using Deadline = std::chrono::steady_clock::time_point;
+
 class Stopwatch {
  public:
   [[nodiscard]] uint64_t nanoseconds() const {

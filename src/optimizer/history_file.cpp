@@ -23,7 +23,9 @@ struct alignas(kSlotBytes) Slot {
   HistoryFile::Entry entry;
   uint64_t checksum = 0;
 
-  [[nodiscard]] uint64_t hash() const { return XXH3_64bits_withSeed(&entry, sizeof entry, kHistoryFormat); }
+  [[nodiscard]] uint64_t hash() const {
+    return XXH3_64bits_withSeed(&entry, sizeof entry, kHistoryFormat);
+  }
   [[nodiscard]] bool is_valid() const { return checksum != 0 && checksum == hash(); }
   [[nodiscard]] bool has(const ShapeKey& key) const { return entry.key == key && is_valid(); }
 };
@@ -85,7 +87,8 @@ bool HistoryFile::change(const ShapeKey& key, const std::function<void(QueryHist
   edit(slot->entry.history);
   slot->entry.last_run = std::time(nullptr);
   slot->checksum = slot->hash();
-  std::ignore = pwrite(file_.get(), slot, kSlotBytes, offset + (slot - bucket.data()) * static_cast<off_t>(kSlotBytes));
+  std::ignore = pwrite(file_.get(), slot, kSlotBytes,
+                       offset + (slot - bucket.data()) * static_cast<off_t>(kSlotBytes));
   set_lock(file_, offset, F_UNLCK);
   return true;
 }

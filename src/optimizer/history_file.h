@@ -1,8 +1,8 @@
 // The histories of a cluster's query shapes, in a file of bounded size that all backends share.
 //
 // A shape has four places in it, and takes that of the least valuable other. The file is read and
-// written, and not mapped, since a full disk would then crash a backend. It is only ever a hint: what
-// is damaged, or of another version, counts as absent.
+// written, and not mapped, since a full disk would then crash a backend. It is only ever a hint:
+// what is damaged, or of another version, counts as absent.
 #pragma once
 
 #include <functional>

@@ -55,7 +55,8 @@ const QueryHistory::OnDevice* QueryHistory::fastest(double (OnDevice::*time)() c
 std::optional<double> QueryHistory::expected_in_stock(const QueryFacts& facts) const {
   std::optional<double> least;
   for (const auto& [values, elapsed_ns] : samples_) {
-    if (elapsed_ns == 0) return !facts.is_predictable ? std::nullopt : least ? least : facts.estimate_ns;
+    if (elapsed_ns == 0)
+      return !facts.is_predictable ? std::nullopt : least ? least : facts.estimate_ns;
     if (values == facts.values && values != 0) return elapsed_ns;
     least = std::min(least.value_or(elapsed_ns), elapsed_ns);
   }
@@ -81,9 +82,10 @@ Verdict QueryHistory::consult(const QueryFacts& facts, uint64_t epoch) const {
     verdict.reason = "PostgreSQL's plan may be as fast, so it is timed";
   } else {
     verdict.device = best->id.view();
-    verdict.reason = format_text("{} to be fastest, with {:.0f}% of the pages resident",
-                                 best->totals.calls > 0 ? "measured" : "estimated",
-                                 100 * (1 - best->missing));
+    verdict.is_proven = best->totals.calls > 0;
+    verdict.reason =
+        format_text("{} to be fastest, with {:.0f}% of the pages resident",
+                    verdict.is_proven ? "measured" : "estimated", 100 * (1 - best->missing));
   }
   return verdict;
 }
@@ -92,13 +94,15 @@ bool QueryHistory::wants_review(double stock_ns, double chosen_ns, uint64_t epoc
   if (stock_ns < kClearly * kLeastDeviceNs || since_review_ns_ < kReviewPatience * review_ns_)
     return false;
   if (reviews_ == 0) return true;
-  const bool has_waited = since_review_ns_ >= std::ldexp(kReviewPatience * review_ns_, static_cast<int>(idle_reviews_));
+  const bool has_waited =
+      since_review_ns_ >= std::ldexp(kReviewPatience * review_ns_, static_cast<int>(idle_reviews_));
   if (obstacle_ == Obstacle::Passing) return has_waited || epoch != epoch_;
   const bool may_retry = calls_ >= retry_at_call_;
   if (obstacle_ == Obstacle::Lasting) return may_retry;
 
   return std::ranges::any_of(devices(), [&](const OnDevice& device) {
-    if (kClearly * device.filled_ns() < chosen_ns && (has_waited || lost_ns_ >= filling_ns_)) return true;
+    if (kClearly * device.filled_ns() < chosen_ns && (has_waited || lost_ns_ >= filling_ns_))
+      return true;
     if (kClearly * device.warm_ns < chosen_ns && device.missing > 0 && epoch != epoch_) return true;
     return may_retry && chosen_ns == stock_ns && device.warm_ns < kClose * stock_ns;
   });
@@ -106,7 +110,8 @@ bool QueryHistory::wants_review(double stock_ns, double chosen_ns, uint64_t epoc
 
 std::string QueryHistory::reason_for_stock(double stock_ns) const {
   if (obstacle_ != Obstacle::None) return std::string(reason_.view());
-  if (stock_ns < kClearly * kLeastDeviceNs) return "PostgreSQL finishes it before a device could start";
+  if (stock_ns < kClearly * kLeastDeviceNs)
+    return "PostgreSQL finishes it before a device could start";
   const OnDevice* best = fastest(&OnDevice::filled_ns);
   if (best == nullptr) return "it has not run for long enough to be worth a look";
   if (kClearly * best->filled_ns() < stock_ns) return "its columns are not resident yet";
@@ -153,9 +158,11 @@ std::optional<std::string> QueryHistory::review(std::span<const Forecast> foreca
   filling_ns_ = INFINITY;
   const OnDevice* now = fastest(&OnDevice::present_ns);
   const OnDevice* later = fastest(&OnDevice::filled_ns);
-  if (now == nullptr || (now == later && kClearly * now->present_ns() < stock_ns)) return std::nullopt;
+  if (now == nullptr || (now == later && kClearly * now->present_ns() < stock_ns))
+    return std::nullopt;
   const Forecast& wanted = *std::ranges::find(forecasts, later->id.view(), &Forecast::device);
-  if (wanted.filling_ns == 0 || kClearly * later->filled_ns() >= std::min(stock_ns, now->present_ns()))
+  if (wanted.filling_ns == 0 ||
+      kClearly * later->filled_ns() >= std::min(stock_ns, now->present_ns()))
     return std::nullopt;
   filling_ns_ = wanted.filling_ns;
   if (lost_ns_ < filling_ns_) return std::nullopt;
@@ -166,7 +173,7 @@ std::optional<std::string> QueryHistory::review(std::span<const Forecast> foreca
 void QueryHistory::record(const QueryRun& run) {
   const std::optional<double> expected = expected_in_stock(run.facts);
   latest_ = run.facts;
-  if (run.review_ns > 0) review_ns_ = run.review_ns;
+  review_ns_ = run.was_reviewed ? run.review_ns : std::max(review_ns_, run.review_ns);
   since_review_ns_ += run.elapsed_ns;
   if (run.stock_ns) sample_stock(run, *run.stock_ns);
   if (run.has_failed) return;
@@ -180,7 +187,8 @@ void QueryHistory::record(const QueryRun& run) {
   ++totals.calls;
   totals.elapsed_ns += run.elapsed_ns;
   if (device != nullptr) sample_device(*device, run, stock_ns);
-  if (const OnDevice* best = fastest(&OnDevice::filled_ns); best != nullptr && best->keepable > 0 && best != device)
+  if (const OnDevice* best = fastest(&OnDevice::filled_ns);
+      best != nullptr && best->keepable > 0 && best != device)
     lost_ns_ += std::max(0.0, run.elapsed_ns - best->filled_ns());
 }
 
@@ -189,8 +197,9 @@ void QueryHistory::sample_stock(const QueryRun& run, double elapsed_ns) {
     return one.elapsed_ns == 0 || (one.values == run.facts.values && one.values != 0);
   });
   if (sample->elapsed_ns != 0 && sample->values == run.facts.values && sample->values != 0) {
-    const bool says_nothing = run.has_failed ? elapsed_ns < sample->elapsed_ns
-                                             : run.is_instrumented && elapsed_ns > sample->elapsed_ns;
+    const bool says_nothing = run.has_failed
+                                  ? elapsed_ns < sample->elapsed_ns
+                                  : run.is_instrumented && elapsed_ns > sample->elapsed_ns;
     if (says_nothing) return;
     // A first run has often read from disk, and to overrate stock is the error that does harm.
     elapsed_ns = std::min(elapsed_ns, blend(sample->elapsed_ns, elapsed_ns));
@@ -207,8 +216,10 @@ void QueryHistory::sample_device(OnDevice& device, const QueryRun& run, double s
     return;
   }
   // Nobody knows how long a run that was given up would have taken.
-  const double elapsed_ns = run.outcome == Outcome::Device ? run.elapsed_ns : std::max(run.elapsed_ns, 2 * stock_ns);
-  if (run.outcome == Outcome::Device && elapsed_ns < stock_ns && device.totals.calls == 1) idle_reviews_ = 0;
+  const double elapsed_ns =
+      run.outcome == Outcome::Device ? run.elapsed_ns : std::max(run.elapsed_ns, 2 * stock_ns);
+  if (run.outcome == Outcome::Device && elapsed_ns < stock_ns && device.totals.calls == 1)
+    idle_reviews_ = 0;
   if (run.outcome == Outcome::FellBack) {
     device.warm_ns = elapsed_ns;
     device.is_warm_measured = true;
@@ -217,7 +228,8 @@ void QueryHistory::sample_device(OnDevice& device, const QueryRun& run, double s
     device.missing = device.keepable = 0;
   } else {
     device.warm_ns = std::min(device.warm_ns, elapsed_ns / kClearly);
-    measure(device.reading_ns, device.is_reading_measured, (elapsed_ns - device.warm_ns) / run.streamed);
+    measure(device.reading_ns, device.is_reading_measured,
+            (elapsed_ns - device.warm_ns) / run.streamed);
     // Pages that were expected to be resident have been evicted or changed, and may come back.
     device.keepable = std::max(0.0, run.streamed - (device.missing - device.keepable));
     device.missing = run.streamed;

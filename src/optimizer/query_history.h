@@ -63,15 +63,17 @@ struct QueryRun {
   double elapsed_ns = 0;
   std::optional<double> stock_ns;  // the part of that in which stock did the whole work
   double streamed = 0;             // the share of its pages that were not resident
-  double review_ns = 0;            // what another review would add to a run
-  bool has_failed = false;         // so it would have taken at least this long
-  bool is_instrumented = false;    // by EXPLAIN ANALYZE, which slows stock more than a device
+  double review_ns = 0;            // what a review has added to it, or else at least would
+  bool was_reviewed = false;
+  bool has_failed = false;       // so it would have taken at least this long
+  bool is_instrumented = false;  // by EXPLAIN ANALYZE, which slows stock more than a device
 };
 
 struct Verdict {
   std::string device;  // empty for stock
   std::string reason;  // a lower-case clause
   std::optional<double> stock_ns;
+  bool is_proven = false;  // the device has finished such a run before
   bool wants_review = false;
 };
 

@@ -116,9 +116,7 @@ void serialize(auto& archive, Program& m) {
   flat(archive, m.relations);
   archive(m.steps);
 }
-void serialize(auto& archive, BuildRequest& m) {
-  archive(m.waits, m.fingerprint, m.statement, m.role);
-}
+void serialize(auto& archive, BuildRequest& m) { archive(m.waits, m.statement, m.role); }
 void serialize(auto& archive, OpenProgram& m) {
   archive(m.device, m.shape, m.program, m.build, m.name);
 }
@@ -131,13 +129,10 @@ void serialize(auto& archive, AddRows& m) { archive(m.rows); }
 void serialize(auto& archive, LookUp& m) { archive(m.join, m.keys); }
 void serialize(auto& archive, LookedUp& m) { archive(m.ends, m.rows); }
 void serialize(auto& archive, FetchRows& m) { archive(m.relation, m.skipped); }
-void serialize(auto& archive, ProgramState& m) {
-  archive(m.ready, m.times_planned, m.is_compiling);
-}
-void serialize(auto& archive, ScanToSurvey& m) { archive(m.devices, m.build, m.table, m.sample); }
-void serialize(auto& archive, Survey& m) { archive(m.scans); }
-void serialize(auto& archive, DeviceSurvey& m) { archive(m.kernel, m.found); }
-void serialize(auto& archive, Surveyed& m) { archive(m.devices); }
+void serialize(auto& archive, ProgramState& m) { archive(m.ready); }
+void serialize(auto& archive, TableToSurvey& m) { archive(m.table, m.sample); }
+void serialize(auto& archive, Survey& m) { archive(m.devices, m.tables); }
+void serialize(auto& archive, Surveyed& m) { archive(m.found); }
 void serialize(auto& archive, BufferLease& m) { archive(m.id); }
 
 void serialize(auto& archive, PageLayout& m) {
@@ -160,13 +155,13 @@ void serialize(auto& archive, RunJob& m) {
 void serialize(auto& archive, FindResident& m) {
   flat(archive, m.runs);
   flat(archive, m.ranges);
-  archive(m.keeps_earlier, m.trusts_map, m.wanted_at);
+  archive(m.keeps_earlier, m.trusts_map);
 }
 
 void serialize(auto& archive, Offers& m) {
   flat(archive, m.offers);
   flat(archive, m.segment_ranges);
-  archive(m.first_row_group, m.first_segment_range, m.demand, m.has_room);
+  archive(m.first_row_group, m.first_segment_range, m.has_room);
 }
 void serialize(auto& archive, DescribeRowGroup& m) { archive(m.row_group); }
 void serialize(auto& archive, RowGroupContents& m) { archive(m.layout, m.page_lsns); }

@@ -57,8 +57,6 @@ struct DeviceList {
 struct BuildRequest {
   // Without waiting, the builds go on for later queries. With it, they end if the backend hangs up.
   bool waits = false;
-  // The planner's name for the kernel of a scan, whose pipeline it does not have yet.
-  uint64_t fingerprint = 0;
   int64_t statement = 0;  // when it began, or 0 in a parallel worker
   uint32_t role = 0;      // the session's user, whose turn at the compilers the build takes
 };
@@ -97,26 +95,21 @@ struct AddTable {
 
 struct ProgramState {
   bool ready = false;
-  uint32_t times_planned = 0;  // with that fingerprint
-  bool is_compiling = false;   // this program, or another of the same role
 };
 
-struct ScanToSurvey {
-  std::vector<std::string> devices;
-  BuildRequest build;
-  std::optional<CachedTable> table;
+struct TableToSurvey {
+  CachedTable table;
   FindResident sample;
 };
-// Asks in one round trip what each device has of some scans' kernels and tables.
+
+// Asks in one round trip what each device has of some tables.
 struct Survey {
-  std::vector<ScanToSurvey> scans;
+  std::vector<std::string> devices;
+  std::vector<TableToSurvey> tables;
 };
-struct DeviceSurvey {
-  ProgramState kernel;
-  Offers found;
-};
+
 struct Surveyed {
-  std::vector<DeviceSurvey> devices;  // of one scan after the other
+  std::vector<Offers> found;  // for each device, of one table after the other
 };
 
 // The reply carries the buffer's descriptor. The program has it until it closes.

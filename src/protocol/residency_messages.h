@@ -64,7 +64,6 @@ struct FindResident {
   std::vector<ColumnRange> ranges;
   bool keeps_earlier = false;  // their pins and handles stay, and new handles follow on
   bool trusts_map = true;      // or every row group is to be offered by itself
-  int64_t wanted_at = 0;       // when the statement began, if it is being planned
 };
 
 struct Offer {
@@ -93,7 +92,6 @@ struct Offers {
   std::vector<SegmentRange> segment_ranges;
   RowGroupHandle first_row_group = 0;
   SegmentRangeHandle first_segment_range = 0;
-  double demand = 0;     // how many queries have lately wanted all these columns
   bool has_room = true;  // for more of the table
 };
 

@@ -54,7 +54,15 @@ Connection::Connection(Descriptor socket) : socket_(std::move(socket)) {
 
 Connection::~Connection() { ReleaseExternalFD(); }
 
+void Connection::check_deadline() const {
+  if (deadline_ != Deadline::max() && Deadline::clock::now() >= deadline_)
+    throw DeviceError(
+        {sqlstate::kQueryCanceled, "it was taking longer than PostgreSQL's own plan"});
+}
+
 void Connection::send(const Request& request) {
+  // A program that has finished is not given up.
+  if (!std::holds_alternative<CloseProgram>(request)) check_deadline();
   const std::string frame = encode_frame(request);
   for (size_t sent = 0; sent < frame.size();) {
     const long written =
@@ -148,11 +156,17 @@ void Connection::read_available() {
 
 void Connection::wait(int socket_events) {
   pg::check_for_interrupts();
+  const long left_ms =
+      std::chrono::ceil<std::chrono::milliseconds>(deadline_ - Deadline::clock::now()).count();
+  const long timeout_ms = std::min(wait_limit_ms_, std::max(0L, left_ms));
   const int events = pg::call(WaitLatchOrSocket, MyLatch,
                               WL_LATCH_SET | WL_EXIT_ON_PM_DEATH | socket_events |
-                                  (wait_limit_ms_ == kNoLimit ? 0 : WL_TIMEOUT),
-                              socket_.get(), wait_limit_ms_, pg::call(pg::device_wait_event));
-  if ((events & WL_TIMEOUT) != 0 && !is_merely_queued()) throw lost(ETIMEDOUT);
+                                  (timeout_ms == kNoLimit ? 0 : WL_TIMEOUT),
+                              socket_.get(), timeout_ms, pg::call(pg::device_wait_event));
+  if ((events & WL_TIMEOUT) != 0) {
+    check_deadline();
+    if (timeout_ms == wait_limit_ms_ && !is_merely_queued()) throw lost(ETIMEDOUT);
+  }
   if ((events & WL_LATCH_SET) != 0) ResetLatch(MyLatch);
   pg::check_for_interrupts();
 }

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "common/posix.h"
+#include "common/stopwatch.h"
 #include "protocol/codec.h"
 #include "protocol/messages.h"
 
@@ -26,6 +27,11 @@ class Connection {
   static constexpr long kNoLimit = -1;
   // The time does not count while the server goes on finishing launches, anyone's.
   void limit_waits(long milliseconds) { wait_limit_ms_ = milliseconds; }
+
+  // After it, whatever would send or wait throws a DeviceError with sqlstate::kQueryCanceled.
+  void set_deadline(Deadline deadline) { deadline_ = deadline; }
+  [[nodiscard]] Deadline deadline() const { return deadline_; }
+  void check_deadline() const;
 
   void send(const Request& request);
 
@@ -64,6 +70,7 @@ class Connection {
 
   Descriptor socket_;
   long wait_limit_ms_ = kNoLimit;
+  Deadline deadline_ = Deadline::max();
   bool is_inquiry_ = false;
   std::string inbox_;
   Descriptor attached_;

@@ -34,18 +34,8 @@ std::vector<std::unique_ptr<Connection>> idle_connections;
 bool is_wanted = false;
 ExecutorEnd_hook_type next_end_hook = nullptr;
 
-// Null if every worker slot is taken.
 BackgroundWorkerHandle* start_supervisor() {
-  BackgroundWorker worker{};
-  strlcpy(worker.bgw_name, "pg_offload supervisor", sizeof worker.bgw_name);
-  strlcpy(worker.bgw_type, "pg_offload supervisor", sizeof worker.bgw_type);
-  strlcpy(worker.bgw_library_name, "$libdir/pg_offload", sizeof worker.bgw_library_name);
-  strlcpy(worker.bgw_function_name, kSupervisorEntry, sizeof worker.bgw_function_name);
-  worker.bgw_flags = BGWORKER_SHMEM_ACCESS;
-  worker.bgw_start_time = BgWorkerStart_ConsistentState;
-  worker.bgw_restart_time = BGW_NEVER_RESTART;
-  BackgroundWorkerHandle* handle = nullptr;
-  return pg::call(RegisterDynamicBackgroundWorker, &worker, &handle) ? handle : nullptr;
+  return start_worker("pg_offload supervisor", kSupervisorEntry, 0);
 }
 
 Report no_free_slot() {
@@ -122,6 +112,19 @@ std::unique_ptr<Connection> find_connection(Patience patience) {
 
 }  // namespace
 
+BackgroundWorkerHandle* start_worker(const char* name, const char* entry, int flags) {
+  BackgroundWorker worker{};
+  strlcpy(worker.bgw_name, name, sizeof worker.bgw_name);
+  strlcpy(worker.bgw_type, name, sizeof worker.bgw_type);
+  strlcpy(worker.bgw_library_name, "$libdir/pg_offload", sizeof worker.bgw_library_name);
+  strlcpy(worker.bgw_function_name, entry, sizeof worker.bgw_function_name);
+  worker.bgw_flags = BGWORKER_SHMEM_ACCESS | flags;
+  worker.bgw_start_time = BgWorkerStart_ConsistentState;
+  worker.bgw_restart_time = BGW_NEVER_RESTART;
+  BackgroundWorkerHandle* handle = nullptr;
+  return pg::call(RegisterDynamicBackgroundWorker, &worker, &handle) ? handle : nullptr;
+}
+
 std::unique_ptr<Connection> connect_to_server(Patience patience) {
   std::unique_ptr<Connection> connection = find_connection(patience);
   if (connection)
@@ -152,6 +155,7 @@ void log_fallback(const std::string& what, const DeviceError& error) {
 }
 
 void recycle(std::unique_ptr<Connection> connection) {
+  connection->set_deadline(Deadline::max());
   if (idle_connections.size() < kMaxIdleConnections)
     idle_connections.push_back(std::move(connection));
 }

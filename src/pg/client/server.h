@@ -5,7 +5,12 @@
 
 #include "pg/client/connection.h"
 
+struct BackgroundWorkerHandle;
+
 namespace offload {
+
+// Returns null if every worker slot is taken.
+BackgroundWorkerHandle* start_worker(const char* name, const char* entry, int flags);
 
 enum class Patience : uint8_t {
   // As None, but ask when the statement ends: it cannot use the server, and would lose a core to

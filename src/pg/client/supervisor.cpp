@@ -14,6 +14,7 @@
 #include "common/child_process.h"
 #include "common/posix.h"
 #include "common/stopwatch.h"
+#include "pg/client/runtime_folder.h"
 #include "pg/compat/border.h"
 #include "pg/compat/settings.h"
 #include "protocol/codec.h"
@@ -46,19 +47,6 @@ constexpr int kStartLimit = 120'000 / kHeartbeatMs;
 // A lock on an open file description dies with its process, and can be tested without taking it.
 struct flock whole_file_lock() {
   return {.l_type = F_WRLCK, .l_whence = SEEK_SET};
-}
-
-// The server runs the programs in this folder, and other users may be able to write in its parent.
-void make_runtime_folder() {
-  for (const char* folder : {kSocketFolder, kRuntimeFolder}) {
-    if (mkdir(folder, pg_dir_create_mode) != 0 && errno != EEXIST) check_system_call(-1, folder);
-  }
-  struct stat folder {};
-  check_system_call(lstat(kRuntimeFolder, &folder), kRuntimeFolder);
-  if (folder.st_uid == geteuid()) return;
-  throw Error({sqlstate::kObjectNotInPrerequisiteState,
-               format_text("directory \"{}\" has wrong ownership", kRuntimeFolder), "",
-               "Remove it, or give it to the user that runs PostgreSQL."});
 }
 
 Descriptor win_election() {

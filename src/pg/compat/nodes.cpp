@@ -87,6 +87,11 @@ bool is_scan(const Plan* plan) {
   }
 }
 
+bool walk_children(Node* node, bool (*walker)(Node*, void*), void* context) {
+  return expression_tree_walker(
+      node, reinterpret_cast<bool (*)()>(reinterpret_cast<void (*)()>(walker)), context);
+}
+
 Node* mutate_children(Node* node, Node* (*mutator)(Node*, void*), void* context) {
   return expression_tree_mutator(
       node, reinterpret_cast<Node* (*)()>(reinterpret_cast<void (*)()>(mutator)), context);

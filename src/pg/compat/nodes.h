@@ -50,6 +50,9 @@ std::vector<Node*> children(const void* expression);
 // raise an error, and is meant for mutators themselves, which run within one pg::call.
 Node* mutate_children(Node* node, Node* (*mutator)(Node*, void*), void* context);
 
+// This is expression_tree_walker, and may raise an error.
+bool walk_children(Node* node, bool (*walker)(Node*, void*), void* context);
+
 // The nodes directly under a plan's node, the outer one first. Subqueries in expressions are not.
 std::vector<Plan*> child_plans(const Plan* plan);
 

@@ -1,6 +1,7 @@
 #include "pg/compat/settings.h"
 
 #include <algorithm>
+#include <cfloat>
 #include <climits>
 #include <cstring>
 
@@ -28,6 +29,7 @@ char* device_value = nullptr;
 int shape_value = kAutomaticShape;
 bool cache_value = true;
 bool float_aggregates_value = true;
+double above_cost_value = 1000;
 int gpu_cache_kb = -1;
 int cpu_cache_kb = -1;
 char* allowed_devices_value = nullptr;
@@ -99,11 +101,19 @@ void define() {
     DefineCustomBoolVariable("pg_offload.enabled", "Lets the planner run scans on OpenCL devices.",
                              nullptr, &enabled_value, true, PGC_USERSET, GUC_EXPLAIN, nullptr,
                              replan_if_switched<enabled_value>, nullptr);
-    DefineCustomStringVariable(
-        "pg_offload.device", "Sets the device that offloaded scans run on.",
-        "auto chooses by cost. gpu, cpu, all or a device's id sends every eligible scan there.",
-        &device_value, "auto", PGC_USERSET, GUC_EXPLAIN, check_device,
-        replan_if_changed<device_value>, nullptr);
+    DefineCustomStringVariable("pg_offload.device", "Sets the device that offloaded scans run on.",
+                               "auto chooses by measured time. gpu, cpu, all or a device's id "
+                               "sends every eligible scan there.",
+                               &device_value, "auto", PGC_USERSET, GUC_EXPLAIN, check_device,
+                               replan_if_changed<device_value>, nullptr);
+    DefineCustomRealVariable(
+        "pg_offload.above_cost", "Sets the cost above which auto considers offloading a query.",
+        "-1 leaves every query to PostgreSQL.", &above_cost_value, 1000, -1, DBL_MAX, PGC_USERSET,
+        GUC_EXPLAIN, nullptr,
+        [](double value, void* /*extra*/) {
+          if (value != above_cost_value) ResetPlanCache();
+        },
+        nullptr);
     DefineCustomBoolVariable("pg_offload.cache", "Uses and fills the columns kept on devices.",
                              nullptr, &cache_value, true, PGC_USERSET, GUC_EXPLAIN, nullptr,
                              replan_if_switched<cache_value>, nullptr);
@@ -163,6 +173,15 @@ bool excludes_from_offload(Oid table) {
 bool excludes_from_cache(Oid table) {
   return excludes_from_offload(table) ||
          (*uncached_tables != '\0' && pg::call(is_listed, uncached_tables, table));
+}
+
+bool is_worth_a_look(double cost) {
+  return device_is_forced() || (above_cost_value >= 0 && cost >= above_cost_value);
+}
+
+std::string that_affect_offload() {
+  return format_text("{} {} {} {} {} {}", above_cost_value, cache_value, float_aggregates_value,
+                     allowed_devices_value, excluded_tables, uncached_tables);
 }
 
 bool cache() { return cache_value; }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "common/kernel_shape.h"
@@ -17,6 +18,10 @@ std::string_view device();
 inline bool device_is_forced() { return device() != "auto"; }
 // Empty for the shape that suits the device.
 std::optional<KernelShape> kernel_shape();
+// Whether a device is forced, or the cost of a plan or of a part of it reaches above_cost.
+bool is_worth_a_look(double cost);
+// Their values, as one text.
+std::string that_affect_offload();
 bool cache();
 bool float_aggregates();
 // Negative for the default, which depends on the device.

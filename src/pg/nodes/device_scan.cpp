@@ -12,24 +12,23 @@ DeviceScan::DeviceScan(const ScanContext& scan, const PlannedDevice& device,
     : scan_(scan),
       device_(device),
       connection_(std::move(connection)),
-      jobs_(*connection_, &scan.arguments, JobSizing(device, JobSizing::kFewRows)),
+      jobs_(*connection_, &scan.arguments,
+            JobSizing(device, scan.plan.may_stop_early ? 1 : JobSizing::kFewRows)),
       feeder_(*connection_,
-              {scan.lowered.columns, required_ranges(scan.lowered.pipeline, scan.arguments),
-               scan.only_fills_cache},
+              {scan.lowered.columns, required_ranges(scan.lowered.pipeline, scan.arguments)},
               jobs_) {}
 
 void DeviceScan::open() {
   OpenProgram request{device_.id, shape_for(device_)};
-  if (!scan_.only_fills_cache) {
-    Pipeline& pipeline = request.program.steps.emplace_back(Step{scan_.lowered.pipeline}).pipeline;
-    pipeline.settled = settled_arguments(scan_.lowered.arguments, scan_.arguments);
-    request.build = build_request(scan_.plan.device_is_forced, scan_.plan.fingerprint);
-  }
+  Pipeline& pipeline = request.program.steps.emplace_back(Step{scan_.lowered.pipeline}).pipeline;
+  pipeline.settled = settled_arguments(scan_.lowered.arguments, scan_.arguments);
+  request.build = build_request(scan_.plan.device_is_forced);
   connection_->send(std::move(request));
 }
 
 // A round trip can take milliseconds while a query's workers have every core.
 bool DeviceScan::is_ready() {
+  if (scan_.attempt != nullptr) connection_->set_deadline(scan_.attempt->deadline());
   if (is_ready_) return true;
   if (is_asking_ && !connection_->has_reply()) return false;
   const Stopwatch waited;
@@ -43,7 +42,7 @@ bool DeviceScan::is_ready() {
   if (is_asking_) connection_->send(AskForKernels{true});
   if (!is_ready_) return false;
 
-  if (!scan_.only_fills_cache) connection_->send(StartStep{});
+  connection_->send(StartStep{});
   feeder_.start_table(scan_.heap, 0, scan_.counters);
   return true;
 }

@@ -28,7 +28,6 @@ void DeviceWork::add_nodes(const Graph& graph, const std::vector<NodeId>& roots,
         std::ranges::any_of(node.inputs, [&](NodeId input) { return graph.type(input) == kText; });
     operations += rows * kOperationsPerNode *
                   (reads_text || node.type.name == "numeric" ? kWideOperations : 1);
-    if (node.function == kRegexFunction) regex_calls += rows;
     if (has(node.traits, kCostly))
       (reads_text ? text_bytes : maths_calls) += rows * (reads_text ? text_width : 1);
   }
@@ -39,15 +38,11 @@ void DeviceWork::add_lookups(double rows, double table_bytes) {
   lookups += rows * (1 - std::min(1.0, kCacheBytes / std::max(table_bytes, 1.0)));
 }
 
-DeviceWork& DeviceWork::operator+=(const DeviceWork& more) {
-  launches += more.launches;
-  bytes += more.bytes;
-  operations += more.operations;
-  maths_calls += more.maths_calls;
-  text_bytes += more.text_bytes;
-  lookups += more.lookups;
-  regex_calls += more.regex_calls;
-  return *this;
+void DeviceWork::add(const DeviceWork& more, double share) {
+  for (double DeviceWork::*count :
+       {&DeviceWork::launches, &DeviceWork::bytes, &DeviceWork::operations,
+        &DeviceWork::maths_calls, &DeviceWork::text_bytes, &DeviceWork::lookups})
+    this->*count += share * more.*count;
 }
 
 double DeviceWork::nanoseconds(const DeviceSpeeds& speeds) const {

@@ -13,7 +13,6 @@ struct DeviceWork {
   double maths_calls = 0;
   double text_bytes = 0;
   double lookups = 0;
-  double regex_calls = 0;  // which cost the host far more than their bytes
 
   // Adds the evaluation of these nodes for that many rows. Those in `done` cost nothing, and the
   // others are added to it. `text_width` is the average for a text without a dictionary.
@@ -21,7 +20,7 @@ struct DeviceWork {
                  double text_width, std::vector<NodeId>& done);
   // Of a table that takes this many bytes.
   void add_lookups(double rows, double table_bytes);
-  DeviceWork& operator+=(const DeviceWork& more);
+  void add(const DeviceWork& more, double share);
 
   [[nodiscard]] double nanoseconds(const DeviceSpeeds& speeds) const;
 };

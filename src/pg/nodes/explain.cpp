@@ -137,9 +137,13 @@ void show_scan_counters(const ScanCounters& counters, bool shows_all, ExplainSta
 
 void explain_scan(Scan& scan, Plan* plan, List* ancestors, ExplainState* output) {
   if (!scan.is_left_to_host()) explain_devices(scan.plan(), output);
-  if (output->costs && !scan.plan().choice.empty()) {
-    show_text("Device Costs", scan.plan().estimates, output);
-    show_text("Device Choice", scan.plan().choice, output);
+  const DeviceAttempt* attempt = scan.attempt();
+  if (output->costs && attempt != nullptr) show_text("Device Costs", attempt->estimates, output);
+  if (output->costs) {
+    show_text("Device Choice",
+              attempt != nullptr ? attempt->choice
+                                 : format_text("pg_offload.device is {}", settings::device()),
+              output);
   }
   show_filter(scan, false, plan, ancestors, output);
   show_filter(scan, true, plan, ancestors, output);

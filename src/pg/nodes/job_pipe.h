@@ -33,6 +33,7 @@ class JobPipe {
   // Whether the open job is worth a launch.
   [[nodiscard]] bool has_enough() const;
   void send();
+  [[nodiscard]] bool is_starting() const { return sizing_.is_starting(); }
   [[nodiscard]] bool is_busy() const { return !sent_.empty(); }
 
   // Whether to fill another job instead of taking a result.

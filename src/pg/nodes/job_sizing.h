@@ -10,7 +10,7 @@ namespace offload {
 // memory, so there is a most.
 class JobSizing {
  public:
-  // A scan that returns rows as it finds them starts with this many, for the sake of LIMIT.
+  // A scan that returns rows as it finds them starts with this many, unless it may stop early.
   static constexpr size_t kFewRows = size_t{1} << 19;
 
   // From a first job of fewer than kFewRows, they double.
@@ -21,6 +21,9 @@ class JobSizing {
         rows_(std::min(most_, first_rows)) {}
 
   [[nodiscard]] size_t resident_rows() const { return rows_; }
+  // Until then it is not known that more rows are wanted, so one job runs at a time.
+  [[nodiscard]] bool is_starting() const { return rows_ < kFewRows; }
+
   void after_sending() {
     if (rows_ >= kFewRows) rows_ = most_;
   }

@@ -52,6 +52,7 @@ bool MatchFeed::refill() {
     } catch (const DeviceError& error) {
       give_up_on_device(error);
     }
+    if (scan_.attempt != nullptr) scan_.attempt->give_up(Outcome::NotReady, kStillBuilding, false);
     // Asking costs a round trip.
     pages_before_retry_ = kSegmentBlocks;
   }
@@ -81,7 +82,8 @@ void MatchFeed::refill_from_device() {
   JobPipe& jobs = device_scan_->jobs();
   uint64_t rows = 0;
   for (bool is_complete = false; !is_complete;) {
-    while (jobs.wants_more() && claim_up_to(submitted_ + 1)) {
+    while (!(jobs.is_starting() && jobs.is_busy()) && jobs.wants_more() &&
+           claim_up_to(submitted_ + 1)) {
       do {
         device_scan_->feeder().add_segment(segments_[submitted_++]);
       } while (claim_up_to(submitted_ + 1) && !jobs.has_enough());
@@ -111,7 +113,8 @@ PageRun MatchFeed::claim_for_host() {
 }
 
 void MatchFeed::refill_from_host() {
-  const BlockNumber step = std::min(kHostStepPages, on_host_.end - on_host_.first);
+  const BlockNumber step = std::min(host_step_, on_host_.end - on_host_.first);
+  host_step_ = std::min(2 * host_step_, kHostStepPages);
   std::array<BlockNumber, kHostStepPages> blocks{};
   std::iota(blocks.begin(), blocks.end(), on_host_.first);
   PageReader reader(scan_.heap, std::span(blocks).first(step));
@@ -163,6 +166,9 @@ void MatchFeed::give_up_on_device(const DeviceError& error) {
   scan_.device_has_failed = true;
   matches_.clear();
   delivered_ = submitted_ = 0;
+  if (scan_.attempt != nullptr)
+    scan_.attempt->give_up(outcome_of(error), error.report().message, false);
+  if (outcome_of(error) == Outcome::Dropped) return;
   log_fallback(format_text("scan of \"{}\" continues without device {}",
                            RelationGetRelationName(scan_.heap.relation), device_.id),
                error);

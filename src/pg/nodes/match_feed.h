@@ -52,7 +52,8 @@ class MatchFeed {
   std::deque<SegmentNumber> segments_;
   size_t delivered_ = 0;
   size_t submitted_ = 0;
-  PageRun on_host_;  // claimed, and to be evaluated without the device
+  PageRun on_host_;            // claimed, and to be evaluated without the device
+  BlockNumber host_step_ = 1;  // it doubles, since a reader may want only the first row
   BlockNumber pages_before_retry_ = 0;
 
   std::vector<MatchGroup> matches_;

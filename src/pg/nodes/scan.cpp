@@ -34,13 +34,34 @@ bool reads_columns(const CustomScanState* node) {
 Scan::Scan(CustomScanState* node)
     : node_(node),
       plan_(ScanPlan::from_nodes(plan_node(node)->custom_exprs, plan_node(node)->custom_private)),
+      attempt_(DeviceAttempt::of(node->ss.ps.state)),
       needs_tuples_(reads_columns(node)),
       projection_(node->ss) {
+  if (attempt_ != nullptr) plan_.devices = attempt_->devices;
   for (const PlannedCondition& condition : plan_.conditions) {
     conditions_.push_back(
         pg::call([&] { return ExecInitQual(list_make1(condition.expression), &node->ss.ps); }));
     needs_tuples_ = needs_tuples_ || condition.placement == Placement::Host;
   }
+}
+
+void Scan::share(SharedScan* shared) {
+  shared_ = shared;
+  if (!IsParallelWorker()) {
+    for (const PlannedDevice& device : plan_.devices)
+      shared->devices.at(shared->device_count++) = {FixedText<8>() = device.id, device.is_gpu,
+                                                    device.compute_units};
+    return;
+  }
+  plan_.devices.clear();
+  for (const auto& [id, is_gpu, compute_units] :
+       std::span(shared->devices).first(shared->device_count))
+    plan_.devices.push_back({std::string(id.view()), "", is_gpu, compute_units});
+}
+
+void Scan::end() {
+  rewind();
+  if (attempt_ != nullptr) attempt_->note_pages(counters_);
 }
 
 const LoweredScan& Scan::lowered() {
@@ -66,7 +87,9 @@ const ScanContext& Scan::prepare() {
   if (!context_) {
     arguments_.emplace(lowered().arguments, node_->ss.ps.ps_ExprContext);
     context_.emplace(ScanContext{plan_, lowered(), arguments_->block(),
-                                 HeapScan::begin(relation, query->es_snapshot), counters_});
+                                 HeapScan::begin(relation, query->es_snapshot), counters_,
+                                 attempt_});
+    if (attempt_ != nullptr) attempt_->has_used_device = true;
     context_->device_has_failed = is_declined_;
   }
   // The processes of a parallel scan must agree on where it ends.

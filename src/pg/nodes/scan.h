@@ -14,6 +14,13 @@ namespace offload {
 struct SharedScan {
   BlockNumber blocks = 0;
   std::array<std::atomic<Turn>, kMaxScanDevices> turns{};
+  struct Device {
+    FixedText<8> id;
+    bool is_gpu;
+    uint32_t compute_units;
+  };
+  std::array<Device, kMaxScanDevices> devices{};
+  size_t device_count = 0;
   ScanCounters of_workers;
   size_t owner_count = 0;  // of the bytes that follow; see assign_segments
 
@@ -39,7 +46,10 @@ class Scan {
   // PostgreSQL then evaluates every condition in a sequential scan's order. Call it before any row.
   void leave_to_host() { is_declined_ = is_left_to_host_ = true; }
   [[nodiscard]] bool is_left_to_host() const { return is_left_to_host_; }
-  void share(SharedScan* shared) { shared_ = shared; }
+  void end();
+  // A worker learns from it which devices the leader has chosen.
+  void share(SharedScan* shared);
+  [[nodiscard]] const DeviceAttempt* attempt() const { return attempt_; }
 
   [[nodiscard]] const ScanPlan& plan() const { return plan_; }
   const LoweredScan& lowered();
@@ -58,6 +68,7 @@ class Scan {
 
   CustomScanState* node_;
   ScanPlan plan_;
+  DeviceAttempt* attempt_;
   std::vector<ExprState*> conditions_;
   bool needs_tuples_;
   Projection projection_;

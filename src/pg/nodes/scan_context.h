@@ -2,6 +2,7 @@
 
 #include "pg/compat/settings.h"
 #include "pg/lower/lowering.h"
+#include "pg/nodes/device_attempt.h"
 #include "pg/nodes/scan_counters.h"
 #include "pg/nodes/scan_plan.h"
 #include "pg/sources/page_reader.h"
@@ -20,13 +21,12 @@ struct ScanContext {
   const ArgumentBlock& arguments;
   HeapScan heap;
   ScanCounters& counters;
-  bool only_fills_cache = false;
+  DeviceAttempt* attempt = nullptr;
   mutable bool device_has_failed = false;  // under `auto`; a rescan does not try again
 };
 
-inline BuildRequest build_request(bool waits, uint64_t fingerprint) {
-  return {waits, fingerprint, IsParallelWorker() ? 0 : GetCurrentStatementStartTimestamp(),
-          GetSessionUserId()};
+inline BuildRequest build_request(bool waits) {
+  return {waits, IsParallelWorker() ? 0 : GetCurrentStatementStartTimestamp(), GetSessionUserId()};
 }
 
 inline KernelShape shape_for(const PlannedDevice& device) {

@@ -86,7 +86,7 @@ void rescan(CustomScanState* state) {
 
 void end_scan(CustomScanState* state) {
   ScanNode& node = node_of(state);
-  pg::enter([&] { node.scan->rewind(); });
+  pg::enter([&] { node.scan->end(); });
   if (node.joined != nullptr) node.joined->of_workers.add_atomically(node.scan->counters());
 }
 
@@ -120,7 +120,7 @@ void reinitialize_shared(CustomScanState* /*state*/, ParallelContext* /*parallel
 void join_shared(CustomScanState* state, shm_toc* /*contents*/, void* memory) {
   ScanNode& node = node_of(state);
   node.joined = static_cast<SharedScan*>(memory);
-  node.scan->share(node.joined);
+  pg::enter([&] { node.scan->share(node.joined); });
 }
 
 void explain(CustomScanState* state, List* ancestors, ExplainState* output) {

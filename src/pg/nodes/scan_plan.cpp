@@ -41,8 +41,8 @@ List* ScanPlan::private_data() const {
          text_node(std::to_string(std::bit_cast<uint64_t>(device.speed)))}));
   }
   return pg::to_list<void>({placements, pg::to_list(device_nodes),
-                            pg::call(makeBoolean, device_is_forced), text_node(estimates),
-                            text_node(std::to_string(fingerprint)), text_node(choice)});
+                            pg::call(makeBoolean, device_is_forced),
+                            pg::call(makeBoolean, may_stop_early)});
 }
 
 ScanPlan ScanPlan::from_nodes(const List* expressions, const List* private_data) {
@@ -59,10 +59,7 @@ ScanPlan ScanPlan::from_nodes(const List* expressions, const List* private_data)
                             std::bit_cast<double>(std::stoull(strVal(llast(device))))});
   }
   plan.device_is_forced = boolVal(lthird(private_data));
-  plan.estimates = strVal(lfourth(private_data));
-  plan.fingerprint = std::stoull(strVal(list_nth(private_data, 4)));
-  plan.choice = strVal(llast(private_data));
-
+  plan.may_stop_early = boolVal(lfourth(private_data));
   return plan;
 }
 

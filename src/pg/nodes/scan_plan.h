@@ -48,12 +48,9 @@ struct ScanPlan {
   // All of them, in the order of a sequential scan. The node's own qual stays empty, because a
   // recheck needs the device's and the host's conditions interleaved.
   std::vector<PlannedCondition> conditions;
-  std::vector<PlannedDevice> devices;
+  std::vector<PlannedDevice> devices;  // under `auto`, none until the scan starts
   bool device_is_forced = false;
-  uint64_t fingerprint = 0;  // see BuildRequest
-  // For EXPLAIN: what each device would cost, and why these were chosen.
-  std::string estimates;
-  std::string choice;
+  bool may_stop_early = false;  // so its first job is small
 
   // As nodes that PostgreSQL can copy, and send to parallel workers.
   [[nodiscard]] List* expressions() const;

@@ -133,6 +133,7 @@ PageSet TableFeeder::add_missing_columns(const Offer& offer, const PageSet& page
     const std::vector<BlockNumber> blocks = pages.blocks(offer.first_block);
     PageReader reader(heap_, blocks, PageReader::Purpose::Keep);
     for (size_t index = 0; index < row_group.layout.pages.size(); ++index) {
+      connection_.check_deadline();
       if (extractor.is_full()) {
         extractor_.reset();
         return {};
@@ -169,6 +170,7 @@ void TableFeeder::stream(const SegmentState& segment, const PageSet& pages, Batc
                            role == BatchRole::NewRowGroup ? PageReader::Purpose::Keep
                                                           : PageReader::Purpose::Scan);
          !blocks.empty() && !extractor.is_full(); blocks = blocks.subspan(1)) {
+      connection_.check_deadline();
       const VisiblePage& page = *reader.next();
       extractor.add_page(page);
       if (role == BatchRole::NewRowGroup) batch.page_lsns.push_back(page.keepable_lsn);

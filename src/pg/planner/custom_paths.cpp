@@ -14,25 +14,18 @@ extern "C" {
 namespace offload {
 namespace {
 
+constexpr uint32 kScanFlags = CUSTOMPATH_SUPPORT_BACKWARD_SCAN | CUSTOMPATH_SUPPORT_PROJECTION;
+
 // The clauses arrive in the planner's final order, with any that a lateral join adds.
 Plan* plan_scan(PlannerInfo* root, RelOptInfo* table, CustomPath* path, List* targets,
                 List* clauses, List* /*children*/) {
   return pg::enter([&] {
     ScanPlan plan = ScanPlan::from_nodes(NIL, path->custom_private);
     const ScanClauses scan = scan_clauses(root, table, pg::elements<RestrictInfo>(clauses));
-    const std::vector<PlacedCondition> placed = place_conditions(table->relid, scan).conditions;
-    for (const auto& [clause, level] : scan.ordered) {
-      plan.conditions.push_back(
-          {clause->clause, std::ranges::find(placed, clause, &PlacedCondition::clause)->placement,
-           level});
-    }
-    auto* node = pg::make_node<CustomScan>(T_CustomScan);
+    plan.conditions = place_conditions(table->relid, scan).in_order_of(scan);
+    CustomScan* node = make_scan_node(plan);
     node->scan.plan.targetlist = targets;
     node->scan.scanrelid = table->relid;
-    node->flags = path->flags;
-    node->custom_exprs = plan.expressions();
-    node->custom_private = plan.private_data();
-    node->methods = &kScanPlanMethods;
     return &node->scan.plan;
   });
 }
@@ -41,9 +34,18 @@ const CustomPathMethods kScanPathMethods{kScanNodeName, plan_scan};
 
 }  // namespace
 
+CustomScan* make_scan_node(const ScanPlan& plan) {
+  auto* node = pg::make_node<CustomScan>(T_CustomScan);
+  node->flags = kScanFlags;
+  node->custom_exprs = plan.expressions();
+  node->custom_private = plan.private_data();
+  node->methods = &kScanPlanMethods;
+  return node;
+}
+
 Path* make_scan_path(PlannerInfo* root, RelOptInfo* table, const ScanPlan& plan, int workers) {
   auto* custom = pg::make_node<CustomPath>(T_CustomPath);
-  custom->flags = CUSTOMPATH_SUPPORT_BACKWARD_SCAN | CUSTOMPATH_SUPPORT_PROJECTION;
+  custom->flags = kScanFlags;
   custom->custom_private = plan.private_data();
   custom->methods = &kScanPathMethods;
   Path* path = &custom->path;

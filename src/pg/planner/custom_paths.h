@@ -10,6 +10,9 @@ extern "C" {
 
 namespace offload {
 
+// Without its table and its outputs.
+CustomScan* make_scan_node(const ScanPlan& plan);
+
 // Without its rows and costs.
 Path* make_scan_path(PlannerInfo* root, RelOptInfo* table, const ScanPlan& plan, int workers);
 

@@ -1,7 +1,7 @@
 #include "pg/planner/eligibility.h"
 
 #include "pg/compat/settings.h"
-#include "pg/planner/scan_cost.h"
+#include "pg/compat/nodes.h"
 
 extern "C" {
 #include <access/table.h>
@@ -40,17 +40,6 @@ bool extension_is_installed() {
   if (!is_watching || !installed)
     installed = pg::call(get_extension_oid, "pg_offload", true) != InvalidOid;
   return *installed;
-}
-
-bool may_be_worth_offloading(const RelOptInfo* relation) {
-  if (settings::device_is_forced()) return true;
-  for (int index = 0; index < list_length(relation->pathlist); ++index) {
-    const auto* path = static_cast<Path*>(list_nth(relation->pathlist, index));
-    // The list is in order of cost.
-    if (bms_equal(PATH_REQ_OUTER(path), relation->lateral_relids))
-      return path->total_cost >= least_offload_cost();
-  }
-  return true;
 }
 
 std::optional<Declined> find_obstacle(RelOptInfo* table, const RangeTblEntry* entry,

@@ -13,9 +13,6 @@ namespace offload {
 // Whether this database has the extension. The library may be loaded in any.
 bool extension_is_installed();
 
-// False under `auto` if PostgreSQL has a path of its own that costs less than starting a device.
-bool may_be_worth_offloading(const RelOptInfo* relation);
-
 // Why a scan of this relation is never offloaded, whatever its conditions.
 // `mixes_barrier` is what mixes_barrier_with_caller() said when the table was planned.
 std::optional<Declined> find_obstacle(RelOptInfo* table, const RangeTblEntry* entry,

@@ -1,10 +1,9 @@
 #include "pg/planner/hooks.h"
 
 #include "pg/compat/settings.h"
-#include "pg/nodes/costs.h"
+#include "pg/planner/alternative_plan.h"
 #include "pg/planner/custom_paths.h"
 #include "pg/planner/eligibility.h"
-#include "pg/planner/replanning.h"
 #include "pg/planner/scan_observer.h"
 #include "pg/planner/scan_path.h"
 #include "pg/planner/wrapping.h"
@@ -29,8 +28,8 @@ void add_scan_paths(PlannerInfo* root, RelOptInfo* table, Index index, RangeTblE
     planning->note_relation(root, table, entry);
     // The children of a partitioned or inherited table come here by themselves.
     if (entry->rtekind == RTE_RELATION && !entry->inh && !is_dummy_rel(table) &&
-        planning->allows_scan_paths())
-      planning->note_saving(consider_scan(root, table, entry));
+        settings::device_is_forced())
+      force_scan(root, table, entry);
   });
 }
 
@@ -40,13 +39,16 @@ PlannedStmt* plan_query(Query* query, const char* text, int options, ParamListIn
   if (!settings::enabled() && Planning::current() == nullptr)
     return next(query, text, options, parameters);
   return pg::enter([&] {
-    Planning planning(query);
+    Planning planning;
     PlannedStmt* statement = pg::call(next, query, text, options, parameters);
-    const bool is_costly =
-        settings::device_is_forced() ||
-        statement->planTree->total_cost + planning.saved_by_scans() >= least_offload_cost();
-    if (planning.has_relations() && is_costly && extension_is_installed())
-      wrap_subtrees(statement, planning, parameters);
+    if (!planning.has_relations() || !settings::is_worth_a_look(statement->planTree->total_cost) ||
+        !extension_is_installed())
+      return statement;
+    if (settings::device_is_forced()) {
+      offload_subtrees(statement, planning, parameters);
+    } else {
+      carry_alternative(statement, planning, options, parameters);
+    }
     return statement;
   });
 }
@@ -57,7 +59,6 @@ void install_planner_hooks() {
   register_plan_nodes();
   next_scan_hook = std::exchange(set_rel_pathlist_hook, add_scan_paths);
   next_planner_hook = std::exchange(planner_hook, plan_query);
-  install_replanning_hook();
 }
 
 }  // namespace offload

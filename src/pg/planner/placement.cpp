@@ -25,7 +25,7 @@ bool may_have_effects(Expr* condition) {
 class HostConditions {
  public:
   void add(const ScanClause& one) {
-    has_effects_ = has_effects_ || may_have_effects(one.clause->clause);
+    has_effects_ = has_effects_ || may_have_effects(one.clause);
     security_level_ = std::min(security_level_, one.security_level);
   }
 
@@ -47,7 +47,7 @@ class HostConditions {
 };
 
 PlacedCondition add_to_device(Lowering& lowering, const ScanClause& one) {
-  lowering.add_condition(one.clause->clause, one.security_level > 0);
+  lowering.add_condition(one.clause, one.security_level > 0);
   return {one.clause, Placement::Device};
 }
 
@@ -59,19 +59,18 @@ ScanClauses scan_clauses(PlannerInfo* root, const RelOptInfo* table,
   ScanClauses scan;
   for (RestrictInfo* clause : in_order) {
     if (!clause->pseudoconstant)
-      scan.ordered.push_back({clause, static_cast<Index>(levels.size())});
+      scan.ordered.push_back({clause->clause, static_cast<Index>(levels.size())});
   }
   for (Index level = 0; level < levels.size(); ++level) {
     for (Expr* condition : levels[level]) {
       const auto found = std::ranges::find_if(scan.ordered, [&](const ScanClause& one) {
-        return pg::call(equal, one.clause->clause, condition);
+        return pg::call(equal, one.clause, condition);
       });
       if (found != scan.ordered.end()) {
         found->security_level = std::min(found->security_level, level);
       } else if (pg::call(contain_var_clause, pg::as<Node>(condition))) {
         // The planner has replaced this equality by others that imply it.
-        scan.ordered.push_back(
-            {pg::call([&] { return make_simple_restrictinfo(root, condition); }), level});
+        scan.ordered.push_back({condition, level});
       }
     }
   }
@@ -88,6 +87,16 @@ ScanClauses scan_clauses(PlannerInfo* root, const RelOptInfo* table) {
     return std::pair(is_promoted ? 0 : clause->security_level, cost.per_tuple);
   });
   return scan_clauses(root, table, clauses);
+}
+
+std::vector<PlannedCondition> PlacedScan::in_order_of(const ScanClauses& clauses) const {
+  std::vector<PlannedCondition> planned;
+  planned.reserve(clauses.ordered.size());
+  for (const auto& [clause, level] : clauses.ordered)
+    planned.push_back({clause,
+                       std::ranges::find(conditions, clause, &PlacedCondition::clause)->placement,
+                       level});
+  return planned;
 }
 
 PlacedScan place_conditions(Index table, const ScanClauses& clauses) {

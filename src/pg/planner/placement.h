@@ -14,7 +14,7 @@ extern "C" {
 namespace offload {
 
 struct ScanClause {
-  RestrictInfo* clause;
+  Expr* clause;
   Index security_level = 0;  // see PlannedCondition
 };
 
@@ -23,7 +23,7 @@ struct ScanClauses {
 };
 
 struct PlacedCondition {
-  RestrictInfo* clause;
+  Expr* clause;
   Placement placement;
   Declined declined;  // why it is on the host
 };
@@ -32,6 +32,7 @@ struct PlacedScan {
   std::vector<PlacedCondition> conditions;  // by security level
   LoweredScan lowered;
 
+  [[nodiscard]] std::vector<PlannedCondition> in_order_of(const ScanClauses& clauses) const;
   [[nodiscard]] bool uses_device() const { return !lowered.pipeline.conditions.empty(); }
 };
 

@@ -10,9 +10,6 @@ extern "C" {
 namespace offload {
 namespace {
 
-// The planner prices a page of an index scan as a read from disk, which it seldom is.
-constexpr double kIndexCostShare = 0.25;
-
 bool any_plan(const ::Plan* plan, const std::function<bool(const ::Plan*)>& test) {
   return test(plan) || std::ranges::any_of(pg::child_plans(plan), [&](const ::Plan* child) {
            return any_plan(child, test);
@@ -140,16 +137,8 @@ bool may_be_root(const ::Plan* plan, const PlanReader& reader) {
   return pg::any_node(conditions, is_subquery) || pg::any_node(plan->targetlist, is_subquery);
 }
 
-Cost cost_for_reader(const ::Plan* plan, const PlanReader& reader, Cost saved_by_scans,
-                     std::span<const ::Plan* const> subqueries) {
-  const auto reads_index = [](const ::Plan* node) {
-    return IsA(node, IndexScan) || IsA(node, IndexOnlyScan) || IsA(node, BitmapHeapScan);
-  };
-  const Cost total = plan->total_cost + (any_plan(plan, is_offload_scan) ? saved_by_scans : 0);
-  const Cost cost = plan->startup_cost + reader.share * (total - plan->startup_cost);
-  const bool has_index =
-      any_plan(plan, reads_index) || std::ranges::any_of(subqueries, reads_index);
-  return has_index ? kIndexCostShare * cost : cost;
+Cost cost_for_reader(const ::Plan* plan, const PlanReader& reader) {
+  return plan->startup_cost + reader.share * (plan->total_cost - plan->startup_cost);
 }
 
 bool reads_marked_rows(const PlannedStmt* statement, const ::Plan* plan) {

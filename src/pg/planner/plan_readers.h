@@ -22,10 +22,8 @@ PlanReader reader_of_child(const ::Plan* parent, const ::Plan* child, const Plan
 
 // Returns whether the node is of a kind that a subtree may start with.
 bool may_be_root(const ::Plan* plan, const PlanReader& reader);
-// Returns what stock would take for as much as the reader wants. `subqueries` are the nodes of its
-// subqueries, once they are known.
-Cost cost_for_reader(const ::Plan* plan, const PlanReader& reader, Cost saved_by_scans,
-                     std::span<const ::Plan* const> subqueries = {});
+// Returns what stock would take for as much as the reader wants.
+Cost cost_for_reader(const ::Plan* plan, const PlanReader& reader);
 // After a concurrent update, the executor runs such a subtree again for a single row.
 bool reads_marked_rows(const PlannedStmt* statement, const ::Plan* plan);
 

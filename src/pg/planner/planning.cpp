@@ -16,23 +16,6 @@ extern "C" {
 namespace offload {
 namespace {
 
-bool has_several_tables(const Query* query) {
-  int tables = 0;
-  for (int index = 0; index < list_length(query->rtable); ++index) {
-    const RangeTblEntry* entry = list_nth_node(RangeTblEntry, query->rtable, index);
-    if (entry->rtekind == RTE_JOIN ||
-        (entry->rtekind == RTE_SUBQUERY && has_several_tables(entry->subquery)))
-      return true;
-    tables += entry->inFromCl && entry->rtekind <= RTE_CTE ? 1 : 0;
-  }
-  for (int index = 0; index < list_length(query->cteList); ++index) {
-    if (has_several_tables(
-            castNode(Query, list_nth_node(CommonTableExpr, query->cteList, index)->ctequery)))
-      return true;
-  }
-  return tables > 1;
-}
-
 // A condition on another query's row selects for each of those rows, and so becomes a join's.
 double rows_by_own_conditions(PlannerInfo* root, RelOptInfo* table) {
   if (!root->parse->hasSubLinks && root->parent_root == nullptr) return table->rows;
@@ -51,18 +34,11 @@ double rows_by_own_conditions(PlannerInfo* root, RelOptInfo* table) {
 
 }  // namespace
 
-Planning::Planning(const Query* query)
-    : outer_(std::exchange(current_, this)),
-      returns_joined_rows_(query->commandType == CMD_SELECT && query->rowMarks == NIL &&
-                           has_several_tables(query)) {}
-
-bool Planning::allows_scan_paths() const {
-  return settings::device_is_forced() || !returns_joined_rows_;
-}
-
 void Planning::note_relation(PlannerInfo* root, RelOptInfo* relation, const RangeTblEntry* entry) {
   NotedRelation& noted = relations_.emplace_back(NotedRelation{root, relation, entry});
   if (entry->rtekind != RTE_RELATION || entry->inh) return;
+  table_sizes_.pages += relation->pages;
+  table_sizes_.all_visible_pages += relation->pages * relation->allvisfrac;
   noted.mixes_barrier = mixes_barrier_with_caller(root);
   noted.rows = rows_by_own_conditions(root, relation);
   noted.security_levels = security_conditions(root, relation);

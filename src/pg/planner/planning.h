@@ -3,6 +3,8 @@
 
 #include <unordered_map>
 
+#include "common/stopwatch.h"
+#include "pg/choice/query_shape.h"
 #include "pg/import/statement_facts.h"
 
 extern "C" {
@@ -14,7 +16,7 @@ namespace offload {
 // Planning can nest, as when a function is evaluated for an estimate.
 class Planning {
  public:
-  explicit Planning(const Query* query);
+  Planning() : outer_(std::exchange(current_, this)) {}
   Planning(const Planning&) = delete;
   Planning& operator=(const Planning&) = delete;
   ~Planning() { current_ = outer_; }
@@ -23,15 +25,11 @@ class Planning {
   static Planning* current() { return current_; }
 
   void note_relation(PlannerInfo* root, RelOptInfo* relation, const RangeTblEntry* entry);
-  // An OffloadScan changes the joins above it, which under `auto` must stay PostgreSQL's own.
-  [[nodiscard]] bool allows_scan_paths() const;
-
-  void note_saving(Cost saving) { saved_by_scans_ += saving; }
 
   // The rest is for the finished plan. Its range table has copies of the entries.
   [[nodiscard]] bool has_relations() const { return !relations_.empty(); }
-  // A subtree is compared with what it would cost without its OffloadScans.
-  [[nodiscard]] Cost saved_by_scans() const { return saved_by_scans_; }
+  [[nodiscard]] TableSizes table_sizes() const { return table_sizes_; }
+  [[nodiscard]] uint64_t nanoseconds() const { return elapsed_.nanoseconds(); }
   // Throws Declined.
   TableFacts facts_of(const RangeTblEntry* entry);
   [[nodiscard]] PlannerInfo* top_query() const;
@@ -51,8 +49,8 @@ class Planning {
 
   static inline Planning* current_ = nullptr;
   Planning* outer_;
-  bool returns_joined_rows_;
-  Cost saved_by_scans_ = 0;
+  Stopwatch elapsed_;
+  TableSizes table_sizes_;
   std::vector<NotedRelation> relations_;
   std::unordered_map<const Alias*, size_t> positions_;
 };

@@ -19,7 +19,7 @@ ObservedScan observe(PlannerInfo* root, RelOptInfo* table, const RangeTblEntry* 
   const PlacedScan scan = place_conditions(table->relid, scan_clauses(root, table));
   for (const PlacedCondition& condition : scan.conditions) {
     ObservedCondition& noted =
-        observed.conditions.emplace_back(ObservedCondition{condition.clause->clause, obstacle});
+        observed.conditions.emplace_back(ObservedCondition{condition.clause, obstacle});
     if (!obstacle && condition.placement == Placement::Host) noted.declined = condition.declined;
   }
   if (observed.conditions.empty()) {
@@ -32,16 +32,19 @@ ObservedScan observe(PlannerInfo* root, RelOptInfo* table, const RangeTblEntry* 
 
 }  // namespace
 
-Declined cheaper_in_stock() {
+Declined left_to_stock(std::string reason) {
   const std::vector<DeviceInfo> devices = selected_devices();
-  if (devices.empty()) {
-    return {"no device is usable, or the compute server has not started yet",
+  if (devices.empty())
+    return {kNoDevice,
             "SELECT * FROM offload.devices starts the server and shows each device's problem."};
-  }
-  return {"PostgreSQL's own plan is estimated to be cheaper",
-          format_text("SET pg_offload.device = {} to offload whatever the cost.",
-                      devices.front().is_gpu ? "gpu" : "cpu")};
+  return {std::move(reason), format_text("SET pg_offload.device = {} to offload it anyway.",
+                                         devices.front().is_gpu ? "gpu" : "cpu")};
 }
+
+Declined cheaper_in_stock() { return {"PostgreSQL's own plan is estimated to be as fast"}; }
+Declined below_cost() { return {"it costs less than pg_offload.above_cost"}; }
+
+bool ScanObserver::is_observing() { return current != nullptr; }
 
 ScanObserver::ScanObserver() : outer_(std::exchange(current, this)) {}
 
@@ -53,8 +56,9 @@ void ScanObserver::notify(PlannerInfo* root, RelOptInfo* table, const RangeTblEn
   pg::enter([&] { current->scans_.insert_or_assign(entry->eref, observe(root, table, entry)); });
 }
 
-void ScanObserver::notify_search(const SearchResult& found) {
+void ScanObserver::notify_search(const PlannedStmt* statement, const SearchResult& found) {
   if (current == nullptr) return;
+  current->searched_ = statement;
   current->offloaded_ = found.offloaded;
   current->declined_ = found.declined;
 }

@@ -38,7 +38,11 @@ class ScanObserver {
   // For the planner's hook. It does nothing unless there is an observer.
   static void notify(PlannerInfo* root, RelOptInfo* table, const RangeTblEntry* entry);
 
-  static void notify_search(const SearchResult& found);
+  static void notify_search(const PlannedStmt* statement, const SearchResult& found);
+  static bool is_observing();
+
+  // Under `auto` this is a copy of the plan. It is null if the plan was not searched.
+  [[nodiscard]] const PlannedStmt* searched() const { return searched_; }
 
   // These two are for the nodes of the finished plan, and of the stock subtrees in it.
   [[nodiscard]] bool is_offloaded(const Plan* node) const { return offloaded_.contains(node); }
@@ -49,13 +53,16 @@ class ScanObserver {
 
  private:
   ScanObserver* outer_;
+  const PlannedStmt* searched_ = nullptr;
   // A finished plan has copies of the entries under other numbers, but they share their names.
   std::unordered_map<const Alias*, ObservedScan> scans_;
   std::set<const Plan*> offloaded_;
   std::map<const Plan*, Declined> declined_;
 };
 
-// Returns the reason for what a device could run, and does not.
+// These are for what a device could run, and does not. The first adds advice.
+Declined left_to_stock(std::string reason);
 Declined cheaper_in_stock();
+Declined below_cost();
 
 }  // namespace offload

@@ -8,8 +8,8 @@ extern "C" {
 
 namespace offload {
 
-// Lets the planner consider an OffloadScan for a table.
-// Returns how much less it costs than PostgreSQL's cheapest scan.
-Cost consider_scan(PlannerInfo* root, RelOptInfo* table, const RangeTblEntry* entry);
+// For a forced device. If it can test one of the table's conditions, an OffloadScan becomes the
+// table's only path.
+void force_scan(PlannerInfo* root, RelOptInfo* table, const RangeTblEntry* entry);
 
 }  // namespace offload

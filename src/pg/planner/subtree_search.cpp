@@ -3,8 +3,6 @@
 #include <algorithm>
 
 #include "pg/compat/settings.h"
-#include "pg/nodes/costs.h"
-#include "pg/nodes/plan/plan_choice.h"
 #include "pg/planner/float_sums.h"
 #include "pg/planner/plan_readers.h"
 #include "pg/planner/scan_observer.h"
@@ -54,6 +52,7 @@ class SubtreeSearch {
       auto** place =
           reinterpret_cast<::Plan**>(&lfirst(list_nth_cell(statement_->subplans, index)));
       if (*place == nullptr) continue;
+      is_in_worker_ = statement_->parallelModeNeeded && (*place)->parallel_safe;
       const auto* root = pg::as<PlannerInfo>(list_nth(top->glob->subroots, index));
       visit(place, reader_of_query(root, *place, has_sorted_subquery_),
             read_ctes_.contains(index + 1));
@@ -66,45 +65,76 @@ class SubtreeSearch {
   void visit(::Plan** place, const PlanReader& reader, bool runs_anyway) {
     ::Plan* plan = *place;
     pg::call(check_stack_depth);
-    if ((runs_anyway || !result_.offloaded.contains(plan)) && may_be_root(plan, reader)) {
-      if (try_subtree(place, reader)) runs_anyway = false;
-    }
+    const bool is_left = runs_anyway || !result_.offloaded.contains(plan);
+    // Each worker would run the whole of a subtree, so only a forced device has one under a Gather.
+    const bool is_forced = settings::device_is_forced();
+    if (is_left && (is_forced || gathers_ == 0) && may_be_root(plan, reader) &&
+        try_subtree(place, reader))
+      runs_anyway = false;
+    if (is_left && !is_forced && IsA(plan, SeqScan) && plan->qual != NIL &&
+        (gathers_ == 0 ? !is_in_worker_ : plan->parallel_aware) &&
+        !result_.offloaded.contains(plan))
+      try_scan(place, reader);
     if (IsA(plan, CteScan) && (runs_anyway || !result_.offloaded.contains(plan)))
       read_ctes_.insert(pg::as<CteScan>(plan)->ctePlanId);
-    // Each worker would run the whole of a subtree, so only a forced device looks under a Gather.
+
     int* workers = IsA(plan, Gather)        ? &pg::as<Gather>(plan)->num_workers
                    : IsA(plan, GatherMerge) ? &pg::as<GatherMerge>(plan)->num_workers
                                             : nullptr;
-    if (workers != nullptr && !settings::device_is_forced()) return;
+    gathers_ += workers != nullptr ? 1 : 0;
     const size_t earlier = result_.subtrees.size();
     for (::Plan** child : places_of_children(plan))
       visit(child, reader_of_child(plan, *child, reader, has_sorted_subquery_), runs_anyway);
+    gathers_ -= workers != nullptr ? 1 : 0;
     if (workers != nullptr && result_.subtrees.size() > earlier)
       result_.unwanted_workers.push_back(workers);
   }
 
   bool try_subtree(::Plan** place, const PlanReader& reader) {
-    ::Plan* plan = *place;
-    try {
-      Cost stock_cost = cost_for_reader(plan, reader, planning_.saved_by_scans());
-      if (!settings::device_is_forced() && stock_cost < least_offload_cost())
-        throw cheaper_in_stock();
-      if (reads_marked_rows(statement_, plan))
+    return attempt(*place, reader, [&] {
+      if (reads_marked_rows(statement_, *place))
         throw Declined{"the statement locks or changes its rows"};
       FoundSubtree found = lower(place, reader.needs, true);
-      stock_cost = cost_for_reader(plan, reader, planning_.saved_by_scans(),
-                                   found.lowered->findings.imported);
-      if (!may_pay(*found.lowered, stock_cost)) throw cheaper_in_stock();
-      found.spec.stock_cost = stock_cost;
-      result_.offloaded.insert(plan);
+      if (!settings::device_is_forced()) add_demand(*place, reader, demand_of(*found.lowered), 1);
+      result_.offloaded.insert(*place);
       result_.offloaded.insert(found.lowered->findings.imported.begin(),
                                found.lowered->findings.imported.end());
       result_.subtrees.push_back(std::move(found));
+    });
+  }
+
+  void try_scan(::Plan** place, const PlanReader& reader) {
+    attempt(*place, reader, [&] {
+      const RangeTblEntry* entry = rt_fetch(pg::as<::Scan>(*place)->scanrelid, statement_->rtable);
+      FoundScan found = find_streaming_scan(place, entry->relid, planning_.facts_of(entry), reader);
+      add_demand(*place, reader, found.demand, reader.share);
+      result_.scans.push_back(std::move(found));
+    });
+  }
+
+  bool attempt(const ::Plan* plan, const PlanReader& reader, const std::function<void()>& step) {
+    try {
+      if (!settings::is_worth_a_look(cost_for_reader(plan, reader))) throw below_cost();
+      step();
       return true;
     } catch (const Declined& declined) {
       result_.declined.emplace(plan, declined);
+      if (result_.alternative.obstacle.empty()) result_.alternative.obstacle = declined.reason;
       return false;
     }
+  }
+
+  // Throws Declined if the host's part of it alone would take as long as stock.
+  void add_demand(const ::Plan* plan, const PlanReader& reader, const Demand& demand,
+                  double share) {
+    const double stock_ns = nanoseconds_of(cost_for_reader(plan, reader));
+    if (demand.has_programs && demand.host_ns > stock_ns) throw cheaper_in_stock();
+    Alternative& alternative = result_.alternative;
+    alternative.demand.add(demand, share);
+    alternative.replaced_ns += stock_ns;
+    for (int parameter = -1; (parameter = bms_next_member(plan->extParam, parameter)) >= 0;)
+      alternative.is_repeated =
+          alternative.is_repeated || (gathers_ == 0 && !init_plans_.contains(parameter));
   }
 
   FoundSubtree lower(::Plan** place, const ReaderNeeds& needs, bool notes_reasons) {
@@ -143,8 +173,7 @@ class SubtreeSearch {
     if (allows_float_sums_) return;
     throw Declined{
         "the statement has an aggregate of floats that must stay PostgreSQL's, since it has ORDER "
-        "BY or "
-        "is for a foreign server"};
+        "BY or is for a foreign server"};
   }
 
   // An aggregate that a device would run by itself becomes part of the programs that need it.
@@ -164,7 +193,7 @@ class SubtreeSearch {
       const FoundSubtree alone = lower(&plan, {}, false);
       is_scalar = alone.spec.uploads.empty() && alone.lowered->host_filter == nullptr &&
                   !alone.lowered->findings.leaves_subqueries &&
-                  may_pay(*alone.lowered, plan->total_cost);
+                  settings::is_worth_a_look(plan->total_cost);
     } catch (const Declined&) {
       // It stays a subquery of PostgreSQL's.
     }
@@ -177,6 +206,8 @@ class SubtreeSearch {
   bool allows_float_sums_;
   PlanSpec common_;
   bool has_sorted_subquery_;
+  int gathers_ = 0;                     // above the node that is being visited
+  bool is_in_worker_ = false;           // it is in a subquery that workers may run
   std::map<int, SubPlan*> init_plans_;  // by the parameters that they set
   std::map<const SubPlan*, bool> is_scalar_;
   std::set<int> read_ctes_;

@@ -3,8 +3,10 @@
 
 #include <set>
 
+#include "pg/choice/carrier.h"
 #include "pg/nodes/plan/plan_spec.h"
 #include "pg/planner/planning.h"
+#include "pg/planner/streaming_scans.h"
 
 namespace offload {
 
@@ -16,6 +18,8 @@ struct FoundSubtree {
 
 struct SearchResult {
   std::vector<FoundSubtree> subtrees;
+  std::vector<FoundScan> scans;
+  Alternative alternative;                     // under `auto`, and without its statement
   std::vector<int*> unwanted_workers;          // of the Gather nodes above them
   std::set<const ::Plan*> offloaded;           // the nodes in them and in their subqueries
   std::map<const ::Plan*, Declined> declined;  // why others that were tried are not

@@ -2,11 +2,9 @@
 
 #include <algorithm>
 
-#include "pg/client/devices.h"
 #include "pg/compat/settings.h"
 #include "pg/nodes/plan/plan_node.h"
 #include "pg/planner/float_sums.h"
-#include "pg/planner/replanning.h"
 #include "pg/planner/scan_observer.h"
 #include "pg/planner/subtree_search.h"
 
@@ -107,15 +105,16 @@ void wrap(PlannedStmt* statement, const FoundSubtree& found) {
 
 }  // namespace
 
-void wrap_subtrees(PlannedStmt* statement, Planning& planning, ParamListInfo parameters) {
+SearchResult offload_subtrees(PlannedStmt* statement, Planning& planning,
+                              ParamListInfo parameters) {
   SearchResult found = find_subtrees(statement, planning, parameters, true);
   if (!found.subtrees.empty() && !settle_float_sums(statement, found))
     found = find_subtrees(statement, planning, parameters, false);
-  ScanObserver::notify_search(found);
-  // There may be a device by the next run.
-  if (!found.declined.empty() && !settings::device_is_forced() && selected_devices().empty())
-    replan_after_long_runs(statement);
-  if (found.subtrees.empty()) return;
+  if (found.alternative.obstacle.empty())
+    found.alternative.obstacle = "it neither filters, joins nor aggregates a whole table";
+  ScanObserver::notify_search(statement, found);
+  std::ranges::for_each(found.scans, replace_scan);
+  if (found.subtrees.empty()) return found;
 
   // PostgreSQL's JIT would take longer than the program, for the few rows that are left to it.
   Cost left = statement->planTree->total_cost;
@@ -129,6 +128,7 @@ void wrap_subtrees(PlannedStmt* statement, Planning& planning, ParamListInfo par
     subtree.spec.jit_flags = jit_flags;
     wrap(statement, subtree);
   }
+  return found;
 }
 
 }  // namespace offload

@@ -1,11 +1,13 @@
 // offload.prewarm and offload.evict
 #include <algorithm>
 
+#include "pg/choice/cluster_history.h"
 #include "pg/client/devices.h"
 #include "pg/client/server.h"
 #include "pg/compat/open_table.h"
 #include "pg/compat/result_set.h"
 #include "pg/compat/versions.h"
+#include "pg/nodes/cache_filling.h"
 #include "pg/nodes/match_cursor.h"
 #include "pg/sources/cache_rules.h"
 
@@ -64,11 +66,7 @@ std::vector<ColumnSource> sources_of(Relation relation, const std::string& name)
         {sqlstate::kUndefinedColumn, format_text("column \"{}\" of relation \"{}\" does not exist",
                                                  name, RelationGetRelationName(relation))});
   }
-  const FormData_pg_attribute* attribute = TupleDescAttr(RelationGetDescr(relation), number - 1);
-  Lowering lowering(1);
-  lowering.lower(pg::as<Expr>(pg::call(makeVar, 1, number, attribute->atttypid,
-                                       attribute->atttypmod, attribute->attcollation, 0)));
-  return lowering.scan().columns;
+  return sources_of_attribute(relation, number);
 }
 
 std::vector<std::string> supported_columns(Relation relation) {
@@ -108,20 +106,13 @@ std::vector<std::string> named_columns(Relation relation, Datum array) {
   return names;
 }
 
-// Runs a scan that has no kernel, and returns how many pages are resident after it.
-double fill(const HeapScan& heap, const ScanPlan& plan, std::span<const ColumnSource> sources) {
-  const LoweredScan lowered{.columns = {sources.begin(), sources.end()}};
-  const ArgumentBlock arguments(0);
-  ScanCounters counters;
-  const ScanContext scan{plan, lowered, arguments, heap, counters, true};
-  // A device that has filled up is passed over the next time.
-  for (size_t pass = 0; pass < plan.devices.size(); ++pass) MatchCursor(scan, std::nullopt).next();
-
+// Returns how many pages are resident after it.
+double fill(const HeapScan& heap, const ScanPlan& plan, const std::vector<ColumnSource>& columns) {
+  fill_cache(heap, plan.devices, columns, [] { return false; });
   double pages = 0;
   std::unique_ptr<Connection> connection = connect_to_server(Patience::Wait);
   for (const PlannedDevice& device : plan.devices) {
-    pages +=
-        count_current_pages(*connection, device.id, heap, describe_table(heap, lowered.columns));
+    pages += count_current_pages(*connection, device.id, heap, describe_table(heap, columns));
   }
   recycle(std::move(connection));
   return pages;
@@ -144,10 +135,10 @@ int64_t prewarm_heap(Relation relation, const ScanPlan& plan,
   const HeapScan heap = HeapScan::begin(relation, GetActiveSnapshot());
   double pages = sources.empty() ? 0 : heap.blocks;
   for (size_t first = 0; first < sources.size(); first += kColumnsPerPass) {
-    pages = std::min(pages, fill(heap, plan,
-                                 std::span(sources).subspan(
-                                     first, std::min(kColumnsPerPass, sources.size() - first))));
+    const size_t end = std::min(first + kColumnsPerPass, sources.size());
+    pages = std::min(pages, fill(heap, plan, {&sources[first], sources.data() + end}));
   }
+  note_columns_filled();
   return static_cast<int64_t>(pages);
 }
 

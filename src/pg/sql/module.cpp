@@ -1,4 +1,6 @@
 // Where PostgreSQL enters the library.
+#include "pg/choice/background_fill.h"
+#include "pg/choice/execution.h"
 #include "pg/client/former_folder.h"
 #include "pg/client/server.h"
 #include "pg/client/supervisor.h"
@@ -19,6 +21,7 @@ OFFLOAD_EXPORT void _PG_init() {
     offload::settings::define();
     offload::install_planner_hooks();
     offload::install_run_hook();
+    offload::install_executor_hooks();
     offload::install_server_hooks();
     offload::remove_former_folder();
   });
@@ -26,6 +29,10 @@ OFFLOAD_EXPORT void _PG_init() {
 
 OFFLOAD_EXPORT void pg_offload_feed_main(dsm_segment* /*segment*/, shm_toc* contents) {
   offload::pg::enter([&] { offload::feed_in_worker(contents); });
+}
+
+OFFLOAD_EXPORT void pg_offload_fill_main(Datum /*unused*/) {
+  offload::pg::enter([] { offload::fill_in_background(); });
 }
 
 OFFLOAD_EXPORT void pg_offload_supervisor_main(Datum /*unused*/) {

@@ -18,21 +18,6 @@ bool is_gone(const std::string& file) {
          failure == std::errc::no_such_file_or_directory;
 }
 
-// Each query counts for less as it ages.
-double note_demand(const TableUse& use, int64_t statement) {
-  constexpr double kFadingMicroseconds = 600e6;
-  std::optional<double> least;
-  for (const auto& column : use.kept_columns()) {
-    if (statement > column->last_wanted)
-      column->demand =
-          1 +
-          column->demand * std::exp((std::exchange(column->last_wanted, statement) - statement) /
-                                    kFadingMicroseconds);
-    least = std::min(column->demand, least.value_or(column->demand));
-  }
-  return least.value_or(0);
-}
-
 // A scan evicts only what nobody has used since it last ran itself. So a table larger than the
 // budget keeps the part that it has, and two that take turns do not push each other out.
 int64_t eviction_horizon(const TableUse& use) {
@@ -68,7 +53,6 @@ TableUse Residency::open(const CachedTable& description) {
 Offers Residency::find(const TableUse& use, const FindResident& request, Pins& pins) {
   const std::lock_guard lock(mutex_);
   Offers found = make_offers(use, request, pins);
-  found.demand = note_demand(use, request.wanted_at);
   found.has_room = !use.table->was_refused || arena_.has_room();
   ColumnSet hit;
   if (!found.segment_ranges.empty()) hit.set();

@@ -122,8 +122,7 @@ int64_t ResidentTable::oldest_use() const {
 
 bool ResidentTable::forget_columns_unused_since(int64_t use) {
   std::erase_if(columns_, [&](const auto& entry) {
-    return entry.second.use_count() == 1 &&
-           std::max(entry.second->last_use, entry.second->last_wanted) < use;
+    return entry.second.use_count() == 1 && entry.second->last_use < use;
   });
   return !columns_.empty();
 }

@@ -15,8 +15,6 @@ struct ColumnHistory {
   int64_t previous_use = 0;
   int64_t last_hit = 0;
   uint64_t hits = 0;
-  int64_t last_wanted = 0;  // by the planner
-  double demand = 0;        // see Offers
 };
 
 struct ResidentChunk {

@@ -11,7 +11,6 @@ namespace offload {
 namespace {
 
 constexpr size_t kMaxPrograms = 512;
-constexpr size_t kMaxFingerprints = 8192;
 // The cause of a failure may pass, as when a helper was killed.
 constexpr uint64_t kRetryNs = 10'000'000'000;
 constexpr const char* kLibraryKernels =
@@ -112,29 +111,7 @@ std::pair<FutureProgram, BuildQueue::Claim> ProgramCache::get(const Pipeline& pi
     claim = queue_.claim(found->second.program.job(), request.role, need_of(request));
   }
   found->second.last_use = ++clock_;
-  if (request.fingerprint != 0 && !planned(request.fingerprint).is_built)
-    planned(request.fingerprint).program = found->second.program;
   return {found->second.program, std::move(claim)};
-}
-
-ProgramCache::Planned& ProgramCache::planned(uint64_t fingerprint) {
-  if (planned_.size() >= kMaxFingerprints && !planned_.contains(fingerprint))
-    planned_.erase(planned_.begin());
-  return planned_[fingerprint];
-}
-
-// Other roles' builds do not count, or a role that keeps the compilers busy would keep every other
-// from starting a build.
-ProgramState ProgramCache::look_up(const BuildRequest& request) {
-  const std::lock_guard lock(mutex_);
-  Planned& entry = planned(request.fingerprint);
-  if (std::exchange(entry.last_statement, request.statement) != request.statement) ++entry.times;
-  if (entry.program.is_finished()) {
-    entry.is_built = !std::exchange(entry.program, {}).has_failed();
-    entry.times = 0;  // or after a failed build every run would give up its index
-  }
-  return {entry.is_built, entry.times,
-          !entry.is_built && (entry.program.valid() || queue_.has_jobs_of(request.role))};
 }
 
 void ProgramCache::make_room() {

@@ -92,8 +92,6 @@ class ProgramCache {
   // claim. Any other may be dropped for lack of room.
   std::pair<FutureProgram, BuildQueue::Claim> get(const Pipeline& pipeline, KernelShape shape,
                                                   const BuildRequest& request);
-  // Asks by the request's fingerprint.
-  ProgramState look_up(const BuildRequest& request);
 
   // Waits for its build if need be. It is ready once any program with a sink is.
   const Library& library();
@@ -108,12 +106,6 @@ class ProgramCache {
     uint64_t last_use;
     Stopwatch age;
   };
-  struct Planned {
-    bool is_built = false;
-    FutureProgram program;  // until then
-    uint32_t times = 0;
-    int64_t last_statement = 0;
-  };
   struct LibraryBuild {
     std::shared_future<Library> library;
     BuildQueue::Claim claim;
@@ -123,7 +115,6 @@ class ProgramCache {
   LibraryBuild start_library_build(ProgramSource source);
   const std::shared_future<Library>& future_library();
   void make_room();
-  Planned& planned(uint64_t fingerprint);
 
   const Compiler& compiler_;
   cl::Device device_;
@@ -131,7 +122,6 @@ class ProgramCache {
 
   std::mutex mutex_;
   std::map<std::string, Entry> entries_;
-  std::map<uint64_t, Planned> planned_;
   uint64_t clock_ = 0;
   LibraryBuild library_build_;
 };

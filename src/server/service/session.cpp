@@ -59,14 +59,11 @@ Session::Answer Session::handle(const ListDevices& /*request*/) {
 
 Session::Answer Session::handle(const Survey& request) {
   Surveyed surveyed;
-  for (const auto& [devices, build, table, sample] : request.scans) {
-    for (const std::string& id : devices) {
-      Device& device = devices_.find(id);
-      TableFeed feed(device);
+  for (const auto& [table, sample] : request.tables) {
+    for (const std::string& id : request.devices) {
+      TableFeed feed(devices_.find(id));
       feed.add_table({table});
-      surveyed.devices.push_back(
-          {build.fingerprint == 0 ? ProgramState{true} : device.programs().look_up(build),
-           table ? feed.find_resident(sample) : Offers{}});
+      surveyed.found.push_back(feed.find_resident(sample));
     }
   }
   return {std::move(surveyed)};

@@ -28,6 +28,7 @@ struct SharedFeed {
   size_t ranges;
   bool is_gpu;
   uint32_t compute_units;
+  Deadline deadline;
   SegmentCounter next_segment;
   std::atomic<bool> has_failed;
   std::array<char, 6> code;
@@ -85,6 +86,7 @@ void feed_tables(SharedFeed& shared, shm_toc* contents, const LoweredStep& step,
                  JobTotals& totals) {
   std::unique_ptr<Connection> connection = connect_to_server(Patience::None);
   if (!connection) return;
+  connection->set_deadline(shared.deadline);
   connection->send(JoinProgram{shared.program});
   const std::span tables(part_of<FedTable>(contents, kTables), shared.tables);
   const auto* ranges = part_of<ColumnRange>(contents, kRanges);
@@ -179,6 +181,7 @@ FeedWorkers::FeedWorkers(RunContext& run, size_t step, int count, std::span<cons
                  ranges.size(),
                  run.device.is_gpu,
                  run.device.compute_units,
+                 run.connection.deadline(),
                  next};
   pg::call(LaunchParallelWorkers, context_);
 }

@@ -49,6 +49,7 @@ void HostStep::take(const Rows& rows) {
 }
 
 void HostStep::take_batch(const Rows& rows, size_t begin, size_t end) {
+  run_.connection.check_deadline();
   for (is_rehearsal_ = !step_.joins.empty();; is_rehearsal_ = ask_for_candidates()) {
     for (size_t index = begin; index < end && !has_run_subquery_; ++index) {
       pg::check_for_interrupts();

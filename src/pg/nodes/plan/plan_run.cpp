@@ -6,6 +6,7 @@
 #include "pg/compat/settings.h"
 #include "pg/lower/expression_review.h"
 #include "pg/nodes/column_ranges.h"
+#include "pg/nodes/device_attempt.h"
 #include "pg/nodes/plan/feed_workers.h"
 #include "pg/nodes/scan_context.h"
 
@@ -63,7 +64,7 @@ void PlanRun::open_program() {
     }
   }
   OpenProgram request{run_.device.id, shape_for(run_.device), run_.plan.program,
-                      build_request(settings::device_is_forced(), 0), run_.name};
+                      build_request(settings::device_is_forced()), run_.name};
   for (size_t position = 0; position < run_.plan.steps.size(); ++position) {
     const std::vector<ArgumentSource>& sources = run_.plan.steps[position].scan.arguments;
     ArgumentValues& values = arguments_.emplace_back(sources, run_.expressions);
@@ -79,7 +80,8 @@ void PlanRun::open_program() {
   const Stopwatch waited;
   const bool is_ready = run_.connection.ask<ProgramState>(std::move(request)).ready;
   around_.build_ns += waited.nanoseconds();
-  if (!is_ready) throw Fallback{"its kernels are still being built", false};
+  if (!is_ready) throw Fallback{kStillBuilding, false};
+  if (around_.only_builds) throw Fallback{"its columns are not resident yet", false};
 }
 
 void PlanRun::run_step(size_t position, ResultStore* results) {
@@ -167,6 +169,11 @@ bool PlanRun::feed_tables(size_t position, HostStep& host) {
   TableClaims claims(run_.connection, {step.scan.columns, ranges},
                      JobSizing(run_.device, is_waiting ? 1 : SIZE_MAX), tables,
                      [&](const FedTable& table) { return run_.heap(scanned[table.number]); });
+  const auto add_counters = [&] {
+    counters.jobs.add(claims.totals());
+    for (size_t index = 0; index < tables.size(); ++index)
+      counters.tables[tables[index].number].add_atomically(claims.counters()[index]);
+  };
   SegmentCounter own_turns = 0;
   std::optional<FeedWorkers> workers;
   try {
@@ -184,12 +191,11 @@ bool PlanRun::feed_tables(size_t position, HostStep& host) {
     if (workers) workers->finish(counters);
   } catch (const DeviceError&) {
     if (workers) workers->stop();
+    add_counters();
     throw;
   }
 
-  counters.jobs.add(claims.totals());
-  for (size_t index = 0; index < tables.size(); ++index)
-    counters.tables[tables[index].number].add_atomically(claims.counters()[index]);
+  add_counters();
   return (!workers && !claims.take_rechecks()) || settle_rechecks(position, host);
 }
 

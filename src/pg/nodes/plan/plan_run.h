@@ -19,6 +19,7 @@ class PlanRun {
     // Returns a part of the stock subtree, ready for its first row.
     std::function<PlanState*(::Plan*)> start_upload;
     MemoryContext lasting_memory;  // for the values of subqueries, which the outputs may need
+    bool only_builds;              // see DeviceAttempt
   };
 
   PlanRun(RunContext& run, Surroundings surroundings)

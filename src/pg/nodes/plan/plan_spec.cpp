@@ -68,7 +68,6 @@ List* PlanSpec::to_nodes() const {
   }
   out.integer(std::ssize(needs.distinct_outputs));
   for (const int position : needs.distinct_outputs) out.integer(position);
-  out.number(stock_cost);
   out.integer(jit_flags);
   return out.list();
 }
@@ -94,7 +93,6 @@ PlanSpec PlanSpec::from_nodes(const List* nodes) {
     spec.needs.keys.push_back({in.integer(), static_cast<Oid>(in.integer()), in.flag()});
   for (int left = in.integer(); left > 0; --left)
     spec.needs.distinct_outputs.push_back(in.integer());
-  spec.stock_cost = in.number();
   spec.jit_flags = in.integer();
   return spec;
 }

@@ -19,8 +19,7 @@ struct PlanSpec {
   int shadow_parameters = 0;
   std::vector<int> uploads;
   ReaderNeeds needs;
-  Cost stock_cost = 0;  // of as much of the subtree as its reader takes
-  int jit_flags = 0;    // for the subtree, if they were taken from the statement
+  int jit_flags = 0;  // for the subtree, if they were taken from the statement
 
   // Returns it as nodes that PostgreSQL can copy, and send to parallel workers.
   [[nodiscard]] List* to_nodes() const;

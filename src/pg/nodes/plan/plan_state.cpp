@@ -26,14 +26,15 @@ OffloadedPlan::OffloadedPlan(CustomScanState* node, int flags)
     : node_(node),
       subtree_(node->ss.ps.plan->lefttree),
       flags_(flags),
-      spec_(PlanSpec::from_nodes(pg::as<CustomScan>(node->ss.ps.plan)->custom_private)) {}
+      spec_(PlanSpec::from_nodes(pg::as<CustomScan>(node->ss.ps.plan)->custom_private)),
+      attempt_(DeviceAttempt::of(node->ss.ps.state)) {}
 
 void OffloadedPlan::prepare() {
   if (std::exchange(is_prepared_, true)) return;
   const pg::MemoryScope scope(node_->ss.ps.state->es_query_cxt);
   try {
     lower();
-    choice_ = choose_for_run(*plan_, spec_.stock_cost);
+    choice_ = choose_for_run(*plan_, attempt_);
     if (!choice_.device) fallback_ = choice_.reason;
   } catch (const Declined& declined) {
     fallback_ = declined.reason;
@@ -69,22 +70,26 @@ void OffloadedPlan::check_privileges() const {
 void OffloadedPlan::start() {
   prepare();
   const pg::MemoryScope scope(node_->ss.ps.state->es_query_cxt);
-  bool is_about_rows = false;
+  if (fallback_) return fall_back(Outcome::FellBack, *fallback_);
   try {
-    if (!fallback_) return run_on_device();
+    run_on_device();
   } catch (const Fallback& fallback) {
-    fallback_ = fallback.reason;
-    is_about_rows = fallback.is_about_rows;
+    fall_back(fallback.is_about_rows ? Outcome::FellBack : Outcome::NotReady, fallback.reason);
+    if (fallback.is_about_rows) pg::call(leave_scans_to_host, stock_, nullptr);
   } catch (const DeviceError& error) {
-    const bool is_too_large = error.report().code == sqlstate::kProgramLimitExceeded;
-    if (!is_too_large && settings::device_is_forced()) throw;
-    if (!is_too_large)
+    const Outcome outcome = outcome_of(error);
+    if (outcome == Outcome::NotReady && settings::device_is_forced()) throw;
+    if (outcome == Outcome::NotReady)
       log_fallback(format_text("query continues without device {}", choice_.device->id), error);
-    fallback_ = error.report().message;
+    fall_back(outcome, error.report().message);
   }
+}
+
+void OffloadedPlan::fall_back(Outcome outcome, std::string reason) {
+  if (attempt_ != nullptr) attempt_->give_up(outcome, reason, true);
+  fallback_ = std::move(reason);
   if (results_) results_->clear();
   start_stock();
-  if (is_about_rows) pg::call(leave_scans_to_host, stock_, nullptr);
 }
 
 void OffloadedPlan::start_stock() {
@@ -141,6 +146,7 @@ void OffloadedPlan::run_on_device() {
   std::unique_ptr<Connection> connection =
       connect_to_server(settings::device_is_forced() ? Patience::Wait : Patience::None);
   if (!connection) throw Fallback{"the compute server has not started yet", false};
+  if (attempt_ != nullptr) connection->set_deadline(attempt_->deadline());
   const auto close = [&] {
     connection->send(CloseProgram{});
     recycle(std::move(connection));
@@ -153,13 +159,15 @@ void OffloadedPlan::run_on_device() {
   try {
     RunContext run(node_, spec_, *plan_, *choice_.device, *connection);
     const pg::MemoryScope scope(run.memory);
-    PlanRun(run, {counters_, build_ns_, *results_, outputs_, limit, start_upload, values_memory_})
+    PlanRun(run, {counters_, build_ns_, *results_, outputs_, limit, start_upload, values_memory_,
+                  attempt_ != nullptr && attempt_->only_builds})
         .execute();
   } catch (const Fallback&) {
     close();
     throw;
   }
   close();
+  if (attempt_ != nullptr) attempt_->has_used_device = true;
   ++runs_;
   has_result_ = true;
 }
@@ -207,6 +215,9 @@ void OffloadedPlan::rescan() {
 }
 
 void OffloadedPlan::end() {
+  for (size_t step = 0; attempt_ != nullptr && step < counters_.size(); ++step) {
+    for (const ScanCounters& table : counters_[step].tables) attempt_->note_pages(table);
+  }
   if (results_) results_->clear();
   for (const auto& [plan, upload] : uploads_) pg::call(ExecEndNode, upload.state);
   if (stock_ != nullptr) pg::call(ExecEndNode, stock_);

@@ -41,11 +41,13 @@ class OffloadedPlan {
   void check_privileges() const;
   RowLimit evaluate_limit();
   void run_on_device();
+  void fall_back(Outcome outcome, std::string reason);
 
   CustomScanState* node_;
   ::Plan* subtree_;
   int flags_;
   PlanSpec spec_;
+  DeviceAttempt* attempt_;
   bool is_prepared_ = false;
   std::unique_ptr<LoweredPlan> plan_;
   PlanChoice choice_;

@@ -1,0 +1,122 @@
+#include "pg/choice/carrier.h"
+
+#include <cstring>
+
+#include "pg/choice/demand_codec.h"
+#include "pg/compat/nodes.h"
+
+extern "C" {
+#include <nodes/extensible.h>
+#include <nodes/makefuncs.h>
+#include <utils/inval.h>
+#include <utils/syscache.h>
+}
+
+namespace offload {
+namespace {
+
+enum CarriedPart { kShape, kParameters, kAlternative, kPlanTree, kSubplans, kParameterTypes };
+
+// The executor starts every subplan.
+Node* create_idle_state(CustomScan* /*plan*/) {
+  static const CustomExecMethods kIdleMethods{
+      .CustomName = "OffloadCarrier",
+      .BeginCustomScan = [](CustomScanState*, EState*, int) {},
+      .ExecCustomScan = [](CustomScanState*) -> TupleTableSlot* { return nullptr; },
+      .EndCustomScan = [](CustomScanState*) {},
+      .ReScanCustomScan = [](CustomScanState*) {}};
+  auto* state = makeNode(CustomScanState);
+  state->methods = &kIdleMethods;
+  return pg::as<Node>(state);
+}
+
+const CustomScanMethods kCarrierMethods{"OffloadCarrier", create_idle_state};
+
+// A value of fixed length stays aligned when its plan is copied.
+Const* bytes_node(std::string_view bytes) {
+  void* copy = std::memcpy(pg::call(palloc, bytes.size()), bytes.data(), bytes.size());
+  return pg::call(makeConst, INTERNALOID, -1, InvalidOid, bytes.size(), PointerGetDatum(copy),
+                  false, false);
+}
+
+std::span<char> bytes_in(const List* parts, CarriedPart part) {
+  const auto* node = pg::as<Const>(list_nth(parts, part));
+  return {DatumGetPointer(node->constvalue), static_cast<size_t>(node->constlen)};
+}
+
+// The plan depends on a function that does not exist, and this backend alone hears that it has
+// changed. A real function with the same hash would only cause one more planning.
+uint32 marker_of(uint64_t shape) { return static_cast<uint32>(shape) | 1; }
+
+}  // namespace
+
+void Carrier::attach(PlannedStmt* stock, const QueryShape& shape, double planning_ns,
+                     const std::optional<Alternative>& found, double search_ns) {
+  const PlannedStmt* offloaded = found ? found->statement : nullptr;
+  const CarriedShape carried{shape.hash,
+                             shape.facts,
+                             shape.is_pruned_later,
+                             found.has_value(),
+                             offloaded != nullptr ? offloaded->jitFlags : 0,
+                             planning_ns,
+                             search_ns};
+  std::vector<void*> parts{bytes_node({reinterpret_cast<const char*>(&carried), sizeof carried}),
+                           shape.parameters};
+  if (found) parts.push_back(bytes_node(encode_alternative(*found)));
+  if (offloaded != nullptr)
+    parts.insert(parts.end(),
+                 {offloaded->planTree, offloaded->subplans, offloaded->paramExecTypes});
+
+  auto* node = pg::make_node<CustomScan>(T_CustomScan);
+  node->custom_private = pg::to_list(parts);
+  node->methods = &kCarrierMethods;
+  stock->subplans = pg::call(lappend, stock->subplans, node);
+  if (found) return;
+  auto* marker = pg::make_node<PlanInvalItem>(T_PlanInvalItem);
+  marker->cacheId = PROCOID;
+  marker->hashValue = marker_of(shape.hash);
+  stock->invalItems = pg::call(lappend, stock->invalItems, marker);
+}
+
+std::optional<Carrier> Carrier::of(const PlannedStmt* statement) {
+  const auto* last =
+      statement->subplans != NIL ? pg::as<CustomScan>(llast(statement->subplans)) : nullptr;
+  if (last == nullptr || !IsA(last, CustomScan) || last->methods != &kCarrierMethods)
+    return std::nullopt;
+  return Carrier(statement, last->custom_private);
+}
+
+CarriedShape& Carrier::shape() const {
+  return *reinterpret_cast<CarriedShape*>(bytes_in(parts_, kShape).data());
+}
+
+QueryFacts Carrier::facts_for(ParamListInfo parameters) const {
+  QueryFacts facts = shape().facts;
+  facts.values =
+      with_parameters(facts.values, pg::as<List>(list_nth(parts_, kParameters)), parameters);
+  return facts;
+}
+
+bool Carrier::has_offloaded_plan() const { return list_length(parts_) > kPlanTree; }
+
+PlannedStmt Carrier::offloaded_statement() const {
+  PlannedStmt offloaded = *stock_;
+  offloaded.planTree = pg::as<::Plan>(list_nth(parts_, kPlanTree));
+  offloaded.subplans = pg::as<List>(list_nth(parts_, kSubplans));
+  offloaded.paramExecTypes = pg::as<List>(list_nth(parts_, kParameterTypes));
+  offloaded.jitFlags = shape().jit_flags;
+  return offloaded;
+}
+
+Alternative Carrier::alternative() const {
+  const std::span<char> bytes = bytes_in(parts_, kAlternative);
+  return decode_alternative({bytes.begin(), bytes.end()});
+}
+
+void Carrier::invalidate() const {
+  pg::call(CallSyscacheCallbacks, PROCOID, marker_of(shape().hash));
+}
+
+void register_carrier_node() { pg::call(RegisterCustomScanMethods, &kCarrierMethods); }
+
+}  // namespace offload

@@ -1,0 +1,55 @@
+// One execution of a statement under `auto`: it chooses between the two plans, times the one that
+// runs, and adds to the shape's history when it is destroyed.
+#pragma once
+
+#include "pg/choice/carrier.h"
+#include "pg/choice/cluster_history.h"
+#include "pg/nodes/device_attempt.h"
+
+namespace offload {
+
+class Execution {
+ public:
+  Execution(PlannedStmt* stock, const Carrier& carrier, ParamListInfo parameters);
+  Execution(const Execution&) = delete;
+  Execution& operator=(const Execution&) = delete;
+  ~Execution();
+
+  // Returns the statement that is to run.
+  PlannedStmt* statement() { return attempt_ ? &attempt_->statement : stock_; }
+  [[nodiscard]] PlannedStmt* stock() const { return stock_; }
+  // Returns whether a device is to do the work, and why or why not.
+  [[nodiscard]] bool is_offloaded() const { return attempt_ && !attempt_->only_builds; }
+  [[nodiscard]] const std::string& reason() const { return verdict_.reason; }
+  ExecutorClock& clock() { return clock_; }
+
+  // Without this, it was only explained, and leaves no trace.
+  void begin(bool is_instrumented);
+  // Without this, it has failed.
+  void end();
+
+ private:
+  void review();
+  std::vector<Forecast> forecast_statement(const std::vector<DeviceInfo>& devices) const;
+  void attempt_on(const std::string& device);
+  [[nodiscard]] QueryRun describe_run() const;
+
+  ExecutorClock clock_;
+  PlannedStmt* stock_;
+  Carrier carrier_;
+  ShapeKey key_;
+  KnownShape known_;
+  QueryRun run_;
+  Verdict verdict_;
+  // It has been applied to `known_`, and is applied again to the history as it is at the end.
+  std::function<std::optional<std::string>(QueryHistory&)> review_;
+  std::optional<std::string> device_to_fill_;
+  std::optional<DeviceAttempt> attempt_;
+  double choosing_ns_ = 0;
+  double search_ns_ = 0;  // counts for the first execution of a plan
+  bool has_begun_ = false;
+};
+
+void install_executor_hooks();
+
+}  // namespace offload

@@ -1,0 +1,17 @@
+// Makes columns resident without running a kernel on them.
+#pragma once
+
+#include "pg/nodes/scan_plan.h"
+#include "pg/sources/column_reader.h"
+#include "pg/sources/page_reader.h"
+
+namespace offload {
+
+// Throws Declined if the device lacks the attribute's type.
+std::vector<ColumnSource> sources_of_attribute(Relation relation, AttrNumber number);
+
+// `must_stop` is asked before each segment. It may throw DeviceError.
+void fill_cache(const HeapScan& heap, const std::vector<PlannedDevice>& devices,
+                const std::vector<ColumnSource>& columns, const std::function<bool()>& must_stop);
+
+}  // namespace offload

@@ -1,0 +1,60 @@
+// What a query asks of a device and of the host, and what that should take on each device.
+//
+// These are first guesses. Under `auto`, a query's own history replaces them.
+#pragma once
+
+#include "optimizer/query_history.h"
+#include "pg/lower/plan/lowered_plan.h"
+#include "pg/nodes/device_work.h"
+#include "pg/nodes/scan_plan.h"
+
+namespace offload {
+
+// A sequential scan spends about 30 ns on what the planner prices as cpu_tuple_cost, by default
+// 0.01.
+inline double nanoseconds_of(Cost cost) { return cost * 3000; }
+
+struct TableDemand {
+  // The first stands for the others, which are partitions like it.
+  std::vector<Oid> tables;
+  std::optional<std::vector<ColumnKey>> columns;  // unless they cannot be resident
+  bool has_plain_columns = false;                 // which a background worker can read
+  double pages = 0;
+  double reading_ns = 0;  // for one process
+  int parallel_workers = -1;
+};
+
+struct Demand {
+  DeviceWork device;
+  double host_ns = 0;
+  std::vector<TableDemand> tables;
+  // Streaming scans fetch their matches from so many pages.
+  double fetched_pages = 0;
+  bool has_programs = false;
+
+  // Adds that share of another.
+  void add(const Demand& more, double share);
+};
+
+Demand demand_of(const LoweredPlan& plan);
+// Of a streaming scan. `host_cost` is what PostgreSQL then spends on each match.
+Demand demand_of(const LoweredScan& scan, Oid table, RowCount rows, Cost host_cost);
+
+// Asks the compute server, in one round trip, what the devices have of the tables. If a streaming
+// scan could use them all at once, that is a last forecast, for the device `all`.
+std::vector<Forecast> forecast(const Demand& demand, const std::vector<DeviceInfo>& devices);
+
+// Returns the devices that a forecast is for.
+std::vector<PlannedDevice> devices_named(std::string_view name, const Demand& demand,
+                                         const std::vector<DeviceInfo>& devices);
+
+// Leaves out those that lack a feature which the library's kernels use.
+std::vector<DeviceInfo> fully_capable(std::vector<DeviceInfo> devices);
+
+// Returns how many pages the query will visit, for reading and for fetching.
+double pages_to_visit(const Demand& demand, const Forecast& forecast);
+
+// For a forced setting that names several devices.
+const Forecast& fastest_of(std::span<const Forecast> forecasts);
+
+}  // namespace offload
