@@ -52,3 +52,11 @@ SELECT whole(format(query, kind)) FROM unnest(ARRAY[
 -- One within another.
 SELECT whole('SELECT count(*) FROM orders o WHERE amount > (SELECT avg(amount) FROM claims c WHERE client = o.client
               AND id > (SELECT min(id) FROM orders WHERE client = c.client))');
+
+-- EXPLAIN shows a subquery that PostgreSQL runs for each row of the result.
+CREATE TABLE owners AS SELECT generate_series(1, 6) AS id;
+CREATE TABLE pets AS SELECT g AS id, g % 7 AS owner FROM generate_series(1, 200) g;
+SELECT is(count(*), 1::bigint, 'a subquery in the select list is explained with ' || options)
+FROM unnest('{COSTS OFF,ANALYZE,"ANALYZE, VERBOSE"}'::text[]) options,
+     plan_nodes('SELECT (SELECT count(*) FROM pets WHERE owner = o.id), (SELECT array_agg(id) FROM pets WHERE owner = o.id) FROM owners o', options) node
+WHERE node->>'Parent Relationship' = 'SubPlan' GROUP BY options;

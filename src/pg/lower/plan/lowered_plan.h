@@ -118,7 +118,9 @@ struct LoweredPlan {
   std::deque<LoweredGroups> groups;
   std::vector<LoweredResult> results;  // the plan's own is last
   std::vector<LoweredNode> nodes;
-  std::vector<SortKey> order;  // in the operators' columns
+  // These are in the operators' columns.
+  std::vector<Expr*> outputs;
+  std::vector<SortKey> order;
   // A HAVING that the device lacks. It is also the last of the plan's outputs.
   Expr* host_filter = nullptr;
   bool ends_with_groups = false;

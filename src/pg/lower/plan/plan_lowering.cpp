@@ -80,6 +80,7 @@ std::unique_ptr<LoweredPlan> try_lowering(const PlanRequest& request, bool leave
     result =
         without_duplicates(plan->operators, result, request.needs.distinct_outputs, request.root);
   plan->findings = importer.findings();
+  plan->outputs = result.outputs;
   plan->order = order_of(result, request.needs);
   plan->ends_with_groups = result.op->as<GroupOperator>() != nullptr;
   if (has_limit) check_limit(*pg::as<Limit>(request.root), plan->order);

@@ -7,6 +7,14 @@ extern "C" {
 }
 
 namespace offload {
+namespace {
+
+Expr* placeholder(const char* text) {
+  return &pg::call(makeConst, UNKNOWNOID, -1, InvalidOid, -2, CStringGetDatum(text), false, false)
+              ->xpr;
+}
+
+}  // namespace
 
 char* ExpressionPrinter::print(Expr* expression) {
   uploads_ = nullptr;
@@ -40,10 +48,7 @@ Expr* ExpressionPrinter::column_in_query_terms(Var* column) {
     return pg::make_variable(static_cast<int>(scan->tables.front().entry), column->varattno,
                              &column->xpr);
   const auto* upload = owner.as<UploadOperator>();
-  if (upload == nullptr)
-    return &pg::call(makeConst, UNKNOWNOID, -1, InvalidOid, -2, CStringGetDatum("match"), false,
-                     false)
-                ->xpr;
+  if (upload == nullptr) return placeholder("match");
 
   // The deparser follows a column through a plan's children, so each gets a join that adds it.
   ::Plan* join = &pg::make_node<NestLoop>(T_NestLoop)->join.plan;
@@ -58,6 +63,26 @@ Expr* ExpressionPrinter::column_in_query_terms(Var* column) {
   join->righttree = upload->plan;
   join->lefttree = std::exchange(uploads_, join);
   return pg::make_variable(OUTER_VAR, earlier + 1, &column->xpr);
+}
+
+List* ExpressionPrinter::subqueries_in(const std::vector<Expr*>& expressions, const EState* query) {
+  List* states = NIL;
+  pg::any_node(pg::to_list(expressions), [&](Node* node) {
+    if (!IsA(node, SubPlan)) return false;
+    auto* state = pg::make_node<SubPlanState>(T_SubPlanState);
+    state->subplan = pg::as<SubPlan>(pg::call(copyObjectImpl, node));
+    state->planstate =
+        pg::as<PlanState>(list_nth(query->es_subplanstates, state->subplan->plan_id - 1));
+    for (int index = 0; index < list_length(state->subplan->args); ++index) {
+      void*& argument = lfirst(list_nth_cell(state->subplan->args, index));
+      uploads_ = nullptr;
+      Expr* named = in_query_terms(pg::as<Expr>(argument));
+      argument = uploads_ == nullptr ? named : placeholder(print(pg::as<Expr>(argument)));
+    }
+    states = pg::call(lappend, states, state);
+    return false;
+  });
+  return states;
 }
 
 void ExpressionPrinter::show_all(const char* label, const std::vector<Expr*>& conditions) {

@@ -23,6 +23,10 @@ class ExpressionPrinter {
   void show_list(const char* label, const std::vector<Expr*>& expressions);
   void show_order(const char* label, const std::vector<SortKey>& keys);
 
+  // Returns the states of the subqueries that PostgreSQL runs for these expressions, with arguments
+  // that EXPLAIN can print.
+  List* subqueries_in(const std::vector<Expr*>& expressions, const EState* query);
+
  private:
   Expr* in_query_terms(Expr* expression);
   Expr* column_in_query_terms(Var* column);

@@ -253,7 +253,7 @@ void explain_plan(OffloadedPlan& plan, CustomScanState* node, List* ancestors,
   if (plan.fallback()) {
     show_text("Fallback", *plan.fallback(), output);
     plan.start_stock();
-    node->custom_ps = NIL;
+    node->custom_ps = node->ss.ps.subPlan = NIL;
     return;
   }
 
@@ -272,6 +272,7 @@ void explain_plan(OffloadedPlan& plan, CustomScanState* node, List* ancestors,
   ExpressionPrinter printer(lowered.operators, plan.spec().shadow_parameters, ancestors, output);
   if (lowered.host_filter != nullptr) printer.show_all("Host Filter", {lowered.host_filter});
   if (lowered.nodes[last].op != nullptr) printer.show_order("Sort Key", lowered.order);
+  node->ss.ps.subPlan = printer.subqueries_in(lowered.outputs, node->ss.ps.state);
   if (output->costs) show_text("Device Choice", choice.reason, output);
   for (const LoweredResult& result : lowered.results) {
     if (result.scalar != nullptr)
