@@ -102,3 +102,16 @@ SELECT is(error_of(query), 'permission denied for ' || object, query) FROM (VALU
     ('SELECT id FROM facts ORDER BY id * 2 LIMIT 1', 'function int4mul'),
     ('SELECT shop FROM facts GROUP BY 1', 'function int4eq'),
     ('SELECT count(*) FROM facts WHERE id > (SELECT max(shop) FROM shops)', 'aggregate max')) cases (query, object);
+
+-- Keys that no device can hold would all be compared with each other.
+RESET ALL;
+CREATE TABLE wide_keys AS SELECT 1e40 + g AS key FROM generate_series(1, 2000) g;
+SELECT alike(max(node->>'Fallback'), '%compared with too many others', 'a join of unsure keys is not quadratic')
+FROM offload_nodes('SELECT count(*) FROM wide_keys a JOIN wide_keys b USING (key)', 'ANALYZE') node;
+
+-- A rescan leaves nothing behind in the query's memory.
+CREATE FUNCTION executor_bytes(bigint) RETURNS numeric LANGUAGE sql
+AS $$ SELECT sum(used_bytes) FROM pg_backend_memory_contexts WHERE name = 'ExecutorState' $$;
+SELECT cmp_ok(max(bytes) - min(bytes), '<', 40000::numeric, 'rescans take no more memory')
+FROM (SELECT executor_bytes((SELECT id FROM facts WHERE shop = g % 6 ORDER BY id LIMIT 1)) AS bytes
+      FROM generate_series(1, 400) g OFFSET 10) runs;

@@ -73,7 +73,7 @@ std::optional<NullableDatum> ArgumentValues::evaluate(size_t index) {
   const size_t longest = IsA(expression, Param) ? 0 : pg::longest_parameter(expression, context_);
   if (longest > kUsualParameterBytes && !is_argument(expression, longest)) return std::nullopt;
   if (states_[index] == nullptr) {
-    const pg::MemoryScope query(context_->ecxt_per_query_memory);
+    const pg::MemoryScope lasting(memory_);
     // No parent node, so that JIT is not started for one evaluation.
     states_[index] = pg::call(ExecInitExpr, expression, nullptr);
   }

@@ -48,6 +48,7 @@ class ArgumentValues {
 
   const std::vector<ArgumentSource>& sources_;
   ExprContext* context_;
+  MemoryContext memory_ = CurrentMemoryContext;  // must outlive this
   std::vector<ExprState*> states_;
   std::vector<const ParamExecData*> awaited_;
   // For each source that may follow a setting. Empty if it failed or waits for a subquery.

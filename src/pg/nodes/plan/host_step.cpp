@@ -18,6 +18,10 @@ constexpr size_t kOutgoingBytes = size_t{1} << 20;
 // It may hold this much of them beyond a hash table's memory.
 constexpr size_t kSpareCandidateBytes = size_t{16} << 20;
 
+// Keys that have no word are all candidates for each other, which would take quadratic time.
+constexpr uint64_t kFewMismatches = 1 << 19;
+constexpr uint64_t kMismatchesPerRow = 32;
+
 size_t size_of(const Rows& rows) { return std::span(rows.words).size_bytes() + rows.heap.size(); }
 
 }  // namespace
@@ -126,7 +130,12 @@ void HostStep::go_on_from(size_t number) {
   std::optional<size_t> match;
   for (size_t index = candidates.begin; index < candidates.end; ++index) {
     load(index);
-    if (!passes(join.clauses)) continue;
+    if (!passes(join.clauses)) {
+      if (++mismatches_ > kFewMismatches + counters_.rechecked * kMismatchesPerRow)
+        throw Fallback{
+            "the rows that the device is unsure of must be compared with too many others"};
+      continue;
+    }
     if (match && join.kind == JoinKind::Single)
       throw Fallback{"a subquery returns more than one row"};
     match = index;

@@ -66,6 +66,7 @@ class HostStep {
   std::vector<std::map<int64_t, Candidates>> candidates_;
   std::deque<Rows> candidate_rows_;
   size_t candidate_bytes_ = 0;
+  uint64_t mismatches_ = 0;
   Rows outgoing_;
   bool has_run_subquery_ = false;
 };

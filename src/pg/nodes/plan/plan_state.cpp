@@ -98,6 +98,7 @@ void OffloadedPlan::start_stock() {
 RowLimit OffloadedPlan::evaluate_limit() {
   if (!IsA(subtree_, Limit)) return {};
   const auto* limit = pg::as<Limit>(subtree_);
+  const pg::MemoryScope scope(values_memory_);
   const auto evaluate = [&](Node* expression) -> std::optional<int64_t> {
     NullableDatum result{0, true};
     if (expression != nullptr) {
