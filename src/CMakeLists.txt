@@ -21,7 +21,8 @@ function(compile_in_units target)
 endfunction()
 
 # These include a library's implementation, or headers whose names clash with others.
-set_source_files_properties(common/format.cpp pg/lower/functions/regex_nfa.cpp
+set_source_files_properties(common/format.cpp pg/lower/functions/regex_nfa.cpp pg/sql/why_parsing.cpp
+                            pg/choice/demand_codec.cpp
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # A folder is a target. Only those that link offload_postgres_headers can include PostgreSQL.

@@ -35,6 +35,14 @@ inline bool has_parameter_values([[maybe_unused]] int executor_flags) {
 #endif
 }
 
+inline void check_table_privileges(const PlannedStmt* statement) {
+#if PG_VERSION_NUM >= 160000
+  ExecCheckPermissions(statement->rtable, statement->permInfos, true);
+#else
+  ExecCheckRTPerms(statement->rtable, true);
+#endif
+}
+
 // For pg_stat_activity.
 inline uint32 device_wait_event() {
 #if PG_VERSION_NUM >= 170000

@@ -53,6 +53,10 @@ const char* name_of_unsupported(const ::Plan* plan) {
 
 }  // namespace
 
+Declined unsupported_node(const ::Plan* plan) {
+  return {format_text("{} is not available on the device", name_of_unsupported(plan))};
+}
+
 bool is_offload_scan(const ::Plan* plan) {
   return IsA(plan, CustomScan) && pg::as<::Scan>(plan)->scanrelid != 0 &&
          std::string_view(pg::as<CustomScan>(plan)->methods->CustomName) == "OffloadScan";
@@ -203,7 +207,7 @@ Imported Importer::import_node(::Plan* plan) {
     }
     default: break;
   }
-  throw Declined{format_text("{} is not available on the device", name_of_unsupported(plan))};
+  throw unsupported_node(plan);
 }
 
 Imported Importer::pass_through(::Plan* plan, const Imported& input) {

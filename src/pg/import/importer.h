@@ -140,6 +140,8 @@ class Importer {
   std::map<int, Imported> ctes_;
 };
 
+Declined unsupported_node(const ::Plan* plan);
+
 // The plan's nodes are told from each other by their methods' names.
 bool is_offload_scan(const ::Plan* plan);
 bool is_offload_plan(const ::Plan* plan);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "pg/lower/expression_review.h"
 #include "pg/lower/forms.h"
 #include "pg/lower/hoisting.h"
 #include "pg/lower/host_columns.h"
@@ -24,6 +25,19 @@ bool reads_host_column(const LoweredScan& scan, NodeId root) {
   });
 }
 
+// Whether it can be tested on a tuple with nothing else at hand, and its errors be caught.
+bool is_quick_on_host(Expr* condition, Index table) {
+  const auto needs_more = [&](Node* node) {
+    if (IsA(node, Param)) return pg::as<Param>(node)->paramkind != PARAM_EXTERN;
+    return IsA(node, Var) && (static_cast<Index>(pg::as<Var>(node)->varno) != table ||
+                              pg::as<Var>(node)->varattno <= 0);
+  };
+  if (pg::any_node(condition, needs_more)) return false;
+  const std::optional<ExpressionReview> review =
+      review_expression(condition, {.allows_columns = true, .most_bytes = kMaxHarmlessBytes});
+  return review && review->work <= kMaxRowWork;
+}
+
 NodeId lower_column(Lowering& lowering, Var column) {
   // A domain's column is stored as its base type's.
   column.vartype = pg::call(getBaseTypeAndTypmod, column.vartype, &column.vartypmod);
@@ -40,6 +54,7 @@ void Lowering::add_condition(Expr* condition, bool keeps_place) {
   } catch (const Declined&) {
     scan_ = std::move(before);
     std::erase(conditions_, condition);
+    std::erase(quick_conditions_, condition);
     lowered_.clear();
     lowered_in_order_.clear();
     throw;
@@ -57,6 +72,8 @@ void Lowering::add_final_condition(Expr* condition, bool keeps_place) {
     keeps_place = true;
   }
   scan_.pipeline.last_conditions().push_back({node, keeps_place});
+  if (quick_conditions_.size() == conditions_.size() && is_quick_on_host(condition, table_))
+    quick_conditions_.push_back(condition);
   conditions_.push_back(condition);
 }
 
@@ -249,7 +266,16 @@ NodeId Lowering::column(ColumnSource source, Type type) {
                                                      other.computed == source.computed;
                                             }) -
                        columns.begin();
-  if (index == columns.size()) columns.push_back(std::move(source));
+  if (index == columns.size()) {
+    if (!quick_conditions_.empty()) {
+      HostExpression all{.expression = pg::make_and(quick_conditions_),
+                         .parameters = options_.parameters};
+      for (const Var* input : pg::variables_in(all.expression))
+        all.attributes.push_back(input->varattno);
+      source.precondition = std::make_shared<const HostExpression>(std::move(all));
+    }
+    columns.push_back(std::move(source));
+  }
   return graph().column(index, type);
 }
 

@@ -117,6 +117,8 @@ class Lowering {
   std::vector<const Expr*> lowered_in_order_;
 
   std::vector<Expr*> conditions_;
+  std::vector<Expr*>
+      quick_conditions_;  // the first of those, as far as the host can test them alone
   std::vector<const Expr*> enclosing_;               // the expressions that are being lowered
   std::shared_ptr<const HostExpression> computing_;  // while its columns are being added
 };

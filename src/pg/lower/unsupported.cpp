@@ -28,7 +28,8 @@ Declined unsupported_form(Expr* expression) {
     case T_SubPlan:
     case T_AlternativeSubPlan:
       return {"it has a subquery that PostgreSQL consults for each row",
-              "If the subquery does not depend on the row, write = ANY (ARRAY(SELECT ...))."};
+              "If the subquery does not depend on the row, write IN as = ANY (ARRAY(SELECT ...)), "
+              "and NOT IN as <> ALL (ARRAY(SELECT ...))."};
     case T_CoerceViaIO:
       return {format_text("it casts {} to {} through text",
                           type_name(pg::as<CoerceViaIO>(expression)->arg), type_name(expression)),

@@ -68,7 +68,8 @@ const LoweredScan& Scan::lowered() {
   if (lowered_) return *lowered_;
   const pg::MemoryScope scope(node_->ss.ps.state->es_query_cxt);
   try {
-    Lowering lowering(plan_node(node_)->scan.scanrelid);
+    Lowering lowering(plan_node(node_)->scan.scanrelid,
+                      {.parameters = node_->ss.ps.state->es_param_list_info});
     for (const auto& [expression, placement, level] : by_security_level(plan_.conditions)) {
       if (placement != Placement::Host) lowering.add_final_condition(expression, level > 0);
     }

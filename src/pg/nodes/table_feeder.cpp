@@ -143,7 +143,7 @@ PageSet TableFeeder::add_missing_columns(const Offer& offer, const PageSet& page
           pages.contains(kept.block - offer.first_block) ? reader.next() : nullptr;
       if (page != nullptr && page->keepable_lsn == row_group.page_lsns.at(index) &&
           page->offsets.size() == kept.rows) {
-        extractor.add_page(*page);
+        extractor.add_page(*page, true);
         batch.kept.all_visible.add(kept.block - offer.first_block);
       } else {
         extractor.add_nulls(kept.block, kept.rows);
@@ -172,7 +172,7 @@ void TableFeeder::stream(const SegmentState& segment, const PageSet& pages, Batc
          !blocks.empty() && !extractor.is_full(); blocks = blocks.subspan(1)) {
       connection_.check_deadline();
       const VisiblePage& page = *reader.next();
-      extractor.add_page(page);
+      extractor.add_page(page, role == BatchRole::NewRowGroup);
       if (role == BatchRole::NewRowGroup) batch.page_lsns.push_back(page.keepable_lsn);
       if (page.keepable_lsn != InvalidXLogRecPtr)
         batch.kept.all_visible.add(page.block - segment.first_block);

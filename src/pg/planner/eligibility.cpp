@@ -1,7 +1,7 @@
 #include "pg/planner/eligibility.h"
 
-#include "pg/compat/settings.h"
 #include "pg/compat/nodes.h"
+#include "pg/compat/settings.h"
 
 extern "C" {
 #include <access/table.h>

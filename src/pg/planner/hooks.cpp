@@ -41,9 +41,9 @@ PlannedStmt* plan_query(Query* query, const char* text, int options, ParamListIn
   return pg::enter([&] {
     Planning planning;
     PlannedStmt* statement = pg::call(next, query, text, options, parameters);
-    if (!planning.has_relations() || !settings::is_worth_a_look(statement->planTree->total_cost) ||
-        !extension_is_installed())
-      return statement;
+    const bool is_wanted =
+        settings::is_worth_a_look(statement->planTree->total_cost) || ScanObserver::is_observing();
+    if (!planning.has_relations() || !is_wanted || !extension_is_installed()) return statement;
     if (settings::device_is_forced()) {
       offload_subtrees(statement, planning, parameters);
     } else {

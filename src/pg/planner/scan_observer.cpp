@@ -15,7 +15,7 @@ ObservedScan observe(PlannerInfo* root, RelOptInfo* table, const RangeTblEntry* 
   ObservedScan observed{table->relid};
   const std::optional<Declined> obstacle =
       settings::enabled() ? find_obstacle(table, entry, mixes_barrier_with_caller(root))
-                          : Declined{"pg_offload.enabled is off", "SET pg_offload.enabled = on."};
+                          : switched_off();
   const PlacedScan scan = place_conditions(table->relid, scan_clauses(root, table));
   for (const PlacedCondition& condition : scan.conditions) {
     ObservedCondition& noted =
@@ -24,15 +24,19 @@ ObservedScan observe(PlannerInfo* root, RelOptInfo* table, const RangeTblEntry* 
   }
   if (observed.conditions.empty()) {
     observed.conditions.push_back(
-        {nullptr, obstacle.value_or(Declined{"the query has no condition on this table alone"})});
+        {nullptr,
+         obstacle.value_or(Declined{
+             "all its rows are wanted, so a device has nothing to filter, join or aggregate"})});
   }
-  if (!obstacle && scan.uses_device()) observed.passed_over = cheaper_in_stock();
   return observed;
 }
 
 }  // namespace
 
+Declined switched_off() { return {"pg_offload.enabled is off", "SET pg_offload.enabled = on."}; }
+
 Declined left_to_stock(std::string reason) {
+  if (current == nullptr) return {std::move(reason)};
   const std::vector<DeviceInfo> devices = selected_devices();
   if (devices.empty())
     return {kNoDevice,
@@ -40,9 +44,6 @@ Declined left_to_stock(std::string reason) {
   return {std::move(reason), format_text("SET pg_offload.device = {} to offload it anyway.",
                                          devices.front().is_gpu ? "gpu" : "cpu")};
 }
-
-Declined cheaper_in_stock() { return {"PostgreSQL's own plan is estimated to be as fast"}; }
-Declined below_cost() { return {"it costs less than pg_offload.above_cost"}; }
 
 bool ScanObserver::is_observing() { return current != nullptr; }
 

@@ -23,8 +23,6 @@ struct ObservedCondition {
 struct ObservedScan {
   Index table;  // the varno in the conditions
   std::vector<ObservedCondition> conditions;
-  // The reason to give for the conditions that are not declined, if the plan has another scan.
-  Declined passed_over;
 };
 
 // Observes the planner for as long as it exists.
@@ -60,9 +58,8 @@ class ScanObserver {
   std::map<const Plan*, Declined> declined_;
 };
 
-// These are for what a device could run, and does not. The first adds advice.
+Declined switched_off();
+// For what a device could run, and does not. It has advice only while there is an observer.
 Declined left_to_stock(std::string reason);
-Declined cheaper_in_stock();
-Declined below_cost();
 
 }  // namespace offload

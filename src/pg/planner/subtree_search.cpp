@@ -114,7 +114,8 @@ class SubtreeSearch {
 
   bool attempt(const ::Plan* plan, const PlanReader& reader, const std::function<void()>& step) {
     try {
-      if (!settings::is_worth_a_look(cost_for_reader(plan, reader))) throw below_cost();
+      // An observer is told first what else is in the way.
+      if (!ScanObserver::is_observing()) check_cost(plan, reader);
       step();
       return true;
     } catch (const Declined& declined) {
@@ -124,11 +125,19 @@ class SubtreeSearch {
     }
   }
 
+  void check_cost(const ::Plan* plan, const PlanReader& reader) const {
+    if (!settings::is_worth_a_look(
+            std::min(cost_for_reader(plan, reader), statement_->planTree->total_cost)))
+      throw left_to_stock("it costs less than pg_offload.above_cost");
+  }
+
   // Throws Declined if the host's part of it alone would take as long as stock.
   void add_demand(const ::Plan* plan, const PlanReader& reader, const Demand& demand,
                   double share) {
+    check_cost(plan, reader);
     const double stock_ns = nanoseconds_of(cost_for_reader(plan, reader));
-    if (demand.has_programs && demand.host_ns > stock_ns) throw cheaper_in_stock();
+    if (demand.has_programs && demand.host_ns > stock_ns)
+      throw left_to_stock("moving its rows would take as long as PostgreSQL's own plan");
     Alternative& alternative = result_.alternative;
     alternative.demand.add(demand, share);
     alternative.replaced_ns += stock_ns;

@@ -85,6 +85,8 @@ struct ColumnSource {
   std::function<std::unique_ptr<ColumnReader>()> make_reader;
   // If set, the reader is given this expression's values, and `attribute` is the first it reads.
   std::shared_ptr<const HostExpression> computed;
+  // If set, it is false for rows that PostgreSQL would drop before it looked at the value.
+  std::shared_ptr<const HostExpression> precondition;
 };
 
 template <typename Convert>

@@ -36,11 +36,12 @@ size_t leading_present(HeapTupleHeader header, size_t limit) {
 }  // namespace
 
 Extractor::Extractor(TupleDesc descriptor, const std::vector<ColumnSource>& sources)
-    : page_memory_(pg::make_scratch_context()) {
+    : descriptor_(descriptor), page_memory_(pg::make_scratch_context()) {
   for (const ColumnSource& source : sources) {
     ColumnReader* reader = readers_.emplace_back(source.make_reader()).get();
     if (source.computed) {
       evaluator_for(descriptor, source).add_reader(reader);
+      preconditions_.resize(evaluators_.size(), source.precondition);
       continue;
     }
     for (int index = attributes_.size(); index < source.attribute; ++index) {
@@ -53,7 +54,7 @@ Extractor::Extractor(TupleDesc descriptor, const std::vector<ColumnSource>& sour
       if (added.by_value)
         pg::call([&] { store_att_byval(&added.stored_default, value, added.length); });
     }
-    attributes_[source.attribute - 1].readers.push_back(reader);
+    attributes_[source.attribute - 1].columns.push_back({reader, source.precondition});
     ++prefetch_steps_;
   }
 }
@@ -64,7 +65,7 @@ HostEvaluator& Extractor::evaluator_for(TupleDesc descriptor, const ColumnSource
                                     : evaluators_.emplace_back(descriptor, source.computed);
 }
 
-void Extractor::add_page(const VisiblePage& page) {
+void Extractor::add_page(const VisiblePage& page, bool is_kept) {
   Prefetcher next(page.next_contents, page.offsets.size());
   layout_.add_page(page.block, page.offsets);
   const size_t always_present = locate_tuples(page);
@@ -74,9 +75,13 @@ void Extractor::add_page(const VisiblePage& page) {
   size_t steps_left = prefetch_steps_;
   const auto prefetch = [&] { next.advance(steps_left--, tuple_bytes_); };
   const auto read = [&](const Attribute& attribute) {
-    for (ColumnReader* reader : attribute.readers) {
+    for (const Column& column : attribute.columns) {
       prefetch();
-      reader->append({values_.data(), tuples_}, spare_bytes);
+      if (!is_kept && attribute.length == -1 && column.precondition) {
+        read_wanted(column, page, spare_bytes);
+      } else {
+        column.reader->append({values_.data(), tuples_}, spare_bytes);
+      }
     }
   };
 
@@ -87,7 +92,7 @@ void Extractor::add_page(const VisiblePage& page) {
        ++index) {
     const Attribute& attribute = attributes_[index];
     offset = TYPEALIGN(attribute.alignment, offset);
-    if (!attribute.readers.empty()) {
+    if (!attribute.columns.empty()) {
       for (size_t i = 0; i < tuples_; ++i) values_[i] = cursors_[i] + offset;
     }
     read(attribute);
@@ -106,7 +111,12 @@ void Extractor::add_page(const VisiblePage& page) {
   prefetch();
   if (tuples_ > 0 && evaluators_.empty())
     tuple_bytes_ = cursors_[0] + offset - reinterpret_cast<const char*>(headers_[0]);
-  for (HostEvaluator& evaluator : evaluators_) evaluator.add_page(page, spare_bytes);
+  for (size_t at = 0; at < evaluators_.size(); ++at) {
+    HostEvaluator::IsUnwanted test;
+    if (!is_kept && preconditions_[at])
+      test = [&](OffsetNumber row) { return is_unwanted(preconditions_[at], page, row); };
+    evaluators_[at].add_page(page, spare_bytes, test);
+  }
   MemoryContextReset(page_memory_);
 }
 
@@ -119,23 +129,23 @@ void Extractor::add_nulls(BlockNumber block, size_t rows) {
   for (const auto& reader : readers_) reader->append({values_.data(), rows}, spare_bytes);
 }
 
-void Extractor::add_row(TupleTableSlot* row) {
-  if (layout_.pages.empty()) layout_.pages.push_back({0, 0, 0, LayoutPage::kConsecutive});
-  ++layout_.pages.back().rows;
-  if (row->tts_nvalid < static_cast<int>(attributes_.size()))
-    pg::call(slot_getsomeattrs, row, attributes_.size());
-  const pg::MemoryScope scope(page_memory_);
-  size_t spare_bytes = kSpareLimitBytes - std::min(kSpareLimitBytes, max_bytes());
-  for (size_t index = 0; index < attributes_.size(); ++index) {
-    // On a little-endian host, a Datum starts with the value as it is stored.
-    const char* value = row->tts_isnull[index] ? nullptr
-                        : attributes_[index].by_value
-                            ? reinterpret_cast<const char*>(&row->tts_values[index])
-                            : DatumGetPointer(row->tts_values[index]);
-    for (ColumnReader* reader : attributes_[index].readers)
-      reader->append({&value, 1}, spare_bytes);
+bool Extractor::is_unwanted(const std::shared_ptr<const HostExpression>& precondition,
+                            const VisiblePage& page, OffsetNumber offset) {
+  const pg::MemoryScope scope(memory_);
+  return testers_.try_emplace(precondition.get(), descriptor_, precondition)
+      .first->second.rejects(page, offset);
+}
+
+void Extractor::read_wanted(const Column& column, const VisiblePage& page, size_t& spare_bytes) {
+  size_t done = 0;
+  for (size_t i = 0; i < tuples_; ++i) {
+    if (!is_toasted(values_[i]) || !is_unwanted(column.precondition, page, page.offsets[i]))
+      continue;
+    column.reader->append({&values_[done], i - done}, spare_bytes);
+    column.reader->append_unsure();
+    done = i + 1;
   }
-  MemoryContextReset(page_memory_);
+  column.reader->append({values_.data() + done, tuples_ - done}, spare_bytes);
 }
 
 // Returns how many leading attributes every tuple has.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <memory>
 #include <vector>
 
@@ -19,11 +20,10 @@ class Extractor {
   // Allocates in the current memory context, which must outlive it.
   Extractor(TupleDesc descriptor, const std::vector<ColumnSource>& sources);
 
-  void add_page(const VisiblePage& page);
+  // Unless the batch `is_kept`, a toasted value is read only if its row may pass the conditions.
+  void add_page(const VisiblePage& page, bool is_kept);
   // Stands in for a page that has changed since other columns of it were read.
   void add_nulls(BlockNumber block, size_t rows);
-  // For rows that lie on no page. None of the columns may be computed.
-  void add_row(TupleTableSlot* row);
 
   // A batch that is not full has room for any page.
   [[nodiscard]] bool is_full() const;
@@ -33,16 +33,23 @@ class Extractor {
   void flush(Batch& batch, std::span<std::byte> buffer, size_t& offset);
 
  private:
+  struct Column {
+    ColumnReader* reader;
+    std::shared_ptr<const HostExpression> precondition;
+  };
   struct Attribute {
     int16 length;
     uintptr_t alignment;
     bool has_default;  // for tuples older than the column
     bool by_value;
     Datum stored_default;
-    std::vector<ColumnReader*> readers;
+    std::vector<Column> columns;
   };
 
   HostEvaluator& evaluator_for(TupleDesc descriptor, const ColumnSource& source);
+  bool is_unwanted(const std::shared_ptr<const HostExpression>& precondition,
+                   const VisiblePage& page, OffsetNumber offset);
+  void read_wanted(const Column& column, const VisiblePage& page, size_t& spare_bytes);
   size_t locate_tuples(const VisiblePage& page);
   template <bool MayBeAbsent>
   void step(size_t index, size_t skip);
@@ -50,6 +57,10 @@ class Extractor {
   std::vector<std::unique_ptr<ColumnReader>> readers_;
   std::vector<Attribute> attributes_;  // up to the last one that is read
   std::vector<HostEvaluator> evaluators_;
+  std::vector<std::shared_ptr<const HostExpression>> preconditions_;  // of those
+  std::map<const HostExpression*, HostEvaluator> testers_;            // made when first needed
+  TupleDesc descriptor_;
+  MemoryContext memory_ = CurrentMemoryContext;
   MemoryContext page_memory_;
   PageLayout layout_;
 

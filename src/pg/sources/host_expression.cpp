@@ -74,18 +74,34 @@ HostEvaluator::HostEvaluator(TupleDesc descriptor, std::shared_ptr<const HostExp
   }
 }
 
-void HostEvaluator::add_page(const VisiblePage& page, size_t& spare_bytes) {
+void HostEvaluator::add_page(const VisiblePage& page, size_t& spare_bytes,
+                             const IsUnwanted& is_unwanted) {
   if (source_->is_guarded) return add_guarded_rows(page, spare_bytes);
-  add_harmless_rows(page, spare_bytes);
+  add_harmless_rows(page, spare_bytes, is_unwanted);
 }
 
-void HostEvaluator::add_harmless_rows(const VisiblePage& page, size_t& spare_bytes) {
+bool HostEvaluator::try_row(const VisiblePage& page, OffsetNumber offset) {
+  return !leaves_all_unsure_ && pg::call([&] {
+    load_row(page, offset);
+    return !has_long_input() && pg::attempt([this] { evaluate(); });
+  });
+}
+
+bool HostEvaluator::rejects(const VisiblePage& page, OffsetNumber offset) {
+  const pg::MemoryScope scope(context_->ecxt_per_tuple_memory);
+  return try_row(page, offset) && (result_.isnull || !DatumGetBool(result_.value));
+}
+
+void HostEvaluator::add_harmless_rows(const VisiblePage& page, size_t& spare_bytes,
+                                      const IsUnwanted& is_unwanted) {
   const pg::MemoryScope scope(context_->ecxt_per_tuple_memory);
   for (const OffsetNumber offset : page.offsets) {
-    const bool is_known = !leaves_all_unsure_ && pg::call([&] {
-      load_row(page, offset);
-      return !has_long_input() && pg::attempt([this] { evaluate(); });
-    });
+    const bool is_skipped = is_unwanted && !variable_inputs_.empty() && pg::call([&] {
+                              load_row(page, offset);
+                              return has_toasted_input();
+                            }) &&
+                            is_unwanted(offset);
+    const bool is_known = !is_skipped && try_row(page, offset);
     if (is_known) {
       append_value(spare_bytes);
     } else {
@@ -136,6 +152,14 @@ bool HostEvaluator::has_long_input() {
     bool is_null = false;
     const Datum value = slot_getattr(context_->ecxt_scantuple, attribute, &is_null);
     return !is_null && toast_raw_datum_size(value) > kMaxHarmlessBytes;
+  });
+}
+
+bool HostEvaluator::has_toasted_input() {
+  return std::ranges::any_of(variable_inputs_, [&](AttrNumber attribute) {
+    bool is_null = false;
+    const Datum value = slot_getattr(context_->ecxt_scantuple, attribute, &is_null);
+    return !is_null && is_toasted(DatumGetPointer(value));
   });
 }
 

@@ -18,6 +18,10 @@ namespace offload {
 // A harmless expression is not computed from a longer value, which makes the row unsure.
 inline constexpr size_t kMaxHarmlessBytes = 8192;
 
+inline bool is_toasted(const char* value) {
+  return value != nullptr && (VARATT_IS_EXTERNAL(value) || VARATT_IS_COMPRESSED(value));
+}
+
 struct HostExpression {
   Expr* expression;
   std::vector<AttrNumber> attributes;  // that its values follow from, in order; at least one
@@ -40,14 +44,21 @@ class HostEvaluator {
   [[nodiscard]] const HostExpression* source() const { return source_.get(); }
   void add_reader(ColumnReader* reader) { readers_.push_back(reader); }
 
-  void add_page(const VisiblePage& page, size_t& spare_bytes);
+  // Says whether a row's toasted values may be left unread, which makes them unsure.
+  using IsUnwanted = std::function<bool(OffsetNumber)>;
+  void add_page(const VisiblePage& page, size_t& spare_bytes, const IsUnwanted& is_unwanted);
+  // Returns whether the expression, a harmless condition, is known not to hold for the row.
+  bool rejects(const VisiblePage& page, OffsetNumber offset);
 
  private:
-  void add_harmless_rows(const VisiblePage& page, size_t& spare_bytes);
+  void add_harmless_rows(const VisiblePage& page, size_t& spare_bytes,
+                         const IsUnwanted& is_unwanted);
+  bool try_row(const VisiblePage& page, OffsetNumber offset);
   void add_guarded_rows(const VisiblePage& page, size_t& spare_bytes);
-  // These three raise PostgreSQL's errors.
+  // These four raise PostgreSQL's errors.
   void load_row(const VisiblePage& page, OffsetNumber offset);
   bool has_long_input();
+  bool has_toasted_input();
   void evaluate();
   void append_value(size_t& spare_bytes);
   void append_unsure();

@@ -1,82 +1,19 @@
 // offload.why(): plans a query as EXPLAIN does, and reports on each table that the plan scans.
-#include "pg/nodes/scan_node.h"
-
-#include <algorithm>
-#include <set>
+#include "pg/choice/execution.h"
 #include "pg/compat/result_set.h"
-#include "pg/nodes/scan.h"
+#include "pg/compat/settings.h"
+#include "pg/import/importer.h"
 #include "pg/planner/scan_observer.h"
+#include "pg/sql/why_parsing.h"
 
 extern "C" {
-#include <executor/executor.h>
 #include <nodes/makefuncs.h>
 #include <parser/parsetree.h>
-#include <tcop/tcopprot.h>
-#include <utils/builtins.h>
 #include <utils/ruleutils.h>
-#include <utils/snapmgr.h>
 }
 
 namespace offload {
 namespace {
-
-// Makes an error point into the query in question, not into the one that called offload.why().
-void move_error_position(void* source) {
-  if (const int position = geterrposition(); position > 0) {
-    errposition(0);
-    internalerrposition(position);
-    internalerrquery(static_cast<const char*>(source));
-  }
-}
-
-template <typename Step>
-auto call_on_source(char* source, Step step) {
-  return pg::call([&] {
-    ErrorContextCallback context{error_context_stack, move_error_position, source};
-    error_context_stack = &context;
-    auto* result = step();
-    error_context_stack = context.previous;
-    return result;
-  });
-}
-
-bool is_query(const Node* statement) {
-  if (IsA(statement, SelectStmt)) {
-    // INTO belongs to the first SELECT of a set operation.
-    const auto* first = pg::as<SelectStmt>(statement);
-    while (first->larg != nullptr) first = first->larg;
-    return first->intoClause == nullptr;
-  }
-  return IsA(statement, InsertStmt) || IsA(statement, UpdateStmt) || IsA(statement, DeleteStmt) ||
-         IsA(statement, MergeStmt);
-}
-
-// Rules can make several queries of one statement.
-std::vector<Query*> analyze(char* source) {
-  const std::vector<RawStmt*> statements =
-      pg::elements<RawStmt>(call_on_source(source, [&] { return pg_parse_query(source); }));
-  if (statements.size() != 1) {
-    throw Error({sqlstate::kInvalidParameterValue, "offload.why takes exactly one statement"});
-  }
-  if (!is_query(statements[0]->stmt)) {
-    throw Error({sqlstate::kFeatureNotSupported, "offload.why takes only a query", "",
-                 "Give it a SELECT, INSERT, UPDATE, DELETE or MERGE."});
-  }
-  return pg::elements<Query>(call_on_source(source, [&] {
-    return pg_analyze_and_rewrite_fixedparams(statements[0], source, nullptr, 0, nullptr);
-  }));
-}
-
-// Starting the executor checks privileges.
-QueryDesc* plan_and_start(Query* query, char* source) {
-  return call_on_source(source, [&] {
-    PlannedStmt* plan = pg_plan_query(query, source, CURSOR_OPT_PARALLEL_OK, nullptr);
-    QueryDesc* started = CreateQueryDesc(plan, source, GetActiveSnapshot(), InvalidSnapshot,
-                                         None_Receiver, nullptr, nullptr, 0);
-    ExecutorStart(started, EXEC_FLAG_EXPLAIN_ONLY);
-    return started;
-  });
-}
 
 // Takes the planner's own nodes out, and numbers the table 1, as the deparser wants it.
 Node* for_printing(Node* node, void* table) {
@@ -115,13 +52,12 @@ std::string print(Expr* condition, Index table, const RangeTblEntry* entry) {
 }
 
 // The later steps that a table's rows go through.
-enum class Stage : uint8_t { Upload, Join, Aggregation, Top };
-constexpr std::array kStageNames{"(upload)", "(join)", "(aggregation)", "(top N)"};
+enum class Stage : uint8_t { Upload, Join, Aggregation, Window, SetOperation, Top };
+constexpr std::array kStageNames{"(upload)", "(join)",          "(aggregation)",
+                                 "(window)", "(set operation)", "(top N)"};
 
-struct Verdict {
-  bool is_offloaded;
-  Declined reason;
-};
+// It is empty for what is offloaded.
+using Obstacle = std::optional<Declined>;
 
 bool is_sorted(const Plan* plan) {
   return IsA(plan, Sort) || IsA(plan, IncrementalSort) || IsA(plan, GatherMerge) ||
@@ -129,75 +65,104 @@ bool is_sorted(const Plan* plan) {
           is_sorted(plan->lefttree));
 }
 
+std::optional<Stage> stage_of(const Plan* plan, bool is_offloaded) {
+  if (IsA(plan, NestLoop) || IsA(plan, HashJoin) || IsA(plan, MergeJoin)) return Stage::Join;
+  if (IsA(plan, Agg) || IsA(plan, Group) || IsA(plan, Unique)) return Stage::Aggregation;
+  if (IsA(plan, WindowAgg)) return Stage::Window;
+  if (IsA(plan, SetOp) || IsA(plan, RecursiveUnion)) return Stage::SetOperation;
+  if (IsA(plan, Limit) && (is_offloaded || is_sorted(plan->lefttree))) return Stage::Top;
+  return std::nullopt;
+}
+
 class PlanReport {
  public:
-  PlanReport(const PlannedStmt* statement, ScanObserver& observer, pg::ResultSet& rows)
-      : statement_(statement), observer_(observer), rows_(rows) {}
+  // `passed_over` is why the next run will not use the offloaded plan, if it will not.
+  PlanReport(const PlannedStmt* statement, ScanObserver& observer, Obstacle passed_over,
+             pg::ResultSet& rows)
+      : statement_(statement),
+        observer_(observer),
+        passed_over_(std::move(passed_over)),
+        rows_(rows) {}
 
   // `above` has the nearest step of each kind, and `reason` is that of the nearest node with one.
-  void add(const Plan* plan, std::map<Stage, Verdict> above = {},
-           std::optional<Declined> reason = {}, bool is_under_device = false) {
+  void add(const Plan* plan, std::map<Stage, Obstacle> above = {}, Obstacle reason = {},
+           bool is_under_device = false) {
     if (plan == nullptr) return;
-    if (const std::optional<Declined> own = observer_.reason_for(plan)) reason = own;
+    pg::call(check_stack_depth);
+    if (const Obstacle own = observer_.reason_for(plan)) reason = own;
     const bool is_offloaded = observer_.is_offloaded(plan);
-    if (!is_offloaded && is_under_device && reason) above[Stage::Upload] = {false, *reason};
+    if (!is_offloaded && is_under_device && reason) above[Stage::Upload] = reason;
     if (const std::optional<Stage> stage = stage_of(plan, is_offloaded))
-      above[*stage] = {is_offloaded, is_offloaded ? Declined{}
-                                     : reason     ? *reason
-                                                  : cheaper_in_stock()};
-    if (IsA(plan, SubqueryScan) && !is_offloaded)
-      std::erase_if(above, [](const auto& entry) { return entry.first != Stage::Upload; });
+      above[*stage] = is_offloaded ? passed_over_ : obstacle_to_step(plan, *stage, reason);
     if (pg::is_table_scan(plan)) add_scan(plan, above);
     for (const Plan* child : pg::child_plans(plan)) add(child, above, reason, is_offloaded);
   }
 
  private:
-  static std::optional<Stage> stage_of(const Plan* plan, bool is_offloaded) {
-    if (IsA(plan, NestLoop) || IsA(plan, HashJoin) || IsA(plan, MergeJoin)) return Stage::Join;
-    if (IsA(plan, Agg) || IsA(plan, Group) || IsA(plan, Unique)) return Stage::Aggregation;
-    if (IsA(plan, Limit) && (is_offloaded || is_sorted(plan->lefttree))) return Stage::Top;
-    return std::nullopt;
+  [[nodiscard]] Obstacle obstacle_to_step(const Plan* plan, Stage stage,
+                                          const Obstacle& nearest) const {
+    if (stage == Stage::Window || stage == Stage::SetOperation) return unsupported_node(plan);
+    if (nearest) return nearest;
+    return observer_.searched() == nullptr
+               ? passed_over_
+               : Declined{"a merge join must be able to go back in its rows"};
   }
 
-  void add_scan(const Plan* plan, const std::map<Stage, Verdict>& above) {
+  // For a condition that a device could test.
+  [[nodiscard]] Obstacle obstacle_to_scan(const Plan* plan) const {
+    if (is_offload_scan(plan)) return passed_over_;
+    if (const Obstacle own = observer_.reason_for(plan)) return own;
+    return left_to_stock(IsA(plan, SeqScan) ? "each parallel worker scans the table by itself"
+                                            : "PostgreSQL reads the table through an index");
+  }
+
+  void add_scan(const Plan* plan, const std::map<Stage, Obstacle>& above) {
     const RangeTblEntry* entry = rt_fetch(pg::as<::Scan>(plan)->scanrelid, statement_->rtable);
     const std::optional<ObservedScan> observed = observer_.take(entry);
     if (!observed) return;
+    const auto add_row = [&](const std::string& what, const Obstacle& obstacle) {
+      const Declined shown = obstacle.value_or(Declined{});
+      rows_.add({entry->relid, what, !obstacle, shown.reason, shown.advice});
+    };
     for (const auto& [condition, declined] : observed->conditions) {
       if (condition == nullptr && !above.empty()) continue;
-      const bool is_offloaded =
-          observer_.is_offloaded(plan) || (is_offload_scan(plan) && !declined);
-      const Declined verdict = is_offloaded ? Declined{} : declined.value_or(observed->passed_over);
-      rows_.add({entry->relid, print(condition, observed->table, entry), is_offloaded,
-                 verdict.reason, verdict.advice});
+      add_row(print(condition, observed->table, entry), observer_.is_offloaded(plan) ? passed_over_
+                                                        : declined                   ? declined
+                                                                   : obstacle_to_scan(plan));
     }
-    for (const auto& [stage, verdict] : above) {
-      rows_.add({entry->relid, std::string(kStageNames.at(static_cast<size_t>(stage))),
-                 verdict.is_offloaded, verdict.reason.reason, verdict.reason.advice});
-    }
+    for (const auto& [stage, obstacle] : above)
+      add_row(kStageNames.at(static_cast<size_t>(stage)), obstacle);
   }
 
   const PlannedStmt* statement_;
   ScanObserver& observer_;
+  Obstacle passed_over_;
   pg::ResultSet& rows_;
 };
+
+// It chooses as the executor would.
+Obstacle obstacle_to_next_run(PlannedStmt* statement) {
+  if (!settings::enabled()) return switched_off();
+  const std::optional<Carrier> carrier = Carrier::of(statement);
+  if (!carrier) return std::nullopt;
+  const Execution execution(statement, *carrier, nullptr);
+  return execution.is_offloaded() ? Obstacle() : left_to_stock(execution.reason());
+}
 
 }  // namespace
 
 OFFLOAD_SQL_FUNCTION(offload_why) {
-  char* source = text_to_cstring(PG_GETARG_TEXT_PP(0));
   pg::enter([&] {
     pg::ResultSet rows(fcinfo);
-    for (Query* query : analyze(source)) {
+    const AskedStatement asked{std::string(pg::bytes_of(PG_GETARG_DATUM(0)))};
+    for (Query* query : asked.analyze()) {
       if (query->commandType == CMD_UTILITY) continue;  // a rule's NOTIFY
       ScanObserver observer;
-      QueryDesc* started = plan_and_start(query, source);
-      PlanReport report(started->plannedstmt, observer, rows);
-      for (const Plan* subplan : pg::elements<Plan>(started->plannedstmt->subplans))
-        report.add(subplan);
-      report.add(started->plannedstmt->planTree);
-      pg::call(ExecutorEnd, started);
-      pg::call(FreeQueryDesc, started);
+      PlannedStmt* planned = asked.plan(query);
+      const PlannedStmt* searched = observer.searched() != nullptr ? observer.searched() : planned;
+      PlanReport report(searched, observer, obstacle_to_next_run(planned), rows);
+      for (const Plan* subplan : pg::elements<Plan>(searched->subplans)) report.add(subplan);
+      report.add(searched->planTree);
     }
   });
   PG_RETURN_VOID();
