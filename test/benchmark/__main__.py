@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 
 from benchmark import (
     cases,
-    choice,
     comparison,
     crowd,
+    learning,
     never_slower,
     options,
     parallel,
@@ -31,17 +31,20 @@ from harness.processes import unwind_on_termination
 CREATE_EXTENSION = "DROP EXTENSION IF EXISTS pg_offload; CREATE EXTENSION pg_offload"
 
 
-def check_auto(cluster: Cluster, queries: Mapping[str, str], arguments: argparse.Namespace) -> bool:
+def check_auto(site: Site, queries: Mapping[str, str], arguments: argparse.Namespace) -> bool:
+    cluster = site.cluster
     chosen = options.AUTO_CHECKS if "all" in arguments.auto else arguments.auto
     all_agree = True
+    if "learning" in chosen:
+        all_agree &= learning.compare(cluster, site.database, queries, arguments)
+    if arguments.suite != Workload.name:
+        return all_agree
     if "planning" in chosen:
         planning.compare(cluster)
-    if {"choice", "placement", "crowd"} & set(chosen):
+    if {"placement", "crowd"} & set(chosen):
         parallel.prewarm(cluster, workload.tables_of(queries.values()), arguments.cores)
         with cluster.connect(settings=postgres.STOCK) as session:
             stock = {name: postgres.measure_once(session, query) for name, query in queries.items()}
-        if "choice" in chosen:
-            all_agree &= choice.compare(cluster, queries, stock, arguments.runs)
         if "placement" in chosen:
             all_agree &= placement.compare(cluster, queries, stock, arguments.runs)
         if "crowd" in chosen:
@@ -49,7 +52,7 @@ def check_auto(cluster: Cluster, queries: Mapping[str, str], arguments: argparse
     if "pgbench" in chosen:
         pgbench.compare_auto(cluster, arguments.runs)
     if "never-slower" in chosen:
-        all_agree &= never_slower.compare(cluster, Workload(arguments.scale).rows)
+        all_agree &= never_slower.compare(cluster, Workload(arguments.scale).rows, arguments)
     return all_agree
 
 
@@ -120,7 +123,7 @@ def main() -> int:
         cluster.execute(f"{CREATE_EXTENSION}; CHECKPOINT", site.database)
         dataset.use_all_cores(site, list(queries.values()))
         if arguments.auto:
-            return 0 if check_auto(cluster, queries, arguments) else 1
+            return 0 if check_auto(site, queries, arguments) else 1
         return 0 if compare_engines(dataset, site, queries, arguments) else 1
 
 

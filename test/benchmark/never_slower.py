@@ -1,13 +1,16 @@
 """Queries that a device has little to offer, under `auto` and with the extension off."""
 
+import argparse
 import contextlib
 import itertools
 import operator
 import random
 import statistics
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
-from benchmark import changes, parallel, postgres
+from benchmark import changes, learning, parallel, postgres
+from benchmark.queries import named_queries, select
 from benchmark.report import Report
 from harness.cluster import Cluster, Settings
 from harness.plans import runs_on_device, starts_on_host
@@ -18,41 +21,7 @@ AUTO: Settings = {"pg_offload.device": "auto"}
 SECONDS, LEAST_RUNS, MOST_RUNS = 4.0, 12, 300
 BUILD_SECONDS = 30
 
-TABLES = """
-    DROP SCHEMA IF EXISTS awkward CASCADE; CREATE SCHEMA awkward; SET search_path = awkward, public;
-    CREATE TABLE tiny AS SELECT g AS id, g % 10 AS n FROM generate_series(1, 500) g;
-    CREATE TABLE plain AS SELECT g AS id, pick(g, 1, 1000) AS n,
-        pick(g, 2, 100000) * 0.01 AS amount, word(g, 3) AS label FROM generate_series(1, {rows}) g;
-    CREATE UNIQUE INDEX ON plain (id);
-    CREATE TABLE fresh AS TABLE plain;
-    CREATE TABLE written AS TABLE plain;
-    CREATE TABLE wide AS SELECT id, {wide_columns}, n FROM plain WHERE id <= {rows} / 10;
-    CREATE TABLE toasted AS SELECT id, repeat(md5(id::text) || label, 300) AS body FROM plain
-        WHERE id <= {rows} / 100;
-    CREATE TABLE daily (day int, n int, amount numeric) PARTITION BY LIST (day);
-    SELECT format('CREATE TABLE daily_%s PARTITION OF daily FOR VALUES IN (%1$s)', day)
-    FROM generate_series(1, 365) day \\gexec
-    INSERT INTO daily SELECT 1 + id % 365, n, amount FROM plain;
-    ANALYZE fresh; VACUUM ANALYZE tiny, plain, written, wide, toasted, daily; CHECKPOINT"""
-
-QUERIES = {
-    "a tiny table": "SELECT n, count(*) FROM tiny WHERE id > 5 GROUP BY 1 ORDER BY 1",
-    "an index lookup": "SELECT * FROM plain WHERE id = 12345",
-    "an index range": "SELECT sum(amount) FROM plain WHERE id BETWEEN 1000 AND 30000",
-    "LIMIT 1": "SELECT n FROM plain WHERE n = 7 LIMIT 1",
-    "LIMIT 1 in an index's order": "SELECT * FROM plain WHERE n = 7 ORDER BY id DESC LIMIT 1",
-    "nearly every row passes": "SELECT * FROM plain WHERE n > 3 OFFSET 1000000000",
-    "wide rows": "SELECT * FROM wide WHERE n < 500 OFFSET 1000000000",
-    "TOASTed text": "SELECT count(*) FROM toasted WHERE body LIKE '%0amber%'",
-    "TOASTed text, seldom read": "SELECT count(*) FROM toasted "
-    "WHERE id % 100 = 0 AND body LIKE '%0amber%'",
-    "never vacuumed": "SELECT sum(amount) FROM fresh WHERE n < 100",
-    "one day of 365": "SELECT sum(amount) FROM daily WHERE day = 200 AND n < 500",
-    "many groups": "SELECT n, id % 997, count(*) FROM plain "
-    "WHERE n < 250 GROUP BY 1, 2 OFFSET 1000000000",
-    "inside a nested loop": "SELECT sum((SELECT sum(n) FROM plain p "
-    "WHERE p.id BETWEEN t.id * 100 AND t.id * 100 + 50)) FROM tiny t",
-}
+FOLDER = Path(__file__).parent / "awkward"
 WRITTEN = "SELECT sum(amount) FROM written WHERE n < 100"
 AFTER_RESTART = "SELECT sum(amount) FROM plain WHERE n + n % 7 < 100"
 UNSEEN = {
@@ -77,14 +46,19 @@ def _wait_for_kernel(cluster: Cluster, query: str) -> None:
         )
 
 
-def compare(cluster: Cluster, rows: int) -> bool:
+def compare(cluster: Cluster, rows: int, arguments: argparse.Namespace) -> bool:
     """Says whether every answer was stock's."""
-    wide_columns = ", ".join(f"md5((id + {number})::text) AS c{number}" for number in range(30))
-    script = TABLES.format(rows=rows // 3, wide_columns=wide_columns)
-    parallel.run_side_by_side(cluster, "loading the awkward tables", [script], 1)
+    if not cluster.execute(f"SELECT 1 FROM pg_namespace WHERE obj_description(oid) = '{rows} rows'"):
+        script = f"""\\set rows {rows // 3}\n\\include '{FOLDER / "schema.sql"}'
+            COMMENT ON SCHEMA awkward IS '{rows} rows'"""
+        parallel.run_side_by_side(cluster, "loading the awkward tables", [script], 1)
+    queries = select(named_queries(FOLDER / "queries.sql"), arguments.awkward or ["*"])
+    all_agree = learning.compare(cluster, "postgres", queries, arguments, {"search_path": "awkward"})
+    if arguments.awkward:
+        return all_agree
+
     print()
     report = Report(["stock"], ["auto"], heading="never slower", label_width=32)
-    all_agree = True
 
     def measure(
         label: str, queries: Iterator[str], before: Callable[[], object] | None = None
@@ -115,13 +89,9 @@ def compare(cluster: Cluster, rows: int) -> bool:
         # The machine's speed drifts less between two neighbouring runs than over all of them.
         stock = statistics.median(times["stock"])
         auto = stock * statistics.median(map(operator.truediv, times["auto"], times["stock"]))
-        verdict = "SLOWER" if auto > max(1.1 * stock, stock + 1) else ""
+        verdict = "SLOWER" if auto > 1.25 * stock + 0.03 else ""
         report.add(label, {"stock": stock, "auto": auto}, {"auto": mark}, verdict)
 
-    cluster.execute("TABLE offload.devices")
-    for label, query in QUERIES.items():
-        _wait_for_kernel(cluster, query)
-        measure(label, itertools.repeat(query))
     with changes.writing(cluster, [changes.Table.describe(cluster, "awkward.written")], True):
         measure("under heavy writes", itertools.repeat(WRITTEN))
     cluster.execute("SELECT offload.prewarm('awkward.plain')")
@@ -130,5 +100,4 @@ def compare(cluster: Cluster, rows: int) -> bool:
         measure(label, _unseen_queries(template))
     measure("the first after a restart", itertools.repeat(AFTER_RESTART), cluster.restart)
     report.print_legend()
-    cluster.execute("DROP SCHEMA awkward CASCADE")
     return all_agree

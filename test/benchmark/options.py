@@ -16,8 +16,10 @@ SUITES: dict[str, type[Dataset]] = {
     suite.name: suite for suite in (Workload, TpcH, TpcDs, ClickBench, Application)
 }
 CACHE_BY_MODE = {"streaming": "off", "warm": "on"}
-AUTO_CHECKS = ["never-slower", "choice", "placement", "pgbench", "crowd", "planning"]
-WORKLOAD_ONLY = ["rows", "cases", "auto", "floor"]
+AUTO_CHECKS = ["never-slower", "learning", "placement", "pgbench", "crowd", "planning"]
+STATES = ["cold", "resident"]
+PROTOCOLS = ["simple", "prepared"]
+WORKLOAD_ONLY = ["rows", "cases", "floor"]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -48,6 +50,9 @@ def parse_arguments() -> argparse.Namespace:
     add("--runs", type=int, default=3, help="timed runs after a query's first (default: 3)")
     add("--stock-runs", type=int, metavar="N", help="the same for stock; 0 times only its first")
     add("--timeout", type=float, default=0, metavar="SECONDS", help="for each run (default: none)")
+    add_list("--awkward", "only these queries of the check never-slower")
+    add("--state", nargs="+", choices=STATES, default=STATES, help="for checks of `auto`")
+    add("--protocol", nargs="+", choices=PROTOCOLS, default=PROTOCOLS, help="likewise")
     add("--warm-up", type=float, default=10, metavar="SECONDS", help="for `auto` (default: 10)")
     add("--cores", type=int, default=core_count(), help="workers and threads (default: all)")
     add_flag("--no-stock", "leave stock PostgreSQL out, and compare answers with a peer's")

@@ -3,9 +3,10 @@
 import time
 from collections.abc import Mapping
 
-from benchmark import choice, postgres, workload
+from benchmark import postgres, workload
 from benchmark.postgres import Measurement
 from harness.cluster import Cluster
+from harness.plans import devices_in, explain, shows_offload
 from harness.session import Session
 
 GPU_SHARE = 0.4
@@ -32,7 +33,7 @@ def compare(
         for _ in range(settling_runs):
             session.execute(query)
         measured = postgres.measure(session, query, runs)
-        chosen = choice.devices_of(session, query)
+        chosen = _devices_of(session, query)
         all_agree &= measured.rows == stock[name].rows
         held = ", ".join(f"{float(size):.0f} MB on {id}" for id, size in session.execute(RESIDENT))
         print(f"{state:32} {device:4} {measured.milliseconds:8.1f} ms on {chosen}; {held}")
@@ -53,6 +54,12 @@ def compare(
         finally:
             _set_gpu_budget(session, "DEFAULT")
     return all_agree
+
+
+def _devices_of(session: Session, query: str) -> str:
+    """Runs the query, since only a run shows whether it falls back."""
+    plan = explain(session, query, "ANALYZE, TIMING OFF")
+    return ", ".join(devices_in(plan)) if shows_offload(plan) else "stock"
 
 
 def _set_gpu_budget(session: Session, value: str) -> None:

@@ -8,8 +8,9 @@ from pathlib import Path
 
 
 def named_queries(path: Path) -> dict[str, str]:
-    """The file has one query a line, after a comment line with its name."""
-    return dict(re.findall(r"^-- (\w+)\n(.*);$", path.read_text(encoding="utf-8"), re.MULTILINE))
+    """Each query follows a comment line with its name, and ends a line with its semicolon."""
+    text = path.read_text(encoding="utf-8")
+    return dict(re.findall(r"^-- (\w+)\n(.*?);$", text, re.MULTILINE | re.DOTALL))
 
 
 def select(queries: Mapping[str, str], words: Sequence[str]) -> dict[str, str]:

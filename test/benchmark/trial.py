@@ -2,12 +2,11 @@
 
 import argparse
 import contextlib
-import re
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from benchmark import floor, postgres
+from benchmark import floor, postgres, residency
 from benchmark.datasets.dataset import Site
 from benchmark.engines import postgresql
 from benchmark.engines.engine import Engine, QueryError, Timing, measure
@@ -84,7 +83,7 @@ class Trial:
         with self._connect(settings) as engine:
             session = engine.session
             if arguments.resident and is_cached:
-                _make_resident(session, query)
+                residency.make_resident(session, query)
 
             def warm_up() -> None:
                 if settings["pg_offload.device"] == "auto":
@@ -132,17 +131,3 @@ def _run_until_whole(session: Session, query: str, seconds: float) -> None:
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline and not whole.analyze(session, query).is_whole:
         time.sleep(1)
-
-
-def _make_resident(session: Session, query: str) -> None:
-    """Covers the columns that the query names, in the tables that it names."""
-    words = ",".join(set(re.findall(r"\w+", query.lower())))
-    session.execute(f"""
-        SET statement_timeout = 0;
-        SELECT offload.prewarm(attrelid, array_agg(attname::text)) FROM pg_attribute
-        JOIN pg_class t ON t.oid = attrelid
-        WHERE relnamespace = 'public'::regnamespace AND relkind = 'r'
-          AND coalesce(pg_partition_root(t.oid), t.oid)::regclass::text = ANY ('{{{words}}}')
-          AND attname = ANY ('{{{words}}}') AND attnum > 0
-        GROUP BY attrelid;
-        RESET statement_timeout""")
