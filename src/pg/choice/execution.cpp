@@ -25,7 +25,8 @@ std::string estimates_in(const QueryHistory& history, double stock_ns) {
 
 }  // namespace
 
-Execution::Execution(PlannedStmt* stock, const Carrier& carrier, ParamListInfo parameters)
+Execution::Execution(PlannedStmt* stock, const Carrier& carrier, ParamListInfo parameters,
+                     bool will_run)
     : stock_(stock), carrier_(carrier), key_(key_of(stock, carrier.shape().hash)) {
   clock_.start();
   known_ = look_up_shape(key_);
@@ -36,7 +37,7 @@ Execution::Execution(PlannedStmt* stock, const Carrier& carrier, ParamListInfo p
   if (!carrier.has_offloaded_plan()) return;
   if (!verdict_.device.empty()) {
     attempt_on(verdict_.device);
-  } else if (device_to_fill_ && carrier.alternative().demand.has_programs) {
+  } else if (will_run && device_to_fill_ && carrier.alternative().demand.has_programs) {
     // By the time that the columns are there, the kernels should be too.
     attempt_on(*device_to_fill_);
     if (attempt_) attempt_->only_builds = true;

@@ -10,7 +10,7 @@ namespace offload {
 
 class Execution {
  public:
-  Execution(PlannedStmt* stock, const Carrier& carrier, ParamListInfo parameters);
+  Execution(PlannedStmt* stock, const Carrier& carrier, ParamListInfo parameters, bool will_run);
   Execution(const Execution&) = delete;
   Execution& operator=(const Execution&) = delete;
   ~Execution();
@@ -19,11 +19,11 @@ class Execution {
   PlannedStmt* statement() { return attempt_ ? &attempt_->statement : stock_; }
   [[nodiscard]] PlannedStmt* stock() const { return stock_; }
   // Returns whether a device is to do the work, and why or why not.
-  [[nodiscard]] bool is_offloaded() const { return attempt_ && !attempt_->only_builds; }
+  [[nodiscard]] bool is_offloaded() const { return attempt_.has_value(); }
   [[nodiscard]] const std::string& reason() const { return verdict_.reason; }
   ExecutorClock& clock() { return clock_; }
 
-  // Without this, it was only explained, and leaves no trace.
+  // Without this, it leaves no trace.
   void begin(bool is_instrumented);
   // Without this, it has failed.
   void end();

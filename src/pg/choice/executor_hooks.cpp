@@ -17,8 +17,8 @@ ExecutorRun_hook_type next_run = nullptr;
 ExecutorEnd_hook_type next_end = nullptr;
 
 struct OpenExecution {
-  OpenExecution(QueryDesc* started, const Carrier& carrier)
-      : query(started), execution(started->plannedstmt, carrier, started->params) {
+  OpenExecution(QueryDesc* started, const Carrier& carrier, bool will_run)
+      : query(started), execution(started->plannedstmt, carrier, started->params, will_run) {
     all[query] = this;
   }
   OpenExecution(const OpenExecution&) = delete;
@@ -43,16 +43,17 @@ void start_executor(QueryDesc* query, int flags) {
   const std::optional<Carrier> carrier = Carrier::of(query->plannedstmt);
   if (!carrier) return start(query, flags);
 
+  const bool will_run = (flags & EXEC_FLAG_EXPLAIN_ONLY) == 0;
   MemoryContext memory =
       AllocSetContextCreate(CurrentMemoryContext, "pg_offload execution", ALLOCSET_SMALL_SIZES);
   Execution* execution = pg::enter([&] {
     const pg::MemoryScope scope(memory);
-    return &pg::make_owned_by_context<OpenExecution>(query, *carrier)->execution;
+    return &pg::make_owned_by_context<OpenExecution>(query, *carrier, will_run)->execution;
   });
   query->plannedstmt = execution->statement();
   start(query, flags);
   MemoryContextSetParent(memory, query->estate->es_query_cxt);
-  if ((flags & EXEC_FLAG_EXPLAIN_ONLY) == 0)
+  if (will_run)
     pg::enter([&] { execution->begin((query->instrument_options & INSTRUMENT_TIMER) != 0); });
   execution->clock().stop();
 }

@@ -66,6 +66,8 @@ class DeviceAttempt {
   void note_pages(const ScanCounters& counters) {
     pages_streamed += counters[Counter::PagesStreamed];
     pages_resident += counters[Counter::PagesResident] + counters[Counter::PagesSkipped];
+    // Parallel workers cannot report it themselves.
+    if (counters[Counter::WithoutDevice] != 0) give_up(Outcome::NotReady, kStillBuilding, false);
   }
   // The first reason stands. `restarts` says that stock now does a subtree's work from its start.
   void give_up(Outcome how, std::string why, bool restarts) {

@@ -38,6 +38,12 @@ Scan::Scan(CustomScanState* node)
       needs_tuples_(reads_columns(node)),
       projection_(node->ss) {
   if (attempt_ != nullptr) plan_.devices = attempt_->devices;
+  // Another module's hook may have replaced the statement, by which the attempt is found.
+  const bool will_learn_devices = IsParallelWorker() && node->ss.ps.plan->parallel_aware;
+  if (plan_.devices.empty() && !will_learn_devices) {
+    plan_.devices.emplace_back();
+    leave_to_host();
+  }
   for (const PlannedCondition& condition : plan_.conditions) {
     conditions_.push_back(
         pg::call([&] { return ExecInitQual(list_make1(condition.expression), &node->ss.ps); }));

@@ -27,11 +27,6 @@ BuildQueue::Claim BuildQueue::claim(const std::shared_ptr<Job>& job, Role role, 
           }};
 }
 
-bool BuildQueue::has_jobs_of(Role role) {
-  const std::lock_guard lock(mutex_);
-  return std::ranges::find(requests_, role, &Request::role) != requests_.end();
-}
-
 // The role that has queued the most loses its newest, so it cannot keep the others out.
 void BuildQueue::refuse_excess() {
   for (;;) {

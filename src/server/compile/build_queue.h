@@ -65,7 +65,6 @@ class BuildQueue {
 
   // The first claim queues the job. A claim does not bring back a job that has been dropped.
   Claim claim(const std::shared_ptr<Job>& job, Role role, Need need);
-  bool has_jobs_of(Role role);
 
  private:
   struct Request {
