@@ -166,7 +166,8 @@ std::optional<std::string> QueryHistory::review(std::span<const Forecast> foreca
     return std::nullopt;
   filling_ns_ = wanted.filling_ns;
   if (lost_ns_ < filling_ns_) return std::nullopt;
-  lost_ns_ = 0;
+  // The worker may be busy, so it is asked again if the loss goes on.
+  lost_ns_ = filling_ns_ / 2;
   return wanted.device;
 }
 
@@ -175,7 +176,10 @@ void QueryHistory::record(const QueryRun& run) {
   latest_ = run.facts;
   review_ns_ = run.was_reviewed ? run.review_ns : std::max(review_ns_, run.review_ns);
   since_review_ns_ += run.elapsed_ns;
-  if (run.stock_ns) sample_stock(run, *run.stock_ns);
+  // A run that timed out tells how long stock takes at least, and one that failed at once nothing.
+  if (run.stock_ns &&
+      (!run.has_failed || *run.stock_ns > expected.value_or(kClose * kLeastDeviceNs)))
+    sample_stock(run, *run.stock_ns);
   if (run.has_failed) return;
 
   ++calls_;
@@ -192,15 +196,25 @@ void QueryHistory::record(const QueryRun& run) {
     lost_ns_ += std::max(0.0, run.elapsed_ns - best->filled_ns());
 }
 
+// A few large tenants keep their samples, however many small ones come in between.
+QueryHistory::StockSample& QueryHistory::sample_for(uint64_t values) {
+  for (StockSample& sample : samples_) {
+    if (sample.elapsed_ns == 0 || (sample.values == values && values != 0)) return sample;
+  }
+  const double least_ns = std::ranges::min(samples_, {}, &StockSample::elapsed_ns).elapsed_ns;
+  for (size_t index = samples_.size() - 1; index >= samples_.size() / 2; --index) {
+    if (samples_[index].values == 0 || samples_[index].elapsed_ns < kClose * least_ns)
+      return samples_[index];
+  }
+  return *std::min_element(
+      samples_.begin() + samples_.size() / 2 - 1, samples_.end(),
+      [](const auto& left, const auto& right) { return left.elapsed_ns < right.elapsed_ns; });
+}
+
 void QueryHistory::sample_stock(const QueryRun& run, double elapsed_ns) {
-  auto* sample = std::find_if(samples_.begin(), samples_.end() - 1, [&](const StockSample& one) {
-    return one.elapsed_ns == 0 || (one.values == run.facts.values && one.values != 0);
-  });
+  StockSample* sample = &sample_for(run.facts.values);
   if (sample->elapsed_ns != 0 && sample->values == run.facts.values && sample->values != 0) {
-    const bool says_nothing = run.has_failed
-                                  ? elapsed_ns < sample->elapsed_ns
-                                  : run.is_instrumented && elapsed_ns > sample->elapsed_ns;
-    if (says_nothing) return;
+    if (run.is_instrumented && elapsed_ns > sample->elapsed_ns) return;
     // A first run has often read from disk, and to overrate stock is the error that does harm.
     elapsed_ns = std::min(elapsed_ns, blend(sample->elapsed_ns, elapsed_ns));
   }

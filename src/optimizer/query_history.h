@@ -129,6 +129,7 @@ class QueryHistory {
   [[nodiscard]] std::string reason_for_stock(double stock_ns) const;
   OnDevice* find_or_add(std::string_view id);
   void start_review(uint64_t epoch);
+  StockSample& sample_for(uint64_t values);
   void sample_stock(const QueryRun& run, double elapsed_ns);
   void sample_device(OnDevice& device, const QueryRun& run, double stock_ns);
 

@@ -153,7 +153,7 @@ QueryShape shape_of(const PlannedStmt* statement, TableSizes tables, bool is_cur
   QueryShape shape = finder.shape;
   shape.facts.estimate_ns = nanoseconds_of(cost);
   shape.facts.is_predictable =
-      finder.reads_whole_tables && !shape.is_pruned_later &&
+      finder.reads_whole_tables && cost < disable_cost && !shape.is_pruned_later &&
       (!is_cursor || reads_everything(statement->planTree)) &&
       std::ranges::all_of(pg::elements<::Plan>(statement->subplans), runs_once_to_its_end);
   if (finder.has_other_values) shape.facts.values = 0;

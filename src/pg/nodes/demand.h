@@ -8,11 +8,16 @@
 #include "pg/nodes/device_work.h"
 #include "pg/nodes/scan_plan.h"
 
+extern "C" {
+#include <optimizer/cost.h>
+#include <optimizer/optimizer.h>
+}
+
 namespace offload {
 
 // A sequential scan spends about 30 ns on what the planner prices as cpu_tuple_cost, by default
 // 0.01.
-inline double nanoseconds_of(Cost cost) { return cost * 3000; }
+inline double nanoseconds_of(Cost cost) { return cost * 30 / std::max(0.01, cpu_tuple_cost); }
 
 struct TableDemand {
   // The first stands for the others, which are partitions like it.

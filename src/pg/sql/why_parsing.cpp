@@ -1,6 +1,7 @@
 #include <regex>
+#include <sstream>
 
-// PostgreSQL's macros would break the header above.
+// PostgreSQL's macros would break the headers above.
 #include "pg/sql/why_parsing.h"
 
 #include "pg/compat/nodes.h"
@@ -48,8 +49,16 @@ std::string with_valid_parameters(const std::string& source) {
       R"(\b(date|time|timestamp|timestamptz|interval|timestamp with time zone) (\$\d{1,5}))",
       std::regex::icase);
   static const std::regex field(R"(\bextract ?\((\$\d{1,5}) from\b)", std::regex::icase);
-  return std::regex_replace(std::regex_replace(source, typed, "$2::$1"), field,
-                            "pg_catalog.extract($1,");
+  std::istringstream parts(source);
+  std::string valid;
+  bool is_literal = false;
+  for (std::string part; std::getline(parts, part, '\''); is_literal = !is_literal) {
+    if (!is_literal)
+      part = std::regex_replace(std::regex_replace(part, typed, "$2::$1"), field,
+                                "pg_catalog.extract($1,");
+    valid += parts.eof() ? part : part + '\'';
+  }
+  return valid;
 }
 
 }  // namespace
