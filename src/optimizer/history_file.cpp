@@ -8,6 +8,7 @@
 #include <chrono>
 #include <cstring>
 #include <ctime>
+#include <memory>
 #include <tuple>
 
 namespace offload {
@@ -78,6 +79,8 @@ std::vector<HistoryFile::Entry> HistoryFile::entries() const {
 bool HistoryFile::change(const ShapeKey& key, const std::function<void(QueryHistory&)>& edit) {
   const off_t offset = offset_of(key);
   if (!set_lock(file_, offset, F_WRLCK)) return false;
+  const auto unlock = [offset](const Descriptor* file) { set_lock(*file, offset, F_UNLCK); };
+  const std::unique_ptr<const Descriptor, decltype(unlock)> locked(&file_, unlock);
   Bucket bucket = read_bucket(file_, offset);
   Slot* slot = std::ranges::find_if(bucket, [&](const Slot& one) { return one.has(key); });
   if (slot == bucket.end()) {
@@ -89,7 +92,6 @@ bool HistoryFile::change(const ShapeKey& key, const std::function<void(QueryHist
   slot->checksum = slot->hash();
   std::ignore = pwrite(file_.get(), slot, kSlotBytes,
                        offset + (slot - bucket.data()) * static_cast<off_t>(kSlotBytes));
-  set_lock(file_, offset, F_UNLCK);
   return true;
 }
 

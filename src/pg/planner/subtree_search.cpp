@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "pg/client/devices.h"
 #include "pg/compat/settings.h"
 #include "pg/planner/float_sums.h"
 #include "pg/planner/plan_readers.h"
@@ -95,7 +96,11 @@ class SubtreeSearch {
       if (reads_marked_rows(statement_, *place))
         throw Declined{"the statement locks or changes its rows"};
       FoundSubtree found = lower(place, reader.needs, true);
-      if (!settings::device_is_forced()) add_demand(*place, reader, demand_of(*found.lowered), 1);
+      if (!settings::device_is_forced()) {
+        add_demand(*place, reader, demand_of(*found.lowered), 1);
+      } else if (fully_capable(selected_devices()).empty()) {
+        throw Declined{"the device lacks double precision or 64-bit atomics"};
+      }
       result_.offloaded.insert(*place);
       result_.offloaded.insert(found.lowered->findings.imported.begin(),
                                found.lowered->findings.imported.end());
