@@ -27,6 +27,9 @@ extern "C" {
 namespace offload {
 namespace {
 
+// A transaction reads only so many, so that neither DDL nor VACUUM waits long for it.
+constexpr SegmentNumber kSliceSegments = 8;
+
 // The file has the latest request, and its lock is held by whoever writes or serves it.
 Descriptor lock_fill_file() {
   Descriptor file = open_cluster_file("fill");
@@ -68,17 +71,35 @@ bool is_database_wanted() {
   });
 }
 
-void fill_table(Oid oid, const std::vector<ColumnKey>& keys,
-                const std::vector<PlannedDevice>& devices) {
-  if (is_database_wanted() || !pg::call(ConditionalLockRelationOid, oid, AccessShareLock)) return;
+// Returns whether there is more to do.
+bool fill_slice(Oid oid, const std::vector<ColumnKey>& keys, const std::string& device,
+                SegmentNumber first) {
+  if (is_database_wanted() || !pg::call(ConditionalLockRelationOid, oid, AccessShareLock))
+    return false;
   const pg::OpenTable table(oid, NoLock);
   if (table.get() == nullptr || table.get()->rd_rel->relam != HEAP_TABLE_AM_OID ||
       why_not_cacheable(table.get()) != nullptr)
-    return;
+    return false;
   const HeapScan heap = HeapScan::begin(table.get(), GetActiveSnapshot());
-  fill_cache(heap, devices, sources_with_keys(heap, keys), [&] {
-    return pg::call(LockHasWaitersRelation, table.get(), AccessShareLock) || is_database_wanted();
-  });
+  fill_cache(heap, devices_named(device, {.device = {.launches = 1}}, selected_devices()),
+             sources_with_keys(heap, keys), first, first + kSliceSegments);
+  return first + kSliceSegments < segment_count(heap.blocks);
+}
+
+void fill_table(Oid oid, const std::vector<ColumnKey>& keys, const std::string& device) {
+  bool has_more = true;
+  for (SegmentNumber first = 0; has_more; first += kSliceSegments) {
+    pg::call([] {
+      SetCurrentStatementStartTimestamp();
+      StartTransactionCommand();
+      PushActiveSnapshot(GetTransactionSnapshot());
+    });
+    has_more = fill_slice(oid, keys, device, first);
+    pg::call([] {
+      PopActiveSnapshot();
+      CommitTransactionCommand();
+    });
+  }
 }
 
 }  // namespace
@@ -112,19 +133,7 @@ void fill_in_background() {
            PGC_S_OVERRIDE);
   for (const TableDemand& demand : request.tables) {
     if (!demand.columns || !demand.has_plain_columns) continue;
-    for (const Oid table : demand.tables) {
-      pg::call([] {
-        SetCurrentStatementStartTimestamp();
-        StartTransactionCommand();
-        PushActiveSnapshot(GetTransactionSnapshot());
-      });
-      fill_table(table, *demand.columns,
-                 devices_named(request.device, {.device = {.launches = 1}}, selected_devices()));
-      pg::call([] {
-        PopActiveSnapshot();
-        CommitTransactionCommand();
-      });
-    }
+    for (const Oid table : demand.tables) fill_table(table, *demand.columns, request.device);
   }
   note_columns_filled();
 }

@@ -14,15 +14,14 @@ namespace {
 
 void fill_device(const HeapScan& heap, const PlannedDevice& device,
                  const std::vector<ColumnSource>& columns,
-                 const std::function<bool(SegmentNumber)>& is_own,
-                 const std::function<bool()>& must_stop) {
+                 const std::function<bool(SegmentNumber)>& is_own) {
   std::unique_ptr<Connection> connection = connect_to_server(Patience::Wait);
   connection->ask<ProgramState>(OpenProgram{device.id});
   JobPipe jobs(*connection, nullptr, JobSizing(device));
   TableFeeder feeder(*connection, {.columns = columns, .only_fills_cache = true}, jobs);
   ScanCounters counters;
   feeder.start_table(heap, 0, counters);
-  for (SegmentNumber segment = 0; segment < segment_count(heap.blocks) && !must_stop(); ++segment) {
+  for (SegmentNumber segment = 0; segment < segment_count(heap.blocks); ++segment) {
     pg::check_for_interrupts();
     while (!jobs.wants_more()) jobs.take();
     if (is_own(segment)) feeder.add_segment(segment);
@@ -46,15 +45,15 @@ std::vector<ColumnSource> sources_of_attribute(Relation relation, AttrNumber num
 }
 
 void fill_cache(const HeapScan& heap, const std::vector<PlannedDevice>& devices,
-                const std::vector<ColumnSource>& columns, const std::function<bool()>& must_stop) {
+                const std::vector<ColumnSource>& columns, SegmentNumber first, SegmentNumber end) {
   // A device that has filled up is passed over the next time.
   for (size_t pass = 0; pass < devices.size(); ++pass) {
     const std::vector<uint8_t> owners = assign_segments({.devices = devices}, heap, columns);
     for (size_t device = 0; device < devices.size(); ++device) {
       const auto is_own = [&](SegmentNumber segment) {
-        return owners.empty() || owners[segment] == device;
+        return segment >= first && segment < end && (owners.empty() || owners[segment] == device);
       };
-      fill_device(heap, devices[device], columns, is_own, must_stop);
+      fill_device(heap, devices[device], columns, is_own);
     }
   }
 }

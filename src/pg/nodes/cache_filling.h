@@ -4,14 +4,15 @@
 #include "pg/nodes/scan_plan.h"
 #include "pg/sources/column_reader.h"
 #include "pg/sources/page_reader.h"
+#include "pg/sources/segments.h"
 
 namespace offload {
 
 // Throws Declined if the device lacks the attribute's type.
 std::vector<ColumnSource> sources_of_attribute(Relation relation, AttrNumber number);
 
-// `must_stop` is asked before each segment. It may throw DeviceError.
+// It fills the segments from `first` up to `end`, and may throw DeviceError.
 void fill_cache(const HeapScan& heap, const std::vector<PlannedDevice>& devices,
-                const std::vector<ColumnSource>& columns, const std::function<bool()>& must_stop);
+                const std::vector<ColumnSource>& columns, SegmentNumber first, SegmentNumber end);
 
 }  // namespace offload

@@ -129,6 +129,7 @@ std::vector<Forecast> forecast(const Demand& demand, const std::vector<DeviceInf
                       std::max(together.keepable, resident + keepable)};
         return Residence{together.resident, std::max(0.0, together.keepable - together.resident)};
       });
+  all.filling_ns = 0;  // only a run deals the pages out
   forecasts.push_back(std::move(all));
   return forecasts;
 }

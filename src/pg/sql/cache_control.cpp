@@ -108,7 +108,7 @@ std::vector<std::string> named_columns(Relation relation, Datum array) {
 
 // Returns how many pages are resident after it.
 double fill(const HeapScan& heap, const ScanPlan& plan, const std::vector<ColumnSource>& columns) {
-  fill_cache(heap, plan.devices, columns, [] { return false; });
+  fill_cache(heap, plan.devices, columns, 0, segment_count(heap.blocks));
   double pages = 0;
   std::unique_ptr<Connection> connection = connect_to_server(Patience::Wait);
   for (const PlannedDevice& device : plan.devices) {
