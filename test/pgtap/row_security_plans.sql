@@ -54,3 +54,16 @@ SET ROLE pg_read_all_data;
 SELECT is(difference_from_stock(format(query, 'guarded', value), NULL, false), NULL, format(query, 'guarded', value))
 FROM queries, unnest('{divisor,peek(divisor)}'::text[]) value;
 RESET ROLE;
+
+-- PostgreSQL calls a cheap volatile function that reads no column ahead of the policy, for every row.
+RESET ROLE;
+CREATE TABLE halves AS SELECT generate_series(1, 100) AS id;
+ALTER TABLE halves ENABLE ROW LEVEL SECURITY;
+CREATE POLICY even ON halves USING (id % 2 = 0);
+CREATE SEQUENCE condition_calls;
+CREATE FUNCTION counts_its_calls() RETURNS boolean LANGUAGE plpgsql SECURITY DEFINER COST 0.001
+AS $$ BEGIN RETURN nextval('condition_calls') > 0; END $$;
+SET ROLE pg_read_all_data;
+SELECT count(*) AS shown FROM halves WHERE counts_its_calls() \gset
+RESET ROLE;
+SELECT is(ARRAY[:shown, currval('condition_calls')], '{50,100}', 'a policy does not overtake a volatile condition');

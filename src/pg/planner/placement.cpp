@@ -24,8 +24,12 @@ bool may_have_effects(Expr* condition) {
 // The device runs before the host, so a condition that goes there overtakes these.
 class HostConditions {
  public:
-  void add(const ScanClause& one) {
+  void note_effects_of(const ScanClause& one) {
     has_effects_ = has_effects_ || may_have_effects(one.clause->clause);
+  }
+
+  void add(const ScanClause& one) {
+    note_effects_of(one);
     security_level_ = std::min(security_level_, one.security_level);
   }
 
@@ -94,6 +98,15 @@ PlacedScan place_conditions(Index table, const ScanClauses& clauses) {
   PlacedScan placed;
   Lowering lowering(table);
   HostConditions on_host;
+  // A volatile condition that reads no column may even come before row security.
+  const auto is_policy = [&](const ScanClause& one) {
+    return one.security_level <
+           std::ranges::max(clauses.ordered, {}, &ScanClause::security_level).security_level;
+  };
+  for (auto one = clauses.ordered.begin(); one != clauses.ordered.end(); ++one) {
+    if (!is_policy(*one) && std::any_of(one, clauses.ordered.end(), is_policy))
+      on_host.note_effects_of(*one);
+  }
   for (const ScanClause& one : by_security_level(clauses.ordered)) {
     try {
       on_host.check_may_overtake(one);
