@@ -90,7 +90,6 @@ void fill_table(Oid oid, const std::vector<ColumnKey>& keys, const std::string& 
   bool has_more = true;
   for (SegmentNumber first = 0; has_more; first += kSliceSegments) {
     pg::call([] {
-      SetCurrentStatementStartTimestamp();
       StartTransactionCommand();
       PushActiveSnapshot(GetTransactionSnapshot());
     });
@@ -131,6 +130,8 @@ void fill_in_background() {
   pg::call(SetConfigOption, "pg_offload.device", "auto", PGC_USERSET, PGC_S_OVERRIDE);
   pg::call(SetConfigOption, "default_transaction_isolation", "read committed", PGC_USERSET,
            PGC_S_OVERRIDE);
+  // The cache takes all of it for one use of the columns.
+  pg::call(SetCurrentStatementStartTimestamp);
   for (const TableDemand& demand : request.tables) {
     if (!demand.columns || !demand.has_plain_columns) continue;
     for (const Oid table : demand.tables) fill_table(table, *demand.columns, request.device);
