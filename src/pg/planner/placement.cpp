@@ -99,13 +99,10 @@ PlacedScan place_conditions(Index table, const ScanClauses& clauses) {
   Lowering lowering(table);
   HostConditions on_host;
   // A volatile condition that reads no column may even come before row security.
-  const auto is_policy = [&](const ScanClause& one) {
-    return one.security_level <
-           std::ranges::max(clauses.ordered, {}, &ScanClause::security_level).security_level;
-  };
-  for (auto one = clauses.ordered.begin(); one != clauses.ordered.end(); ++one) {
-    if (!is_policy(*one) && std::any_of(one, clauses.ordered.end(), is_policy))
-      on_host.note_effects_of(*one);
+  Index lowest_later = UINT_MAX;
+  for (auto one = clauses.ordered.rbegin(); one != clauses.ordered.rend(); ++one) {
+    if (one->security_level > lowest_later) on_host.note_effects_of(*one);
+    lowest_later = std::min(lowest_later, one->security_level);
   }
   for (const ScanClause& one : by_security_level(clauses.ordered)) {
     try {
