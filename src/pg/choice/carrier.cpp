@@ -34,9 +34,11 @@ const CustomScanMethods kCarrierMethods{"OffloadCarrier", create_idle_state};
 
 // A value of fixed length stays aligned when its plan is copied.
 Const* bytes_node(std::string_view bytes) {
-  void* copy = std::memcpy(pg::call(palloc, bytes.size()), bytes.data(), bytes.size());
-  return pg::call(makeConst, INTERNALOID, -1, InvalidOid, bytes.size(), PointerGetDatum(copy),
-                  false, false);
+  return pg::call([&] {
+    void* copy = std::memcpy(palloc(bytes.size()), bytes.data(), bytes.size());
+    return makeConst(INTERNALOID, -1, InvalidOid, static_cast<int>(bytes.size()),
+                     PointerGetDatum(copy), false, false);
+  });
 }
 
 std::span<char> bytes_in(const List* parts, CarriedPart part) {
