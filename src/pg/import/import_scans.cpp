@@ -131,9 +131,10 @@ Imported Importer::import_cte(CteScan* plan) {
 }
 
 Imported Importer::import_append(::Plan* plan) {
-  const PartitionPruneInfo* pruning = pg::pruning_of(request_.statement, plan);
+  const PartitionPruneInfo* pruning =
+      request_.node != nullptr ? pg::pruning_of(request_.statement, plan) : nullptr;
   std::set<int> pruned;
-  if (pruning != nullptr && request_.node != nullptr && !surroundings_.is_pruned)
+  if (pruning != nullptr && !surroundings_.is_pruned)
     pruned = pg::pruned_members(request_.node, pruning, pg::kInitialSteps);
   // A value that a join has for each row prunes nothing.
   const PartitionPruneInfo* later = pg::with_run_time_values(pruning, [&](Expr* value) -> Expr* {
