@@ -4,12 +4,11 @@
 
 #include "pg/choice/demand_codec.h"
 #include "pg/compat/nodes.h"
+#include "pg/compat/plan_markers.h"
 
 extern "C" {
 #include <nodes/extensible.h>
 #include <nodes/makefuncs.h>
-#include <utils/inval.h>
-#include <utils/syscache.h>
 }
 
 namespace offload {
@@ -46,10 +45,6 @@ std::span<char> bytes_in(const List* parts, CarriedPart part) {
   return {DatumGetPointer(node->constvalue), static_cast<size_t>(node->constlen)};
 }
 
-// The plan depends on a function that does not exist, and this backend alone hears that it has
-// changed. A real function with the same hash would only cause one more planning.
-uint32 marker_of(uint64_t shape) { return static_cast<uint32>(shape) | 1; }
-
 }  // namespace
 
 void Carrier::attach(PlannedStmt* stock, const QueryShape& shape, double planning_ns,
@@ -73,11 +68,7 @@ void Carrier::attach(PlannedStmt* stock, const QueryShape& shape, double plannin
   node->custom_private = pg::to_list(parts);
   node->methods = &kCarrierMethods;
   stock->subplans = pg::call(lappend, stock->subplans, node);
-  if (found) return;
-  auto* marker = pg::make_node<PlanInvalItem>(T_PlanInvalItem);
-  marker->cacheId = PROCOID;
-  marker->hashValue = marker_of(shape.hash);
-  stock->invalItems = pg::call(lappend, stock->invalItems, marker);
+  if (!found) pg::mark_plan(stock->invalItems, shape.hash);
 }
 
 std::optional<Carrier> Carrier::of(const PlannedStmt* statement) {
@@ -115,9 +106,7 @@ Alternative Carrier::alternative() const {
   return decode_alternative({bytes.begin(), bytes.end()});
 }
 
-void Carrier::invalidate() const {
-  pg::call(CallSyscacheCallbacks, PROCOID, marker_of(shape().hash));
-}
+void Carrier::invalidate() const { pg::invalidate_marked_plans(shape().hash); }
 
 void register_carrier_node() { pg::call(RegisterCustomScanMethods, &kCarrierMethods); }
 

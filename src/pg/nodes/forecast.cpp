@@ -23,6 +23,7 @@ constexpr double kSpreadPenalty = 1.5;
 struct Residence {
   double resident = 0;
   double keepable = 0;  // if they were read
+  double to_check = 0;
 };
 
 std::vector<SegmentRun> sample_segments(const HeapScan& heap) {
@@ -42,8 +43,14 @@ Residence residence_of(const TableToSurvey& question, const Offers& found) {
   }
   double pages = 0;
   for (const SegmentRange& range : found.segment_ranges) pages += range.segments * range.pages_each;
-  for (const Offer& offer : found.offers) pages += offer.missing.any() ? 0 : offer.pages.size();
-  return {pages / sampled, found.has_room ? std::max(0.0, visible - pages) / sampled : 0};
+  double to_check = 0;
+  for (const Offer& offer : found.offers) {
+    if (offer.missing.any()) continue;
+    pages += offer.pages.size();
+    to_check += offer.map_has_moved ? offer.pages.size() : 0;
+  }
+  return {pages / sampled, found.has_room ? std::max(0.0, visible - pages) / sampled : 0,
+          to_check / sampled};
 }
 
 // By table and then by device. Nothing is resident if the server does not answer.
@@ -88,15 +95,17 @@ Forecast forecast_for(std::string device, double device_ns, const Demand& demand
   Forecast expected{std::move(device), kLeastDeviceNs + demand.host_ns + device_ns, 1};
   for (size_t index = 0; index < demand.tables.size(); ++index) {
     const TableDemand& table = demand.tables[index];
-    const auto [resident, keepable] = residence(index);
+    const auto [resident, keepable, to_check] = residence(index);
     const double reading_ns = table.reading_ns / readers_of(table);
     expected.reading_ns += reading_ns;
     expected.missing += reading_ns * std::max(0.0, 1 - resident);
     expected.keepable += reading_ns * keepable;
+    expected.to_check += reading_ns * to_check;
     if (table.has_plain_columns) expected.filling_ns += reading_ns * keepable;
   }
   expected.missing /= expected.reading_ns;
   expected.keepable /= expected.reading_ns;
+  expected.to_check /= expected.reading_ns;
   return expected;
 }
 
@@ -124,7 +133,7 @@ std::vector<Forecast> forecast(const Demand& demand, const std::vector<DeviceInf
   Forecast all = forecast_for(
       "all", longest_ns + kLeastDeviceNs * (devices.size() - 1), demand, [&](size_t table) {
         Residence together;
-        for (const auto& [resident, keepable] : tables[table])
+        for (const auto& [resident, keepable, to_check] : tables[table])
           together = {together.resident + resident,
                       std::max(together.keepable, resident + keepable)};
         return Residence{together.resident, std::max(0.0, together.keepable - together.resident)};
@@ -153,7 +162,8 @@ std::vector<DeviceInfo> fully_capable(std::vector<DeviceInfo> devices) {
 double pages_to_visit(const Demand& demand, const Forecast& forecast) {
   double pages = 0;
   for (const TableDemand& table : demand.tables) pages += table.pages;
-  return forecast.missing * pages + (1 - forecast.missing) * demand.fetched_pages;
+  return (forecast.missing + forecast.to_check) * pages +
+         (1 - forecast.missing) * demand.fetched_pages;
 }
 
 const Forecast& fastest_of(std::span<const Forecast> forecasts) {

@@ -3,11 +3,14 @@
 #include <numeric>
 
 #include "pg/compat/memory.h"
+#include "pg/compat/plan_markers.h"
 #include "pg/nodes/runs.h"
+#include "pg/sources/cache_rules.h"
 #include "pg/sources/row_fetcher.h"
 
 extern "C" {
 #include <executor/executor.h>
+#include <optimizer/paths.h>
 #include <pgstat.h>
 }
 
@@ -67,7 +70,18 @@ void Scan::share(SharedScan* shared) {
 
 void Scan::end() {
   rewind();
-  if (attempt_ != nullptr) attempt_->note_pages(counters_);
+  if (attempt_ != nullptr) return attempt_->note_pages(counters_);
+
+  // A prepared plan stays correct whatever is resident, but may have the wrong number of workers.
+  const uint64_t read = counters_[Counter::PagesStreamed] + counters_[Counter::PagesChecked];
+  const uint64_t all = counters_[Counter::PagesStreamed] + counters_[Counter::PagesResident] +
+                       counters_[Counter::PagesSkipped];
+  const bool has_filled =
+      counters_[Counter::PagesStreamed] > 2 * counters_[Counter::PagesNotAllVisible] &&
+      may_use_cache(node_->ss.ss_currentRelation, lowered().columns);
+  if (all >= static_cast<uint64_t>(min_parallel_table_scan_size) && all > 0 &&
+      plan_.expects_reading != (2 * read > all && !has_filled))
+    pg::invalidate_marked_plans(RelationGetRelid(node_->ss.ss_currentRelation));
 }
 
 const LoweredScan& Scan::lowered() {

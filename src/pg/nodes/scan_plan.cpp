@@ -40,9 +40,9 @@ List* ScanPlan::private_data() const {
          pg::call(makeInteger, device.compute_units),
          text_node(std::to_string(std::bit_cast<uint64_t>(device.speed)))}));
   }
-  return pg::to_list<void>({placements, pg::to_list(device_nodes),
-                            pg::call(makeBoolean, device_is_forced),
-                            pg::call(makeBoolean, may_stop_early)});
+  return pg::to_list<void>(
+      {placements, pg::to_list(device_nodes), pg::call(makeBoolean, device_is_forced),
+       pg::call(makeBoolean, may_stop_early), pg::call(makeBoolean, expects_reading)});
 }
 
 ScanPlan ScanPlan::from_nodes(const List* expressions, const List* private_data) {
@@ -60,6 +60,7 @@ ScanPlan ScanPlan::from_nodes(const List* expressions, const List* private_data)
   }
   plan.device_is_forced = boolVal(lthird(private_data));
   plan.may_stop_early = boolVal(lfourth(private_data));
+  plan.expects_reading = boolVal(llast(private_data));
   return plan;
 }
 

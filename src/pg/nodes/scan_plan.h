@@ -50,6 +50,8 @@ struct ScanPlan {
   std::vector<PlannedCondition> conditions;
   std::vector<PlannedDevice> devices;  // under `auto`, none until the scan starts
   bool device_is_forced = false;
+  // For a forced device, whether most pages were to be read. Its workers follow from that.
+  bool expects_reading = false;
   bool may_stop_early = false;  // so its first job is small
 
   // As nodes that PostgreSQL can copy, and send to parallel workers.

@@ -1,6 +1,7 @@
 #include "pg/planner/scan_path.h"
 
 #include "pg/client/devices.h"
+#include "pg/compat/plan_markers.h"
 #include "pg/compat/settings.h"
 #include "pg/nodes/demand.h"
 #include "pg/planner/custom_paths.h"
@@ -58,9 +59,11 @@ void force_scan(PlannerInfo* root, RelOptInfo* table, const RangeTblEntry* entry
                                : fastest_of(std::span(forecasts).first(devices.size()));
   const ScanPlan plan{.devices = devices_named(chosen.device, demand, devices),
                       .device_is_forced = true,
+                      .expects_reading = chosen.missing + chosen.to_check > 0.5,
                       .may_stop_early = root->tuple_fraction > 0 || root->parent_root != nullptr};
 
   const double pages = pages_to_visit(demand, chosen);
+  pg::mark_plan(root->glob->invalItems, entry->relid);
   table->pathlist = table->partial_pathlist = NIL;
   pg::call(add_path, table, make_priced_path(root, table, plan, pages, 0));
   // Starting workers would take longer than reading a few pages.
