@@ -26,7 +26,7 @@ SELECT matches(outline(:'failing', 'ANALYZE'), '^OffloadAgg Aggregate [^*]*$', '
 SELECT is((node->'Plans'->0->>'Actual Rows')::numeric, 1::numeric, 'and the stock subtree has its counts')
 FROM offload_nodes(:'failing', 'ANALYZE') node WHERE node ? 'Fallback';
 SELECT matches(array_to_string(explain_offloaded(:'failing', 'ANALYZE, VERBOSE'), E'\n'),
-               '^Custom Scan \(OffloadAgg\).*\n  Fallback: an expression fails for some row\n  ->  Aggregate', 'the same in text');
+               '^Custom Scan \(OffloadAgg\).*\n  Fallback: an expression fails for some row\n(  Buffers: .*\n)?  ->  Aggregate', 'the same in text');
 
 -- A Gather inside the stock subtree has its workers only when that runs.
 \set gathered 'SELECT count(*), sum(100 / f.shop) FROM facts f JOIN shops s ON s.shop = f.shop + 1 WHERE f.shop > 0'
