@@ -20,6 +20,19 @@ SELECT why.* FROM unnest(ARRAY[
 SELECT * FROM offload.why('SELECT * FROM readings WHERE random() < 0.5 AND n + 1 + id > 5');
 SELECT * FROM offload.why('SELECT * FROM sensors LEFT JOIN (SELECT * FROM (SELECT id, coalesce(n, 0) AS m FROM readings) r WHERE m > 5) r USING (id)') ORDER BY 1;
 
+-- Later steps that no device takes.
+SELECT * FROM offload.why('SELECT id, rank() OVER (ORDER BY n) FROM readings');
+SELECT * FROM offload.why('SELECT id FROM readings INTERSECT SELECT id FROM sensors') ORDER BY 1, 2;
+SELECT * FROM offload.why('SELECT id FROM readings UNION ALL SELECT id FROM sensors') ORDER BY 1, 2;
+SELECT * FROM offload.why('SELECT id FROM readings UNION SELECT id FROM sensors') ORDER BY 1, 2;
+
+-- Texts as pg_stat_statements prints them, and statements that make a table.
+SELECT * FROM offload.why('SELECT id FROM readings WHERE n < $1 AND id IN ($2, $3)');
+SELECT * FROM offload.why('SELECT id FROM readings WHERE date $1 + n < timestamp $2 - interval $3');
+SELECT * FROM offload.why('CREATE TABLE copied AS SELECT id FROM readings WHERE n < 10');
+SELECT * FROM offload.why('SELECT id INTO copied FROM readings WHERE n < 10');
+SELECT to_regclass('copied');
+
 -- Tables that are never offloaded.
 SELECT * FROM offload.why('SELECT * FROM pg_class WHERE relpages > 5');
 SELECT * FROM offload.why('SELECT * FROM readings TABLESAMPLE SYSTEM (10) WHERE n < 10');
@@ -46,7 +59,6 @@ SELECT (SELECT count(*) FROM sensors), (SELECT sum(n) FROM readings);
 SELECT * FROM offload.why('');
 SELECT * FROM offload.why('SELECT 1; DROP TABLE sensors');
 SELECT * FROM offload.why('DROP TABLE sensors');
-SELECT * FROM offload.why('SELECT 1 INTO copied UNION SELECT 2');
 SELECT * FROM offload.why('SELECT missing FROM sensors');
 
 -- It needs what EXPLAIN needs.

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from harness.cluster import PRELOAD, Cluster, Settings
+from harness.history import EAGER_AUTO, prevent_history
 from harness.plans import explain, runs_on_device
 from harness.processes import compute_servers, is_running, parent_of
 from harness.residency import STOCK, install_routines
@@ -41,8 +42,6 @@ CONTROLS = {
     "no_cl_khr_fp64",
     "no_cl_khr_int64_base_atomics",
 }
-# Makes `auto` offload small tables.
-EAGER_AUTO: Settings = {"pg_offload.device": "auto", "cpu_operator_cost": 10}
 
 
 class FaultScenario(Scenario):
@@ -89,6 +88,11 @@ class FaultScenario(Scenario):
 
     def session(self, settings: Settings) -> Session:
         return self.connect_in_shape(self.cluster, settings)
+
+    def eager_auto(self, settings: Settings | None = None) -> Session:
+        """It offloads small tables at every run. The cluster keeps no history from here on."""
+        prevent_history(self.cluster)
+        return self.session({**EAGER_AUTO, **(settings or {})})
 
     def arm(self, fault: str, text: str = "") -> None:
         (self.faults / "arming").write_text(text)

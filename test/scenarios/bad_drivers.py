@@ -1,6 +1,6 @@
 """A driver that computes wrongly, crashes, or seems absurdly fast or slow is not believed."""
 
-from harness.faults import EAGER_AUTO, OCLGRIND, SCAN, FaultScenario
+from harness.faults import OCLGRIND, SCAN, FaultScenario
 from harness.residency import STOCK
 from harness.session import NULL
 from harness.stored_speeds import restart_with_speeds
@@ -38,7 +38,7 @@ class BadDrivers(FaultScenario):
     def test_a_device_is_not_used_until_its_test_can_be_built(self) -> None:
         self.start_faulty("no_builds", environment=self.drivers())
         self.assertIn("its test could not be run", self.stock.value(PROBLEMS))
-        self.assert_not_offloaded(self.session(EAGER_AUTO), SCAN)
+        self.assert_not_offloaded(self.eager_auto(), SCAN)
         self.disarm("no_builds")
         self.wait_until_on_device(self.session(self.forced), SCAN)
 

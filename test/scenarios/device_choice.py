@@ -3,30 +3,32 @@
 import tempfile
 from pathlib import Path
 
-from harness.faults import EAGER_AUTO
-from harness.plans import NOT_BUILT, explain, fallbacks_in, is_offloaded, runs_on_device
+from harness.history import EAGER_AUTO, SLOW_MATCH, create_labels, prevent_history
+from harness.plans import NOT_BUILT, explain, fallbacks_in, runs_on_device
 from harness.scenario import QUERY, Scenario, create_numbers
 
-ROWS_WORTH_OFFLOADING = 2_000_000
+ROWS_WORTH_OFFLOADING = 300_000
 
 
 class DeviceChoice(Scenario):
     def test_auto_comes_to_offload_a_large_table(self) -> None:
         cluster = self.start_cluster()
-        answer = create_numbers(cluster, ROWS_WORTH_OFFLOADING)
+        cluster.execute(create_labels(60_000))
+        query = f"SELECT count(*) FROM labels WHERE {SLOW_MATCH}"
+        answer = cluster.execute(f"SET pg_offload.enabled = off; {query}")
         session = self.connect_auto(cluster)
 
-        def offloads() -> bool:
-            self.assertEqual(session.execute(QUERY), answer)
-            return is_offloaded(session, QUERY)
+        def has_offloaded() -> bool:
+            self.assertEqual(session.execute(query), answer)
+            return session.execute("SELECT 1 FROM offload.queries WHERE device_calls > 0") != []
 
-        self.wait_until(offloads, "auto offloads the query")
-        self.assertEqual(session.execute(QUERY), answer)
+        self.wait_until(has_offloaded, "auto offloads the query")
 
     def test_rows_that_seem_few_are_still_aggregated_on_the_device(self) -> None:
         cluster = self.start_cluster()
-        create_numbers(cluster, ROWS_WORTH_OFFLOADING)
-        session = self.connect_auto(cluster)
+        create_numbers(cluster, 100_000)
+        prevent_history(cluster)
+        session = self.connect_in_shape(cluster, {**EAGER_AUTO, "max_parallel_workers_per_gather": 0})
         session.execute("SELECT offload.prewarm('numbers')")
         # PostgreSQL expects one row, and one in eight passes.
         rows = "FROM numbers WHERE id % 2 = 1 AND id % 4 = 1 AND id % 8 = 1"
@@ -40,12 +42,13 @@ class DeviceChoice(Scenario):
     def test_a_join_is_stock_until_its_kernels_are_built(self) -> None:
         cluster = self.start_cluster({"max_parallel_workers_per_gather": 0}, shares_programs=False)
         create_numbers(cluster, 100_000)
+        prevent_history(cluster)
         session = self.enterContext(cluster.connect(settings=EAGER_AUTO))
         session.execute("TABLE offload.devices")
         # One inner side comes from a kernel and one is uploaded. A subquery's text is an argument.
         join = """
             SELECT count(*), sum(a.id) FROM numbers a JOIN numbers b USING (id)
-            JOIN generate_series(1, 900) c ON c = a.id % 1000
+            JOIN (SELECT DISTINCT ON (id) id FROM numbers) c ON c.id = a.id % 1000
             WHERE b.id % 2 = $1 AND (a.id > 0 OR (SELECT min(id)::text FROM numbers) = 'x')"""
         session.execute(f"PREPARE joined(int) AS {join}")
         query = "EXECUTE joined(1)"

@@ -1,6 +1,6 @@
 """Devices that this machine may not have, played by PoCL."""
 
-from harness.faults import EAGER_AUTO, OCLGRIND, QUERIES, SCAN, FaultScenario
+from harness.faults import OCLGRIND, QUERIES, SCAN, FaultScenario
 from harness.plans import explain
 from harness.residency import SEGMENT_PAGES, checked_scan
 from harness.session import NULL, SqlError
@@ -34,8 +34,8 @@ class DeviceKinds(FaultScenario):
             self.wait_until_on_device(gpu, query, node)
 
         self.assertRegex(
-            explain(self.session(EAGER_AUTO), SCAN, "COSTS"),
-            r"Device Costs: gpu0=\S+ cpu0=\S+ all=\S+ stock=\S+\s+Device Choice: lowest cost",
+            explain(self.eager_auto(), SCAN, "COSTS"),
+            r"Device Costs: gpu0=\S+ cpu0=\S+ all=\S+ stock=\S+\s+Device Choice: estimated to be fastest",
         )
 
         # What the GPU has no room for stays on the CPU device.

@@ -36,6 +36,10 @@ class ExtensionUpdate(Scenario):
                 with self.subTest(query, version=version):
                     self.assert_runs_on_device(session, query, node)
                     self.assertEqual(session.execute(query), stock.execute(query))
+            stock.execute(
+                "SET pg_offload.enabled = on; SET pg_offload.above_cost = 0; "
+                f"{QUERY}; RESET pg_offload.enabled"
+            )
             views = "SELECT viewname FROM pg_views WHERE schemaname = 'offload'"
             for [view] in stock.execute(views):
                 self.assertNotEqual(stock.execute(f"TABLE offload.{view}"), [], view)

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from harness.faults import EAGER_AUTO, QUERIES, SCAN, FaultScenario
+from harness.faults import QUERIES, SCAN, FaultScenario
 from harness.plans import NOT_BUILT, explain
 from harness.processes import compute_servers
 
@@ -12,7 +12,7 @@ FALLBACK = "continues without device"
 
 class Faults(FaultScenario):
     def inject(self, fault: str, sqlstate: str, ends_server: bool) -> None:
-        auto, forced = self.session(EAGER_AUTO), self.session(self.forced)
+        auto, forced = self.eager_auto(), self.session(self.forced)
         backend = self.stock.value("SELECT pg_backend_pid()")
         for kind, (query, node, cache) in QUERIES.items():
             for session in (forced, auto):
@@ -59,7 +59,7 @@ class Faults(FaultScenario):
         self.start_faulty()
         self.wait_for_calibration()
         self.arm("no_builds")
-        auto, forced = self.session(EAGER_AUTO), self.session(self.forced)
+        auto, forced = self.eager_auto(), self.session(self.forced)
 
         def has_no_build_left(query: str) -> bool:
             return NOT_BUILT not in explain(auto, query, "ANALYZE")
@@ -88,7 +88,7 @@ class Faults(FaultScenario):
             self.assert_fails(forced, SCAN, LOST)
             self.wait_for_other_server(before)
         self.assertIn("set aside", self.assert_fails(forced, SCAN, "58000").text)
-        self.assertEqual(self.session(EAGER_AUTO).execute(SCAN), answer)
+        self.assertEqual(self.eager_auto().execute(SCAN), answer)
         self.wait_until_on_device(forced, QUERIES["aggregate"][0])
         self.assertEqual(self.status("(restarts, kernels_set_aside)"), "(3,1)")
         self.assertEqual(self.stat("fallbacks_server_lost"), 3)

@@ -3,7 +3,7 @@
 import re
 from concurrent.futures import ThreadPoolExecutor
 
-from harness.faults import EAGER_AUTO, FaultScenario
+from harness.faults import FaultScenario
 from harness.plans import NOT_BUILT, devices_in, explain, fallbacks_in
 from harness.residency import EAGERLY_PARALLEL, SEGMENT_PAGES, STOCK
 
@@ -28,7 +28,7 @@ class HostStandIn(FaultScenario):
         )
         self.stock.execute(GATED_TABLE)
         self.wait_for_calibration()
-        keeper, forced, auto = map(self.session, (STOCK, self.forced, EAGER_AUTO))
+        keeper, forced, auto = self.session(STOCK), self.session(self.forced), self.eager_auto()
         auto.execute(EAGERLY_PARALLEL)
         auto.execute("SET parallel_leader_participation = off")
         auto.execute("SET min_parallel_table_scan_size = 0")
@@ -54,19 +54,11 @@ class HostStandIn(FaultScenario):
             self.stock.execute("TABLE found ORDER BY 1"), self.stock.execute(f"{QUERY} ORDER BY 1")
         )
 
-    def test_plans_that_would_be_slower_wait_for_their_kernels(self) -> None:
+    def test_a_grouping_is_stock_until_its_kernels_are_built(self) -> None:
         self.start_faulty(shares_programs=False)
-        self.stock.execute(
-            "CREATE TABLE indexed AS SELECT g AS id, g % 3001 AS n "
-            "FROM generate_series(1, 90000) g; CREATE INDEX ON indexed (id); VACUUM ANALYZE indexed"
-        )
         self.wait_for_calibration()
-        auto = self.session({**EAGER_AUTO, "pg_offload.cache": "off"})
-        scan = "SELECT id FROM indexed WHERE id < 9000 AND n + id = 2"
-        self.assert_not_offloaded(auto, scan)
-        self.wait_until_on_device(auto, scan)
-
-        grouping = "SELECT n, count(*) FROM indexed GROUP BY 1 ORDER BY 1"
+        auto = self.eager_auto({"pg_offload.cache": "off"})
+        grouping = "SELECT n, count(*) FROM facts GROUP BY 1 ORDER BY 1"
         first_run = explain(auto, grouping, "ANALYZE")
         self.assertEqual((fallbacks_in(first_run), devices_in(first_run)), ([NOT_BUILT], []))
         self.wait_until_on_device(auto, grouping, "OffloadAgg")

@@ -4,7 +4,8 @@ import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
-from harness.faults import EAGER_AUTO, QUERIES, SCAN, FaultScenario
+from harness.faults import QUERIES, SCAN, FaultScenario
+from harness.history import AUTO, SLOW_MATCH, create_labels
 from harness.plans import explain, starts_on_host
 from harness.processes import children_of, compute_servers, is_running
 from harness.residency import EAGERLY_PARALLEL
@@ -59,24 +60,21 @@ class Interruptions(FaultScenario):
 
     def test_a_repeated_query_keeps_its_index_during_a_build(self) -> None:
         self.start_faulty(shares_programs=False)
-        self.stock.execute(
-            "CREATE TABLE indexed AS SELECT g AS id, g % 7 AS n FROM generate_series(1, 200000) g;"
-            "CREATE INDEX ON indexed (id); VACUUM ANALYZE indexed"
-        )
+        self.stock.execute(f"{create_labels()}; CREATE INDEX ON labels (id)")
         self.wait_for_calibration()
-        query = "SELECT id FROM indexed WHERE id < 60000 AND n + id = 1"
-        auto = self.session({"pg_offload.device": "auto"})
+        query = f"SELECT count(*) FROM labels WHERE id < 15000 AND {SLOW_MATCH}"
+        auto = self.session({**AUTO, "enable_seqscan": "off", "enable_bitmapscan": "off"})
         self.arm("slow_build")
         self.wait_until(lambda: starts_on_host(auto, query), "one run has started the build")
-        for _ in range(10):
-            self.assertIn("Index Scan", explain(auto, query, "ANALYZE"))
+        for _ in range(3):
+            self.assertRegex(explain(auto, query, "ANALYZE"), r"Index Scan .*\(actual")
         self.arm("release")
         self.wait_until_on_device(auto, query)
 
     def test_during_a_build(self) -> None:
         self.start_faulty(shares_programs=False)
         self.wait_for_calibration()
-        forced, auto = self.session(self.forced), self.session(EAGER_AUTO)
+        forced, auto = self.session(self.forced), self.eager_auto()
         self.arm("stuck_builds", "int4_modulo")
         self.interrupt(forced, SCAN, "slow_build", "pg_cancel_backend", CANCELED)
         forced.execute("SET statement_timeout = 50")

@@ -3,7 +3,8 @@
 import re
 
 from harness.cluster import Settings
-from harness.plans import explain, runs_on_device
+from harness.history import prevent_history
+from harness.plans import explain, is_offloaded
 from harness.residency import STOCK
 from harness.scenario import Scenario
 
@@ -44,9 +45,10 @@ class ManyGroups(Scenario):
     def test_auto_offloads_few_groups_and_not_one_for_each_row(self) -> None:
         cluster = self.start_cluster(SETTINGS)
         cluster.execute(TABLES)
+        prevent_history(cluster)
         auto = self.connect_in_shape(cluster, {"pg_offload.device": "auto"})
         auto.execute("SELECT offload.prewarm('sales')")
-        self.wait_until(lambda: runs_on_device(auto, FEW_GROUPS, "OffloadAgg"), "auto offloads it")
+        self.wait_until(lambda: is_offloaded(auto, FEW_GROUPS), "auto offloads it")
         self.assert_not_offloaded(auto, "SELECT id, count(*) FROM sales GROUP BY 1")
 
     def test_planning_reads_none_of_the_table(self) -> None:

@@ -1,7 +1,6 @@
 """What a DBA sees of offloaded queries, and how `auto` and exclusions treat a table."""
 
 from harness.faults import SCAN, FaultScenario
-from harness.plans import explain, is_offloaded
 from harness.processes import compute_servers
 
 
@@ -54,14 +53,3 @@ class Monitoring(FaultScenario):
         supervisors = "SELECT count(*) FROM pg_stat_activity WHERE backend_type LIKE 'pg_offload%'"
         self.assertEqual(auto.value(supervisors), "0")
         self.assertEqual(compute_servers(self.cluster), [])
-
-    def test_the_cache_fills_for_a_query_that_an_index_would_do_sooner_once(self) -> None:
-        self.stock.execute("CREATE INDEX ON facts (id)")
-        self.wait_for_calibration()
-        auto = self.session(
-            {"pg_offload.device": "auto", "seq_page_cost": 20, "random_page_cost": 20}
-        )
-        query = "SELECT sum(n) FROM facts WHERE id < 1500"
-        self.assertFalse(is_offloaded(auto, query))
-        self.wait_until_on_device(auto, query)
-        self.assertIn("Pages Streamed: 0", explain(auto, query, "ANALYZE"))

@@ -6,7 +6,7 @@ import signal
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 
-from harness.faults import EAGER_AUTO, FaultScenario
+from harness.faults import FaultScenario
 from harness.processes import is_running
 from harness.residency import SEGMENT_PAGES
 from harness.session import Rows, Session, SqlError
@@ -83,7 +83,7 @@ class OwnWorkers(FaultScenario):
         self.assert_recovers(session)
 
     def test_after_a_crash_of_the_server_auto_runs_the_stock_subtree(self) -> None:
-        session, server = self.session(EAGER_AUTO), int(self.status("pid"))
+        session, server = self.eager_auto(), int(self.status("pid"))
         with self.held_up(session) as running:
             os.kill(server, signal.SIGKILL)
             self.assertEqual(running.result(), self.answer)

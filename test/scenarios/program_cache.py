@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from harness.cluster import RUNTIME_FOLDER
-from harness.faults import EAGER_AUTO, QUERIES, FaultScenario
+from harness.faults import QUERIES, FaultScenario
 from harness.residency import STOCK
 
 UNWRITABLE = "could not write to the program cache"
@@ -15,8 +15,8 @@ class ProgramCache(FaultScenario):
         self.stock = self.session(STOCK)
         self.wait_for_calibration()
         for query, node, cache in QUERIES.values():
-            for settings in (self.forced, EAGER_AUTO):
-                session = self.session({**settings, "pg_offload.cache": cache})
+            for session in (self.session(self.forced), self.eager_auto()):
+                session.execute(f"SET pg_offload.cache = {cache}")
                 self.wait_until_on_device(session, query, node)
         return self.stat("program_builds")
 

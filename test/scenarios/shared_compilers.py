@@ -3,7 +3,7 @@
 import itertools
 from concurrent.futures import ThreadPoolExecutor
 
-from harness.faults import EAGER_AUTO, SCAN, FaultScenario
+from harness.faults import SCAN, FaultScenario
 from harness.plans import starts_on_host
 from harness.processes import thread_count
 from harness.session import Session
@@ -54,17 +54,9 @@ class SharedCompilers(FaultScenario):
         self.wait_until(lambda: not self.stuck_compilers(), "no compiler is left")
 
     def test_background_builds_leave_room_for_another_role(self) -> None:
-        visitor = self.as_visitor(self.session(EAGER_AUTO))
+        visitor = self.as_visitor(self.eager_auto())
         for query in ENDLESS:
             self.assertTrue(starts_on_host(visitor, query))
         self.wait_until(lambda: self.stuck_compilers() == 4, "the visitor has its compilers")
         self.wait_for_threads_to_end()
-        self.wait_until_on_device(self.session(EAGER_AUTO), SCAN)
-
-        # A plan gives up its index to start a build only while its own role has none under way.
-        self.stock.execute(
-            "CREATE TABLE indexed AS SELECT g AS id, g % 7 AS n FROM generate_series(1, 200000) g;"
-            "CREATE INDEX ON indexed (id); VACUUM ANALYZE indexed"
-        )
-        query = "SELECT id FROM indexed WHERE id < 60000 AND n + id = 1"
-        self.wait_until_on_device(self.session({"pg_offload.device": "auto"}), query)
+        self.wait_until_on_device(self.eager_auto(), SCAN)

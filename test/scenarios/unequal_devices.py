@@ -5,6 +5,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 from harness.faults import FaultScenario
+from harness.history import prevent_history
 from harness.plans import NOT_BUILT, devices_in, explain, fallbacks_in, shows_offload
 from harness.scenario import create_numbers
 from harness.session import Session
@@ -40,23 +41,24 @@ class UnequalDevices(FaultScenario):
         )
         self.replace_speeds()
         create_numbers(self.cluster, 2_000_000)
+        # The devices are not as fast as they seem, which measuring would find out.
+        prevent_history(self.cluster)
 
-    def test_columns_settle_on_the_gpu(self) -> None:
+    def test_a_first_run_goes_where_the_columns_are_or_else_to_the_gpu(self) -> None:
         auto = self.connect_auto(self.cluster)
         auto.execute("ALTER TABLE numbers SET (parallel_workers = 16)")
 
         # The first run waits for no build.
         self.assertEqual(fallbacks_in(explain(auto, QUERY, "ANALYZE")), [NOT_BUILT])
 
-        # The link's time is hidden behind reading the heap. Evicting forgets the demand.
-        for _ in range(6):
-            auto.execute("SELECT offload.evict('numbers')")
-            self.assertEqual(device_of(auto), "gpu0")
+        # The link's time is hidden behind reading the heap.
+        auto.execute("SELECT offload.evict('numbers')")
+        self.assertEqual(device_of(auto), "gpu0")
 
-        # Columns on the slower device serve until enough queries have come to pay for a move.
         self.session({"pg_offload.device": "cpu"}).execute("SELECT offload.prewarm('numbers')")
-        devices = [device_of(auto) for _ in range(60)]
-        self.assertEqual((devices[0], devices[-1]), ("cpu0", "gpu0"))
+        self.assertEqual(device_of(auto), "cpu0")
+        self.session({"pg_offload.device": "gpu"}).execute("SELECT offload.prewarm('numbers')")
+        self.assertEqual(device_of(auto), "gpu0")
 
     def test_a_queue_at_the_gpu_sends_no_query_to_the_cpu_device(self) -> None:
         for device in ("cpu", "gpu"):

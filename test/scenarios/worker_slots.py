@@ -1,6 +1,6 @@
 """The compute server needs a background worker slot."""
 
-from harness.faults import EAGER_AUTO, QUERIES, FaultScenario
+from harness.faults import QUERIES, FaultScenario
 from harness.plans import OFFLOAD_NODE, explain
 from harness.scenario import QUERY, Scenario, create_numbers
 
@@ -10,7 +10,7 @@ class WithoutWorkerSlots(FaultScenario):
         self.start_faulty(settings={"max_worker_processes": 0})
         for query, _, cache in QUERIES.values():
             lines = self.log_lines("LOG:  could not start the compute server")
-            auto = self.session({**EAGER_AUTO, "pg_offload.cache": cache})
+            auto = self.eager_auto({"pg_offload.cache": cache})
             self.assertEqual(auto.execute(query), self.stock.execute(query))
             self.assertEqual(self.log_lines("LOG:  could not start the compute server"), lines + 1)
             self.assert_not_offloaded(auto, query)

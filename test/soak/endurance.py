@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from random import Random
 
-from harness.faults import EAGER_AUTO, QUERIES, SCAN, FaultScenario
+from harness.faults import QUERIES, SCAN, FaultScenario
 from harness.processes import resident_bytes
 from harness.session import SqlError
 
@@ -67,7 +67,7 @@ class Endurance(FaultScenario):
 
     def test_auto_waits_only_while_the_server_makes_progress(self) -> None:
         self.start_faulty()
-        auto, other = self.session(EAGER_AUTO), self.session(self.forced)
+        auto, other = self.eager_auto(), self.session(self.forced)
         answer = self.wait_until_on_device(auto, SCAN)
         self.arm("slow_kernel")
         with ThreadPoolExecutor(1) as pool:

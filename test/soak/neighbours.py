@@ -7,7 +7,7 @@ import subprocess
 from functools import partial
 from pathlib import Path
 
-from harness.faults import EAGER_AUTO
+from harness.history import EAGER_AUTO, prevent_history
 from harness.plans import explain, runs_on_device
 from harness.scenario import QUERY, Scenario, create_numbers
 from harness.session import Session
@@ -41,6 +41,7 @@ class Neighbours(Scenario):
         cluster = self.start_cluster(
             {"pgaudit.log": "read", "pg_qualstats.sample_rate": 1, "pg_offload.enabled": "off"}
         )
+        prevent_history(cluster)
         create_numbers(cluster, 100_000)
         join = "FROM numbers a JOIN numbers b USING (id) WHERE b.id % 1000 = 7"
         queries = [f"SELECT {what} {join} ORDER BY 1" for what in ("sum(a.id)", "a.id")]

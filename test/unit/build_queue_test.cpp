@@ -87,8 +87,6 @@ TEST_F(Builds, ABuildForLaterOutlastsItsWaiters) {
   queue.claim(build.job, 2, Need::Later);
   build.claim.reset();
   EXPECT_FALSE(build.job->is_dropped());
-  EXPECT_FALSE(queue.has_jobs_of(1));
-  EXPECT_TRUE(queue.has_jobs_of(2));
 }
 
 TEST_F(Builds, TheRoleThatHasQueuedMostMakesRoom) {

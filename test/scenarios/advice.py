@@ -1,0 +1,157 @@
+"""Each piece of offload.why's advice can be followed, keeps the answer, and gets the query offloaded.
+
+Both answers are stock's, so no kernel is built.
+"""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from harness.plans import is_offloaded
+from harness.residency import STOCK
+from harness.scenario import Scenario
+
+SOURCES = Path(__file__).parents[2] / "src/pg"
+TABLES = """
+    CREATE DOMAIN percent AS int CHECK (VALUE BETWEEN 0 AND 100);
+    CREATE TYPE pair AS (x int, y int);
+    CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+    CREATE COLLATION english (provider = icu, locale = 'en');
+    CREATE FUNCTION threshold() RETURNS int LANGUAGE plpgsql STABLE AS 'BEGIN RETURN 9; END';
+    CREATE TABLE t AS
+    SELECT g AS id, nullif(g % 100, 99) AS n, g / 7::float8 AS f, md5(g::text) AS s,
+           md5(g::text) COLLATE "C" AS c, md5((g % 9)::text) COLLATE "POSIX" AS posix,
+           ARRAY[g % 3] AS tags, (g % 3, 1)::pair AS pair, '^a' AS pattern, 'k' AS key,
+           timestamptz '2020-01-01' + g * interval '1 hour' AS at, 'Asia/Tokyo' AS zone, 'day' AS unit,
+           jsonb_build_object('k', g % 3, 'o', jsonb_build_object('k', g % 5), 'l', ARRAY[g % 2 || '']) AS j
+    FROM generate_series(1, 300) g;
+    CREATE TABLE few AS SELECT generate_series(1, 5) AS id;
+    CREATE TABLE many AS SELECT generate_series(1, 200000) AS id;
+    ANALYZE"""
+
+
+class Case(NamedTuple):
+    advice: str
+    query: str
+    rewritten: str
+    # Statements that bring the advice about, and that follow it.
+    before: str = ""
+    remedy: str = ""
+    # Whether the advice only promises that a part is offloaded.
+    is_partial: bool = False
+
+
+def where(advice: str, condition: str, rewritten: str, is_partial: bool = False) -> Case:
+    select = "SELECT id FROM t WHERE"
+    return Case(advice, f"{select} {condition}", f"{select} {rewritten}", is_partial=is_partial)
+
+
+def separate(test: str) -> Case:
+    return where(
+        "conditions of their own",
+        f"CASE WHEN n < 50 THEN {test} ELSE false END",
+        f"n < 50 AND {test}",
+        is_partial=True,
+    )
+
+
+def each(template: str, count: int, separator: str = ", ") -> str:
+    return separator.join(template.format(number) for number in range(count))
+
+
+SCAN = "SELECT id FROM t WHERE n < 9"
+FLOAT_SUM = "SELECT sum(id::float8) FROM t"
+WORDS = [each("x{}", 900, "|") + "|^a", each("y{}", 900, "|") + "|^b"]
+CASES = [
+    separate("tags[1] = 1"),
+    separate("(pair).x = 1"),
+    separate("ARRAY[n] IS NULL = false"),
+    separate("xmlelement(name a, n) IS DOCUMENT"),
+    separate("hashtext(s) > 0"),
+    where("write IN as", "n IN (TABLE few) OR id = 7", "n = ANY (ARRAY(TABLE few)) OR id = 7"),
+    where("NOT IN as", "n NOT IN (TABLE few)", "n <> ALL (ARRAY(TABLE few))"),
+    where("its own type", "f::text = '1'", "f = 1"),
+    where("base type", "n::percent > 5", "n::int > 5"),
+    where("Compare the columns one", "(n, id)::pair = (5, 5)::pair", "n = 5 AND id = 5"),
+    where("Test the columns one", "pair IS NOT NULL", "(pair).x IS NOT NULL AND (pair).y IS NOT NULL"),
+    where("Wrap the call", "n < threshold()", "n < (SELECT threshold())"),
+    where("Write out the elements", "s LIKE ANY ((SELECT '{a%,b%}'::text[])::text[])", "s LIKE ANY (ARRAY['a%', 'b%'])"),
+    where("wrap it in a subquery", "n = ANY (array_fill(threshold(), '{2}'))", "n = ANY ((SELECT array_fill(threshold(), '{2}'))::int[])"),
+    where("Lists of any length", f"n = ANY (ARRAY[id, {each('{}', 101)}])", f"n = id OR n IN ({each('{}', 101)})"),
+    where("long lists of values", each("id <> {}", 101, " AND "), f"id NOT IN ({each('{}', 101)})"),
+    where("long lists of values", each("{} = id", 700, " OR "), f"id IN ({each('{}', 700)})"),
+    where("long lists of values", each("{} = id", 400, " OR "), f"id IN ({each('{}', 400)})"),
+    where("long lists of values", f"{each('CASE WHEN id = {} THEN true ELSE', 101, ' ')} false{' END' * 101}", f"id IN ({each('{}', 101)})"),
+    where("result directly", "sin(f)::numeric > 0.5", "sin(f) > 0.5"),
+    where("round it first", "sin(f) IN (0, 1, 2, 3, 4, 5) OR exp(f / 99)::numeric % 2 < 1.5", "round(sin(f)) < 2"),
+    where("Use only the flags", "regexp_like(s, '^a', 'e')", "regexp_like(s, '^a', 'c')"),
+    where("as the pattern", "s ~ pattern", "s ~ '^a'"),
+    where("repetition counts", "s ~ 'a.{14}b|c.{14}d'", "s ~ 'a.{14}b' OR s ~ 'c.{14}d'"),
+    where("Split it into", f"s ~ '{'|'.join(WORDS)}'", " OR ".join(f"s ~ '{part}'" for part in WORDS)),
+    where("unit as a literal", "date_trunc(unit, at) = at", "date_trunc('day', at) = at"),
+    where("time zone as a constant", "at AT TIME ZONE zone < '2020-01-05'", "at AT TIME ZONE 'Asia/Tokyo' < '2020-01-05'"),
+    where("Choose one with COLLATE", "id < 0 AND c < posix OR id = 1", 'id < 0 AND c < posix COLLATE "C" OR id = 1'),
+    where("To ignore case", "s = upper(md5('1')) COLLATE caseless", "lower(s) = lower(upper(md5('1')))"),
+    where("byte order", "s < 'b' COLLATE english", """s < 'b' COLLATE "C" """),
+    where("Use a constant or a parameter.", "j ? key", "j ? 'k'"),
+    where("Reach a nested object", """j @> '{"o": {"k": 1}}'""", """j -> 'o' @> '{"k": 1}'"""),
+    where("for a string with ?", """j @> '{"l": ["1"]}'""", "j -> 'l' ? '1'"),
+    where("the column itself", "coalesce(j, '{}') ->> 'k' = '1'", "j ->> 'k' = '1'"),
+    where("Write it into the query", "j ->> (SELECT 'k') = '1'", "j ->> 'k' = '1'"),
+    Case(
+        "Join on an equality",
+        "SELECT count(*) FROM few FULL JOIN many ON ARRAY[few.id] = ARRAY[many.id]",
+        "SELECT count(*) FROM few FULL JOIN many ON few.id = many.id",
+    ),
+    Case("enabled = on", SCAN, SCAN, "SET pg_offload.enabled = off", "SET pg_offload.enabled = on"),
+    Case("to offload it anyway", SCAN, SCAN, "SET pg_offload.device = auto", "RESET pg_offload.device"),
+    Case(
+        "let PUBLIC execute",
+        FLOAT_SUM,
+        FLOAT_SUM,
+        "REVOKE EXECUTE ON FUNCTION offload.sum(float8) FROM PUBLIC",
+        "GRANT EXECUTE ON FUNCTION offload.sum(float8) TO PUBLIC",
+    ),
+]
+# It changes no query. device_choice.py follows it.
+WITHOUT_DEVICES = "shows each device's problem"
+
+
+def advice_in_sources() -> set[str]:
+    """The whole sentences among the string literals of the code that can decline a query."""
+    found = set()
+    for folder in ("import", "lower", "planner"):
+        for file in (SOURCES / folder).rglob("*.cpp"):
+            code = re.sub(r'(?<!\\)"\s*\n\s*"', "", file.read_text(encoding="utf-8"))
+            found |= set(re.findall(r'"([A-Z][A-Za-z]+ (?:[^"\\\n]|\\.)*\.)"', code))
+    return {sentence.replace('\\"', '"') for sentence in found}
+
+
+class Advice(Scenario):
+    def test_all_advice_has_a_case(self) -> None:
+        fragments = [WITHOUT_DEVICES, *(case.advice for case in CASES)]
+        sentences = advice_in_sources()
+        self.assertGreater(len(sentences), 20)
+        self.assertEqual([one for one in sentences if not any(f in one for f in fragments)], [])
+
+    def test_following_it_keeps_the_answer_and_offloads_the_query(self) -> None:
+        cluster = self.start_cluster({"max_parallel_workers_per_gather": 0})
+        stock = self.enterContext(cluster.connect(settings=STOCK))
+        stock.execute(TABLES)
+        session = self.connect_forced(cluster)
+
+        def obstacles(query: str) -> list[list[str]]:
+            why = f"offload.why($query${query}$query$)"
+            return session.execute(f"SELECT reason, advice FROM {why} WHERE NOT offloaded")
+
+        for case in CASES:
+            with self.subTest(case.advice, query=case.query[:80]):
+                session.execute(case.before)
+                found = obstacles(case.query)
+                session.execute(case.remedy)
+                self.assertTrue(any(case.advice in advice for _, advice in found), found)
+                self.assertEqual(len(left := obstacles(case.rewritten)), case.is_partial, left)
+                self.assertTrue(is_offloaded(session, case.rewritten))
+                answer = stock.execute(case.query)
+                self.assertNotEqual(answer, [])
+                self.assertCountEqual(stock.execute(case.rewritten), answer)
