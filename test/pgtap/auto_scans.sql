@@ -17,7 +17,8 @@ $$;
 CREATE FUNCTION first_run(query text) RETURNS text[] LANGUAGE plpgsql AS $$
 BEGIN
     CALL start_anew();
-    ASSERT offload_counter(query, 'Rows Removed by Device Filter') > 0, query;
+    ASSERT (SELECT bool_and(coalesce((node->>'Rows Evaluated Without Device')::numeric, 0) = 0)
+            FROM offload_nodes(query, 'ANALYZE') node), query;
     CALL start_anew();
     RETURN (try_statement(query, true)).rows;
 END
@@ -32,41 +33,8 @@ SELECT scans_alike('SELECT id, ctid FROM facts WHERE n < 10 AND host_is_even(id)
 SELECT scans_alike('UPDATE facts SET n = n + 1 WHERE n < 10 RETURNING id, n');
 SELECT scans_alike('DELETE FROM facts WHERE n < 10 RETURNING id');
 
--- Cursors
-SET pg_offload.enabled = on;
-SET cursor_tuple_fraction = 1;
-CREATE FUNCTION scrolled() RETURNS int[] LANGUAGE plpgsql AS $$
-DECLARE
-    scan SCROLL CURSOR FOR SELECT id FROM facts WHERE n < 10;
-    ids int[];
-    one int;
-BEGIN
-    OPEN scan;
-    FETCH ABSOLUTE 300 FROM scan INTO one; ids := ids || one;
-    FETCH PRIOR FROM scan INTO one; ids := ids || one;
-    FETCH LAST FROM scan INTO one; ids := ids || one;
-    FETCH RELATIVE -500 FROM scan INTO one; ids := ids || one;
-    FETCH FIRST FROM scan INTO one; ids := ids || one;
-    CLOSE scan;
-    RETURN ids;
-END
-$$;
-CALL start_anew();
-SELECT ok(is_offloaded('DECLARE scan SCROLL CURSOR FOR SELECT id FROM facts WHERE n < 10'), 'a cursor is offloaded');
-SELECT is((try_statement('SELECT scrolled()', true)).rows, (try_statement('SELECT scrolled()', false)).rows, 'it scrolls');
-
-CALL start_anew();
-SELECT ok(is_offloaded('DECLARE scan CURSOR FOR SELECT id FROM facts WHERE n < 10'), 'so is a plain one');
-BEGIN;
-DECLARE scan CURSOR FOR SELECT id FROM facts WHERE n < 10;
-MOVE 12 IN scan;
-UPDATE facts SET padding = 'current' WHERE CURRENT OF scan;
-COMMIT;
-SET pg_offload.enabled = off;
-SELECT results_eq($$SELECT id FROM facts WHERE padding = 'current'$$, 'VALUES (102)', 'WHERE CURRENT OF finds its row');
-
 -- Row security
-CREATE TABLE guarded AS SELECT id, n FROM facts;
+CREATE TABLE guarded AS TABLE facts;
 ANALYZE guarded;
 ALTER TABLE guarded ENABLE ROW LEVEL SECURITY;
 CREATE POLICY low ON guarded USING (n < 10);

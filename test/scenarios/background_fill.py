@@ -10,11 +10,12 @@ from harness.history import AUTO, SLOW_MATCH
 from harness.plans import is_offloaded
 from harness.residency import SEGMENT_PAGES, CacheScenario, install_routines
 
-PAGES = 12 * SEGMENT_PAGES
+# Twelve to a page.
+ROWS = 12 * 12 * SEGMENT_PAGES
 # PostgreSQL reads a few pages through the index, and spends its time on the expression.
 TABLE = f"""
     CREATE TABLE labels (id int, label text) WITH (fillfactor = 10);
-    INSERT INTO labels SELECT g, md5(g::text) FROM generate_series(1, {12 * PAGES}) g;
+    INSERT INTO labels SELECT g, md5(g::text) FROM generate_series(1, {ROWS}) g;
     CREATE INDEX ON labels (id);
     VACUUM FREEZE ANALYZE labels, labels"""
 QUERY = f"SELECT count(*) FROM labels WHERE id < 1500 AND {SLOW_MATCH}"
@@ -39,8 +40,8 @@ class BackgroundFill(CacheScenario):
         self.auto.execute("".join(f"SET {name} = {value};" for name, value in AUTO.items()))
         self.server = int(self.admin.value("SELECT pid FROM offload.status()"))
 
-    def resident_pages(self) -> int:
-        return int(self.stock.value("SELECT coalesce(max(pages), 0) FROM offload.cache"))
+    def resident_rows(self) -> int:
+        return int(self.stock.value("SELECT coalesce(min(rows), 0) FROM offload.cache"))
 
     @contextlib.contextmanager
     def worker_at_the_gate(self) -> Iterator[None]:
@@ -49,7 +50,7 @@ class BackgroundFill(CacheScenario):
 
         def has_started() -> bool:
             self.auto.execute(QUERY)
-            if self.resident_pages() > 0:
+            if self.resident_rows() > 0:
                 # Stock was so slow once that a run seemed to pay for the columns.
                 self.stock.execute("SELECT offload.evict('labels'), offload.reset_queries()")
             return self.stock.value(WAITERS) == "1"
@@ -73,8 +74,8 @@ class BackgroundFill(CacheScenario):
 
     def test_it_fills_the_columns_and_the_query_moves(self) -> None:
         with self.worker_at_the_gate():
-            self.assertEqual(self.resident_pages(), 0)
-        self.wait_until(lambda: self.resident_pages() == PAGES, "the columns are resident")
+            self.assertEqual(self.resident_rows(), 0)
+        self.wait_until(lambda: self.resident_rows() == ROWS, "the columns are resident")
         answer = self.stock.execute(QUERY)
 
         def has_moved() -> bool:
@@ -89,7 +90,7 @@ class BackgroundFill(CacheScenario):
             self.wait_until(lambda: self.stock.value(WAITERS) == "1", "DROP TABLE waits")
         drop.result()
         self.wait_until(lambda: self.stock.value(WORKERS) == "0", "the worker has ended")
-        self.assertLess(self.resident_pages(), PAGES / 2)
+        self.assertLess(self.resident_rows(), ROWS / 2)
 
     def test_it_gives_way_to_drop_database(self) -> None:
         locked = "SELECT count(*) FROM pg_locks WHERE locktype = 'object' AND mode ~ 'AccessExcl'"

@@ -85,8 +85,11 @@ class Interruptions(FaultScenario):
         self.wait_until_on_device(forced, "SELECT id FROM facts WHERE n = 5")
 
         # A scan that started on the host goes on with the device.
-        auto.execute("SET cursor_tuple_fraction = 1")
-        auto.execute(f"BEGIN; DECLARE scan CURSOR FOR {SCAN.removesuffix('ORDER BY id')}")
+        # A cursor's own plan would be timed in stock first.
+        auto.execute(
+            "CREATE FUNCTION ids() RETURNS SETOF int LANGUAGE sql STABLE "
+            f"AS '{SCAN.removesuffix('ORDER BY id')}'; BEGIN; DECLARE scan CURSOR FOR SELECT ids()"
+        )
         rows = auto.execute("FETCH 3 FROM scan")
         self.arm("release")
         answer = self.wait_until_on_device(forced, SCAN)

@@ -92,6 +92,22 @@ class History(FaultScenario):
         self.auto.execute("EXECUTE slow;" * 20)
         self.assertEqual(self.stock.execute(counts), [[plans, *2 * [str(int(calls) + 20)]]])
 
+    def test_a_cursor_scrolls_and_knows_its_current_row(self) -> None:
+        scan = f"SELECT id FROM labels WHERE {SLOW_MATCH}"
+        script = f"""
+            BEGIN; DECLARE scan SCROLL CURSOR FOR {scan};
+            FETCH LAST FROM scan; FETCH BACKWARD 3 FROM scan; FETCH ABSOLUTE 7 FROM scan;
+            DELETE FROM labels WHERE CURRENT OF scan RETURNING id, label;
+            FETCH NEXT FROM scan; CLOSE scan; ROLLBACK"""
+        self.answer = self.stock.execute(script)
+        self.session(self.forced).execute(scan)
+
+        def has_offloaded() -> bool:
+            self.assertEqual(self.auto.execute(script), self.answer)
+            return self.device_calls() > 0
+
+        self.wait_until(has_offloaded, "the cursor has used a device")
+
     def test_a_slow_device_is_dropped_and_then_left_alone(self) -> None:
         self.run_until_offloaded(self.auto)
         self.arm("stuck_kernels")

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <gtest/gtest.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 namespace offload {
@@ -23,7 +24,7 @@ class HistoryFiles : public testing::Test {
 
   [[nodiscard]] off_t size() const { return lseek(raw.get(), 0, SEEK_END); }
 
-  Descriptor raw = create_memory_file(0);
+  Descriptor raw{memfd_create("history", 0)};
   HistoryFile file = open_again();
 };
 

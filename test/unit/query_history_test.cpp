@@ -310,7 +310,8 @@ TEST_F(History, AnotherDeviceIsTriedIfTheFavouriteDisappoints) {
 
 TEST_F(History, MoreDevicesThanItHasRoomForAreIgnored) {
   for (int number = 0; number < 20; ++number) add_device("gpu" + std::to_string(number), kMs);
-  EXPECT_EQ(runs_that("gpu0", 10, 100 * kMs).size(), 9);
+  EXPECT_EQ(runs_that("stock", 100, 100 * kMs).size(), 1);
+  EXPECT_EQ(history.devices().size(), 6);
 }
 
 TEST_F(History, AFailedRunIsALowerBoundAndNoCall) {
