@@ -4,7 +4,7 @@ CREATE TABLE facts AS SELECT g AS id, g % 100 AS n FROM generate_series(1, 30000
 VACUUM FREEZE ANALYZE facts, facts;
 SELECT same_as_stock('SELECT count(*) FROM facts a JOIN facts b USING (n) WHERE b.id < 9', node => 'OffloadJoin');
 
--- Operators are made so costly that a first run goes to a device, whatever its speed.
+-- Operators are made so costly that a query's first run goes to a device, whatever its speed.
 SET pg_offload.device = auto;
 SET cpu_operator_cost = 1e3;
 SET max_parallel_workers_per_gather = 0;

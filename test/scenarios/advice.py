@@ -1,4 +1,4 @@
-"""Each piece of offload.why's advice can be followed, keeps the answer, and gets the query offloaded.
+"""Following any piece of offload.why's advice keeps the answer, and gets the query offloaded.
 
 Both answers are stock's, so no kernel is built.
 """
@@ -22,8 +22,9 @@ TABLES = """
     SELECT g AS id, nullif(g % 100, 99) AS n, g / 7::float8 AS f, md5(g::text) AS s,
            md5(g::text) COLLATE "C" AS c, md5((g % 9)::text) COLLATE "POSIX" AS posix,
            ARRAY[g % 3] AS tags, (g % 3, 1)::pair AS pair, '^a' AS pattern, 'k' AS key,
-           timestamptz '2020-01-01' + g * interval '1 hour' AS at, 'Asia/Tokyo' AS zone, 'day' AS unit,
-           jsonb_build_object('k', g % 3, 'o', jsonb_build_object('k', g % 5), 'l', ARRAY[g % 2 || '']) AS j
+           timestamptz '2020-01-01' + g * interval '1 hour' AS at, 'Asia/Tokyo' AS zone,
+           'day' AS unit,
+           format('{"k": %s, "o": {"k": %s}, "l": ["%s"]}', g % 3, g % 5, g % 2)::jsonb AS j
     FROM generate_series(1, 300) g;
     CREATE TABLE few AS SELECT generate_series(1, 5) AS id;
     CREATE TABLE many AS SELECT generate_series(1, 200000) AS id;
@@ -68,30 +69,64 @@ CASES = [
     separate("ARRAY[n] IS NULL = false"),
     separate("xmlelement(name a, n) IS DOCUMENT"),
     separate("hashtext(s) > 0"),
-    where("write IN as", "n IN (TABLE few) OR id = 7", "n = ANY (ARRAY(TABLE few)) OR id = 7"),
-    where("NOT IN as", "n NOT IN (TABLE few)", "n <> ALL (ARRAY(TABLE few))"),
+    where(
+        "write IN as",
+        "n IN (TABLE few) OR id = 7 FOR SHARE",
+        "n = ANY (ARRAY(TABLE few)) OR id = 7 FOR SHARE",
+    ),
+    where("NOT IN as", "n NOT IN (TABLE few) FOR SHARE", "n <> ALL (ARRAY(TABLE few)) FOR SHARE"),
     where("its own type", "f::text = '1'", "f = 1"),
     where("base type", "n::percent > 5", "n::int > 5"),
-    where("Compare the columns one", "(n, id)::pair = (5, 5)::pair", "n = 5 AND id = 5"),
-    where("Test the columns one", "pair IS NOT NULL", "(pair).x IS NOT NULL AND (pair).y IS NOT NULL"),
+    where("Compare the columns one", "((n, id) IS DISTINCT FROM NULL) = (n = 5)", "n = 5"),
+    where("columns one by one.", "t IS NOT NULL", "n IS NOT NULL AND id IS NOT NULL"),
     where("Wrap the call", "n < threshold()", "n < (SELECT threshold())"),
-    where("Write out the elements", "s LIKE ANY ((SELECT '{a%,b%}'::text[])::text[])", "s LIKE ANY (ARRAY['a%', 'b%'])"),
-    where("wrap it in a subquery", "n = ANY (array_fill(threshold(), '{2}'))", "n = ANY ((SELECT array_fill(threshold(), '{2}'))::int[])"),
-    where("Lists of any length", f"n = ANY (ARRAY[id, {each('{}', 101)}])", f"n = id OR n IN ({each('{}', 101)})"),
+    where(
+        "Write out the elements",
+        "s LIKE ANY ((SELECT '{a%,b%}'::text[])::text[])",
+        "s LIKE ANY (ARRAY['a%', 'b%'])",
+    ),
+    where(
+        "wrap it in a subquery",
+        "n = ANY (array_fill(threshold(), '{2}'))",
+        "n = ANY ((SELECT array_fill(threshold(), '{2}'))::int[])",
+    ),
+    where(
+        "Lists of any length",
+        f"n = ANY (ARRAY[id, {each('{}', 101)}])",
+        f"n = id OR n IN ({each('{}', 101)})",
+    ),
     where("long lists of values", each("id <> {}", 101, " AND "), f"id NOT IN ({each('{}', 101)})"),
     where("long lists of values", each("{} = id", 700, " OR "), f"id IN ({each('{}', 700)})"),
     where("long lists of values", each("{} = id", 400, " OR "), f"id IN ({each('{}', 400)})"),
-    where("long lists of values", f"{each('CASE WHEN id = {} THEN true ELSE', 101, ' ')} false{' END' * 101}", f"id IN ({each('{}', 101)})"),
-    where("result directly", "sin(f)::numeric > 0.5", "sin(f) > 0.5"),
-    where("round it first", "sin(f) IN (0, 1, 2, 3, 4, 5) OR exp(f / 99)::numeric % 2 < 1.5", "round(sin(f)) < 2"),
+    where(
+        "long lists of values",
+        f"{each('CASE WHEN id = {} THEN true ELSE', 101, ' ')} false{' END' * 101}",
+        f"id IN ({each('{}', 101)})",
+    ),
+    where("result directly", "to_timestamp(exp(f / 9)) > to_timestamp(50)", "exp(f / 9) > 50"),
+    where("or round it", "sin(f)::numeric % 1 < 0.5", "round(sin(f)::numeric, 12) % 1 < 0.5"),
     where("Use only the flags", "regexp_like(s, '^a', 'e')", "regexp_like(s, '^a', 'c')"),
     where("as the pattern", "s ~ pattern", "s ~ '^a'"),
-    where("repetition counts", "s ~ 'a.{14}b|c.{14}d'", "s ~ 'a.{14}b' OR s ~ 'c.{14}d'"),
-    where("Split it into", f"s ~ '{'|'.join(WORDS)}'", " OR ".join(f"s ~ '{part}'" for part in WORDS)),
+    where("repetition counts", "s ~ 'a.{8}b|c.{8}d'", "s ~ 'a.{8}b' OR s ~ 'c.{8}d'"),
+    where(
+        "Split it into", f"s ~ '{'|'.join(WORDS)}'", " OR ".join(f"s ~ '{part}'" for part in WORDS)
+    ),
     where("unit as a literal", "date_trunc(unit, at) = at", "date_trunc('day', at) = at"),
-    where("time zone as a constant", "at AT TIME ZONE zone < '2020-01-05'", "at AT TIME ZONE 'Asia/Tokyo' < '2020-01-05'"),
-    where("Choose one with COLLATE", "id < 0 AND c < posix OR id = 1", 'id < 0 AND c < posix COLLATE "C" OR id = 1'),
-    where("To ignore case", "s = upper(md5('1')) COLLATE caseless", "lower(s) = lower(upper(md5('1')))"),
+    where(
+        "time zone as a constant",
+        "at AT TIME ZONE zone < '2020-01-05'",
+        "at AT TIME ZONE 'Asia/Tokyo' < '2020-01-05'",
+    ),
+    where(
+        "Choose one with COLLATE",
+        "id < 0 AND c < posix OR id = 1",
+        'id < 0 AND c < posix COLLATE "C" OR id = 1',
+    ),
+    where(
+        "To ignore case",
+        "s = upper(md5('1')) COLLATE caseless",
+        "lower(s) = lower(upper(md5('1')))",
+    ),
     where("byte order", "s < 'b' COLLATE english", """s < 'b' COLLATE "C" """),
     where("Use a constant or a parameter.", "j ? key", "j ? 'k'"),
     where("Reach a nested object", """j @> '{"o": {"k": 1}}'""", """j -> 'o' @> '{"k": 1}'"""),
@@ -100,11 +135,17 @@ CASES = [
     where("Write it into the query", "j ->> (SELECT 'k') = '1'", "j ->> 'k' = '1'"),
     Case(
         "Join on an equality",
-        "SELECT count(*) FROM few FULL JOIN many ON ARRAY[few.id] = ARRAY[many.id]",
-        "SELECT count(*) FROM few FULL JOIN many ON few.id = many.id",
+        "SELECT count(*) FROM few LEFT JOIN many ON few.id BETWEEN many.id AND many.id",
+        "SELECT count(*) FROM few LEFT JOIN many ON few.id = many.id",
     ),
     Case("enabled = on", SCAN, SCAN, "SET pg_offload.enabled = off", "SET pg_offload.enabled = on"),
-    Case("to offload it anyway", SCAN, SCAN, "SET pg_offload.device = auto", "RESET pg_offload.device"),
+    Case(
+        "to offload it anyway",
+        SCAN,
+        SCAN,
+        "SET pg_offload.device = auto",
+        "RESET pg_offload.device",
+    ),
     Case(
         "let PUBLIC execute",
         FLOAT_SUM,
@@ -141,8 +182,10 @@ class Advice(Scenario):
         session = self.connect_forced(cluster)
 
         def obstacles(query: str) -> list[list[str]]:
-            why = f"offload.why($query${query}$query$)"
-            return session.execute(f"SELECT reason, advice FROM {why} WHERE NOT offloaded")
+            return session.execute(
+                f"SELECT reason, advice FROM offload.why($query${query}$query$) "
+                "WHERE NOT offloaded AND condition IS NOT NULL"
+            )
 
         for case in CASES:
             with self.subTest(case.advice, query=case.query[:80]):

@@ -1,11 +1,13 @@
-"""The worker that makes columns resident for a query that no single run of would pay for it."""
+"""The worker that makes columns resident for a query whose single runs would not pay for that."""
 
 import contextlib
 import os
 import signal
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from typing import ClassVar
 
+from harness.cluster import Settings
 from harness.history import AUTO, SLOW_MATCH
 from harness.plans import is_offloaded
 from harness.residency import SEGMENT_PAGES, CacheScenario, install_routines
@@ -27,7 +29,7 @@ WAITERS = "SELECT count(*) FROM pg_locks WHERE NOT granted"
 
 
 class BackgroundFill(CacheScenario):
-    settings = {"max_parallel_workers_per_gather": 0}  # noqa: RUF012
+    settings: ClassVar[Settings] = {"max_parallel_workers_per_gather": 0}
 
     def setUp(self) -> None:
         self.admin = self.connect()

@@ -28,7 +28,9 @@ class DeviceChoice(Scenario):
         cluster = self.start_cluster()
         create_numbers(cluster, 100_000)
         prevent_history(cluster)
-        session = self.connect_in_shape(cluster, {**EAGER_AUTO, "max_parallel_workers_per_gather": 0})
+        session = self.connect_in_shape(
+            cluster, {**EAGER_AUTO, "max_parallel_workers_per_gather": 0}
+        )
         session.execute("SELECT offload.prewarm('numbers')")
         # PostgreSQL expects one row, and one in eight passes.
         rows = "FROM numbers WHERE id % 2 = 1 AND id % 4 = 1 AND id % 8 = 1"

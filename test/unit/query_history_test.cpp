@@ -153,6 +153,13 @@ TEST_F(History, OnlyTheLargeTenantGoesToTheDevice) {
   }
 }
 
+TEST_F(History, ALargeTenantIsRememberedAmongManySmallOnes) {
+  add_device("cpu0", 20 * kMs);
+  run(500 * kMs);
+  for (uint64_t tenant = 2; tenant < 500; ++tenant) ASSERT_EQ(run(kMs, tenant), "stock");
+  EXPECT_EQ(run(500 * kMs), "cpu0");
+}
+
 TEST_F(History, NewValuesAreExpectedToBeAsQuickAsTheQuickest) {
   add_device("cpu0", 20 * kMs);
   for (uint64_t tenant = 1; tenant < 200; ++tenant)
@@ -167,7 +174,8 @@ TEST_F(History, NewValuesGoToTheDeviceOnceAllOthersWereSlow) {
 
 TEST_F(History, ValuesThatCannotBeToldApartAreNeverTakenForTheSame) {
   add_device("cpu0", 20 * kMs);
-  for (int call = 0; call < 100; ++call) ASSERT_EQ(run(call % 4 == 3 ? kMs : 500 * kMs, 0), "stock");
+  for (int call = 0; call < 100; ++call)
+    ASSERT_EQ(run(call % 4 == 3 ? kMs : 500 * kMs, 0), "stock");
 }
 
 TEST_F(History, ADroppedRunIsRetriedEverMoreRarely) {
@@ -315,6 +323,8 @@ TEST_F(History, MoreDevicesThanItHasRoomForAreIgnored) {
 }
 
 TEST_F(History, AFailedRunIsALowerBoundAndNoCall) {
+  record_stock(kMs, true);
+  EXPECT_EQ(expected_ns(), 0);
   record_stock(100 * kMs, true);
   EXPECT_EQ(expected_ns(), 100 * kMs);
   record_stock(kMs, true);

@@ -55,7 +55,8 @@ NodeId lower_junction(Lowering& lowering, const BoolExpr* junction) {
 
 NodeId lower_null_test(Lowering& lowering, const NullTest* test) {
   if (test->argisrow) {
-    throw Declined{"it tests each field of a row for NULL", "Test the columns one by one."};
+    throw Declined{"it tests each field of a row for NULL",
+                   "If it is the row of a table, test its columns one by one."};
   }
   const NodeId is_null = lower_is_null(lowering, test->arg);
   return test->nulltesttype == IS_NULL ? is_null : lowering.graph().negate(is_null);

@@ -226,7 +226,7 @@ NodeId Lowering::lower_as(Expr* expression, Type type) {
   if (graph().type(node) == type) return node;
   if (graph().type(node) == kBounded) {
     throw Declined{"it needs the last digits of a function that devices only approximate",
-                   "Compare the function's result directly, or round it first."};
+                   "Compare the function's result directly, or round it if fewer digits will do."};
   }
   throw Declined{"it uses a value in a way that the device does not support"};
 }

@@ -122,7 +122,7 @@ NodeId widen(Graph& graph, NodeId value) {
   if (type == kNumeric) return value;
   if (!is_decimal(type)) {
     throw Declined{"it needs the last digits of a function that devices only approximate",
-                   "Compare the function's result directly, or round it first."};
+                   "Compare the function's result directly, or round it if fewer digits will do."};
   }
   return graph.call("numeric_of_decimal", kNumeric, {value, graph.literal(type.scale)});
 }
