@@ -1,9 +1,5 @@
 """The worker that makes columns resident for a query whose single runs would not pay for that."""
 
-import contextlib
-import os
-import signal
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import ClassVar
 
@@ -16,14 +12,11 @@ from harness.residency import SEGMENT_PAGES, CacheScenario, install_routines
 ROWS = 12 * 12 * SEGMENT_PAGES
 # PostgreSQL reads a few pages through the index, and spends its time on the expression.
 TABLE = f"""
-    CREATE TABLE labels (id int, label text) WITH (fillfactor = 10);
+    CREATE TABLE labels (id int, label text DEFAULT '') WITH (fillfactor = 10);
     INSERT INTO labels SELECT g, md5(g::text) FROM generate_series(1, {ROWS}) g;
     CREATE INDEX ON labels (id);
     VACUUM FREEZE ANALYZE labels, labels"""
 QUERY = f"SELECT count(*) FROM labels WHERE id < 1500 AND {SLOW_MATCH}"
-WORKER_LOCKS = """
-    SELECT count(*) FROM pg_locks JOIN pg_stat_activity USING (pid)
-    WHERE backend_type = 'pg_offload fill' AND relation = 'labels'::regclass"""
 WORKERS = "SELECT count(*) FROM pg_stat_activity WHERE backend_type = 'pg_offload fill'"
 WAITERS = "SELECT count(*) FROM pg_locks WHERE NOT granted"
 
@@ -40,43 +33,34 @@ class BackgroundFill(CacheScenario):
         self.auto = self.connect(database="shop")
         self.auto.execute("SET pg_offload.enabled = on")
         self.auto.execute("".join(f"SET {name} = {value};" for name, value in AUTO.items()))
-        self.server = int(self.admin.value("SELECT pid FROM offload.status()"))
+        self.gate = self.connect(database="shop")
+        self.hold_up_the_worker()
 
     def resident_rows(self) -> int:
         return int(self.stock.value("SELECT coalesce(min(rows), 0) FROM offload.cache"))
 
-    @contextlib.contextmanager
-    def worker_at_the_gate(self) -> Iterator[None]:
-        """A new process waits for this catalog, which the old ones no longer read."""
-        self.admin.execute("BEGIN; LOCK pg_db_role_setting")
+    def hold_up_the_worker(self) -> None:
+        """It locks the table, and then reads its defaults, which the other sessions know by now."""
+        self.auto.execute(QUERY)
+        self.resident_rows()
+        self.gate.execute("BEGIN; LOCK pg_attrdef")
 
         def has_started() -> bool:
             self.auto.execute(QUERY)
             if self.resident_rows() > 0:
                 # Stock was so slow once that a run seemed to pay for the columns.
                 self.stock.execute("SELECT offload.evict('labels'), offload.reset_queries()")
-            return self.stock.value(WAITERS) == "1"
+                return False
+            return self.admin.value(WAITERS) == "1"
 
-        try:
-            self.wait_until(has_started, "the worker has been started")
-            yield
-        finally:
-            self.admin.execute("COMMIT")
+        self.wait_until(has_started, "the worker has locked the table")
 
-    @contextlib.contextmanager
-    def worker_held_up(self) -> Iterator[None]:
-        """It has locked the table, and waits for the compute server."""
-        try:
-            with self.worker_at_the_gate():
-                os.kill(self.server, signal.SIGSTOP)
-            self.wait_until(lambda: self.stock.value(WORKER_LOCKS) == "1", "it has the table")
-            yield
-        finally:
-            os.kill(self.server, signal.SIGCONT)
+    def assert_gave_way(self) -> None:
+        self.wait_until(lambda: self.admin.value(WORKERS) == "0", "the worker has ended")
+        self.assertLess(self.resident_rows(), ROWS / 2)
 
     def test_it_fills_the_columns_and_the_query_moves(self) -> None:
-        with self.worker_at_the_gate():
-            self.assertEqual(self.resident_rows(), 0)
+        self.gate.execute("COMMIT")
         self.wait_until(lambda: self.resident_rows() == ROWS, "the columns are resident")
         answer = self.stock.execute(QUERY)
 
@@ -87,19 +71,21 @@ class BackgroundFill(CacheScenario):
         self.wait_until(has_moved, "the query is offloaded")
 
     def test_it_gives_way_to_drop_table(self) -> None:
-        with ThreadPoolExecutor(1) as pool, self.worker_held_up():
+        with ThreadPoolExecutor(1) as pool, self.gate:
             drop = pool.submit(self.auto.execute, "BEGIN; DROP TABLE labels; ROLLBACK")
-            self.wait_until(lambda: self.stock.value(WAITERS) == "1", "DROP TABLE waits")
+            self.wait_until(lambda: self.admin.value(WAITERS) == "2", "DROP TABLE waits")
         drop.result()
-        self.wait_until(lambda: self.stock.value(WORKERS) == "0", "the worker has ended")
-        self.assertLess(self.resident_rows(), ROWS / 2)
+        self.assert_gave_way()
 
     def test_it_gives_way_to_drop_database(self) -> None:
         locked = "SELECT count(*) FROM pg_locks WHERE locktype = 'object' AND mode ~ 'AccessExcl'"
-        watcher = self.connect()
-        with ThreadPoolExecutor(1) as pool, self.worker_held_up():
-            self.auto.close()
-            self.stock.close()
-            drop = pool.submit(self.admin.execute, "DROP DATABASE shop")
-            self.wait_until(lambda: watcher.value(locked) == "1", "DROP DATABASE waits")
+        dropper = self.connect()
+        with ThreadPoolExecutor(1) as pool:
+            # The other sessions keep the database in being, so that its cache can be looked at.
+            drop = pool.submit(dropper.execute, "DROP DATABASE shop")
+            self.wait_until(lambda: self.admin.value(locked) == "1", "DROP DATABASE waits")
+            self.gate.execute("COMMIT")
+            self.assert_gave_way()
+            for session in (self.gate, self.auto, self.stock):
+                session.close()
         drop.result()
