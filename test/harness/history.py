@@ -4,7 +4,8 @@ from harness.cluster import RUNTIME_FOLDER, Cluster, Settings
 
 AUTO: Settings = {"pg_offload.device": "auto", "pg_offload.above_cost": 0}
 # Until stock has been timed, it is expected to take minutes over a small table. So a plan that
-# reads whole tables goes to a device, and is not dropped there.
+# reads whole tables goes to a device, and is not dropped there. Larger tables need a lower cost,
+# since a plan that costs 1e10 passes for a disabled one, and is timed first.
 EAGER_AUTO: Settings = {
     "pg_offload.device": "auto",
     "cpu_operator_cost": 10_000,

@@ -86,7 +86,7 @@ FROM (VALUES ('count(id + random())', 'volatile'), ('count(concat(id, url))', 'o
 CREATE TABLE many AS SELECT g AS id, g::text AS label FROM generate_series(1, 30000) g;
 ANALYZE many;
 CREATE FUNCTION plans_aggregate(query text) RETURNS boolean
-LANGUAGE sql SET pg_offload.device = auto SET cpu_operator_cost = 1e6 SET max_parallel_workers_per_gather = 0
+LANGUAGE sql SET pg_offload.device = auto SET cpu_operator_cost = 1e4 SET max_parallel_workers_per_gather = 0
 AS $$ SELECT EXISTS (SELECT FROM offload_nodes(query) n WHERE n->>'Custom Plan Provider' = 'OffloadAgg' AND n ? 'Device') $$;
 SELECT ok(plans_aggregate('SELECT sum(id) FROM many WHERE id < 100'), 'auto takes the plain aggregate');
 SELECT ok(NOT plans_aggregate('SELECT sum(hashtext(md5(label))) FROM many WHERE id < 100'),

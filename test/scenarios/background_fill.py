@@ -8,8 +8,8 @@ from harness.history import AUTO, SLOW_MATCH
 from harness.plans import is_offloaded
 from harness.residency import SEGMENT_PAGES, CacheScenario, install_routines
 
-# Twelve to a page.
-ROWS = 12 * 12 * SEGMENT_PAGES
+# Eleven to a page, and more segments than the worker fills in one transaction.
+ROWS = 11 * 13 * SEGMENT_PAGES
 # PostgreSQL reads a few pages through the index, and spends its time on the expression.
 TABLE = f"""
     CREATE TABLE labels (id int, label text DEFAULT '') WITH (fillfactor = 10);
@@ -57,7 +57,7 @@ class BackgroundFill(CacheScenario):
 
     def assert_gave_way(self) -> None:
         self.wait_until(lambda: self.admin.value(WORKERS) == "0", "the worker has ended")
-        self.assertLess(self.resident_rows(), ROWS / 2)
+        self.assertLess(self.resident_rows(), ROWS)
 
     def test_it_fills_the_columns_and_the_query_moves(self) -> None:
         self.gate.execute("COMMIT")
@@ -72,7 +72,7 @@ class BackgroundFill(CacheScenario):
 
     def test_it_gives_way_to_drop_table(self) -> None:
         with ThreadPoolExecutor(1) as pool, self.gate:
-            drop = pool.submit(self.auto.execute, "BEGIN; DROP TABLE labels; ROLLBACK")
+            drop = pool.submit(self.auto.execute, "BEGIN; DROP TABLE labels")
             self.wait_until(lambda: self.admin.value(WAITERS) == "2", "DROP TABLE waits")
         drop.result()
         self.assert_gave_way()

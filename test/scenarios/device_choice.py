@@ -8,6 +8,7 @@ from harness.plans import NOT_BUILT, explain, fallbacks_in, runs_on_device
 from harness.scenario import QUERY, Scenario, create_numbers
 
 ROWS_WORTH_OFFLOADING = 300_000
+EAGER = {**EAGER_AUTO, "cpu_operator_cost": 100}
 
 
 class DeviceChoice(Scenario):
@@ -28,9 +29,7 @@ class DeviceChoice(Scenario):
         cluster = self.start_cluster()
         create_numbers(cluster, 100_000)
         prevent_history(cluster)
-        session = self.connect_in_shape(
-            cluster, {**EAGER_AUTO, "max_parallel_workers_per_gather": 0}
-        )
+        session = self.connect_in_shape(cluster, {**EAGER, "max_parallel_workers_per_gather": 0})
         session.execute("SELECT offload.prewarm('numbers')")
         # PostgreSQL expects one row, and one in eight passes.
         rows = "FROM numbers WHERE id % 2 = 1 AND id % 4 = 1 AND id % 8 = 1"
@@ -45,7 +44,7 @@ class DeviceChoice(Scenario):
         cluster = self.start_cluster({"max_parallel_workers_per_gather": 0}, shares_programs=False)
         create_numbers(cluster, 100_000)
         prevent_history(cluster)
-        session = self.enterContext(cluster.connect(settings=EAGER_AUTO))
+        session = self.enterContext(cluster.connect(settings=EAGER))
         session.execute("TABLE offload.devices")
         # One inner side comes from a kernel and one is uploaded. A subquery's text is an argument.
         join = """

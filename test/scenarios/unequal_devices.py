@@ -63,7 +63,7 @@ class UnequalDevices(FaultScenario):
     def test_a_queue_at_the_gpu_sends_no_query_to_the_cpu_device(self) -> None:
         for device in ("cpu", "gpu"):
             self.session({"pg_offload.device": device}).execute(QUERY)
-        auto = self.session({"pg_offload.device": "auto", "enable_seqscan": "off"})
+        auto = self.session({"pg_offload.device": "auto", "cpu_operator_cost": 100})
 
         def costs() -> dict[str, float]:
             plan = explain(auto, QUERY, "COSTS ON")

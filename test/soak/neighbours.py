@@ -50,7 +50,8 @@ class Neighbours(Scenario):
         for libraries in (f"pg_offload,{others}", f"{others},pg_offload"):
             cluster.restart({"shared_preload_libraries": libraries})
             for settings, (query, answer) in itertools.product(
-                (self.forced, EAGER_AUTO), zip(queries, answers, strict=True)
+                (self.forced, {**EAGER_AUTO, "cpu_operator_cost": 100}),
+                zip(queries, answers, strict=True),
             ):
                 with cluster.connect(settings={**settings, "pg_offload.enabled": "on"}) as session:
                     audited = cluster.log.read_text().count("AUDIT:")
