@@ -17,7 +17,12 @@ class History : public testing::Test {
   // The model is right about it, until a test changes `real_ns`.
   void add_device(const std::string& id, double warm_ns, double reading_ns = 0) {
     const double missing = reading_ns > 0 ? 1 : 0;
-    forecasts.push_back({id, warm_ns, reading_ns, missing, missing, reading_ns});
+    forecasts.push_back({.device = id,
+                         .warm_ns = warm_ns,
+                         .reading_ns = reading_ns,
+                         .missing = missing,
+                         .keepable = missing,
+                         .filling_ns = reading_ns});
     real_ns[id] = warm_ns;
   }
 
