@@ -43,7 +43,7 @@ Program sample_program() {
 }
 
 std::string program_body() {
-  const OpenProgram request{"gpu1", KernelShape::Gpu, sample_program(), {true, 2, 3, 4}, 99};
+  const OpenProgram request{"gpu1", KernelShape::Gpu, sample_program(), {true, 3, 4}, 99};
   return encode_frame(Request(request)).substr(sizeof(FrameHeader));
 }
 
