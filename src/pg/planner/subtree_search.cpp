@@ -205,9 +205,11 @@ class SubtreeSearch {
       return nullptr;
     try {
       const FoundSubtree alone = lower(&plan, {}, false);
+      // Its cost leaves out that of a CTE which it reads.
       is_scalar = alone.spec.uploads.empty() && alone.lowered->host_filter == nullptr &&
                   !alone.lowered->findings.leaves_subqueries &&
-                  settings::is_worth_a_look(plan->total_cost);
+                  (settings::is_worth_a_look(plan->total_cost) ||
+                   !alone.lowered->findings.subplans.empty());
     } catch (const Declined&) {
       // It stays a subquery of PostgreSQL's.
     }
