@@ -230,9 +230,12 @@ void QueryHistory::sample_device(OnDevice& device, const QueryRun& run, double s
     obstacle_ = Obstacle::Passing;
     return;
   }
-  // Nobody knows how long a run that was given up would have taken.
-  const double elapsed_ns =
+  // Nobody knows how long a run that was given up would have taken. One that was dropped at too low
+  // an estimate for stock may still be the faster.
+  double elapsed_ns =
       run.outcome == Outcome::Device ? run.elapsed_ns : std::max(run.elapsed_ns, 2 * stock_ns);
+  if (run.outcome == Outcome::Dropped && run.stock_ns)
+    elapsed_ns = 2 * (run.elapsed_ns - *run.stock_ns);
   if (run.outcome == Outcome::Device && elapsed_ns < stock_ns && device.totals.calls == 1)
     idle_reviews_ = 0;
   if (run.outcome == Outcome::FellBack) {

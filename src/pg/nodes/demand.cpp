@@ -123,8 +123,6 @@ void add_step(const LoweredPlan& plan, size_t position, Demand& demand) {
   if (target.top.rank_words != 0) return;
   if (target.expected_rows > 1) demand.device.add_lookups(rows, bytes_of(*step.target));
   demand.device.bytes += kTablePasses * bytes_of(*step.target);
-  if (position + 1 == plan.steps.size() || !pipeline.has_kernel)
-    demand.host_ns += rows * (kHostRowNs + kHostValueNs * plan.results.back().columns.size());
 }
 
 }  // namespace
@@ -141,8 +139,9 @@ void Demand::add(const Demand& more, double share) {
   }
 }
 
-Demand demand_of(const LoweredPlan& plan) {
-  Demand demand{.has_programs = true};
+Demand demand_of(const LoweredPlan& plan, double result_rows) {
+  const double row_ns = kHostRowNs + kHostValueNs * plan.results.back().columns.size();
+  Demand demand{.host_ns = result_rows * row_ns, .has_programs = true};
   for (size_t position = 0; position < plan.steps.size(); ++position)
     add_step(plan, position, demand);
   return demand;

@@ -41,7 +41,8 @@ struct Demand {
   void add(const Demand& more, double share);
 };
 
-Demand demand_of(const LoweredPlan& plan);
+// `result_rows` is the planner's estimate, which knows more than ours about groups.
+Demand demand_of(const LoweredPlan& plan, double result_rows);
 // Of a streaming scan. `host_cost` is what PostgreSQL then spends on each match.
 Demand demand_of(const LoweredScan& scan, Oid table, RowCount rows, Cost host_cost);
 

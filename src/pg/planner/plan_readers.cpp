@@ -141,6 +141,15 @@ Cost cost_for_reader(const ::Plan* plan, const PlanReader& reader) {
   return plan->startup_cost + reader.share * (plan->total_cost - plan->startup_cost);
 }
 
+std::set<int> ctes_read_by(const ::Plan* plan) {
+  std::set<int> ctes;
+  any_plan(plan, [&](const ::Plan* node) {
+    if (IsA(node, CteScan)) ctes.insert(pg::as<CteScan>(node)->ctePlanId);
+    return false;
+  });
+  return ctes;
+}
+
 bool reads_marked_rows(const PlannedStmt* statement, const ::Plan* plan) {
   if (statement->rowMarks == NIL && statement->resultRelations == NIL) return false;
   const std::vector<PlanRowMark*> marks = pg::elements<PlanRowMark>(statement->rowMarks);

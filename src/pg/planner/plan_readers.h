@@ -1,6 +1,8 @@
 // What the reader of a plan's node needs of it, which a node of ours in its place must give too.
 #pragma once
 
+#include <set>
+
 #include "pg/lower/plan/plan_lowering.h"
 
 extern "C" {
@@ -24,6 +26,8 @@ PlanReader reader_of_child(const ::Plan* parent, const ::Plan* child, const Plan
 bool may_be_root(const ::Plan* plan, const PlanReader& reader);
 // Returns what stock would take for as much as the reader wants.
 Cost cost_for_reader(const ::Plan* plan, const PlanReader& reader);
+// Returns their plan_ids.
+std::set<int> ctes_read_by(const ::Plan* plan);
 // After a concurrent update, the executor runs such a subtree again for a single row.
 bool reads_marked_rows(const PlannedStmt* statement, const ::Plan* plan);
 

@@ -97,7 +97,7 @@ class SubtreeSearch {
         throw Declined{"the statement locks or changes its rows"};
       FoundSubtree found = lower(place, reader.needs, true);
       if (!settings::device_is_forced()) {
-        add_demand(*place, reader, demand_of(*found.lowered), 1);
+        add_demand(*place, reader, demand_of(*found.lowered, (*place)->plan_rows), 1);
       } else if (fully_capable(selected_devices()).empty()) {
         throw Declined{"the device lacks double precision or 64-bit atomics"};
       }
@@ -130,9 +130,16 @@ class SubtreeSearch {
     }
   }
 
+  // The planner charges a CTE to the top of its query, and not to those who read it.
+  Cost stock_cost(const ::Plan* plan, const PlanReader& reader) const {
+    Cost cost = cost_for_reader(plan, reader);
+    for (const int cte : ctes_read_by(plan))
+      cost += pg::as<::Plan>(list_nth(statement_->subplans, cte - 1))->total_cost;
+    return std::min(cost, statement_->planTree->total_cost);
+  }
+
   void check_cost(const ::Plan* plan, const PlanReader& reader) const {
-    if (!settings::is_worth_a_look(
-            std::min(cost_for_reader(plan, reader), statement_->planTree->total_cost)))
+    if (!settings::is_worth_a_look(stock_cost(plan, reader)))
       throw left_to_stock("it costs less than pg_offload.above_cost");
   }
 
@@ -140,7 +147,7 @@ class SubtreeSearch {
   void add_demand(const ::Plan* plan, const PlanReader& reader, const Demand& demand,
                   double share) {
     check_cost(plan, reader);
-    const double stock_ns = nanoseconds_of(cost_for_reader(plan, reader));
+    const double stock_ns = nanoseconds_of(stock_cost(plan, reader));
     if (demand.has_programs && demand.host_ns > stock_ns)
       throw left_to_stock("moving its rows would take as long as PostgreSQL's own plan");
     Alternative& alternative = result_.alternative;

@@ -14,7 +14,7 @@ PlanChoice choose_for_run(const LoweredPlan& plan, const DeviceAttempt* attempt)
   PlanChoice choice{planned_device(devices.front()), "",
                     format_text("pg_offload.device is {}", settings::device())};
   if (devices.size() == 1) return choice;
-  const Demand demand = demand_of(plan);
+  const Demand demand = demand_of(plan, 0);
   choice.device =
       devices_named(fastest_of(forecast(demand, devices)).device, demand, devices).front();
   return choice;
