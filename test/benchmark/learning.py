@@ -18,6 +18,7 @@ PAIRED_MS = 1500
 LEAST_PAIRS = 3
 SETTLED_MS, LEAST_SETTLED_RUNS, MOST_SETTLED_RUNS = 600, 5, 200
 QUIET_SECONDS = 30
+CHOICES = "SELECT DISTINCT choice FROM offload.queries WHERE stock_calls + device_calls > 1"
 
 HEADING = (
     f"{'':44} {'stock':>9} {'settled':>9} {'first 20':>9} {'worst':>7} {'5th run':>9} {'forced':>9}"
@@ -40,7 +41,9 @@ class Race:
         statements = [query.replace("$1", value) for value in values]
         if is_prepared:
             for session in (stock, auto):
-                session.execute(f"DEALLOCATE ALL; PREPARE raced {'(int)' if found else ''} AS {query}")
+                session.execute(
+                    f"DEALLOCATE ALL; PREPARE raced {'(int)' if found else ''} AS {query}"
+                )
             statements = [f"EXECUTE raced{f'({value})' if found else ''}" for value in values]
         self._statements = itertools.cycle(statements)
         self._stock_times: dict[str, list[float]] = {statement: [] for statement in statements}
@@ -49,7 +52,9 @@ class Race:
     def pairs(self) -> Iterator[Pair]:
         for run, statement in enumerate(self._statements):
             known = self._stock_times[statement]
-            is_paired = len(known) < LEAST_PAIRS or sum(map(sum, self._stock_times.values())) < PAIRED_MS
+            is_paired = (
+                len(known) < LEAST_PAIRS or sum(map(sum, self._stock_times.values())) < PAIRED_MS
+            )
             # Each goes first in turn, so that a drift favours neither.
             order = sorted(self._sides if is_paired else ["auto"], reverse=run % 2 == 0)
             results = {side: self._sides[side].timed(statement) for side in order}
@@ -66,7 +71,7 @@ def compare(
     arguments: argparse.Namespace,
     settings: Settings | None = None,
 ) -> bool:
-    """With `settings`, the queries are not run on a forced device. Says whether the sides agreed."""
+    """With `settings`, no query runs on a forced device. Says whether the sides agreed."""
     postgres.wait_for_speeds(cluster)
     common = {"jit": "off", **(settings or {})}
     all_agree = True
@@ -87,13 +92,19 @@ def compare(
                 _wait_until_quiet(stock)
                 settled = _settled_pairs(race)
                 all_agree &= race.counts_agree
-                choices = auto.execute("SELECT DISTINCT choice FROM offload.queries WHERE stock_calls + device_calls > 1")
+                choices = auto.execute(CHOICES)
                 label = f"{name}, {state}, {protocol}"
-                print(_row(label, first, settled, forced), *(choice for [choice] in choices), flush=True)
+                print(
+                    _row(label, first, settled, forced),
+                    *(choice for [choice] in choices),
+                    flush=True,
+                )
     return all_agree
 
 
-def _best_forced(cluster: Cluster, database: str, query: str, arguments: argparse.Namespace) -> float:
+def _best_forced(
+    cluster: Cluster, database: str, query: str, arguments: argparse.Namespace
+) -> float:
     """This also builds the kernels."""
     times = []
     for device in arguments.device or sorted({"cpu", postgres.best_device(cluster)}):
@@ -136,6 +147,9 @@ def _row(label: str, first: list[Pair], settled: list[Pair], forced: float | Non
         "GAIN": forced is not None and fifth > 1.5 * forced,
     }
     ratio = max(pair.auto / pair.stock for pair in first + settled)
-    figures = f"{stock:9.2f} {auto:9.2f} {first_auto / first_stock:8.2f}x {ratio:6.1f}x {fifth:9.2f}"
+    figures = (
+        f"{stock:9.2f} {auto:9.2f} {first_auto / first_stock:8.2f}x {ratio:6.1f}x {fifth:9.2f}"
+    )
     shown = "-" if forced is None else f"{forced:.2f}"
-    return f"{label:44} {figures} {shown:>9} {' '.join(name for name, missed in misses.items() if missed)}"
+    missed = " ".join(name for name, is_missed in misses.items() if is_missed)
+    return f"{label:44} {figures} {shown:>9} {missed}"

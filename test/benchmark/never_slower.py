@@ -48,12 +48,16 @@ def _wait_for_kernel(cluster: Cluster, query: str) -> None:
 
 def compare(cluster: Cluster, rows: int, arguments: argparse.Namespace) -> bool:
     """Says whether every answer was stock's."""
-    if not cluster.execute(f"SELECT 1 FROM pg_namespace WHERE obj_description(oid) = '{rows} rows'"):
+    if not cluster.execute(
+        f"SELECT 1 FROM pg_namespace WHERE obj_description(oid) = '{rows} rows'"
+    ):
         script = f"""\\set rows {rows // 3}\n\\include '{FOLDER / "schema.sql"}'
             COMMENT ON SCHEMA awkward IS '{rows} rows'"""
         parallel.run_side_by_side(cluster, "loading the awkward tables", [script], 1)
     queries = select(named_queries(FOLDER / "queries.sql"), arguments.awkward or ["*"])
-    all_agree = learning.compare(cluster, "postgres", queries, arguments, {"search_path": "awkward"})
+    all_agree = learning.compare(
+        cluster, "postgres", queries, arguments, {"search_path": "awkward"}
+    )
     if arguments.awkward:
         return all_agree
 

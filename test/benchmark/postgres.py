@@ -71,10 +71,14 @@ def wait_for_kernels(are_built: Callable[[str], bool], query: str, seconds: int)
 def cpu_seconds_under(pid: int) -> float:
     """Of a process and its living children."""
     children = [
-        int(child) for task in Path(f"/proc/{pid}/task").glob("*/children") for child in task.read_text().split()
+        int(child)
+        for task in Path(f"/proc/{pid}/task").glob("*/children")
+        for child in task.read_text().split()
     ]
     user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK") + sum(map(cpu_seconds_under, children))
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK") + sum(
+        map(cpu_seconds_under, children)
+    )
 
 
 def best_device(cluster: Cluster) -> str:
