@@ -111,7 +111,7 @@ class PlanReport {
   // For a condition that a device could test.
   [[nodiscard]] Obstacle obstacle_to_scan(const Plan* plan) const {
     if (is_offload_scan(plan)) return passed_over_;
-    if (const Obstacle own = observer_.reason_for(plan)) return own;
+    if (Obstacle own = observer_.reason_for(plan)) return own;
     return left_to_stock(IsA(plan, SeqScan) ? "each parallel worker scans the table by itself"
                                             : "PostgreSQL reads the table through an index");
   }
