@@ -38,6 +38,12 @@ set(files
     operators/library_groups.cl
     operators/library_joins.cl
     operators/library_rows.cl
+    interpreter/bytecode.h
+    interpreter/registers.cl
+    interpreter/machine.cl
+    interpreter/execute.cl
+    interpreter/tasks_cpu.cl
+    interpreter/tasks_gpu.cl
     core/calibration.cl
     core/self_test.cl)
 

@@ -5,6 +5,8 @@ test/run builds and installs the extension, then calls this.
 
 import argparse
 import dataclasses
+import functools
+import itertools
 import os
 import shutil
 import sys
@@ -15,13 +17,18 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
-from harness.cluster import Cluster
+from harness.cluster import TIER, TIERS, Cluster
 from harness.processes import core_count, unwind_on_termination
 from suites import cases, expected_output, function_list, fuzzer, pgtap, plans, scenarios, unit
 from suites.context import SHARED_CLUSTER_SETTINGS, SOURCE_DIR, Context, Outcome, create_template
 
 GEONAMES_FILE = "/usr/share/libtimezonemap/ui/cities15000.txt"
-ONE_SHAPE_MARK = "One kernel shape is enough."
+# Fused kernels take most of a run's time to build, so by default only these files run on them.
+FUSED_SAMPLE = {
+    "cpu": "campaign tpch aggregates boolean evaluation_order float_sums joins text_keys top_n "
+    "unsure_rows work_budget",
+    "gpu": "campaign boolean joins text_keys work_budget",
+}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -31,16 +38,13 @@ class Suite:
     in_every_shape: bool = True
     only_by_name: bool = False
 
-    def needs_every_shape(self, path: Path) -> bool:
-        return self.in_every_shape and ONE_SHAPE_MARK not in path.read_text(encoding="utf-8")
-
 
 SUITES = {
     "unit": Suite("test/unit", unit.run, in_every_shape=False),
     "regress": Suite("sql/*.sql", expected_output.run_regress),
     "pgtap": Suite("test/pgtap/*.sql", pgtap.run),
-    "cases": Suite("test/cases/*.sql", cases.run, in_every_shape=False),
-    "plans": Suite("test/plans/*.txt", plans.run, in_every_shape=False),
+    "cases": Suite("test/cases/*.sql", cases.run),
+    "plans": Suite("test/plans/*.txt", plans.run),
     "isolation": Suite("test/isolation/specs/*.spec", expected_output.run_isolation),
     "scenarios": Suite("test/scenarios/*.py", scenarios.run, in_every_shape=False),
     "harness": Suite("test/harness_tests/*.py", scenarios.run, in_every_shape=False),
@@ -55,9 +59,10 @@ class Job:
     suite: Suite
     path: Path
     shape: str
+    tier: str
 
     def run(self, context: Context) -> tuple[Outcome, float]:
-        forced = {**context.forced, "pg_offload.kernel_shape": self.shape}
+        forced = {**context.forced, "pg_offload.kernel_shape": self.shape, TIER: self.tier}
         started = time.monotonic()
         try:
             outcome = self.suite.run(self.path, dataclasses.replace(context, forced=forced))
@@ -77,6 +82,12 @@ def parse_arguments() -> argparse.Namespace:
         choices=["auto", "cpu", "gpu"],
         help="may be repeated (default: cpu and gpu on the CPU device, else auto)",
     )
+    add(
+        "--kernel-tier",
+        action="append",
+        choices=[*TIERS, "auto"],
+        help="may be repeated (default: interpreted, and fused for a sample of the files)",
+    )
     add("--jobs", type=int, default=core_count(), help="files run at once (default: one a core)")
     add("--build-dir", type=Path, help="where the unit tests were built; left out without it")
     add(
@@ -93,13 +104,21 @@ def parse_arguments() -> argparse.Namespace:
 def select_jobs(arguments: argparse.Namespace) -> list[Job]:
     on_cpu = arguments.device.startswith("cpu")
     shapes = arguments.kernel_shape or (["cpu", "gpu"] if on_cpu else ["auto"])
+    tiers = arguments.kernel_tier or TIERS
+
+    def is_wanted(job: Job) -> bool:
+        if not job.suite.in_every_shape:
+            return (job.shape, job.tier) == (shapes[0], tiers[0])
+        sample = FUSED_SAMPLE.get(job.shape, FUSED_SAMPLE["cpu"]).split()
+        return bool(arguments.kernel_tier) or job.tier != "fused" or job.path.stem in sample
+
     available = [
-        (name, Job(suite, path, shape))
-        for shape in shapes
+        (name, job)
+        for shape, tier in itertools.product(shapes, tiers)
         for name, suite in SUITES.items()
         if name != "unit" or arguments.build_dir
         for path in sorted(SOURCE_DIR.glob(suite.pattern))
-        if shape == shapes[0] or suite.needs_every_shape(path)
+        if is_wanted(job := Job(suite, path, shape, tier))
     ]
 
     def is_named(word: str, name: str, job: Job) -> bool:
@@ -113,13 +132,20 @@ def select_jobs(arguments: argparse.Namespace) -> list[Job]:
     words = arguments.tests or [name for name, suite in SUITES.items() if not suite.only_by_name]
     named = [job for name, job in available if any(is_named(word, name, job) for word in words)]
     # The longest go first, or they would end the run with the other cores idle.
-    return sorted(named, key=lambda job: job.suite not in (SUITES["fuzz"], SUITES["plans"]))
+    return sorted(named, key=lambda job: (job.tier != "fused", job.suite != SUITES["fuzz"]))
+
+
+def build_interpreter(context: Context, shape: str) -> None:
+    """Or else every cluster that starts in the meantime would build it too."""
+    settings = {**context.forced, "pg_offload.kernel_shape": shape, TIER: "interpreted"}
+    with context.database() as name, context.cluster.connect(name, settings) as session:
+        session.execute("CREATE TABLE one AS SELECT 1 AS n; SELECT sum(n) FROM one")
 
 
 def report(job: Job, outcome: Outcome, seconds: float) -> None:
     verdict = "FAIL" if outcome.failures else "ok"
-    name = f"{job.path.relative_to(SOURCE_DIR)} [{job.shape}]"
-    print(f"{verdict:4} {name:56} {seconds:5.1f} s  {outcome.remark or f'{outcome.passed} passed'}")
+    name = f"{job.path.relative_to(SOURCE_DIR)} [{job.shape}, {job.tier}]"
+    print(f"{verdict:4} {name:66} {seconds:5.1f} s  {outcome.remark or f'{outcome.passed} passed'}")
     for failure in outcome.failures:
         print(textwrap.indent(failure.rstrip(), "     "))
     sys.stdout.flush()
@@ -142,6 +168,8 @@ def main() -> int:
         )
         try:
             create_template(cluster)
+            shapes = {job.shape for job in jobs if job.tier != "fused"}
+            list(pool.map(functools.partial(build_interpreter, context), shapes))
             running = {pool.submit(job.run, context): job for job in jobs}
             for future in as_completed(running):
                 outcome, seconds = future.result()

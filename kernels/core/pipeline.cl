@@ -17,8 +17,14 @@
 #define WORK_GROUPS get_num_groups(WORK_GROUP_AXIS)
 #define WORK_ITEM (WORK_GROUP * get_local_size(0) + get_local_id(0))
 
+// Only a fused kernel knows the bounds when it is built.
+#ifdef INTERPRETER
+#define FOR_EACH_WORD(word, begin, end) \
+  _Pragma("nounroll") for (uint word = (begin); word < (end); ++word)
+#else
 #define FOR_EACH_WORD(word, begin, end) \
   _Pragma("unroll") for (uint word = (begin); word < (end); ++word)
+#endif
 
 typedef global const uchar* bytes;
 

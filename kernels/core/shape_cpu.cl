@@ -4,6 +4,8 @@
 #define BLOCK_ROWS 1024
 #define BLOCK_WORDS (BLOCK_ROWS / 32)
 #define CACHE_LINE 64
+// A pass over a block takes about as long as this many of its rows do, however few it has.
+#define OVERHEAD_ROWS 4
 
 typedef struct {
   uchar verdicts[BLOCK_ROWS + 8] __attribute__((aligned(64)));  // of the selected rows

@@ -13,27 +13,16 @@ extern const char* const kKernelLibrary;
 
 namespace {
 
-std::vector<std::string_view> names_in(std::string_view text) {
-  const auto is_letter = [](unsigned char character) {
-    return std::isalnum(character) != 0 || character == '_';
-  };
-  std::vector<std::string_view> names;
-  for (const auto* start = text.begin();
-       (start = std::find_if(start, text.end(), is_letter)) != text.end();) {
-    const auto* end = std::find_if_not(start, text.end(), is_letter);
-    names.emplace_back(std::exchange(start, end), end);
-  }
-  return names;
-}
-
-// Empty for what every program gets.
-std::string_view name_of(std::string_view definition) {
-  if (definition.starts_with("#define")) return names_in(definition).at(1);
-  if (definition.starts_with('#') || definition.starts_with("typedef enum")) return "";
-  return names_in(definition.starts_with("typedef")
-                      ? definition
-                      : definition.substr(0, definition.find_first_of("([")))
-      .back();
+// The empty name is that of what every program gets.
+std::vector<std::string_view> names_defined_by(std::string_view definition) {
+  if (definition.starts_with("#define")) return {names_in(definition).at(1)};
+  if (definition.starts_with('#')) return {""};
+  if (definition.starts_with("typedef enum"))
+    return names_in(definition.substr(definition.find('{')));
+  return {names_in(definition.starts_with("typedef")
+                       ? definition
+                       : definition.substr(0, definition.find_first_of("([")))
+              .back()};
 }
 
 // The files are formatted, so a definition starts in the first column after one that has ended, and
@@ -60,12 +49,32 @@ std::vector<std::string> split_definitions() {
 
 }  // namespace
 
-std::string library_for(std::string_view text) {
+std::vector<std::string_view> names_in(std::string_view text) {
+  const auto is_letter = [](unsigned char character) {
+    return std::isalnum(character) != 0 || character == '_';
+  };
+  std::vector<std::string_view> names;
+  for (const auto* start = text.begin();
+       (start = std::find_if(start, text.end(), is_letter)) != text.end();) {
+    const auto* end = std::find_if_not(start, text.end(), is_letter);
+    names.emplace_back(std::exchange(start, end), end);
+  }
+  return names;
+}
+
+const std::vector<std::string>& library_definitions() {
   static const std::vector<std::string> definitions = split_definitions();
-  static const auto by_name = [] {
+  return definitions;
+}
+
+std::string library_for(std::string_view text) {
+  const std::vector<std::string>& definitions = library_definitions();
+  static const auto by_name = [&] {
     std::multimap<std::string_view, size_t> positions;
-    for (size_t index = 0; index < definitions.size(); ++index)
-      positions.emplace(name_of(definitions[index]), index);
+    for (size_t index = 0; index < definitions.size(); ++index) {
+      for (const std::string_view name : names_defined_by(definitions[index]))
+        positions.emplace(name, index);
+    }
     return positions;
   }();
 

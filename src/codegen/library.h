@@ -4,8 +4,15 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace offload {
+
+// Each function, type or macro, without its comments.
+const std::vector<std::string>& library_definitions();
+
+// The identifiers and numbers in some source.
+std::vector<std::string_view> names_in(std::string_view text);
 
 // The definitions for some source, or for a list of names, in the library's order.
 std::string library_for(std::string_view text);

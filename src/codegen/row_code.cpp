@@ -4,6 +4,7 @@
 #include <array>
 #include <stdexcept>
 
+#include "codegen/function_table.h"
 #include "codegen/shared_calls.h"
 #include "codegen/work.h"
 
@@ -95,7 +96,8 @@ Operand RowCode::print(NodeId id) {
 Operand RowCode::print_argument(NodeId id) {
   const Operation& node = graph_[id];
   const std::string slot = format_text("arguments[{}]", node.number);
-  const std::string value = define_value(id, format_text("{}_argument(&{})", node.type.name, slot));
+  const std::string value =
+      define_value(id, format_text("{}(&{})", function_of(graph_, id).name, slot));
   if (static_cast<size_t>(node.number) < settled_.size() && settled_[node.number]) return {value};
   return {value, define_flag("null", id, slot + ".null != 0"),
           define_flag("unsure", id, slot + ".unsure != 0")};
@@ -116,6 +118,7 @@ std::string RowCode::print_charge(NodeId id, const std::string& skip) {
 
 Operand RowCode::print_call(NodeId id) {
   const Operation& node = graph_[id];
+  const KernelFunction& function = function_of(graph_, id);
   const std::string null = define_flag("null", id, any_input(id, &Operand::null));
   const std::string inherited = any_input(id, &Operand::unsure);
 
@@ -126,13 +129,13 @@ Operand RowCode::print_call(NodeId id) {
     guarded = guarded || graph_.type(from).indirect;
   }
   std::string doubt = "false";
-  if (has(node.traits, kDoubts)) {
+  if (function.doubts) {
     doubt = format_text("doubt{}", id);
     out_.line("bool {} = false;", doubt);
     values.push_back("&" + doubt);
   }
   const std::string is_spent = print_charge(id, any({null, inherited}));
-  if (has(node.traits, kRepeats)) values.push_back(format_text("&left{}", id));
+  if (function.repeats) values.push_back(format_text("&left{}", id));
   std::string code = format_text("{}({})", callee(graph_, id), joined(values, ", "));
   if (const std::string skip = any({null, inherited, is_spent}); guarded && skip != "false") {
     code = pick(bracket(skip), zero(node.type), code);

@@ -48,11 +48,8 @@ std::string unpack(const KernelPlan& plan, const std::vector<NodeId>& inputs,
   return cells;
 }
 
-// A pass over a block takes about as long as this many of its rows do, however few it has.
-constexpr int kOverheadRows = 4;
-
 void write_block_charge(int row_work, SourceWriter& out) {
-  out.line("spend(&budget, (rows.count + {}) * {});", kOverheadRows, row_work);
+  out.line("spend(&budget, (rows.count + OVERHEAD_ROWS) * {});", row_work);
 }
 
 void write_stage(const KernelPlan& plan, size_t index, const std::string& more_arguments,

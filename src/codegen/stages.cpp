@@ -5,13 +5,14 @@
 #include <optional>
 
 #include "codegen/work.h"
+#include "common/kernel_structs.h"
 
 namespace offload {
 namespace {
 
 // A GPU keeps its memos in local memory, of which OpenCL promises 32 kB, and so only booleans.
 constexpr size_t kMaxGpuMemos = 8;
-constexpr size_t kMaxCpuMemos = 16;
+constexpr size_t kMaxCpuMemos = MAX_MEMOS;
 
 constexpr NodeId kNoColumn = std::numeric_limits<NodeId>::max();
 constexpr NodeId kManyColumns = kNoColumn - 1;

@@ -83,6 +83,7 @@ Verdict QueryHistory::consult(const QueryFacts& facts, uint64_t epoch) const {
     verdict.reason = "PostgreSQL's plan may be as fast, so it is timed";
   } else {
     verdict.device = best->id.view();
+    verdict.needs_fused = best->present_ns() + best->interpreting_ns >= stock_ns;
     verdict.is_proven = best->totals.calls > 0;
     verdict.reason =
         format_text("{} to be fastest, with {:.0f}% of the pages resident",
@@ -149,6 +150,8 @@ std::optional<std::string> QueryHistory::review(std::span<const Forecast> foreca
     OnDevice* device = find_or_add(forecast.device);
     if (device == nullptr) continue;
     if (!device->is_warm_measured) device->warm_ns = forecast.warm_ns;
+    if (!device->is_warm_measured && std::isfinite(device->interpreting_ns))
+      device->interpreting_ns = forecast.interpreting_ns;
     if (!device->is_reading_measured) device->reading_ns = forecast.reading_ns;
     device->missing = forecast.missing;
     device->keepable = forecast.keepable;
@@ -230,6 +233,12 @@ void QueryHistory::sample_device(OnDevice& device, const QueryRun& run, double s
     obstacle_ = Obstacle::Passing;
     return;
   }
+  // The device gets another chance, if its kernels were expected to matter.
+  if (run.outcome == Outcome::Dropped && run.interpreted_ns &&
+      device.present_ns() + device.interpreting_ns > kClearly * device.present_ns()) {
+    device.interpreting_ns = INFINITY;
+    return;
+  }
   // Nobody knows how long a run that was given up would have taken. One that was dropped at too low
   // an estimate for stock may still be the faster.
   double elapsed_ns =
@@ -238,6 +247,12 @@ void QueryHistory::sample_device(OnDevice& device, const QueryRun& run, double s
     elapsed_ns = 2 * (run.elapsed_ns - *run.stock_ns);
   if (run.outcome == Outcome::Device && elapsed_ns < stock_ns && device.totals.calls == 1)
     idle_reviews_ = 0;
+  // The device's times are kept as they will be with fused kernels.
+  if (run.outcome == Outcome::Device) {
+    device.interpreting_ns =
+        std::min(run.interpreted_ns.value_or(0), elapsed_ns) * (1 - 1 / kInterpreterSlowdown);
+    elapsed_ns -= device.interpreting_ns;
+  }
   if (run.outcome == Outcome::FellBack) {
     device.warm_ns = elapsed_ns;
     device.is_warm_measured = true;

@@ -16,6 +16,9 @@ namespace offload {
 // No run on a device takes less than this, with its lowering and its round trips.
 inline constexpr double kLeastDeviceNs = 700'000;
 
+// The interpreter takes about this many times as long as a fused kernel.
+inline constexpr double kInterpreterSlowdown = 2;
+
 template <size_t Bytes>
 struct FixedText {
   FixedText& operator=(std::string_view text) {
@@ -41,11 +44,12 @@ struct Forecast {
   std::string device;
   double warm_ns = 0;     // with every column resident
   double reading_ns = 0;  // what is added if none is
-  // These are shares of that.
+  // These three are shares of that.
   double missing = 0;
   double keepable = 0;
-  double to_check = 0;    // resident, but each page's LSN must be read
-  double filling_ns = 0;  // for a background worker to read what it can of the keepable part
+  double to_check = 0;         // resident, but each page's LSN must be read
+  double filling_ns = 0;       // for a background worker to read what it can of the keepable part
+  double interpreting_ns = 0;  // what is added until its kernels are fused
 };
 
 enum class Outcome : uint8_t {
@@ -63,8 +67,10 @@ struct QueryRun {
   std::string reason;  // why it did not finish there
   double elapsed_ns = 0;
   std::optional<double> stock_ns;  // the part of that in which stock did the whole work
-  double streamed = 0;             // the share of its pages that were not resident
-  double review_ns = 0;            // what a review has added to it, or else at least would
+  // If some step began in the interpreter, what that is known to have taken.
+  std::optional<double> interpreted_ns;
+  double streamed = 0;   // the share of its pages that were not resident
+  double review_ns = 0;  // what a review has added to it, or else at least would
   bool was_reviewed = false;
   bool has_failed = false;       // so it would have taken at least this long
   bool is_instrumented = false;  // by EXPLAIN ANALYZE, which slows stock more than a device
@@ -74,7 +80,8 @@ struct Verdict {
   std::string device;  // empty for stock
   std::string reason;  // a lower-case clause
   std::optional<double> stock_ns;
-  bool is_proven = false;  // the device has finished such a run before
+  bool is_proven = false;    // the device has finished such a run before
+  bool needs_fused = false;  // the device would lose with the interpreter
   bool wants_review = false;
 };
 
@@ -90,6 +97,7 @@ class QueryHistory {
     Totals totals;
     double warm_ns = 0;
     double reading_ns = 0;
+    double interpreting_ns = 0;
     double missing = 0;
     double keepable = 0;
     bool is_warm_measured = false;

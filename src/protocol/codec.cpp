@@ -116,7 +116,7 @@ void serialize(auto& archive, Program& m) {
   flat(archive, m.relations);
   archive(m.steps);
 }
-void serialize(auto& archive, BuildRequest& m) { archive(m.waits, m.statement, m.role); }
+void serialize(auto& archive, BuildRequest& m) { archive(m.waits, m.statement, m.role, m.tier); }
 void serialize(auto& archive, OpenProgram& m) {
   archive(m.device, m.shape, m.program, m.build, m.name);
 }
@@ -129,7 +129,7 @@ void serialize(auto& archive, AddRows& m) { archive(m.rows); }
 void serialize(auto& archive, LookUp& m) { archive(m.join, m.keys); }
 void serialize(auto& archive, LookedUp& m) { archive(m.ends, m.rows); }
 void serialize(auto& archive, FetchRows& m) { archive(m.relation, m.skipped); }
-void serialize(auto& archive, ProgramState& m) { archive(m.ready); }
+void serialize(auto& archive, ProgramState& m) { archive(m.ready, m.interprets); }
 void serialize(auto& archive, TableToSurvey& m) { archive(m.table, m.sample); }
 void serialize(auto& archive, Survey& m) { archive(m.devices, m.tables); }
 void serialize(auto& archive, Surveyed& m) { archive(m.found); }
@@ -184,7 +184,8 @@ void serialize(auto& archive, Evicted& m) { archive(m.bytes); }
 
 void serialize(auto& archive, JobResult& m) {
   flat(archive, m.matches);
-  archive(m.rows, m.rechecks, m.transfer_ns, m.kernel_ns, plain(m.counted), plain(m.indexes));
+  archive(m.rows, m.rechecks, m.transfer_ns, m.kernel_ns, plain(m.tiers), plain(m.counted),
+          plain(m.indexes));
 }
 
 namespace {

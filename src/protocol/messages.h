@@ -13,6 +13,7 @@
 #include "common/device_speeds.h"
 #include "common/error.h"
 #include "common/kernel_shape.h"
+#include "common/kernel_tier.h"
 #include "ir/program.h"
 #include "protocol/residency_messages.h"
 #include "protocol/status_messages.h"
@@ -59,6 +60,7 @@ struct BuildRequest {
   bool waits = false;
   int64_t statement = 0;  // when it began, or 0 in a parallel worker
   uint32_t role = 0;      // the session's user, whose turn at the compilers the build takes
+  std::optional<KernelTier> tier;  // if only one will do
 };
 
 // A program without steps only looks at the cache or fills it.
@@ -95,6 +97,7 @@ struct AddTable {
 
 struct ProgramState {
   bool ready = false;
+  bool interprets = false;  // some step, at least at first
 };
 
 struct TableToSurvey {
@@ -161,6 +164,7 @@ struct JobResult {
   uint64_t rechecks = 0;            // that wait for FetchRechecks, from all the step's jobs
   uint64_t transfer_ns = 0;
   uint64_t kernel_ns = 0;
+  TierTimes tiers;
   std::array<uint64_t, kRowCounters> counted{};
   std::array<ProbedIndex, kMaxJoins> indexes{};
 };

@@ -1,6 +1,6 @@
 // Between the supervisor and the compute server that it starts:
 //
-//   pg_offload_server VERSION ALLOWED_DEVICES CPU_THREADS
+//   pg_offload_server VERSION ALLOWED_DEVICES CPU_THREADS EXPECTS_TO_INTERPRET
 //
 // Standard input is a pipe that carries Budgets, and whose end tells the server to exit. Descriptor
 // 3 is the ledger.

@@ -6,6 +6,7 @@ import sys
 import time
 
 from fuzz.campaign import Campaign, Goal
+from harness.cluster import TIER, TIERS
 from harness.processes import core_count, unwind_on_termination
 
 
@@ -18,6 +19,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--shrink-seconds", type=float, default=60, help="for each plan that fails (default: 60)")
     add("--device", default="cpu", help="the value of pg_offload.device (default: cpu)")
     add("--kernel-shape", choices=["auto", "cpu", "gpu"], default="auto")
+    add("--kernel-tier", nargs="+", choices=TIERS, default=TIERS, help="(default: each in turn)")
     add("--jobs", type=int, default=core_count(), help="cases run at once (default: one a core)")
     add("--show-declined", action="store_true", help="list what was left to the host")
     arguments = parser.parse_args()
@@ -29,13 +31,12 @@ def parse_arguments() -> argparse.Namespace:
     return arguments
 
 
-def main() -> int:
-    arguments = parse_arguments()
+def run_on(tier: str, arguments: argparse.Namespace) -> bool:
     forced = {
         "pg_offload.device": arguments.device,
         "pg_offload.kernel_shape": arguments.kernel_shape,
+        TIER: tier,
     }
-    unwind_on_termination()
     started = time.monotonic()
     show = functools.partial(print, flush=True)
     goal = Goal(arguments.expressions, arguments.plans, arguments.shrink_seconds)
@@ -47,8 +48,16 @@ def main() -> int:
         for reason, query in campaign.tally.examples.items():
             print(f"-- Fell back, since {reason}: {query}")
     seconds = time.monotonic() - started
-    print(f"Seed {arguments.seed} on {arguments.device}, {seconds:.0f} s: {campaign.summary()}")
-    return 1 if campaign.failures else 0
+    where = f"{arguments.device}, {tier}"
+    print(f"Seed {arguments.seed} on {where}, {seconds:.0f} s: {campaign.summary()}")
+    return not campaign.failures
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    unwind_on_termination()
+    have_passed = [run_on(tier, arguments) for tier in arguments.kernel_tier]
+    return 0 if all(have_passed) else 1
 
 
 if __name__ == "__main__":

@@ -28,7 +28,8 @@ DEFAULT_SETTINGS: Settings = {
     "log_line_prefix": "%m [%p] <%d> ",
 }
 
-
+TIER = "pg_offload.kernel_tier"
+TIERS = ["interpreted", "fused"]
 RUNTIME_FOLDER = "pg_stat_tmp/pg_offload"
 # A folder in which all clusters keep their programs, so that each kernel is built once.
 SHARED_PROGRAMS = "OFFLOAD_TEST_PROGRAMS"

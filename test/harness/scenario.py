@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import ClassVar
 
-from harness.cluster import Cluster, Settings
+from harness.cluster import TIER, Cluster, Settings
 from harness.plans import devices_in, explain, shows_offload
 from harness.session import Message, Session, SqlError
 
@@ -27,6 +27,8 @@ def create_numbers(cluster: Cluster, rows: int) -> list[list[str]]:
 class Scenario(unittest.TestCase):
     # The device under test, as settings. The suite runner fills it in.
     forced: ClassVar[Settings] = {"pg_offload.device": "cpu"}
+    # The tier of a cluster's kernels. A test of the compilers sets its own.
+    tier: ClassVar[str] = "interpreted"
     # Where the tests' own programs were built, if that is known.
     build_dir: ClassVar[Path | None] = None
 
@@ -38,7 +40,9 @@ class Scenario(unittest.TestCase):
         create_extension: bool = True,
         shares_programs: bool = True,
     ) -> Cluster:
-        settings = {"statement_timeout": f"{PATIENCE_SECONDS}s", **(settings or {})}
+        # A few fused kernels take less time to build than another interpreter.
+        has_interpreter = shares_programs and "OCL_ICD_VENDORS" not in (environment or {})
+        settings = {"statement_timeout": f"{PATIENCE_SECONDS}s", TIER: self.tier if has_interpreter else "fused", **(settings or {})}
         cluster = self.enterContext(
             Cluster(settings, environment=environment, shares_programs=shares_programs)
         )

@@ -3,14 +3,17 @@
 from pathlib import Path
 
 from fuzz.campaign import Campaign, Goal
+from harness.cluster import TIER
 from suites.context import Context, Outcome
 
 SEED = 1
-GOAL = Goal(expressions=30, plans=5)
+FUSED_GOAL = Goal(expressions=20, plans=3)
+INTERPRETED_GOAL = Goal(expressions=200, plans=30)
 
 
 def run(_path: Path, context: Context) -> Outcome:
-    campaign = Campaign(SEED, GOAL, context.forced)
+    goal = FUSED_GOAL if context.forced[TIER] == "fused" else INTERPRETED_GOAL
+    campaign = Campaign(SEED, goal, context.forced)
     campaign.run(jobs=1)
     passed = len(campaign.tally.offloaded) + campaign.tally.counts["offloaded plans"]
     return Outcome(passed, campaign.failures, campaign.summary())

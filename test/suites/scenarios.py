@@ -3,13 +3,15 @@
 import unittest
 from pathlib import Path
 
+from harness.cluster import TIER
 from harness.faults import FaultScenario
 from harness.scenario import Scenario
 from suites.context import Context, Outcome
 
 
 def run(path: Path, context: Context) -> Outcome:
-    Scenario.forced = context.forced
+    Scenario.forced = {name: value for name, value in context.forced.items() if name != TIER}
+    Scenario.tier = str(context.forced[TIER])
     Scenario.build_dir = context.build_dir
     result = unittest.TestResult()
     classes = unittest.TestLoader().loadTestsFromName(f"{path.parent.name}.{path.stem}")

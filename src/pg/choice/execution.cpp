@@ -25,8 +25,7 @@ std::string estimates_in(const QueryHistory& history, double stock_ns) {
 
 }  // namespace
 
-Execution::Execution(PlannedStmt* stock, const Carrier& carrier, ParamListInfo parameters,
-                     bool will_run)
+Execution::Execution(PlannedStmt* stock, const Carrier& carrier, ParamListInfo parameters)
     : stock_(stock), carrier_(carrier), key_(key_of(stock, carrier.shape().hash)) {
   clock_.start();
   known_ = look_up_shape(key_);
@@ -34,14 +33,7 @@ Execution::Execution(PlannedStmt* stock, const Carrier& carrier, ParamListInfo p
   verdict_ = known_.history.consult(run_.facts, known_.epoch);
   if (verdict_.wants_review && carrier.shape().was_searched) review();
   choosing_ns_ = clock_.nanoseconds();
-  if (!carrier.has_offloaded_plan()) return;
-  if (!verdict_.device.empty()) {
-    attempt_on(verdict_.device);
-  } else if (will_run && device_to_fill_ && carrier.alternative().demand.has_programs) {
-    // By the time that the columns are there, the kernels should be too.
-    attempt_on(*device_to_fill_);
-    if (attempt_) attempt_->only_builds = true;
-  }
+  if (carrier.has_offloaded_plan() && !verdict_.device.empty()) attempt_on(verdict_.device);
 }
 
 void Execution::review() {
@@ -97,6 +89,7 @@ void Execution::attempt_on(const std::string& device) {
   attempt.devices = std::move(chosen);
   attempt.estimates = estimates_in(known_.history, *verdict_.stock_ns);
   attempt.choice = verdict_.reason;
+  attempt.needs_fused = verdict_.needs_fused;
   // Starting workers would take longer than the scan, unless the host has to stand in for a kernel.
   if (!alternative.has_only_scan_workers || !verdict_.is_proven) return;
   for (const Forecast& expected : forecast(alternative.demand, devices)) {
@@ -126,7 +119,7 @@ QueryRun Execution::describe_run() const {
   }
   if (attempt_->lost_ns && !attempt_->has_used_device)
     run.stock_ns = clock_.nanoseconds() - *attempt_->lost_ns;
-  if (attempt_->only_builds) return run;
+  if (attempt_->interprets) run.interpreted_ns = attempt_->interpreted_ns;
   run.outcome = attempt_->outcome;
   run.reason = attempt_->reason;
   run.streamed =

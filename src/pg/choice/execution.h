@@ -10,7 +10,7 @@ namespace offload {
 
 class Execution {
  public:
-  Execution(PlannedStmt* stock, const Carrier& carrier, ParamListInfo parameters, bool will_run);
+  Execution(PlannedStmt* stock, const Carrier& carrier, ParamListInfo parameters);
   Execution(const Execution&) = delete;
   Execution& operator=(const Execution&) = delete;
   ~Execution();

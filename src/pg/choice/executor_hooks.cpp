@@ -17,8 +17,8 @@ ExecutorRun_hook_type next_run = nullptr;
 ExecutorEnd_hook_type next_end = nullptr;
 
 struct OpenExecution {
-  OpenExecution(QueryDesc* started, const Carrier& carrier, bool will_run)
-      : query(started), execution(started->plannedstmt, carrier, started->params, will_run) {
+  OpenExecution(QueryDesc* started, const Carrier& carrier)
+      : query(started), execution(started->plannedstmt, carrier, started->params) {
     all[query] = this;
   }
   OpenExecution(const OpenExecution&) = delete;
@@ -48,7 +48,7 @@ void start_executor(QueryDesc* query, int flags) {
       AllocSetContextCreate(CurrentMemoryContext, "pg_offload execution", ALLOCSET_SMALL_SIZES);
   Execution* execution = pg::enter([&] {
     const pg::MemoryScope scope(memory);
-    return &pg::make_owned_by_context<OpenExecution>(query, *carrier, will_run)->execution;
+    return &pg::make_owned_by_context<OpenExecution>(query, *carrier)->execution;
   });
   query->plannedstmt = execution->statement();
   start(query, flags);

@@ -61,7 +61,8 @@ Descriptor win_election() {
 // These take a restart of the server.
 std::vector<std::string> server_arguments() {
   return {"pg_offload_server", std::to_string(kProtocolVersion),
-          std::string(settings::allowed_devices()), std::to_string(settings::cpu_threads())};
+          std::string(settings::allowed_devices()), std::to_string(settings::cpu_threads()),
+          settings::kernel_tier() == KernelTier::Fused ? "0" : "1"};
 }
 
 // A server that has died, or reads nothing, misses them. The next one is told at its start.

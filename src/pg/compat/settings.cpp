@@ -18,15 +18,21 @@ extern "C" {
 namespace offload::settings {
 namespace {
 
-constexpr int kAutomaticShape = -1;
-constexpr config_enum_entry kShapes[] = {{"auto", kAutomaticShape, false},
+constexpr int kAutomatic = -1;
+constexpr config_enum_entry kShapes[] = {{"auto", kAutomatic, false},
                                          {"cpu", static_cast<int>(KernelShape::Cpu), false},
                                          {"gpu", static_cast<int>(KernelShape::Gpu), false},
                                          {nullptr, 0, false}};
+constexpr config_enum_entry kTiers[] = {
+    {"auto", kAutomatic, false},
+    {"interpreted", static_cast<int>(KernelTier::Interpreted), false},
+    {"fused", static_cast<int>(KernelTier::Fused), false},
+    {nullptr, 0, false}};
 
 bool enabled_value = true;
 char* device_value = nullptr;
-int shape_value = kAutomaticShape;
+int shape_value = kAutomatic;
+int tier_value = kAutomatic;
 bool cache_value = true;
 bool float_aggregates_value = true;
 double above_cost_value = 1000;
@@ -149,8 +155,13 @@ void define() {
                                replan_if_changed<uncached_tables>, nullptr);
     DefineCustomEnumVariable("pg_offload.kernel_shape", "Sets the loop shape of kernels.",
                              "For tests: either shape runs on any device.", &shape_value,
-                             kAutomaticShape, kShapes, PGC_USERSET, GUC_EXPLAIN | GUC_NOT_IN_SAMPLE,
+                             kAutomatic, kShapes, PGC_USERSET, GUC_EXPLAIN | GUC_NOT_IN_SAMPLE,
                              nullptr, nullptr, nullptr);
+    DefineCustomEnumVariable("pg_offload.kernel_tier",
+                             "Sets the tier of kernels that runs every step.",
+                             "For tests: auto interprets a step until its fused kernel is built.",
+                             &tier_value, kAutomatic, kTiers, PGC_USERSET,
+                             GUC_EXPLAIN | GUC_NOT_IN_SAMPLE, nullptr, nullptr, nullptr);
     MarkGUCPrefixReserved("pg_offload");
   });
 }
@@ -160,8 +171,13 @@ bool enabled() { return enabled_value; }
 std::string_view device() { return device_value; }
 
 std::optional<KernelShape> kernel_shape() {
-  if (shape_value == kAutomaticShape) return std::nullopt;
+  if (shape_value == kAutomatic) return std::nullopt;
   return static_cast<KernelShape>(shape_value);
+}
+
+std::optional<KernelTier> kernel_tier() {
+  if (tier_value == kAutomatic) return std::nullopt;
+  return static_cast<KernelTier>(tier_value);
 }
 
 std::string_view allowed_devices() { return allowed_devices_value; }
@@ -180,8 +196,9 @@ bool is_worth_a_look(double cost) {
 }
 
 std::string that_affect_offload() {
-  return format_text("{} {} {} {} {} {}", above_cost_value, cache_value, float_aggregates_value,
-                     allowed_devices_value, excluded_tables, uncached_tables);
+  return format_text("{} {} {} {} {} {} {}", above_cost_value, cache_value, tier_value,
+                     float_aggregates_value, allowed_devices_value, excluded_tables,
+                     uncached_tables);
 }
 
 bool cache() { return cache_value; }

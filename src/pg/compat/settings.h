@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "common/kernel_shape.h"
+#include "common/kernel_tier.h"
 #include "pg/compat/base.h"
 
 namespace offload::settings {
@@ -18,6 +19,8 @@ std::string_view device();
 inline bool device_is_forced() { return device() != "auto"; }
 // Empty for the shape that suits the device.
 std::optional<KernelShape> kernel_shape();
+// Empty if either will do.
+std::optional<KernelTier> kernel_tier();
 // Whether a device is forced, or the cost of a plan or of a part of it reaches above_cost.
 bool is_worth_a_look(double cost);
 // Their values, as one text.

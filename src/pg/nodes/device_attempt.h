@@ -66,6 +66,7 @@ class DeviceAttempt {
   void note_pages(const ScanCounters& counters) {
     pages_streamed += counters[Counter::PagesStreamed];
     pages_resident += counters[Counter::PagesResident] + counters[Counter::PagesSkipped];
+    interpreted_ns += counters[Counter::InterpretedNs];
     // Parallel workers cannot report it themselves.
     if (counters[Counter::WithoutDevice] != 0) give_up(Outcome::NotReady, kStillBuilding, false);
   }
@@ -79,8 +80,7 @@ class DeviceAttempt {
 
   PlannedStmt statement;  // a copy for each execution, by which the nodes find this
   std::vector<PlannedDevice> devices;
-  // The nodes only start the builds of their kernels, while the columns are filled.
-  bool only_builds = false;
+  bool needs_fused = false;  // so its first runs only start the builds
   // For EXPLAIN.
   std::string estimates;
   std::string choice;
@@ -89,6 +89,8 @@ class DeviceAttempt {
   std::string reason;
   std::optional<double> lost_ns;
   bool has_used_device = false;  // to the end of a subtree, or for a streaming scan
+  bool interprets = false;
+  double interpreted_ns = 0;
   double pages_streamed = 0;
   double pages_resident = 0;
 

@@ -22,7 +22,7 @@ void DeviceScan::open() {
   OpenProgram request{device_.id, shape_for(device_)};
   Pipeline& pipeline = request.program.steps.emplace_back(Step{scan_.lowered.pipeline}).pipeline;
   pipeline.settled = settled_arguments(scan_.lowered.arguments, scan_.arguments);
-  request.build = build_request(scan_.plan.device_is_forced);
+  request.build = build_request(scan_.plan.device_is_forced, scan_.attempt);
   connection_->send(std::move(request));
 }
 
@@ -35,7 +35,9 @@ bool DeviceScan::is_ready() {
   const bool was_open = std::exchange(is_open_, true);
   if (!was_open) open();
   if (was_open && !is_asking_) connection_->send(AskForKernels{scan_.plan.device_is_forced});
-  is_ready_ = connection_->receive<ProgramState>().ready;
+  const auto state = connection_->receive<ProgramState>();
+  is_ready_ = state.ready;
+  if (state.interprets && scan_.attempt != nullptr) scan_.attempt->interprets = true;
   scan_.counters[Counter::BuildNs] += waited.nanoseconds();
   // It does not wait at the first no, or each of many short scans would use up a connection.
   is_asking_ = was_open && !is_ready_;

@@ -127,9 +127,17 @@ void show_source(const std::string& source, ExplainState* output) {
   pg::call(appendStringInfoString, output->str, text.c_str());
 }
 
+void show_tiers(const TierTimes& tiers, ExplainState* output) {
+  std::vector<std::string> names;
+  if (tiers.interpreted_ns != 0) names.emplace_back("interpreted");
+  if (tiers.fused_ns != 0) names.emplace_back("fused");
+  if (!names.empty()) show_text("Kernel Tier", joined(names, ", then "), output);
+}
+
 bool may_read_every_row(Oid table) { return pg::call(has_all_rows_visible, table); }
 
 void show_scan_counters(const ScanCounters& counters, bool shows_all, ExplainState* output) {
+  show_tiers({counters[Counter::InterpretedNs], counters[Counter::FusedNs]}, output);
   if (shows_all) return show_counters(counters, output);
   pg::call(ExplainPropertyUInteger, "Rows Removed by Filter", nullptr,
            counters[Counter::RemovedByDevice] + counters[Counter::RemovedByHost], output);

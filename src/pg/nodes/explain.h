@@ -13,6 +13,7 @@ extern "C" {
 namespace offload {
 
 void show_text(const char* label, const std::string& text, ExplainState* output);
+void show_tiers(const TierTimes& tiers, ExplainState* output);
 void show_source(const std::string& source, ExplainState* output);
 
 bool may_read_every_row(Oid table);

@@ -120,6 +120,7 @@ std::vector<Forecast> forecast(const Demand& demand, const std::vector<DeviceInf
     speed += 1 / device_ns;
     forecasts.push_back(forecast_for(devices[index].id, device_ns + devices[index].queue_ns, demand,
                                      [&](size_t table) { return tables[table][index]; }));
+    forecasts.back().interpreting_ns = (kInterpreterSlowdown - 1) * device_ns;
   }
   if (devices.size() < 2 || demand.has_programs) return forecasts;
 

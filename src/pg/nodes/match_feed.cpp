@@ -96,6 +96,8 @@ void MatchFeed::refill_from_device() {
     rows += job.result.rows.empty() ? 0 : job.result.rows.front();
     scan_.counters[Counter::TransferNs] += job.result.transfer_ns;
     scan_.counters[Counter::KernelNs] += job.result.kernel_ns;
+    scan_.counters[Counter::InterpretedNs] += job.result.tiers.interpreted_ns;
+    scan_.counters[Counter::FusedNs] += job.result.tiers.fused_ns;
   }
   sort_matches(matches_);
   count_rows_read(scan_.heap.relation, rows);

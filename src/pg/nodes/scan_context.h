@@ -25,8 +25,11 @@ struct ScanContext {
   mutable bool device_has_failed = false;  // under `auto`; a rescan does not try again
 };
 
-inline BuildRequest build_request(bool waits) {
-  return {waits, IsParallelWorker() ? 0 : GetCurrentStatementStartTimestamp(), GetSessionUserId()};
+inline BuildRequest build_request(bool waits, const DeviceAttempt* attempt) {
+  BuildRequest request{waits, IsParallelWorker() ? 0 : GetCurrentStatementStartTimestamp(),
+                       GetSessionUserId(), settings::kernel_tier()};
+  if (!request.tier && attempt != nullptr && attempt->needs_fused) request.tier = KernelTier::Fused;
+  return request;
 }
 
 inline KernelShape shape_for(const PlannedDevice& device) {

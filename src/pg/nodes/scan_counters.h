@@ -24,6 +24,8 @@ enum class Counter {
   BuildNs,
   TransferNs,
   KernelNs,
+  InterpretedNs,
+  FusedNs,
   Count
 };
 
@@ -45,6 +47,7 @@ struct JobTotals {
   std::array<ProbedIndex, kMaxJoins> indexes{};
   uint64_t transfer_ns = 0;
   uint64_t kernel_ns = 0;
+  TierTimes tiers;
 
   // `more` is a JobResult or other totals.
   void add(const auto& more) {
@@ -54,6 +57,7 @@ struct JobTotals {
     }
     transfer_ns += more.transfer_ns;
     kernel_ns += more.kernel_ns;
+    tiers.add(more.tiers);
   }
 };
 

@@ -145,7 +145,7 @@ Obstacle obstacle_to_next_run(PlannedStmt* statement) {
   if (!settings::enabled()) return switched_off();
   const std::optional<Carrier> carrier = Carrier::of(statement);
   if (!carrier) return std::nullopt;
-  const Execution execution(statement, *carrier, nullptr, false);
+  const Execution execution(statement, *carrier, nullptr);
   return execution.is_offloaded() ? Obstacle() : left_to_stock(execution.reason());
 }
 

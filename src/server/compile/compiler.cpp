@@ -22,9 +22,11 @@ std::string shared_constants() {
       "#define ADDRESS_OFFSET_BITS {}\n#define GPU_TASK_ROWS {}\n#define CHUNK_HEADER_BYTES {}\n"
       "#define MAX_DICTIONARY_ENTRIES {}\n#define NULL_ENTRY {}U\n#define UNSURE_ENTRY {}U\n"
       "#define TEXT_SLACK {}\n#define KEY_MASK {}L\n"
-      "#define NULL_CELL ({}L)\n#define UNSURE_CELL ({}L)\n#define BATCH_ROW_TAG {}L\n",
+      "#define NULL_CELL ({}L)\n#define UNSURE_CELL ({}L)\n#define BATCH_ROW_TAG {}L\n"
+      "#define MAX_JOINS {}\n#define MAX_ROW_WORDS {}\n#define MEMORY_COUNT {}\n",
       kGpuGroupSize, kAddressOffsetBits, kGpuTaskRows, sizeof(ChunkHeader), kMaxDictionaryEntries,
-      kNullEntry, kUnsureEntry, kTextSlack, kKeyMask, kNullCell, kUnsureCell, kBatchRowTag);
+      kNullEntry, kUnsureEntry, kTextSlack, kKeyMask, kNullCell, kUnsureCell, kBatchRowTag,
+      kMaxJoins, kMaxRowWords, kMemories);
 }
 
 }  // namespace

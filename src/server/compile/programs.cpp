@@ -4,8 +4,8 @@
 
 #include "server/exec/kernel_interface.h"
 
+#include "codegen/interpreter_source.h"
 #include "codegen/kernel.h"
-#include "protocol/codec.h"
 
 namespace offload {
 namespace {
@@ -58,10 +58,6 @@ std::pair<std::shared_ptr<BuildQueue::Job>, std::shared_future<Result>> make_bui
   return {std::make_shared<BuildQueue::Job>(std::move(steps)), state->promise.get_future()};
 }
 
-BuildQueue::Need need_of(const BuildRequest& request) {
-  return request.waits ? BuildQueue::Need::Now : BuildQueue::Need::Later;
-}
-
 std::string options_for(const cl::Device& device, KernelShape shape) {
   if (shape != KernelShape::Gpu) return "";
   if (device.getInfo<CL_DEVICE_TYPE>() == CL_DEVICE_TYPE_CPU)
@@ -90,28 +86,53 @@ const BuiltProgram& FutureProgram::get() const {
   return program_.get();
 }
 
-std::pair<FutureProgram, BuildQueue::Claim> ProgramCache::get(const Pipeline& pipeline,
+bool ProgramCache::Entry::must_be_built_again() const {
+  return program.is_dropped() || (age.nanoseconds() > kRetryNs && program.has_failed());
+}
+
+std::pair<FutureProgram, BuildQueue::Claim> ProgramCache::get(const std::string& key,
+                                                              const Pipeline& pipeline,
                                                               KernelShape shape,
-                                                              const BuildRequest& request) {
-  const std::string key = encode_pipeline(pipeline) + static_cast<char>(shape);
+                                                              BuildQueue::Role role,
+                                                              BuildQueue::Need need) {
   const std::lock_guard lock(mutex_);
   BuildQueue::Claim claim;
   auto found = entries_.find(key);
   if (found != entries_.end()) {
     // The claim comes first, or the build could be dropped just after it was seen to go on.
-    const Entry& entry = found->second;
-    claim = queue_.claim(entry.program.job(), request.role, need_of(request));
-    if (entry.program.is_dropped() ||
-        (entry.age.nanoseconds() > kRetryNs && entry.program.has_failed()))
-      entries_.erase(std::exchange(found, entries_.end()));
+    claim = queue_.claim(found->second.program.job(), role, need);
+    if (found->second.must_be_built_again()) entries_.erase(std::exchange(found, entries_.end()));
   }
   if (found == entries_.end()) {
     make_room();
-    found = entries_.emplace(key, Entry{prepare_build(pipeline, shape), 0}).first;
-    claim = queue_.claim(found->second.program.job(), request.role, need_of(request));
+    const ProgramSource source{generate_kernel(pipeline, shape), "", options_for(device_, shape)};
+    found =
+        entries_.emplace(key, Entry{prepare_build(source, "pipeline", shape, pipeline.has_sink())})
+            .first;
+    claim = queue_.claim(found->second.program.job(), role, need);
   }
   found->second.last_use = ++clock_;
   return {found->second.program, std::move(claim)};
+}
+
+FutureProgram ProgramCache::find_built(const std::string& key) {
+  const std::lock_guard lock(mutex_);
+  const auto found = entries_.find(key);
+  if (found == entries_.end() || !found->second.program.has_succeeded()) return {};
+  found->second.last_use = ++clock_;
+  return found->second.program;
+}
+
+FutureProgram ProgramCache::interpreter(KernelShape shape) {
+  static const std::string source = generate_interpreter();
+  const std::lock_guard lock(mutex_);
+  auto& [entry, claim] = interpreters_[shape];
+  if (entry.program.valid() && !entry.must_be_built_again()) return entry.program;
+  const char* kernel = interpreter_kernel(shape);
+  entry = {prepare_build({source, kernel, options_for(device_, shape) + " -DINTERPRETER"}, kernel,
+                         shape, true)};
+  claim = queue_.claim(entry.program.job(), BuildQueue::kServer, BuildQueue::Need::Now);
+  return entry.program;
 }
 
 void ProgramCache::make_room() {
@@ -131,16 +152,16 @@ size_t ProgramCache::gpu_group_size(const cl::Kernel& kernel) const {
   return std::min(kGpuGroupSize, kernel.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(device_));
 }
 
-FutureProgram ProgramCache::prepare_build(const Pipeline& pipeline, KernelShape shape) {
-  const auto finish = [this, shape](const LoadedProgram& loaded) {
+FutureProgram ProgramCache::prepare_build(ProgramSource source, const char* kernel,
+                                          KernelShape shape, bool needs_library) {
+  const auto finish = [this, kernel, shape](const LoadedProgram& loaded) {
     const size_t group_size =
-        shape == KernelShape::Gpu ? gpu_group_size(cl::Kernel(loaded.program, "pipeline")) : 1;
-    return BuiltProgram{loaded.program, shape, group_size, loaded.id};
+        shape == KernelShape::Gpu ? gpu_group_size(cl::Kernel(loaded.program, kernel)) : 1;
+    return BuiltProgram{loaded.program, kernel, shape, group_size, loaded.id};
   };
-  auto [job, program] = make_build_job<BuiltProgram>(
-      compiler_, {generate_kernel(pipeline, shape), "", options_for(device_, shape)}, finish);
+  auto [job, program] = make_build_job<BuiltProgram>(compiler_, std::move(source), finish);
   return {std::move(job), std::move(program),
-          pipeline.has_sink() ? future_library() : std::shared_future<Library>()};
+          needs_library ? future_library() : std::shared_future<Library>()};
 }
 
 ProgramCache::LibraryBuild ProgramCache::start_library_build(ProgramSource source) {

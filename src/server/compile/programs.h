@@ -7,7 +7,7 @@
 
 #include "common/kernel_shape.h"
 #include "common/stopwatch.h"
-#include "ir/row_layout.h"
+#include "ir/pipeline.h"
 #include "server/compile/build_queue.h"
 #include "server/compile/compiler.h"
 #include "server/device/command_queue.h"
@@ -24,39 +24,16 @@ struct Library {
   [[nodiscard]] Grid grid_for(size_t count) const;
 };
 
-// What a kernel's last runs have shown. It only sizes launches and memory.
-class KernelHistory {
- public:
-  std::atomic<uint64_t> task_ns = 0;  // or 0 if it has not run
-
-  // Queries that share a kernel are told apart by the rows that the planner expects of it.
-  [[nodiscard]] std::optional<uint64_t> rows_after(uint64_t expected) const {
-    const Seen seen = seen_[expected % seen_.size()];
-    return seen.expected == static_cast<uint32_t>(expected) && seen.rows != 0
-               ? std::optional(seen.rows)
-               : std::nullopt;
-  }
-  void note_rows(uint64_t expected, uint32_t rows) {
-    seen_[expected % seen_.size()] = {static_cast<uint32_t>(expected), rows};
-  }
-
- private:
-  struct alignas(uint64_t) Seen {
-    uint32_t expected;
-    uint32_t rows;
-  };
-  std::array<std::atomic<Seen>, 13> seen_{};
-};
-
 struct BuiltProgram {
   cl::Program program;
+  const char* kernel;
   KernelShape shape;
   size_t group_size;
   uint64_t id;  // the same after a restart, and never 0
-  std::shared_ptr<KernelHistory> history = std::make_shared<KernelHistory>();
 };
 
-// A scan's program, which may still be building. One with a sink needs the library as well.
+// A fused kernel or an interpreter, which may still be building. One with a sink needs the library
+// as well.
 class FutureProgram {
  public:
   FutureProgram() = default;
@@ -71,6 +48,7 @@ class FutureProgram {
   // The build was given up before it ended, so the program has to be asked for again.
   [[nodiscard]] bool is_dropped() const;
   [[nodiscard]] bool has_failed() const;
+  [[nodiscard]] bool has_succeeded() const { return is_finished() && !has_failed(); }
   // Throws what the build threw.
   const BuiltProgram& get() const;
 
@@ -88,10 +66,15 @@ class ProgramCache {
   ProgramCache(const Compiler& compiler, cl::Device device, BuildQueue& queue)
       : compiler_(compiler), device_(std::move(device)), queue_(queue) {}
 
-  // Queues the build if the pipeline is new. A build that is waited for lasts only as long as the
-  // claim. Any other may be dropped for lack of room.
-  std::pair<FutureProgram, BuildQueue::Claim> get(const Pipeline& pipeline, KernelShape shape,
-                                                  const BuildRequest& request);
+  // Queues the build of a fused kernel if its key is new. A build that is needed now lasts only as
+  // long as the claim. Any other may be dropped for lack of room.
+  std::pair<FutureProgram, BuildQueue::Claim> get(const std::string& key, const Pipeline& pipeline,
+                                                  KernelShape shape, BuildQueue::Role role,
+                                                  BuildQueue::Need need);
+  // Is not valid unless that fused kernel is in memory.
+  FutureProgram find_built(const std::string& key);
+  // Queues its build if need be.
+  FutureProgram interpreter(KernelShape shape);
 
   // Waits for its build if need be. It is ready once any program with a sink is.
   const Library& library();
@@ -103,15 +86,18 @@ class ProgramCache {
  private:
   struct Entry {
     FutureProgram program;
-    uint64_t last_use;
+    uint64_t last_use = 0;
     Stopwatch age;
+
+    [[nodiscard]] bool must_be_built_again() const;
   };
   struct LibraryBuild {
     std::shared_future<Library> library;
     BuildQueue::Claim claim;
   };
 
-  FutureProgram prepare_build(const Pipeline& pipeline, KernelShape shape);
+  FutureProgram prepare_build(ProgramSource source, const char* kernel, KernelShape shape,
+                              bool needs_library);
   LibraryBuild start_library_build(ProgramSource source);
   const std::shared_future<Library>& future_library();
   void make_room();
@@ -122,6 +108,7 @@ class ProgramCache {
 
   std::mutex mutex_;
   std::map<std::string, Entry> entries_;
+  std::map<KernelShape, std::pair<Entry, BuildQueue::Claim>> interpreters_;
   uint64_t clock_ = 0;
   LibraryBuild library_build_;
 };

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "server/cache/residency.h"
+#include "server/compile/pipeline_records.h"
 #include "server/compile/programs.h"
 #include "server/device/command_queue.h"
 #include "server/device/discovery.h"
@@ -26,6 +27,9 @@ class Device {
   [[nodiscard]] Tallies tallies() const { return tallies_; }
   Scheduler& scheduler() { return scheduler_; }
   ProgramCache& programs() { return programs_; }
+  PipelineRecords& records() { return records_; }
+  // It has every kernel function.
+  [[nodiscard]] bool can_have_interpreter() const { return info_.fp64 && info_.long_atomics; }
   StreamBufferPool& stream_buffers() { return stream_buffers_; }
   Residency& residency() { return residency_; }
   ScratchPool& scratch() { return scratch_; }
@@ -51,6 +55,7 @@ class Device {
   Tallies tallies_;
   Compiler compiler_;
   ProgramCache programs_;
+  PipelineRecords records_;
   Scheduler scheduler_;
   StreamBufferPool stream_buffers_;
   Residency residency_;

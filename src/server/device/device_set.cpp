@@ -67,6 +67,13 @@ bool DeviceSet::calibrate() {
   return is_done;
 }
 
+void DeviceSet::start_interpreters() {
+  for (Device* device : usable()) {
+    if (device->can_have_interpreter())
+      device->programs().interpreter(device->info().is_gpu ? KernelShape::Gpu : KernelShape::Cpu);
+  }
+}
+
 void DeviceSet::set_budgets(const Budgets& budgets) {
   {
     const std::lock_guard lock(mutex_);

@@ -18,6 +18,8 @@ class DeviceSet {
   // Only one thread may call these two. They return false if a later call may get further.
   bool test();
   bool calibrate();
+  // Has them loaded or built in the background.
+  void start_interpreters();
 
   void set_budgets(const Budgets& budgets);
 

@@ -6,13 +6,15 @@ namespace offload {
 
 void enqueue_launch(CommandQueue& queue, cl::Kernel& kernel, KernelShape shape, size_t group_size,
                     const Launch& launch) {
-  // Tasks, addresses and arguments go as one upload.
+  // Tasks, addresses, bytecode and arguments go as one upload.
   const cl_uint addresses_at = align_chunk(launch.tasks.size_bytes());
-  const cl_uint arguments_at = align_chunk(addresses_at + launch.addresses.size_bytes());
+  const cl_uint bytecode_at = align_chunk(addresses_at + launch.addresses.size_bytes());
+  const cl_uint arguments_at = align_chunk(bytecode_at + launch.bytecode.size());
   const std::span<std::byte> control =
       queue.stage(align_chunk(arguments_at + launch.arguments.size_bytes() + 1));
   std::ranges::copy(std::as_bytes(launch.tasks), control.begin());
   std::ranges::copy(std::as_bytes(launch.addresses), control.begin() + addresses_at);
+  std::ranges::copy(launch.bytecode, control.begin() + bytecode_at);
   std::ranges::copy(std::as_bytes(launch.arguments), control.begin() + arguments_at);
   const cl::Buffer control_buffer = queue.upload(control);
 
@@ -30,7 +32,11 @@ void enqueue_launch(CommandQueue& queue, cl::Kernel& kernel, KernelShape shape, 
        static_cast<cl_uint>(launch.tasks.size()), target.words, target.slots, target.replicas,
        target.heap, target.heap_size, queue.streamed());
   for (const cl::Buffer& memory : std::span(launch.memories).subspan(1)) pass(memory);
+  const bool interprets = !launch.bytecode.empty();
+  if (interprets) pass(bytecode_at);
   for (const cl::Buffer& part : launch.joins) pass(part);
+  for (size_t part = launch.joins.size(); interprets && part < size_t{3} * kMaxJoins; ++part)
+    pass(cl::Buffer());
 
   const bool has_own_replicas = shape == KernelShape::Cpu && target.replicas != 0;
   queue.run(kernel, {has_own_replicas ? target.replicas : launch.tasks.size(), group_size});

@@ -78,6 +78,10 @@ ProgramRun::ProgramRun(Device& device, OpenProgram request)
       request_(std::move(request)),
       kernels_(request_.program.steps.size()),
       relations_(request_.program.relations.size()) {
+  for (size_t number = 0; number < kernels_.size(); ++number) {
+    const Pipeline& pipeline = request_.program.steps[number].pipeline;
+    if (pipeline.has_kernel) kernels_[number].emplace(device, pipeline, request_.shape, build());
+  }
   if (!kernels_.empty()) ++device_.tallies().row().open_scans;
 }
 
@@ -85,29 +89,23 @@ ProgramRun::~ProgramRun() {
   if (!kernels_.empty()) --device_.tallies().row().open_scans;
 }
 
-bool ProgramRun::has_kernels(bool waits, const IsAbandoned& is_abandoned) {
+ProgramState ProgramRun::kernels(bool waits, const IsAbandoned& is_abandoned) {
   bool were_built = true;
-  for (size_t number = 0; number < kernels_.size(); ++number) {
-    auto& [program, claim] = kernels_[number];
-    const Pipeline& pipeline = request_.program.steps[number].pipeline;
-    if (!pipeline.has_kernel) continue;
-    if (!program.valid() || program.is_dropped())
-      std::tie(program, claim) = device_.programs().get(pipeline, request_.shape, build());
-    were_built = were_built && program.is_finished() && !program.is_dropped();
-  }
+  for (std::optional<StepKernel>& kernel : kernels_)
+    were_built = (!kernel || kernel->is_ready()) && were_built;
   if (!std::exchange(has_asked_, true) && build().statement != 0 && (were_built || !waits))
     device_.tallies().add(were_built ? Tally::ProgramHits : Tally::NotBuilt);
-  if (!waits && !were_built) return false;
+  if (!waits && !were_built) return {};
 
-  for (const auto& [program, claim] : kernels_) {
-    if (!program.valid()) continue;
-    while (!program.wait_for(kHangUpCheck)) {
-      if (is_abandoned()) return false;
+  ProgramState state{true};
+  for (std::optional<StepKernel>& kernel : kernels_) {
+    while (kernel && !kernel->is_ready()) {
+      if (is_abandoned() || kernel->has_lost_its_build()) return {};
+      kernel->wait(kHangUpCheck);
     }
-    if (program.is_dropped()) return false;
-    program.get();
+    state.interprets = state.interprets || (kernel && !kernel->has_fused());
   }
-  return true;
+  return state;
 }
 
 ProgramRun::Running& ProgramRun::running() {
@@ -150,9 +148,9 @@ Relation& ProgramRun::target() {
   std::unique_ptr<Relation>& relation = relations_[*step().target];
   if (relation) return *relation;
   const RelationPlan& plan = request_.program.relations[*step().target];
-  const FutureProgram& program = kernels_[running().number].program;
+  const std::optional<StepKernel>& kernel = kernels_[running().number];
   const std::optional<uint64_t> last_rows =
-      program.valid() ? program.get().history->rows_after(plan.expected_rows) : std::nullopt;
+      kernel ? kernel->record().rows_after(plan.expected_rows) : std::nullopt;
   relation = plan.layout.has_groups()
                  ? make_group_relation(device_, plan, request_.shape, last_rows)
              : plan.top.count != 0 ? make_top_relation(device_, plan, request_.shape)
@@ -173,8 +171,8 @@ Relation& ProgramRun::complete_relation(RelationId id, ScheduledQueue& queue) {
   const Scheduler::Turn turn = queue.take_turn(relation->size() < kGpuTaskRows);
   relation->complete(queue.get());
   for (size_t number = 0; number < kernels_.size(); ++number) {
-    if (request_.program.steps[number].target == id && kernels_[number].program.valid())
-      kernels_[number].program.get().history->note_rows(plan.expected_rows, relation->size() + 1);
+    if (request_.program.steps[number].target == id && kernels_[number])
+      kernels_[number]->record().note_rows(plan.expected_rows, relation->size() + 1);
   }
   return *relation;
 }
@@ -216,8 +214,8 @@ JobResult ProgramRun::run_job(RunJob job, TableFeed& feed, const IsAbandoned& is
 
 void ProgramRun::run_kernel(const RunJob& job, TableFeed& feed, ScheduledQueue& queue,
                             JobState& state) {
-  const FutureProgram& program = kernels_[running().number].program;
-  require(program.is_finished(), "The kernel is not built.");
+  std::optional<StepKernel>& kernel = kernels_[running().number];
+  require(kernel.has_value(), "The step has no kernel.");
   std::vector<const JoinIndex*> indexes;
   for (uint32_t join = 0; join < step().probes.size(); ++join) {
     indexes.push_back(&index_for(join, queue));
@@ -225,8 +223,7 @@ void ProgramRun::run_kernel(const RunJob& job, TableFeed& feed, ScheduledQueue& 
   }
   std::optional<Runner>& runner = running().runner;
   if (!runner) {
-    runner.emplace(device_, program.get(), step().pipeline, std::move(indexes),
-                   step().target ? &target() : nullptr);
+    runner.emplace(device_, *kernel, std::move(indexes), step().target ? &target() : nullptr);
   }
 
   const size_t earlier_batches = batches_.size();

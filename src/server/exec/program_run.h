@@ -29,7 +29,7 @@ class ProgramRun {
   [[nodiscard]] Device& device() const { return device_; }
   [[nodiscard]] const BuildRequest& build() const { return request_.build; }
   // Starts the builds. Throws what one of them threw, if it failed.
-  bool has_kernels(bool waits, const IsAbandoned& is_abandoned);
+  ProgramState kernels(bool waits, const IsAbandoned& is_abandoned);
 
   void start_step(StartStep request);
   JobResult run_job(RunJob job, TableFeed& feed, const IsAbandoned& is_abandoned);
@@ -39,11 +39,6 @@ class ProgramRun {
   Rows fetch_rows(const FetchRows& request, const IsAbandoned& is_abandoned);
 
  private:
-  struct Kernel {
-    FutureProgram program;
-    BuildQueue::Claim claim;
-  };
-
   // The step that is under way.
   struct Running {
     uint32_t number;
@@ -67,7 +62,7 @@ class ProgramRun {
 
   Device& device_;
   OpenProgram request_;
-  std::vector<Kernel> kernels_;
+  std::vector<std::optional<StepKernel>> kernels_;  // for each step that has one
   bool has_asked_ = false;
 
   std::mutex mutex_;  // is taken before any command queue

@@ -20,10 +20,9 @@ constexpr uint32_t kCpuUnitWork = (1 << 27) / kWorkUnit;
 constexpr uint32_t kGpuUnitWork = (1 << 29) / kWorkUnit;
 constexpr uint32_t kTasksPerUnit = 16;
 
-TaskQueue make_queue(const DeviceInfo& device, const BuiltProgram& program) {
+TaskQueue make_queue(const DeviceInfo& device) {
   const uint32_t work = device.is_gpu ? kGpuUnitWork : kCpuUnitWork;
-  return {work * device.compute_units, work / kTasksPerUnit,
-          static_cast<uint32_t>(program.group_size)};
+  return {work * device.compute_units, work / kTasksPerUnit, 1};
 }
 
 // Widens each entry to all the rows from its first to its last, and returns the tasks without them.
@@ -55,21 +54,28 @@ std::vector<Task> without_rechecks(const std::vector<Task>& tasks,
 
 }  // namespace
 
-Runner::Runner(Device& device, const BuiltProgram& program, const Pipeline& pipeline,
-               std::vector<const JoinIndex*> indexes, Relation* target)
+Runner::Runner(Device& device, StepKernel& step, std::vector<const JoinIndex*> indexes,
+               Relation* target)
     : device_(device),
-      program_(program),
-      kernel_(program.program, "pipeline"),
+      step_(step),
       indexes_(std::move(indexes)),
       target_(target),
       least_tasks_(size_t{4} * device.info().compute_units),
-      tasks_to_run_(make_queue(device.info(), program)) {
+      tasks_to_run_(make_queue(device.info())) {
   for (size_t join = 0; join < indexes_.size(); ++join) {
     if (!indexes_[join]->fans_out()) continue;
     has_chains_ = true;
-    fans_out_ = fans_out_ || may_fan_out(pipeline.joins[join].kind);
+    fans_out_ = fans_out_ || may_fan_out(step.pipeline().joins[join].kind);
   }
-  const uint64_t task_ns = program.history->task_ns;
+}
+
+void Runner::take_tier(KernelTier tier) {
+  if (program_ != nullptr && tier == tier_) return;
+  tier_ = tier;
+  program_ = &step_.program(tier);
+  kernel_ = cl::Kernel(program_->program, program_->kernel);
+  tasks_to_run_.set_least_rows(program_->group_size);
+  const uint64_t task_ns = step_.record().task_ns(tier);
   paced_tasks_ = has_chains_    ? least_tasks_
                  : task_ns == 0 ? 4 * least_tasks_
                                 : tasks_in_time(task_ns);
@@ -83,7 +89,7 @@ size_t Runner::tasks_in_time(uint64_t task_ns) const {
 // A short launch is mostly overhead, and says little about a long one.
 void Runner::pace(size_t tasks, uint64_t nanoseconds) {
   if (tasks < paced_tasks_ && nanoseconds < kBusyLaunchNs) return;
-  program_.history->task_ns = nanoseconds / tasks + 1;
+  step_.record().task_ns(tier_) = nanoseconds / tasks + 1;
   paced_tasks_ = std::min(tasks_in_time(nanoseconds / tasks + 1), kMaxLaunchGrowth * paced_tasks_);
 }
 
@@ -97,6 +103,9 @@ void Runner::run(ScheduledQueue& queue, std::vector<Task> tasks, Launch launch, 
   tasks_to_run_.put_back(tasks);
 
   while (!tasks_to_run_.empty()) {
+    take_tier(step_.choose_tier());
+    const bool interprets = tier_ == KernelTier::Interpreted;
+    launch.bytecode = interprets ? step_.bytecode() : std::span<const std::byte>();
     const size_t repeated = std::exchange(repeated_tasks_, 0);
     launch.tasks = tasks = tasks_to_run_.take(
         repeated != 0 ? repeated
@@ -106,7 +115,7 @@ void Runner::run(ScheduledQueue& queue, std::vector<Task> tasks, Launch launch, 
                           last_launch_ns_ < kBusyLaunchNs;
     const Scheduler::Turn turn = queue.take_turn(is_small);
     const Stopwatch elapsed;
-    journal::Running running(program_.id);
+    journal::Running running(program_->id);
     size_t finished = 0;
     try {
       finished = run_launch(queue.get(), launch, job);
@@ -115,6 +124,8 @@ void Runner::run(ScheduledQueue& queue, std::vector<Task> tasks, Launch launch, 
       throw;
     }
     queue.add_served(last_launch_ns_ = elapsed.nanoseconds());
+    (interprets ? job.result.tiers.interpreted_ns : job.result.tiers.fused_ns) += last_launch_ns_;
+    if (interprets) step_.record().note_interpreted(last_launch_ns_);
     if (finished != 0) pace(finished, last_launch_ns_);
   }
 }
@@ -129,7 +140,7 @@ size_t Runner::run_launch(CommandQueue& queue, Launch& launch, JobState& job) {
     launch.target = target_->prepare(queue, rows, tasks.size());
   }
   launch.arguments = arguments;
-  enqueue_launch(queue, kernel_, program_.shape, program_.group_size, launch);
+  enqueue_launch(queue, kernel_, program_->shape, program_->group_size, launch);
   if (target_ != nullptr) target_->follow(queue);
 
   std::vector<MatchEntry> entries;

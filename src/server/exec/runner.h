@@ -4,6 +4,7 @@
 
 #include "server/device/device.h"
 #include "server/exec/join_index.h"
+#include "server/exec/step_kernel.h"
 #include "server/policy/scheduled_queue.h"
 #include "server/policy/task_queue.h"
 
@@ -20,20 +21,22 @@ struct JobState {
 class Runner {
  public:
   // `target` is null if the kernel only marks rows.
-  Runner(Device& device, const BuiltProgram& program, const Pipeline& pipeline,
-         std::vector<const JoinIndex*> indexes, Relation* target);
+  Runner(Device& device, StepKernel& step, std::vector<const JoinIndex*> indexes, Relation* target);
 
   // Throws TooLarge. `launch` has the job's addresses and memories.
   void run(ScheduledQueue& queue, std::vector<Task> tasks, Launch launch, JobState& job);
 
  private:
+  void take_tier(KernelTier tier);
   [[nodiscard]] size_t tasks_in_time(uint64_t task_ns) const;
   void pace(size_t tasks, uint64_t nanoseconds);
   // Puts back the tasks that must run again. Returns how many it finished.
   size_t run_launch(CommandQueue& queue, Launch& launch, JobState& job);
 
   Device& device_;
-  BuiltProgram program_;
+  StepKernel& step_;
+  KernelTier tier_ = KernelTier::Interpreted;
+  const BuiltProgram* program_ = nullptr;  // of that tier, from the first launch on
   cl::Kernel kernel_;
   std::vector<const JoinIndex*> indexes_;
   Relation* target_;
@@ -41,7 +44,7 @@ class Runner {
   bool fans_out_ = false;         // so that a row may reach the sink several times
   size_t most_tasks_ = SIZE_MAX;  // that the target has room for
   size_t least_tasks_;            // that keep the device busy
-  size_t paced_tasks_;
+  size_t paced_tasks_ = 0;
   // If the last launch must be repeated, the next one takes just this many tasks.
   size_t repeated_tasks_ = 0;
   uint64_t last_launch_ns_ = 0;

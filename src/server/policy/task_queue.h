@@ -18,6 +18,7 @@ class TaskQueue {
   TaskQueue(uint32_t launch_work, uint32_t task_work, uint32_t least_rows)
       : launch_work_(launch_work), task_work_(task_work), least_rows_(least_rows) {}
 
+  void set_least_rows(uint32_t rows) { least_rows_ = rows; }
   [[nodiscard]] uint32_t launch_work() const { return launch_work_; }
   [[nodiscard]] bool empty() const { return tasks_.empty(); }
 

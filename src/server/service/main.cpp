@@ -71,7 +71,8 @@ void prepare_for_many_requests() {
 
 class Server {
  public:
-  explicit Server(const std::string& allowed_devices) : devices_(allowed_devices) {}
+  Server(const std::string& allowed_devices, bool expects_to_interpret)
+      : devices_(allowed_devices), expects_to_interpret_(expects_to_interpret) {}
 
   void run() {
     asio::read(worker_, asio::buffer(&budgets_, sizeof budgets_));
@@ -96,8 +97,11 @@ class Server {
       acceptor_ = {events_, fresh_endpoint()};
       accept();
     });
-    for (auto delay = kFirstDeviceRetry; !devices_.calibrate() || !are_tested;
-         delay = std::min(2 * delay, kLongestDeviceRetry)) {
+    for (auto delay = kFirstDeviceRetry;; delay = std::min(2 * delay, kLongestDeviceRetry)) {
+      // A compiler would disturb the measuring.
+      const bool are_measured = devices_.calibrate();
+      if (expects_to_interpret_) devices_.start_interpreters();
+      if (are_tested && are_measured) return;
       std::this_thread::sleep_for(delay);
       are_tested = devices_.test();
     }
@@ -149,6 +153,7 @@ class Server {
   }
 
   DeviceSet devices_;
+  bool expects_to_interpret_;
   Budgets budgets_;
   asio::io_context events_;
   asio::io_context
@@ -159,7 +164,7 @@ class Server {
 };
 
 void run_server(const std::vector<std::string>& arguments) {
-  if (arguments.size() != 4 || arguments[1] != std::to_string(kProtocolVersion)) {
+  if (arguments.size() != 5 || arguments[1] != std::to_string(kProtocolVersion)) {
     log_line("this program is started by the pg_offload library of the same version");
     std::_Exit(kExitOtherVersion);
   }
@@ -170,7 +175,7 @@ void run_server(const std::vector<std::string>& arguments) {
   point_driver_caches_at_runtime_folder();
   limit_cpu_threads(std::stoul(arguments[3]));
   prepare_for_many_requests();
-  Server(arguments[2]).run();
+  Server(arguments[2], arguments[4] == "1").run();
 }
 
 }  // namespace

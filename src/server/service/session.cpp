@@ -92,11 +92,11 @@ Session::Answer Session::handle(OpenProgram request) {
   Device& device = devices_.find(request.device);
   run_ = ProgramRun::open(device, std::move(request));
   feed_.emplace(device);
-  return {ProgramState{run_->has_kernels(run_->build().waits, is_abandoned_)}};
+  return {run_->kernels(run_->build().waits, is_abandoned_)};
 }
 
 Session::Answer Session::handle(const AskForKernels& request) {
-  return {ProgramState{run().has_kernels(request.waits, is_abandoned_)}};
+  return {run().kernels(request.waits, is_abandoned_)};
 }
 
 Session::Answer Session::handle(const JoinProgram& request) {

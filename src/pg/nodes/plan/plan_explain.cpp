@@ -233,6 +233,7 @@ void StepTree::show(Line line, List* ancestors, ExplainState* output) const {
   }
   if (line.partition || !starts_step(node)) return;
 
+  if (output->analyze) show_tiers(state_.counters()[node.step].jobs.tiers, output);
   if (output->analyze && plan_.steps[node.step].leaf == nullptr)
     pg::call(ExplainPropertyUInteger, "Rows Rechecked", nullptr,
              state_.counters()[node.step].rechecked, output);

@@ -6,7 +6,6 @@
 #include "pg/compat/settings.h"
 #include "pg/lower/expression_review.h"
 #include "pg/nodes/column_ranges.h"
-#include "pg/nodes/device_attempt.h"
 #include "pg/nodes/plan/feed_workers.h"
 #include "pg/nodes/scan_context.h"
 
@@ -64,7 +63,7 @@ void PlanRun::open_program() {
     }
   }
   OpenProgram request{run_.device.id, shape_for(run_.device), run_.plan.program,
-                      build_request(settings::device_is_forced()), run_.name};
+                      build_request(settings::device_is_forced(), around_.attempt), run_.name};
   for (size_t position = 0; position < run_.plan.steps.size(); ++position) {
     const std::vector<ArgumentSource>& sources = run_.plan.steps[position].scan.arguments;
     ArgumentValues& values = arguments_.emplace_back(sources, run_.expressions);
@@ -78,10 +77,10 @@ void PlanRun::open_program() {
   if (top.rank_words != 0 && around_.limit.end() <= kMaxTopRows) top.count = around_.limit.end();
 
   const Stopwatch waited;
-  const bool is_ready = run_.connection.ask<ProgramState>(std::move(request)).ready;
+  const auto state = run_.connection.ask<ProgramState>(std::move(request));
   around_.build_ns += waited.nanoseconds();
-  if (!is_ready) throw Fallback{kStillBuilding, false};
-  if (around_.only_builds) throw Fallback{"its columns are not resident yet", false};
+  if (!state.ready) throw Fallback{kStillBuilding, false};
+  if (state.interprets && around_.attempt != nullptr) around_.attempt->interprets = true;
 }
 
 void PlanRun::run_step(size_t position, ResultStore* results) {

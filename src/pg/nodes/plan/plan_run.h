@@ -1,6 +1,7 @@
 #pragma once
 
 #include "pg/nodes/argument_values.h"
+#include "pg/nodes/device_attempt.h"
 #include "pg/nodes/plan/host_step.h"
 #include "pg/nodes/plan/result_store.h"
 
@@ -19,7 +20,7 @@ class PlanRun {
     // Returns a part of the stock subtree, ready for its first row.
     std::function<PlanState*(::Plan*)> start_upload;
     MemoryContext lasting_memory;  // for the values of subqueries, which the outputs may need
-    bool only_builds;              // see DeviceAttempt
+    DeviceAttempt* attempt;        // under `auto`
   };
 
   PlanRun(RunContext& run, Surroundings surroundings)

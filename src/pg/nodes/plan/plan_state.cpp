@@ -161,7 +161,7 @@ void OffloadedPlan::run_on_device() {
     RunContext run(node_, spec_, *plan_, *choice_.device, *connection);
     const pg::MemoryScope scope(run.memory);
     PlanRun(run, {counters_, build_ns_, *results_, outputs_, limit, start_upload, values_memory_,
-                  attempt_ != nullptr && attempt_->only_builds})
+                  attempt_})
         .execute();
   } catch (const Fallback&) {
     close();
@@ -218,6 +218,7 @@ void OffloadedPlan::rescan() {
 void OffloadedPlan::end() {
   for (size_t step = 0; attempt_ != nullptr && step < counters_.size(); ++step) {
     for (const ScanCounters& table : counters_[step].tables) attempt_->note_pages(table);
+    attempt_->interpreted_ns += counters_[step].jobs.tiers.interpreted_ns;
   }
   if (results_) results_->clear();
   for (const auto& [plan, upload] : uploads_) pg::call(ExecEndNode, upload.state);

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+#include "common/kernel_shape.h"
+#include "ir/pipeline.h"
+
+namespace offload {
+
+// kernels/interpreter/bytecode.h describes it.
+using Bytecode = std::vector<std::byte>;
+
+// Is empty if an expression needs more values at once than the interpreter has registers for.
+std::optional<Bytecode> generate_bytecode(const Pipeline& pipeline, KernelShape shape);
+
+}  // namespace offload

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "server/device/device.h"
+
+namespace offload {
+
+// Decides which tier runs one step of one run, and asks for the builds that this takes.
+class StepKernel {
+ public:
+  // The pipeline and the request must outlive it.
+  StepKernel(Device& device, const Pipeline& pipeline, KernelShape shape,
+             const BuildRequest& request);
+
+  // Returns whether some tier can run. Throws what a build threw, if none is left that could.
+  bool is_ready();
+  // There was no room for it in the queue.
+  [[nodiscard]] bool has_lost_its_build() const { return fused_.is_dropped(); }
+  // Returns when a build that it needs has ended, or soon in any case.
+  void wait(std::chrono::milliseconds time) const;
+
+  // For the next launch, once it is ready.
+  KernelTier choose_tier();
+  [[nodiscard]] const BuiltProgram& program(KernelTier tier) const {
+    return (tier == KernelTier::Fused ? fused_ : interpreter_).get();
+  }
+  [[nodiscard]] std::span<const std::byte> bytecode() const { return bytecode_; }
+  [[nodiscard]] PipelineRecord& record() const { return *record_; }
+  [[nodiscard]] const Pipeline& pipeline() const { return pipeline_; }
+  [[nodiscard]] bool has_fused() const { return fused_.has_succeeded(); }
+
+ private:
+  bool can_interpret();
+  void ask_for_fused(bool waits);
+
+  ProgramCache& programs_;
+  const Pipeline& pipeline_;
+  KernelShape shape_;
+  const BuildRequest& request_;
+  std::string key_;
+  std::shared_ptr<PipelineRecord> record_;
+  std::span<const std::byte> bytecode_;
+  FutureProgram interpreter_;
+  FutureProgram fused_;
+  BuildQueue::Claim claim_;
+  bool has_asked_ = false;  // for the fused kernel, while it interprets
+};
+
+}  // namespace offload
