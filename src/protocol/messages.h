@@ -77,7 +77,12 @@ struct AskForKernels {
   bool waits = false;
 };
 
-// Lets a parallel worker feed tables to the step that another connection has started. Has no reply.
+// Its reply shows that the requests before it, which may have had none, have been served.
+struct Synchronize {};
+struct Synchronized {};
+
+// Lets a parallel worker feed tables to the step that another connection has started, and has since
+// synchronized. Has no reply.
 struct JoinProgram {
   uint64_t name = 0;
 };
@@ -205,12 +210,12 @@ struct FetchRows {
 // Has no reply.
 struct CloseProgram {};
 
-using Request =
-    std::variant<ListDevices, OpenProgram, LeaseBuffer, RunJob, CloseProgram, FindResident,
-                 DescribeRowGroup, ListResident, EvictTable, AddTable, AskForKernels, JoinProgram,
-                 StartStep, GetStatus, Survey, FetchRechecks, AddRows, LookUp, FetchRows>;
+using Request = std::variant<ListDevices, OpenProgram, LeaseBuffer, RunJob, CloseProgram,
+                             FindResident, DescribeRowGroup, ListResident, EvictTable, AddTable,
+                             AskForKernels, JoinProgram, StartStep, GetStatus, Survey,
+                             FetchRechecks, AddRows, LookUp, FetchRows, Synchronize>;
 using Reply =
     std::variant<Report, DeviceList, ProgramState, BufferLease, JobResult, Offers, RowGroupContents,
-                 ResidentColumns, Evicted, Rows, ServerStatus, Surveyed, LookedUp>;
+                 ResidentColumns, Evicted, Rows, ServerStatus, Surveyed, LookedUp, Synchronized>;
 
 }  // namespace offload

@@ -92,7 +92,7 @@ def compare_engines(
                 cluster.restart({"shared_buffers": shared_buffers})
                 current = shared_buffers
             dataset.prewarm(site, texts)
-            postgres.wait_for_speeds(cluster)
+            postgres.wait_for_devices(cluster)
             method = f"shared_buffers = {shared_buffers}, median of {arguments.runs}"
             print_heading(cluster, list(engines), f"{title}, {method}")
             trial = Trial(site, engines, contenders(devices, arguments), arguments)

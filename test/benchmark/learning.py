@@ -4,7 +4,6 @@ import argparse
 import itertools
 import re
 import statistics
-import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -17,7 +16,6 @@ FIRST_RUNS = 20
 PAIRED_MS = 1500
 LEAST_PAIRS = 3
 SETTLED_MS, LEAST_SETTLED_RUNS, MOST_SETTLED_RUNS = 600, 5, 200
-QUIET_SECONDS = 30
 CHOICES = "SELECT DISTINCT choice FROM offload.queries WHERE stock_calls + device_calls > 1"
 
 HEADING = (
@@ -72,7 +70,7 @@ def compare(
     settings: Settings | None = None,
 ) -> bool:
     """With `settings`, no query runs on a forced device. Says whether the sides agreed."""
-    postgres.wait_for_speeds(cluster)
+    postgres.wait_for_devices(cluster)
     common = {"jit": "off", **(settings or {})}
     all_agree = True
     print(f"\n{HEADING}")
@@ -89,7 +87,8 @@ def compare(
                 auto.execute("SELECT offload.reset_queries()")
                 race = Race(stock, auto, query, protocol == "prepared")
                 first = list(itertools.islice(race.pairs(), FIRST_RUNS))
-                _wait_until_quiet(stock)
+                # Builds and fills are not part of the settled state.
+                postgres.wait_until_quiet(stock)
                 settled = _settled_pairs(race)
                 all_agree &= race.counts_agree
                 choices = auto.execute(CHOICES)
@@ -111,17 +110,6 @@ def _best_forced(
         with cluster.connect(database, {"jit": "off", "pg_offload.device": device}) as session:
             times.append(postgres.measure(session, query, arguments.runs).milliseconds)
     return min(times)
-
-
-def _wait_until_quiet(session: Session) -> None:
-    """Builds and fills are not part of the settled state."""
-    deadline = time.monotonic() + QUIET_SECONDS
-    server = session.value("SELECT pid FROM offload.status()")
-    while time.monotonic() < deadline:
-        before = postgres.cpu_seconds_under(int(server))
-        time.sleep(0.1)
-        if postgres.cpu_seconds_under(int(server)) - before < 0.02:
-            return
 
 
 def _settled_pairs(race: Race) -> list[Pair]:

@@ -13,13 +13,12 @@ from benchmark import changes, learning, parallel, postgres
 from benchmark.queries import named_queries, select
 from benchmark.report import Report
 from harness.cluster import Cluster, Settings
-from harness.plans import runs_on_device, starts_on_host
+from harness.plans import runs_on_device
 from harness.session import Rows
 
 AUTO: Settings = {"pg_offload.device": "auto"}
 # Each side's median is taken over this long, and over this many runs at least.
 SECONDS, LEAST_RUNS, MOST_RUNS = 4.0, 12, 300
-BUILD_SECONDS = 30
 
 FOLDER = Path(__file__).parent / "awkward"
 WRITTEN = "SELECT sum(amount) FROM written WHERE n < 100"
@@ -36,14 +35,6 @@ def _unseen_queries(template: str) -> Iterator[str]:
     for operators in random.sample(list(itertools.product("+-*&|#", repeat=4)), MOST_RUNS):
         terms = "".join(f") {operator} (n % 7" for operator in operators)
         yield template.format(f"(n{terms})")
-
-
-def _wait_for_kernel(cluster: Cluster, query: str) -> None:
-    """Queries whose kernels are being built have rows of their own."""
-    with cluster.connect(settings={**AUTO, "search_path": "awkward"}) as session:
-        postgres.wait_for_kernels(
-            lambda sql: not starts_on_host(session, sql), query, BUILD_SECONDS
-        )
 
 
 def compare(cluster: Cluster, rows: int, arguments: argparse.Namespace) -> bool:
@@ -99,7 +90,6 @@ def compare(cluster: Cluster, rows: int, arguments: argparse.Namespace) -> bool:
     with changes.writing(cluster, [changes.Table.describe(cluster, "awkward.written")], True):
         measure("under heavy writes", itertools.repeat(WRITTEN))
     cluster.execute("SELECT offload.prewarm('awkward.plain')")
-    _wait_for_kernel(cluster, AFTER_RESTART)
     for label, template in UNSEEN.items():
         measure(label, _unseen_queries(template))
     measure("the first after a restart", itertools.repeat(AFTER_RESTART), cluster.restart)

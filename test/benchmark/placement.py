@@ -21,7 +21,7 @@ def compare(
     if postgres.best_device(cluster) != "gpu":
         print("\nplacement needs a GPU")
         return True
-    postgres.wait_for_speeds(cluster)
+    postgres.wait_for_devices(cluster)
     name = "agg_revenue" if "agg_revenue" in queries else next(iter(queries))
     query = queries[name]
     print(f"\nplacement of {name}, which takes stock {stock[name].milliseconds:.0f} ms")

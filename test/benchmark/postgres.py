@@ -3,7 +3,7 @@
 import os
 import statistics
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +11,8 @@ from harness.cluster import Cluster, Settings
 from harness.session import Rows, Session
 
 STOCK: Settings = {"pg_offload.enabled": "off"}
+PATIENCE_SECONDS = 120
+MOST_WARM_UPS = 5
 
 
 @dataclass(frozen=True)
@@ -52,20 +54,33 @@ def use_all_cores(
         cluster.execute(f"ALTER TABLE {table} SET (parallel_workers = {cores})", database)
 
 
-def wait_for_speeds(cluster: Cluster) -> None:
-    """Measuring them takes the cores for a moment, and without a server `auto` would run stock."""
-    deadline = time.monotonic() + 60
+def wait_for_devices(cluster: Cluster) -> None:
+    """Until their speeds are measured and their interpreters built, which is done only once."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
     unmeasured = "SELECT id FROM offload.devices WHERE usable AND fp64 AND launch_us IS NULL"
-    while cluster.execute(unmeasured) and time.monotonic() < deadline:
-        time.sleep(0.2)
+    with cluster.connect() as session:
+        while session.execute(unmeasured) and time.monotonic() < deadline:
+            time.sleep(0.2)
+        wait_until_quiet(session)
 
 
-def wait_for_kernels(are_built: Callable[[str], bool], query: str, seconds: int) -> None:
-    """Asks seldom, since compilers yield to queries."""
-    for _ in range(seconds):
-        if are_built(query):
+def wait_until_quiet(session: Session) -> bool:
+    """Returns whether the compute server or its compilers were busy."""
+    server = int(session.value("SELECT pid FROM offload.status()"))
+    for waits in range(10 * PATIENCE_SECONDS):
+        before = cpu_seconds_under(server)
+        time.sleep(0.1)
+        if abs(cpu_seconds_under(server) - before) < 0.02:
+            return waits > 0
+    return True
+
+
+def run_until_fused(session: Session, query: str) -> None:
+    """After a first run. Brief steps take some more before they are worth a build."""
+    for _ in range(MOST_WARM_UPS):
+        session.execute(query)
+        if not wait_until_quiet(session):
             return
-        time.sleep(1)
 
 
 def cpu_seconds_under(pid: int) -> float:
@@ -87,8 +102,10 @@ def best_device(cluster: Cluster) -> str:
 
 
 def measure(session: Session, query: str, runs: int) -> Measurement:
-    """The median of `runs`, after one untimed run that builds kernels and fills caches."""
+    """The median of `runs`, after untimed ones that build kernels and fill caches."""
     first = session.execute(query)
+    if session.value("SHOW pg_offload.enabled") == "on":
+        run_until_fused(session, query)
     results = [session.timed(query) for _ in range(runs)]
     if any(rows != first for rows, _ in results):
         raise RuntimeError(f"the answer changed between runs of: {query}")

@@ -13,7 +13,7 @@ from benchmark.engines.engine import Engine, QueryError, Timing, measure
 from benchmark.engines.postgresql import PostgreSql, translated_errors
 from harness import whole
 from harness.answers import Reference
-from harness.cluster import Settings
+from harness.cluster import TIER, Settings
 from harness.plans import explain
 from harness.session import Session
 
@@ -86,9 +86,11 @@ class Trial:
                 residency.make_resident(session, query)
 
             def warm_up() -> None:
-                if settings["pg_offload.device"] == "auto":
-                    with translated_errors():
+                with translated_errors():
+                    if settings["pg_offload.device"] == "auto":
                         _run_until_whole(session, query, arguments.warm_up)
+                    if settings.get(TIER) != "interpreted":
+                        postgres.run_until_fused(session, query)
 
             result = Result(measure(engine, query, arguments.runs, arguments.timeout, warm_up))
             if result.timing.error or result.timing.timed_out:
@@ -127,7 +129,7 @@ class Trial:
 
 
 def _run_until_whole(session: Session, query: str, seconds: float) -> None:
-    """Under `auto`, stock runs until the kernels are built. Compilers yield to queries."""
+    """Under `auto`, stock may be timed first, or run until the columns are resident."""
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline and not whole.analyze(session, query).is_whole:
         time.sleep(1)

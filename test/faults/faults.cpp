@@ -129,7 +129,8 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
                               cl_uint wait_count, const cl_event* waits, cl_event* event) {
   std::array<char, 64> name{};
   REAL(clGetKernelInfo)(kernel, CL_KERNEL_FUNCTION_NAME, name.size(), name.data(), nullptr);
-  if (std::string_view(name.data()) == "pipeline") {
+  if (const std::string_view called(name.data());
+      called == "pipeline" || called.starts_with("interpret_")) {
     has_launched = true;
     count_in("launches");
     hang_if("slow_kernel");
@@ -254,6 +255,15 @@ ssize_t send(int socket, const void* data, size_t size, int flags) {
     }
   }
   return REAL(send)(socket, frame.data(), size, flags);
+}
+
+ssize_t recv(int socket, void* bytes, size_t size, int flags) {
+  const ssize_t received = REAL(recv)(socket, bytes, size, flags);
+  if (received > 0 &&
+      *static_cast<uint8_t*>(bytes) == offload::Request(offload::StartStep{}).index() &&
+      is_set("late_steps"))
+    usleep(300'000);
+  return received;
 }
 
 ssize_t recvmsg(int socket, msghdr* message, int flags) {

@@ -5,7 +5,7 @@ from collections import Counter
 from pathlib import Path
 from typing import ClassVar
 
-from harness.cluster import Cluster, Settings
+from harness.cluster import TIER, Cluster, Settings
 from harness.scenario import PATIENCE_SECONDS, Scenario
 from harness.session import Session
 
@@ -52,7 +52,7 @@ class CacheScenario(Scenario):
 
     @classmethod
     def setUpClass(cls) -> None:
-        settings = {"statement_timeout": f"{PATIENCE_SECONDS}s", **cls.settings}
+        settings = {"statement_timeout": f"{PATIENCE_SECONDS}s", TIER: cls.tier, **cls.settings}
         cls.cluster = cls.enterClassContext(Cluster(settings, environment=cls.environment))
         install_routines(cls.cluster)
 

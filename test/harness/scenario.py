@@ -42,7 +42,11 @@ class Scenario(unittest.TestCase):
     ) -> Cluster:
         # A few fused kernels take less time to build than another interpreter.
         has_interpreter = shares_programs and "OCL_ICD_VENDORS" not in (environment or {})
-        settings = {"statement_timeout": f"{PATIENCE_SECONDS}s", TIER: self.tier if has_interpreter else "fused", **(settings or {})}
+        settings = {
+            "statement_timeout": f"{PATIENCE_SECONDS}s",
+            TIER: self.tier if has_interpreter else "fused",
+            **(settings or {}),
+        }
         cluster = self.enterContext(
             Cluster(settings, environment=environment, shares_programs=shares_programs)
         )

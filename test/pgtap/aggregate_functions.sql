@@ -1,4 +1,3 @@
--- One kernel shape is enough.
 CALL create_sales();
 ALTER TABLE sales ADD span interval, ADD doc jsonb, ADD word text;
 UPDATE sales SET

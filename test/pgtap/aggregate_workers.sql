@@ -1,5 +1,4 @@
 -- The rows that workers read all reach the same groups.
--- One kernel shape is enough.
 CALL create_sparse_table('facts', 4100);
 CALL create_split_copy('facts', 4000);
 VACUUM FREEZE ANALYZE facts, split;

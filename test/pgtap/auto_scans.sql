@@ -1,5 +1,4 @@
 -- Under auto, an OffloadScan takes the place of a finished plan's sequential scan.
--- One kernel shape is enough.
 CALL create_sparse_table('facts', 4 * 1021);
 VACUUM FREEZE facts, facts;
 SELECT same_as_stock('SELECT id FROM facts WHERE n < 10');

@@ -1,4 +1,4 @@
--- offload.cache, offload.prewarm and offload.evict. One kernel shape is enough.
+-- offload.cache, offload.prewarm and offload.evict.
 
 SELECT columns_are('offload', 'cache', ARRAY['table_name', 'column_name', 'device', 'rows', 'bytes', 'hits', 'current_share']);
 CALL create_sparse_table('t', 10);

@@ -1,5 +1,4 @@
 -- A resident host column follows from its key alone, whoever filled it and under which settings.
--- One kernel shape is enough.
 CREATE TABLE prices AS
 SELECT g % 100 AS shop, 140.25::float8 + g % 7 AS price, repeat('x', 200) AS padding FROM generate_series(1, 400000) g;
 CREATE TABLE shops AS SELECT generate_series(0, 99) AS id;

@@ -1,4 +1,4 @@
--- Plans use workers when much is left to read. One kernel shape is enough.
+-- Plans use workers when much is left to read.
 
 CALL create_sparse_table('t', 4000);
 VACUUM FREEZE t, t;

@@ -1,4 +1,4 @@
--- A transaction's own changes, and tables that must not be kept. One kernel shape is enough.
+-- A transaction's own changes, and tables that must not be kept.
 
 CALL create_sparse_table('t', 10);
 VACUUM FREEZE t, t;

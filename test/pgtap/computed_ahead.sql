@@ -1,5 +1,4 @@
 -- What is computed for a row that PostgreSQL never reaches has no effect, and cannot fail the query.
--- One kernel shape is enough.
 CREATE TABLE notes AS SELECT g AS id, 'order ' || g % 10 || ' ok ok' AS body FROM generate_series(1, 2000) g;
 \set role pg_signal_backend
 GRANT SELECT ON notes TO :role;

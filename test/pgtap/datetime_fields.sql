@@ -1,4 +1,3 @@
--- One kernel shape is enough.
 -- extract, date_part, date_trunc and date_bin.
 
 SET TimeZone = 'UTC';

@@ -1,4 +1,3 @@
--- One kernel shape is enough.
 -- Intervals, and moving dates and times by them.
 
 SET TimeZone = 'UTC';

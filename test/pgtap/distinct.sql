@@ -1,4 +1,3 @@
--- One kernel shape is enough.
 CALL create_sales();
 VACUUM FREEZE ANALYZE sales, sales;
 

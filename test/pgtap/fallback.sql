@@ -1,5 +1,4 @@
 -- The node that runs a subtree: what EXPLAIN shows, when the stock subtree runs, and how it is started.
--- One kernel shape is enough.
 CREATE TABLE facts AS SELECT g AS id, g % 20 AS shop FROM generate_series(1, 5000) g;
 CREATE TABLE shops AS SELECT g AS shop, g % 4 AS region FROM generate_series(0, 29) g;
 CALL create_sparse_table('spread', 100);

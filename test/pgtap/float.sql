@@ -1,4 +1,3 @@
--- One kernel shape is enough.
 -- real and double precision operators and casts. Each value that must fail stands next to one that
 -- must work.
 

@@ -1,4 +1,3 @@
--- One kernel shape is enough.
 -- CASE, COALESCE and their kin: their values, and which operands they evaluate.
 
 CREATE TABLE operands AS

@@ -1,4 +1,3 @@
--- One kernel shape is enough.
 CREATE TABLE visits AS
 SELECT g AS id, g % 5 AS site, g / 7::float8 AS x, nullif(g % 9, 8) AS n,
        format('https://host%s.example/%s', g % 6, g % 3) AS url,

@@ -1,4 +1,3 @@
--- One kernel shape is enough.
 -- smallint, integer and bigint. Each value that must fail stands next to one that must work.
 
 -- The same edges for every pair of widths. A result has the wider type, so that operand is the one

@@ -1,5 +1,4 @@
 -- What can be joined, by which keys, and what is left to PostgreSQL.
--- One kernel shape is enough.
 CALL create_sales();
 CALL create_dimensions();
 CREATE TABLE samples AS SELECT * FROM sales WHERE id <= 30;

@@ -1,5 +1,4 @@
 -- Workers read the tables on both sides of a join.
--- One kernel shape is enough.
 CALL create_sparse_table('facts', 3100);
 CALL create_sparse_table('others', 2100);
 CALL create_split_copy('others', 2500);

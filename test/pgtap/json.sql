@@ -1,4 +1,3 @@
--- One kernel shape is enough.
 -- jsonb. The host extracts each field, so conditions that differ only in their path share a kernel.
 
 CREATE TABLE scalars AS SELECT value::jsonb FROM unnest(ARRAY[

@@ -1,4 +1,3 @@
--- One kernel shape is enough.
 -- Each limit, from just inside and just outside.
 
 CREATE TABLE numbers AS SELECT g AS n, 'item ' || g AS s FROM generate_series(1, 300) g;

@@ -1,4 +1,3 @@
--- One kernel shape is enough.
 -- IN, ANY and ALL. Short lists are compared element by element, and others are searched.
 
 CREATE TABLE items AS

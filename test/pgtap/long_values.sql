@@ -1,4 +1,3 @@
--- One kernel shape is enough.
 -- Each segment here expands to several times the stream buffer, and so takes several jobs.
 CREATE TABLE documents WITH (fillfactor = 20) AS
 SELECT g AS id, repeat(md5(g::text), 100) AS body FROM generate_series(1, 60000) g;

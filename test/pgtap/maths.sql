@@ -1,4 +1,3 @@
--- One kernel shape is enough.
 -- Mathematical functions. A device's result may differ from the host's in its last bits, so a close
 -- comparison must be left to the host, and a clear one must not.
 

@@ -1,4 +1,3 @@
--- One kernel shape is enough.
 -- numeric: columns with few declared digits (decimals), and those without (wide values).
 
 -- On each row of `operands` the device computes each expression as stock does, scale included.

@@ -1,5 +1,4 @@
 -- A program scans only the partitions that stock would, whenever their keys' values become known.
--- One kernel shape is enough.
 CREATE TABLE visits (day int, shop int, n int) PARTITION BY RANGE (day);
 CREATE TABLE visits_early PARTITION OF visits FOR VALUES FROM (0) TO (10) PARTITION BY HASH (shop);
 CREATE TABLE visits_early_0 PARTITION OF visits_early FOR VALUES WITH (MODULUS 2, REMAINDER 0);

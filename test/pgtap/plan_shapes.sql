@@ -1,5 +1,4 @@
 -- Plans that take several pipelines.
--- One kernel shape is enough.
 CREATE TABLE clients (id int PRIMARY KEY, name text, region int, place point);
 INSERT INTO clients SELECT g, 'client ' || g, nullif(g % 5, 4), point(g, g) FROM generate_series(10, 80) g;
 CREATE TABLE orders AS

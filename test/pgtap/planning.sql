@@ -1,5 +1,4 @@
 -- Planning under auto has no effect that PostgreSQL's own lacks.
--- One kernel shape is enough.
 CREATE TABLE facts AS SELECT g AS id, g % 100 AS n FROM generate_series(1, 30000) g;
 VACUUM FREEZE ANALYZE facts, facts;
 SELECT same_as_stock('SELECT count(*) FROM facts a JOIN facts b USING (n) WHERE b.id < 9', node => 'OffloadJoin');

@@ -1,4 +1,3 @@
--- One kernel shape is enough.
 -- Regular expressions. A pattern is an argument, so all the patterns of a test share one kernel.
 
 CREATE TABLE subjects (id serial, t text, c char(6));

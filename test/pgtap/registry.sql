@@ -1,4 +1,3 @@
--- One kernel shape is enough.
 -- Every function of the registry lowers, and builds on the device. Its values are for its family's tests.
 
 CREATE TYPE any_enum AS ENUM ('only');

@@ -1,5 +1,4 @@
 -- Walks every built-in function, so that whichever the extension trusts is put to the test.
--- One kernel shape is enough.
 SET client_min_messages = warning;
 
 -- Every way known for a built-in function to reach a user's code leads to trip().

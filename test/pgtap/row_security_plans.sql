@@ -1,5 +1,4 @@
 -- Policies and barriers hold under joins and subqueries. Each hidden row has a divisor of 0.
--- One kernel shape is enough.
 CREATE TABLE accounts AS
 SELECT g AS id, g % 10 AS branch, g % 2 AS divisor, CASE WHEN g % 2 = 1 THEN g ELSE 'NaN'::numeric END AS balance
 FROM generate_series(1, 2000) g;

@@ -1,5 +1,4 @@
 -- Each node keeps to privileges, policies and barriers, whoever filled the cache.
--- One kernel shape is enough.
 CREATE TABLE accounts AS SELECT g AS id, g % 4 AS branch, g % 2 AS divisor, g * 1000 AS secret FROM generate_series(1, 4000) g;
 CREATE TABLE branches AS SELECT g AS branch, g % 3 AS divisor FROM generate_series(0, 3) g;
 CREATE VIEW open_accounts WITH (security_barrier) AS SELECT * FROM accounts WHERE id % 2 = 1;
@@ -45,7 +44,7 @@ SELECT cold_and_warm($$SELECT same_as_stock(format(query, 'accounts'), node => n
 SET ROLE :clerk;
 SELECT is(ARRAY(SELECT key FROM offload_nodes(format('SELECT * FROM %s WHERE secret + 1 > 99999999', source), 'ANALYZE') node,
                                 jsonb_object_keys(node) key
-                WHERE key ~ '^(Rows|Pages|Batches|Hint|Kernel|Extract)'),
+                WHERE key ~ '^(Rows|Pages|Batches|Hint|Kernel Time|Extract)'),
           '{Rows Removed by Filter}', 'EXPLAIN tells no more of hidden rows than stock does')
 FROM unnest('{accounts,open_accounts}'::text[]) source;
 SELECT is_empty('TABLE offload.cache', 'nor does offload.cache');

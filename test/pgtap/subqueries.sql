@@ -1,5 +1,4 @@
 -- Subqueries become joins, or values that the program computes first.
--- One kernel shape is enough.
 CREATE TABLE orders AS
 SELECT g AS id, nullif(g % 60, 7) AS client, nullif(g * 37 % 500, 37) AS amount FROM generate_series(1, 1500) g;
 -- Kind 0 has no null amount, kind 1 has some, kind 2 has only those, and there is no kind 3.

@@ -1,4 +1,3 @@
--- One kernel shape is enough.
 -- lower() and upper(). test/scenarios/text_locales.py has other locales.
 
 -- The first two planes of Unicode, eight characters to a row.

@@ -1,4 +1,3 @@
--- One kernel shape is enough.
 CREATE COLLATION english (locale = 'en_US.UTF-8');
 CREATE TABLE names AS
 SELECT g AS id, g % 5 AS shop, ('{"",a,B,é,"a ",exactly8,"Zebra crossing",NULL}'::text[])[1 + g % 8] AS name,

@@ -1,4 +1,3 @@
--- One kernel shape is enough.
 -- Lengths, parts, trimming and searching.
 
 CREATE TABLE strings AS

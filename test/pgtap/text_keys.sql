@@ -1,5 +1,4 @@
 -- The room that a text key gets follows the column's statistics.
--- One kernel shape is enough.
 -- Most keys are empty, so the average says little of the room that the others need.
 CREATE TABLE searches AS SELECT
     CASE WHEN g % 10 = 0 THEN repeat('ab', g % 47) || g ELSE '' END AS phrase,

@@ -1,4 +1,3 @@
--- One kernel shape is enough.
 -- LIKE and ILIKE, with patterns from a column and as arguments.
 
 -- Every string of up to `longest` of the symbols.

@@ -1,4 +1,3 @@
--- One kernel shape is enough.
 -- Whatever depends on a time zone. A zone is an argument, so all zones share each kernel.
 
 SET TimeZone = 'UTC';

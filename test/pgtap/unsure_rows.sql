@@ -1,5 +1,4 @@
 -- The host settles the few rows that the device is unsure of, wherever they are, and the device does the rest.
--- One kernel shape is enough.
 CREATE TABLE facts AS
 SELECT g AS id, g % 40 AS shop, (g % 90 * 0.5)::numeric AS amount, 'tag ' || g % 30 AS tag, (g % 70)::int8 AS big
 FROM generate_series(1, 20000) g;

@@ -1,4 +1,4 @@
-"""A plan is cancelled, or loses its server, while the workers that its node started read."""
+"""A plan is cancelled, held up or loses its server while the workers that its node started read."""
 
 import contextlib
 import os
@@ -54,6 +54,13 @@ class OwnWorkers(FaultScenario):
         # Parallel mode would forbid this.
         session.execute("CREATE TEMPORARY TABLE written (); DROP TABLE written")
         self.assertEqual(self.log_lines("WARNING"), 0)
+
+    def test_no_worker_feeds_a_step_before_the_server_has_started_it(self) -> None:
+        session = self.session(self.forced)
+        query = "SELECT sum(id) FROM large WHERE n IN (SELECT n FROM kinds WHERE family = 1)"
+        answer = self.wait_until_on_device(session, query, f"Workers Launched: {WORKERS}")
+        self.arm("late_steps")
+        self.assertEqual(session.execute(query), answer)
 
     def test_cancelling_the_leader_ends_its_workers(self) -> None:
         session = self.session(self.forced)

@@ -99,7 +99,7 @@ $$;
 CREATE FUNCTION explain(query text, options text DEFAULT 'ANALYZE OFF') RETURNS SETOF text
 LANGUAGE sql AS $$
     SELECT regexp_replace(regexp_replace(regexp_replace(line,
-               '(Device|Time): .*', '\1: ...'),
+               '(Device|Tier|Time): .*', '\1: ...'),
                'actual time=\S+', 'actual'),
                '(rows=\d+)\.00', '\1')
     FROM unnest(explain_offloaded(query, 'COSTS OFF, SUMMARY OFF, BUFFERS OFF, ' || options)) line

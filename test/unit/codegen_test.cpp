@@ -9,7 +9,8 @@ namespace {
 class Stages : public testing::Test {
  protected:
   NodeId test(uint32_t column, Traits traits, Type type = kInteger) {
-    return pipeline_.graph.call("f", kBoolean, {pipeline_.graph.column(column, type)}, traits);
+    return pipeline_.graph.call("long_to_bool", kBoolean, {pipeline_.graph.column(column, type)},
+                                traits);
   }
 
   std::vector<std::vector<NodeId>> stages_for(std::vector<Condition> conditions) {
@@ -55,8 +56,8 @@ TEST_F(Stages, AnEqualSubexpressionIsComputedOnce) {
   pipeline_.conditions = {
       {pipeline_.graph.either(test(0, kTotal), pipeline_.graph.negate(test(0, kTotal)))}};
   const std::string source = generate_kernel(pipeline_, KernelShape::Gpu);
-  ASSERT_NE(source.find("= f("), std::string::npos);
-  EXPECT_EQ(source.find("= f("), source.rfind("= f("));
+  ASSERT_NE(source.find("= long_to_bool("), std::string::npos);
+  EXPECT_EQ(source.find("= long_to_bool("), source.rfind("= long_to_bool("));
 }
 
 }  // namespace

@@ -99,6 +99,8 @@ Session::Answer Session::handle(const AskForKernels& request) {
   return {run().kernels(request.waits, is_abandoned_)};
 }
 
+Session::Answer Session::handle(const Synchronize& /*request*/) { return {Synchronized{}}; }
+
 Session::Answer Session::handle(const JoinProgram& request) {
   require(!run_, "A program is open already.");
   run_ = ProgramRun::find(request.name);

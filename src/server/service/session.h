@@ -32,6 +32,7 @@ class Session {
 
   Answer handle(OpenProgram request);
   Answer handle(const AskForKernels& request);
+  static Answer handle(const Synchronize& request);
   Answer handle(const JoinProgram& request);
   Answer handle(const CloseProgram& request);
   Answer handle(StartStep request);

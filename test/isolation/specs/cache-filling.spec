@@ -1,5 +1,4 @@
 # Two connections fill the same segments: a cursor found nothing resident, and is overtaken.
-# One kernel shape is enough.
 
 setup { CALL create_sparse_table('t', 8 * 1021); }
 setup { VACUUM FREEZE t, t; }

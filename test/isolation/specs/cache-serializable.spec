@@ -1,5 +1,5 @@
 # SERIALIZABLE detects write skew when the reads touched no heap page. Writes go by ctid, so that
-# no other scan takes a predicate lock on the table. One kernel shape is enough.
+# no other scan takes a predicate lock on the table.
 
 setup { CALL create_sparse_table('t', 10); }
 setup { VACUUM FREEZE t, t; }

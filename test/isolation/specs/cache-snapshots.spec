@@ -1,5 +1,4 @@
 # Resident pages serve every snapshot, and a page that any of them sees differently is streamed.
-# One kernel shape is enough.
 
 setup { CALL create_sparse_table('t', 10); }
 setup { VACUUM FREEZE t, t; }

@@ -178,8 +178,13 @@ bool PlanRun::feed_tables(size_t position, HostStep& host) {
   try {
     for (bool has_more = true; has_more;) {
       if (!workers && !is_waiting) {
-        if (const int count = FeedWorkers::wanted(run_, position, claims.pages_to_read(own_turns)))
+        if (const int count =
+                FeedWorkers::wanted(run_, position, claims.pages_to_read(own_turns))) {
+          // Or else a worker's job could overtake StartStep, and go to the step before.
+          claims.wait(false);
+          run_.connection.ask<Synchronized>(Synchronize{});
           workers.emplace(run_, position, count, tables, ranges, own_turns);
+        }
       }
       has_more = claims.feed_one(workers ? workers->next_segment() : own_turns);
       if (!is_waiting) continue;
