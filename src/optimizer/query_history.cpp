@@ -12,6 +12,8 @@ namespace {
 // One time must beat another by this factor to be worth a change, and is close to it within that.
 constexpr double kClearly = 1.15;
 constexpr double kClose = 3;
+// A first run on a device may take this many times what stock takes at least.
+constexpr double kBearableLoss = 2;
 // A shape runs for this many times the cost of a review before it gets another.
 constexpr double kReviewPatience = 10;
 // The loser of a close race is tried again after this many calls, and a device ever more rarely.
@@ -65,25 +67,45 @@ std::optional<double> QueryHistory::expected_in_stock(const QueryFacts& facts) c
 }
 
 Verdict QueryHistory::consult(const QueryFacts& facts, uint64_t epoch) const {
-  Verdict verdict{.stock_ns = expected_in_stock(facts)};
-  if (!verdict.stock_ns) {
-    verdict.reason = obstacle_ == Obstacle::Lasting
-                         ? reason_.view()
-                         : "PostgreSQL's plan may read only a few rows, so it is timed first";
-    return verdict;
+  const std::optional<double> stock_ns = expected_in_stock(facts);
+  return stock_ns ? compare_with(*stock_ns, epoch) : consult_untimed(facts, epoch);
+}
+
+// A device may go first if it would not lose by much even to stock's best case.
+Verdict QueryHistory::consult_untimed(const QueryFacts& facts, uint64_t epoch) const {
+  double bearable_ns = std::min(facts.estimate_ns, kBearableLoss * facts.least_ns);
+  for (const StockSample& sample : samples_) {
+    if (sample.elapsed_ns != 0) bearable_ns = std::min(bearable_ns, sample.elapsed_ns);
   }
-  const double stock_ns = *verdict.stock_ns;
+  Verdict verdict = compare_with(bearable_ns, epoch);
+  const bool is_tried = !verdict.device.empty() && !verdict.needs_fused;
+  if (!is_tried) {
+    verdict = {.reason = std::string(
+                   obstacle_ == Obstacle::Lasting
+                       ? reason_.view()
+                       : "PostgreSQL's plan may read only a few rows, so it is timed first"),
+               .wants_review = verdict.wants_review && calls_ == 0};
+  }
+  verdict.stock_ns.reset();
+  if (is_tried || verdict.wants_review) verdict.stock_ns = facts.estimate_ns;
+  return verdict;
+}
+
+Verdict QueryHistory::compare_with(double stock_ns, uint64_t epoch) const {
+  Verdict verdict{.stock_ns = stock_ns};
   const OnDevice* best = obstacle_ == Obstacle::None ? fastest(&OnDevice::present_ns) : nullptr;
   const bool wins = best != nullptr && kClearly * best->present_ns() < stock_ns;
   verdict.wants_review = wants_review(stock_ns, wins ? best->present_ns() : stock_ns, epoch);
+  verdict.needs_fused = wins && best->present_ns() + best->interpreting_ns >= stock_ns;
   if (!wins) {
     verdict.reason = reason_for_stock(stock_ns);
+  } else if (verdict.needs_fused && calls_ == 0) {
+    verdict.reason = "it would gain only with fused kernels, which one run is not worth";
   } else if (stock_ns < kClose * best->filled_ns() &&
              calls_since_stock_ >= (samples_.front().elapsed_ns == 0 ? 1 : kRetryCalls)) {
     verdict.reason = "PostgreSQL's plan may be as fast, so it is timed";
   } else {
     verdict.device = best->id.view();
-    verdict.needs_fused = best->present_ns() + best->interpreting_ns >= stock_ns;
     verdict.is_proven = best->totals.calls > 0;
     verdict.reason =
         format_text("{} to be fastest, with {:.0f}% of the pages resident",
@@ -188,7 +210,7 @@ void QueryHistory::record(const QueryRun& run) {
 
   ++calls_;
   calls_since_stock_ = run.stock_ns ? 0 : calls_since_stock_ + 1;
-  const double stock_ns = run.stock_ns.value_or(expected.value_or(run.elapsed_ns));
+  const double stock_ns = run.stock_ns.value_or(expected.value_or(run.facts.estimate_ns));
   saved_ns_ += stock_ns - run.elapsed_ns;
   OnDevice* device = run.outcome == Outcome::Stock ? nullptr : find_or_add(run.device);
   Totals& totals = device != nullptr && run.outcome == Outcome::Device ? device->totals : in_stock_;
@@ -216,6 +238,9 @@ QueryHistory::StockSample& QueryHistory::sample_for(uint64_t values) {
 }
 
 void QueryHistory::sample_stock(const QueryRun& run, double elapsed_ns) {
+  // The forecasts so far have rested on an estimate that was not to be trusted.
+  if (samples_.front().elapsed_ns == 0 && !run.facts.is_predictable && obstacle_ == Obstacle::None)
+    reviews_ = 0;
   StockSample* sample = &sample_for(run.facts.values);
   if (sample->elapsed_ns != 0 && sample->values == run.facts.values && sample->values != 0) {
     if (run.is_instrumented && elapsed_ns > sample->elapsed_ns) return;

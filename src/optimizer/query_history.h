@@ -37,6 +37,7 @@ struct QueryFacts {
   // Stock reads whole tables, so its time hardly depends on those values.
   bool is_predictable = false;
   double estimate_ns = 0;  // the planner's, for stock
+  double least_ns = 0;     // if it is not predictable, a time that it is unlikely to beat
 };
 
 // What the model expects of a device, or of all together.
@@ -133,6 +134,8 @@ class QueryHistory {
   enum class Obstacle : uint8_t { None, Passing, Lasting };
 
   [[nodiscard]] std::optional<double> expected_in_stock(const QueryFacts& facts) const;
+  [[nodiscard]] Verdict consult_untimed(const QueryFacts& facts, uint64_t epoch) const;
+  [[nodiscard]] Verdict compare_with(double stock_ns, uint64_t epoch) const;
   [[nodiscard]] const OnDevice* fastest(double (OnDevice::*time)() const) const;
   [[nodiscard]] bool wants_review(double stock_ns, double chosen_ns, uint64_t epoch) const;
   [[nodiscard]] std::string reason_for_stock(double stock_ns) const;

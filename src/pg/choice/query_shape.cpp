@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "pg/choice/least_time.h"
 #include "pg/compat/nodes.h"
 #include "pg/compat/settings.h"
 #include "pg/compat/versions.h"
@@ -156,6 +157,10 @@ QueryShape shape_of(const PlannedStmt* statement, TableSizes tables, bool is_cur
       finder.reads_whole_tables && cost < disable_cost && !shape.is_pruned_later &&
       (!is_cursor || reads_everything(statement->planTree)) &&
       std::ranges::all_of(pg::elements<::Plan>(statement->subplans), runs_once_to_its_end);
+  if (!shape.facts.is_predictable && cost < disable_cost) {
+    shape.facts.least_ns = least_nanoseconds(statement, is_cursor,
+                                             !finder.has_other_values && shape.parameters == NIL);
+  }
   if (finder.has_other_values) shape.facts.values = 0;
   return shape;
 }
