@@ -260,6 +260,7 @@ void QueryHistory::sample_device(OnDevice& device, const QueryRun& run, double s
   }
   // The device gets another chance, if its kernels were expected to matter.
   if (run.outcome == Outcome::Dropped && run.interpreted_ns &&
+      std::isfinite(device.interpreting_ns) &&
       device.present_ns() + device.interpreting_ns > kClearly * device.present_ns()) {
     device.interpreting_ns = INFINITY;
     return;

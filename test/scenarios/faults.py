@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from harness.cluster import TIER
 from harness.faults import QUERIES, SCAN, FaultScenario
 from harness.plans import NOT_BUILT, explain
 from harness.processes import compute_servers
@@ -56,7 +57,7 @@ class Faults(FaultScenario):
         self.assertEqual(self.stat("fallbacks_out_of_memory"), 2 * len(QUERIES))
 
     def test_kernels_fail_to_build(self) -> None:
-        self.start_faulty()
+        self.start_faulty(settings={TIER: "fused"})
         self.wait_for_calibration()
         self.arm("no_builds")
         auto, forced = self.eager_auto(), self.session(self.forced)

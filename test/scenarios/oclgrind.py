@@ -4,6 +4,7 @@ import re
 import tempfile
 from pathlib import Path
 
+from harness.cluster import TIER
 from harness.scenario import Scenario
 
 DRIVER = Path("/usr/lib/oclgrind/liboclgrind-rt-icd.so")
@@ -65,6 +66,8 @@ QUERIES = [
 
 
 class Oclgrind(Scenario):
+    simulated_tier = "fused"
+
     def start_simulator(self, shape: str, options: str = "") -> None:
         self.assertTrue(DRIVER.exists(), "the package oclgrind is not installed")
         folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
@@ -76,7 +79,7 @@ class Oclgrind(Scenario):
         self.report.chmod(0o666)
         self.cluster = self.start_cluster(
             # Each launch takes time for every byte of every buffer, and the cache's are large.
-            {"pg_offload.cache": "off", "max_parallel_workers_per_gather": 0},
+            {"pg_offload.cache": "off", "max_parallel_workers_per_gather": 0, TIER: self.simulated_tier},
             environment={
                 "OCL_ICD_VENDORS": str(folder),
                 "OCL_ICD_FILENAMES": "",

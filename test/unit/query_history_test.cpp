@@ -81,6 +81,7 @@ class History : public testing::Test {
   QueryFacts facts{.values = 1};
   std::vector<Forecast> forecasts;
   std::map<std::string, double> real_ns;
+  double real_interpreting_ns = 0;
   std::optional<std::string> obstacle;
   bool obstacle_may_pass = true;
   bool has_kernels = true;
@@ -108,7 +109,10 @@ class History : public testing::Test {
       return "not ready";
     }
     const Forecast& forecast = forecast_of(run.device);
-    const double needed_ns = real_ns[run.device] + forecast.missing * forecast.reading_ns;
+    const double interpreting_ns = verdict.needs_fused ? 0 : real_interpreting_ns;
+    if (interpreting_ns != 0) run.interpreted_ns = 2 * interpreting_ns;
+    const double needed_ns =
+        real_ns[run.device] + forecast.missing * forecast.reading_ns + interpreting_ns;
     const double limit_ns = *verdict.stock_ns + kGraceNs;
     run.streamed = forecast.missing;
     run.elapsed_ns += std::min(needed_ns, limit_ns);
@@ -135,6 +139,47 @@ TEST_F(History, AnyOtherPlanIsTimedInStockFirst) {
   EXPECT_EQ(run(100 * kMs), "stock");
   EXPECT_EQ(reviews, 0);
   EXPECT_EQ(run(100 * kMs), "cpu0");
+}
+
+TEST_F(History, ADeviceGoesFirstIfStocksBestCaseIsNoQuicker) {
+  facts = {.estimate_ns = 1000 * kMs, .least_ns = 50 * kMs};
+  add_device("cpu0", 5 * kMs);
+  EXPECT_EQ(runs_that("cpu0", 100, 500 * kMs).size(), 100);
+}
+
+TEST_F(History, StockGoesFirstIfItsBestCaseIsMuchQuicker) {
+  facts = {.estimate_ns = 1000 * kMs, .least_ns = 2 * kMs};
+  add_device("cpu0", 5 * kMs);
+  EXPECT_EQ(run(100 * kMs), "stock");
+  EXPECT_EQ(run(100 * kMs), "cpu0");
+}
+
+TEST_F(History, ADeviceThatWentFirstIsCheckedAgainstStocksBestCase) {
+  facts = {.estimate_ns = 1000 * kMs, .least_ns = 4 * kMs};
+  add_device("cpu0", 5 * kMs);
+  EXPECT_EQ(run(4 * kMs), "cpu0");
+  EXPECT_EQ(runs_that("stock", 50, 4 * kMs).size(), 50);
+}
+
+TEST_F(History, AGainThatNeedsFusedKernelsIsNotSoughtAtAFirstRun) {
+  facts = {.is_predictable = true, .estimate_ns = 100 * kMs};
+  add_device("cpu0", 60 * kMs);
+  forecast_of("cpu0").interpreting_ns = real_interpreting_ns = 60 * kMs;
+  EXPECT_EQ(run(100 * kMs), "stock");
+  EXPECT_EQ(run(100 * kMs), "cpu0");
+}
+
+TEST_F(History, ADropInTheInterpreterGivesFusedKernelsOneChance) {
+  facts = {.is_predictable = true, .estimate_ns = 100 * kMs};
+  add_device("cpu0", 10 * kMs);
+  forecast_of("cpu0").interpreting_ns = 10 * kMs;
+  real_interpreting_ns = 200 * kMs;
+  EXPECT_EQ(run(100 * kMs), "dropped");
+  EXPECT_EQ(run(100 * kMs), "cpu0");
+
+  history = {};
+  real_ns["cpu0"] = 200 * kMs;
+  EXPECT_EQ(runs_that("dropped", 50, 100 * kMs), (std::vector{0, 1}));
 }
 
 TEST_F(History, AQuickQueryIsNeverReviewed) {

@@ -115,7 +115,7 @@ void Runner::run(ScheduledQueue& queue, std::vector<Task> tasks, Launch launch, 
                           last_launch_ns_ < kBusyLaunchNs;
     const Scheduler::Turn turn = queue.take_turn(is_small);
     const Stopwatch elapsed;
-    journal::Running running(program_->id);
+    journal::Running running(step_.suspect(tier_));
     size_t finished = 0;
     try {
       finished = run_launch(queue.get(), launch, job);

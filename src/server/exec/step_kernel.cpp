@@ -1,6 +1,9 @@
 #include "server/exec/step_kernel.h"
 
+#include <xxhash.h>
+
 #include "protocol/codec.h"
+#include "server/service/journal.h"
 #include "server/service/require.h"
 
 namespace offload {
@@ -19,8 +22,14 @@ StepKernel::StepKernel(Device& device, const Pipeline& pipeline, KernelShape sha
     interpreter_ = programs_.interpreter(shape);
 }
 
+uint64_t StepKernel::suspect(KernelTier tier) const {
+  const uint64_t id = program(tier).id;
+  return tier == KernelTier::Fused ? id : XXH3_64bits_withSeed(key_.data(), key_.size(), id) | 1;
+}
+
 bool StepKernel::can_interpret() {
-  if (bytecode_.empty() && interpreter_.has_succeeded()) {
+  if (bytecode_.empty() && interpreter_.has_succeeded() &&
+      !journal::is_set_aside(suspect(KernelTier::Interpreted))) {
     if (const std::optional<Bytecode>& code = record_->bytecode(pipeline_, shape_))
       bytecode_ = *code;
   }
@@ -44,6 +53,8 @@ bool StepKernel::is_ready() {
     if (interpreter_.valid() && !interpreter_.is_finished()) return false;
     if (interpreter_.valid()) interpreter_.get();
     if (can_interpret()) return true;
+    if (interpreter_.valid() && journal::is_set_aside(suspect(KernelTier::Interpreted)))
+      throw SetAsideError("It was running at several crashes of the compute server.");
     throw DeviceError({sqlstate::kProgramLimitExceeded, "the interpreter cannot run a step"});
   }
   if (!fused_.valid() || fused_.is_dropped()) ask_for_fused(request_.waits);

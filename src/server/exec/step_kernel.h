@@ -26,6 +26,8 @@ class StepKernel {
   [[nodiscard]] const BuiltProgram& program(KernelTier tier) const {
     return (tier == KernelTier::Fused ? fused_ : interpreter_).get();
   }
+  // What is blamed for a crash. One pipeline must not cost all the others their interpreter.
+  [[nodiscard]] uint64_t suspect(KernelTier tier) const;
   [[nodiscard]] std::span<const std::byte> bytecode() const { return bytecode_; }
   [[nodiscard]] PipelineRecord& record() const { return *record_; }
   [[nodiscard]] const Pipeline& pipeline() const { return pipeline_; }
