@@ -11,11 +11,8 @@
 // ones repeat a row, as nulls.
 #define FOR_EACH_LANE(i) \
   _Pragma("clang loop vectorize(disable) unroll(disable)") for (size_t i = 0; i < 8 * eights; ++i)
-#define FOR_ALL_LANES(i)                                                                          \
-  _Pragma("clang loop vectorize_width(8) interleave_count(1) unroll(disable)") for (size_t i = 0; \
-                                                                                    i <           \
-                                                                                    8 * eights;   \
-                                                                                    ++i)
+#define FOR_ALL_LANES(i) \
+  IN_LANES _Pragma("clang loop unroll(disable)") for (size_t i = 0; i < 8 * eights; ++i)
 #endif
 
 // For the routine of a brief instruction.

@@ -69,7 +69,7 @@ OUT_OF_LINE void search_entries(machine* vm, global const bytecode_stage* stage,
 OUT_OF_LINE void probe_block(machine* vm, global const bytecode_stage* stage, selection* rows,
                              const bool is_first) {
   const join_table table = vm->tables[stage->join];
-  uint* restrict entries = vm->entries[stage->join];
+  uint* entries = vm->entries[stage->join];
   const size_t count = rows->count;
   if (is_first) {
     ulong keys[BLOCK_ROWS];
@@ -88,7 +88,7 @@ OUT_OF_LINE void probe_block(machine* vm, global const bytecode_stage* stage, se
   }
   if (has_to_search(vm, stage)) search_entries(vm, stage, rows);
   const bytecode_stage probe = *stage;
-  uchar* restrict verdicts = rows->verdicts;
+  uchar* verdicts = rows->verdicts;
   if (rows->whole) {
     for (size_t i = 0; i < count; ++i)
       verdicts[i] = probe_verdict(probe, verdicts[i], entries[i], is_first);

@@ -79,7 +79,11 @@ class Oclgrind(Scenario):
         self.report.chmod(0o666)
         self.cluster = self.start_cluster(
             # Each launch takes time for every byte of every buffer, and the cache's are large.
-            {"pg_offload.cache": "off", "max_parallel_workers_per_gather": 0, TIER: self.simulated_tier},
+            {
+                "pg_offload.cache": "off",
+                "max_parallel_workers_per_gather": 0,
+                TIER: self.simulated_tier,
+            },
             environment={
                 "OCL_ICD_VENDORS": str(folder),
                 "OCL_ICD_FILENAMES": "",
