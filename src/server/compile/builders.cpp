@@ -78,6 +78,9 @@ struct HelperFolder {
   std::string path;
 };
 
+// A busy server needs its kernels most, but has no more than one core to spare for them.
+std::mutex priority_turn;
+
 struct Helper {
   explicit Helper(bool should_yield) : yields(should_yield) {
     Channel other(events);
@@ -89,8 +92,8 @@ struct Helper {
     write_text(channel, folder.path);
   }
 
-  // Returns false if it yields, and is starved first.
-  bool wait_for_answer(const std::stop_token& stop) {
+  // Returns false if it yields, is starved first, and gets the turn.
+  bool wait_for_answer(const std::stop_token& stop, std::unique_lock<std::mutex>& turn) {
     for (const Stopwatch waited; waited.nanoseconds() < kBuildLimitNs;) {
       const int64_t before = process->cpu_milliseconds();
       for (int ms = 0; ms < kStarvedMs; ms += kStopCheckMs) {
@@ -98,7 +101,9 @@ struct Helper {
         if (poll(&answer, 1, kStopCheckMs) > 0) return true;
         if (stop.stop_requested()) throw build_failure("No query needs it any more.");
       }
-      if (yields && process->cpu_milliseconds() - before < kStarvedMs / 4) return false;
+      if (yields && process->cpu_milliseconds() - before < kStarvedMs / 4 &&
+          (turn || turn.try_lock()))
+        return false;
     }
     throw CompilerBreakdown{"The driver's compiler took too long."};
   }
@@ -171,13 +176,14 @@ std::string compile_in_helper(const std::string& device, const std::string& sour
   std::string problem;
   std::string binary;
   try {
+    std::unique_lock turn(priority_turn, std::defer_lock);
     std::unique_ptr<Helper> helper = take_helper();
     for (;;) {
       try {
         for (const std::string* part : {&device, &source, &options})
           write_text(helper->channel, *part);
-        if (!helper->wait_for_answer(stop)) {
-          // A busy server needs its kernels most, and a process cannot take its priority back.
+        if (!helper->wait_for_answer(stop, turn)) {
+          // A process cannot take its priority back.
           helper = std::make_unique<Helper>(false);
           continue;
         }
