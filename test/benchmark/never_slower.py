@@ -9,7 +9,7 @@ import statistics
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from benchmark import changes, learning, parallel, postgres
+from benchmark import changes, learning, parallel
 from benchmark.queries import named_queries, select
 from benchmark.report import Report
 from harness.cluster import Cluster, Settings

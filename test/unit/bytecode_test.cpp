@@ -82,9 +82,9 @@ TEST_F(Assembler, ALongCaseTakesFewRegisters) {
 }
 
 TEST_F(Assembler, ComputesAgainWhatItCannotKeep) {
-  std::vector<NodeId> roots;
-  for (int number = 0; number < 4 * REGISTER_WORDS; ++number)
-    roots.push_back(term(number % (2 * REGISTER_WORDS)));
+  std::vector<NodeId> roots(size_t{4} * REGISTER_WORDS);
+  for (int number = 0; number < std::ssize(roots); ++number)
+    roots[number] = term(number % (2 * REGISTER_WORDS));
   EXPECT_EQ(count_instructions(roots, kernel::OP_SINK_WORD), roots.size());
   EXPECT_EQ(count_instructions(roots, kernel::OP_END), 1);
 }

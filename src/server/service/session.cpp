@@ -10,7 +10,7 @@ namespace offload {
 
 Session::Answer Session::answer(Request request) {
   try {
-    return std::visit([this](auto& message) { return handle(std::move(message)); }, request);
+    return std::visit([this](auto& message) { return this->handle(std::move(message)); }, request);
   } catch (const Error& error) {
     return fail(error.report(), Tally::DeviceFailed);
   } catch (const TooLarge&) {
