@@ -3,6 +3,19 @@
 // Local memory and the first-level cache are often one, and the registers should stay in that.
 #define NEARBY_WORDS 2048
 
+// Most rows get no further than these, so they take no registers.
+INLINE uchar test_ranges(const machine* vm, global const instruction* range) {
+  outcome so_far = all_true();
+  for (; range->op != OP_END && so_far.keep; ++range) {
+    global const argument* slot = vm->arguments + range->extra;
+    const integer_cell cell =
+        integer_at(open_integer_column(chunk_of(vm, range->number)), vm->first);
+    so_far = and_then(so_far, within(cell.value, integer_range_argument(slot)),
+                      cell.null | (slot->null != 0), cell.unsure | (slot->unsure != 0));
+  }
+  return verdict_of(so_far);
+}
+
 INLINE uchar probe_row(machine* vm, global const bytecode_stage* stage, const bool is_first) {
   uint* entry = vm->entries[stage->join];
   uchar verdict = KEEP;
@@ -38,10 +51,9 @@ ROW_FUNCTION uchar pass_stages(machine* vm, global const bytecode_header* header
        ++index, is_first = true) {
     global const bytecode_stage* stage = stages_of(header) + index;
     spend(&vm->budget, stage->row_work);
-    if (stage->kind != STAGE_PROBE) {
-      execute(vm, stage->conditions, &verdict);
-      continue;
-    }
+    if (stage->kind == STAGE_RANGES) verdict = test_ranges(vm, vm->code + stage->conditions);
+    if (stage->kind == STAGE_FILTER) execute(vm, stage->conditions, &verdict);
+    if (stage->kind != STAGE_PROBE) continue;
     counted[2 * stage->join] += is_first;
     verdict = probe_row(vm, stage, is_first);
     if (verdict != KEEP) break;

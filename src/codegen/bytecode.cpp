@@ -13,10 +13,8 @@ constexpr int kInterpretedWorkFactor = 4;
 class BytecodeWriter {
  public:
   BytecodeWriter(const Pipeline& pipeline, KernelShape shape)
-      : pipeline_(pipeline),
-        is_cpu_(shape == KernelShape::Cpu),
-        plan_(plan_stages(pipeline, shape)) {
-    if (!is_cpu_) plan_.memos.clear();
+      : pipeline_(pipeline), plan_(plan_stages(pipeline, shape)) {
+    if (shape == KernelShape::Gpu) plan_.memos.clear();
   }
 
   std::optional<Bytecode> write() {
@@ -57,7 +55,7 @@ class BytecodeWriter {
   }
 
   kernel::bytecode_stage write_stage(const Stage& stage) {
-    if (stage.is_ranges && is_cpu_)
+    if (stage.is_ranges)
       return {kernel::STAGE_RANGES, write_ranges(stage.conditions), stage.row_work};
     kernel::bytecode_stage written{kernel::STAGE_FILTER,
                                    write_code(stage.conditions, kernel::OP_CONDITION),
@@ -97,7 +95,6 @@ class BytecodeWriter {
   }
 
   const Pipeline& pipeline_;
-  bool is_cpu_;
   StagePlan plan_;
   std::vector<kernel::instruction> code_;
   bool fits_ = true;

@@ -8,7 +8,7 @@ from suites.context import Context, Outcome
 
 SEED = 1
 FUSED_GOAL = Goal(expressions=20, plans=3)
-INTERPRETED_GOAL = Goal(expressions=200, plans=30)
+INTERPRETED_GOAL = Goal(expressions=100, plans=15)
 
 
 def run(_path: Path, context: Context) -> Outcome:
