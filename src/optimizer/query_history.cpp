@@ -18,6 +18,8 @@ constexpr double kBearableLoss = 2;
 constexpr double kReviewPatience = 10;
 // The loser of a close race is tried again after this many calls, and a device ever more rarely.
 constexpr uint64_t kRetryCalls = 64;
+// So many runs may rest on an estimate of stock's time alone.
+constexpr uint64_t kTrustedCalls = 8;
 // A run that reads less than this share of its pages from the heap counts as warm.
 constexpr double kFewPages = 0.02;
 
@@ -71,9 +73,12 @@ Verdict QueryHistory::consult(const QueryFacts& facts, uint64_t epoch) const {
   return stock_ns ? compare_with(*stock_ns, epoch) : consult_untimed(facts, epoch);
 }
 
-// A device may go first if it would not lose by much even to stock's best case.
+// A device may go first if it would not lose by much even to stock's best case. The lookups may
+// turn out to be none, which is too much of a risk for a run that must read the heap.
 Verdict QueryHistory::consult_untimed(const QueryFacts& facts, uint64_t epoch) const {
-  double bearable_ns = std::min(facts.estimate_ns, kBearableLoss * facts.least_ns);
+  const OnDevice* best = fastest(&OnDevice::present_ns);
+  const double lookups_ns = best != nullptr && best->missing >= kFewPages ? 0 : facts.lookups_ns;
+  double bearable_ns = std::min(facts.estimate_ns, kBearableLoss * (facts.least_ns + lookups_ns));
   for (const StockSample& sample : samples_) {
     if (sample.elapsed_ns != 0) bearable_ns = std::min(bearable_ns, sample.elapsed_ns);
   }
@@ -91,6 +96,15 @@ Verdict QueryHistory::consult_untimed(const QueryFacts& facts, uint64_t epoch) c
   return verdict;
 }
 
+// An estimate can be wrong by any factor, so even a clear winner is checked once, when its own runs
+// have taken as long as that should.
+bool QueryHistory::is_stock_due(double stock_ns, const OnDevice& winner) const {
+  const bool is_timed = samples_.front().elapsed_ns != 0;
+  if (stock_ns < kClose * winner.filled_ns())
+    return calls_since_stock_ >= (is_timed ? kRetryCalls : 1);
+  return !is_timed && calls_since_stock_ >= kTrustedCalls && winner.totals.elapsed_ns >= stock_ns;
+}
+
 Verdict QueryHistory::compare_with(double stock_ns, uint64_t epoch) const {
   Verdict verdict{.stock_ns = stock_ns};
   const OnDevice* best = obstacle_ == Obstacle::None ? fastest(&OnDevice::present_ns) : nullptr;
@@ -101,8 +115,7 @@ Verdict QueryHistory::compare_with(double stock_ns, uint64_t epoch) const {
     verdict.reason = reason_for_stock(stock_ns);
   } else if (verdict.needs_fused && calls_ == 0) {
     verdict.reason = "it would gain only with fused kernels, which one run is not worth";
-  } else if (stock_ns < kClose * best->filled_ns() &&
-             calls_since_stock_ >= (samples_.front().elapsed_ns == 0 ? 1 : kRetryCalls)) {
+  } else if (is_stock_due(stock_ns, *best)) {
     verdict.reason = "PostgreSQL's plan may be as fast, so it is timed";
   } else {
     verdict.device = best->id.view();

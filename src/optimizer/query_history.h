@@ -37,7 +37,9 @@ struct QueryFacts {
   // Stock reads whole tables, so its time hardly depends on those values.
   bool is_predictable = false;
   double estimate_ns = 0;  // the planner's, for stock
-  double least_ns = 0;     // if it is not predictable, a time that it is unlikely to beat
+  // If it is not predictable: a time that it cannot beat, and what its index lookups should add.
+  double least_ns = 0;
+  double lookups_ns = 0;
 };
 
 // What the model expects of a device, or of all together.
@@ -135,6 +137,7 @@ class QueryHistory {
 
   [[nodiscard]] std::optional<double> expected_in_stock(const QueryFacts& facts) const;
   [[nodiscard]] Verdict consult_untimed(const QueryFacts& facts, uint64_t epoch) const;
+  [[nodiscard]] bool is_stock_due(double stock_ns, const OnDevice& winner) const;
   [[nodiscard]] Verdict compare_with(double stock_ns, uint64_t epoch) const;
   [[nodiscard]] const OnDevice* fastest(double (OnDevice::*time)() const) const;
   [[nodiscard]] bool wants_review(double stock_ns, double chosen_ns, uint64_t epoch) const;

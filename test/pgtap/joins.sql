@@ -28,6 +28,14 @@ ANALYZE skewed;
 SELECT joined('SELECT shop, count(*), sum(g) FROM sales JOIN skewed USING (shop) GROUP BY 1');
 SELECT joined('SELECT id, g FROM sales JOIN skewed USING (shop) WHERE id < 700');
 
+-- An empty build side leaves the other table unread, unless its rows are kept anyway.
+SELECT unnest(ARRAY(SELECT joined(query))
+              || is((SELECT (node->>'Pages Resident')::int + (node->>'Pages Streamed')::int > 0
+                     FROM offload_nodes(query, 'ANALYZE') node WHERE node->>'Relation Name' = 'sales'),
+                    kind = 'LEFT', query))
+FROM unnest('{INNER,LEFT}'::text[]) kind,
+     format('SELECT count(*), count(o.id) FROM sales s %s JOIN shops o ON o.id = s.shop AND o.id + o.region < -9', kind) query;
+
 -- Rechecks on the outer side, in a field of the inner side, and among its rows.
 UPDATE sales SET price = 'NaN' WHERE id % 5000 = 3;
 UPDATE shops SET rate = 'NaN' WHERE id = 5;

@@ -46,3 +46,12 @@ SELECT is(refusal(repeat('CASE ', 90) || '(SELECT 1)' || repeat(' WHEN 1 THEN 2 
 SELECT is(refusal(repeat('CASE ', 50) || 'n' || repeat(' WHEN 1 THEN 2 WHEN 2 THEN 1 END', 50) || ' = 1'), NULL, 'CASE on a column');
 SELECT is(refusal(repeat('(', 30) || 'n > 1' || repeat($$) = ANY ('{t,t,t,t,f}')$$, 30)), NULL, 'lists');
 SELECT is(refusal(repeat('nullif(greatest(', 40) || 'n' || repeat(', 1), 2)', 40) || ' = 1'), NULL, 'NULLIF and GREATEST');
+
+-- The reason is the final aggregation's, and not that of the workers' part of it.
+CREATE TABLE many_aggregates WITH (parallel_workers = 2) AS SELECT generate_series(1, 1000) AS n;
+SET parallel_setup_cost = 0;
+SET parallel_tuple_cost = 0;
+SET pg_offload.enabled = on;
+SELECT is(why.reason, 'a group would take more than 1024 bytes')
+FROM (SELECT string_agg(format('max(n + %s)', i), ', ') FROM generate_series(1, 100) i) aggregates (list),
+     offload.why(format('SELECT %s FROM many_aggregates', list)) why;

@@ -126,10 +126,10 @@ class History : public testing::Test {
 TEST_F(History, AScanOfWholeTablesGoesToADeviceAtOnce) {
   facts = {.is_predictable = true, .estimate_ns = 100 * kMs};
   add_device("cpu0", 5 * kMs);
-  EXPECT_EQ(runs_that("cpu0", 1000, 100 * kMs).size(), 1000);
+  EXPECT_EQ(runs_that("stock", 1000, 100 * kMs), std::vector{20});
   EXPECT_EQ(reviews, 1);
   EXPECT_TRUE(history.latest_verdict().is_proven);
-  EXPECT_EQ(history.devices().front().totals.calls, 1000);
+  EXPECT_EQ(history.devices().front().totals.calls, 999);
   EXPECT_DOUBLE_EQ(history.saved_ns(), 1000 * 100 * kMs - total_ns);
 }
 
@@ -144,7 +144,22 @@ TEST_F(History, AnyOtherPlanIsTimedInStockFirst) {
 TEST_F(History, ADeviceGoesFirstIfStocksBestCaseIsNoQuicker) {
   facts = {.estimate_ns = 1000 * kMs, .least_ns = 50 * kMs};
   add_device("cpu0", 5 * kMs);
-  EXPECT_EQ(runs_that("cpu0", 100, 500 * kMs).size(), 100);
+  EXPECT_EQ(runs_that("cpu0", 10, 500 * kMs).size(), 10);
+}
+
+TEST_F(History, IndexLookupsCountOnlyAgainstResidentColumns) {
+  facts = {.estimate_ns = 1000 * kMs, .least_ns = 2 * kMs, .lookups_ns = 50 * kMs};
+  add_device("cpu0", 5 * kMs, 20 * kMs);
+  EXPECT_EQ(run(100 * kMs), "stock");
+  history = {};
+  fill("cpu0");
+  EXPECT_EQ(run(100 * kMs), "cpu0");
+}
+
+TEST_F(History, AnEstimateThatIsFarTooHighIsFoundOut) {
+  facts = {.is_predictable = true, .estimate_ns = 100 * kMs};
+  add_device("cpu0", 20 * kMs);
+  EXPECT_EQ(runs_that("cpu0", 1000, kMs).size(), 8);
 }
 
 TEST_F(History, StockGoesFirstIfItsBestCaseIsMuchQuicker) {

@@ -1,7 +1,14 @@
 #include "pg/choice/least_time.h"
 
+#include <set>
+
 #include "pg/compat/versions.h"
 #include "pg/nodes/demand.h"
+
+extern "C" {
+#include <utils/fmgroids.h>
+#include <utils/lsyscache.h>
+}
 
 namespace offload {
 namespace {
@@ -9,14 +16,17 @@ namespace {
 // For each descent and each row, with every page in shared buffers.
 constexpr double kLeastLookupNs = 500;
 
-struct LeastWork {
-  double nanoseconds = 0;
-  bool has_known_rows = false;  // they follow from a whole table's statistics
-};
+// Is empty for any other node than a scan of an index.
+std::optional<std::vector<Node*>> index_conditions_of(const ::Plan* plan) {
+  if (IsA(plan, IndexScan)) return pg::elements<Node>(pg::as<IndexScan>(plan)->indexqual);
+  if (IsA(plan, IndexOnlyScan)) return pg::elements<Node>(pg::as<IndexOnlyScan>(plan)->indexqual);
+  return std::nullopt;
+}
 
-bool reads_whole_index(const ::Plan* plan) {
-  return (IsA(plan, IndexScan) && pg::as<IndexScan>(plan)->indexqual == NIL) ||
-         (IsA(plan, IndexOnlyScan) && pg::as<IndexOnlyScan>(plan)->indexqual == NIL);
+// For any other join condition, the planner takes a fixed share of the table.
+bool is_equality(Node* condition) {
+  return IsA(condition, OpExpr) &&
+         pg::call(get_oprrest, pg::as<OpExpr>(condition)->opno) == F_EQSEL;
 }
 
 // Whether it takes all of its input before it returns a row.
@@ -25,28 +35,33 @@ bool is_blocking(const ::Plan* plan) {
          (IsA(plan, Agg) && pg::as<Agg>(plan)->aggstrategy != AGG_SORTED);
 }
 
-class LeastWorkFinder {
+// Subqueries do not count, since no row may reach them.
+class LeastTimeFinder {
  public:
-  LeastWorkFinder(const PlannedStmt* statement, bool knows_values)
-      : statement_(statement), knows_values_(knows_values) {}
+  explicit LeastTimeFinder(const PlannedStmt* statement) : statement_(statement) {}
 
-  [[nodiscard]] LeastWork under(const ::Plan* plan, bool runs_to_end) const {
-    if (IsA(plan, SeqScan))
-      return {runs_to_end ? nanoseconds_of(plan->total_cost) : 0, knows_values_};
-    if (reads_whole_index(plan))
-      return {runs_to_end ? nanoseconds_of(plan->plan_rows * cpu_tuple_cost) : 0, knows_values_};
-    if (IsA(plan, NestLoop)) return under_loop(pg::as<NestLoop>(plan), runs_to_end);
-    if (may_be_skipped(plan)) return {};
+  // Returns whether the node's rows follow from the statistics of whole tables.
+  bool add(const ::Plan* plan, bool runs_to_end) {
+    const auto index_conditions = index_conditions_of(plan);
+    if (IsA(plan, SeqScan) || (index_conditions && index_conditions->empty())) {
+      const Cost cost = index_conditions ? plan->plan_rows * cpu_tuple_cost : plan->total_cost;
+      if (runs_to_end) least.scans_ns += nanoseconds_of(cost);
+      return true;
+    }
+    if (IsA(plan, NestLoop)) return add_loop(pg::as<NestLoop>(plan)->join, runs_to_end);
+    if (IsA(plan, CteScan) && ctes_.insert(pg::as<CteScan>(plan)->ctePlanId).second)
+      add(pg::as<::Plan>(list_nth(statement_->subplans, pg::as<CteScan>(plan)->ctePlanId - 1)),
+          runs_to_end);
+    if (may_be_skipped(plan)) return false;
 
     runs_to_end = is_blocking(plan) || (runs_to_end && !IsA(plan, Limit) && !IsA(plan, MergeJoin));
     const std::vector<::Plan*> children = pg::child_plans(plan);
-    LeastWork all{0, !children.empty()};
-    for (const ::Plan* child : children) {
-      const LeastWork one = under(child, runs_to_end);
-      all = {all.nanoseconds + one.nanoseconds, all.has_known_rows && one.has_known_rows};
-    }
-    return all;
+    bool has_known_rows = !children.empty();
+    for (const ::Plan* child : children) has_known_rows = add(child, runs_to_end) && has_known_rows;
+    return has_known_rows;
   }
+
+  LeastTime least;
 
  private:
   [[nodiscard]] bool may_be_skipped(const ::Plan* plan) const {
@@ -55,33 +70,29 @@ class LeastWorkFinder {
            pg::pruning_of(statement_, plan) != nullptr;
   }
 
-  [[nodiscard]] LeastWork under_loop(const NestLoop* loop, bool runs_to_end) const {
-    const ::Plan& plan = loop->join.plan;
-    LeastWork outer = under(plan.lefttree, runs_to_end);
-    const ::Plan* inner = plan.righttree;
-    if (!runs_to_end || !outer.has_known_rows || loop->nestParams == NIL ||
-        !pg::is_table_scan(inner))
-      return outer;
-    const bool takes_all = loop->join.jointype == JOIN_INNER || loop->join.jointype == JOIN_LEFT;
-    outer.nanoseconds +=
-        kLeastLookupNs * plan.lefttree->plan_rows * (1 + (takes_all ? inner->plan_rows : 0));
-    return outer;
+  bool add_loop(const ::Join& loop, bool runs_to_end) {
+    const ::Plan* outer = loop.plan.lefttree;
+    const ::Plan* inner = loop.plan.righttree;
+    const auto conditions = index_conditions_of(inner);
+    if (!add(outer, runs_to_end)) return false;
+    if (!conditions) return add(inner, false);
+    const bool has_known_matches = std::ranges::all_of(*conditions, is_equality);
+    const bool takes_all = loop.jointype == JOIN_INNER || loop.jointype == JOIN_LEFT;
+    const double rows = has_known_matches && takes_all ? inner->plan_rows : 0;
+    if (runs_to_end) least.lookups_ns += kLeastLookupNs * outer->plan_rows * (1 + rows);
+    return has_known_matches;
   }
 
   const PlannedStmt* statement_;
-  bool knows_values_;
+  std::set<int> ctes_;
 };
 
 }  // namespace
 
-double least_nanoseconds(const PlannedStmt* statement, bool is_cursor, bool knows_values) {
-  const LeastWorkFinder finder(statement, knows_values);
-  double total = finder.under(statement->planTree, !is_cursor).nanoseconds;
-  for (const ::Plan* subquery : pg::elements<::Plan>(statement->subplans)) {
-    if (subquery != nullptr && bms_is_empty(subquery->extParam))
-      total += finder.under(subquery, false).nanoseconds;
-  }
-  return total;
+LeastTime least_time_of(const PlannedStmt* statement, bool is_cursor) {
+  LeastTimeFinder finder(statement);
+  finder.add(statement->planTree, !is_cursor);
+  return finder.least;
 }
 
 }  // namespace offload

@@ -148,18 +148,17 @@ QueryShape shape_of(const PlannedStmt* statement, TableSizes tables, bool is_cur
   finder.add(is_cursor);
   finder.add(std::hash<std::string>()(settings::that_affect_offload()));
 
-  const auto runs_once_to_its_end = [](const ::Plan* plan) {
-    return plan == nullptr || (reads_everything(plan) && bms_is_empty(plan->extParam));
-  };
   QueryShape shape = finder.shape;
   shape.facts.estimate_ns = nanoseconds_of(cost);
   shape.facts.is_predictable =
       finder.reads_whole_tables && cost < disable_cost && !shape.is_pruned_later &&
-      (!is_cursor || reads_everything(statement->planTree)) &&
-      std::ranges::all_of(pg::elements<::Plan>(statement->subplans), runs_once_to_its_end);
+      (!is_cursor || reads_everything(statement->planTree)) && statement->subplans == NIL;
   if (!shape.facts.is_predictable && cost < disable_cost) {
-    shape.facts.least_ns = least_nanoseconds(statement, is_cursor,
-                                             !finder.has_other_values && shape.parameters == NIL);
+    const LeastTime least = least_time_of(statement, is_cursor);
+    shape.facts.least_ns = least.scans_ns;
+    // Otherwise the planner has had to guess at the values.
+    if (!finder.has_other_values && shape.parameters == NIL)
+      shape.facts.lookups_ns = least.lookups_ns;
   }
   if (finder.has_other_values) shape.facts.values = 0;
   return shape;

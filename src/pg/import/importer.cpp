@@ -22,12 +22,6 @@ bool is_partial(const ::Plan* plan) {
   });
 }
 
-// Returns whether its rows are the states of aggregates, which only their final step can read.
-bool returns_states(const ::Plan* plan) {
-  if (IsA(plan, Agg) || IsA(plan, ForeignScan) || IsA(plan, CustomScan)) return is_partial(plan);
-  return std::ranges::any_of(pg::child_plans(plan), returns_states);
-}
-
 bool has_init_plans(const ::Plan* plan) {
   return plan->initPlan != NIL || std::ranges::any_of(pg::child_plans(plan), has_init_plans);
 }
@@ -53,6 +47,11 @@ const char* name_of_unsupported(const ::Plan* plan) {
 
 }  // namespace
 
+bool returns_states(const ::Plan* plan) {
+  if (IsA(plan, Agg) || IsA(plan, ForeignScan) || IsA(plan, CustomScan)) return is_partial(plan);
+  return std::ranges::any_of(pg::child_plans(plan), returns_states);
+}
+
 Declined unsupported_node(const ::Plan* plan) {
   return {format_text("{} is not available on the device", name_of_unsupported(plan))};
 }
@@ -70,7 +69,6 @@ bool is_offload_plan(const ::Plan* plan) {
 Imported Importer::import_root(::Plan* root, bool may_be_volatile, bool leaves_filter) {
   filtered_on_host_ = leaves_filter ? root : nullptr;
   root_ = may_be_volatile ? root : nullptr;
-  if (returns_states(root)) throw Declined{"its aggregates are finished by a later step"};
   if (const auto left = request_.uploads.find(root->plan_node_id); left != request_.uploads.end())
     throw left->second;
   return import_node(root);

@@ -145,6 +145,8 @@ Declined unsupported_node(const ::Plan* plan);
 // The plan's nodes are told from each other by their methods' names.
 bool is_offload_scan(const ::Plan* plan);
 bool is_offload_plan(const ::Plan* plan);
+// Returns whether its rows are the states of aggregates, which only their final step can read.
+bool returns_states(const ::Plan* plan);
 // Returns the node's plan_node_id, or that of the stock subtree which it stands for.
 inline int stock_id_of(const ::Plan* plan) {
   return (is_offload_plan(plan) ? plan->lefttree : plan)->plan_node_id;

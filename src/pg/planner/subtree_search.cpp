@@ -70,7 +70,7 @@ class SubtreeSearch {
     // Each worker would run the whole of a subtree, so only a forced device has one under a Gather.
     const bool is_forced = settings::device_is_forced();
     if (is_left && (is_forced || gathers_ == 0) && may_be_root(plan, reader) &&
-        try_subtree(place, reader))
+        !returns_states(plan) && try_subtree(place, reader))
       runs_anyway = false;
     if (is_left && !is_forced && IsA(plan, SeqScan) && plan->qual != NIL &&
         (gathers_ == 0 ? !is_in_worker_ : plan->parallel_aware) &&

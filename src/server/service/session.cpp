@@ -33,7 +33,7 @@ Session::Answer Session::answer(Request request) {
 Session::Answer Session::fail(Report report, Tally cause) {
   if (!is_abandoned_()) {
     if (run_) run_->device().tallies().add(cause);
-    journal::keep_error(report.message + ": " + report.detail);
+    journal::keep_error(report.message + (report.detail.empty() ? "" : ": ") + report.detail);
   }
   return {std::move(report)};
 }

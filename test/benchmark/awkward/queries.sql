@@ -137,3 +137,15 @@ SELECT (SELECT count(*) FROM replies WHERE length % 100 = x) FROM generate_serie
 WITH RECURSIVE walk (id, depth) AS (
     SELECT 1, 0 UNION ALL SELECT (SELECT 1 + max(r.id) % 100000 FROM replies r WHERE ticket BETWEEN walk.id AND walk.id + 400), depth + 1 FROM walk WHERE depth < 30)
 SELECT max(id) FROM walk;
+
+-- narrow_ranges
+SELECT count(*), sum(amount) FROM tiny t JOIN plain p ON p.id BETWEEN t.id * 1000 AND t.id * 1000 + 5;
+
+-- subquery_never_reached
+SELECT count(*) FROM tickets WHERE id % 2 = 0 AND id % 4 = 1 AND id < 30000 AND hours > (SELECT avg(amount) FROM plain WHERE n < 900);
+
+-- branch_never_taken
+SELECT coalesce((SELECT max(id) FROM tiny), (SELECT sum(amount) FROM plain WHERE n < 900));
+
+-- nothing_to_join
+SELECT count(*), sum(amount) FROM plain JOIN teams ON teams.id = plain.n WHERE name LIKE 'nobody%';

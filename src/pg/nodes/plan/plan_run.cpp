@@ -101,6 +101,14 @@ void PlanRun::run_step(size_t position, ResultStore* results) {
     around_.counters[position] = before;
   }
 
+  const Step& done = run_.plan.program.steps[position];
+  const size_t sink = done.pipeline.sink_counter();
+  const StepCounters& after = around_.counters[position];
+  if (!has_kernel || step.merges_parts || after.jobs.counted[sink] != before.jobs.counted[sink] ||
+      after.rechecked != before.rechecked ||
+      (done.pipeline.groups && done.pipeline.groups->has_one_group()))
+    may_have_rows_.insert(done.target.value());
+
   if (step.groups != nullptr && !step.groups->merged) send_groups(run_, *step.groups);
   if (results != nullptr && has_kernel) fetch_results(position, *results);
   if (results != nullptr) results->finish(around_.outputs);
@@ -133,11 +141,22 @@ bool PlanRun::try_step(size_t position, ResultStore* results) {
   return true;
 }
 
+bool PlanRun::needs_match_in_empty_relation(const Step& step) const {
+  for (size_t join = 0; join < step.probes.size(); ++join) {
+    if (!keeps_unmatched(step.pipeline.joins[join].kind) &&
+        !may_have_rows_.contains(step.probes[join].relation))
+      return true;
+  }
+  return false;
+}
+
 bool PlanRun::feed_tables(size_t position, HostStep& host) {
   const LoweredStep& step = run_.plan.steps[position];
   const std::vector<ScannedTable>& scanned = step.leaf->as<ScanOperator>()->tables;
   StepCounters& counters = around_.counters[position];
   counters.tables.resize(scanned.size());
+  // PostgreSQL's hash join does not read its table then either.
+  if (needs_match_in_empty_relation(run_.plan.program.steps[position])) return true;
   std::map<const PartitionPruneInfo*, std::set<int>> pruned;
   const auto is_pruned = [&](const PrunableMember& member) {
     if (!pruned.contains(member.pruning))

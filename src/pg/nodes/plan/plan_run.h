@@ -34,6 +34,7 @@ class PlanRun {
   // Returns false if the step has to start again, because a subquery has got its value.
   bool try_step(size_t position, ResultStore* results);
   bool feed_tables(size_t position, HostStep& host);
+  [[nodiscard]] bool needs_match_in_empty_relation(const Step& step) const;
   void upload(const UploadOperator& upload, HostStep& host);
   // Returns as try_step does.
   bool settle_rechecks(size_t position, HostStep& host);
@@ -45,7 +46,8 @@ class PlanRun {
   RunContext& run_;
   Surroundings around_;
   std::deque<ArgumentValues> arguments_;  // of each step
-  bool has_started_again_ = false;        // the present step, after pruning
+  std::set<RelationId> may_have_rows_;
+  bool has_started_again_ = false;  // the present step, after pruning
 };
 
 }  // namespace offload
