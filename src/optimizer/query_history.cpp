@@ -19,7 +19,7 @@ constexpr double kReviewPatience = 10;
 // The loser of a close race is tried again after this many calls, and a device ever more rarely.
 constexpr uint64_t kRetryCalls = 64;
 // So many runs may rest on an estimate of stock's time alone.
-constexpr uint64_t kTrustedCalls = 8;
+constexpr uint64_t kTrustedCalls = 16;
 // A run that reads less than this share of its pages from the heap counts as warm.
 constexpr double kFewPages = 0.02;
 

@@ -159,7 +159,7 @@ TEST_F(History, IndexLookupsCountOnlyAgainstResidentColumns) {
 TEST_F(History, AnEstimateThatIsFarTooHighIsFoundOut) {
   facts = {.is_predictable = true, .estimate_ns = 100 * kMs};
   add_device("cpu0", 20 * kMs);
-  EXPECT_EQ(runs_that("cpu0", 1000, kMs).size(), 8);
+  EXPECT_EQ(runs_that("cpu0", 1000, kMs).size(), 16);
 }
 
 TEST_F(History, StockGoesFirstIfItsBestCaseIsMuchQuicker) {
