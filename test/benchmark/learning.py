@@ -108,7 +108,9 @@ def _best_forced(
     times = []
     for device in arguments.device or sorted({"cpu", postgres.best_device(cluster)}):
         with cluster.connect(database, {"jit": "off", "pg_offload.device": device}) as session:
-            times.append(postgres.measure(session, query, arguments.runs).milliseconds)
+            session.execute(query)
+            postgres.run_until_fused(session, query)
+            times.append(statistics.median(session.timed(query)[1] for _ in range(arguments.runs)))
     return min(times)
 
 
