@@ -92,6 +92,7 @@ Verdict QueryHistory::consult_untimed(const QueryFacts& facts, uint64_t epoch) c
                .wants_review = verdict.wants_review && calls_ == 0};
   }
   verdict.stock_ns.reset();
+  verdict.is_stock_timed = false;
   if (is_tried || verdict.wants_review) verdict.stock_ns = facts.estimate_ns;
   return verdict;
 }
@@ -107,6 +108,7 @@ bool QueryHistory::is_stock_due(double stock_ns, const OnDevice& winner) const {
 
 Verdict QueryHistory::compare_with(double stock_ns, uint64_t epoch) const {
   Verdict verdict{.stock_ns = stock_ns};
+  verdict.is_stock_timed = samples_.front().elapsed_ns != 0;
   const OnDevice* best = obstacle_ == Obstacle::None ? fastest(&OnDevice::present_ns) : nullptr;
   const bool wins = best != nullptr && kClearly * best->present_ns() < stock_ns;
   verdict.wants_review = wants_review(stock_ns, wins ? best->present_ns() : stock_ns, epoch);
@@ -167,6 +169,7 @@ void QueryHistory::start_review(uint64_t epoch) {
   idle_reviews_ = epoch == epoch_ ? idle_reviews_ + 1 : 0;
   epoch_ = epoch;
   ++reviews_;
+  has_asked_for_fill_ = false;
   since_review_ns_ = 0;
   for (OnDevice& device : devices_) device.is_available = false;
 }
@@ -207,6 +210,7 @@ std::optional<std::string> QueryHistory::review(std::span<const Forecast> foreca
   if (lost_ns_ < filling_ns_) return std::nullopt;
   // The worker may be busy, so it is asked again if the loss goes on.
   lost_ns_ = filling_ns_ / 2;
+  has_asked_for_fill_ = true;
   return wanted.device;
 }
 

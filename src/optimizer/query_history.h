@@ -83,8 +83,9 @@ struct Verdict {
   std::string device;  // empty for stock
   std::string reason;  // a lower-case clause
   std::optional<double> stock_ns;
-  bool is_proven = false;    // the device has finished such a run before
-  bool needs_fused = false;  // the device would lose with the interpreter
+  bool is_stock_timed = false;  // or else that is the planner's estimate
+  bool is_proven = false;       // the device has finished such a run before
+  bool needs_fused = false;     // the device would lose with the interpreter
   bool wants_review = false;
 };
 
@@ -114,6 +115,11 @@ class QueryHistory {
   // `epoch` changes whenever columns are made resident other than by a query.
   [[nodiscard]] Verdict consult(const QueryFacts& facts, uint64_t epoch) const;
   [[nodiscard]] Verdict latest_verdict() const { return consult(latest_, epoch_); }
+
+  // Whether a review has asked for a fill, and none has ended since.
+  [[nodiscard]] bool awaits_fill(uint64_t epoch) const {
+    return has_asked_for_fill_ && epoch == epoch_;
+  }
 
   // Returns the device whose columns are now worth filling in the background, if any.
   std::optional<std::string> review(std::span<const Forecast> forecasts, double stock_ns,
@@ -151,6 +157,7 @@ class QueryHistory {
   QueryFacts latest_;
   std::array<StockSample, 8> samples_{};  // the latest first, each for other values
   std::array<OnDevice, 6> devices_{};
+  bool has_asked_for_fill_ = false;
   Obstacle obstacle_ = Obstacle::None;
   FixedText<200> reason_;  // of that, or of the last fallback
 

@@ -114,6 +114,8 @@ void start_background_fill(const FillRequest& request) {
   start_worker("pg_offload fill", kFillEntry, BGWORKER_BACKEND_DATABASE_CONNECTION);
 }
 
+bool is_filling_in_background() { return !lock_fill_file(); }
+
 void fill_in_background() {
   pqsignal(SIGTERM, die);
   BackgroundWorkerUnblockSignals();

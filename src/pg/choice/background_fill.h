@@ -16,6 +16,8 @@ struct FillRequest {
 // A cluster has one such worker at a time, so this may do nothing.
 void start_background_fill(const FillRequest& request);
 
+bool is_filling_in_background();
+
 // The worker's main function. It gives way to anyone who waits for its table or its database.
 void fill_in_background();
 

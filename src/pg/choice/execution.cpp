@@ -1,5 +1,8 @@
 #include "pg/choice/execution.h"
 
+#include <fstream>
+#include <thread>
+
 #include "pg/choice/background_fill.h"
 #include "pg/client/devices.h"
 
@@ -13,6 +16,25 @@ namespace {
 
 // A backend's first run on a device also connects, and maps the stream buffer.
 constexpr double kGraceNs = 3'000'000;
+
+// The planner's estimate is often too low by this much, and to drop a run then costs the most.
+constexpr double kEstimateMargin = 2;
+
+// By how much the threads that are running or waiting to now outnumber the cores.
+double present_load() {
+  std::ifstream load("/proc/loadavg");
+  double average = 0;
+  int runnable = 0;
+  load >> average >> average >> average >> runnable;
+  static const unsigned cores = std::max(1U, std::thread::hardware_concurrency());
+  return std::max(1.0, 1.0 * runnable / cores);
+}
+
+// A busy machine would slow stock as much as it does the device's side.
+double time_limit_for(const Verdict& verdict) {
+  return *verdict.stock_ns * (verdict.is_stock_timed ? 1 : kEstimateMargin) * present_load() +
+         kGraceNs;
+}
 
 std::string estimates_in(const QueryHistory& history, double stock_ns) {
   std::string text;
@@ -31,7 +53,10 @@ Execution::Execution(PlannedStmt* stock, const Carrier& carrier, ParamListInfo p
   known_ = look_up_shape(key_);
   run_.facts = carrier.facts_for(parameters);
   verdict_ = known_.history.consult(run_.facts, known_.epoch);
-  if (verdict_.wants_review && carrier.shape().was_searched) review();
+  // A device that looks good halfway through a fill would race the worker for the other half.
+  if (verdict_.wants_review && carrier.shape().was_searched &&
+      !(known_.history.awaits_fill(known_.epoch) && is_filling_in_background()))
+    review();
   choosing_ns_ = clock_.nanoseconds();
   if (carrier.has_offloaded_plan() && !verdict_.device.empty()) attempt_on(verdict_.device);
 }
@@ -85,7 +110,7 @@ void Execution::attempt_on(const std::string& device) {
     return;
   }
   DeviceAttempt& attempt =
-      attempt_.emplace(carrier_.offloaded_statement(), clock_, *verdict_.stock_ns + kGraceNs);
+      attempt_.emplace(carrier_.offloaded_statement(), clock_, time_limit_for(verdict_));
   attempt.devices = std::move(chosen);
   attempt.estimates = estimates_in(known_.history, *verdict_.stock_ns);
   attempt.choice = verdict_.reason;
