@@ -30,6 +30,8 @@ def main() -> int:
         print("\nOpenCL devices:")
         for device in session.execute("SELECT id, name FROM offload.devices WHERE usable"):
             print("", *device, sep="  ")
+        print("Building their interpreters, which a cluster does once")
+        postgres.wait_for_devices(cluster)
 
         session.execute("SET pg_offload.enabled = off")
         stock, _ = postgres.measure_stock(session, QUERY, RUNS)
