@@ -85,15 +85,18 @@ def run_until_fused(session: Session, query: str) -> None:
 
 def cpu_seconds_under(pid: int) -> float:
     """Of a process and its living children."""
-    children = [
-        int(child)
-        for task in Path(f"/proc/{pid}/task").glob("*/children")
-        for child in task.read_text().split()
-    ]
-    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK") + sum(
-        map(cpu_seconds_under, children)
-    )
+    try:
+        children = [
+            int(child)
+            for task in Path(f"/proc/{pid}/task").glob("*/children")
+            for child in task.read_text().split()
+        ]
+        user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    except (FileNotFoundError, ProcessLookupError):
+        # It, or one of its threads, has just ended.
+        return 0
+    own = (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+    return own + sum(map(cpu_seconds_under, children))
 
 
 def best_device(cluster: Cluster) -> str:
