@@ -35,23 +35,27 @@ const ValueType* find_value_type(std::string_view name) {
 }
 
 std::optional<KernelFunction> as_kernel_function(std::string_view definition) {
+  const std::string_view signature = definition.substr(0, definition.find(')'));
   // The specifier, the result, the name, and then each parameter's type and name.
-  std::vector<std::string_view> words = names_in(definition.substr(0, definition.find(')')));
+  std::vector<std::string_view> words = names_in(signature);
   std::erase_if(words, [](std::string_view word) { return word == "const" || word == "global"; });
   if (words.size() < 5 || (words[0] != "INLINE" && words[0] != "OUT_OF_LINE")) return std::nullopt;
   KernelFunction function{std::string(words[2]), find_value_type(words[1])};
-  size_t pointers = 0;
   for (size_t at = 3; at + 1 < words.size(); at += 2) {
-    bool* flag = words[at] == "argument"     ? &function.reads_argument
-                 : words[at + 1] == "unsure" ? &function.doubts
-                 : words[at + 1] == "budget" ? &function.repeats
-                                             : nullptr;
-    if (flag == nullptr) function.parameters.push_back(find_value_type(words[at]));
-    if (flag != nullptr) *flag = ++pointers != 0;
+    if (words[at] == "argument") {
+      function.reads_argument = true;
+    } else if (words[at + 1] == "unsure") {
+      function.doubts = true;
+    } else if (words[at + 1] == "budget") {
+      function.repeats = true;
+    } else {
+      function.parameters.push_back(find_value_type(words[at]));
+    }
   }
-  const std::string_view signature = definition.substr(0, definition.find(')'));
+  // Only those three may be pointers.
+  const ptrdiff_t pointers = (std::ssize(words) - 3) / 2 - std::ssize(function.parameters);
   if (function.result == nullptr || std::ranges::count(function.parameters, nullptr) != 0 ||
-      std::ranges::count(signature, '*') != static_cast<ptrdiff_t>(pointers) ||
+      std::ranges::count(signature, '*') != pointers ||
       (function.parameters.empty() && !function.reads_argument))
     return std::nullopt;
   function.is_plain = std::ranges::none_of(function.parameters, &ValueType::has_pointer) &&

@@ -100,15 +100,14 @@ Verdict QueryHistory::consult_untimed(const QueryFacts& facts, uint64_t epoch) c
 // An estimate can be wrong by any factor, so even a clear winner is checked once, when its own runs
 // have taken as long as that should.
 bool QueryHistory::is_stock_due(double stock_ns, const OnDevice& winner) const {
-  const bool is_timed = samples_.front().elapsed_ns != 0;
   if (stock_ns < kClose * winner.filled_ns())
-    return calls_since_stock_ >= (is_timed ? kRetryCalls : 1);
-  return !is_timed && calls_since_stock_ >= kTrustedCalls && winner.totals.elapsed_ns >= stock_ns;
+    return calls_since_stock_ >= (has_timed_stock() ? kRetryCalls : 1);
+  return !has_timed_stock() && calls_since_stock_ >= kTrustedCalls &&
+         winner.totals.elapsed_ns >= stock_ns;
 }
 
 Verdict QueryHistory::compare_with(double stock_ns, uint64_t epoch) const {
-  Verdict verdict{.stock_ns = stock_ns};
-  verdict.is_stock_timed = samples_.front().elapsed_ns != 0;
+  Verdict verdict{.stock_ns = stock_ns, .is_stock_timed = has_timed_stock()};
   const OnDevice* best = obstacle_ == Obstacle::None ? fastest(&OnDevice::present_ns) : nullptr;
   const bool wins = best != nullptr && kClearly * best->present_ns() < stock_ns;
   verdict.wants_review = wants_review(stock_ns, wins ? best->present_ns() : stock_ns, epoch);
@@ -256,8 +255,7 @@ QueryHistory::StockSample& QueryHistory::sample_for(uint64_t values) {
 
 void QueryHistory::sample_stock(const QueryRun& run, double elapsed_ns) {
   // The forecasts so far have rested on an estimate that was not to be trusted.
-  if (samples_.front().elapsed_ns == 0 && !run.facts.is_predictable && obstacle_ == Obstacle::None)
-    reviews_ = 0;
+  if (!has_timed_stock() && !run.facts.is_predictable && obstacle_ == Obstacle::None) reviews_ = 0;
   StockSample* sample = &sample_for(run.facts.values);
   if (sample->elapsed_ns != 0 && sample->values == run.facts.values && sample->values != 0) {
     if (run.is_instrumented && elapsed_ns > sample->elapsed_ns) return;

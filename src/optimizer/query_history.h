@@ -142,6 +142,7 @@ class QueryHistory {
   enum class Obstacle : uint8_t { None, Passing, Lasting };
 
   [[nodiscard]] std::optional<double> expected_in_stock(const QueryFacts& facts) const;
+  [[nodiscard]] bool has_timed_stock() const { return samples_.front().elapsed_ns != 0; }
   [[nodiscard]] Verdict consult_untimed(const QueryFacts& facts, uint64_t epoch) const;
   [[nodiscard]] bool is_stock_due(double stock_ns, const OnDevice& winner) const;
   [[nodiscard]] Verdict compare_with(double stock_ns, uint64_t epoch) const;

@@ -69,7 +69,7 @@ class Builds : public testing::Test {
 
 TEST_F(Builds, ABuildIsDroppedWithItsLastClaim) {
   Build& running = start(1, Need::Now);
-  BuildQueue::Claim second = queue.claim(running.job, 2, Need::Soon);
+  BuildQueue::Claim second = queue.claim(running.job, 2, Need::Now);
   running.claim.reset();
   EXPECT_FALSE(running.job->is_dropped());
   second.reset();

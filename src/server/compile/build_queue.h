@@ -29,7 +29,6 @@ class BuildQueue {
   // How a build is needed. A role's builds start in this order.
   enum class Need : uint8_t {
     Now,    // a thread is waiting for it, so its claim is never refused
-    Soon,   // a running query is going to wait for it
     Later,  // a later query may use it, so its claim lasts until the build ends
   };
 
