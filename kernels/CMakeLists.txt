@@ -28,14 +28,17 @@ set(files
     functions/datetime.cl
     functions/time_zone.cl
     functions/interval.cl
+    operators/rows.cl
     operators/groups.cl
     operators/group_keys.cl
     operators/aggregates.cl
+    operators/group_lists.cl
+    operators/private_groups.cl
     operators/local_groups.cl
-    operators/rows.cl
     operators/ranks.cl
     operators/joins.cl
     operators/library_groups.cl
+    operators/library_merge.cl
     operators/library_joins.cl
     operators/library_rows.cl
     interpreter/bytecode.h

@@ -117,11 +117,22 @@ INLINE test_cell unpack_test(const uchar packed) {
   return (test_cell){(packed & 1) != 0, (packed & 2) != 0, (packed & 4) != 0};
 }
 
-#define FILL_MEMO(memo, test, column)                                             \
-  for (uint entry = get_local_id(0); column.width != 0 && entry < column.entries; \
-       entry += get_local_size(0))                                                \
+// A dictionary with more entries repeats too few of them within a task, and has no memo.
+#ifdef GPU_SHAPE
+#define MEMO_ENTRIES 2048
+#else
+#define MEMO_ENTRIES 8192
+#endif
+
+INLINE bool has_memo(const text_column column) {
+  return (column.width != 0) & (column.entries <= MEMO_ENTRIES);
+}
+
+#define FILL_MEMO(memo, test, column)                                            \
+  for (uint entry = get_local_id(0); has_memo(column) && entry < column.entries; \
+       entry += get_local_size(0))                                               \
   memo[entry] = test(arguments, &budget, text_entry(column, entry))
 
-#define TEST_AT(memo, test, column, row)                  \
-  (column.width != 0 ? memo[dictionary_code(column, row)] \
-                     : test(arguments, &budget, text_entry(column, row)))
+#define TEST_AT(memo, test, column, row)                 \
+  (has_memo(column) ? memo[dictionary_code(column, row)] \
+                    : test(arguments, &budget, text_at(column, row)))

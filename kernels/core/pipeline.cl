@@ -34,17 +34,17 @@ typedef global const uchar* bytes;
   type memory0, type memory1, type memory2, type memory3, type memory4, type memory5, \
       type memory6, type memory7, type memory8, type memory9, type memory10, type memory11
 
-// `target` is the sink's: `replicas` tables of groups, or a list of rows with their texts in
-// `heap`.
-#define PIPELINE_PARAMETERS                                                                     \
-  global const uchar *restrict control, const uint addresses_at, const uint arguments_at,       \
-      global output_header *output, const uint tasks, global ulong *restrict target,            \
-      const uint slots, const uint replicas, global uchar *restrict heap, const uint heap_size, \
-      MEMORIES(bytes)
+// A sink appends to a list of `capacity` rows at `target`, whose texts go to `heap`. One that
+// groups also has `replicas` hash tables.
+#define PIPELINE_PARAMETERS                                                               \
+  global const uchar *restrict control, const uint addresses_at, const uint arguments_at, \
+      global output_header *output, const uint tasks, global ulong *restrict target,      \
+      const uint capacity, global uchar *restrict heap, const uint heap_size,             \
+      global ulong *restrict tables, const uint slots, const uint replicas, MEMORIES(bytes)
 
-#define PIPELINE_ARGUMENTS                                                                      \
-  control, addresses_at, arguments_at, output, tasks, target, slots, replicas, heap, heap_size, \
-      MEMORIES()
+#define PIPELINE_ARGUMENTS                                                                       \
+  control, addresses_at, arguments_at, output, tasks, target, capacity, heap, heap_size, tables, \
+      slots, replicas, MEMORIES()
 
 // PoCL compiles a kernel three times over, and a function that is not inlined only once.
 #ifdef __AVX512F__

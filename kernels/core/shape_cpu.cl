@@ -19,6 +19,7 @@ typedef struct {
 #define FOR_EACH_SELECTED(i, rows) for (size_t i = 0, count = rows.count; i < count; ++i)
 
 #if defined(__x86_64__) || defined(__aarch64__)
+#define LOADS_UNALIGNED
 // For a loop of plain arithmetic. A compiler would choose fewer lanes, and make several copies of
 // it.
 #define IN_LANES _Pragma("clang loop vectorize_width(8) interleave_count(1)")
@@ -102,19 +103,20 @@ OUT_OF_LINE void unpack_integers(const integer_column column, const selection* r
 }
 
 // A CPU fills a memo as it meets the dictionary's entries, and keeps integers there too. Those are
-// scrambled, since the extremes that stand for null and unsure are common in sort keys.
+// scrambled, since the extremes that stand for null and unsure are common in keys and ranks.
 #define NOT_COMPUTED (UNSURE_CELL + 1)
+#define MEMO_MASK 0x2545F4914F6CDD1DL
 
 INLINE long pack_integer(const long value, const bool null, const bool unsure) {
-  return encode_cell(value ^ KEY_MASK, null, unsure);
+  return encode_cell(value ^ MEMO_MASK, null, unsure);
 }
 
 INLINE integer_cell unpack_integer(const long packed) {
-  return (integer_cell){packed ^ KEY_MASK, packed == NULL_CELL, packed == UNSURE_CELL};
+  return (integer_cell){packed ^ MEMO_MASK, packed == NULL_CELL, packed == UNSURE_CELL};
 }
 
 OUT_OF_LINE void clear_memo(long* memo, const text_column column) {
-  for (uint entry = 0; column.width != 0 && entry < column.entries; ++entry)
+  for (uint entry = 0; has_memo(column) && entry < column.entries; ++entry)
     memo[entry] = NOT_COMPUTED;
 }
 
@@ -130,7 +132,7 @@ OUT_OF_LINE void clear_memo(long* memo, const text_column column) {
 OUT_OF_LINE bool recall_memo(const long* restrict memo, const text_column column,
                              const selection* rows, long* restrict values) {
   const size_t count = rows->count;
-  if (column.width == 0) return false;
+  if (!has_memo(column)) return false;
   prefetch_next_block(column.codes, column.width, rows);
   if (column.width == 1) {
     RECALL(uchar)
@@ -142,14 +144,32 @@ OUT_OF_LINE bool recall_memo(const long* restrict memo, const text_column column
   return !is_missing;
 }
 
-#define UNPACK_MEMO(memo, compute, column, rows, values)                                           \
-  for (size_t i = 0, count = recall_memo(memo, column, &rows, values) ? 0 : rows.count; i < count; \
-       ++i) {                                                                                      \
-    const uint row = selected_row(&rows, i),                                                       \
-               entry = column.width == 0 ? row : dictionary_code(column, row);                     \
-    if (column.width != 0 && (values[i] = memo[entry]) != NOT_COMPUTED) continue;                  \
-    values[i] = compute(arguments, &budget, text_entry(column, entry));                            \
-    if (column.width != 0) memo[entry] = values[i];                                                \
+// Lists the entries that the selected rows lack, and returns how many. Without a memo, each row has
+// one. It takes no branch on a row, which a large dictionary would make hard to predict.
+OUT_OF_LINE size_t list_missing(long* restrict memo, const text_column column,
+                                const selection* rows, uint* restrict missing) {
+  size_t count = 0;
+  for (size_t i = 0; i < rows->count; ++i) {
+    const uint row = selected_row(rows, i);
+    const uint entry = missing[count] = column.width == 0 ? row : dictionary_code(column, row);
+    if (!has_memo(column)) {
+      ++count;
+      continue;
+    }
+    const bool is_missing = memo[entry] == NOT_COMPUTED;
+    memo[entry] += is_missing;
+    count += is_missing;
+  }
+  return count;
+}
+
+#define UNPACK_MEMO(memo, compute, column, rows, values)                                   \
+  if (!recall_memo(memo, column, &rows, values)) {                                         \
+    uint missing[BLOCK_ROWS];                                                              \
+    for (size_t i = 0, count = list_missing(memo, column, &rows, missing); i < count; ++i) \
+      *(has_memo(column) ? memo + missing[i] : values + i) =                               \
+          compute(arguments, &budget, text_entry(column, missing[i]));                     \
+    recall_memo(memo, column, &rows, values);                                              \
   }
 
 #define FILTER_CODES(type)                                                                    \

@@ -40,6 +40,9 @@ typedef struct {
   uint first_unsure;  // of the rows whose key only the backend knows
 } join_header;
 
+// What merge_equal_groups has done with a row.
+typedef enum { ROW_STAYS, ROW_IS_ABSORBED, ROW_TIES } row_fate;
+
 #define ROW_COUNTERS 18
 
 // A launch's output is this, and then entries in no order. An entry has a bit for each of 32 rows.
@@ -47,7 +50,7 @@ typedef struct {
   uint matches;
   uint next_task;
   uint overflow;    // the sink is full, so the launch will be repeated
-  uint flagged;     // what a kernel of the library has found
+  uint flagged;     // what the library has found, or a sink that the list may have equal keys
   int item_budget;  // budget.cl describes these three
   uint work_limit;
   uint work;

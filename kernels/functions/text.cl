@@ -37,11 +37,19 @@ INLINE uint text_next(const text a, uint* at) {
   return flip_letter(stored, a.flipped);
 }
 
+typedef struct __attribute__((packed)) {
+  ulong bits;
+} unaligned_word;
+
 // Eight stored bytes, the first one lowest. A GPU would split an unaligned load into eight.
 INLINE ulong stored_word(const bytes start, const uint at) {
+#ifdef LOADS_UNALIGNED
+  return ((global const unaligned_word*)(start + at))->bits;
+#else
   const uint skew = ((size_t)start + at) % 8;
   global const ulong* words = (global const ulong*)(start + at - skew);
   return words[0] >> 8 * skew | words[1] << 1 << (63 - 8 * skew);
+#endif
 }
 
 // Eight bytes of a text that has no case map. Those past its end are arbitrary.

@@ -4,6 +4,7 @@
 #define REGISTER_WORDS 128
 #define MAX_OPERANDS 10
 #define MAX_MEMOS 16
+#define GPU_SINK_WORDS 256
 
 // A value takes one register for each of its words, and its state is that of the first. `number` is
 // a column, a word of a row, an argument's slot, a literal or a comparison.
@@ -71,7 +72,7 @@ typedef struct {
   uint sink;
   uint sink_code;
   int sink_row_work;
-  uint keys;  // these three are a group_shape, or `words` and `texts` are a row_shape
+  uint keys;  // these three and `texts` are a group_shape, or `words` and `texts` are a row_shape
   uint sums;
   uint words;
   uint memos;

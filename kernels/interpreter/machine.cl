@@ -2,10 +2,12 @@
 
 #ifdef GPU_SHAPE
 #define POSITIONS 1
-#define MEMO_ENTRIES 1  // it has no memos
+#define KEPT_ENTRIES 1  // it has no memos
+#define SINK_WORDS GPU_SINK_WORDS
 #else
 #define POSITIONS BLOCK_ROWS
-#define MEMO_ENTRIES MAX_DICTIONARY_ENTRIES
+#define KEPT_ENTRIES MEMO_ENTRIES
+#define SINK_WORDS (MAX_ROW_WORDS + 128)  // with the extents of texts
 #endif
 
 // The join of a field that is read from the pipeline's source.
@@ -16,7 +18,7 @@
 typedef struct {
   long words[REGISTER_WORDS * LANES];
   uchar states[REGISTER_WORDS * LANES];
-  ulong sink[2 * MAX_ROW_WORDS * LANES];
+  ulong sink[SINK_WORDS * LANES];
 
   // A lane's row is `first` plus its position. A join's entries are by position too.
   uint first;
@@ -32,8 +34,8 @@ typedef struct {
   global const ulong* addresses;
   bytes memories[MEMORY_COUNT];
   join_table tables[MAX_JOINS + 1];
-  long memo_words[MAX_MEMOS][MEMO_ENTRIES];
-  uchar memo_states[MAX_MEMOS][MEMO_ENTRIES];
+  long memo_words[MAX_MEMOS][KEPT_ENTRIES];
+  uchar memo_states[MAX_MEMOS][KEPT_ENTRIES];
 } machine;
 
 #define INTERPRETER_PARAMETERS                                                         \
@@ -51,7 +53,8 @@ INLINE global const bytecode_stage* stages_of(global const bytecode_header* head
 }
 
 INLINE group_shape group_shape_of(global const bytecode_header* header) {
-  return (group_shape){header->keys, header->sums, header->words};
+  return (group_shape){
+      header->keys, header->sums, header->words, {header->texts[0], header->texts[1]}};
 }
 
 INLINE row_shape row_shape_of(global const bytecode_header* header) {
@@ -259,8 +262,8 @@ BRIEF void start_call(const size_t eights, machine* vm, global const instruction
 OUT_OF_LINE bool recall_lanes(RESULT, const machine* vm, const uint number, const uint memo,
                               long* restrict texts, uchar* restrict text_states) {
   const text_column column = open_text_column(chunk_of(vm, number));
-  uchar found = column.width == 0 ? IS_MISSING : 0;
-  if (column.width == 0) {
+  uchar found = has_memo(column) ? 0 : IS_MISSING;
+  if (!has_memo(column)) {
     fill_lanes(eights, result, states, 0, IS_MISSING);
   } else {
     FOR_EACH_LANE(i) {
@@ -281,7 +284,7 @@ OUT_OF_LINE void remember_lanes(RESULT, machine* vm, const uint number, const ui
   FOR_EACH_LANE(i) {
     if (states[i] != IS_MISSING) continue;
     result[i] = a[i], states[i] = a_states[i];
-    if (column.width == 0 || i >= vm->count) continue;
+    if (!has_memo(column) || i >= vm->count) continue;
     vm->memo_words[memo][LANE_CODE(i)] = a[i];
     vm->memo_states[memo][LANE_CODE(i)] = a_states[i];
   }
@@ -289,6 +292,6 @@ OUT_OF_LINE void remember_lanes(RESULT, machine* vm, const uint number, const ui
 
 OUT_OF_LINE void forget_memo(machine* vm, const uint number, const uint memo) {
   const text_column column = open_text_column(chunk_of(vm, number));
-  for (uint entry = 0; column.width != 0 && entry < column.entries; ++entry)
+  for (uint entry = 0; has_memo(column) && entry < column.entries; ++entry)
     vm->memo_states[memo][entry] = IS_MISSING;
 }

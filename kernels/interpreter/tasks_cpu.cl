@@ -101,7 +101,7 @@ OUT_OF_LINE void probe_block(machine* vm, global const bytecode_stage* stage, se
 // What a work-group's sink writes to. Which of them it uses depends on the sink's kind.
 typedef struct {
   row_list list;
-  group_table own;
+  private_table own;
   ulong totals[MAX_ROW_WORDS];
 } sink_targets;
 
@@ -116,7 +116,7 @@ OUT_OF_LINE uint sink_block(machine* vm, global const bytecode_header* header, s
     } else if (header->sink == SINK_ONE_GROUP) {
       total_batch(shape, targets->totals, vm->sink, rows, from);
     } else {
-      group_batch(targets->own, shape, vm->sink, rows, from, output);
+      group_batch(&targets->own, targets->list, shape, vm->sink, rows, from, output);
     }
   }
   return count_dropped(rows);
@@ -183,8 +183,8 @@ OUT_OF_LINE void interpret_group(const uint group, INTERPRETER_PARAMETERS) {
   machine vm;
   global const bytecode_header* header = start_machine(&vm, INTERPRETER_ARGUMENTS);
   const group_shape shape = group_shape_of(header);
-  sink_targets targets = {{target, heap, slots, heap_size},
-                          open_replica(target, slots, replicas, group, shape.words, false),
+  sink_targets targets = {{target, heap, capacity, heap_size},
+                          open_private_table(tables, slots, group, shape),
                           {KEY_MASK}};
   // With groups, there are only as many work-groups as replicas of the table.
   const bool has_groups = header->sink >= SINK_GROUPS;
@@ -193,10 +193,8 @@ OUT_OF_LINE void interpret_group(const uint group, INTERPRETER_PARAMETERS) {
     vm.work = ((global const task*)control)[next];
     interpret_task(&vm, header, next, &targets, output);
   }
-  if (header->sink == SINK_ONE_GROUP) {
-    add_to_group(targets.own, shape, hash_of_keys(targets.own, shape, targets.totals, 1),
-                 targets.totals, output);
-  }
+  if (header->sink == SINK_ONE_GROUP) append_group(targets.list, shape, targets.totals, output);
+  if (header->sink == SINK_GROUPS) empty_table(&targets.own, targets.list, shape, vm.sink, output);
 }
 
 kernel void interpret_on_cpu(INTERPRETER_PARAMETERS) {

@@ -70,7 +70,7 @@ kernel void interpret_on_gpu(INTERPRETER_PARAMETERS) {
   vm.count = 1;
   const uint sink = header->sink;
   const group_shape shape = group_shape_of(header);
-  const row_list list = {target, heap, slots, heap_size};
+  const row_list list = {target, heap, capacity, heap_size};
 
   local shared_budget task_budget;
   local match_bits matches;
@@ -81,7 +81,7 @@ kernel void interpret_on_gpu(INTERPRETER_PARAMETERS) {
     const uint room =
         sink == SINK_ONE_GROUP ? min(32U, NEARBY_WORDS / shape.words) : NEARBY_WORDS / shape.words;
     nearby = open_local_table(nearby_words, 1U << (31 - clz(room)), shape, slots);
-    overall = open_replica(target, slots, replicas, WORK_ITEM % replicas, shape.words, true);
+    overall = open_replica(tables, slots, replicas, WORK_ITEM % replicas);
   }
   start_shared_task(&task_budget, output);
   clear_matches(&matches);
@@ -107,7 +107,7 @@ kernel void interpret_on_gpu(INTERPRETER_PARAMETERS) {
         if (verdict == DROP && sink == SINK_LIST) {
           append_row(list, row_shape_of(header), vm.sink, output);
         } else if (verdict == DROP) {
-          group_row(nearby, overall, shape, vm.sink, output);
+          group_row(nearby, overall, list, shape, vm.sink, output);
         }
       }
       if (verdict != DROP || progress.depth == 0) break;
@@ -119,7 +119,7 @@ kernel void interpret_on_gpu(INTERPRETER_PARAMETERS) {
   for (uint at = 0; at <= 2 * header->joins; ++at) count_rows(&matches, at, counted[at]);
   barrier(CLK_LOCAL_MEM_FENCE);
 
-  flush_local_table(nearby, overall, shape, vm.sink, output);
+  flush_local_table(nearby, overall, list, shape, vm.sink, output);
   emit_counts(&matches, output);
   emit_task_matches(&matches, work, output);
   end_shared_task(&task_budget, work, output);

@@ -222,11 +222,6 @@ INLINE long interval_extra_days(const interval a, const long span) {
   return wrapping_subtract(a.days, span / MICROSECONDS_PER_DAY);
 }
 
-// Returns eight bytes of text as a number that sorts as they do.
-INLINE long bytes_in_order(const long word) {
-  return as_long(as_uchar8(word).s76543210) ^ LONG_MIN;
-}
-
 // This makes its row a recheck.
 INLINE long left_to_host(const long a, bool* unsure) {
   *unsure = true;

@@ -31,19 +31,39 @@ INLINE interval interval_of_key(const long whole_days, const long rest, const lo
                     wrapping_add(wrapping_multiply(in_time, MICROSECONDS_PER_DAY), rest)};
 }
 
-// No text has a zero byte, so padding with zeros keeps its length.
-INLINE long text_key_word(const text a, const long index, const long words, bool* unsure) {
-  *unsure |= (a.size > 8 * words) | (a.case_map != 0);
+// A text is `words` words and then a cell. One that fits those words lies in them, padded with
+// zeros, which no text has, and its cell is null. The cell of a longer one is its address. The word
+// before that is its extent, and the one before that its case map, if it has one.
+#define HAS_CASE_MAP (1L << 40)
+
+INLINE long long_text_word(const text a, const long index, const long words) {
+  if (index == words - 1) return text_extent(a) | (a.case_map != 0 ? HAS_CASE_MAP : 0);
+  return index == words - 2 ? (size_t)a.case_map : 0;
+}
+
+// These two are for a text that has no case map.
+INLINE long text_key_word(const text a, const long index, const long words) {
+  if (a.size > 8 * words) return long_text_word(a, index, words);
   return a.size > 8 * index ? first_bytes(text_word(a, 8 * index), a.size - 8 * index) : 0;
 }
 
-// Trailing spaces do not count in a char(n), so it is padded with them.
+INLINE long text_key_cell(const text a, const long words, bool* unsure) {
+  *unsure |= (a.size > MAX_TEXT_BYTES) | (a.case_map != 0);
+  return a.size > 8 * words ? text_address(a) : NULL_CELL;
+}
+
+// Trailing spaces do not count in a char(n), so a short one is padded with them.
 INLINE long padded_key_word(const text a, const long index, const long words, bool* unsure) {
   const uint taken = clamp((long)a.size - 8 * index, 0L, 8L);
-  return text_key_word(a, index, words, unsure) | (taken == 8 ? 0 : ' ' * EACH_BYTE << 8 * taken);
+  if (index == 0 && a.size > 8 * words) *unsure |= a.start[a.size - 1] == ' ';
+  return text_key_word(a, index, words) | (taken == 8 ? 0 : ' ' * EACH_BYTE << 8 * taken);
 }
 
 INLINE long text_size_word(const text a) { return a.size; }
+
+INLINE uint utf8_size(const uint code_point) {
+  return 1 + (code_point >= 0x80) + (code_point >= 0x800) + (code_point >= 0x10000);
+}
 
 // The first byte is lowest.
 INLINE uint utf8_bytes(const uint code_point, const uint size) {
@@ -58,7 +78,7 @@ OUT_OF_LINE ulong mapped_word(const text a, const uint begin) {
   ulong word = 0;
   for (uint at = 0, written = 0; at < a.size && written < begin + 8;) {
     const uint code_point = text_next(a, &at);
-    const uint size = 1 + (code_point >= 0x80) + (code_point >= 0x800) + (code_point >= 0x10000);
+    const uint size = utf8_size(code_point);
     if (written + size > begin) {
       const ulong encoded = utf8_bytes(code_point, size);
       word |= written < begin ? encoded >> 8 * (begin - written) : encoded << 8 * (written - begin);
@@ -68,11 +88,33 @@ OUT_OF_LINE ulong mapped_word(const text a, const uint begin) {
   return word;
 }
 
-// This is text_key_word for a text that may have a case map.
-INLINE long mapped_key_word(const text a, const long index, const long words, bool* unsure) {
-  if (a.case_map == 0) return text_key_word(a, index, words, unsure);
-  if (index == 0) *unsure |= mapped_word(a, 8 * words) != 0;
-  return mapped_word(a, 8 * index);
+// These two are for a text that may have a case map.
+INLINE long mapped_key_cell(const text a, const long words, bool* unsure) {
+  if (a.case_map == 0) return text_key_cell(a, words, unsure);
+  *unsure |= a.size > MAX_TEXT_BYTES;
+  return mapped_word(a, 8 * words) != 0 ? text_address(a) : NULL_CELL;
+}
+
+INLINE long mapped_key_word(const text a, const long index, const long words, const long cell) {
+  if (cell != NULL_CELL) return long_text_word(a, index, words);
+  return a.case_map == 0 ? text_key_word(a, index, words) : mapped_word(a, 8 * index);
+}
+
+// These two take apart what src/pg/lower/sort_keys.h describes.
+INLINE text primary_weights(const text a) {
+  uint end = 0;
+  for (; end < a.size; end += 8) {
+    const ulong word = text_word(a, end) ^ EACH_BYTE * SORT_KEY_SEPARATOR;
+    const ulong found = (word - EACH_BYTE) & ~word & HIGH_BITS;
+    if (found == 0) continue;
+    end += first_set_byte(found);
+    break;
+  }
+  return text_slice(a, 0, min(end, a.size));
+}
+
+INLINE text text_of_sort_key(const text a) {
+  return text_slice(a, min(primary_weights(a).size + 1, a.size), a.size);
 }
 
 // These two read a key where it lies, among the words of its group.

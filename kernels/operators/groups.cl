@@ -1,18 +1,17 @@
 // Hash tables of groups. A slot is a row of words: keys, then sums, then maxima. Zero is
 // both "no key" and the start of every accumulator, so a cleared table is empty.
 //
-// A launch has several replicas of its table, which merge_groups then folds into the first. A CPU
-// work-group has one to itself. A GPU's work-items share them, to spread their atomic updates.
+// These tables only make a launch's rows fewer. What they hold goes to the relation's list, as does
+// a row that finds no slot, and merge_equal_groups has the last word on which keys are equal.
 
 #define MAX_PROBES 32
-// A CPU core's own caches hold about this much of a table.
-#define CACHED_WORDS 65536
 
 // Where each kind of word ends.
 typedef struct {
   uint keys;
   uint sums;
   uint words;
+  ulong texts[2];  // a bit for each key word that is a long text's cell
 } group_shape;
 
 typedef struct {
@@ -22,11 +21,11 @@ typedef struct {
   bool shared;
 } group_table;
 
-// Shared replicas are interleaved, so that neighbouring work-items touch neighbouring words.
-INLINE group_table open_replica(global ulong* groups, const uint slots, const uint replicas,
-                                const uint replica, const uint words, const bool interleaved) {
-  return (group_table){groups + (interleaved ? replica : (ulong)replica * slots * words), slots,
-                       interleaved ? replicas : 1, interleaved};
+// A GPU's work-items share several replicas of a table, to spread their atomic updates. These are
+// interleaved, so that neighbouring work-items touch neighbouring words.
+INLINE group_table open_replica(global ulong* tables, const uint slots, const uint replicas,
+                                const uint replica) {
+  return (group_table){tables + replica, slots, replicas, true};
 }
 
 INLINE global ulong* slot_at(const group_table table, const group_shape shape, const uint slot) {
@@ -61,13 +60,12 @@ INLINE bool claim_word(const group_table table, global ulong* stored, const ulon
   return true;
 }
 
-INLINE void update_word(const group_table table, const group_shape shape, const uint word,
-                        global ulong* stored, const ulong update) {
-  if (!table.shared) {
-    *stored = combine_word(shape, word, *stored, update);
-  } else if (update != 0 && word < shape.sums) {
+INLINE void update_shared_word(const group_shape shape, const uint word, global ulong* stored,
+                               const ulong update) {
+  if (update == 0) return;
+  if (word < shape.sums) {
     atom_add(stored, update);
-  } else if (update != 0) {
+  } else {
     RAISE_ATOMICALLY(stored, update)
   }
 }
@@ -80,7 +78,7 @@ INLINE ulong mix_key(const ulong hash, const ulong word) {
 // The last key word's low bits are not mixed, so that a range of numbers, dates or foreign keys
 // fills neighbouring slots and never collides.
 INLINE uint finish_hash(const group_table table, const ulong hash, const ulong word) {
-  return mix_key(mix_key(hash, word & -(ulong)table.slots), 0) + word;
+  return mix_key(mix_key(hash, word & -(ulong)max(table.slots, 1U)), 0) + word;
 }
 
 // Such ranges are too long to step through. This scatters, and still reaches every slot.
@@ -96,85 +94,18 @@ INLINE uint hash_of_keys(const group_table table, const group_shape shape, const
   return finish_hash(table, hash, row[(shape.keys - 1) * stride]);
 }
 
-// Null if the table is too full.
+// Null if the table is too full. `claimed` counts the new groups of a table that is not shared.
 INLINE global ulong* find_group(const group_table table, const group_shape shape, const uint hash,
-                                const ulong* row, const uint stride) {
+                                const ulong* row, const uint stride, uint* claimed) {
   for (uint left = MAX_PROBES, probe = hash; left > 0; --left, probe = next_probe(hash, probe)) {
     global ulong* slot = slot_at(table, shape, probe & (table.slots - 1));
+    if (!table.shared && *slot == 0) ++*claimed;
     bool is_own = true;
     FOR_EACH_WORD(word, 0, shape.keys)
     is_own = is_own && claim_word(table, slot + word * table.step, row[word * stride]);
     if (is_own) return slot;
   }
   return 0;
-}
-
-INLINE void add_to_group(const group_table table, const group_shape shape, const uint hash,
-                         const ulong* row, global output_header* output) {
-  global ulong* slot = find_group(table, shape, hash, row, 1);
-  if (slot == 0) {
-    raise_flag(&output->overflow);
-    return;
-  }
-  FOR_EACH_WORD(word, shape.keys, shape.words)
-  update_word(table, shape, word, slot + word * table.step, row[word]);
-}
-
-#define ADD_SUMS(width)                                                                    \
-  for (; sums >= width; sums -= width) {                                                   \
-    uint at[width];                                                                        \
-    FOR_EACH_WORD(index, 0, width) at[index] = nonzero[sums - 1 - index];                  \
-    _Pragma("nounroll") for (size_t i = 0; i < count; ++i) {                               \
-      global ulong* group = first + places[i];                                             \
-      FOR_EACH_WORD(index, 0, width) group[at[index]] += words[at[index] * SINK_ROWS + i]; \
-    }                                                                                      \
-  }
-
-// Most words are zero in all of a batch's rows, such as high limbs and counts of nulls. The others
-// go several at a time, since each waits for the last update of its group.
-OUT_OF_LINE void update_groups(global ulong* first, const group_shape shape, const ulong* words,
-                               const uint* places, const size_t count) {
-  uchar nonzero[256];
-  uint sums = 0;
-  for (uint word = shape.keys; word < shape.words; ++word) {
-    const ulong* updates = words + word * SINK_ROWS;
-    ulong bits = 0;
-    IN_LANES for (size_t i = 0; i < count; ++i) bits |= updates[i];
-    if (bits == 0) continue;
-    if (word < shape.sums) {
-      nonzero[sums++] = word;
-      continue;
-    }
-    _Pragma("nounroll") for (size_t i = 0; i < count; ++i) first[places[i] + word] =
-        combine_word(shape, word, first[places[i] + word], updates[i]);
-  }
-  ADD_SUMS(4)
-  ADD_SUMS(2)
-  ADD_SUMS(1)
-}
-
-// A sink's verdict on a row is DROP if the row is to be added, and RECHECK if not.
-INLINE void group_batch(const group_table table, const group_shape shape, ulong* words,
-                        const selection* rows, const uint from, global output_header* output) {
-  const size_t count = batch_size(rows, from);
-  uint places[SINK_ROWS];
-  IN_LANES for (size_t i = 0; i < count; ++i) places[i] =
-      hash_of_keys(table, shape, words + i, SINK_ROWS);
-  for (size_t i = 0; i < count && table.slots * shape.words > CACHED_WORDS; ++i) {
-    global const ulong* home = slot_at(table, shape, places[i] & (table.slots - 1));
-    PREFETCH(home);
-    PREFETCH(home + shape.words - 1);
-  }
-  for (size_t i = 0; i < count; ++i) {
-    const bool is_added = rows->verdicts[from + i] == DROP;
-    global ulong* group = is_added ? find_group(table, shape, places[i], words + i, SINK_ROWS) : 0;
-    places[i] = group == 0 ? 0 : group - table.first;
-    if (group != 0) continue;
-    if (is_added) raise_flag(&output->overflow);
-    // Zeros change no group.
-    for (uint word = shape.keys; word < shape.words; ++word) words[word * SINK_ROWS + i] = 0;
-  }
-  update_groups(table.first, shape, words, places, count);
 }
 
 // Without GROUP BY, a work-item keeps its totals to itself and adds them to the table once.

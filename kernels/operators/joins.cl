@@ -62,8 +62,8 @@ INLINE integer_cell integer_field(const long cell) {
 
 INLINE text_cell text_field_at(const join_table table, const uint entry, const uint word) {
   const integer_cell cell = integer_field(field_at(table, entry, word));
-  const ulong place = is_marker(cell.value) ? 0 : cell.value;
-  return (text_cell){(text){table.heap + (place >> 32), place}, cell.null, cell.unsure};
+  return (text_cell){text_in_heap(table.heap, is_marker(cell.value) ? 0 : cell.value), cell.null,
+                     cell.unsure};
 }
 
 INLINE integer_cell plain_word(const long word) { return (integer_cell){word, false, false}; }

@@ -14,7 +14,7 @@ kernel void gather_rows(global output_header* output, global const ulong* rows, 
       if (holds_text(shape, word, cell)) {
         ulong heap_at = atom_add(&output->heap_bytes, (ulong)padded_size(cell));
         if (heap_at + padded_size(cell) <= heap_size)
-          cell = copy_text((text){heap + (cell >> 32), cell}, list, &heap_at);
+          cell = copy_text(text_in_heap(heap, cell), list, &heap_at);
       }
       copies[index * words + word] = cell;
     }

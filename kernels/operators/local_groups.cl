@@ -1,23 +1,39 @@
-// Where groups are few, a GPU's work-group gathers them in local memory, and adds each to the
-// launch's table once. The local table has interleaved replicas too. A row that finds no slot in it
-// goes straight to the launch's.
+// A GPU's work-group gathers groups in local memory, and passes each on once. The local table has
+// interleaved replicas too. A row that finds no slot in it is passed on at once.
 
 #define LOCAL_PROBES 4
 
 typedef struct {
   local ulong* first;
-  uint slots;  // 0 if there are too many groups for it to help
+  uint slots;
   uint replicas;
+  uint probes;
 } local_table;
 
-// `entries` is a power of two. A barrier must follow.
+// `entries` is a power of two. A barrier must follow. Of many groups, the table is only for those
+// that come early, among which are the frequent ones.
 INLINE local_table open_local_table(local ulong* memory, const uint entries,
                                     const group_shape shape, const uint launch_slots) {
-  if (launch_slots > 2 * entries) return (local_table){memory, 0, 0};
   for (uint word = get_local_id(0); word < entries * shape.words; word += get_local_size(0))
     memory[word] = 0;
+  if (launch_slots == 0 || launch_slots > 2 * entries) return (local_table){memory, entries, 1, 1};
   const uint slots = shape.keys == 1 ? 1 : min(launch_slots, entries);
-  return (local_table){memory, slots, min(entries / slots, 32U)};
+  return (local_table){memory, slots, min(entries / slots, 32U), LOCAL_PROBES};
+}
+
+// The launch's table may have no slots. It takes no long text, whose bytes may have several
+// addresses.
+INLINE void pass_group_on(const group_table overall, const row_list list, const group_shape shape,
+                          const uint hash, const ulong* row, global output_header* output) {
+  global ulong* slot = overall.slots == 0 || has_long_text(shape, row)
+                           ? 0
+                           : find_group(overall, shape, hash, row, 1, 0);
+  if (slot == 0) {
+    append_group(list, shape, row, output);
+    return;
+  }
+  FOR_EACH_WORD(word, shape.keys, shape.words)
+  update_shared_word(shape, word, slot + word * overall.step, row[word]);
 }
 
 INLINE local ulong* local_slot(const local_table table, const group_shape shape, const uint slot,
@@ -43,10 +59,10 @@ INLINE void update_local_word(const group_shape shape, const uint word, local ul
   if (high != 0) atomic_add((local uint*)stored + 1, high);
 }
 
-INLINE void group_row(const local_table nearby, const group_table overall, const group_shape shape,
-                      const ulong* row, global output_header* output) {
+INLINE void group_row(const local_table nearby, const group_table overall, const row_list list,
+                      const group_shape shape, const ulong* row, global output_header* output) {
   const uint hash = hash_of_keys(overall, shape, row, 1);
-  for (uint probe = 0; nearby.slots != 0 && probe < LOCAL_PROBES; ++probe) {
+  for (uint probe = 0; probe < nearby.probes; ++probe) {
     local ulong* slot = local_slot(nearby, shape, (hash + probe) & (nearby.slots - 1),
                                    get_local_id(0) & (nearby.replicas - 1));
     bool is_own = true;
@@ -57,18 +73,19 @@ INLINE void group_row(const local_table nearby, const group_table overall, const
     update_local_word(shape, word, slot + word * nearby.replicas, row[word]);
     return;
   }
-  add_to_group(overall, shape, hash, row, output);
+  pass_group_on(overall, list, shape, hash, row, output);
 }
 
 // After a barrier. `row` has room for a group.
 INLINE void flush_local_table(const local_table nearby, const group_table overall,
-                              const group_shape shape, ulong* row, global output_header* output) {
+                              const row_list list, const group_shape shape, ulong* row,
+                              global output_header* output) {
   for (uint index = get_local_id(0); index < nearby.slots * nearby.replicas;
        index += get_local_size(0)) {
     local const ulong* slot =
         local_slot(nearby, shape, index / nearby.replicas, index % nearby.replicas);
     if (slot[0] == 0) continue;
     FOR_EACH_WORD(word, 0, shape.words) row[word] = slot[word * nearby.replicas];
-    add_to_group(overall, shape, hash_of_keys(overall, shape, row, 1), row, output);
+    pass_group_on(overall, list, shape, hash_of_keys(overall, shape, row, 1), row, output);
   }
 }

@@ -20,8 +20,16 @@ INLINE long as_cell(const long value, bool* unsure) {
   return value;
 }
 
+// Only the first 128 words of a row can be in a set.
+#define IS_IN_SET(low, high, word) \
+  ((((word) < 64 ? (low) : (word) < 128 ? (high) : 0) >> (word) % 64 & 1) != 0)
+
 INLINE bool holds_text(const row_shape shape, const uint word, const ulong cell) {
-  return ((word < 64 ? shape.texts[0] : shape.texts[1]) >> word % 64 & 1) != 0 && !is_marker(cell);
+  return IS_IN_SET(shape.texts[0], shape.texts[1], word) && !is_marker(cell);
+}
+
+INLINE text text_in_heap(const bytes heap, const ulong cell) {
+  return (text){heap + (cell >> 32), cell};
 }
 
 INLINE uint texts_before(const row_shape shape, const uint word) {

@@ -84,6 +84,7 @@ class BytecodeWriter {
       header.keys = groups->shape().keys;
       header.sums = groups->shape().sums;
       header.words = groups->shape().words;
+      std::ranges::copy(halves_of(groups->texts), header.texts);
     } else if (const std::optional<RowSink>& rows = pipeline_.rows) {
       header.sink = kernel::SINK_LIST;
       header.words = rows->words.size();
@@ -103,6 +104,8 @@ class BytecodeWriter {
 }  // namespace
 
 std::optional<Bytecode> generate_bytecode(const Pipeline& pipeline, KernelShape shape) {
+  if (shape == KernelShape::Gpu && pipeline.sink_words().size() > GPU_SINK_WORDS)
+    return std::nullopt;
   return BytecodeWriter(pipeline, shape).write();
 }
 

@@ -207,15 +207,17 @@ void open_tables(const KernelPlan& plan, SourceWriter& out) {
     out.line("const join_table table{0} = OPEN_JOIN({0});", join);
   if (!pipeline.reads_table())
     out.line("const join_table source = OPEN_SOURCE({});", pipeline.source.words);
+  if (pipeline.has_sink()) out.line("const row_list list = {{target, heap, capacity, heap_size}};");
   if (pipeline.groups) {
     const GroupShape ends = pipeline.groups->shape();
-    out.line("const group_shape shape = {{{}, {}, {}}};", ends.keys, ends.sums, ends.words);
+    const auto [low, high] = halves_of(pipeline.groups->texts);
+    out.line("const group_shape shape = {{{}, {}, {}, {{{}UL, {}UL}}}};", ends.keys, ends.sums,
+             ends.words, low, high);
     if (pipeline.groups->has_one_group()) out.line("ulong totals[{}] = {{KEY_MASK}};", ends.words);
   } else if (pipeline.rows) {
     const auto [low, high] = halves_of(pipeline.rows->texts);
     out.line("const row_shape shape = {{{}, {{{}UL, {}UL}}}};", pipeline.rows->words.size(), low,
              high);
-    out.line("const row_list list = {{target, heap, slots, heap_size}};");
   }
 }
 
@@ -227,7 +229,7 @@ void open_task(const KernelPlan& plan, std::string_view index, SourceWriter& out
              column, plan.graph[column].number);
   }
   for (const Memo& memo : plan.steps.memos) {
-    out.line("{} memo{}[MAX_DICTIONARY_ENTRIES];", is_shared ? "local uchar" : "long", memo.node);
+    out.line("{} memo{}[MEMO_ENTRIES];", is_shared ? "local uchar" : "long", memo.node);
     if (is_shared) out.line("FILL_MEMO(memo{0}, compute{0}, column{1});", memo.node, memo.column);
     if (!is_shared) out.line("clear_memo(memo{}, column{});", memo.node, memo.column);
   }

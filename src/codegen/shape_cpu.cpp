@@ -94,7 +94,6 @@ void write_sink(const KernelPlan& plan, SourceWriter& out) {
   write_block_charge(plan.steps.sink_row_work, out);
   for (const SinkPart& part : plan.steps.sink_parts)
     cells.push_back(unpack(plan, part.inputs, unpacked, out));
-  out.line("ulong words[{} * SINK_ROWS];", std::max<size_t>(1, pipeline.sink_words().size()));
   out.open("FOR_EACH_SINK_BATCH(from, rows)");
   if (cells.empty()) out.line("FOR_EACH_IN_BATCH(i, from, rows) rows.verdicts[i] = DROP;");
   for (size_t part = 0; part < cells.size(); ++part) {
@@ -109,7 +108,7 @@ void write_sink(const KernelPlan& plan, SourceWriter& out) {
   } else if (pipeline.groups->has_one_group()) {
     out.line("total_batch(shape, totals, words, &rows, from);");
   } else {
-    out.line("group_batch(own, shape, words, &rows, from, output);");
+    out.line("group_batch(&own, list, shape, words, &rows, from, output);");
   }
   out.close();
   out.line("counted[{}] += count_dropped(&rows);", pipeline.sink_counter());
@@ -175,16 +174,17 @@ void write_cpu_kernel(const KernelPlan& plan, SourceWriter& out) {
   const std::string tables = for_each_join(plan, "JOIN_PARAMETERS");
   out.open("OUT_OF_LINE void run_group(const uint group, PIPELINE_PARAMETERS{})", tables);
   open_tables(plan, out);
+  if (plan.pipeline.has_sink())
+    out.line("ulong words[{} * SINK_ROWS];",
+             std::max<size_t>(1, plan.pipeline.sink_words().size()));
   if (const std::optional<GroupSink>& sink = plan.pipeline.groups) {
-    // There are only as many work-groups as replicas of the table.
-    out.line(
-        "const group_table own = open_replica(target, slots, replicas, group, "
-        "shape.words, false);");
+    // There are only as many work-groups as tables.
+    out.line("private_table own = open_private_table(tables, slots, group, shape);");
     out.open("for (uint next; (next = atomic_inc(&output->next_task)) < tasks;)");
     write_task(plan, "next", out);
     out.close();
-    if (sink->has_one_group())
-      out.line("add_to_group(own, shape, hash_of_keys(own, shape, totals, 1), totals, output);");
+    out.line("{};", sink->has_one_group() ? "append_group(list, shape, totals, output)"
+                                          : "empty_table(&own, list, shape, words, output)");
   } else {
     write_task(plan, "group", out);
   }

@@ -17,7 +17,11 @@
 namespace offload {
 
 inline constexpr size_t kChunkAlignment = 64;
-inline constexpr uint32_t kMaxDictionaryEntries = 2048;
+inline constexpr uint32_t kMaxDictionaryEntries = UINT16_MAX;
+// A longer text would hold up its whole work-group, so it is left to PostgreSQL.
+inline constexpr size_t kMaxTextBytes = size_t{256} << 10;
+// It ends the primary weights in a text's sort key.
+inline constexpr char kSortKeySeparator = 1;
 inline constexpr uint32_t kNullEntry = 1U << 30;
 inline constexpr uint32_t kUnsureEntry = 1U << 31;
 // Kernels may read this far past the end of a string, so that they can compare it by words.

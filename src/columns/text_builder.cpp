@@ -11,6 +11,10 @@ namespace {
 
 constexpr uint32_t kStateBits = kNullEntry | kUnsureEntry;
 constexpr size_t kMaxBytesInKey = 2 * sizeof(uint64_t);
+constexpr size_t kSlotsPerEntry = 4;
+constexpr size_t kFirstSlots = 2048 * kSlotsPerEntry;
+// A dictionary that is full grows only if it has saved one byte in so many.
+constexpr size_t kLeastSaving = 8;
 constexpr uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
 
 template <typename Word>
@@ -38,7 +42,7 @@ void TextBuilder::clear() {
   has_dictionary_ = true;
   codes_.clear();
   repeated_bytes_ = 0;
-  slots_.fill(0);
+  slots_.assign(kFirstSlots, 0);
   keys_.clear();
   offsets_.assign(1, 0);
 }
@@ -60,11 +64,15 @@ inline TextBuilder::Key TextBuilder::key_of(std::string_view value, uint32_t sta
   return {size == 0 ? 0U : first<uint8_t>(value), 0, size | state};
 }
 
+inline size_t TextBuilder::home_of(const Key& key) const {
+  const uint64_t mixed = (key.head + key.size_and_state) * kGoldenRatio + key.tail;
+  return (mixed ^ mixed >> 32) * kGoldenRatio >> 40 & (slots_.size() - 1);
+}
+
 void TextBuilder::append_code(std::string_view value, uint32_t state) {
   const Key key = key_of(value, state);
-  const uint64_t mixed = (key.head + key.size_and_state) * kGoldenRatio + key.tail;
-  size_t slot = ((mixed ^ mixed >> 32) * kGoldenRatio >> 48) % slots_.size();
-  for (; slots_[slot] != 0; slot = (slot + 1) % slots_.size()) {
+  size_t slot = home_of(key);
+  for (; slots_[slot] != 0; slot = (slot + 1) & (slots_.size() - 1)) {
     const uint16_t code = slots_[slot] - 1;
     if (keys_[code] == key &&
         (value.size() <= kMaxBytesInKey || entry(offsets_, bytes_, code) == value)) {
@@ -77,14 +85,28 @@ void TextBuilder::append_code(std::string_view value, uint32_t state) {
 }
 
 void TextBuilder::add_code(size_t slot, const Key& key, std::string_view value) {
-  if (entries() == kMaxDictionaryEntries) {
+  const bool is_full = entries() * kSlotsPerEntry == slots_.size();
+  // An entry takes an offset, and a row a code.
+  const size_t saved = repeated_bytes_ + (codes_.size() - entries()) * sizeof(uint32_t);
+  if (entries() == kMaxDictionaryEntries ||
+      (is_full && saved < codes_.size() * sizeof(uint16_t) + offsets_.back() / kLeastSaving)) {
     expand_dictionary();
   } else {
     codes_.push_back(entries());
     keys_.push_back(key);
     slots_[slot] = entries() + 1;
+    if (is_full) add_slots();
   }
   append_entry(value, key.size_and_state & kStateBits);
+}
+
+void TextBuilder::add_slots() {
+  slots_.assign(2 * slots_.size(), 0);
+  for (size_t code = 0; code < keys_.size(); ++code) {
+    size_t slot = home_of(keys_[code]);
+    while (slots_[slot] != 0) slot = (slot + 1) & (slots_.size() - 1);
+    slots_[slot] = code + 1;
+  }
 }
 
 void TextBuilder::expand_dictionary() {

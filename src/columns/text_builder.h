@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
 #include <cstring>
 #include <string_view>
@@ -11,7 +10,7 @@
 
 namespace offload {
 
-// Collects a column's strings, as a dictionary for as long as few of them are distinct.
+// Collects a column's strings, as a dictionary for as long as that saves some of them.
 class TextBuilder {
  public:
   TextBuilder() { clear(); }
@@ -51,6 +50,8 @@ class TextBuilder {
   void append_code(std::string_view value, uint32_t state);
   void add_code(size_t slot, const Key& key, std::string_view value);
   void append_entry(std::string_view value, uint32_t state);
+  [[nodiscard]] size_t home_of(const Key& key) const;
+  void add_slots();
   void expand_dictionary();
   [[nodiscard]] uint32_t entries() const { return offsets_.size() - 1; }
 
@@ -58,7 +59,7 @@ class TextBuilder {
   std::vector<uint16_t> codes_;
   size_t repeated_bytes_ = 0;  // saved by the dictionary
   // Open addressing: an entry's code plus one, or 0.
-  std::array<uint16_t, 4 * kMaxDictionaryEntries> slots_{};
+  std::vector<uint16_t> slots_;
   std::vector<Key> keys_;  // of the dictionary's entries
   std::vector<uint32_t> offsets_;
   std::vector<char> bytes_;  // in use up to offsets_.back()

@@ -28,6 +28,7 @@ struct GroupSink {
   std::vector<NodeId> keys;
   std::vector<NodeId> sums;
   std::vector<NodeId> maxima;
+  WordSet texts;  // the keys that are a text's cell; see kernels/operators/group_keys.cl
 
   [[nodiscard]] bool has_one_group() const { return keys.size() == 1; }
   [[nodiscard]] GroupShape shape() const {

@@ -7,12 +7,15 @@
 
 namespace offload {
 
-// A kernel keeps the words of a row in registers.
-inline constexpr uint32_t kMaxRowWords = 128;
+inline constexpr uint32_t kMaxRowWords = 1024;
+// Only so many of a row's first words can be texts, since kernels get them as bits.
+inline constexpr uint32_t kMaxTextWords = 128;
+
 using WordSet = std::bitset<kMaxRowWords>;
 
 inline std::array<uint64_t, 2> halves_of(const WordSet& words) {
-  return {(words << 64 >> 64).to_ullong(), (words >> 64).to_ullong()};
+  const WordSet half(UINT64_MAX);
+  return {(words & half).to_ullong(), (words >> 64 & half).to_ullong()};
 }
 
 // A cell is a word that holds a value or its state. The 2^32 words from kNullCell on are markers.
@@ -52,10 +55,21 @@ struct GroupShape {
 // A hash table stores key words XORed with this, since 0 marks an empty slot and is a common key.
 inline constexpr uint64_t kKeyMask = 0x5bd1e9955f3759df;
 
+// The text cells among a group's keys that do not tell groups apart. Each holds the least or the
+// greatest of the group's texts.
+struct TextContests {
+  WordSet all;
+  WordSet minima;
+  // These are sort keys. Rows whose primary weights tie stay apart, for the host to compare.
+  WordSet collated;
+};
+
 struct RowLayout {
   GroupShape shape;  // has no keys unless the rows are groups
   WordSet texts;     // cells that are `offset << 32 | size` in the relation's heap
   WordSet row_ids;
+  TextContests contests;
+  bool has_one_group = false;  // even for no rows, as without GROUP BY
 
   [[nodiscard]] uint32_t words() const { return shape.words; }
   [[nodiscard]] bool has_groups() const { return shape.keys != 0; }

@@ -102,7 +102,7 @@ void load(auto& archive, Graph& m) {
 }
 void serialize(auto& archive, Condition& m) { archive(m.node, m.keeps_place); }
 void serialize(auto& archive, Join& m) { archive(m.kind, m.key, m.matching, m.conditions); }
-void serialize(auto& archive, GroupSink& m) { archive(m.keys, m.sums, m.maxima); }
+void serialize(auto& archive, GroupSink& m) { archive(m.keys, m.sums, m.maxima, plain(m.texts)); }
 void serialize(auto& archive, RowSink& m) { archive(m.words, plain(m.texts), m.text_extents); }
 void serialize(auto& archive, Pipeline& m) {
   archive(m.graph, plain(m.source), m.conditions, m.joins, m.groups, m.rows, m.hides_rows,

@@ -185,7 +185,11 @@ struct Rows {
 // their ids.
 struct FetchRechecks {};
 
-// The backend's results for such rows go to the step's target. Has no reply.
+// Takes out of the step's target, once its jobs are done, all the parts of groups whose texts only
+// the backend can compare with the rest; see TextContests.
+struct FetchTies {};
+
+// The backend's results for both kinds of rows go to the step's target. Has no reply.
 struct AddRows {
   Rows rows;
 };
@@ -213,7 +217,7 @@ struct CloseProgram {};
 using Request = std::variant<ListDevices, OpenProgram, LeaseBuffer, RunJob, CloseProgram,
                              FindResident, DescribeRowGroup, ListResident, EvictTable, AddTable,
                              AskForKernels, JoinProgram, StartStep, GetStatus, Survey,
-                             FetchRechecks, AddRows, LookUp, FetchRows, Synchronize>;
+                             FetchRechecks, FetchTies, AddRows, LookUp, FetchRows, Synchronize>;
 using Reply =
     std::variant<Report, DeviceList, ProgramState, BufferLease, JobResult, Offers, RowGroupContents,
                  ResidentColumns, Evicted, Rows, ServerStatus, Surveyed, LookedUp, Synchronized>;

@@ -29,3 +29,21 @@ FROM generate_series(1, 100000) g;
 ANALYZE runs;
 SELECT aggregated('SELECT id, count(*) FROM runs GROUP BY 1');
 SELECT aggregated('SELECT kind, id, count(*) FROM runs GROUP BY 1, 2');
+
+-- A group for each row, and texts that outgrow the first room for them.
+CREATE TABLE clicks AS SELECT g AS id, hashint8extended(g, 1) AS watch, repeat(md5((g % 100000)::text), 4) AS page
+FROM generate_series(1, 400000) g;
+VACUUM FREEZE ANALYZE clicks;
+SELECT aggregated(format('SELECT count(*), sum(n * s) FROM (SELECT count(*) AS n, sum(id) AS s FROM clicks GROUP BY %s) g', keys))
+FROM unnest(ARRAY['watch, id % 3', 'page', 'page, watch % 2', 'CASE WHEN id % 2 = 0 THEN watch END']) keys, generate_series(1, 2);
+SELECT aggregated('SELECT id % 2, min(page COLLATE "C") FROM clicks GROUP BY 1');
+
+-- Without ORDER BY, any groups will do, and only those come to the host.
+SELECT is((try_statement('SELECT count(*) FROM clicks GROUP BY page LIMIT 3 OFFSET 2', true)).rows, '{(4),(4),(4)}');
+SELECT is(node->>'Custom Plan Provider', 'OffloadTopN')
+FROM offload_nodes('SELECT page, count(*) FROM clicks GROUP BY 1 LIMIT 3', 'ANALYZE') node LIMIT 1;
+
+-- The GPU shape has no interpreter for so many aggregates.
+SET pg_offload.kernel_tier = fused;
+SELECT aggregated(format('SELECT %s FROM clicks WHERE id < 50000 GROUP BY id %% 100', string_agg(format('sum(id + %s)', n), ', ')))
+FROM generate_series(1, 200) n;

@@ -121,3 +121,16 @@ SELECT left_to_host(query, 'row security') FROM unnest(ARRAY[
     'SELECT sum(even_only(id)) FROM visits', 'SELECT sum(digits::int) FROM visits',
     'SELECT count(*) FROM visits WHERE digits::int > 5']) query;
 RESET ROLE;
+
+-- A function of one text column is called once for each distinct value, however the value is stored.
+RESET ALL;
+CREATE SEQUENCE spelling_calls;
+CREATE FUNCTION counted_reverse(value text) RETURNS text LANGUAGE plpgsql IMMUTABLE
+AS $$ BEGIN PERFORM nextval('spelling_calls'); RETURN nullif(reverse(value), '7'); END $$;
+CREATE TABLE repeated AS SELECT CASE WHEN g % 100 = 0 THEN repeat('long', 2000) ELSE (g % 100)::text END AS word
+FROM generate_series(1, 20000) g;
+ANALYZE repeated;
+SELECT aggregated('SELECT counted_reverse(word), count(*) FROM repeated GROUP BY 1');
+ALTER SEQUENCE spelling_calls RESTART;
+SELECT ok((try_statement('SELECT counted_reverse(word), count(*) FROM repeated GROUP BY 1', true)).error_code IS NULL);
+SELECT is(last_value, 100::bigint) FROM spelling_calls;

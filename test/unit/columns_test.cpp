@@ -109,6 +109,14 @@ TEST(TextChunk, DictionaryWidensAndThenEnds) {
   EXPECT_EQ(width_with_entries(kMaxDictionaryEntries + 1), 0U);
 }
 
+TEST(TextChunk, DictionaryEndsEarlyIfNothingRepeats) {
+  TextBuilder builder;
+  for (int row = 0; row < 3000; ++row) builder.append(std::to_string(row));
+  const Chunk chunk(builder);
+  EXPECT_EQ(chunk.header().width, 0U);
+  EXPECT_EQ(chunk.text(2999), "2999");
+}
+
 TEST(Matches, ComeBackAsHeapPositionsInHeapOrder) {
   PageLayout later;
   later.add_page(4, std::vector<uint16_t>{1, 2});

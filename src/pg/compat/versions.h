@@ -184,6 +184,22 @@ inline bool is_less_than(Oid ordering) {
 #define OFFLOAD_MAGIC_DATA PG_MODULE_MAGIC_DATA
 #endif
 
+// This is strxfrm for an ICU collation.
+inline size_t icu_sort_key([[maybe_unused]] char* key, [[maybe_unused]] size_t room,
+                           [[maybe_unused]] const char* bytes, [[maybe_unused]] size_t size,
+                           [[maybe_unused]] pg_locale_t locale) {
+#if PG_VERSION_NUM >= 160000
+  return pg_strnxfrm(key, room, bytes, size, locale);
+#elif defined(USE_ICU)
+  UChar* characters = nullptr;
+  const int32_t count = icu_to_uchar(&characters, bytes, size);
+  return ucol_getSortKey(locale->info.icu.ucol, characters, count, reinterpret_cast<uint8_t*>(key),
+                         room);
+#else
+  return 0;
+#endif
+}
+
 inline bool is_declared_not_null(Oid table, AttrNumber attribute) {
   Relation relation = table_open(table, AccessShareLock);
   const bool is_declared = attribute > 0 && is_valid_not_null(relation, attribute);

@@ -1,16 +1,15 @@
 #include "pg/lower/float_aggregates.h"
 
 #include "pg/compat/versions.h"
+#include "pg/lower/own_functions.h"
 
 extern "C" {
 #include <access/htup_details.h>
 #include <access/transam.h>
-#include <catalog/dependency.h>
 #include <catalog/namespace.h>
 #include <catalog/pg_aggregate.h>
 #include <catalog/pg_namespace_d.h>
 #include <catalog/pg_proc.h>
-#include <commands/extension.h>
 #include <utils/fmgroids.h>
 #include <utils/syscache.h>
 }
@@ -28,11 +27,6 @@ Oid namesake_in(Oid schema, Oid function) {
                       PointerGetDatum(&entry->proargtypes), ObjectIdGetDatum(schema));
   ReleaseSysCache(tuple);
   return namesake;
-}
-
-bool belongs_to_extension(Oid function) {
-  return function != InvalidOid && getExtensionOfObject(ProcedureRelationId, function) ==
-                                       get_extension_oid("pg_offload", false);
 }
 
 Oid transition_of(Oid aggregate) {

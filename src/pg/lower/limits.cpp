@@ -57,10 +57,10 @@ void check_room_for_condition(const LoweredScan& scan) {
 }
 
 void check_scan_size(const LoweredScan& scan) {
-  if (count_operations(scan.pipeline.graph) > kMaxScanOperations) {
-    throw Declined{
-        format_text("the table's kernel would have more than {} operations", kMaxScanOperations),
-        kAdvice};
+  const size_t most = kMaxScanOperations + kOperationsPerWord * scan.pipeline.sink_words().size();
+  if (count_operations(scan.pipeline.graph) > most) {
+    throw Declined{format_text("the table's kernel would have more than {} operations", most),
+                   kAdvice};
   }
   if (scan.columns.size() > kMaxScanColumns) {
     throw Declined{

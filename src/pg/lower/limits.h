@@ -12,6 +12,8 @@ inline constexpr int kMaxConditionNodes = 2000;
 inline constexpr size_t kMaxComparedElements = 100;
 // PoCL spends up to 10 ms on an operation, and several times that on one that loops.
 inline constexpr size_t kMaxScanOperations = 600;
+// Each word of a sink allows these more, or else hundreds of aggregates would not fit.
+inline constexpr size_t kOperationsPerWord = 8;
 inline constexpr size_t kCostlyOperationWeight = 5;
 inline constexpr size_t kMaxScanConditions = 100;
 inline constexpr size_t kMaxScanColumns = 100;

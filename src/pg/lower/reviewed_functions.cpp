@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "pg/compat/border.h"
+#include "pg/lower/sort_keys.h"
 
 extern "C" {
 #include <access/htup_details.h>
@@ -219,6 +220,7 @@ char* name_in_c(Oid function) {
 
 std::optional<ReviewedFunction> find_reviewed_function(Oid function) {
   static const ReviewedTable kReviewed = make_reviewed_table();
+  if (is_sort_key_function(function)) return ReviewedFunction{Growth::Linear, true};
   char* name = pg::call(name_in_c, function);
   if (name == nullptr) return std::nullopt;
   const auto found = kReviewed.find(name);

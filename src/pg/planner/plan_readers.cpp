@@ -21,6 +21,11 @@ bool is_hashed_or_plain(const ::Plan* plan) {
                             pg::as<Agg>(plan)->aggstrategy == AGG_PLAIN);
 }
 
+bool makes_groups(const ::Plan* plan) {
+  return (IsA(plan, Agg) && pg::as<Agg>(plan)->aggstrategy != AGG_PLAIN) || IsA(plan, Group) ||
+         IsA(plan, Unique);
+}
+
 bool needs_sorted_input(const ::Plan* plan) {
   switch (nodeTag(plan)) {
     case T_Agg: return !is_hashed_or_plain(plan);
@@ -115,7 +120,8 @@ bool may_be_root(const ::Plan* plan, const PlanReader& reader) {
   switch (nodeTag(plan)) {
     case T_Limit:
       return pg::as<Limit>(plan)->limitCount != nullptr &&
-             (reader.needs.has_stock_order || !reader.needs.keys.empty());
+             (reader.needs.has_stock_order || !reader.needs.keys.empty() ||
+              makes_groups(plan->lefttree));
     case T_Agg:
     case T_Group:
     case T_Unique:

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "pg/compat/expressions.h"
 #include "pg/compat/memory.h"
 #include "pg/compat/parameters.h"
 
@@ -66,6 +67,13 @@ HostEvaluator::HostEvaluator(TupleDesc descriptor, std::shared_ptr<const HostExp
   if (source_->is_guarded)
     guard_ = pg::call(ExecInitQual, pg::to_list(source_->earlier_conditions), nullptr);
   pg::call(get_typlenbyval, pg::type_of(source_->expression), &length_, &by_value_);
+  const std::vector<Var*> columns = pg::variables_in(source_->expression);
+  const auto is_first = [&](const Var* one) { return one->varattno == columns.front()->varattno; };
+  if (!columns.empty() && std::ranges::all_of(columns, is_first) &&
+      TupleDescAttr(descriptor, columns.front()->varattno - 1)->attlen == -1) {
+    only_input_ = columns.front()->varattno;
+    memo_.emplace(length_, by_value_);
+  }
   if (source_->is_guarded) return;
   leaves_all_unsure_ = pg::longest_parameter(source_->expression, context_) > kMaxHarmlessBytes;
   for (const AttrNumber attribute : source_->attributes) {
@@ -165,7 +173,17 @@ bool HostEvaluator::has_toasted_input() {
 
 void HostEvaluator::evaluate() {
   result_.isnull = true;
-  if (ExecQual(guard_, context_)) result_.value = ExecEvalExpr(state_, context_, &result_.isnull);
+  if (!ExecQual(guard_, context_)) return;
+  bool has_no_input = true;
+  const Datum input =
+      memo_ ? slot_getattr(context_->ecxt_scantuple, only_input_, &has_no_input) : 0;
+  ValueMemo* memo = memo_ && !has_no_input ? &*memo_ : nullptr;
+  if (const NullableDatum* known = memo != nullptr ? memo->find(input) : nullptr) {
+    result_ = *known;
+    return;
+  }
+  result_.value = ExecEvalExpr(state_, context_, &result_.isnull);
+  if (memo != nullptr) memo->remember(result_);
 }
 
 void HostEvaluator::append_value(size_t& spare_bytes) {

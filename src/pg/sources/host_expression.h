@@ -2,12 +2,14 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "pg/compat/nodes.h"
 #include "pg/sources/column_reader.h"
 #include "pg/sources/page_reader.h"
+#include "pg/sources/value_memo.h"
 
 extern "C" {
 #include <nodes/execnodes.h>
@@ -72,6 +74,9 @@ class HostEvaluator {
   bool by_value_ = false;
   std::vector<AttrNumber> variable_inputs_;  // of a harmless expression
   bool leaves_all_unsure_ = false;
+  // These two are for an expression of one column, if that has variable length.
+  AttrNumber only_input_ = 0;
+  std::optional<ValueMemo> memo_;
 
   HeapTupleData tuple_{};
   NullableDatum result_{};

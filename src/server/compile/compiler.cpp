@@ -20,13 +20,14 @@ std::string shared_constants() {
   return format_text(
       "#define GPU_GROUP_SIZE {}\n"
       "#define ADDRESS_OFFSET_BITS {}\n#define GPU_TASK_ROWS {}\n#define CHUNK_HEADER_BYTES {}\n"
-      "#define MAX_DICTIONARY_ENTRIES {}\n#define NULL_ENTRY {}U\n#define UNSURE_ENTRY {}U\n"
+      "#define MAX_TEXT_BYTES {}\n#define NULL_ENTRY {}U\n#define UNSURE_ENTRY {}U\n"
       "#define TEXT_SLACK {}\n#define KEY_MASK {}L\n"
       "#define NULL_CELL ({}L)\n#define UNSURE_CELL ({}L)\n#define BATCH_ROW_TAG {}L\n"
-      "#define MAX_JOINS {}\n#define MAX_ROW_WORDS {}\n#define MEMORY_COUNT {}\n",
-      kGpuGroupSize, kAddressOffsetBits, kGpuTaskRows, sizeof(ChunkHeader), kMaxDictionaryEntries,
+      "#define MAX_JOINS {}\n#define MAX_ROW_WORDS {}\n#define MEMORY_COUNT {}\n"
+      "#define CACHED_WORDS {}\n#define SORT_KEY_SEPARATOR {}\n",
+      kGpuGroupSize, kAddressOffsetBits, kGpuTaskRows, sizeof(ChunkHeader), kMaxTextBytes,
       kNullEntry, kUnsureEntry, kTextSlack, kKeyMask, kNullCell, kUnsureCell, kBatchRowTag,
-      kMaxJoins, kMaxRowWords, kMemories);
+      kMaxJoins, kMaxRowWords, kMemories, kCachedWords, int{kSortKeySeparator});
 }
 
 }  // namespace

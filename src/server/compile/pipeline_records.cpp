@@ -20,14 +20,15 @@ const std::optional<Bytecode>& PipelineRecord::bytecode(const Pipeline& pipeline
   return bytecode_;
 }
 
-std::optional<uint64_t> PipelineRecord::rows_after(uint64_t expected) const {
-  const Seen seen = seen_[expected % seen_.size()];
-  if (seen.expected != static_cast<uint32_t>(expected) || seen.rows == 0) return std::nullopt;
-  return seen.rows;
+std::optional<RelationSizes> PipelineRecord::sizes_after(uint64_t expected) const {
+  const std::lock_guard lock(seen_mutex_);
+  const Seen& seen = seen_[expected % seen_.size()];
+  return seen.expected == expected ? seen.sizes : std::nullopt;
 }
 
-void PipelineRecord::note_rows(uint64_t expected, uint32_t rows) {
-  seen_[expected % seen_.size()] = {static_cast<uint32_t>(expected), rows};
+void PipelineRecord::note_sizes(uint64_t expected, RelationSizes sizes) {
+  const std::lock_guard lock(seen_mutex_);
+  seen_[expected % seen_.size()] = {expected, sizes};
 }
 
 void PipelineRecord::note_statement(int64_t statement) {

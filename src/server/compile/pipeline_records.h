@@ -13,6 +13,13 @@
 
 namespace offload {
 
+// How large a relation has been. Its list is longest before equal groups are merged.
+struct RelationSizes {
+  uint64_t rows = 0;
+  uint64_t most_rows = 0;
+  uint64_t most_heap_bytes = 0;
+};
+
 // What the queries that share a pipeline know of it on one device. Its figures only size launches
 // and memory, and say when to build its fused kernel.
 class PipelineRecord {
@@ -23,8 +30,8 @@ class PipelineRecord {
   std::atomic<uint64_t>& task_ns(KernelTier tier) { return task_ns_[static_cast<size_t>(tier)]; }
 
   // Queries are told apart by the rows that the planner expects of the pipeline.
-  [[nodiscard]] std::optional<uint64_t> rows_after(uint64_t expected) const;
-  void note_rows(uint64_t expected, uint32_t rows);
+  [[nodiscard]] std::optional<RelationSizes> sizes_after(uint64_t expected) const;
+  void note_sizes(uint64_t expected, RelationSizes sizes);
 
   // `statement` is as in BuildRequest.
   void note_statement(int64_t statement);
@@ -32,15 +39,16 @@ class PipelineRecord {
   [[nodiscard]] bool is_worth_fusing() const;
 
  private:
-  struct alignas(uint64_t) Seen {
-    uint32_t expected;
-    uint32_t rows;
+  struct Seen {
+    uint64_t expected = 0;
+    std::optional<RelationSizes> sizes;
   };
 
   std::once_flag has_bytecode_;
   std::optional<Bytecode> bytecode_;
   std::array<std::atomic<uint64_t>, 2> task_ns_{};
-  std::array<std::atomic<Seen>, 13> seen_{};
+  mutable std::mutex seen_mutex_;
+  std::array<Seen, 13> seen_;
   std::atomic<int64_t> last_statement_ = 0;
   std::atomic<bool> is_repeated_ = false;
   std::atomic<uint64_t> interpreted_ns_ = 0;

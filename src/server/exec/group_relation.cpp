@@ -11,130 +11,193 @@ constexpr uint64_t kMaxGpuReplicas = 2048;
 constexpr uint64_t kMaxGpuReplicaBytes = 16 << 20;
 // A replica must be cleared and merged, which pays only if this many rows go to each of its slots.
 constexpr uint64_t kRowsPerSlot = 4;
+// It leaves room for replicas in local memory.
+constexpr uint64_t kLeastSlots = 16;
 // For an expression the planner often guesses that every row is a group.
 constexpr uint64_t kMaxTrustedEstimate = 1 << 18;
 constexpr uint64_t kUntrustedGroups = 1 << 11;
 // Kernels count a table's words in 32 bits.
 constexpr size_t kMaxTableBytes = size_t{16} << 30;
-// A CPU driver fills a buffer with one thread.
-constexpr size_t kMaxCpuFillBytes = 1 << 20;
 // A limb grows by less than 2^32 a row.
 constexpr uint64_t kMaxSummedRows = uint64_t{1} << 31;
 // So few rows take less memory than merging them would take time.
 constexpr uint64_t kFewGroups = 1 << 16;
+// The list is merged before its end only once it may be this many times too long.
+constexpr uint64_t kMergeFactor = 4;
+// What a launch may add to the list at first, and the factor by which that grows.
+constexpr uint64_t kFirstRoomBytes = 4 << 20;
+constexpr uint64_t kGrowth = 8;
 
-// Each launch has hash tables of its own (kernels/operators/groups.cl), whose groups then go to the
-// list. The planner's estimate is only a modest start for their size, because clearing a table that
-// is too large costs more than outgrowing one that is too small.
+// Launches append groups to the list, through hash tables of their own
+// (kernels/operators/groups.cl). The planner's estimate is only a modest start for all sizes,
+// because clearing a table that is too large costs more than outgrowing one that is too small.
 class GroupRelation final : public Relation {
  public:
   GroupRelation(Device& device, const RelationPlan& plan, KernelShape shape,
-                std::optional<uint64_t> last_rows)
-      : Relation(device, plan, last_rows),
-        shape_(plan.layout.shape),
-        is_shared_(shape == KernelShape::Gpu),
-        max_bytes_(std::min(kMaxTableBytes, device.scratch().largest() / 2)),
-        expected_groups_(last_rows.value_or(
-            plan.expected_rows < kMaxTrustedEstimate ? plan.expected_rows : kUntrustedGroups)) {}
+                std::optional<RelationSizes> last)
+      : Relation(device, plan, last),
+        shares_tables_(shape == KernelShape::Gpu),
+        expected_groups_(last                                       ? last->rows
+                         : plan.expected_rows < kMaxTrustedEstimate ? plan.expected_rows
+                                                                    : kUntrustedGroups),
+        has_long_texts_(last && last->most_heap_bytes != 0),
+        room_{kFirstRoomBytes / list_.row_bytes(), plan.layout.texts.any() ? kFirstRoomBytes : 0} {}
 
   SinkTarget prepare(CommandQueue& queue, uint64_t rows, size_t tasks) override {
-    if (size() > std::max(kFewGroups, 2 * distinct_)) merge_equal_groups(queue);
+    if (size() > std::max(kFewGroups, kMergeFactor * std::max(distinct_, expected_groups_)))
+      shorten_list(queue);
     launch_rows_ = rows;
-    slots_ = std::min(max_slots(),
-                      std::max(least_slots_, std::bit_ceil(2 * std::min(expected_groups_, rows))));
-    const uint64_t bytes = slots_ * list_.row_bytes();
-    // A CPU driver hands its threads work-groups in twos and threes, so one for each is too few.
-    const uint64_t most = is_shared_ ? std::min(kMaxGpuReplicas, kMaxGpuReplicaBytes / bytes)
-                                     : std::min({uint64_t{2} * device_.info().compute_units,
-                                                 uint64_t{tasks}, max_bytes_ / bytes});
-    // One that keeps a core from idling pays sooner.
-    const uint64_t cores = is_shared_ ? 0 : device_.info().compute_units;
-    const uint64_t paying =
-        std::max(rows / (kRowsPerSlot * slots_), std::min(cores, rows / slots_));
-    replicas_ = std::max<uint64_t>(1, std::min(most, paying));
-    list_.reserve(queue, list_.rows() + uint64_t{slots_} * replicas_);
-    make_tables(queue);
-    return {tables_->buffer, slots_, replicas_, {}, 0, list_.target().header};
+    shares_tables_ ? size_shared_tables() : size_private_tables(tasks);
+    const size_t table_bytes = list_.row_bytes() * slots_ * replicas_;
+    tables_ = device_.scratch().take(table_bytes);
+    if (shares_tables_ && slots_ != 0) queue.clear(tables_, table_bytes);
+
+    Room wanted{list_.rows() + std::min(room_.rows, rows) + (shares_tables_ ? slots_ : replicas_),
+                list_.heap_bytes() + room_.heap_bytes};
+    if (last_) {
+      wanted.rows = std::max(wanted.rows, last_->most_rows + last_->most_rows / 8);
+      wanted.heap_bytes =
+          std::max(wanted.heap_bytes, last_->most_heap_bytes + last_->most_heap_bytes / 8);
+    }
+    reserve_toward(queue, wanted);
+    SinkTarget target = list_.target();
+    target.tables = queue.use(tables_);
+    target.slots = slots_;
+    target.replicas = replicas_;
+    return target;
   }
 
   void follow(CommandQueue& queue) override {
-    if (replicas_ > 1) merge(queue, cl::Buffer());
-    merge(queue, list_.buffer());
-  }
-
-  bool make_room(CommandQueue& /*queue*/, const OutputHeader& /*header*/) override {
-    least_slots_ = std::max(uint64_t{8} * slots_,
-                            slots_ < kMaxTrustedEstimate ? 0 : std::bit_ceil(launch_rows_ / 4));
-    // A GPU clears a large table sooner than it fills a small one again.
-    if (is_shared_) {
-      least_slots_ = std::max(least_slots_,
-                              std::bit_ceil(std::min(2 * plan_.expected_rows, launch_rows_ / 16)));
+    if (shares_tables_ && slots_ != 0) {
+      if (replicas_ > 1) empty_replicas(queue, cl::Buffer());
+      empty_replicas(queue, list_.buffer());
     }
-    return slots_ < max_slots();
+    tables_.reset();
   }
 
-  void accept(CommandQueue& /*queue*/, const OutputHeader& header) override {
+  // A launch stops soon after it overflows, so its counts are only a lower bound.
+  bool make_room(CommandQueue& queue, const OutputHeader& header) override {
+    const uint64_t rows = header.rows - list_.rows();
+    const uint64_t heap_bytes = header.heap_bytes - list_.heap_bytes();
+    has_long_texts_ = has_long_texts_ || heap_bytes != 0;
+    expected_groups_ = std::max({kGrowth * expected_groups_, rows,
+                                 std::min(plan_.expected_rows, launch_rows_ / (4 * kGrowth))});
+    room_.rows = std::max(2 * rows, std::min(kGrowth * rows, launch_rows_));
+    room_.heap_bytes = std::max(room_.heap_bytes, (heap_bytes / rows + 1) * room_.rows);
+    reserve_toward(queue, {list_.rows() + room_.rows, list_.heap_bytes() + room_.heap_bytes});
+    const SinkTarget now = list_.target();
+    if (header.rows <= now.capacity && header.heap_bytes <= now.heap_size) return true;
+    // Or else a list that is nearly full would be merged for every few rows.
+    if (size() <= distinct_ + distinct_ / 4) return false;
+    shorten_list(queue);
+    return true;
+  }
+
+  void accept(CommandQueue& queue, const OutputHeader& header) override {
     const bool is_distinct = size() == 0 && header.flagged == 0;
-    list_.resize(header.rows);
+    Relation::accept(queue, header);
     if (is_distinct) distinct_ = size();
+    has_long_texts_ = has_long_texts_ || header.heap_bytes != 0;
     summed_rows_ += *std::ranges::max_element(header.counted);
     if (summed_rows_ > kMaxSummedRows) throw TooLarge{};
-    tables_.reset();
+  }
+
+  void remove_ties(CommandQueue& queue, const TakeTies& take) override {
+    note_peak();
+    if (size() > 1) merge_equal_groups(device_, queue, list_, layout(), take);
+    distinct_ = size();
   }
 
  private:
-  // Without GROUP BY there is a group even for no rows.
+  struct Room {
+    uint64_t rows;
+    uint64_t heap_bytes;
+  };
+
   void finish(CommandQueue& queue) override {
-    if (shape_.keys == 1 && size() == 0) add(queue, {std::vector<int64_t>(shape_.words)});
-    if (size() > 1) merge_equal_groups(queue);
+    if (layout().has_one_group && size() == 0) {
+      std::vector<int64_t> words(layout().words());
+      for (size_t word = 0; word < words.size(); ++word)
+        words[word] = layout().texts[word] ? kNullCell : 0;
+      add(queue, {std::move(words)});
+    }
+    merge(queue);
   }
 
-  [[nodiscard]] uint64_t max_slots() const {
-    return std::bit_floor(max_bytes_ / list_.row_bytes());
-  }
-  [[nodiscard]] cl_uint4 ends() const { return {{shape_.keys, shape_.sums, shape_.words}}; }
-
-  template <typename... Arguments>
-  void run(CommandQueue& queue, const char* kernel, size_t count, const Arguments&... arguments) {
-    const Library& library = device_.programs().library();
-    queue.run(library.program, kernel, library.grid_for(count), arguments...);
-  }
-
-  void make_tables(CommandQueue& queue) {
-    const cl_ulong words = uint64_t{slots_} * replicas_ * shape_.words;
-    const size_t bytes = words * sizeof(cl_ulong);
-    tables_ = device_.scratch().take(bytes);
-    if (device_.info().is_gpu || bytes <= kMaxCpuFillBytes) return queue.clear(tables_, bytes);
-    run(queue, "clear_groups", words, queue.use(tables_), words);
-  }
-
-  void merge(CommandQueue& queue, const cl::Buffer& list) {
-    run(queue, "merge_groups", size_t{slots_} * replicas_, queue.output(), tables_->buffer, slots_,
-        replicas_, cl_uint{is_shared_}, ends(), list);
-  }
-
-  void merge_equal_groups(CommandQueue& queue) {
-    if (distinct_ == size()) return;
-    const cl_uint count = size();
-    slots_ = std::bit_ceil(count + count / 2 + 1);
+  // Rows go straight to the list if nearly every key is new, or if the list must be merged anyway
+  // and a table would be too large to cache.
+  void size_shared_tables() {
+    const uint64_t groups = std::min(expected_groups_, launch_rows_);
+    const uint64_t most_bytes = std::min(kMaxTableBytes, device_.scratch().largest() / 4);
+    slots_ = std::min(std::bit_floor(most_bytes / list_.row_bytes()),
+                      std::max(kLeastSlots, std::bit_ceil(2 * groups)));
+    replicas_ = std::max<uint64_t>(
+        1, std::min({kMaxGpuReplicas, kMaxGpuReplicaBytes / (slots_ * list_.row_bytes()),
+                     launch_rows_ / (kRowsPerSlot * slots_)}));
+    if (groups <= kFewGroups || (!has_long_texts_ && 2 * groups <= launch_rows_ && groups < slots_))
+      return;
+    slots_ = 0;
     replicas_ = 1;
-    make_tables(queue);
-    run(queue, "insert_groups", count, queue.start_output({.rows = 1}), tables_->buffer, slots_,
-        ends(), list_.buffer(), count);
-    merge(queue, list_.buffer());
-    const OutputHeader header = queue.read_output();
-    if (header.overflow != 0) throw TooLarge{};
-    list_.resize(header.rows);
-    distinct_ = size();
-    tables_.reset();
   }
 
-  GroupShape shape_;
-  bool is_shared_;
-  uint64_t max_bytes_;  // of a launch's tables
+  // A work-group uses as much of its table as pays, so this is only a limit. A table beyond the
+  // cache can pay only if a core sees each group several times.
+  void size_private_tables(size_t tasks) {
+    const uint64_t cores = device_.info().compute_units;
+    // A CPU driver hands its threads work-groups in twos and threes, so one for each is too few.
+    replicas_ = std::min<uint64_t>(2 * cores, tasks);
+    const uint64_t repeated = launch_rows_ / cores / 2;
+    const uint64_t groups = !last_ ? repeated : expected_groups_ <= repeated ? expected_groups_ : 0;
+    const uint64_t most_bytes =
+        std::min(kMaxTableBytes, device_.scratch().largest() / 4) / replicas_;
+    const uint64_t wanted =
+        std::max(std::bit_floor(kCachedWords / layout().words()), std::bit_ceil(2 * groups));
+    slots_ = layout().shape.keys == 1
+                 ? 0
+                 : std::max(kLeastSlots,
+                            std::min(wanted, std::bit_floor(most_bytes / list_.row_bytes())));
+  }
+
+  // Takes as much as there is memory for.
+  void reserve_toward(CommandQueue& queue, Room wanted) {
+    list_.reserve(queue, list_.rows(), list_.heap_bytes());
+    wanted = {std::min(wanted.rows, list_.max_rows()),
+              std::min(wanted.heap_bytes, list_.max_heap_bytes())};
+    for (;; wanted = {wanted.rows / 2, wanted.heap_bytes / 2}) {
+      try {
+        return list_.reserve(queue, wanted.rows, wanted.heap_bytes);
+      } catch (const TooLarge&) {
+        if (wanted.rows == 0 && wanted.heap_bytes == 0) throw;
+      }
+    }
+  }
+
+  void empty_replicas(CommandQueue& queue, const cl::Buffer& list) {
+    const Library& library = device_.programs().library();
+    const GroupShape shape = layout().shape;
+    queue.run(library.program, "empty_replicas", library.grid_for(size_t{slots_} * replicas_),
+              queue.output(), tables_->buffer, slots_, replicas_,
+              cl_uint4{{shape.keys, shape.sums, shape.words}}, list, list_.target().capacity);
+  }
+
+  void merge(CommandQueue& queue) {
+    if (size() > std::max<uint64_t>(1, distinct_))
+      merge_equal_groups(device_, queue, list_, layout(), nullptr);
+    distinct_ = size();
+  }
+
+  void shorten_list(CommandQueue& queue) {
+    note_peak();
+    const uint64_t before = size();
+    merge(queue);
+    if (list_.heap_bytes() != 0 && size() < before - before / 4)
+      list_.drop_unused_texts(queue, device_.programs().library(), layout().texts);
+  }
+
+  bool shares_tables_;
   uint64_t expected_groups_;
-  // A CPU mispredicts every collision, and a GPU wants room for replicas in local memory.
-  uint64_t least_slots_ = is_shared_ ? 16 : 512;
+  bool has_long_texts_;
+  Room room_;  // for what a launch adds
   Scratch tables_;
   uint32_t slots_ = 0;
   uint32_t replicas_ = 0;
@@ -147,8 +210,8 @@ class GroupRelation final : public Relation {
 
 std::unique_ptr<Relation> make_group_relation(Device& device, const RelationPlan& plan,
                                               KernelShape shape,
-                                              std::optional<uint64_t> last_rows) {
-  return std::make_unique<GroupRelation>(device, plan, shape, last_rows);
+                                              std::optional<RelationSizes> last) {
+  return std::make_unique<GroupRelation>(device, plan, shape, last);
 }
 
 }  // namespace offload

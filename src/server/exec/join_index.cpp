@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <bit>
-#include <random>
 
 #include "common/stopwatch.h"
+#include "server/exec/hash_seed.h"
 #include "server/service/require.h"
 
 namespace offload {
@@ -18,11 +18,6 @@ constexpr uint64_t kFilterBitsPerRow = 512;
 constexpr uint64_t kFilterBitsAlways = 1 << 26;
 // A compute unit indexes this many rows in a short launch, even if each misses the cache.
 constexpr uint64_t kIndexedRowsPerUnit = 1 << 18;
-
-uint64_t random_word() {
-  static thread_local std::mt19937_64 random(std::random_device{}());
-  return random();
-}
 
 }  // namespace
 
@@ -46,7 +41,7 @@ JoinIndex::JoinIndex(Device& device, ScheduledQueue& job, const Relation& relati
   const uint64_t end = filter_at + (has_filter ? spread / 32 + 1 : 0);
   if (end > UINT32_MAX) throw TooLarge{};
   header_ = {.lowest = keys.low,
-             .seed = random_word(),
+             .seed = hash_seed(),
              .slots = static_cast<uint32_t>(slots),
              .is_dense = is_dense ? 1U : 0U,
              .words = relation.layout().words(),

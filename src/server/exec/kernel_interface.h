@@ -14,6 +14,8 @@ inline constexpr unsigned kAddressOffsetBits = 48;
 inline constexpr uint32_t kGpuTaskRows = 8192;
 inline constexpr uint32_t kCpuTaskRows = 16384;
 inline constexpr size_t kGpuGroupSize = 256;
+// A CPU core's own caches hold about this much of a hash table.
+inline constexpr uint64_t kCachedWords = 65536;
 
 constexpr uint32_t task_rows(KernelShape shape) {
   return shape == KernelShape::Gpu ? kGpuTaskRows : kCpuTaskRows;

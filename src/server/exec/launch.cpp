@@ -29,8 +29,8 @@ void enqueue_launch(CommandQueue& queue, cl::Kernel& kernel, KernelShape shape, 
   cl_uint parameter = 0;
   const auto pass = [&](const auto&... values) { (kernel.setArg(parameter++, values), ...); };
   pass(control_buffer, addresses_at, arguments_at, queue.start_output(header, entries),
-       static_cast<cl_uint>(launch.tasks.size()), target.words, target.slots, target.replicas,
-       target.heap, target.heap_size, queue.streamed());
+       static_cast<cl_uint>(launch.tasks.size()), target.words, target.capacity, target.heap,
+       target.heap_size, target.tables, target.slots, target.replicas, queue.streamed());
   for (const cl::Buffer& memory : std::span(launch.memories).subspan(1)) pass(memory);
   const bool interprets = !launch.bytecode.empty();
   if (interprets) pass(bytecode_at);

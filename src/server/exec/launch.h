@@ -12,11 +12,14 @@ namespace offload {
 // Where a kernel's sink writes.
 struct SinkTarget {
   cl::Buffer words;
-  uint32_t slots = 0;  // of each replica, or the rows that a list holds
-  uint32_t replicas = 0;
+  uint32_t capacity = 0;  // in rows
   cl::Buffer heap;
   uint32_t heap_size = 0;
   OutputHeader header{};  // to start from
+  // These three are for groups.
+  cl::Buffer tables;
+  uint32_t slots = 0;
+  uint32_t replicas = 0;
 };
 
 // Everything that one launch of a step's kernel reads, but for the command queue's stream.

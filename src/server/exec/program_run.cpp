@@ -13,7 +13,7 @@ namespace {
 constexpr std::chrono::milliseconds kHangUpCheck(20);
 // The backend would take far longer over more than PostgreSQL's own plan does.
 constexpr size_t kMaxRechecks = size_t{1} << 24;
-// The matches of one key come in one reply.
+// The matches of one key come in one reply, and so do a relation's ties.
 constexpr size_t kMaxMatchBytes = 8 * kReplyBytes;
 
 struct NamedRuns {
@@ -149,12 +149,11 @@ Relation& ProgramRun::target() {
   if (relation) return *relation;
   const RelationPlan& plan = request_.program.relations[*step().target];
   const std::optional<StepKernel>& kernel = kernels_[running().number];
-  const std::optional<uint64_t> last_rows =
-      kernel ? kernel->record().rows_after(plan.expected_rows) : std::nullopt;
-  relation = plan.layout.has_groups()
-                 ? make_group_relation(device_, plan, request_.shape, last_rows)
-             : plan.top.count != 0 ? make_top_relation(device_, plan, request_.shape)
-                                   : std::make_unique<Relation>(device_, plan, last_rows);
+  const std::optional<RelationSizes> last =
+      kernel ? kernel->record().sizes_after(plan.expected_rows) : std::nullopt;
+  relation = plan.layout.has_groups() ? make_group_relation(device_, plan, request_.shape, last)
+             : plan.top.count != 0    ? make_top_relation(device_, plan, request_.shape)
+                                      : std::make_unique<Relation>(device_, plan, last);
   return *relation;
 }
 
@@ -172,7 +171,7 @@ Relation& ProgramRun::complete_relation(RelationId id, ScheduledQueue& queue) {
   relation->complete(queue.get());
   for (size_t number = 0; number < kernels_.size(); ++number) {
     if (request_.program.steps[number].target == id && kernels_[number])
-      kernels_[number]->record().note_rows(plan.expected_rows, relation->size() + 1);
+      kernels_[number]->record().note_sizes(plan.expected_rows, relation->sizes());
   }
   return *relation;
 }
@@ -287,6 +286,20 @@ Rows ProgramRun::fetch_rechecks(const IsAbandoned& is_abandoned) {
   rechecks.erase(rechecks.begin(), end);
   rows.left = rechecks.size();
   return counted(std::move(rows));
+}
+
+Rows ProgramRun::fetch_ties(const IsAbandoned& is_abandoned) {
+  const std::lock_guard lock(mutex_);
+  ScheduledQueue queue(device_, is_abandoned, served_ns_);
+  Relation& relation = target();
+  const Scheduler::Turn turn = queue.take_turn(relation.size() < kGpuTaskRows);
+  std::optional<Rows> ties = Rows{};
+  relation.remove_ties(queue.get(), [&](std::span<const uint32_t> numbers) {
+    if (numbers.size() * relation.list().row_bytes() > kMaxMatchBytes) throw TooLarge{};
+    ties = RowExport(device_, queue.get(), relation, batches_).all_of(numbers, kMaxMatchBytes);
+  });
+  if (!ties) throw TooLarge{};
+  return counted(std::move(*ties));
 }
 
 void ProgramRun::add_rows(Rows rows, const IsAbandoned& is_abandoned) {

@@ -34,6 +34,7 @@ class ProgramRun {
   void start_step(StartStep request);
   JobResult run_job(RunJob job, TableFeed& feed, const IsAbandoned& is_abandoned);
   Rows fetch_rechecks(const IsAbandoned& is_abandoned);
+  Rows fetch_ties(const IsAbandoned& is_abandoned);
   void add_rows(Rows rows, const IsAbandoned& is_abandoned);
   LookedUp look_up(const LookUp& request, const IsAbandoned& is_abandoned);
   Rows fetch_rows(const FetchRows& request, const IsAbandoned& is_abandoned);

@@ -16,11 +16,12 @@ constexpr uint64_t kExpectedTextBytes = 32;
 SinkTarget Relation::prepare(CommandQueue& queue, uint64_t /*rows*/, size_t /*tasks*/) {
   require(!is_complete_, "The relation is complete.");
   const uint64_t expected =
-      last_rows_ ? *last_rows_ : std::min(2 * plan_.expected_rows, list_.max_rows() / 8);
+      last_ ? last_->rows : std::min(2 * plan_.expected_rows, list_.max_rows() / 8);
   const uint64_t rows =
       std::min(std::max(expected + expected / 8, kLeastRoomRows), list_.max_rows() / 2);
+  const uint64_t heap_bytes = last_ ? last_->most_heap_bytes + last_->most_heap_bytes / 8 : 0;
   list_.reserve(queue, rows,
-                std::min(rows * layout().texts.count() * kExpectedTextBytes,
+                std::min(std::max(heap_bytes, rows * layout().texts.count() * kExpectedTextBytes),
                          device_.scratch().largest() / 8));
   return list_.target();
 }
@@ -43,8 +44,15 @@ void Relation::add(CommandQueue& queue, Rows rows) {
 void Relation::complete(CommandQueue& queue) {
   if (is_complete_) return;
   list_.reserve(queue, 1);
+  note_peak();
   finish(queue);
+  sizes_.rows = list_.rows();
   is_complete_ = true;
+}
+
+void Relation::note_peak() {
+  sizes_.most_rows = std::max(sizes_.most_rows, list_.rows());
+  sizes_.most_heap_bytes = std::max(sizes_.most_heap_bytes, list_.heap_bytes());
 }
 
 }  // namespace offload

@@ -4,7 +4,7 @@
 #include <span>
 
 #include "server/device/device.h"
-#include "server/exec/row_list.h"
+#include "server/exec/group_merge.h"
 
 namespace offload {
 
@@ -12,12 +12,9 @@ namespace offload {
 // A launch counts only once it is accepted, so any can be repeated. All may throw TooLarge.
 class Relation {
  public:
-  // `last_rows` is how many it had when its kernel last ran, if that is known.
-  Relation(Device& device, const RelationPlan& plan, std::optional<uint64_t> last_rows)
-      : device_(device),
-        plan_(plan),
-        last_rows_(last_rows),
-        list_(device.scratch(), plan.layout.words()) {}
+  // `last` is how large it was when its kernel last ran, if that is known.
+  Relation(Device& device, const RelationPlan& plan, std::optional<RelationSizes> last)
+      : device_(device), plan_(plan), last_(last), list_(device.scratch(), plan.layout.words()) {}
   virtual ~Relation() = default;
 
   // Returns how many tasks the next launch should have at most.
@@ -32,20 +29,24 @@ class Relation {
   virtual void accept(CommandQueue& queue, const OutputHeader& header);
   // These rows come from the backend.
   virtual void add(CommandQueue& queue, Rows rows);
+  virtual void remove_ties(CommandQueue& /*queue*/, const TakeTies& /*take*/) {}
 
   // Ends the filling, unless that is done.
   void complete(CommandQueue& queue);
   [[nodiscard]] const RowLayout& layout() const { return plan_.layout; }
   [[nodiscard]] const RowList& list() const { return list_; }
+  [[nodiscard]] const RelationSizes& sizes() const { return sizes_; }
   // The rows are numbered from 1 to this.
   [[nodiscard]] uint32_t size() const { return list_.rows() - 1; }
 
  protected:
   virtual void finish(CommandQueue& /*queue*/) {}
+  void note_peak();
 
   Device& device_;
   RelationPlan plan_;
-  std::optional<uint64_t> last_rows_;
+  std::optional<RelationSizes> last_;
+  RelationSizes sizes_;
   RowList list_;
 
  private:
@@ -55,7 +56,7 @@ class Relation {
 
 // Has one row for each key.
 std::unique_ptr<Relation> make_group_relation(Device& device, const RelationPlan& plan,
-                                              KernelShape shape, std::optional<uint64_t> last_rows);
+                                              KernelShape shape, std::optional<RelationSizes> last);
 // Keeps the rows that may be among the first.
 std::unique_ptr<Relation> make_top_relation(Device& device, const RelationPlan& plan,
                                             KernelShape shape);

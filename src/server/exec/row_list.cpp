@@ -1,6 +1,7 @@
 #include "server/exec/row_list.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "columns/chunk.h"
 
@@ -59,13 +60,26 @@ void RowList::grow_past(CommandQueue& queue, const OutputHeader& header) {
   const auto grown = [](uint64_t wanted, uint64_t room, uint64_t most) {
     return wanted <= room ? 0 : std::max(wanted, std::min(8 * room, most));
   };
-  reserve(queue, grown(header.rows, now.slots, max_rows()),
+  reserve(queue, grown(header.rows, now.capacity, max_rows()),
           grown(header.heap_bytes, now.heap_size, max_heap_bytes()));
+}
+
+void RowList::drop_unused_texts(CommandQueue& queue, const Library& library, const WordSet& texts) {
+  const Scratch packed = pool_.take(heap_bytes_ + kTextSlack);
+  queue.run(library.program, "gather_rows", library.grid_for(rows_), queue.start_output({}),
+            buffer(), heap(), words_, std::bit_cast<cl_ulong2>(halves_of(texts)), cl::Buffer(),
+            cl_uint{0}, static_cast<cl_uint>(rows_), buffer(), queue.use(packed),
+            static_cast<cl_uint>(heap_bytes_));
+  const uint64_t used = queue.read_output().heap_bytes;
+  // Several rows have had one text. Some cells have changed by now, so the list is lost.
+  if (used > heap_bytes_) throw TooLarge{};
+  heap_memory_ = packed;
+  heap_bytes_ = used;
 }
 
 SinkTarget RowList::target() const {
   return {.words = buffer(),
-          .slots = static_cast<uint32_t>(
+          .capacity = static_cast<uint32_t>(
               std::min(kMaxCount, (rows_memory_->bytes - kTextSlack) / row_bytes())),
           .heap = heap(),
           .heap_size = static_cast<uint32_t>(heap_memory_->bytes - kTextSlack),

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "protocol/messages.h"
+#include "server/compile/programs.h"
 #include "server/exec/launch.h"
 
 namespace offload {
@@ -17,6 +18,7 @@ class RowList {
   void grow_past(CommandQueue& queue, const OutputHeader& header);
   // The cells of the words in `texts` are moved along with the heap.
   void append(CommandQueue& queue, Rows more, const WordSet& texts);
+  void drop_unused_texts(CommandQueue& queue, const Library& library, const WordSet& texts);
   void resize(uint64_t rows, uint64_t heap_bytes = 0) {
     rows_ = rows;
     heap_bytes_ = heap_bytes;
@@ -32,11 +34,11 @@ class RowList {
   [[nodiscard]] size_t bytes() const { return rows_ * row_bytes() + heap_bytes_; }
   [[nodiscard]] size_t row_bytes() const { return words_ * sizeof(uint64_t); }
   [[nodiscard]] uint64_t max_rows() const;
+  [[nodiscard]] uint64_t max_heap_bytes() const;
   [[nodiscard]] const cl::Buffer& buffer() const { return rows_memory_->buffer; }
   [[nodiscard]] const cl::Buffer& heap() const { return heap_memory_->buffer; }
 
  private:
-  [[nodiscard]] uint64_t max_heap_bytes() const;
   void reserve(CommandQueue& queue, Scratch& memory, size_t used, size_t wanted);
 
   ScratchPool& pool_;

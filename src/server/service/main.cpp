@@ -69,6 +69,15 @@ void prepare_for_many_requests() {
   mallopt(M_TRIM_THRESHOLD, 8 << 20);
 }
 
+// A CPU driver keeps a kernel's private memory on its threads' stacks.
+void enlarge_thread_stacks() {
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, 16 << 20);
+  pthread_setattr_default_np(&attributes);
+  pthread_attr_destroy(&attributes);
+}
+
 class Server {
  public:
   Server(const std::string& allowed_devices, bool expects_to_interpret)
@@ -175,6 +184,7 @@ void run_server(const std::vector<std::string>& arguments) {
   point_driver_caches_at_runtime_folder();
   limit_cpu_threads(std::stoul(arguments[3]));
   prepare_for_many_requests();
+  enlarge_thread_stacks();
   Server(arguments[2], arguments[4] == "1").run();
 }
 

@@ -152,6 +152,10 @@ Session::Answer Session::handle(const FetchRechecks& /*request*/) {
   return {run().fetch_rechecks(is_abandoned_)};
 }
 
+Session::Answer Session::handle(const FetchTies& /*request*/) {
+  return {run().fetch_ties(is_abandoned_)};
+}
+
 Session::Answer Session::handle(AddRows request) {
   run().add_rows(std::move(request.rows), is_abandoned_);
   return {};

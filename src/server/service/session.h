@@ -42,6 +42,7 @@ class Session {
   Answer handle(const DescribeRowGroup& request);
   Answer handle(RunJob request);
   Answer handle(const FetchRechecks& request);
+  Answer handle(const FetchTies& request);
   Answer handle(AddRows request);
   Answer handle(const LookUp& request);
   Answer handle(const FetchRows& request);

@@ -15,6 +15,8 @@ bool uses_libc(Oid collation);
 // Only ASCII letters have a case.
 bool has_ascii_case(Oid collation);
 
+bool sorts_by_bytes(Oid collation);
+
 // Each of these throws Declined unless it holds.
 
 void require_utf8();

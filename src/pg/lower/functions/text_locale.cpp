@@ -49,6 +49,11 @@ bool has_ascii_case(Oid collation) {
   return pg::call(pg::has_c_characters, collation);
 }
 
+bool sorts_by_bytes(Oid collation) {
+  return collation != InvalidOid && pg::call(get_collation_isdeterministic, collation) &&
+         (pg::call(pg::sorts_as_c, collation) || has_no_sorting_rules(collation));
+}
+
 void require_utf8() {
   if (database_is_utf8()) return;
   throw Declined{format_text("it works on characters, and the database's encoding is {}, not UTF8",
@@ -66,7 +71,7 @@ void require_deterministic(Oid collation) {
 
 void require_bytewise_order(Oid collation) {
   require_deterministic(collation);
-  if (pg::call(pg::sorts_as_c, collation) || has_no_sorting_rules(collation)) return;
+  if (sorts_by_bytes(collation)) return;
   throw Declined{format_text("collation \"{}\" sorts by the rules of a language",
                              pg::call(get_collation_name, collation)),
                  "If byte order will do, add COLLATE \"C\"."};

@@ -18,6 +18,7 @@ struct LoweredAggregate {
   // Some values cannot be compared in one word. Their groups are split by more keys, and the host
   // adds each part's value as if it were an input.
   std::vector<GroupWord> splitting_keys;
+  // A text contest has this too, for the parts that the host gets for any reason.
   std::function<NullableDatum(const GroupRow&)> read_part;
 };
 
@@ -25,6 +26,7 @@ struct AggregateInput {
   const Aggref* aggregate;
   std::vector<NodeId> values;  // null where the FILTER fails
   size_t text_bytes;
+  std::optional<NodeId> sort_key;  // of a text in min or max, if the host makes one
 };
 
 // Leaves `inputs` to the caller. Throws Declined.

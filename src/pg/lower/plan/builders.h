@@ -58,11 +58,14 @@ class GroupsBuilder {
   [[nodiscard]] LoweredGroups& lowered() const { return groups_; }
   // The column is one of the operator's own, or of its input's.
   std::pair<NodeId, StepInput> column(Var* variable, Graph& graph);
+  // The expression has one value in each group, so as one more key it splits none.
+  std::pair<NodeId, StepInput> dependent_key(Expr* expression, Graph& graph);
   void finish();
 
  private:
   void add_key(const GroupKey& key);
   void add_aggregate(const Aggref* aggregate);
+  std::optional<NodeId> sort_key_for(Expr* text, const Aggref* aggregate);
   std::pair<NodeId, StepInput> key_column(size_t key, Graph& graph);
   std::pair<NodeId, StepInput> row_id_column(Var* variable, Graph& graph);
 
@@ -117,6 +120,7 @@ class StepBuilder {
   Expr* localize(Expr* expression);
   Expr* localize_column(Var* column);
   Expr* push_down(Expr* expression);
+  Expr* push_into_groups(Expr* expression);
   Expr* input_for(const Side& side, const Field& field);
   Expr* add_input(const Expr* like, NodeId node, StepInput input);
   // Returns the equality that equal key words imply, if there is one.

@@ -8,7 +8,6 @@
 #include "pg/lower/plan/host_values.h"
 
 extern "C" {
-#include <port/pg_bswap.h>
 #include <utils/timestamp.h>
 }
 
@@ -46,25 +45,6 @@ Contest interval_contest(GroupWords& sink, NodeId input) {
           }};
 }
 
-Contest short_text_contest(Graph& graph, NodeId input) {
-  const NodeId bytes = graph.call("text_key_word", kInteger,
-                                  {input, graph.literal(0), graph.literal(1)}, kDoubts | kBrief);
-  return {graph.call("bytes_in_order", kInteger, {bytes}), {}, [](const GroupRow&, int64_t winner) {
-            const uint64_t word = pg_bswap64(winner ^ INT64_MIN);
-            const auto* text = reinterpret_cast<const char*>(&word);
-            return text_datum({text, strnlen(text, sizeof word)});
-          }};
-}
-
-bool sorts_by_bytes(Oid collation) {
-  try {
-    require_bytewise_order(collation);
-    return true;
-  } catch (const Declined&) {
-    return false;
-  }
-}
-
 Contest contest_for(GroupWords& sink, const AggregateInput& input) {
   Graph& graph = sink.graph();
   const NodeId value = input.values[0];
@@ -77,54 +57,92 @@ Contest contest_for(GroupWords& sink, const AggregateInput& input) {
   }
   if (graph.type(value) == kNumeric) return numeric_contest(sink, value);
   if (graph.type(value) == kInterval) return interval_contest(sink, value);
-  if (graph.type(value) == kText && type != BPCHAROID && input.text_bytes <= sizeof(int64_t) &&
-      !may_have_case_map(graph, value) && sorts_by_bytes(input.aggregate->inputcollid))
-    return short_text_contest(graph, value);
   // Only PostgreSQL knows the order, so it gets each value once.
-  const KeyCodec key = add_key(sink, {value, type, false, input.text_bytes});
+  KeyCodec key = add_key(sink, {value, type, false, input.text_bytes});
+  if (key.cell) key.words.push_back(*key.cell);
   return {std::nullopt, key.words,
           [read = key.read](const GroupRow& row, int64_t) { return read(row); }};
 }
 
-}  // namespace
+// What the device has found in a group, or in a part of one.
+struct Winner {
+  std::function<NullableDatum(const GroupRow&)> read;
+  std::function<NodeId(Graph&)> value;
+  std::vector<GroupWord> splitting_keys;
+  bool is_among_keys = false;
+};
 
-LoweredAggregate lower_extreme(GroupWords& sink, const AggregateInput& input, Oid ordering) {
-  const bool is_minimum = pg::call(pg::is_less_than, ordering);
+Winner word_winner(GroupWords& sink, const AggregateInput& input, bool is_minimum) {
   const char* candidate = is_minimum ? "minimum_candidate" : "maximum_candidate";
   const Contest contest = contest_for(sink, input);
   const GroupWord winner =
       contest.word ? sink.maximum(sink.graph().call(candidate, kInteger, {*contest.word}))
                    : kHostGroup;
   const GroupWord nulls = sink.nulls(input.values[0]);
-
   const auto read = [=](const GroupRow& row) -> NullableDatum {
     if (row.count(nulls) == 0) return kNullDatum;
     return {contest.read(row, row[winner] ^ (is_minimum ? INT64_MAX : INT64_MIN))};
   };
-  const auto beats = [function = pg::call(get_opcode, ordering),
-                      collation = input.aggregate->inputcollid](Datum value, Datum other) {
+  if (!contest.value) return {read, nullptr, contest.keys, !contest.keys.empty()};
+  return {read, [=](Graph& later) {
+            const NodeId word = later.call(candidate, kInteger, {later.word(winner)});
+            return unless_zero(later, read_count(later, nulls), contest.value(later, word));
+          }};
+}
+
+// To a launch's tables the text is one more long key. Merging the list then decides the contest.
+Winner text_winner(GroupWords& sink, const AggregateInput& input, bool is_minimum) {
+  Graph& graph = sink.graph();
+  const bool is_collated = input.sort_key.has_value();
+  const NodeId text = input.sort_key.value_or(input.values[0]);
+  const int words = may_have_case_map(graph, text) ? 2 : 1;
+  for (int index = 0; index < words; ++index)
+    sink.key(graph.call("long_text_word", kInteger,
+                        {text, graph.literal(index), graph.literal(words)}, kBrief));
+  const GroupWord cell = sink.text_cell(graph.call("text_address", kInteger, {text}, kBrief));
+  sink.contests().all.set(cell.index);
+  sink.contests().minima[cell.index] = is_minimum;
+  sink.contests().collated[cell.index] = is_collated;
+  return {
+      [=](const GroupRow& row) -> NullableDatum {
+        const std::optional<std::string_view> bytes = row.text_at(cell);
+        if (!bytes) return kNullDatum;
+        return {text_datum(bytes->substr(is_collated ? bytes->find(kSortKeySeparator) + 1 : 0))};
+      },
+      [=](Graph& later) {
+        const NodeId field = later.field({kSource, cell.index}, kText);
+        return is_collated ? later.call("text_of_sort_key", kText, {field}) : field;
+      },
+      {},
+      true};
+}
+
+}  // namespace
+
+LoweredAggregate lower_extreme(GroupWords& sink, const AggregateInput& input, Oid ordering) {
+  const bool is_minimum = pg::call(pg::is_less_than, ordering);
+  const Oid collation = input.aggregate->inputcollid;
+  const bool compares_bytes =
+      input.sort_key || (input.aggregate->aggtype == TEXTOID && sorts_by_bytes(collation));
+  const Winner winner = (compares_bytes ? text_winner : word_winner)(sink, input, is_minimum);
+  const auto beats = [function = pg::call(get_opcode, ordering), collation](Datum value,
+                                                                            Datum other) {
     return DatumGetBool(pg::call_sql(function, collation, value, other));
   };
-  const bool is_split = !contest.keys.empty();
 
-  LoweredAggregate lowered{.splitting_keys = contest.keys};
+  LoweredAggregate lowered{.value = winner.value, .splitting_keys = winner.splitting_keys};
   lowered.add = [=, format = RawFormat::of(input.aggregate->aggtype)](
                     HostTotal& total, std::span<const Datum> inputs, MemoryContext memory) {
     if (total.count == 1 || beats(inputs[0], total.value))
       keep_total(total.value, inputs[0], format, memory);
   };
   lowered.finish = [=](const GroupRow& row, const HostTotal& total) {
-    const NullableDatum own = is_split ? kNullDatum : read(row);
+    const NullableDatum own = winner.splitting_keys.empty() ? winner.read(row) : kNullDatum;
     return total.count > 0 && (own.isnull || beats(total.value, own.value))
                ? NullableDatum{total.value}
                : own;
   };
-  if (is_split) lowered.read_part = read;
-  if (!contest.value) return lowered;
-  lowered.value = [=](Graph& later) {
-    const NodeId word = later.call(candidate, kInteger, {later.word(winner)});
-    return unless_zero(later, read_count(later, nulls), contest.value(later, word));
-  };
+  if (winner.is_among_keys) lowered.read_part = winner.read;
   return lowered;
 }
 

@@ -16,7 +16,10 @@ extern "C" {
 namespace offload {
 namespace {
 
-constexpr size_t kMaxKeyTextBytes = 128;
+// If a column's texts are longer, so many words would cost more than its dictionary's entries do.
+constexpr size_t kMaxInlineTextBytes = 48;
+// A longer char(n) that ends with a space is unsure.
+constexpr size_t kMaxPaddedTextBytes = 128;
 constexpr int kFixedKeyWords = 4;
 
 std::string bytes_of_words(std::span<const int64_t> words) {
@@ -172,32 +175,50 @@ std::string without_trailing_zeros(std::string_view json) {
   return plain;
 }
 
+size_t inline_words(const KeyInput& key, bool is_mapped) {
+  const size_t bytes = key.ignores_padding ? std::min(key.text_bytes, kMaxPaddedTextBytes)
+                       : key.text_bytes <= kMaxInlineTextBytes ? key.text_bytes
+                                                               : 0;
+  return std::max<size_t>((bytes + 7) / 8, is_mapped ? 2 : 1);
+}
+
 KeyCodec add_text_key(GroupWords& sink, const KeyInput& key) {
   Graph& graph = sink.graph();
-  const size_t count = (std::clamp<size_t>(key.text_bytes, 1, kMaxKeyTextBytes) + 7) / 8;
   const NodeId text = key.json_kind
                           ? graph.call("json_key_text", kText, {*key.json_kind, key.value}, kDoubts)
                           : key.value;
   const bool is_padded = key.ignores_padding;
-  const char* function = is_padded                        ? "padded_key_word"
-                         : may_have_case_map(graph, text) ? "mapped_key_word"
-                                                          : "text_key_word";
+  const bool is_mapped = !is_padded && may_have_case_map(graph, text);
+  const size_t count = inline_words(key, is_mapped);
+  const NodeId address = graph.call(is_mapped ? "mapped_key_cell" : "text_key_cell", kInteger,
+                                    {text, graph.literal(count)}, kDoubts | kBrief);
   KeyCodec codec;
   for (size_t index = 0; index < count; ++index) {
-    codec.words.push_back(sink.key(graph.call(
-        function, kInteger, {text, graph.literal(index), graph.literal(count)}, kDoubts | kBrief)));
+    std::vector<NodeId> inputs{text, graph.literal(index), graph.literal(count)};
+    if (is_mapped) inputs.push_back(address);
+    codec.words.push_back(
+        sink.key(is_padded ? graph.call("padded_key_word", kInteger, inputs, kDoubts | kBrief)
+                           : graph.call(is_mapped ? "mapped_key_word" : "text_key_word", kInteger,
+                                        inputs, kBrief)));
   }
+  const GroupWord first = codec.words.front();
+  const GroupWord cell = codec.cell.emplace(sink.text_cell(address));
   const GroupWord size =
       is_padded ? sink.maximum(graph.call("text_size_word", kInteger, {text}, kBrief)) : kHostGroup;
-  codec.value = [=, first = codec.words.front()](Graph& later) {
-    return is_padded ? later.call("text_of_padded_key", kText,
-                                  {later.word_address(first), later.word(size)})
-                     : later.call("text_of_key", kText,
-                                  {later.word_address(first), later.literal(count)});
+  codec.value = [=](Graph& later) {
+    const NodeId in_words =
+        is_padded
+            ? later.call("text_of_padded_key", kText, {later.word_address(first), later.word(size)})
+            : later.call("text_of_key", kText, {later.word_address(first), later.literal(count)});
+    const NodeId in_heap = later.field({kSource, cell.index}, kText);
+    return later.choose(later.is_null(in_heap), in_words, in_heap);
   };
-  codec.read = [=, first = codec.words.front()](const GroupRow& row) {
+  codec.read = [=](const GroupRow& row) {
     const char* bytes = row.bytes_from(first);
-    return text_datum({bytes, is_padded ? row[size] : strnlen(bytes, 8 * count)});
+    const std::optional<std::string_view> in_heap = row.text_at(cell);
+    return text_datum(
+        in_heap ? *in_heap
+                : std::string_view(bytes, is_padded ? row[size] : strnlen(bytes, 8 * count)));
   };
   codec.spell = [=, is_json = key.json_kind.has_value()](Datum value, Datum kind) {
     std::string bytes(pg::bytes_of(value));

@@ -14,13 +14,15 @@ struct KeyCodec {
   // Returns bytes that are equal exactly where the values are. If there are as many as the words
   // have, they are the words. `before` is the key before this one.
   std::function<std::string(Datum value, Datum before)> spell;
+  // A text's. If it has more bytes than the words have, this says where they are.
+  std::optional<GroupWord> cell;
 };
 
 struct KeyInput {
   NodeId value;
   Oid type;
   bool ignores_padding = false;
-  size_t text_bytes = 0;  // a longer text is unsure
+  size_t text_bytes = 0;  // that nearly all its texts fit in
   // For the text of a jsonb value, this is its kind.
   std::optional<NodeId> json_kind;
 };

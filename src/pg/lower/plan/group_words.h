@@ -19,9 +19,14 @@ class GroupWords {
   GroupWords(Graph& graph, GroupSink& sink) : graph_(graph), sink_(sink) {}
 
   Graph& graph() { return graph_; }
-  GroupWord key(NodeId word) {
-    sink_.keys.push_back(graph_.call("group_key", kInteger, {or_zero(word)}, kDoubts));
-    return {WordKind::Key, static_cast<uint32_t>(sink_.keys.size() - 1)};
+  TextContests& contests() { return contests_; }
+  GroupWord key(NodeId word) { return add_key(or_zero(word)); }
+  // The text's other words come just before it; see kernels/operators/group_keys.cl.
+  GroupWord text_cell(NodeId address) {
+    if (sink_.keys.size() >= kMaxTextWords)
+      throw Declined{"a group would have too many texts among its keys and aggregates"};
+    sink_.texts.set(sink_.keys.size());
+    return add_key(graph_.choose(graph_.is_null(address), graph_.literal(kNullCell), address));
   }
   GroupWord sum(NodeId word) { return {WordKind::Sum, add(sink_.sums, word, 0)}; }
   GroupWord maximum(NodeId word) { return {WordKind::Maximum, add(sink_.maxima, word, 1)}; }
@@ -42,6 +47,10 @@ class GroupWords {
   }
 
  private:
+  GroupWord add_key(NodeId word) {
+    sink_.keys.push_back(graph_.call("group_key", kInteger, {word}, kDoubts));
+    return {WordKind::Key, static_cast<uint32_t>(sink_.keys.size() - 1)};
+  }
   NodeId or_zero(NodeId word) {
     if (graph_[word].op == Op::Literal) return word;
     return graph_.choose(graph_.is_null(word), graph_.literal(0), word);
@@ -58,6 +67,7 @@ class GroupWords {
 
   Graph& graph_;
   GroupSink& sink_;
+  TextContests contests_;
 };
 
 inline std::vector<NodeId> read_words(Graph& graph, const std::vector<GroupWord>& words) {
@@ -89,12 +99,14 @@ struct HostTotal {
 struct HostGroup {
   NullableDatum* keys;  // of one of them, or null if it has only parts that a device has made
   HostTotal* totals;
-  int64_t* words;  // which go to the device, to be merged with its own
+  int64_t* words;         // which go to the device, to be merged with its own
+  std::string_view heap;  // of their long texts
 };
 
 class GroupRow {
  public:
-  GroupRow(GroupShape shape, std::span<const int64_t> words) : shape_(shape), words_(words) {}
+  GroupRow(GroupShape shape, std::span<const int64_t> words, std::string_view heap)
+      : shape_(shape), words_(words), heap_(heap) {}
 
   int64_t operator[](GroupWord word) const { return words_[shape_.position_of(word)]; }
   std::vector<int64_t> operator[](const std::vector<GroupWord>& some) const {
@@ -106,11 +118,17 @@ class GroupRow {
   [[nodiscard]] const char* bytes_from(GroupWord word) const {
     return reinterpret_cast<const char*>(&words_[shape_.position_of(word)]);
   }
+  [[nodiscard]] std::optional<std::string_view> text_at(GroupWord cell) const {
+    const int64_t place = (*this)[cell];
+    if (place == kNullCell) return std::nullopt;
+    return heap_.substr(place >> 32, static_cast<uint32_t>(place));
+  }
   [[nodiscard]] int64_t count(GroupWord nulls) const { return (*this)[kRowCount] - (*this)[nulls]; }
 
  private:
   GroupShape shape_;
   std::span<const int64_t> words_;
+  std::string_view heap_;
 };
 
 }  // namespace offload

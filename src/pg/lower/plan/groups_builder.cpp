@@ -2,6 +2,7 @@
 #include "pg/lower/functions/text.h"
 #include "pg/lower/plan/builders.h"
 #include "pg/lower/plan/host_values.h"
+#include "pg/lower/sort_keys.h"
 
 extern "C" {
 #include <utils/builtins.h>
@@ -81,25 +82,47 @@ void GroupsBuilder::add_aggregate(const Aggref* aggregate) {
         filler_.computed_value_of(filter != nullptr ? pg::make_case(filter, argument) : argument);
     input.values.push_back(value.node);
     inputs.push_back(value.expression);
+    if (aggregate->aggfnoid == F_MIN_TEXT || aggregate->aggfnoid == F_MAX_TEXT)
+      input.sort_key = sort_key_for(argument, aggregate);
   }
   groups_.aggregates.push_back(lower_aggregate(words_, input));
   groups_.aggregates.back().inputs = std::move(inputs);
 }
 
+// Without one, the host compares each group's distinct texts.
+std::optional<NodeId> GroupsBuilder::sort_key_for(Expr* text, const Aggref* aggregate) {
+  if (context_.estimator.rows(*op_.inputs.front()).expected < kRowsForSortKeys) return std::nullopt;
+  Expr* key = make_sort_key(text, aggregate->inputcollid);
+  if (key == nullptr) return std::nullopt;
+  try {
+    Expr* filter = aggregate->aggfilter;
+    return filler_.value_of(filter != nullptr ? pg::make_case(filter, key) : key).node;
+  } catch (const Declined&) {
+    return std::nullopt;
+  }
+}
+
+std::pair<NodeId, StepInput> GroupsBuilder::dependent_key(Expr* expression, Graph& graph) {
+  expression = pg::transform(expression, [&](Expr* part) -> Expr* {
+    if (!IsA(part, Var) || pg::as<Var>(part)->varno != op_.id) return nullptr;
+    if (pg::as<Var>(part)->varattno >= GroupOperator::kFirstAggregate)
+      throw Declined{"it sorts an aggregate's text by the rules of a language"};
+    return key_expressions_.at(pg::as<Var>(part)->varattno - 1);
+  });
+  const auto known = std::ranges::find_if(
+      key_expressions_, [&](const Expr* key) { return pg::is_equal(key, expression); });
+  const size_t key = known - key_expressions_.begin();
+  if (known == key_expressions_.end()) {
+    const Oid type = pg::call(getBaseType, pg::type_of(expression));
+    const Oid equality = pg::call(lookup_type_cache, type, TYPECACHE_EQ_OPR)->eq_opr;
+    add_key({expression, equality, pg::collation_of(expression)});
+  }
+  return key_column(key, graph);
+}
+
 std::pair<NodeId, StepInput> GroupsBuilder::column(Var* variable, Graph& graph) {
   if (variable->varattno == ScanOperator::kRowId) return row_id_column(variable, graph);
-  if (variable->varno != op_.id) {
-    // It has one value in each group, so as one more key it splits none.
-    const auto known = std::ranges::find_if(
-        key_expressions_, [&](const Expr* key) { return pg::is_equal(key, &variable->xpr); });
-    const size_t key = known - key_expressions_.begin();
-    if (known == key_expressions_.end()) {
-      const Oid type = pg::call(getBaseType, variable->vartype);
-      const Oid equality = pg::call(lookup_type_cache, type, TYPECACHE_EQ_OPR)->eq_opr;
-      add_key({&variable->xpr, equality, variable->varcollid});
-    }
-    return key_column(key, graph);
-  }
+  if (variable->varno != op_.id) return dependent_key(&variable->xpr, graph);
   if (variable->varattno < GroupOperator::kFirstAggregate)
     return key_column(variable->varattno - 1, graph);
 
@@ -110,7 +133,7 @@ std::pair<NodeId, StepInput> GroupsBuilder::column(Var* variable, Graph& graph) 
                           : unsure_value(graph, sql_type(variable->vartype).device_type);
   return {node, {.read = [&groups = groups_, index](const HostRow& row) {
             return groups.aggregates[index].finish(
-                {groups.shape, row.words},
+                {groups.layout.shape, row.words, row.heap},
                 row.group != nullptr ? row.group->totals[index] : HostTotal{});
           }}};
 }
@@ -124,7 +147,7 @@ std::pair<NodeId, StepInput> GroupsBuilder::key_column(size_t key, Graph& graph)
   return {unless_zero(graph, has_value, value),
           {.read = [&groups = groups_, key, flag](const HostRow& row) {
             if (row.group != nullptr && row.group->keys != nullptr) return row.group->keys[key];
-            const GroupRow words(groups.shape, row.words);
+            const GroupRow words(groups.layout.shape, row.words, row.heap);
             return (words[kNullFlags] & flag) != 0
                        ? kNullDatum
                        : NullableDatum{groups.keys[key].codec.read(words)};
@@ -138,7 +161,7 @@ std::pair<NodeId, StepInput> GroupsBuilder::row_id_column(Var* variable, Graph& 
   groups_.row_ids.emplace_back(id.expression, word);
   return {unless_zero(graph, graph.word(word), graph.word(word)),
           {.read = [&groups = groups_, word](const HostRow& row) {
-            const int64_t found = GroupRow(groups.shape, row.words)[word];
+            const int64_t found = GroupRow(groups.layout.shape, row.words, row.heap)[word];
             return NullableDatum{Int64GetDatum(found), found == 0};
           }}};
 }
@@ -153,14 +176,16 @@ void GroupsBuilder::finish() {
   }
   GroupSink& sink = filler_.pipeline().groups.value();
   sink.keys.front() = graph.call("group_key", kInteger, {flags}, kDoubts);
-  groups_.shape = sink.shape();
-  if (groups_.shape.words > kMaxRowWords) {
+  RowLayout& layout = groups_.layout = {.shape = sink.shape(),
+                                        .texts = sink.texts,
+                                        .contests = words_.contests(),
+                                        .has_one_group = groups_.keys.empty()};
+  if (layout.words() > kMaxRowWords) {
     throw Declined{
         format_text("a group would take more than {} bytes", kMaxRowWords * sizeof(int64_t)), "",
         op_.origin};
   }
 
-  RowLayout layout{groups_.shape};
   for (const auto& [expression, word] : groups_.row_ids)
     layout.row_ids.set(layout.shape.position_of(word));
   context_.plan.program.relations[groups_.relation].layout = layout;

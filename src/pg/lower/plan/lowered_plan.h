@@ -26,7 +26,7 @@ struct LoweredGroups {
   // second.
   RelationId relation = 0;
   std::optional<RelationId> merged;
-  GroupShape shape;
+  RowLayout layout;
   std::vector<LoweredKey> keys;
   std::vector<LoweredAggregate> aggregates;
   std::vector<std::pair<Expr*, GroupWord>> row_ids;

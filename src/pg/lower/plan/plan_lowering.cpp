@@ -8,6 +8,7 @@
 extern "C" {
 #include <optimizer/clauses.h>
 #include <optimizer/optimizer.h>
+#include <utils/typcache.h>
 }
 
 namespace offload {
@@ -83,6 +84,10 @@ std::unique_ptr<LoweredPlan> try_lowering(const PlanRequest& request, bool leave
   plan->outputs = result.outputs;
   plan->order = order_of(result, request.needs);
   plan->ends_with_groups = result.op->as<GroupOperator>() != nullptr;
+  // Any of the groups will do, so they all tie.
+  if (has_limit && plan->order.empty() && plan->ends_with_groups)
+    plan->order = {
+        {pg::make_boolean(true), pg::call(lookup_type_cache, BOOLOID, TYPECACHE_LT_OPR)->lt_opr}};
   if (has_limit) check_limit(*pg::as<Limit>(request.root), plan->order);
   if (!has_limit && !joins_or_groups(result.op)) throw Declined{"it neither joins nor aggregates"};
 

@@ -42,7 +42,7 @@ ProgramBuilder::OpenStep ProgramBuilder::open_groups(const Operator& op) {
   LoweredGroups& lowered = groups.lowered();
   close({input.builder, input.node, input.counted_nodes, op.origin}, lowered.relation);
   if (std::ranges::any_of(lowered.aggregates,
-                          [](const auto& one) { return one.read_part != nullptr; })) {
+                          [](const auto& one) { return !one.splitting_keys.empty(); })) {
     StepBuilder& merger = builders_.emplace_back(context_, op, nullptr, &groups);
     merger.pipeline().has_kernel = false;
     merger.lowered().merges_parts = true;
@@ -153,7 +153,11 @@ LoweredResult& ProgramBuilder::add_result(const Operator& op, const std::vector<
   for (Expr* output : outputs) result.outputs.push_back(columns.refer_to(output));
   for (SortKey& key : result.order) key.expression = columns.refer_to(key.expression);
   result.columns = columns.all();
-  if (is_top) program.relations[rows.id()].top = lower_ranking(*step.builder, order);
+  if (is_top) {
+    Expr* sort_key =
+        sort_key_for_ranking(order, context_.estimator.rows(op).expected, context_.estimator);
+    program.relations[rows.id()].top = lower_ranking(*step.builder, order, sort_key);
+  }
   return plan_.results.emplace_back(std::move(result));
 }
 

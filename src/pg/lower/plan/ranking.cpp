@@ -4,6 +4,7 @@
 #include "pg/lower/functions/text.h"
 #include "pg/lower/limits.h"
 #include "pg/lower/registry.h"
+#include "pg/lower/sort_keys.h"
 
 extern "C" {
 #include <utils/builtins.h>
@@ -17,6 +18,17 @@ namespace {
 constexpr int kTextWords = 4;
 constexpr int kLower = -1;
 constexpr int kUpper = 1;
+
+std::vector<NodeId> text_rank_words(Graph& graph, NodeId text, int count, int side) {
+  std::vector<NodeId> words(count);
+  for (int index = 0; index < count; ++index) {
+    words[index] =
+        graph.call("text_rank", kInteger,
+                   {text, graph.literal(index), graph.literal(index + 1 == count ? side : 0)},
+                   kDoubts | kBrief);
+  }
+  return words;
+}
 
 // Words that sort as the value does, rounded to one side where they cannot be exact.
 std::vector<NodeId> rank_words(Lowering& lowering, Expr* key, Oid collation, int side) {
@@ -45,14 +57,7 @@ std::vector<NodeId> rank_words(Lowering& lowering, Expr* key, Oid collation, int
         format_text("the device cannot sort type {}", pg::call(format_type_be, pg::type_of(key)))};
 
   require_bytewise_order(collation);
-  std::vector<NodeId> words(kTextWords);
-  for (int index = 0; index < kTextWords; ++index) {
-    words[index] =
-        graph.call("text_rank", kInteger,
-                   {value, graph.literal(index), graph.literal(index + 1 == kTextWords ? side : 0)},
-                   kDoubts | kBrief);
-  }
-  return words;
+  return text_rank_words(graph, value, kTextWords, side);
 }
 
 bool is_descending(const SortKey& key) {
@@ -64,13 +69,20 @@ bool is_descending(const SortKey& key) {
   return key.ordering == order->gt_opr;
 }
 
-void add_words(Lowering& lowering, const SortKey& key, int side, std::vector<NodeId>& words) {
+// `sort_key` is that of a text, if it has one.
+void add_words(Lowering& lowering, const SortKey& key, Expr* sort_key, int side,
+               std::vector<NodeId>& words) {
   const bool descending = is_descending(key);
   Graph& graph = lowering.graph();
   const NodeId of_null = graph.literal(key.nulls_first ? INT64_MIN : INT64_MAX);
   bool is_first = true;
+  const int rounding = descending ? -side : side;
   for (NodeId word :
-       rank_words(lowering, key.expression, key.collation, descending ? -side : side)) {
+       sort_key == nullptr
+           ? rank_words(lowering, key.expression, key.collation, rounding)
+           : text_rank_words(graph,
+                             graph.call("primary_weights", kText, {lowering.lower(sort_key)}),
+                             kMaxRankWords, rounding)) {
     if (descending) word = graph.call("bitwise_not", kInteger, {word});
     if (std::exchange(is_first, false))
       word = graph.call(side == kLower ? "lower_rank" : "upper_rank", kInteger, {word});
@@ -80,7 +92,17 @@ void add_words(Lowering& lowering, const SortKey& key, int side, std::vector<Nod
 
 }  // namespace
 
-TopOrder lower_ranking(StepBuilder& step, const std::vector<SortKey>& keys) {
+Expr* sort_key_for_ranking(const std::vector<SortKey>& keys, double rows, Estimator& estimator) {
+  if (keys.empty() || rows < kRowsForSortKeys) return nullptr;
+  const SortKey& first = keys.front();
+  const Oid type = pg::call(getBaseType, pg::type_of(first.expression));
+  if (type != TEXTOID && type != VARCHAROID && type != BPCHAROID) return nullptr;
+  // All the rows that have the last text go to the host.
+  if (rows > kMaxTopRows * estimator.values(first.expression)) return nullptr;
+  return make_sort_key(first.expression, first.collation);
+}
+
+TopOrder lower_ranking(StepBuilder& step, const std::vector<SortKey>& keys, Expr* sort_key) {
   Lowering& lowering = step.lowering();
   TopOrder order;
   std::vector<NodeId> lower;
@@ -88,9 +110,10 @@ TopOrder lower_ranking(StepBuilder& step, const std::vector<SortKey>& keys) {
   for (SortKey key : keys) {
     try {
       if (upper.size() >= kMaxRankWords) throw Declined{};
-      key.expression = step.prepare(key.expression);
-      add_words(lowering, key, kLower, lower);
-      add_words(lowering, key, kUpper, upper);
+      Expr*& ranked = sort_key != nullptr ? sort_key : key.expression;
+      ranked = step.prepare(ranked);
+      add_words(lowering, key, sort_key, kLower, lower);
+      add_words(lowering, key, sort_key, kUpper, upper);
     } catch (const Declined&) {
       if (upper.empty()) throw;
       order.keeps_ties = true;
@@ -98,7 +121,7 @@ TopOrder lower_ranking(StepBuilder& step, const std::vector<SortKey>& keys) {
     }
   }
   order.rank_words = std::min<size_t>(upper.size(), kMaxRankWords);
-  order.keeps_ties = order.keeps_ties || order.rank_words < upper.size();
+  order.keeps_ties = order.keeps_ties || sort_key != nullptr || order.rank_words < upper.size();
   lower.resize(order.rank_words);
   upper.resize(order.rank_words);
 

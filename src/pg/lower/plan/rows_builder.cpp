@@ -68,6 +68,8 @@ const Field& RowsBuilder::field(Expr* expression, bool is_pushed) {
     field.words.push_back(is_taken(shared) ? add_word(word, false) : shared);
   }
   RowLayout& layout = context_.plan.program.relations[id_].layout;
+  if (is_text && field.words.front() >= kMaxTextWords)
+    throw Declined{"a row would have too many columns before a text"};
   layout.texts[field.words.front()] = is_text;
   if (IsA(expression, Var) && pg::as<Var>(expression)->varattno == ScanOperator::kRowId)
     layout.row_ids.set(field.words.front());

@@ -4,6 +4,7 @@
 #include "pg/lower/functions/numeric_forms.h"
 #include "pg/lower/limits.h"
 #include "pg/lower/plan/builders.h"
+#include "pg/lower/sort_keys.h"
 
 extern "C" {
 #include <utils/builtins.h>
@@ -96,7 +97,9 @@ Expr* StepBuilder::localize(Expr* expression) {
     expression = in_terms_of_input(*renamings_[index], 0, expression);
   return pg::transform(expression, [&](Expr* part) {
     if (IsA(part, SubPlan)) throw Declined{"it has a subquery that is not available on the device"};
-    return IsA(part, Var) ? localize_column(pg::as<Var>(part)) : push_down(part);
+    if (IsA(part, Var)) return localize_column(pg::as<Var>(part));
+    Expr* key = push_into_groups(part);
+    return key != nullptr ? key : push_down(part);
   });
 }
 
@@ -147,6 +150,15 @@ Expr* StepBuilder::push_down(Expr* expression) {
   } catch (const Declined&) {
     return nullptr;
   }
+}
+
+// Only a scan can have the host make a sort key.
+Expr* StepBuilder::push_into_groups(Expr* expression) {
+  if (groups_ == nullptr || !is_sort_key(expression) || !sides_.front().op->covers(expression))
+    return nullptr;
+  auto [node, input] = groups_->dependent_key(expression, lowering_.graph());
+  input.join = kSource;
+  return add_input(expression, node, std::move(input));
 }
 
 Expr* StepBuilder::input_for(const Side& side, const Field& field) {

@@ -11,6 +11,8 @@ namespace {
 
 // With this among the null flags, the next word is a number that stands for all the keys.
 constexpr int64_t kEscapedKeys = int64_t{1} << 62;
+// A change of case can make a device's text this long.
+constexpr size_t kMaxDeviceKeyBytes = 4 * kMaxTextBytes;
 constexpr size_t kMapEntryBytes = 96;
 
 template <typename Element>
@@ -20,46 +22,64 @@ Element* allocate(MemoryContext memory, size_t count) {
 
 }  // namespace
 
-HostGroup& HostGroups::find_or_add(std::vector<int64_t> words, const std::string& spelling) {
-  std::string key(reinterpret_cast<const char*>(words.data()), std::span(words).size_bytes());
-  const auto [entry, is_new] = positions_.try_emplace(key + spelling, groups_.size());
+HostGroups::KeyWords::KeyWords(const RowLayout& layout) : words(layout.shape.keys) {
+  for (size_t word = 0; word < words.size(); ++word)
+    words[word] = layout.texts[word] ? kNullCell : 0;
+}
+
+void HostGroups::KeyWords::set_long_text(uint32_t cell, std::string_view bytes) {
+  words[cell] = static_cast<int64_t>(heap.size() << 32 | bytes.size());
+  heap += bytes;
+  heap.resize(TYPEALIGN(sizeof(int64_t), heap.size()));
+}
+
+HostGroup& HostGroups::find_or_add(const KeyWords& keys) {
+  const std::string_view words(reinterpret_cast<const char*>(keys.words.data()),
+                               std::span(keys.words).size_bytes());
+  const auto [entry, is_new] =
+      positions_.try_emplace(std::string(words) + keys.heap, groups_.size());
   if (!is_new) return groups_[entry->second];
 
   bytes_ += kMapEntryBytes + entry->first.size();
   HostGroup& group = groups_.emplace_back(
       HostGroup{nullptr, allocate<HostTotal>(memory_, lowered_.aggregates.size()),
-                allocate<int64_t>(memory_, lowered_.shape.words)});
-  if (!spelling.empty()) words[1] = std::ssize(groups_);
-  std::ranges::copy(words, group.words);
-  group.words[lowered_.shape.position_of(kHostGroup)] = std::ssize(groups_);
+                allocate<int64_t>(memory_, lowered_.layout.words())});
+  std::ranges::copy(keys.words, group.words);
+  if (keys.is_escaped) {
+    group.words[1] = std::ssize(groups_);
+  } else {
+    group.heap = std::string_view(entry->first).substr(words.size());
+  }
+  group.words[lowered_.layout.shape.position_of(kHostGroup)] = std::ssize(groups_);
   return group;
 }
 
-HostGroup& HostGroups::group_for(std::span<const NullableDatum> keys) {
-  std::vector<int64_t> words(lowered_.shape.keys);
-  std::string spelling;
-  bool has_words = true;
+HostGroups::KeyWords HostGroups::words_of(std::span<const NullableDatum> keys) const {
+  KeyWords plain(lowered_.layout);
+  KeyWords escaped(lowered_.layout);
+  escaped.words[0] = kEscapedKeys;
   for (size_t key = 0; key < keys.size(); ++key) {
     const KeyCodec& codec = lowered_.keys[key].codec;
-    const std::string bytes =
-        keys[key].isnull ? "" : codec.spell(keys[key].value, key > 0 ? keys[key - 1].value : 0);
-    spelling += format_text("{} {}", bytes.size(), bytes);
     if (keys[key].isnull) {
-      words[0] |= int64_t{1} << key;
-    } else if (bytes.size() == codec.words.size() * sizeof(int64_t)) {
-      std::memcpy(&words[codec.words.front().index], bytes.data(), bytes.size());
+      plain.words[0] |= int64_t{1} << key;
+      escaped.heap += "null ";
+      continue;
+    }
+    const std::string bytes = codec.spell(keys[key].value, key > 0 ? keys[key - 1].value : 0);
+    escaped.heap += format_text("{} {}", bytes.size(), bytes);
+    if (bytes.size() == codec.words.size() * sizeof(int64_t)) {
+      std::memcpy(&plain.words[codec.words.front().index], bytes.data(), bytes.size());
+    } else if (codec.cell && bytes.size() <= kMaxDeviceKeyBytes) {
+      plain.set_long_text(codec.cell->index, bytes);
     } else {
-      has_words = false;
+      escaped.is_escaped = true;
     }
   }
-  if (has_words && std::ranges::count(words, static_cast<int64_t>(kKeyMask)) == 0) {
-    spelling.clear();
-  } else {
-    std::ranges::fill(words, 0);
-    words[0] = kEscapedKeys;
-  }
+  return escaped.is_escaped ? escaped : plain;
+}
 
-  HostGroup& group = find_or_add(std::move(words), spelling);
+HostGroup& HostGroups::group_for(std::span<const NullableDatum> keys) {
+  HostGroup& group = find_or_add(words_of(keys));
   if (group.keys != nullptr) return group;
   group.keys = allocate<NullableDatum>(memory_, keys.size());
   const pg::MemoryScope scope(memory_);
@@ -77,13 +97,17 @@ void HostGroups::add(HostGroup& group, size_t aggregate, std::span<const Datum> 
   lowered_.aggregates[aggregate].add(group.totals[aggregate], inputs, memory_);
 }
 
-void HostGroups::add_part(std::span<const int64_t> words) {
-  const GroupShape shape = lowered_.shape;
-  std::vector<int64_t> keys(words.begin(), words.begin() + shape.keys);
-  for (const LoweredAggregate& aggregate : lowered_.aggregates) {
-    for (const GroupWord word : aggregate.splitting_keys) keys[word.index] = 0;
+void HostGroups::add_part(std::span<const int64_t> words, std::string_view heap) {
+  const GroupShape shape = lowered_.layout.shape;
+  const GroupRow row(shape, words, heap);
+  KeyWords keys(lowered_.layout);
+  keys.words[0] = words[0];
+  for (const LoweredKey& key : lowered_.keys) {
+    for (const GroupWord word : key.codec.words) keys.words[word.index] = row[word];
+    if (const auto text = key.codec.cell ? row.text_at(*key.codec.cell) : std::nullopt)
+      keys.set_long_text(key.codec.cell->index, *text);
   }
-  HostGroup& group = find_or_add(std::move(keys));
+  HostGroup& group = find_or_add(keys);
   for (uint32_t word = shape.keys; word < shape.words; ++word) {
     const auto [total, more] = std::pair<uint64_t, uint64_t>(group.words[word], words[word]);
     group.words[word] =
@@ -91,14 +115,13 @@ void HostGroups::add_part(std::span<const int64_t> words) {
   }
   for (size_t index = 0; index < lowered_.aggregates.size(); ++index) {
     const auto& read = lowered_.aggregates[index].read_part;
-    if (const NullableDatum part = read ? read({shape, words}) : NullableDatum{0, true};
-        !part.isnull)
+    if (const NullableDatum part = read ? read(row) : NullableDatum{0, true}; !part.isnull)
       add(group, index, {&part.value, 1});
   }
 }
 
 const HostGroup* HostGroups::of(std::span<const int64_t> words) const {
-  const int64_t number = words[lowered_.shape.position_of(kHostGroup)];
+  const int64_t number = words[lowered_.layout.shape.position_of(kHostGroup)];
   return number == 0 ? nullptr : &groups_.at(number - 1);
 }
 

@@ -15,8 +15,8 @@ class HostGroups {
 
   HostGroup& group_for(std::span<const NullableDatum> keys);
   void add(HostGroup& group, size_t aggregate, std::span<const Datum> inputs);
-  // Takes a part of a group that an aggregate has split.
-  void add_part(std::span<const int64_t> words);
+  // Takes a part of a group that an aggregate has split, or that has tied with the rest.
+  void add_part(std::span<const int64_t> words, std::string_view heap);
 
   // Returns null unless the host has rows of that group.
   [[nodiscard]] const HostGroup* of(std::span<const int64_t> words) const;
@@ -25,8 +25,18 @@ class HostGroups {
   [[nodiscard]] size_t bytes() const { return bytes_; }
 
  private:
-  // `spelling` tells groups apart whose keys have no words.
-  HostGroup& find_or_add(std::vector<int64_t> words, const std::string& spelling = "");
+  struct KeyWords {
+    explicit KeyWords(const RowLayout& layout);
+    void set_long_text(uint32_t cell, std::string_view bytes);
+
+    std::vector<int64_t> words;
+    std::string heap;
+    // Some key has no words. The heap then only tells such groups apart.
+    bool is_escaped = false;
+  };
+
+  [[nodiscard]] KeyWords words_of(std::span<const NullableDatum> keys) const;
+  HostGroup& find_or_add(const KeyWords& keys);
 
   const LoweredGroups& lowered_;
   MemoryContext memory_;

@@ -223,7 +223,7 @@ void HostStep::add_to_groups() {
   }
   for (const auto& [value, word] : lowered.row_ids) {
     if (const NullableDatum id = evaluate(value); !id.isnull)
-      group.words[lowered.shape.position_of(word)] = DatumGetInt64(id.value);
+      group.words[lowered.layout.shape.position_of(word)] = DatumGetInt64(id.value);
   }
   run_.check_memory();
 }
@@ -289,7 +289,11 @@ NullableDatum HostStep::evaluate(Expr* expression) {
 void send_groups(RunContext& run, const LoweredGroups& groups) {
   Rows rows;
   for (const HostGroup& group : run.host_groups(groups).all()) {
-    rows.words.insert(rows.words.end(), group.words, group.words + groups.shape.words);
+    for (uint32_t word = 0; word < groups.layout.words(); ++word) {
+      const bool is_in_heap = groups.layout.texts[word] && group.words[word] != kNullCell;
+      rows.words.push_back(group.words[word] + (is_in_heap ? std::ssize(rows.heap) << 32 : 0));
+    }
+    rows.heap += group.heap;
     if (size_of(rows) >= kOutgoingBytes) run.connection.send(AddRows{std::exchange(rows, {})});
   }
   if (!rows.words.empty()) run.connection.send(AddRows{std::move(rows)});

@@ -106,10 +106,14 @@ void PlanRun::run_step(size_t position, ResultStore* results) {
   const StepCounters& after = around_.counters[position];
   if (!has_kernel || step.merges_parts || after.jobs.counted[sink] != before.jobs.counted[sink] ||
       after.rechecked != before.rechecked ||
-      (done.pipeline.groups && done.pipeline.groups->has_one_group()))
+      (step.groups != nullptr && step.groups->layout.has_one_group))
     may_have_rows_.insert(done.target.value());
 
-  if (step.groups != nullptr && !step.groups->merged) send_groups(run_, *step.groups);
+  if (step.groups != nullptr && !step.groups->merged) {
+    if (step.groups->layout.contests.collated.any())
+      add_parts(*step.groups, run_.connection.ask<Rows>(FetchTies{}));
+    send_groups(run_, *step.groups);
+  }
   if (results != nullptr && has_kernel) fetch_results(position, *results);
   if (results != nullptr) results->finish(around_.outputs);
   around_.counters[position].elapsed_ns += elapsed.nanoseconds();
@@ -258,18 +262,20 @@ void PlanRun::for_each_reply(RelationId relation, const std::function<void(const
   }
 }
 
+void PlanRun::add_parts(const LoweredGroups& lowered, const Rows& parts) {
+  for (size_t at = 0; at < parts.words.size(); at += lowered.layout.words()) {
+    pg::check_for_interrupts();
+    const pg::MemoryScope scope(run_.expressions->ecxt_per_tuple_memory);
+    run_.host_groups(lowered).add_part(std::span(parts.words).subspan(at, lowered.layout.words()),
+                                       parts.heap);
+    ResetExprContext(run_.expressions);
+    run_.check_memory();
+  }
+}
+
 void PlanRun::merge_parts(const LoweredGroups& lowered) {
-  HostGroups& groups = run_.host_groups(lowered);
-  if (lowered.keys.empty()) groups.group_for({});
-  for_each_reply(lowered.relation, [&](const Rows& rows) {
-    for (size_t at = 0; at < rows.words.size(); at += lowered.shape.words) {
-      pg::check_for_interrupts();
-      const pg::MemoryScope scope(run_.expressions->ecxt_per_tuple_memory);
-      groups.add_part(std::span(rows.words).subspan(at, lowered.shape.words));
-      ResetExprContext(run_.expressions);
-      run_.check_memory();
-    }
-  });
+  if (lowered.keys.empty()) run_.host_groups(lowered).group_for({});
+  for_each_reply(lowered.relation, [&](const Rows& rows) { add_parts(lowered, rows); });
   send_groups(run_, lowered);
 }
 

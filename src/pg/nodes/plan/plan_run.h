@@ -39,6 +39,7 @@ class PlanRun {
   // Returns as try_step does.
   bool settle_rechecks(size_t position, HostStep& host);
   void for_each_reply(RelationId relation, const std::function<void(const Rows&)>& take);
+  void add_parts(const LoweredGroups& lowered, const Rows& parts);
   void merge_parts(const LoweredGroups& groups);
   void fetch_results(size_t position, ResultStore& results);
   void keep_scalar(const LoweredResult& result, ResultStore& rows);
