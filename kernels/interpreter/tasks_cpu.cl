@@ -193,7 +193,7 @@ OUT_OF_LINE void interpret_group(const uint group, INTERPRETER_PARAMETERS) {
     vm.work = ((global const task*)control)[next];
     interpret_task(&vm, header, next, &targets, output);
   }
-  if (header->sink == SINK_ONE_GROUP) append_group(targets.list, shape, targets.totals, output);
+  if (header->sink == SINK_ONE_GROUP) append_group(targets.list, shape, targets.totals, 0, output);
   if (header->sink == SINK_GROUPS) empty_table(&targets.own, targets.list, shape, vm.sink, output);
 }
 

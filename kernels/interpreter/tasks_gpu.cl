@@ -76,12 +76,11 @@ kernel void interpret_on_gpu(INTERPRETER_PARAMETERS) {
   local match_bits matches;
   local ulong nearby_words[NEARBY_WORDS];
   local_table nearby = {nearby_words, 0, 0};
-  group_table overall = {0};
+  OPEN_OUTLET(outlet);
   if (sink >= SINK_GROUPS) {
     const uint room =
         sink == SINK_ONE_GROUP ? min(32U, NEARBY_WORDS / shape.words) : NEARBY_WORDS / shape.words;
     nearby = open_local_table(nearby_words, 1U << (31 - clz(room)), shape, slots);
-    overall = open_replica(tables, slots, replicas, WORK_ITEM % replicas);
   }
   start_shared_task(&task_budget, output);
   clear_matches(&matches);
@@ -107,7 +106,7 @@ kernel void interpret_on_gpu(INTERPRETER_PARAMETERS) {
         if (verdict == DROP && sink == SINK_LIST) {
           append_row(list, row_shape_of(header), vm.sink, output);
         } else if (verdict == DROP) {
-          group_row(nearby, overall, list, shape, vm.sink, output);
+          group_row(nearby, outlet, shape, vm.sink, output);
         }
       }
       if (verdict != DROP || progress.depth == 0) break;
@@ -119,7 +118,7 @@ kernel void interpret_on_gpu(INTERPRETER_PARAMETERS) {
   for (uint at = 0; at <= 2 * header->joins; ++at) count_rows(&matches, at, counted[at]);
   barrier(CLK_LOCAL_MEM_FENCE);
 
-  flush_local_table(nearby, overall, list, shape, vm.sink, output);
+  flush_local_table(nearby, outlet, shape, vm.sink, output);
   emit_counts(&matches, output);
   emit_task_matches(&matches, work, output);
   end_shared_task(&task_budget, work, output);

@@ -1,21 +1,19 @@
 // Appending groups to a relation's list. Their key words come as a table has them, XORed with
 // KEY_MASK, and a row's words are `stride` apart.
 
-#define FOR_EACH_LONG_TEXT(word, shape, row, stride)                              \
+#define FOR_EACH_TEXT_CELL(word, shape)                                           \
   FOR_EACH_WORD(word, 2, (shape.texts[0] | shape.texts[1]) != 0 ? shape.keys : 0) \
-  if (IS_IN_SET(shape.texts[0], shape.texts[1], word) &&                          \
-      (row)[word * stride] != (NULL_CELL ^ KEY_MASK))
+  if (IS_IN_SET(shape.texts[0], shape.texts[1], word))
 
-// group_keys.cl describes the words that end at `cell`.
-INLINE text long_text_at(const ulong* cell, const int stride) {
-  const ulong extent = cell[-stride] ^ KEY_MASK;
-  return (text){(bytes)(size_t)(*cell ^ KEY_MASK), extent, extent >> 32 & 0xFF,
-                (extent & HAS_CASE_MAP) != 0 ? (bytes)(size_t)(cell[-2 * stride] ^ KEY_MASK) : 0};
+// group_keys.cl describes these three words.
+INLINE text long_text_of(const ulong map, const ulong extent, const ulong address) {
+  return (text){(bytes)(size_t)address, extent, extent >> 32 & 0xFF,
+                (extent & HAS_CASE_MAP) != 0 ? (bytes)(size_t)map : 0};
 }
 
 INLINE bool has_long_text(const group_shape shape, const ulong* row) {
   bool found = false;
-  FOR_EACH_LONG_TEXT(word, shape, row, 1) found = true;
+  FOR_EACH_TEXT_CELL(word, shape) found |= row[word] != (NULL_CELL ^ KEY_MASK);
   return found;
 }
 
@@ -33,8 +31,11 @@ OUT_OF_LINE uint write_mapped_text(TEXT_PARAMETERS(a), global uchar* target) {
 
 INLINE uint long_text_bytes(const group_shape shape, const ulong* row, const uint stride) {
   uint total = 0;
-  FOR_EACH_LONG_TEXT(word, shape, row, stride) {
-    const text value = long_text_at(row + word * stride, stride);
+  FOR_EACH_TEXT_CELL(word, shape) {
+    const ulong address = row[word * stride] ^ KEY_MASK;
+    if (address == NULL_CELL) continue;
+    const text value = long_text_of(row[(word - 2) * stride] ^ KEY_MASK,
+                                    row[(word - 1) * stride] ^ KEY_MASK, address);
     PREFETCH(value.start);
     PREFETCH(value.start + value.size);
     total +=
@@ -59,17 +60,22 @@ INLINE ulong copy_text_in_blocks(const text value, const row_list list, ulong* h
   return cell;
 }
 
-INLINE void write_group(const row_list list, const group_shape shape, const ulong index,
-                        ulong* heap_at, const ulong* row, const uint stride) {
-  global ulong* listed = list.words + index * shape.words;
+INLINE void write_group(global ulong* listed, const group_shape shape, const ulong* row,
+                        const uint stride) {
   FOR_EACH_WORD(word, 0, shape.keys) listed[word] = row[word * stride] ^ KEY_MASK;
   FOR_EACH_WORD(word, shape.keys, shape.words) listed[word] = row[word * stride];
-  FOR_EACH_LONG_TEXT(word, shape, row, stride) {
-    const text value = long_text_at(row + word * stride, stride);
+}
+
+// Copies a written group's long texts to the heap, and leaves nothing of their addresses in it.
+INLINE void keep_texts(global ulong* listed, const row_list list, const group_shape shape,
+                       ulong* heap_at, const bool in_blocks) {
+  FOR_EACH_TEXT_CELL(word, shape) {
+    if (listed[word] == NULL_CELL) continue;
+    const text value = long_text_of(listed[word - 2], listed[word - 1], listed[word]);
     listed[word - 1] = 0;
     if (value.case_map == 0) {
       listed[word] =
-          stride == 1 ? copy_text(value, list, heap_at) : copy_text_in_blocks(value, list, heap_at);
+          in_blocks ? copy_text_in_blocks(value, list, heap_at) : copy_text(value, list, heap_at);
       continue;
     }
     const uint size = write_mapped_text(TEXT_ARGUMENTS(value), list.heap + *heap_at);
@@ -79,12 +85,40 @@ INLINE void write_group(const row_list list, const group_shape shape, const ulon
   }
 }
 
+// A GPU makes one step of its neighbours' atomic additions only if they add the same. So a
+// work-item takes heap for many rows at once.
+#define MAX_WAITING_ROWS 32
+
+typedef struct {
+  uint rows[MAX_WAITING_ROWS];
+  uint count;
+  uint heap_bytes;
+} waiting_texts;
+
+INLINE void keep_waiting_texts(waiting_texts* waiting, const row_list list, const group_shape shape,
+                               global output_header* output) {
+  if (waiting->count == 0) return;
+  ulong heap_at = atom_add(&output->heap_bytes, (ulong)waiting->heap_bytes);
+  if (heap_at + waiting->heap_bytes > list.heap_size) {
+    raise_flag(&output->overflow);
+    waiting->count = 0;
+  }
+  for (uint at = 0; at < waiting->count; ++at)
+    keep_texts(list.words + (ulong)waiting->rows[at] * shape.words, list, shape, &heap_at, false);
+  waiting->count = waiting->heap_bytes = 0;
+}
+
+// Only a group with long texts needs `waiting`.
 INLINE void append_group(const row_list list, const group_shape shape, const ulong* row,
-                         global output_header* output) {
+                         waiting_texts* waiting, global output_header* output) {
   ulong index, heap_at;
   raise_flag(&output->flagged);
-  if (reserve_rows(list, 1, long_text_bytes(shape, row, 1), output, &index, &heap_at))
-    write_group(list, shape, index, &heap_at, row, 1);
+  if (!reserve_rows(list, 1, 0, output, &index, &heap_at)) return;
+  write_group(list.words + index * shape.words, shape, row, 1);
+  if (waiting == 0 || !has_long_text(shape, row)) return;
+  waiting->rows[waiting->count++] = index;
+  waiting->heap_bytes += long_text_bytes(shape, row, 1);
+  if (waiting->count == MAX_WAITING_ROWS) keep_waiting_texts(waiting, list, shape, output);
 }
 
 // Appends the rows of a sink's batch whose verdict is DROP.
@@ -102,6 +136,9 @@ OUT_OF_LINE void append_groups(const row_list list, const group_shape shape, con
   raise_flag(&output->flagged);
   if (!reserve_rows(list, count, heap_bytes, output, &index, &heap_at)) return;
   for (uint i = 0; i < size; ++i) {
-    if (verdicts[i] == DROP) write_group(list, shape, index++, &heap_at, words + i, SINK_ROWS);
+    if (verdicts[i] != DROP) continue;
+    global ulong* listed = list.words + index++ * shape.words;
+    write_group(listed, shape, words + i, SINK_ROWS);
+    keep_texts(listed, list, shape, &heap_at, true);
   }
 }

@@ -8,10 +8,6 @@
              index = share * WORK_GROUP + get_local_id(0);        \
        index < end; index += get_local_size(0))
 
-kernel void clear_words(global ulong* words, const ulong count) {
-  FOR_OWN_SHARE(index, count) words[index] = 0;
-}
-
 // Adds a group of another replica to the first. Returns false if that has no room.
 INLINE bool fold_group(const group_table first, const group_shape shape, global const ulong* row) {
   ulong mixed = 0;

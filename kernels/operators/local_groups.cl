@@ -21,20 +21,33 @@ INLINE local_table open_local_table(local ulong* memory, const uint entries,
   return (local_table){memory, slots, min(entries / slots, 32U), LOCAL_PROBES};
 }
 
-// The launch's table may have no slots. It takes no long text, whose bytes may have several
-// addresses.
-INLINE void pass_group_on(const group_table overall, const row_list list, const group_shape shape,
-                          const uint hash, const ulong* row, global output_header* output) {
-  global ulong* slot = overall.slots == 0 || has_long_text(shape, row)
+// Where a work-item passes groups on to. The launch's table may have no slots.
+typedef struct {
+  group_table table;
+  row_list list;
+  waiting_texts* waiting;
+} group_outlet;
+
+// The table takes no long text, whose bytes may have several addresses.
+INLINE void pass_group_on(const group_outlet outlet, const group_shape shape, const uint hash,
+                          const ulong* row, global output_header* output) {
+  uint uncounted;
+  global ulong* slot = outlet.table.slots == 0 || has_long_text(shape, row)
                            ? 0
-                           : find_group(overall, shape, hash, row, 1, 0);
+                           : find_group(outlet.table, shape, hash, row, 1, &uncounted);
   if (slot == 0) {
-    append_group(list, shape, row, output);
+    append_group(outlet.list, shape, row, outlet.waiting, output);
     return;
   }
   FOR_EACH_WORD(word, shape.keys, shape.words)
-  update_shared_word(shape, word, slot + word * overall.step, row[word]);
+  update_shared_word(shape, word, slot + word * outlet.table.step, row[word]);
 }
+
+#define OPEN_OUTLET(outlet)               \
+  waiting_texts waiting;                  \
+  waiting.count = waiting.heap_bytes = 0; \
+  const group_outlet outlet = {           \
+      open_replica(tables, slots, replicas, WORK_ITEM % max(replicas, 1U)), list, &waiting}
 
 INLINE local ulong* local_slot(const local_table table, const group_shape shape, const uint slot,
                                const uint replica) {
@@ -59,9 +72,9 @@ INLINE void update_local_word(const group_shape shape, const uint word, local ul
   if (high != 0) atomic_add((local uint*)stored + 1, high);
 }
 
-INLINE void group_row(const local_table nearby, const group_table overall, const row_list list,
-                      const group_shape shape, const ulong* row, global output_header* output) {
-  const uint hash = hash_of_keys(overall, shape, row, 1);
+INLINE void group_row(const local_table nearby, const group_outlet outlet, const group_shape shape,
+                      const ulong* row, global output_header* output) {
+  const uint hash = hash_of_keys(outlet.table, shape, row, 1);
   for (uint probe = 0; probe < nearby.probes; ++probe) {
     local ulong* slot = local_slot(nearby, shape, (hash + probe) & (nearby.slots - 1),
                                    get_local_id(0) & (nearby.replicas - 1));
@@ -73,19 +86,19 @@ INLINE void group_row(const local_table nearby, const group_table overall, const
     update_local_word(shape, word, slot + word * nearby.replicas, row[word]);
     return;
   }
-  pass_group_on(overall, list, shape, hash, row, output);
+  pass_group_on(outlet, shape, hash, row, output);
 }
 
 // After a barrier. `row` has room for a group.
-INLINE void flush_local_table(const local_table nearby, const group_table overall,
-                              const row_list list, const group_shape shape, ulong* row,
-                              global output_header* output) {
+INLINE void flush_local_table(const local_table nearby, const group_outlet outlet,
+                              const group_shape shape, ulong* row, global output_header* output) {
   for (uint index = get_local_id(0); index < nearby.slots * nearby.replicas;
        index += get_local_size(0)) {
     local const ulong* slot =
         local_slot(nearby, shape, index / nearby.replicas, index % nearby.replicas);
     if (slot[0] == 0) continue;
     FOR_EACH_WORD(word, 0, shape.words) row[word] = slot[word * nearby.replicas];
-    pass_group_on(overall, list, shape, hash_of_keys(overall, shape, row, 1), row, output);
+    pass_group_on(outlet, shape, hash_of_keys(outlet.table, shape, row, 1), row, output);
   }
+  keep_waiting_texts(outlet.waiting, outlet.list, shape, output);
 }

@@ -183,7 +183,7 @@ void write_cpu_kernel(const KernelPlan& plan, SourceWriter& out) {
     out.open("for (uint next; (next = atomic_inc(&output->next_task)) < tasks;)");
     write_task(plan, "next", out);
     out.close();
-    out.line("{};", sink->has_one_group() ? "append_group(list, shape, totals, output)"
+    out.line("{};", sink->has_one_group() ? "append_group(list, shape, totals, 0, output)"
                                           : "empty_table(&own, list, shape, words, output)");
   } else {
     write_task(plan, "group", out);

@@ -53,10 +53,10 @@ void write_row_sink(const KernelPlan& plan, SourceWriter& out) {
              cells_of(plan, plan.steps.sink_parts[part].inputs));
   out.line("counted[{}] += verdict == DROP;", plan.pipeline.sink_counter());
   const std::optional<GroupSink>& groups = plan.pipeline.groups;
-  out.line("if (verdict == DROP) {};",
-           !groups                   ? "append_row(list, shape, words, output)"
-           : groups->has_one_group() ? "total_row(shape, totals, words)"
-                                     : "group_row(nearby, overall, list, shape, words, output)");
+  out.line("if (verdict == DROP) {};", !groups ? "append_row(list, shape, words, output)"
+                                       : groups->has_one_group()
+                                           ? "total_row(shape, totals, words)"
+                                           : "group_row(nearby, outlet, shape, words, output)");
   out.close();
 }
 
@@ -110,8 +110,7 @@ void write_gpu_kernel(const KernelPlan& plan, SourceWriter& out) {
     out.line("local ulong nearby_words[{}];", entries * pipeline.groups->shape().words);
     out.line("const local_table nearby = open_local_table(nearby_words, {}, shape, slots);",
              entries);
-    out.line(
-        "const group_table overall = open_replica(tables, slots, replicas, WORK_ITEM % replicas);");
+    out.line("OPEN_OUTLET(outlet);");
   }
   if (pipeline.has_sink())
     out.line("ulong words[{}];", std::max<size_t>(1, pipeline.sink_words().size()));
@@ -139,12 +138,12 @@ void write_gpu_kernel(const KernelPlan& plan, SourceWriter& out) {
   out.close();
   if (is_metered) out.line("add_spending(&task_budget, budget);");
   if (pipeline.groups && pipeline.groups->has_one_group())
-    out.line("group_row(nearby, overall, list, shape, totals, output);");
+    out.line("group_row(nearby, outlet, shape, totals, output);");
   if (counts > 0)
     out.line("FOR_EACH_WORD(at, 0, {}) count_rows(&matches, at, counted[at]);", counts);
   out.line("{}", kBarrier);
 
-  if (pipeline.groups) out.line("flush_local_table(nearby, overall, list, shape, words, output);");
+  if (pipeline.groups) out.line("flush_local_table(nearby, outlet, shape, words, output);");
   if (counts > 0) out.line("emit_counts(&matches, output);");
   out.line("emit_task_matches(&matches, work, output);");
   if (is_metered) out.line("end_shared_task(&task_budget, work, output);");

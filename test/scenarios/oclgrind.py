@@ -29,7 +29,11 @@ QUERIES = [
     ("OffloadAgg", "SELECT count(*), sum(price), max(id), sum(weight) FROM sales"),
     ("OffloadAgg", "SELECT fruit, sum(id), max(id), sum(weight) FROM sales GROUP BY 1 ORDER BY 1"),
     ("OffloadAgg", "SELECT id / 2, count(*), min(price) FROM sales GROUP BY 1 ORDER BY 1"),
-    # Tables of groups this large are cleared by a kernel.
+    (
+        "OffloadAgg",
+        "SELECT left(padding, 60 + id % 9), max(left(padding, id % 70)), count(*) FROM sales "
+        "GROUP BY 1 ORDER BY 1",
+    ),
     (
         "OffloadAgg",
         "SELECT id, sum(weight), sum(weight * 2), sum(weight * 3), sum(weight * 4) FROM sales "
@@ -124,6 +128,8 @@ class Oclgrind(Scenario):
         kernels = set(re.findall(r"^kernel void (\w+)", library, re.MULTILINE))
         launched = re.findall(r"executed for kernel '(\w+)'", self.cluster.log.read_text())
         self.assertIn("gather_rows", kernels)
+        if shape == "cpu":
+            kernels.remove("empty_replicas")
         self.assertEqual(kernels.difference(launched), set(), "no query needs these")
 
     def test_gpu_shape(self) -> None:

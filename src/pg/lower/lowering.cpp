@@ -12,6 +12,7 @@
 
 extern "C" {
 #include <nodes/makefuncs.h>
+#include <parser/parse_coerce.h>
 #include <utils/lsyscache.h>
 }
 
@@ -85,6 +86,24 @@ AttrNumber Lowering::add_input(NodeId node) {
 std::optional<NodeId> Lowering::input_node(const Expr* expression) const {
   if (!IsA(expression, Var) || pg::as<Var>(expression)->varno != INNER_VAR) return std::nullopt;
   return inputs_.at(pg::as<Var>(expression)->varattno - 1);
+}
+
+NodeId Lowering::source_of_nulls(NodeId node) const {
+  const Graph& nodes = scan_.pipeline.graph;
+  // Only the encoder of a list or an enum makes a null of a constant.
+  const auto is_never_null = [&](NodeId id) {
+    if (nodes[id].op != Op::Argument) return nodes[id].op == Op::Literal;
+    Expr* expression = scan_.arguments[nodes[id].number].expression;
+    return expression != nullptr && constant_value(expression) &&
+           pg::call(TypeCategory, pg::type_of(expression)) == TYPCATEGORY_NUMERIC;
+  };
+  while (nodes[node].op == Op::Call) {
+    std::vector<NodeId> inputs = nodes[node].inputs;
+    std::erase_if(inputs, is_never_null);
+    if (inputs.size() != 1) break;
+    node = inputs.front();
+  }
+  return node;
 }
 
 NodeId Lowering::lower_or_undo(Expr* expression) {

@@ -91,6 +91,9 @@ class Lowering {
   // The expression, if it is an ordinary column of the table.
   [[nodiscard]] const Var* own_column(const Expr* expression) const;
 
+  // Returns a node under this one that is null exactly where it is, or else the node itself.
+  [[nodiscard]] NodeId source_of_nulls(NodeId node) const;
+
   [[nodiscard]] std::optional<NodeId> input_node(const Expr* expression) const;
 
  private:

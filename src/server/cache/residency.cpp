@@ -55,7 +55,10 @@ Offers Residency::find(const TableUse& use, const FindResident& request, Pins& p
   Offers found = make_offers(use, request, pins);
   found.has_room = !use.table->was_refused || arena_.has_room();
   ColumnSet hit;
-  if (!found.segment_ranges.empty()) hit.set();
+  for (const SegmentRange& segment_range : found.segment_ranges) {
+    if (!segment_range.is_out_of_range) hit.set();
+    for (const ColumnRange& tested : request.ranges) hit.set(tested.column);
+  }
   for (const Offer& offer : found.offers) hit |= ~offer.missing;
   for (size_t index = 0; index < use.columns.size() && use.use != 0; ++index) {
     ColumnHistory& column = *use.columns[index];

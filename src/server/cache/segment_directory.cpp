@@ -45,13 +45,16 @@ DirectoryView::Fit DirectoryView::fit(uint32_t position, uint64_t map_lsn, uint3
   Fit all = Fit::None;
   for (uint32_t row_group = segment.first_row_group; row_group < segment.end_row_group;
        ++row_group) {
-    for (const std::span<const SegmentDirectory::Chunk> chunks : columns) {
-      if (row_group >= chunks.size() || chunks[row_group].address == 0) return Fit::None;
-    }
+    const auto is_present = [&](std::span<const SegmentDirectory::Chunk> chunks) {
+      return row_group < chunks.size() && chunks[row_group].address != 0;
+    };
     Fit own = Fit::InRange;
     for (const auto& [column, range] : ranges) {
-      if (!columns.at(column)[row_group].range.overlaps(range)) own = Fit::OutOfRange;
+      if (is_present(columns.at(column)) && !columns[column][row_group].range.overlaps(range))
+        own = Fit::OutOfRange;
     }
+    // One that is skipped never gets the other columns.
+    if (own == Fit::InRange && !std::ranges::all_of(columns, is_present)) return Fit::None;
     if (all != Fit::None && all != own) return Fit::None;
     all = own;
   }

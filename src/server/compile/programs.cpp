@@ -14,7 +14,7 @@ constexpr size_t kMaxPrograms = 512;
 // The cause of a failure may pass, as when a helper was killed.
 constexpr uint64_t kRetryNs = 10'000'000'000;
 constexpr const char* kLibraryKernels =
-    "clear_words empty_replicas merge_equal_groups list_holes fill_holes "
+    "empty_replicas merge_equal_groups list_holes fill_holes "
     "survey_keys index_rows look_up_keys gather_rows";
 
 bool becomes_ready(const auto& future, std::chrono::milliseconds time = {}) {

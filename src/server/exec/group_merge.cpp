@@ -7,9 +7,6 @@
 namespace offload {
 namespace {
 
-// A CPU driver fills a buffer with one thread.
-constexpr size_t kMaxCpuFillBytes = 1 << 20;
-
 cl_ulong8 word_sets_of(const RowLayout& layout) {
   return std::bit_cast<cl_ulong8>(
       std::array{halves_of(layout.texts), halves_of(layout.contests.all),
@@ -39,11 +36,7 @@ void merge_equal_groups(Device& device, CommandQueue& queue, RowList& list, cons
   const size_t index_bytes = slots * sizeof(cl_uint);
   const Scratch index = device.scratch().take(index_bytes);
   const Scratch fates = device.scratch().take(list.rows());
-  if (device.info().is_gpu || index_bytes <= kMaxCpuFillBytes) {
-    queue.clear(index, index_bytes);
-  } else {
-    run("clear_words", queue.use(index), cl_ulong{count});
-  }
+  queue.clear(index, index_bytes);
 
   const GroupShape shape = layout.shape;
   run("merge_equal_groups", queue.start_output({}), list.buffer(), list.heap(), count,

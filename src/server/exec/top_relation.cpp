@@ -10,6 +10,7 @@ namespace offload {
 namespace {
 
 constexpr uint64_t kFirstRows = 1 << 15;
+constexpr uint64_t kFirstHeapBytes = 4 << 20;
 // The candidates are kept in the server's own memory.
 constexpr size_t kMaxCandidateBytes = size_t{64} << 20;
 // Each launch finds about N times this many rows that beat the threshold.
@@ -49,7 +50,8 @@ class TopRelation final : public Relation {
 
   SinkTarget prepare(CommandQueue& queue, uint64_t /*rows*/, size_t tasks) override {
     launch_tasks_ = tasks;
-    list_.reserve(queue, std::min(kFirstRows, list_.max_rows()), list_.heap_bytes());
+    list_.reserve(queue, std::min(kFirstRows, list_.max_rows()),
+                  layout().texts.any() ? std::min(kFirstHeapBytes, list_.max_heap_bytes()) : 0);
     return list_.target();
   }
 

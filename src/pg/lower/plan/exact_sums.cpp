@@ -152,7 +152,7 @@ LoweredAggregate lower_exact_sum(GroupWords& sink, NodeId value, Oid type, std::
   const LimbSum sum = add_sum(sink, value, type, needs_squares);
   const std::vector<GroupWord> squares =
       needs_squares ? add_squares(sink, value, sum) : std::vector<GroupWord>();
-  const GroupWord nulls = sink.nulls(value);
+  const GroupWord nulls = sink.shared_nulls(value);
   const bool is_integer = name == "sum" && sum.limbs.size() == 1;
 
   LoweredAggregate lowered;
@@ -201,7 +201,7 @@ LoweredAggregate lower_interval_sum(GroupWords& sink, NodeId value, bool is_aver
   for (size_t index = 0; index < parts.size(); ++index)
     parts[index] =
         long_limbs(sink, graph.call("interval_word", kInteger, {value, graph.literal(index)}));
-  const GroupWord nulls = sink.nulls(value);
+  const GroupWord nulls = sink.shared_nulls(value);
 
   LoweredAggregate lowered;
   lowered.add = [](HostTotal& total, std::span<const Datum> inputs, MemoryContext memory) {

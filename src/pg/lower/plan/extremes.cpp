@@ -78,7 +78,7 @@ Winner word_winner(GroupWords& sink, const AggregateInput& input, bool is_minimu
   const GroupWord winner =
       contest.word ? sink.maximum(sink.graph().call(candidate, kInteger, {*contest.word}))
                    : kHostGroup;
-  const GroupWord nulls = sink.nulls(input.values[0]);
+  const GroupWord nulls = sink.shared_nulls(input.values[0]);
   const auto read = [=](const GroupRow& row) -> NullableDatum {
     if (row.count(nulls) == 0) return kNullDatum;
     return {contest.read(row, row[winner] ^ (is_minimum ? INT64_MAX : INT64_MIN))};

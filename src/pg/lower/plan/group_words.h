@@ -16,7 +16,8 @@ inline constexpr GroupWord kHostGroup{WordKind::Maximum, 0};
 // Adds words to a sink. A null adds nothing to an accumulator.
 class GroupWords {
  public:
-  GroupWords(Graph& graph, GroupSink& sink) : graph_(graph), sink_(sink) {}
+  GroupWords(Lowering& lowering, GroupSink& sink)
+      : lowering_(lowering), graph_(lowering.graph()), sink_(sink) {}
 
   Graph& graph() { return graph_; }
   TextContests& contests() { return contests_; }
@@ -34,6 +35,8 @@ class GroupWords {
   GroupWord nulls(NodeId value) {
     return sum(graph_.choose(graph_.is_null(value), graph_.literal(1), graph_.literal(0)));
   }
+  // The same, for a value whose doubts reach another word. Functions of one column share its word.
+  GroupWord shared_nulls(NodeId value) { return nulls(lowering_.source_of_nulls(value)); }
   // Calls the kernel function with the inputs and each index below `count`.
   std::vector<GroupWord> sums(std::string_view function, std::vector<NodeId> inputs, int count,
                               Traits traits = kTotal) {
@@ -65,6 +68,7 @@ class GroupWords {
     return position;
   }
 
+  Lowering& lowering_;
   Graph& graph_;
   GroupSink& sink_;
   TextContests contests_;

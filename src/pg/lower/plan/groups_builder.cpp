@@ -25,7 +25,7 @@ GroupsBuilder::GroupsBuilder(LoweringContext& context, const Operator& op, StepB
     : context_(context),
       op_(op),
       filler_(filler),
-      words_(filler.lowering().graph(), filler.pipeline().groups.emplace()),
+      words_(filler.lowering(), filler.pipeline().groups.emplace()),
       groups_(context.plan.groups.emplace_back(LoweredGroups{id})) {
   const NodeId zero = words_.graph().literal(0);
   words_.key(zero);
