@@ -124,6 +124,10 @@ class Session:
         return lines
 
 
+# A large plan in JSON is one field.
+csv.field_size_limit(1 << 30)
+
+
 def _parse_rows(lines: list[str]) -> Rows:
     # A lone empty string prints as an empty line.
     return [row or [""] for row in csv.reader(lines)]

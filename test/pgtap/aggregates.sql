@@ -94,3 +94,7 @@ SELECT aggregated('SELECT count(*) FROM long_table WHERE id > (SELECT 7) AND id 
 SELECT aggregated('SELECT count(*) FROM long_table WHERE id < 5 OR id > (SELECT 7)', 25000) FROM generate_series(1, 2);
 SELECT aggregated('SELECT count(*) FROM long_table WHERE id < 0 AND id > (SELECT id FROM long_table)');
 SELECT same_as_stock('SELECT count(*) FROM long_table WHERE id > (SELECT id FROM long_table)', error => '21000');
+
+-- PostgreSQL computes such a key again, from the column's value in any of the group's rows.
+SELECT same_as_stock(format('SELECT count(*), %s FROM sales WHERE id > 9 GROUP BY id %% (SELECT 3) %s', output, condition))
+FROM (VALUES ('id % (SELECT 3) + 1', ''), ('1', 'HAVING id % (SELECT 3) + count(*) > 5')) cases (output, condition);

@@ -20,6 +20,8 @@ constexpr double kLeastLookupNs = 500;
 std::optional<std::vector<Node*>> index_conditions_of(const ::Plan* plan) {
   if (IsA(plan, IndexScan)) return pg::elements<Node>(pg::as<IndexScan>(plan)->indexqual);
   if (IsA(plan, IndexOnlyScan)) return pg::elements<Node>(pg::as<IndexOnlyScan>(plan)->indexqual);
+  if (IsA(plan, BitmapHeapScan))
+    return pg::elements<Node>(pg::as<BitmapHeapScan>(plan)->bitmapqualorig);
   return std::nullopt;
 }
 

@@ -134,10 +134,13 @@ Imported Importer::import_grouping(::Plan* plan, KeyColumns columns, bool is_sor
                   }},
              op);
 
-  // That is not so for DISTINCT ON, nor where a semi join has been made of a grouping by f(x).
-  for (Expr* output : grouped.outputs) {
+  // That is not so for DISTINCT ON, nor where PostgreSQL computes a key f(x) again from any x of
+  // the group, as it does if the key has a subquery or a semi join has been made of the grouping.
+  std::vector<Expr*> read = grouped.outputs;
+  read.insert(read.end(), grouped.op->filters.begin(), grouped.op->filters.end());
+  for (Expr* output : read) {
     const auto is_json = [&](Expr* key) { return pg::is_equal(key, output); };
-    if (!group.aggregates.empty() || std::ranges::any_of(json_keys, is_json)) continue;
+    if (std::ranges::any_of(json_keys, is_json)) continue;
     for (const Var* column : pg::variables_in(output)) {
       if (!input.op->provides(column->varno)) continue;
       if (IsA(plan, Unique) && request_.facts.has_distinct_on)

@@ -40,7 +40,6 @@ class GroupRelation final : public Relation {
         expected_groups_(last                                       ? last->rows
                          : plan.expected_rows < kMaxTrustedEstimate ? plan.expected_rows
                                                                     : kUntrustedGroups),
-        has_long_texts_(last && last->most_heap_bytes != 0),
         room_{kFirstRoomBytes / list_.row_bytes(), plan.layout.texts.any() ? kFirstRoomBytes : 0} {}
 
   SinkTarget prepare(CommandQueue& queue, uint64_t rows, size_t tasks) override {
@@ -79,7 +78,6 @@ class GroupRelation final : public Relation {
   bool make_room(CommandQueue& queue, const OutputHeader& header) override {
     const uint64_t rows = header.rows - list_.rows();
     const uint64_t heap_bytes = header.heap_bytes - list_.heap_bytes();
-    has_long_texts_ = has_long_texts_ || heap_bytes != 0;
     expected_groups_ = std::max({kGrowth * expected_groups_, rows,
                                  std::min(plan_.expected_rows, launch_rows_ / (4 * kGrowth))});
     room_.rows = std::max(2 * rows, std::min(kGrowth * rows, launch_rows_));
@@ -97,7 +95,6 @@ class GroupRelation final : public Relation {
     const bool is_distinct = size() == 0 && header.flagged == 0;
     Relation::accept(queue, header);
     if (is_distinct) distinct_ = size();
-    has_long_texts_ = has_long_texts_ || header.heap_bytes != 0;
     summed_rows_ += *std::ranges::max_element(header.counted);
     if (summed_rows_ > kMaxSummedRows) throw TooLarge{};
   }
@@ -124,8 +121,7 @@ class GroupRelation final : public Relation {
     merge(queue);
   }
 
-  // Rows go straight to the list if nearly every key is new, or if the list must be merged anyway
-  // and a table would be too large to cache.
+  // Rows go straight to the list if most keys are new.
   void size_shared_tables() {
     const uint64_t groups = std::min(expected_groups_, launch_rows_);
     const uint64_t most_bytes = std::min(kMaxTableBytes, device_.scratch().largest() / 4);
@@ -134,8 +130,7 @@ class GroupRelation final : public Relation {
     replicas_ = std::max<uint64_t>(
         1, std::min({kMaxGpuReplicas, kMaxGpuReplicaBytes / (slots_ * list_.row_bytes()),
                      launch_rows_ / (kRowsPerSlot * slots_)}));
-    if (groups <= kFewGroups || (!has_long_texts_ && 2 * groups <= launch_rows_ && groups < slots_))
-      return;
+    if (groups <= kFewGroups || (2 * groups <= launch_rows_ && groups < slots_)) return;
     slots_ = 0;
     replicas_ = 1;
   }
@@ -196,7 +191,6 @@ class GroupRelation final : public Relation {
 
   bool shares_tables_;
   uint64_t expected_groups_;
-  bool has_long_texts_;
   Room room_;  // for what a launch adds
   Scratch tables_;
   uint32_t slots_ = 0;

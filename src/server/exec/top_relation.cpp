@@ -14,7 +14,8 @@ constexpr uint64_t kFirstHeapBytes = 4 << 20;
 // The candidates are kept in the server's own memory.
 constexpr size_t kMaxCandidateBytes = size_t{64} << 20;
 // Each launch finds about N times this many rows that beat the threshold.
-constexpr size_t kLaunchGrowth = 16;
+constexpr uint32_t kLaunchGrowth = 16;
+constexpr uint32_t kSampleRows = 1024;
 
 // The server reads each launch's rows, and tightens the threshold for the next. Their texts stay on
 // the device.
@@ -40,6 +41,12 @@ class TopRelation final : public Relation {
     const std::vector<Task> ordered = tasks;
     for (size_t index = 0; index < tasks.size(); ++index)
       tasks[index] = ordered[index * stride % tasks.size()];
+    // Every row of the first launch comes to the server.
+    const uint32_t sample_end =
+        tasks.front().begin + std::max(kSampleRows, kLaunchGrowth * plan_.top.count);
+    if (tasks_done_ != 0 || sample_end >= tasks.front().end) return;
+    tasks.push_back(tasks.front());
+    tasks.back().begin = tasks.front().end = sample_end;
   }
 
   void set_arguments(std::span<int64_t> arguments) const override {
@@ -73,7 +80,7 @@ class TopRelation final : public Relation {
     }
     if (std::span(candidates_).size_bytes() > kMaxCandidateBytes) drop_beaten_rows();
     if (std::span(candidates_).size_bytes() > kMaxCandidateBytes) throw TooLarge{};
-    useful_tasks_ = std::max(useful_tasks_, kLaunchGrowth * (tasks_done_ += launch_tasks_));
+    useful_tasks_ = std::max(useful_tasks_, size_t{kLaunchGrowth} * (tasks_done_ += launch_tasks_));
   }
 
  private:
