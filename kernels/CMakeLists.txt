@@ -41,6 +41,8 @@ set(files
     operators/library_merge.cl
     operators/library_joins.cl
     operators/library_rows.cl
+    operators/library_sort.cl
+    operators/library_windows.cl
     interpreter/bytecode.h
     interpreter/registers.cl
     interpreter/machine.cl

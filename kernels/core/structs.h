@@ -40,6 +40,64 @@ typedef struct {
   uint first_unsure;  // of the rows whose key only the backend knows
 } join_header;
 
+// operators/library_windows.cl describes these.
+#define MAX_SORT_WORDS 48
+#define MAX_WINDOW_PICKS 48
+#define TREE_FANOUT 8
+
+typedef struct {
+  ushort word;
+  uchar is_text;  // any other word sorts as a signed number, with its direction and nulls folded in
+  uchar is_descending;
+  uchar nulls_first;
+} sort_word;
+
+typedef enum { FRAME_ROWS, FRAME_RANGE, FRAME_GROUPS } frame_unit;
+typedef enum { BOUND_NONE, BOUND_STEPS, BOUND_VALUE } bound_kind;
+typedef enum { EXCLUDE_NOTHING, EXCLUDE_ROW, EXCLUDE_PEERS, EXCLUDE_OTHER_PEERS } frame_exclusion;
+
+typedef struct {
+  long steps;  // rows or groups of peers from the current one
+  uint kind;
+  uint first_word;  // of a value, which has as many words as the first key after the partition's
+} frame_bound;
+
+typedef enum {
+  PICK_ROW_NUMBER,
+  PICK_RANK,
+  PICK_DENSE_RANK,
+  PICK_PARTITION_ROWS,
+  PICK_ROWS_TO_LAST_PEER,
+  // These copy words of another row, if it exists.
+  PICK_SHIFTED,
+  PICK_NTH,
+  PICK_LAST
+} pick_kind;
+
+typedef struct {
+  ushort kind;
+  ushort to_word;
+  ushort from_word;
+  ushort words;
+  ushort argument_word;
+} window_pick;
+
+typedef struct {
+  // The partition's words, then those that peers share, then those that only break ties.
+  sort_word keys[MAX_SORT_WORDS];
+  uint partition_words;
+  uint peer_words;  // these two count from the first
+  uint key_words;
+  uint value_words;
+  uint unit;
+  uint exclusion;
+  frame_bound start;
+  frame_bound end;
+  uint has_aggregates;
+  uint pick_count;
+  window_pick picks[MAX_WINDOW_PICKS];
+} window_plan;
+
 // What merge_equal_groups has done with a row.
 typedef enum { ROW_STAYS, ROW_IS_ABSORBED, ROW_TIES } row_fate;
 

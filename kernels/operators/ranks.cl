@@ -37,3 +37,16 @@ INLINE long text_rank(const text a, const long index, const long side, bool* uns
   const long rank = as_long(as_uchar8(word).s76543210) ^ LONG_MIN;
   return add_sat(rank, (long)((side > 0) & (a.size > 8 * index + 8)));
 }
+
+// A window sorts by exact words. These keep the two extremes for NULL, and their neighbours for the
+// extreme values, which dates and timestamps use for infinity.
+INLINE long exact_rank(const long a, bool* unsure) {
+  *unsure |= (a == LONG_MIN + 1) | (a == LONG_MAX - 1);
+  return clamp(a, LONG_MIN + 1, LONG_MAX - 1);
+}
+
+// The most significant word is the first.
+INLINE long fixed_rank(const fixed_numeric a, const long index) {
+  const ulong word = fixed_magnitude_word(a, 3 - index);
+  return (a.negative ? ~word : word) ^ (index == 0 ? 0 : LONG_MIN);
+}

@@ -187,5 +187,5 @@ COMMENT ON FUNCTION offload.reset_queries IS 'forget what every query has taken'
 REVOKE ALL ON FUNCTION offload.reset_queries FROM PUBLIC;
 
 CREATE FUNCTION offload.sort_key(text) RETURNS text
-LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'offload_sort_key';
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 50 AS 'MODULE_PATHNAME', 'offload_sort_key';
 COMMENT ON FUNCTION offload.sort_key IS 'what a device orders a text by, in the text''s collation';

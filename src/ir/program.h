@@ -4,17 +4,22 @@
 #include <optional>
 #include <vector>
 
+#include "common/kernel_structs.h"
 #include "ir/pipeline.h"
 
 namespace offload {
 
 using RelationId = uint32_t;
+using WindowPlan = kernel::window_plan;
 
 struct RelationPlan {
   RowLayout layout;
   uint64_t expected_rows = 0;
   TopOrder top;
   bool is_returned = false;  // to the backend, so it outlasts the steps that read it
+  // Among the program's windows. Its rows then end with a group's sums and maxima, but are no
+  // groups.
+  std::optional<uint32_t> window;
 };
 
 // A relation's rows by one of their words. It is built when a step first probes it.
@@ -34,6 +39,7 @@ struct Step {
 // A step comes after all those that fill the relations that it reads.
 struct Program {
   std::vector<RelationPlan> relations;
+  std::vector<WindowPlan> windows;
   std::vector<Step> steps;
 };
 

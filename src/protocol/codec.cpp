@@ -114,6 +114,7 @@ void serialize(auto& archive, Step& m) {
 }
 void serialize(auto& archive, Program& m) {
   flat(archive, m.relations);
+  flat(archive, m.windows);
   archive(m.steps);
 }
 void serialize(auto& archive, BuildRequest& m) { archive(m.waits, m.statement, m.role, m.tier); }

@@ -61,3 +61,13 @@ class TextOrder(Scenario):
                 extremes = "SELECT id % 997, min(word), max(word) FROM words GROUP BY 1 ORDER BY 1"
                 self.assertIn("sort_key", self.assert_runs_on_device(forced, extremes, "OffloadAgg"))
                 self.assertEqual(forced.execute(extremes), stock.execute(extremes))
+
+    def test_no_sort_keys_where_they_contradict_comparisons(self) -> None:
+        cluster = self.start_cluster()
+        stock = self.enterContext(cluster.connect(settings=STOCK))
+        self.load(stock, "provider = icu, locale = 'en-u-kr-latn-digit'")
+        stock.execute("DELETE FROM words WHERE word COLLATE \"C\" !~ '^[a-z0-9]+$'")
+        forced = self.connect_forced(cluster)
+        query = "SELECT min(word), max(word) FROM words"
+        self.assert_runs_on_device(forced, query, "OffloadAgg")
+        self.assertEqual(forced.execute(query), stock.execute(query))

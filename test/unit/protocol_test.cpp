@@ -39,6 +39,7 @@ Program sample_program() {
 
   Step on_host{.pipeline = {.has_kernel = false}};
   return {{{{shape}, 500}, {{{.words = 2}, 0b10, 0b01}, 7, {5, true, 1, 1, 3}, true}},
+          {WindowPlan{.key_words = 2}},
           {grouping, joining, on_host}};
 }
 
@@ -65,7 +66,8 @@ TEST(Protocol, AProgramSurvivesTheTrip) {
   EXPECT_EQ(request.name, 99U);
 
   const Program sent = sample_program();
-  const auto& [relations, steps] = request.program;
+  const auto& [relations, windows, steps] = request.program;
+  EXPECT_EQ(windows.at(0).key_words, 2U);
   ASSERT_EQ(steps.size(), sent.steps.size());
   for (size_t index = 0; index < steps.size(); ++index) {
     const Step& step = steps[index];

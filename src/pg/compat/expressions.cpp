@@ -1,9 +1,14 @@
 #include "pg/compat/expressions.h"
 
 extern "C" {
+#include <catalog/pg_aggregate.h>
+#include <catalog/pg_namespace_d.h>
+#include <catalog/pg_proc_d.h>
 #include <catalog/pg_type_d.h>
 #include <miscadmin.h>
+#include <utils/builtins.h>
 #include <utils/lsyscache.h>
+#include <utils/syscache.h>
 }
 
 namespace offload::pg {
@@ -80,6 +85,16 @@ Expr* make_null(const Expr* like) {
 }
 
 Expr* make_boolean(bool value) { return as<Expr>(call(makeBoolConst, value, false)); }
+Expr* make_bigint(int64 value) {
+  return as<Expr>(call(makeConst, INT8OID, -1, InvalidOid, 8, Int64GetDatum(value), false, true));
+}
+Expr* make_double(double value) {
+  return as<Expr>(
+      call(makeConst, FLOAT8OID, -1, InvalidOid, 8, Float8GetDatum(value), false, true));
+}
+Expr* make_relabelled(Expr* value, Oid type, Oid collation) {
+  return as<Expr>(call(makeRelabelType, value, type, -1, collation, COERCE_IMPLICIT_CAST));
+}
 Expr* make_not(Expr* operand) { return call(make_notclause, operand); }
 Expr* make_and(const std::vector<Expr*>& operands) { return make_junction(AND_EXPR, operands); }
 Expr* make_or(const std::vector<Expr*>& operands) { return make_junction(OR_EXPR, operands); }
@@ -113,6 +128,34 @@ Expr* make_case(Expr* condition, Expr* then, Expr* otherwise) {
 Expr* make_call(Oid function, Oid type, const std::vector<Expr*>& arguments, Oid collation) {
   return as<Expr>(call(makeFuncExpr, function, type, to_list(arguments), collation, InvalidOid,
                        COERCE_EXPLICIT_CALL));
+}
+
+Expr* make_call(Oid function, const std::vector<Expr*>& arguments) {
+  return make_call(function, call(get_func_rettype, function), arguments, InvalidOid);
+}
+
+Aggref* make_aggregate(Oid function, Oid type, const std::vector<Expr*>& arguments, Expr* filter) {
+  auto* node = make_node<Aggref>(T_Aggref);
+  node->aggfnoid = function;
+  node->aggtype = type;
+  node->aggkind = AGGKIND_NORMAL;
+  node->aggstar = arguments.empty();
+  node->aggfilter = filter;
+  for (Expr* argument : arguments) {
+    node->aggargtypes = call(lappend_oid, node->aggargtypes, type_of(argument));
+    node->args = call(lappend, node->args,
+                      call(makeTargetEntry, argument, list_length(node->args) + 1, nullptr, false));
+    node->inputcollid = node->aggcollid = collation_of(argument);
+  }
+  return node;
+}
+
+Oid catalog_function(const char* name, const std::vector<Oid>& types) {
+  return call([&] {
+    return GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid, CStringGetDatum(name),
+                           PointerGetDatum(buildoidvector(types.data(), types.size())),
+                           ObjectIdGetDatum(PG_CATALOG_NAMESPACE));
+  });
 }
 
 Expr* make_null_safe_equality(Oid equality, Expr* left, Expr* right, Oid collation) {

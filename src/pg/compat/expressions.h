@@ -31,6 +31,9 @@ Expr* make_variable(int table, int attribute, const Expr* like);
 Expr* make_variable(int table, int attribute, Oid type);
 Expr* make_null(const Expr* like);
 Expr* make_boolean(bool value);
+Expr* make_bigint(int64 value);
+Expr* make_double(double value);
+Expr* make_relabelled(Expr* value, Oid type, Oid collation = InvalidOid);
 Expr* make_not(Expr* operand);
 Expr* make_and(const std::vector<Expr*>& operands);
 Expr* make_or(const std::vector<Expr*>& operands);
@@ -39,6 +42,13 @@ Expr* make_boolean_test(Expr* operand, BoolTestType test);
 // Without `otherwise`, the result is null unless the condition is true.
 Expr* make_case(Expr* condition, Expr* then, Expr* otherwise = nullptr);
 Expr* make_call(Oid function, Oid type, const std::vector<Expr*>& arguments, Oid collation);
+// For a function that has one type of result, and needs no collation.
+Expr* make_call(Oid function, const std::vector<Expr*>& arguments);
+// Its collation is that of its argument.
+Aggref* make_aggregate(Oid function, Oid type, const std::vector<Expr*>& arguments,
+                       Expr* filter = nullptr);
+// Returns the function of pg_catalog that takes exactly those types, or InvalidOid.
+Oid catalog_function(const char* name, const std::vector<Oid>& types);
 // This is `left IS NOT DISTINCT FROM right`.
 Expr* make_null_safe_equality(Oid equality, Expr* left, Expr* right, Oid collation);
 // Returns the same operator, of other arguments.

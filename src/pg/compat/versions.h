@@ -4,6 +4,10 @@
 
 #include "pg/compat/base.h"
 
+#include <vector>
+
+#include "pg/compat/border.h"
+
 extern "C" {
 #include <access/table.h>
 #include <catalog/pg_class_d.h>
@@ -183,6 +187,32 @@ inline bool is_less_than(Oid ordering) {
 }
 #define OFFLOAD_MAGIC_DATA PG_MODULE_MAGIC_DATA
 #endif
+
+struct SetOpColumns {
+  const AttrNumber* positions;
+  std::vector<Oid> equalities;
+  const Oid* collations;
+  AttrNumber flag;  // that says which side a row is from, or 0 if the node has two inputs
+};
+
+inline SetOpColumns columns_of(const SetOp* plan) {
+#if PG_VERSION_NUM >= 180000
+  SetOpColumns columns{plan->cmpColIdx,
+                       {plan->cmpOperators, plan->cmpOperators + plan->numCols},
+                       plan->cmpCollations,
+                       0};
+  for (Oid& comparison : columns.equalities) {
+    if (plan->strategy == SETOP_SORTED)
+      comparison = call(get_equality_op_for_ordering_op, comparison, nullptr);
+  }
+  return columns;
+#else
+  return {plan->dupColIdx,
+          {plan->dupOperators, plan->dupOperators + plan->numCols},
+          plan->dupCollations,
+          plan->flagColIdx};
+#endif
+}
 
 // This is strxfrm for an ICU collation.
 inline size_t icu_sort_key([[maybe_unused]] char* key, [[maybe_unused]] size_t room,

@@ -10,25 +10,6 @@ extern "C" {
 namespace offload {
 namespace {
 
-// Visits each expression that an operator has, apart from its filters.
-void for_each_own_expression(Operator& op, const std::function<void(Expr*&)>& visit) {
-  if (auto* scan = std::get_if<ScanOperator>(&op.detail))
-    std::ranges::for_each(scan->conditions, visit);
-  if (auto* join = std::get_if<JoinOperator>(&op.detail))
-    std::ranges::for_each(join->clauses, visit);
-  if (auto* all = std::get_if<UnionOperator>(&op.detail)) {
-    for (auto& [attribute, values] : all->columns) std::ranges::for_each(values, visit);
-  }
-  if (auto* group = std::get_if<GroupOperator>(&op.detail)) {
-    for (GroupKey& key : group->keys) visit(key.expression);
-    for (Aggref*& aggregate : group->aggregates) {
-      Expr* expression = &aggregate->xpr;
-      visit(expression);
-      aggregate = pg::as<Aggref>(expression);
-    }
-  }
-}
-
 bool is_in_reach(const Operator& op, const Var* column) {
   return column->varno == op.id || std::ranges::any_of(op.inputs, [&](const Operator* input) {
            return input->provides(column->varno);
@@ -95,6 +76,7 @@ class Decorrelator {
       op.inputs[side] = input->op;
       lifted.insert(lifted.end(), input->conditions.begin(), input->conditions.end());
     }
+    if (op.as<UnionOperator>() != nullptr && !lift_members(op, lifted)) return std::nullopt;
     if (op.as<GroupOperator>() != nullptr && !make_keys_of(lifted, op)) return std::nullopt;
     if (auto* scan = std::get_if<ScanOperator>(&op.detail)) take_correlated(scan->conditions);
     if (is_inner) take_correlated(join->clauses);
@@ -130,6 +112,28 @@ class Decorrelator {
   }
 
  private:
+  // Members that have the same conditions on their own values get one more column for each.
+  bool lift_members(Operator& op, std::vector<Expr*>& conditions) {
+    auto& columns = std::get<UnionOperator>(op.detail).columns;
+    const AttrNumber first_added = columns.empty() ? 1 : columns.rbegin()->first + 1;
+    for (size_t member = 0; member < op.inputs.size(); ++member) {
+      std::optional<Lifted> own = lift(op.inputs[member]);
+      if (!own) return false;
+      op.inputs[member] = own->op;
+      AttrNumber next = first_added;
+      for (Expr*& condition : own->conditions) {
+        condition = pg::transform(condition, [&](Expr* part) -> Expr* {
+          if (!IsA(part, Var) || !own->op->covers(part)) return nullptr;
+          columns[next].push_back(part);
+          return pg::make_variable(op.id, next++, part);
+        });
+      }
+      if (member == 0) conditions = own->conditions;
+      if (!std::ranges::equal(conditions, own->conditions, pg::is_equal)) return false;
+    }
+    return true;
+  }
+
   // An equality with an outer value makes its inner side one more key.
   static bool make_keys_of(std::vector<Expr*>& conditions, Operator& op) {
     const Operator& input = *op.inputs.front();

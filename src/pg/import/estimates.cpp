@@ -108,6 +108,8 @@ double Estimator::column_values(const Var* column) {
 
 size_t Estimator::text_bytes(const Expr* expression) {
   expression = pg::without_relabelling(const_cast<Expr*>(expression));
+  if (!pool_.is_computable(pg::type_of(expression)) && !IsA(expression, Var))
+    return kUnknownTextBytes;
   const int32 typmod = pg::call(exprTypmod, pg::as<Node>(expression));
   const size_t declared =
       typmod >= VARHDRSZ ? size_t(typmod - VARHDRSZ) * pg_database_encoding_max_length() : SIZE_MAX;

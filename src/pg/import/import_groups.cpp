@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "pg/import/importer.h"
+#include "pg/import/ordered_aggregates.h"
 
 extern "C" {
 #include <catalog/pg_aggregate.h>
@@ -33,8 +34,7 @@ bool is_json_key(Oid equality) { return pg::call(get_opcode, equality) == F_JSON
 
 // The aggregate that has the same values, whichever step of a parallel plan it was.
 Aggref* whole_aggregate(const Aggref* outer, const Aggref* with_inputs) {
-  if (outer->aggkind != AGGKIND_NORMAL || outer->aggorder != NIL)
-    throw Declined{"an aggregate with ORDER BY or WITHIN GROUP is not available on the device"};
+  check_ordered_aggregate(outer);
   auto* whole = pg::make_node<Aggref>(T_Aggref);
   *whole = *with_inputs;
   whole->aggtype = outer->aggtype;
@@ -46,7 +46,7 @@ Aggref* whole_aggregate(const Aggref* outer, const Aggref* with_inputs) {
 
 // A partial step does nothing, and leaves its aggregates for the final step to find.
 Imported Importer::import_aggregate(Agg* plan) {
-  if (plan->groupingSets != NIL) throw Declined{"grouping sets are not available on the device"};
+  if (plan->groupingSets != NIL) return import_grouping_sets(plan);
   if (DO_AGGSPLIT_SKIPFINAL(plan->aggsplit))
     return pass_through(&plan->plan, import(plan->plan.lefttree));
   return import_grouping(&plan->plan,
@@ -54,9 +54,34 @@ Imported Importer::import_aggregate(Agg* plan) {
                          plan->aggstrategy == AGG_SORTED);
 }
 
+std::map<const Expr*, size_t> Importer::collect_aggregates(const ::Plan* plan, Imported& input,
+                                                           std::vector<Aggref*>& aggregates) {
+  std::map<const Expr*, size_t> positions;
+  const auto add = [&](Expr* part) -> Expr* {
+    Aggref* written = IsA(part, Aggref) ? pg::as<Aggref>(part) : as_element_aggregate(part);
+    if (written == nullptr) return nullptr;
+    const Expr* found = translate(require_stable(&written->xpr), {&input}, input.op);
+    if (DO_AGGSPLIT_COMBINE(written->aggsplit))
+      found = linitial_node(TargetEntry, pg::as<Aggref>(found)->args)->expr;
+    if (!IsA(found, Aggref)) throw Declined{"each partition is aggregated by itself"};
+    Aggref* whole = whole_aggregate(written, pg::as<Aggref>(found));
+    const auto same = std::ranges::find_if(aggregates, [&](const Aggref* earlier) {
+      return pg::is_equal(&earlier->xpr, &whole->xpr);
+    });
+    positions[part] = same - aggregates.begin();
+    if (same == aggregates.end()) aggregates.push_back(whole);
+    return part;
+  };
+  for (const TargetEntry* entry : pg::elements<TargetEntry>(plan->targetlist))
+    pg::transform(entry->expr, add);
+  for (Expr* condition : pg::elements<Expr>(plan->qual)) pg::transform(condition, add);
+  return positions;
+}
+
 Imported Importer::import_grouping(::Plan* plan, KeyColumns columns, bool is_sorted) {
   Imported input = import(plan->lefttree);
   current_ = plan;
+  Imported original = input;
   GroupOperator group{.passes_input = true};
   std::vector<Expr*> json_keys;
   for (int key = 0; key < columns.count; ++key) {
@@ -70,24 +95,7 @@ Imported Importer::import_grouping(::Plan* plan, KeyColumns columns, bool is_sor
     }
   }
 
-  std::map<const Aggref*, AttrNumber> numbers;
-  for (const List* list : {plan->targetlist, plan->qual}) {
-    pg::any_node(list, [&](Node* node) {
-      if (!IsA(node, Aggref)) return false;
-      const auto* written = pg::as<Aggref>(node);
-      const Expr* found = translate(require_stable(pg::as<Expr>(node)), {&input}, input.op);
-      if (DO_AGGSPLIT_COMBINE(written->aggsplit))
-        found = linitial_node(TargetEntry, pg::as<Aggref>(found)->args)->expr;
-      if (!IsA(found, Aggref)) throw Declined{"each partition is aggregated by itself"};
-      Aggref* whole = whole_aggregate(written, pg::as<Aggref>(found));
-      const auto same = std::ranges::find_if(group.aggregates, [&](const Aggref* earlier) {
-        return pg::is_equal(&earlier->xpr, &whole->xpr);
-      });
-      numbers[written] = GroupOperator::kFirstAggregate + (same - group.aggregates.begin());
-      if (same == group.aggregates.end()) group.aggregates.push_back(whole);
-      return false;
-    });
-  }
+  const std::map<const Expr*, size_t> positions = collect_aggregates(plan, input, group.aggregates);
   // If the planner has found every key to be constant, there is still no group without rows.
   const bool is_plain = IsA(plan, Agg) && pg::as<Agg>(plan)->aggstrategy == AGG_PLAIN;
   if (group.keys.empty() && !is_plain)
@@ -128,10 +136,13 @@ Imported Importer::import_grouping(::Plan* plan, KeyColumns columns, bool is_sor
   Imported grouped =
       finish(plan,
              {.outer = &keyed,
-              .aggregate =
-                  [&](Aggref* written) {
-                    return pg::make_variable(op->id, numbers.at(written), &written->xpr);
-                  }},
+              .computed = [&](Expr* part) -> Expr* {
+                if (IsA(part, GroupingFunc))
+                  return pg::make_call(F_INT4_INT8, {pg::make_bigint(0)});
+                if (!positions.contains(part)) return nullptr;
+                return pg::make_variable(op->id,
+                                         GroupOperator::kFirstAggregate + positions.at(part), part);
+              }},
              op);
 
   // That is not so for DISTINCT ON, nor where PostgreSQL computes a key f(x) again from any x of
@@ -144,7 +155,7 @@ Imported Importer::import_grouping(::Plan* plan, KeyColumns columns, bool is_sor
     for (const Var* column : pg::variables_in(output)) {
       if (!input.op->provides(column->varno)) continue;
       if (IsA(plan, Unique) && request_.facts.has_distinct_on)
-        throw Declined{"DISTINCT ON is not available on the device"};
+        return import_distinct_on(pg::as<Unique>(plan), std::move(original));
       for (const GroupKey& key : group.keys) {
         if (json_keys.empty() && pg::any_node(key.expression, [&](Node* part) {
               return pg::is_equal(pg::as<Expr>(part), &column->xpr);

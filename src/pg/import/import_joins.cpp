@@ -15,6 +15,10 @@ Imported Importer::import_join(::Join* plan, List* equalities) {
     for (const auto* bound : pg::elements<NestLoopParam>(pg::as<NestLoop>(plan)->nestParams))
       of_inner.parameters[bound->paramno] = translate(&bound->paramval->xpr, {&outer}, outer.op);
   }
+  if (IsA(plan, NestLoop)) {
+    if (std::optional<Imported> elements = import_unnesting_join(pg::as<NestLoop>(plan), outer))
+      return std::move(*elements);
+  }
   Imported inner = import_within(plan->plan.righttree, std::move(of_inner));
   current_ = &plan->plan;
 

@@ -28,8 +28,6 @@ bool has_init_plans(const ::Plan* plan) {
 
 const char* name_of_unsupported(const ::Plan* plan) {
   switch (nodeTag(plan)) {
-    case T_WindowAgg: return "a window function";
-    case T_SetOp: return "INTERSECT or EXCEPT";
     case T_Limit: return "a LIMIT within a subquery";
     case T_RecursiveUnion:
     case T_WorkTableScan: return "a recursive query";
@@ -190,6 +188,9 @@ Imported Importer::import_node(::Plan* plan) {
       return import_join(pg::as<::Join>(plan), pg::as<MergeJoin>(plan)->mergeclauses);
     case T_HashJoin: return import_join(pg::as<::Join>(plan), pg::as<HashJoin>(plan)->hashclauses);
     case T_Agg: return import_aggregate(pg::as<Agg>(plan));
+    case T_WindowAgg: return import_window(pg::as<WindowAgg>(plan));
+    case T_SetOp: return import_set_operation(pg::as<SetOp>(plan));
+    case T_ProjectSet: return import_project_set(pg::as<ProjectSet>(plan));
     case T_Group: {
       const auto* group = pg::as<Group>(plan);
       return import_grouping(
@@ -299,8 +300,13 @@ Expr* Importer::translate(Expr* expression, const Scope& scope, const Operator*&
     switch (nodeTag(part)) {
       case T_Param: return translate_parameter(pg::as<Param>(part), scope);
       case T_SubPlan: return translate_subquery(pg::as<SubPlan>(part), scope, op);
-      case T_Aggref: return scope.aggregate ? scope.aggregate(pg::as<Aggref>(part)) : nullptr;
-      case T_GroupingFunc: throw Declined{"GROUPING() is not available on the device"};
+      case T_Aggref:
+      case T_GroupingFunc:
+      case T_WindowFunc:
+      case T_SubscriptingRef: return scope.computed ? scope.computed(part) : nullptr;
+      case T_FuncExpr:
+        return pg::as<FuncExpr>(part)->funcretset && scope.computed ? scope.computed(part)
+                                                                    : nullptr;
       case T_CurrentOfExpr: throw Declined{"WHERE CURRENT OF reads a single row"};
       case T_Var: break;
       default: return nullptr;

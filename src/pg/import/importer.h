@@ -8,13 +8,6 @@
 
 namespace offload {
 
-struct SortKey {
-  Expr* expression;
-  Oid ordering;
-  Oid collation;
-  bool nulls_first;
-};
-
 // What a node of the plan returns.
 struct Imported {
   const Operator* op = nullptr;
@@ -46,6 +39,7 @@ struct ImportFindings {
   // Stock tests these before it starts the plan, which runs their subqueries.
   std::vector<Expr*> gates;
   std::vector<Expr*> expressions;  // all that stock would check the privileges of
+  bool has_unnest = false;
   bool leaves_subqueries = false;  // in the outputs, to PostgreSQL
 };
 
@@ -66,7 +60,9 @@ class Importer {
     const Imported* inner = nullptr;
     const Operator* table = nullptr;
     std::vector<Expr*> index_columns;
-    std::function<Expr*(Aggref*)> aggregate;
+    // Is offered each aggregate, GROUPING(), window function, subscript and function of
+    // many rows, and may return null.
+    std::function<Expr*(Expr*)> computed;
     bool is_lazy = true;  // stock may never evaluate a subquery in the expression
     bool is_output = false;
     std::map<int, Expr*> parameters;  // that stand for a subquery's outputs
@@ -123,6 +119,23 @@ class Importer {
   };
   Imported import_aggregate(Agg* plan);
   Imported import_grouping(::Plan* plan, KeyColumns columns, bool is_sorted);
+  // Adds the node's aggregates to the list, and returns the position there of each of its calls.
+  std::map<const Expr*, size_t> collect_aggregates(const ::Plan* plan, Imported& input,
+                                                   std::vector<Aggref*>& aggregates);
+
+  // import_sets.cpp
+  Imported import_grouping_sets(Agg* plan);
+  Imported import_set_operation(SetOp* plan);
+
+  // import_windows.cpp
+  Imported import_window(WindowAgg* plan);
+  Imported import_distinct_on(Unique* plan, Imported input);
+  std::vector<GroupKey> keys_of(KeyColumns columns, const Imported& input);
+
+  // import_unnest.cpp
+  // Returns nothing unless the join's inner side is the elements of one of the outer side's arrays.
+  std::optional<Imported> import_unnesting_join(NestLoop* plan, Imported outer);
+  Imported import_project_set(ProjectSet* plan);
 
   // import_subqueries.cpp
   Expr* translate_subquery(SubPlan* subplan, const Scope& scope, const Operator*& op);

@@ -23,7 +23,7 @@ size_t passed_inputs(const Operator& op) {
   }
   if (const auto* group = op.as<GroupOperator>()) return group->passes_input ? 1 : 0;
   if (const auto* all = op.as<UnionOperator>()) return all->passes_input ? 1 : 0;
-  return op.inputs.size();
+  return op.as<HostOperator>() != nullptr ? 0 : op.inputs.size();
 }
 
 }  // namespace
@@ -40,6 +40,47 @@ bool Operator::covers(const Expr* expression) const {
 bool Operator::has_any_of(const Expr* expression) const {
   return std::ranges::any_of(pg::variables_in(expression),
                              [&](const Var* column) { return provides(column->varno); });
+}
+
+void for_each_own_expression(Operator& op, const std::function<void(Expr*&)>& visit) {
+  if (auto* scan = std::get_if<ScanOperator>(&op.detail))
+    std::ranges::for_each(scan->conditions, visit);
+  if (auto* join = std::get_if<JoinOperator>(&op.detail))
+    std::ranges::for_each(join->clauses, visit);
+  if (auto* all = std::get_if<UnionOperator>(&op.detail)) {
+    for (auto& [attribute, values] : all->columns) std::ranges::for_each(values, visit);
+  }
+  if (auto* group = std::get_if<GroupOperator>(&op.detail)) {
+    for (GroupKey& key : group->keys) visit(key.expression);
+    for (Aggref*& aggregate : group->aggregates) {
+      Expr* expression = &aggregate->xpr;
+      visit(expression);
+      aggregate = pg::as<Aggref>(expression);
+    }
+  }
+  if (auto* window = std::get_if<WindowOperator>(&op.detail)) {
+    const auto visit_any = [&](Expr*& expression) {
+      if (expression != nullptr) visit(expression);
+    };
+    for (GroupKey& key : window->partition) visit(key.expression);
+    for (SortKey& key : window->order) visit(key.expression);
+    for (SortKey& key : window->tie_breakers) visit(key.expression);
+    visit_any(window->start);
+    visit_any(window->end);
+    for (WindowFunction& function : window->functions) {
+      visit_any(function.value);
+      visit_any(function.position);
+      visit_any(function.otherwise);
+    }
+  }
+}
+
+Expr* WindowOperator::column(int id, size_t function) const {
+  const Expr* value = functions.at(function).value;
+  if (value == nullptr) return pg::make_variable(id, function + 1, INT8OID);
+  Expr* column = pg::make_variable(id, function + 1, value);
+  if (functions[function].otherwise != nullptr) pg::as<Var>(column)->vartypmod = -1;
+  return column;
 }
 
 const Operator* OperatorPool::make(OperatorDetail detail, std::vector<const Operator*> inputs,

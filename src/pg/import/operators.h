@@ -15,6 +15,7 @@
 #include "pg/compat/expressions.h"
 
 extern "C" {
+#include <nodes/parsenodes.h>
 #include <nodes/plannodes.h>
 }
 
@@ -76,6 +77,13 @@ struct GroupKey {
   bool is_json_text = false;  // the key before it is the jsonb value's kind
 };
 
+struct SortKey {
+  Expr* expression;
+  Oid ordering;
+  Oid collation;
+  bool nulls_first;
+};
+
 // Its columns are the keys from 1 on, and the aggregates from kFirstAggregate on.
 struct GroupOperator {
   static constexpr AttrNumber kFirstAggregate = 1000;
@@ -84,6 +92,62 @@ struct GroupOperator {
   std::vector<Aggref*> aggregates;
   // The input's columns can be read too, where they have one value in each group.
   bool passes_input = false;
+};
+
+// What a window gives a row. Those before the last are in the order of pick_kind.
+enum class WindowResult : uint8_t {
+  RowNumber,
+  Rank,
+  DenseRank,
+  PartitionRows,
+  RowsToLastPeer,
+  Shifted,
+  Nth,
+  Last,
+  Aggregate
+};
+
+struct WindowFunction {
+  WindowResult result;
+  // An Aggref, or the value that is taken from another row, or else null.
+  Expr* value = nullptr;
+  Expr* position = nullptr;  // of that row, as a bigint
+  Expr* otherwise = nullptr;
+};
+
+// Its columns are the functions from 1 on. It passes the input's columns on.
+struct WindowOperator {
+  std::vector<GroupKey> partition;
+  std::vector<SortKey> order;
+  std::vector<SortKey> tie_breakers;
+  int frame_options = FRAMEOPTION_DEFAULTS;
+  // For ROWS and GROUPS, these are constants. For RANGE, they are the values at the frame's
+  // borders.
+  Expr* start = nullptr;
+  Expr* end = nullptr;
+  std::vector<WindowFunction> functions;
+
+  // Returns the function's column, for the operator that has that id.
+  [[nodiscard]] Expr* column(int id, size_t function) const;
+};
+
+// PostgreSQL makes rows of those of the input, which is a grouping. Its columns are the `keys`,
+// from 1 on, and then the task's results.
+struct HostOperator {
+  enum class Task : uint8_t {
+    Compute,    // the expression's value
+    Rank,       // the one key's dense rank in the order, and the first value that has that rank
+    Unnest,     // each element of the one key, and its position
+    Aggregate,  // the Aggref's value over the neighbours that have equal keys
+  };
+
+  Task task;
+  std::vector<Expr*> keys;
+  Expr* expression = nullptr;
+  std::vector<SortKey> order;
+  // These two are for an aggregate.
+  std::vector<GroupKey> equalities;
+  Expr* repeats = nullptr;
 };
 
 // This is UNION ALL. With one input, it only gives columns new names.
@@ -95,8 +159,9 @@ struct UnionOperator {
 // Its input is computed once, however many operators read it. It passes the input's columns on.
 struct MaterializeOperator {};
 
-using OperatorDetail = std::variant<ScanOperator, UploadOperator, JoinOperator, GroupOperator,
-                                    UnionOperator, MaterializeOperator>;
+using OperatorDetail =
+    std::variant<ScanOperator, UploadOperator, JoinOperator, GroupOperator, UnionOperator,
+                 MaterializeOperator, WindowOperator, HostOperator>;
 
 // An operator does not change once it is made, since it may have several readers.
 struct Operator {
@@ -117,9 +182,14 @@ struct Operator {
   [[nodiscard]] bool has_any_of(const Expr* expression) const;
 };
 
+// Visits each expression that an operator has, apart from its filters.
+void for_each_own_expression(Operator& op, const std::function<void(Expr*&)>& visit);
+
 // Owns the operators of one plan.
 class OperatorPool {
  public:
+  explicit OperatorPool(bool (*knows_type)(Oid)) : is_computable(knows_type) {}
+
   const Operator* make(OperatorDetail detail, std::vector<const Operator*> inputs,
                        const ::Plan* origin);
   // Takes a changed copy of an operator, which keeps its id.
@@ -134,6 +204,9 @@ class OperatorPool {
   }
   // Returns what a column of a grouping or a union is made from, or else null.
   [[nodiscard]] Expr* definition_of(const Var* column) const;
+
+  // Returns whether a device can compute with the type, and not only carry its bytes.
+  bool (*const is_computable)(Oid);
 
  private:
   std::deque<Operator> operators_;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "pg/import/ordered_aggregates.h"
+
 namespace offload {
 namespace {
 
@@ -13,6 +15,9 @@ Expr* argument_of(const Aggref* aggregate) {
 }
 
 bool is_distinct(const Aggref* aggregate) { return aggregate->aggdistinct != NIL; }
+bool needs_own_grouping(const Aggref* aggregate) {
+  return is_distinct(aggregate) || collects_rows(aggregate);
+}
 
 }  // namespace
 
@@ -23,7 +28,9 @@ const Operator* Rewriter::rewrite(const Operator* op) {
   try {
     if (op->as<JoinOperator>() != nullptr && !keeps_order_) {
       result = reorder_joins(*this, *op);
-    } else if (group != nullptr && std::ranges::any_of(group->aggregates, is_distinct)) {
+    } else if (group != nullptr && std::ranges::any_of(group->aggregates, picks_rows)) {
+      result = rewrite(expand_picking_aggregates(pool_, *op));
+    } else if (group != nullptr && std::ranges::any_of(group->aggregates, needs_own_grouping)) {
       result = split_distinct(*op);
     } else {
       Operator copy = *op;
@@ -37,29 +44,35 @@ const Operator* Rewriter::rewrite(const Operator* op) {
   return done_[op] = note_done(result);
 }
 
-// The plain aggregates, and those with DISTINCT of each argument, are groupings of their own. They
-// all have the same groups, and are joined on the keys.
+// The plain aggregates, and those with DISTINCT of each argument, and each that collects its
+// inputs, are groupings of their own. They all have the same groups, and are joined on the keys.
 const Operator* Rewriter::split_distinct(const Operator& op) {
   const GroupOperator& group = *op.as<GroupOperator>();
   std::vector<std::vector<size_t>> branches(1);
   for (size_t index = 0; index < group.aggregates.size(); ++index) {
     const Aggref* aggregate = group.aggregates[index];
-    auto branch = branches.begin();
-    if (is_distinct(aggregate)) {
+    auto branch = collects_rows(aggregate) ? branches.end() : branches.begin();
+    if (is_distinct(aggregate) && !collects_rows(aggregate)) {
       branch = std::find_if(branch + 1, branches.end(), [&](const std::vector<size_t>& others) {
-        return pg::is_equal(argument_of(group.aggregates[others.front()]), argument_of(aggregate));
+        return !collects_rows(group.aggregates[others.front()]) &&
+               pg::is_equal(argument_of(group.aggregates[others.front()]), argument_of(aggregate));
       });
     }
     (branch == branches.end() ? branches.emplace_back() : *branch).push_back(index);
   }
-  if (branches.front().empty()) branches.erase(branches.begin());
+  // The first must have every group.
+  if (branches.front().empty() && !collects_rows(group.aggregates[branches[1].front()]))
+    branches.erase(branches.begin());
 
   Operator rewritten = op;
   rewritten.inputs = {rewrite(op.inputs.front())};
   UnionOperator names{.passes_input = true};
   const Operator* all = nullptr;
   for (const std::vector<size_t>& members : branches) {
-    const Operator* branch = distinct_branch(rewritten, members);
+    const bool is_collected = !members.empty() && collects_rows(group.aggregates[members.front()]);
+    const Operator* branch =
+        is_collected ? collect_on_host(pool_, rewritten, group.aggregates[members.front()])
+                     : distinct_branch(rewritten, members);
     std::vector<Expr*> clauses;
     for (size_t index = 0; index < group.keys.size(); ++index) {
       const GroupKey& key = group.keys[index];
@@ -68,11 +81,13 @@ const Operator* Rewriter::split_distinct(const Operator& op) {
       clauses.push_back(pg::make_null_safe_equality(key.equality, first, own, key.collation));
     }
     for (size_t index = 0; index < members.size(); ++index) {
-      names.columns[GroupOperator::kFirstAggregate + members[index]] = {
-          pg::make_variable(branch->id, GroupOperator::kFirstAggregate + index,
-                            &group.aggregates[members[index]]->xpr)};
+      names.columns[GroupOperator::kFirstAggregate + members[index]] = {pg::make_variable(
+          branch->id, is_collected ? group.keys.size() + 1 : GroupOperator::kFirstAggregate + index,
+          &group.aggregates[members[index]]->xpr)};
     }
-    all = all == nullptr ? branch : pool_.join(JoinKind::Inner, all, branch, clauses, op.origin);
+    all = all == nullptr ? branch
+                         : pool_.join(is_collected ? JoinKind::Left : JoinKind::Inner, all, branch,
+                                      clauses, op.origin);
   }
   return pool_.revise({op.id, std::move(names), {all}, op.filters, op.origin});
 }
@@ -81,8 +96,9 @@ const Operator* Rewriter::distinct_branch(const Operator& op, const std::vector<
   const GroupOperator& whole = *op.as<GroupOperator>();
   GroupOperator group{whole.keys, {}, whole.passes_input};
   for (const size_t index : members) group.aggregates.push_back(whole.aggregates[index]);
+  if (members.empty() || !is_distinct(group.aggregates.front()))
+    return pool_.make(std::move(group), op.inputs, op.origin);
   const Aggref* first = group.aggregates.front();
-  if (!is_distinct(first)) return pool_.make(std::move(group), op.inputs, op.origin);
 
   GroupOperator pairs{whole.keys, {}, whole.passes_input};
   Expr* value = argument_of(first);

@@ -1,4 +1,5 @@
-// Makes imported operators fit for a device: splits DISTINCT aggregates off, and orders joins.
+// Makes imported operators fit for a device: splits ordered and DISTINCT aggregates off, and orders
+// joins.
 #pragma once
 
 #include "pg/import/estimates.h"

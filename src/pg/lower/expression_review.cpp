@@ -55,6 +55,8 @@ Origin origin_of(Node* node) {
     case TIMESTAMPTZOID:
     case INTERVALOID:
     case UUIDOID:
+    case INETOID:
+    case CIDROID:
     case JSONOID:
     case JSONBOID:
     case UNKNOWNOID: return Origin::BuiltIn;

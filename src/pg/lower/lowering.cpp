@@ -9,6 +9,7 @@
 #include "pg/lower/limits.h"
 #include "pg/lower/registry.h"
 #include "pg/lower/unsupported.h"
+#include "pg/sources/raw_reader.h"
 
 extern "C" {
 #include <nodes/makefuncs.h>
@@ -140,10 +141,17 @@ NodeId Lowering::lower(Expr* expression, bool wants_exact) {
     if (is_stand_in || !wants_exact || graph().type(found->second) != kBounded)
       return found->second;
   }
-  const NodeId node =
-      has_host ? lower_or_fall_back(expression, wants_exact) : lower_uncached(expression);
-  remember(expression, node);
-  return node;
+  try {
+    const NodeId node =
+        has_host ? lower_or_fall_back(expression, wants_exact) : lower_uncached(expression);
+    remember(expression, node);
+    return node;
+  } catch (Declined& declined) {
+    if (declined.culprit == nullptr && !IsA(without_relabelling(expression), Var) &&
+        !is_argument(expression))
+      declined.culprit = expression;
+    throw;
+  }
 }
 
 // Constants are arguments, so the graph cannot tell that two calls on equal ones are the same.
@@ -236,8 +244,26 @@ NodeId Lowering::lower_uncached(Expr* expression) {
       pg::call(set_opfuncid, call);
       return lower_call(call->opfuncid, pg::elements<Expr>(call->args), call->inputcollid);
     }
+    case T_RelabelType:
+      if (const std::optional<NodeId> bytes = lower_stored_bytes(pg::as<RelabelType>(expression)))
+        return *bytes;
+      [[fallthrough]];
     default: return lower_form(*this, expression);
   }
+}
+
+// A value of a type that the device lacks can be relabelled as the text or the bigint that it is
+// carried as.
+std::optional<NodeId> Lowering::lower_stored_bytes(const RelabelType* relabelled) {
+  Expr* value = without_relabelling(relabelled->arg);
+  const Oid type = pg::type_of(value);
+  if (!IsA(value, Var) || (has_sql_type(type) && sql_type(type).oid != JSONBOID))
+    return std::nullopt;
+  const RawFormat format = RawFormat::of(type);
+  if (relabelled->resulttype != (format.by_value ? INT8OID : TEXTOID)) return std::nullopt;
+  const Var* own = own_column(value);
+  return own != nullptr ? column(format.source(own->varattno), format.by_value ? kInteger : kText)
+                        : input_node(value);
 }
 
 NodeId Lowering::lower_as(Expr* expression, Type type) {

@@ -110,6 +110,7 @@ class Lowering {
   [[nodiscard]] const Expr* lowered_twin(const Expr* expression) const;
   void remember(const Expr* expression, NodeId node);
   NodeId lower_uncached(Expr* expression);
+  std::optional<NodeId> lower_stored_bytes(const RelabelType* relabelled);
   NodeId lower_variable(const Var* variable);
 
   Index table_;

@@ -64,7 +64,9 @@ constexpr Names kPureLinear[] = {
     {"bytea",
      "in cat cmp octetlen overlay overlay_no_len GetBit GetByte SetBit SetByte _substr "
      "_substr_no_len _bit_count _reverse _int2 _int4 _int8"},
-    {"md5_text"},
+    {"md5_text inet_in inet_out cidr_in cidr_out inet_to_cidr inet_set_masklen cidr_set_masklen"},
+    {"network_", kComparisons},
+    {"network_", "sub subeq sup supeq overlap host show masklen family network broadcast"},
     {"md5 sha224 sha256 sha384 sha512 crc32 crc32c int2 int4 int8", "_bytea"},
     {"uuid_", kComparisons},
     {"uuid_", "in out cmp hash hash_extended extract_version extract_timestamp"},

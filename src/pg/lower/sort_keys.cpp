@@ -1,5 +1,7 @@
 #include "pg/lower/sort_keys.h"
 
+#include <map>
+
 #include "pg/compat/versions.h"
 #include "pg/lower/functions/text.h"
 #include "pg/lower/own_functions.h"
@@ -13,6 +15,7 @@ extern "C" {
 #include <utils/builtins.h>
 #include <utils/fmgroids.h>
 #include <utils/syscache.h>
+#include <utils/varlena.h>
 }
 
 namespace offload {
@@ -59,6 +62,22 @@ void append_printable(StringInfo key, const char* weights) {
   if (count > 0) appendStringInfoChar(key, static_cast<char>('0' + (bits << (6 - count) & 63)));
 }
 
+// ICU's quick comparison of Latin letters forgets that a collation has moved digits or signs behind
+// them. Raises PostgreSQL's errors.
+bool keys_follow_comparisons(Oid collation) {
+  constexpr std::array kSamples{" ", "_", "-", ".", "(", "+", "^", "$", "1", "9", "a", "Z"};
+  for (const char* left : kSamples) {
+    for (const char* right : kSamples) {
+      const char* low = weights_of(pstrdup(left), collation);
+      const char* high = weights_of(pstrdup(right), collation);
+      const size_t primary = std::min(strcspn(low, "\1"), strcspn(high, "\1"));
+      if (memcmp(low, high, primary) < 0 && varstr_cmp(left, 1, right, 1, collation) >= 0)
+        return false;
+    }
+  }
+  return true;
+}
+
 }  // namespace
 
 text* sort_key_of(const text* value, Oid collation) {
@@ -73,8 +92,11 @@ text* sort_key_of(const text* value, Oid collation) {
 
 Expr* make_sort_key(Expr* text, Oid collation) {
   if (collation == InvalidOid || sorts_by_bytes(collation)) return nullptr;
+  static std::map<Oid, bool> is_sound;
+  if (!is_sound.contains(collation))
+    is_sound[collation] = pg::call(keys_follow_comparisons, collation);
   const Oid function = pg::call(sort_key_function);
-  if (function == InvalidOid) return nullptr;
+  if (function == InvalidOid || !is_sound[collation]) return nullptr;
   if (pg::call(getBaseType, pg::type_of(text)) == BPCHAROID)
     text = pg::make_call(F_TEXT_BPCHAR, TEXTOID, {text}, collation);
   Expr* call = pg::make_call(function, TEXTOID, {text}, collation);

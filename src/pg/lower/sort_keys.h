@@ -15,7 +15,8 @@ inline constexpr double kRowsForSortKeys = 4096;
 // Raises PostgreSQL's errors.
 text* sort_key_of(const text* value, Oid collation);
 
-// Returns a call of offload.sort_key, or null if the collation needs none or the database lacks it.
+// Returns a call of offload.sort_key, or null if the collation needs none or cannot have one, or
+// the database lacks the function.
 Expr* make_sort_key(Expr* text, Oid collation);
 bool is_sort_key(const Expr* expression);
 bool is_sort_key_function(Oid function);

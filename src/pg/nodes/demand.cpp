@@ -17,6 +17,7 @@ namespace {
 constexpr double kStepNs = 200'000;  // lowering, and round trips
 constexpr double kHostRowNs = 90;    // for a row that goes to or from the device
 constexpr double kHostValueNs = 30;
+constexpr double kHostTaskRowNs = 600;  // there, through a function or a sort, and back
 constexpr double kFetchedPageNs = 450;
 constexpr double kReadPageNs = 1500;
 constexpr double kReadValueNs = 7;
@@ -78,6 +79,11 @@ std::optional<double> add_source(const LoweredPlan& plan, size_t position, Deman
         nanoseconds_of(upload->plan->total_cost) + upload->plan->plan_rows * kHostRowNs;
     return std::nullopt;
   }
+  if (step.leaf->as<HostOperator>() != nullptr) {
+    demand.host_ns +=
+        kHostTaskRowNs * plan.program.relations[*plan.program.steps[position].target].expected_rows;
+    return std::nullopt;
+  }
   const ScanOperator& scan = *step.leaf->as<ScanOperator>();
   std::vector<Oid> tables;
   for (const ScannedTable& table : scan.tables) {
@@ -121,6 +127,7 @@ void add_step(const LoweredPlan& plan, size_t position, Demand& demand) {
   demand.device.launches += kLaunchesPerRelation * (1 + pipeline.joins.size());
   const RelationPlan& target = plan.program.relations[*step.target];
   if (target.top.rank_words != 0) return;
+  if (target.window) demand.device.add_lookups(rows * std::log2(rows + 2), 0);
   if (target.expected_rows > 1) demand.device.add_lookups(rows, bytes_of(*step.target));
   demand.device.bytes += kTablePasses * bytes_of(*step.target);
 }

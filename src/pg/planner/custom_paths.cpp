@@ -61,7 +61,8 @@ Path* make_scan_path(PlannerInfo* root, RelOptInfo* table, const ScanPlan& plan,
 
 void register_plan_nodes() {
   for (const CustomScanMethods* methods :
-       {&kScanPlanMethods, &kAggregatePlanMethods, &kTopPlanMethods, &kJoinPlanMethods})
+       {&kScanPlanMethods, &kAggregatePlanMethods, &kTopPlanMethods, &kJoinPlanMethods,
+        &kWindowPlanMethods})
     pg::call(RegisterCustomScanMethods, methods);
 }
 

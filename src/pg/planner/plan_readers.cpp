@@ -125,6 +125,8 @@ bool may_be_root(const ::Plan* plan, const PlanReader& reader) {
     case T_Agg:
     case T_Group:
     case T_Unique:
+    case T_WindowAgg:
+    case T_SetOp:
     case T_NestLoop:
     case T_MergeJoin:
     case T_HashJoin:

@@ -93,15 +93,14 @@ class PlanReport {
     const bool is_offloaded = observer_.is_offloaded(plan);
     if (!is_offloaded && is_under_device && reason) above[Stage::Upload] = reason;
     if (const std::optional<Stage> stage = stage_of(plan, is_offloaded))
-      above[*stage] = is_offloaded ? passed_over_ : obstacle_to_step(plan, *stage, reason);
+      above[*stage] = is_offloaded ? passed_over_ : obstacle_to_step(plan, reason);
     if (pg::is_table_scan(plan)) add_scan(plan, above);
     for (const Plan* child : pg::child_plans(plan)) add(child, above, reason, is_offloaded);
   }
 
  private:
-  [[nodiscard]] Obstacle obstacle_to_step(const Plan* plan, Stage stage,
-                                          const Obstacle& nearest) const {
-    if (stage == Stage::Window || stage == Stage::SetOperation) return unsupported_node(plan);
+  [[nodiscard]] Obstacle obstacle_to_step(const Plan* plan, const Obstacle& nearest) const {
+    if (IsA(plan, RecursiveUnion)) return unsupported_node(plan);
     if (nearest) return nearest;
     return observer_.searched() == nullptr
                ? passed_over_

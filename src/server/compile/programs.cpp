@@ -15,7 +15,9 @@ constexpr size_t kMaxPrograms = 512;
 constexpr uint64_t kRetryNs = 10'000'000'000;
 constexpr const char* kLibraryKernels =
     "empty_replicas merge_equal_groups list_holes fill_holes "
-    "survey_keys index_rows look_up_keys gather_rows";
+    "survey_keys index_rows look_up_keys gather_rows "
+    "list_sort_entries merge_sorted_runs count_borders list_borders gather_frame_words "
+    "total_blocks fill_windows";
 
 bool becomes_ready(const auto& future, std::chrono::milliseconds time = {}) {
   return future.wait_for(time) == std::future_status::ready;

@@ -9,8 +9,11 @@
 
 namespace offload {
 
-// A relation or an index cannot have the memory that it needs.
-struct TooLarge {};
+// A relation or an index cannot have the memory that it needs, or is beyond the device in another
+// way.
+struct TooLarge {
+  const char* reason = "an intermediate result does not fit the device";
+};
 
 struct ScratchBuffer {
   cl::Buffer buffer;

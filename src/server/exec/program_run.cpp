@@ -13,8 +13,9 @@ namespace {
 constexpr std::chrono::milliseconds kHangUpCheck(20);
 // The backend would take far longer over more than PostgreSQL's own plan does.
 constexpr size_t kMaxRechecks = size_t{1} << 24;
-// The matches of one key come in one reply, and so do a relation's ties.
+// The matches of one key come in one reply.
 constexpr size_t kMaxMatchBytes = 8 * kReplyBytes;
+constexpr size_t kMaxTieBytes = 64 * kReplyBytes;
 
 struct NamedRuns {
   std::mutex mutex;
@@ -151,9 +152,11 @@ Relation& ProgramRun::target() {
   const std::optional<StepKernel>& kernel = kernels_[running().number];
   const std::optional<RelationSizes> last =
       kernel ? kernel->record().sizes_after(plan.expected_rows) : std::nullopt;
-  relation = plan.layout.has_groups() ? make_group_relation(device_, plan, request_.shape, last)
-             : plan.top.count != 0    ? make_top_relation(device_, plan, request_.shape)
-                                      : std::make_unique<Relation>(device_, plan, last);
+  relation = plan.window                ? make_window_relation(device_, plan,
+                                                               request_.program.windows.at(*plan.window), last)
+             : plan.layout.has_groups() ? make_group_relation(device_, plan, request_.shape, last)
+             : plan.top.count != 0      ? make_top_relation(device_, plan, request_.shape)
+                                        : std::make_unique<Relation>(device_, plan, last);
   return *relation;
 }
 
@@ -162,7 +165,7 @@ Relation& ProgramRun::complete_relation(RelationId id, ScheduledQueue& queue) {
   const RelationPlan& plan = request_.program.relations[id];
   std::unique_ptr<Relation>& relation = relations_[id];
   // No job has run for an empty table.
-  if (!relation && plan.layout.has_groups())
+  if (!relation && plan.layout.has_groups() && !plan.window)
     relation = make_group_relation(device_, plan, request_.shape, std::nullopt);
   if (!relation) relation = std::make_unique<Relation>(device_, plan, std::nullopt);
   if (relation->is_complete_) return *relation;
@@ -295,10 +298,12 @@ Rows ProgramRun::fetch_ties(const IsAbandoned& is_abandoned) {
   const Scheduler::Turn turn = queue.take_turn(relation.size() < kGpuTaskRows);
   std::optional<Rows> ties = Rows{};
   relation.remove_ties(queue.get(), [&](std::span<const uint32_t> numbers) {
-    if (numbers.size() * relation.list().row_bytes() > kMaxMatchBytes) throw TooLarge{};
-    ties = RowExport(device_, queue.get(), relation, batches_).all_of(numbers, kMaxMatchBytes);
+    ties.reset();
+    if (numbers.size() * relation.list().row_bytes() <= kMaxTieBytes)
+      ties = RowExport(device_, queue.get(), relation, batches_)
+                 .all_of(numbers, std::min<size_t>(kMaxTieBytes, relation.list().heap_bytes()));
   });
-  if (!ties) throw TooLarge{};
+  if (!ties) throw TooLarge{"too many texts in min or max differ only in accents or case"};
   return counted(std::move(*ties));
 }
 

@@ -57,6 +57,10 @@ class Relation {
 // Has one row for each key.
 std::unique_ptr<Relation> make_group_relation(Device& device, const RelationPlan& plan,
                                               KernelShape shape, std::optional<RelationSizes> last);
+// Sorts the rows when it is complete, and gives each the results of a window's functions.
+std::unique_ptr<Relation> make_window_relation(Device& device, const RelationPlan& plan,
+                                               const WindowPlan& window,
+                                               std::optional<RelationSizes> last);
 // Keeps the rows that may be among the first.
 std::unique_ptr<Relation> make_top_relation(Device& device, const RelationPlan& plan,
                                             KernelShape shape);

@@ -79,7 +79,8 @@ class TopRelation final : public Relation {
       serials_.push_back(serial_);
     }
     if (std::span(candidates_).size_bytes() > kMaxCandidateBytes) drop_beaten_rows();
-    if (std::span(candidates_).size_bytes() > kMaxCandidateBytes) throw TooLarge{};
+    if (std::span(candidates_).size_bytes() > kMaxCandidateBytes)
+      throw TooLarge{"too many rows tie for the last place of a top N"};
     useful_tasks_ = std::max(useful_tasks_, size_t{kLaunchGrowth} * (tasks_done_ += launch_tasks_));
   }
 

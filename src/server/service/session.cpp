@@ -13,9 +13,8 @@ Session::Answer Session::answer(Request request) {
     return std::visit([this](auto& message) { return this->handle(std::move(message)); }, request);
   } catch (const Error& error) {
     return fail(error.report(), Tally::DeviceFailed);
-  } catch (const TooLarge&) {
-    return fail({sqlstate::kProgramLimitExceeded, "an intermediate result does not fit the device"},
-                Tally::OutOfMemory);
+  } catch (const TooLarge& refusal) {
+    return fail({sqlstate::kProgramLimitExceeded, refusal.reason}, Tally::OutOfMemory);
   } catch (const cl::Error& error) {
     if (is_out_of_memory(error))
       return fail({sqlstate::kOutOfMemory, "OpenCL device is out of memory", describe(error) + "."},

@@ -65,7 +65,7 @@ def _fill(site: Site, files: Mapping[str, Sequence[Path]]) -> None:
     for table, own in files.items():
         first_files, last_files = _split(own)
         shared += [_copy(table, path) for path in first_files]
-        last.append(_last_copies(table, last_files, is_empty=not first_files))
+        last.append("\n".join(_copy(table, path) for path in last_files))
     parallel.run_side_by_side(site.cluster, "copying", shared, site.cores, site.database)
     parallel.run_side_by_side(site.cluster, "copying the rest", last, site.cores, site.database)
 
@@ -82,16 +82,12 @@ def _split(files: Sequence[Path]) -> tuple[Sequence[Path], Sequence[Path]]:
     return files[:count], files[count:]
 
 
-def _copy(table: str, path: Path, options: str = "") -> str:
+def _copy(table: str, path: Path) -> str:
+    """Without FREEZE, whose pages have no LSN under wal_level = minimal, and are not cached."""
     # Under root, the server runs as another user.
     path.parent.chmod(0o755)
     path.chmod(0o644)
-    return f"COPY {table} FROM '{path}' (FORMAT csv, HEADER{options});"
-
-
-def _last_copies(table: str, files: Sequence[Path], is_empty: bool) -> str:
-    copies = "\n".join(_copy(table, path, ", FREEZE" if is_empty else "") for path in files)
-    return f"BEGIN; {f'TRUNCATE {table};' if is_empty else ''} {copies} COMMIT"
+    return f"COPY {table} FROM '{path}' (FORMAT csv, HEADER);"
 
 
 def _create(index: Index, workers: int) -> str:

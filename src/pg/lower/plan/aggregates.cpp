@@ -2,6 +2,7 @@
 
 #include "pg/compat/memory.h"
 #include "pg/lower/float_aggregates.h"
+#include "pg/lower/plan/fields.h"
 #include "pg/lower/registry.h"
 
 extern "C" {
@@ -54,6 +55,19 @@ void keep_total(Datum& total, Datum value, RawFormat format, MemoryContext memor
   const Datum earlier =
       std::exchange(total, pg::call(datumCopy, value, format.by_value, format.length));
   if (!format.by_value && earlier != 0) pfree(DatumGetPointer(earlier));
+}
+
+std::vector<Expr*> inputs_of(const Aggref* aggregate) {
+  std::vector<Expr*> inputs;
+  for (const TargetEntry* entry : pg::elements<TargetEntry>(aggregate->args))
+    inputs.push_back(entry->expr);
+  // Only whether it is null counts, which can be told of any type.
+  if (aggregate->aggfnoid == F_COUNT_ANY && !is_computable(pg::type_of(inputs[0])))
+    inputs = {pg::make_case(pg::make_null_test(inputs[0], IS_NOT_NULL), pg::make_boolean(true))};
+  if (aggregate->aggfilter == nullptr) return inputs;
+  if (inputs.empty()) inputs.push_back(pg::make_boolean(true));
+  for (Expr*& input : inputs) input = pg::make_case(aggregate->aggfilter, input);
+  return inputs;
 }
 
 LoweredAggregate lower_aggregate(GroupWords& sink, const AggregateInput& input) {

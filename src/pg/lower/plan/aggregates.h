@@ -29,6 +29,8 @@ struct AggregateInput {
   std::optional<NodeId> sort_key;  // of a text in min or max, if the host makes one
 };
 
+// Returns the values that it takes of a row, which are null where its FILTER fails.
+std::vector<Expr*> inputs_of(const Aggref* aggregate);
 // Leaves `inputs` to the caller. Throws Declined.
 LoweredAggregate lower_aggregate(GroupWords& sink, const AggregateInput& input);
 

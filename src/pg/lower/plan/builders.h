@@ -10,6 +10,7 @@
 namespace offload {
 
 class StepBuilder;
+class WindowBuilder;
 
 struct LoweringContext {
   LoweredPlan& plan;
@@ -39,9 +40,14 @@ class RowsBuilder {
   std::vector<StepValue> values(Expr* expression, bool is_pushed = false);
   // Takes the parts as each filler has them, and returns the position of their word.
   uint32_t add_key(const std::vector<std::vector<KeyPart>>& parts);
+  // These two are for a relation with one filler, whose words a window reads or changes. No other
+  // value shares those words.
+  uint32_t add_own_word(NodeId word);
+  const Field& add_own_field(Expr* like, NodeId value);
   void finish();
 
  private:
+  const Field& store(Expr* expression, const std::vector<StepValue>& found, bool may_share);
   uint32_t add_word(const std::vector<NodeId>& cells, bool may_share);
 
   LoweringContext& context_;
@@ -49,6 +55,7 @@ class RowsBuilder {
   std::vector<StepBuilder*> fillers_;
   const Operator* all_;
   std::vector<const Field*> fields_;
+  WordSet own_words_;
 };
 
 class GroupsBuilder {
@@ -84,6 +91,8 @@ class StepBuilder {
   StepBuilder(LoweringContext& context, const Operator& op, RowsBuilder* rows = nullptr,
               GroupsBuilder* groups = nullptr);
 
+  // The source's rows have that window's results.
+  void read_window(WindowBuilder& window) { window_ = &window; }
   void add_filter(Expr* condition);
   void add_join(const Operator& join, RowsBuilder& build);
   // The union has one input, whose rows these are.
@@ -94,6 +103,8 @@ class StepBuilder {
   // A column of a type that the device lacks is carried as it is stored.
   StepValue value_of(Expr* expression, bool is_pushed = false);
   StepValue computed_value_of(Expr* expression);
+  // Has the steps that fill the source compute it, where the host can settle their doubts.
+  NodeId stored_value_of(Expr* expression);
 
   Lowering& lowering() { return lowering_; }
   Pipeline& pipeline() { return lowering_.scan().pipeline; }
@@ -131,6 +142,7 @@ class StepBuilder {
   LoweredStep step_;
   Step program_step_;
   GroupsBuilder* groups_;
+  WindowBuilder* window_ = nullptr;
   std::vector<Side> sides_;  // the source, and then the joins
   std::vector<const Operator*> renamings_;
   std::map<std::pair<uint32_t, const Field*>, Expr*> field_inputs_;

@@ -182,6 +182,20 @@ size_t inline_words(const KeyInput& key, bool is_mapped) {
   return std::max<size_t>((bytes + 7) / 8, is_mapped ? 2 : 1);
 }
 
+// Zeros could not be told from padding, so these bytes are always a long text.
+KeyCodec add_bytes_key(GroupWords& sink, NodeId bytes) {
+  Graph& graph = sink.graph();
+  sink.key(graph.call("text_extent", kInteger, {bytes}, kBrief));
+  const GroupWord cell = sink.text_cell(graph.call("text_address", kInteger, {bytes}, kBrief));
+  return {{},
+          [=](Graph& later) {
+            return later.field({kSource, cell.index}, kText);
+          },
+          [=](const GroupRow& row) { return text_datum(row.text_at(cell).value_or("")); },
+          [](Datum value, Datum /*before*/) { return std::string(pg::bytes_of(value)); },
+          cell};
+}
+
 KeyCodec add_text_key(GroupWords& sink, const KeyInput& key) {
   Graph& graph = sink.graph();
   const NodeId text = key.json_kind
@@ -189,6 +203,7 @@ KeyCodec add_text_key(GroupWords& sink, const KeyInput& key) {
                           : key.value;
   const bool is_padded = key.ignores_padding;
   const bool is_mapped = !is_padded && may_have_case_map(graph, text);
+  if (key.may_have_zeros) return add_bytes_key(sink, text);
   const size_t count = inline_words(key, is_mapped);
   const NodeId address = graph.call(is_mapped ? "mapped_key_cell" : "text_key_cell", kInteger,
                                     {text, graph.literal(count)}, kDoubts | kBrief);

@@ -22,7 +22,8 @@ struct KeyInput {
   NodeId value;
   Oid type;
   bool ignores_padding = false;
-  size_t text_bytes = 0;  // that nearly all its texts fit in
+  size_t text_bytes = 0;        // that nearly all its texts fit in
+  bool may_have_zeros = false;  // as the bytes of another type do
   // For the text of a jsonb value, this is its kind.
   std::optional<NodeId> json_kind;
 };

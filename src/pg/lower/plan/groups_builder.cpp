@@ -55,6 +55,7 @@ void GroupsBuilder::add_key(const GroupKey& key) {
         function == F_BPCHAREQ &&
         (type != BPCHAROID || pg::call(exprTypmod, pg::as<Node>(key.expression)) < 0);
     input.text_bytes = context_.estimator.text_bytes(key.expression);
+    input.may_have_zeros = !is_computable(pg::type_of(pg::without_relabelling(key.expression)));
     if (key.is_json_text) input.json_kind = key_nodes_.back();
   }
   groups_.keys.push_back({value.expression, RawFormat::of(type), offload::add_key(words_, input)});
@@ -64,26 +65,15 @@ void GroupsBuilder::add_key(const GroupKey& key) {
 
 void GroupsBuilder::add_aggregate(const Aggref* aggregate) {
   if (float_aggregate_of(aggregate->aggfnoid)) context_.check_float_sum(aggregate);
-  std::vector<Expr*> arguments;
-  for (const TargetEntry* entry : pg::elements<TargetEntry>(aggregate->args))
-    arguments.push_back(entry->expr);
-  Expr* filter = aggregate->aggfilter;
-  // Only whether it is null counts, which can be told of any type.
-  if (aggregate->aggfnoid == F_COUNT_ANY && !is_computable(pg::type_of(arguments[0])))
-    arguments = {
-        pg::make_case(pg::make_null_test(arguments[0], IS_NOT_NULL), pg::make_boolean(true))};
-  if (arguments.empty() && filter != nullptr) arguments.push_back(pg::make_boolean(true));
-
   AggregateInput input{aggregate};
   std::vector<Expr*> inputs;
-  for (Expr* argument : arguments) {
+  for (Expr* argument : inputs_of(aggregate)) {
     if (is_text(pg::type_of(argument))) input.text_bytes = context_.estimator.text_bytes(argument);
-    const StepValue value =
-        filler_.computed_value_of(filter != nullptr ? pg::make_case(filter, argument) : argument);
+    const StepValue value = filler_.computed_value_of(argument);
     input.values.push_back(value.node);
     inputs.push_back(value.expression);
     if (aggregate->aggfnoid == F_MIN_TEXT || aggregate->aggfnoid == F_MAX_TEXT)
-      input.sort_key = sort_key_for(argument, aggregate);
+      input.sort_key = sort_key_for(linitial_node(TargetEntry, aggregate->args)->expr, aggregate);
   }
   groups_.aggregates.push_back(lower_aggregate(words_, input));
   groups_.aggregates.back().inputs = std::move(inputs);

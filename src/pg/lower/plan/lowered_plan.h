@@ -64,11 +64,12 @@ struct StoredKey {
 
 struct LoweredStep {
   LoweredScan scan;  // its pipeline has gone to the program
-  // The source is a scan, an upload, or else the program's.
+  // The source is a scan, an upload, the host's work on the result before, or else the program's.
   const Operator* leaf = nullptr;
   const LoweredGroups* source_groups = nullptr;
   bool merges_parts = false;  // of those groups, and does nothing else
   bool is_speculative = false;
+  bool fills_window = false;  // with words that the host cannot make
 
   std::vector<StepInput> inputs;
   std::vector<Expr*> conditions;
@@ -94,7 +95,8 @@ struct LoweredResult {
   std::vector<Column> columns;
   std::vector<Expr*> outputs;
   std::vector<SortKey> order;
-  const SubPlan* scalar = nullptr;  // whose value it is, if it is not the plan's result
+  const SubPlan* scalar = nullptr;  // whose value it is, if it is a subquery's
+  bool feeds_next_step = false;
   size_t node = 0;
 };
 
@@ -110,7 +112,7 @@ struct LoweredNode {
 };
 
 struct LoweredPlan {
-  OperatorPool operators;
+  OperatorPool operators{is_computable};
   ImportFindings findings;
   Program program;
   std::deque<LoweredStep> steps;  // as the program's
@@ -124,6 +126,7 @@ struct LoweredPlan {
   // A HAVING that the device lacks. It is also the last of the plan's outputs.
   Expr* host_filter = nullptr;
   bool ends_with_groups = false;
+  bool ends_with_window = false;
 
   [[nodiscard]] double scanned_rows() const {
     double rows = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "pg/import/rewriter.h"
+#include "pg/lower/plan/host_rewriter.h"
 #include "pg/lower/plan/program_builder.h"
 
 extern "C" {
@@ -14,13 +15,16 @@ extern "C" {
 namespace offload {
 namespace {
 
-// Each attempt leaves one more node to PostgreSQL.
+// Each attempt leaves one more function or node to PostgreSQL.
 constexpr int kMaxAttempts = 12;
 
 std::vector<SortKey> order_of(const Imported& result, const ReaderNeeds& needed) {
   if (needed.has_stock_order && !result.order)
     throw Declined{"its rows must come in the order of an index"};
-  if (needed.has_stock_order) return *result.order;
+  // SQL does not promise a window's order, but many queries count on it.
+  const bool follows_window =
+      needed.keys.empty() && result.order && result.op->as<WindowOperator>() != nullptr;
+  if (needed.has_stock_order || follows_window) return *result.order;
   std::vector<SortKey> keys;
   for (const auto& [position, ordering, nulls_first] : needed.keys) {
     Expr* output = result.outputs.at(position);
@@ -49,7 +53,7 @@ Imported without_duplicates(OperatorPool& pool, const Imported& rows, const std:
 
 bool joins_or_groups(const Operator* op) {
   return op->as<GroupOperator>() != nullptr || op->as<JoinOperator>() != nullptr ||
-         std::ranges::any_of(op->inputs, joins_or_groups);
+         op->as<WindowOperator>() != nullptr || std::ranges::any_of(op->inputs, joins_or_groups);
 }
 
 void check_limit(const Limit& limit, const std::vector<SortKey>& order) {
@@ -66,7 +70,8 @@ void check_limit(const Limit& limit, const std::vector<SortKey>& order) {
     throw Declined{format_text("LIMIT plus OFFSET is more than {}", kMaxTopRows)};
 }
 
-std::unique_ptr<LoweredPlan> try_lowering(const PlanRequest& request, bool leaves_filter) {
+std::unique_ptr<LoweredPlan> try_lowering(const PlanRequest& request, bool leaves_filter,
+                                          const Culprits& culprits) {
   auto plan = std::make_unique<LoweredPlan>();
   const bool has_limit = IsA(request.root, Limit);
   Importer importer(request.import, plan->operators);
@@ -84,6 +89,10 @@ std::unique_ptr<LoweredPlan> try_lowering(const PlanRequest& request, bool leave
   plan->outputs = result.outputs;
   plan->order = order_of(result, request.needs);
   plan->ends_with_groups = result.op->as<GroupOperator>() != nullptr;
+  plan->ends_with_window = result.op->as<WindowOperator>() != nullptr;
+  // Queries also count on the order in which unnest returns elements.
+  if (plan->findings.has_unnest && !plan->ends_with_groups && !IsA(request.root, Agg) && !has_limit)
+    throw Declined{"its rows must come in the order of an array's elements"};
   // Any of the groups will do, so they all tie.
   if (has_limit && plan->order.empty() && plan->ends_with_groups)
     plan->order = {
@@ -93,29 +102,36 @@ std::unique_ptr<LoweredPlan> try_lowering(const PlanRequest& request, bool leave
 
   Estimator estimator(plan->operators);
   Rewriter rewriter(plan->operators, estimator, request.import.facts.has_security_barrier);
+  HostRewriter for_host(plan->operators, estimator, culprits);
+  const auto rewritten = [&](const Operator* op) { return for_host.rewrite(rewriter.rewrite(op)); };
   LoweringContext context{*plan, estimator, request.import.facts, request.parameters,
                           request.check_float_sum};
   ProgramBuilder builder(context);
   for (const auto& [subplan, scalar] : plan->findings.scalars)
-    builder.add_result(*rewriter.rewrite(scalar.op), scalar.outputs, {}, false).scalar = subplan;
-  builder.add_result(*rewriter.rewrite(result.op), result.outputs, plan->order, has_limit);
+    builder.add_result(*rewritten(scalar.op), scalar.outputs, {}, false).scalar = subplan;
+  builder.add_result(*rewritten(result.op), result.outputs, plan->order, has_limit);
   builder.finish();
   return plan;
 }
 
 std::unique_ptr<LoweredPlan> lower_with_uploads(const PlanRequest& request, bool leaves_filter) {
   std::map<int, Declined>& uploads = request.import.uploads;
+  Culprits culprits;
   for (int attempt = 1;; ++attempt) {
     try {
-      std::unique_ptr<LoweredPlan> plan = try_lowering(request, leaves_filter);
+      std::unique_ptr<LoweredPlan> plan = try_lowering(request, leaves_filter, culprits);
       const auto is_scan = [](const LoweredStep& step) {
         return step.leaf != nullptr && step.leaf->as<ScanOperator>() != nullptr;
       };
       if (std::ranges::any_of(plan->steps, is_scan)) return plan;
       Declined first = uploads.begin()->second;
       first.node = nullptr;
+      first.culprit = nullptr;
       throw first;
     } catch (const Declined& declined) {
+      if (declined.culprit != nullptr && attempt < kMaxAttempts &&
+          !request.import.facts.has_security_barrier && culprits.add(declined.culprit))
+        continue;
       if (declined.node == nullptr || attempt == kMaxAttempts ||
           !uploads.emplace(stock_id_of(declined.node), declined).second)
         throw;

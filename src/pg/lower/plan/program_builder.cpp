@@ -23,6 +23,7 @@ ProgramBuilder::OpenStep ProgramBuilder::open(const Operator& op) {
 ProgramBuilder::OpenStep ProgramBuilder::open_unfiltered(const Operator& op) {
   if (op.as<GroupOperator>() != nullptr) return open_groups(op);
   if (op.as<JoinOperator>() != nullptr) return open_join(op);
+  if (op.as<WindowOperator>() != nullptr) return open_window(op);
   if (op.as<ScanOperator>() != nullptr) {
     OpenStep step{&builders_.emplace_back(context_, op)};
     add_node(step, &op, {});
@@ -55,6 +56,38 @@ ProgramBuilder::OpenStep ProgramBuilder::open_groups(const Operator& op) {
   return step;
 }
 
+// The input is stored first, since only a device can make the words of the window's own relation.
+ProgramBuilder::OpenStep ProgramBuilder::open_window(const Operator& op) {
+  const Operator& input = *op.inputs.front();
+  const Stored stored = store(input);
+  StepBuilder& filler = builders_.emplace_back(context_, input, stored.rows);
+  RowsBuilder& rows = *close_into_rows({{.builder = &filler, .origin = op.origin}}, input).rows;
+  OpenStep step = read(op, {&rows, stored.nodes});
+  step.builder->read_window(windows_.emplace_back(context_, op, filler, rows));
+  return step;
+}
+
+// The host gets the keys, and then the expression's value or the aggregate's inputs and repeats.
+ProgramBuilder::Stored ProgramBuilder::store_host_results(const Operator& op) {
+  const HostOperator& host = *op.as<HostOperator>();
+  std::vector<Expr*> outputs = host.keys;
+  if (host.task == HostOperator::Task::Compute) outputs.push_back(host.expression);
+  if (host.task == HostOperator::Task::Aggregate) {
+    outputs.push_back(host.repeats);
+    for (const TargetEntry* entry :
+         pg::elements<TargetEntry>(pg::as<Aggref>(host.expression)->args)) {
+      if (!entry->resjunk) outputs.push_back(entry->expr);
+    }
+  }
+  LoweredResult& given = add_result(*op.inputs.front(), outputs, host.order, false);
+  given.feeds_next_step = true;
+  const size_t node = given.node;
+  return {
+      close_into_rows({{.builder = &builders_.emplace_back(context_, op), .origin = op.origin}}, op)
+          .rows,
+      {node}};
+}
+
 ProgramBuilder::OpenStep ProgramBuilder::open_join(const Operator& op) {
   const Operator& probe = *op.inputs[0];
   OpenStep step = open(probe);
@@ -76,7 +109,7 @@ ProgramBuilder::OpenStep ProgramBuilder::read(const Operator& op, const Stored& 
 
 // What is stored anyway needs no step to copy it.
 ProgramBuilder::Stored ProgramBuilder::store(const Operator& op) {
-  const bool is_stored = op.as<UploadOperator>() != nullptr ||
+  const bool is_stored = op.as<UploadOperator>() != nullptr || op.as<HostOperator>() != nullptr ||
                          op.as<MaterializeOperator>() != nullptr ||
                          (op.as<UnionOperator>() != nullptr && op.inputs.size() > 1);
   if (!is_stored || !op.filters.empty()) return close_into_rows({open(op)}, op);
@@ -92,6 +125,11 @@ ProgramBuilder::Stored ProgramBuilder::store_inputs(const Operator& op) {
                 .rows};
   if (const auto known = materialized_.find(&op); known != materialized_.end())
     return {known->second};
+  if (op.as<HostOperator>() != nullptr) {
+    Stored stored = store_host_results(op);
+    materialized_[&op] = stored.rows;
+    return stored;
+  }
   std::vector<OpenStep> steps;
   steps.reserve(op.inputs.size());
   for (const Operator* input : op.inputs) steps.push_back(open(*input));
@@ -162,7 +200,9 @@ LoweredResult& ProgramBuilder::add_result(const Operator& op, const std::vector<
 }
 
 void ProgramBuilder::finish() {
+  for (WindowBuilder& window : windows_) window.add_group_words();
   for (RowsBuilder& rows : rows_) rows.finish();
+  for (WindowBuilder& window : windows_) window.finish();
   for (GroupsBuilder& groups : groups_) groups.finish();
   plan_.program.steps.resize(closed_.size());
   plan_.steps.resize(closed_.size());

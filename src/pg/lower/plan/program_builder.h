@@ -2,7 +2,7 @@
 // grouped, stored or returned.
 #pragma once
 
-#include "pg/lower/plan/builders.h"
+#include "pg/lower/plan/window_builder.h"
 
 namespace offload {
 
@@ -36,6 +36,8 @@ class ProgramBuilder {
   OpenStep open(const Operator& op);
   OpenStep open_unfiltered(const Operator& op);
   OpenStep open_groups(const Operator& op);
+  OpenStep open_window(const Operator& op);
+  Stored store_host_results(const Operator& op);
   OpenStep open_join(const Operator& op);
   OpenStep read(const Operator& op, const Stored& stored);
   Stored store(const Operator& op);
@@ -51,6 +53,7 @@ class ProgramBuilder {
   std::deque<StepBuilder> builders_;
   std::deque<RowsBuilder> rows_;
   std::deque<GroupsBuilder> groups_;
+  std::deque<WindowBuilder> windows_;
   std::vector<ClosedStep> closed_;
   std::map<const Operator*, RowsBuilder*> materialized_;
 };

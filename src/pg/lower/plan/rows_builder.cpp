@@ -44,7 +44,23 @@ const Field& RowsBuilder::field(Expr* expression, bool is_pushed) {
   for (const Field* known : fields_) {
     if (pg::is_equal(known->expression, expression)) return *known;
   }
-  const std::vector<StepValue> found = values(expression, is_pushed);
+  return *fields_.emplace_back(&store(expression, values(expression, is_pushed), true));
+}
+
+const Field& RowsBuilder::add_own_field(Expr* like, NodeId value) {
+  const Field& field = store(like, {{like, value}}, false);
+  for (const uint32_t word : field.words) own_words_.set(word);
+  return field;
+}
+
+uint32_t RowsBuilder::add_own_word(NodeId word) {
+  const uint32_t position = add_word({word}, false);
+  own_words_.set(position);
+  return position;
+}
+
+const Field& RowsBuilder::store(Expr* expression, const std::vector<StepValue>& found,
+                                bool may_share) {
   std::vector<std::vector<NodeId>> cells;  // of each word, in each filler
   for (size_t index = 0; index < fillers_.size(); ++index) {
     Graph& graph = fillers_[index]->lowering().graph();
@@ -64,7 +80,7 @@ const Field& RowsBuilder::field(Expr* expression, bool is_pushed) {
         fields_, [&](const Field* other) { return std::ranges::count(other->words, word) != 0; });
   };
   for (const std::vector<NodeId>& word : cells) {
-    const uint32_t shared = add_word(word, !is_text && cells.size() == 1);
+    const uint32_t shared = add_word(word, may_share && !is_text && cells.size() == 1);
     field.words.push_back(is_taken(shared) ? add_word(word, false) : shared);
   }
   RowLayout& layout = context_.plan.program.relations[id_].layout;
@@ -74,7 +90,7 @@ const Field& RowsBuilder::field(Expr* expression, bool is_pushed) {
   if (IsA(expression, Var) && pg::as<Var>(expression)->varattno == ScanOperator::kRowId)
     layout.row_ids.set(field.words.front());
 
-  const Field* added = fields_.emplace_back(&context_.plan.fields.emplace_back(std::move(field)));
+  const Field* added = &context_.plan.fields.emplace_back(std::move(field));
   for (size_t index = 0; index < fillers_.size(); ++index) {
     fillers_[index]->lowered().fields.emplace_back(found[index].expression, added);
     if (!is_text) continue;
@@ -103,7 +119,7 @@ uint32_t RowsBuilder::add_key(const std::vector<std::vector<KeyPart>>& parts) {
 uint32_t RowsBuilder::add_word(const std::vector<NodeId>& cells, bool may_share) {
   const size_t count = fillers_.front()->pipeline().rows.value().words.size();
   for (uint32_t word = 0; may_share && word < count; ++word) {
-    bool is_same = true;
+    bool is_same = !own_words_[word];
     for (size_t index = 0; index < fillers_.size(); ++index)
       is_same = is_same && fillers_[index]->pipeline().rows.value().words[word] == cells[index];
     if (is_same) return word;

@@ -4,6 +4,7 @@
 #include "pg/lower/functions/numeric_forms.h"
 #include "pg/lower/limits.h"
 #include "pg/lower/plan/builders.h"
+#include "pg/lower/plan/window_builder.h"
 #include "pg/lower/sort_keys.h"
 
 extern "C" {
@@ -47,7 +48,7 @@ StepBuilder::StepBuilder(LoweringContext& context, const Operator& op, RowsBuild
     pipeline().conditions.push_back({graph.either(is_whole, unsure_value(graph, kBoolean))});
   }
   if (!program_step_.source) step_.leaf = &op;
-  if (program_step_.source || op.as<UploadOperator>() != nullptr) {
+  if (program_step_.source || op.as<ScanOperator>() == nullptr) {
     pipeline().has_kernel = program_step_.source.has_value();
   } else {
     add_scan_conditions(*op.as<ScanOperator>());
@@ -107,7 +108,8 @@ Expr* StepBuilder::localize_column(Var* column) {
   const Side& side = *side_of(column);
   if (side.join_id == column->varno)
     return input_for(side, side.rows->field(pg::make_boolean(true)));
-  if (side.rows != nullptr) return input_for(side, side.rows->field(&column->xpr));
+  const bool is_of_window = window_ != nullptr && column->varno == sides_.front().op->id;
+  if (side.rows != nullptr && !is_of_window) return input_for(side, side.rows->field(&column->xpr));
   if (groups_ == nullptr && side.op->as<ScanOperator>() != nullptr &&
       column->varattno != ScanOperator::kRowId)
     return &column->xpr;
@@ -115,12 +117,13 @@ Expr* StepBuilder::localize_column(Var* column) {
   Expr*& known = column_inputs_[{column->varno, column->varattno}];
   if (known != nullptr) return known;
   Graph& graph = lowering_.graph();
-  if (groups_ != nullptr) {
-    auto [node, input] = groups_->column(column, graph);
+  if (groups_ != nullptr || is_of_window) {
+    auto [node, input] =
+        is_of_window ? window_->column(column, graph) : groups_->column(column, graph);
     input.join = kSource;
     return known = add_input(&column->xpr, node, std::move(input));
   }
-  // An upload has no kernel, so its nodes only tell the forms.
+  // What the host sends has no kernel, so its nodes only tell the forms.
   const bool is_row_id = column->varattno == ScanOperator::kRowId;
   const NodeId node =
       is_row_id ? graph.row_id() : graph.column(column->varattno, form_of_upload(column));
@@ -135,7 +138,8 @@ Expr* StepBuilder::push_down(Expr* expression) {
   if (std::ranges::all_of(columns, is_cheap_to_carry)) return nullptr;
   const Side* side = side_of(columns.front());
   const auto is_its_own = [&](const Var* column) {
-    return side_of(column) == side && column->varno != side->join_id;
+    return side_of(column) == side && column->varno != side->join_id &&
+           (window_ == nullptr || column->varno != sides_.front().op->id);
   };
   const auto has_no_meaning_alone = [](Node* node) {
     return IsA(node, CaseTestExpr) || IsA(node, SubPlan);
@@ -185,6 +189,12 @@ Expr* StepBuilder::prepare(Expr* expression) {
 StepValue StepBuilder::computed_value_of(Expr* expression) {
   Expr* own = prepare(expression);
   return {own, lowering_.lower(own)};
+}
+
+NodeId StepBuilder::stored_value_of(Expr* expression) {
+  if (pg::variables_in(expression).empty()) return value_of(expression).node;
+  const Side& source = sides_.front();
+  return lowering_.input_node(input_for(source, source.rows->field(expression, true))).value();
 }
 
 StepValue StepBuilder::value_of(Expr* expression, bool is_pushed) {

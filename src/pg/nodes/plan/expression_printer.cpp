@@ -47,6 +47,23 @@ Expr* ExpressionPrinter::column_in_query_terms(Var* column) {
   if (const auto* scan = owner.as<ScanOperator>())
     return pg::make_variable(static_cast<int>(scan->tables.front().entry), column->varattno,
                              &column->xpr);
+  if (const auto* window = owner.as<WindowOperator>()) {
+    constexpr std::array kNames{
+        "row_number",        "rank",        "dense_rank", "rows in partition",
+        "rows to last peer", "lag or lead", "nth_value",  "last_value"};
+    const WindowFunction& function = window->functions.at(column->varattno - 1);
+    return function.result == WindowResult::Aggregate
+               ? in_query_terms(function.value)
+               : placeholder(kNames.at(static_cast<size_t>(function.result)));
+  }
+  if (const auto* host = owner.as<HostOperator>()) {
+    if (column->varattno <= std::ssize(host->keys))
+      return in_query_terms(host->keys[column->varattno - 1]);
+    if (host->task == HostOperator::Task::Unnest)
+      return placeholder(column->varattno == 2 ? "element" : "ordinality");
+    return in_query_terms(host->task == HostOperator::Task::Rank ? host->keys.front()
+                                                                 : host->expression);
+  }
   const auto* upload = owner.as<UploadOperator>();
   if (upload == nullptr) return placeholder("match");
 

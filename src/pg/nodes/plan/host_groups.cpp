@@ -67,7 +67,7 @@ HostGroups::KeyWords HostGroups::words_of(std::span<const NullableDatum> keys) c
     }
     const std::string bytes = codec.spell(keys[key].value, key > 0 ? keys[key - 1].value : 0);
     escaped.heap += format_text("{} {}", bytes.size(), bytes);
-    if (bytes.size() == codec.words.size() * sizeof(int64_t)) {
+    if (!codec.words.empty() && bytes.size() == codec.words.size() * sizeof(int64_t)) {
       std::memcpy(&plain.words[codec.words.front().index], bytes.data(), bytes.size());
     } else if (codec.cell && bytes.size() <= kMaxDeviceKeyBytes) {
       plain.set_long_text(codec.cell->index, bytes);

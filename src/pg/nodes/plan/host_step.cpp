@@ -79,6 +79,16 @@ void HostStep::take_uploaded(TupleTableSlot* row) {
   add_to_sink();
 }
 
+void HostStep::take_made(std::span<const NullableDatum> columns) {
+  MemoryContextReset(row_memories_.front());
+  const pg::MemoryScope scope(row_memories_.front());
+  for (size_t index = 0; index < step_.inputs.size(); ++index) {
+    inputs_->tts_values[index] = columns[step_.inputs[index].attribute - 1].value;
+    inputs_->tts_isnull[index] = columns[step_.inputs[index].attribute - 1].isnull;
+  }
+  add_to_sink();
+}
+
 void HostStep::load_source(const Rows& rows, size_t index) {
   if (!program_step_.source) {
     run_.expressions->ecxt_scantuple = run_.fetch(*step_.leaf, rows.words[index]);
@@ -186,6 +196,7 @@ bool HostStep::ask_for_candidates() {
 }
 
 void HostStep::add_to_sink() {
+  if (step_.fills_window) throw Fallback{"a window has a value that the device cannot hold"};
   ++counters_.jobs.counted[program_step_.pipeline.sink_counter()];
   ++counters_.host_rows;
   if (step_.groups != nullptr) return add_to_groups();

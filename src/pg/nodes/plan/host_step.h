@@ -21,6 +21,8 @@ class HostStep {
   // has made PostgreSQL run a subquery, since the step is then to start again.
   void take(const Rows& rows);
   void take_uploaded(TupleTableSlot* row);
+  // The row is one of a HostOperator's.
+  void take_made(std::span<const NullableDatum> columns);
   // Sends what it still holds for the target.
   void flush();
   [[nodiscard]] bool has_run_subquery() const { return has_run_subquery_; }

@@ -18,6 +18,8 @@ const CustomScanMethods kAggregateLabel{"OffloadAgg"};
 const CustomScanMethods kTopLabel{"OffloadTopN"};
 const CustomScanMethods kAppendLabel{"OffloadAppend"};
 const CustomScanMethods kMaterializeLabel{"OffloadMaterialize"};
+const CustomScanMethods kWindowLabel{"OffloadWindow"};
+const CustomScanMethods kHostLabel{"OffloadHost"};
 const CustomScanMethods kUploadLabel{"OffloadUpload"};
 
 const CustomScanMethods& label_of(const Operator* op) {
@@ -27,7 +29,24 @@ const CustomScanMethods& label_of(const Operator* op) {
   if (op->as<JoinOperator>() != nullptr) return kJoinLabel;
   if (op->as<GroupOperator>() != nullptr) return kAggregateLabel;
   if (op->as<UploadOperator>() != nullptr) return kUploadLabel;
+  if (op->as<WindowOperator>() != nullptr) return kWindowLabel;
+  if (op->as<HostOperator>() != nullptr) return kHostLabel;
   return op->as<UnionOperator>() != nullptr ? kAppendLabel : kMaterializeLabel;
+}
+
+void show_window(const WindowOperator& window, ExpressionPrinter& printer) {
+  std::vector<Expr*> keys;
+  std::ranges::transform(window.partition, std::back_inserter(keys), &GroupKey::expression);
+  printer.show_list("Partition Key", keys);
+  std::vector<SortKey> order = window.order;
+  order.insert(order.end(), window.tie_breakers.begin(), window.tie_breakers.end());
+  printer.show_order("Order Key", order);
+}
+
+void show_host_task(const HostOperator& host, ExpressionPrinter& printer) {
+  if (host.task == HostOperator::Task::Rank) return printer.show_order("Host Order", host.order);
+  if (host.task == HostOperator::Task::Unnest) return printer.show_list("Host Unnest", host.keys);
+  printer.show_list("Host Expression", {host.expression});
 }
 
 class StepTree {
@@ -229,6 +248,8 @@ void StepTree::show(Line line, List* ancestors, ExplainState* output) const {
     if (const auto* group = node.op->as<GroupOperator>())
       std::ranges::transform(group->keys, std::back_inserter(keys), &GroupKey::expression);
     printer.show_list("Group Key", keys);
+    if (const auto* window = node.op->as<WindowOperator>()) show_window(*window, printer);
+    if (const auto* host = node.op->as<HostOperator>()) show_host_task(*host, printer);
     printer.show_all("Filter", node.op->filters);
   }
   if (line.partition || !starts_step(node)) return;

@@ -1,5 +1,5 @@
-// OffloadAgg, OffloadJoin and OffloadTopN as PostgreSQL's executor sees them. They are one node,
-// which is named after its last step.
+// OffloadAgg, OffloadJoin, OffloadTopN and OffloadWindow as PostgreSQL's executor sees them. They
+// are one node, which is named after its last step.
 #pragma once
 
 #include "pg/compat/base.h"
@@ -13,5 +13,6 @@ namespace offload {
 extern const CustomScanMethods kAggregatePlanMethods;
 extern const CustomScanMethods kJoinPlanMethods;
 extern const CustomScanMethods kTopPlanMethods;
+extern const CustomScanMethods kWindowPlanMethods;
 
 }  // namespace offload

@@ -7,6 +7,7 @@
 #include "pg/lower/expression_review.h"
 #include "pg/nodes/column_ranges.h"
 #include "pg/nodes/plan/feed_workers.h"
+#include "pg/nodes/plan/host_tasks.h"
 #include "pg/nodes/scan_context.h"
 
 extern "C" {
@@ -43,6 +44,12 @@ void PlanRun::execute() {
   for (size_t position = 0; position < run_.plan.steps.size(); ++position) {
     if (position != result->step) {
       run_step(position, nullptr);
+    } else if (result->feeds_next_step) {
+      ResultStore rows(*result);
+      run_step(position, &rows);
+      host_input_ = {&*result++, &rows};
+      run_step(++position, nullptr);
+      rows.clear();
     } else if (result->scalar == nullptr) {
       run_step(position, &around_.results);
     } else {
@@ -132,6 +139,9 @@ bool PlanRun::try_step(size_t position, ResultStore* results) {
     merge_parts(*step.source_groups);
   } else if (step.leaf != nullptr && step.leaf->as<UploadOperator>() != nullptr) {
     upload(*step.leaf->as<UploadOperator>(), host);
+  } else if (step.leaf != nullptr && step.leaf->as<HostOperator>() != nullptr) {
+    run_host_task(run_, *step.leaf->as<HostOperator>(), *host_input_.first, *host_input_.second,
+                  [&](std::span<const NullableDatum> columns) { host.take_made(columns); });
   } else if (step.leaf != nullptr) {
     if (!feed_tables(position, host)) return false;
   } else if (!program_step.pipeline.has_kernel) {

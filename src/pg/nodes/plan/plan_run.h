@@ -48,7 +48,8 @@ class PlanRun {
   Surroundings around_;
   std::deque<ArgumentValues> arguments_;  // of each step
   std::set<RelationId> may_have_rows_;
-  bool has_started_again_ = false;  // the present step, after pruning
+  std::pair<const LoweredResult*, ResultStore*> host_input_;  // for the step of a HostOperator
+  bool has_started_again_ = false;                            // the present step, after pruning
 };
 
 }  // namespace offload
