@@ -20,7 +20,7 @@ SELECT why.* FROM unnest(ARRAY[
 SELECT * FROM offload.why('SELECT * FROM readings WHERE random() < 0.5 AND n + 1 + id > 5');
 SELECT * FROM offload.why('SELECT * FROM sensors LEFT JOIN (SELECT * FROM (SELECT id, coalesce(n, 0) AS m FROM readings) r WHERE m > 5) r USING (id)') ORDER BY 1;
 
--- Later steps that no device takes.
+-- Later steps.
 SELECT * FROM offload.why('SELECT id, rank() OVER (ORDER BY n) FROM readings');
 SELECT * FROM offload.why('SELECT id FROM readings INTERSECT SELECT id FROM sensors') ORDER BY 1, 2;
 SELECT * FROM offload.why('SELECT id FROM readings UNION ALL SELECT id FROM sensors') ORDER BY 1, 2;

@@ -116,7 +116,8 @@ class Graph {
   NodeId column(uint32_t index, Type type);
   // A field is an integer or a text.
   NodeId field(FieldPlace place, Type type);
-  // These three are integers that are never null. The first two are of a source that has groups.
+  // These three are integers that are never null. The first two are of a source that has groups,
+  // but a key is any word by its position.
   NodeId word(GroupWord word);
   NodeId word_address(GroupWord word);
   NodeId row_id();

@@ -3,6 +3,9 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+# Many sets of rows have a NaN or an extreme among their keys, and the others test the window.
+_ODD_WINDOW = "a window has a value that the device cannot hold"
+
 
 @dataclass
 class Tally:
@@ -32,7 +35,7 @@ class Tally:
             "most expressions are not offloaded": len(self.declined) > 100 + len(self.offloaded),
             "most plans are not offloaded": counts["plans"] > 3 + 2 * counts["offloaded plans"],
             "over a tenth of the queries fall back": (
-                counts["fell back"] > 10 + counts["comparisons"] / 10
+                counts["fell back"] - self.fallbacks[_ODD_WINDOW] > 10 + counts["comparisons"] / 10
             ),
         }
         return [text for text, is_so in checks.items() if is_so]

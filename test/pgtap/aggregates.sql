@@ -81,8 +81,8 @@ RESET ALL;
 
 -- What the device lacks is aggregated by PostgreSQL above an OffloadScan.
 SELECT left_to_host(format('SELECT %s FROM sales WHERE id > 69000 %s', list, rest), reason)
-FROM (VALUES ('percentile_disc(0.5) WITHIN GROUP (ORDER BY id)', '', 'ORDER BY'),
-             ('count(*)', 'GROUP BY ROLLUP (shop)', 'grouping sets')) cases (list, rest, reason);
+FROM (VALUES ('rank(5) WITHIN GROUP (ORDER BY id)', '', 'WITHIN GROUP'),
+             ('count(*)', 'GROUP BY CUBE (shop, s, i, b, day, paid, code)', 'grouping sets')) cases (list, rest, reason);
 SET pg_offload.float_aggregates = off;
 SELECT left_to_host('SELECT sum(f) FROM sales WHERE id > 0', 'float_aggregates');
 

@@ -10,8 +10,8 @@ CREATE FUNCTION outline(query text, options text DEFAULT 'COSTS OFF') RETURNS te
     SELECT string_agg(coalesce(node->>'Custom Plan Provider', node->>'Node Type') || CASE WHEN node ? 'Device' THEN '*' ELSE '' END, ' ')
     FROM plan_nodes(query, options) node
 $$;
-\set ranked 'SELECT region, rank() OVER (ORDER BY count(*)) FROM facts JOIN shops USING (shop) GROUP BY 1'
-SELECT is(outline(:'ranked', options), 'WindowAgg Sort OffloadAgg* OffloadJoin* OffloadScan* OffloadScan*', 'Device with ' || options)
+\set ranked 'SELECT region, array_agg(count(*)) OVER () FROM facts JOIN shops USING (shop) GROUP BY 1'
+SELECT is(outline(:'ranked', options), 'WindowAgg OffloadAgg* OffloadJoin* OffloadScan* OffloadScan*', 'Device with ' || options)
 FROM unnest('{COSTS,ANALYZE}'::text[]) options;
 SELECT is(outline('SELECT count(*) FROM facts JOIN generate_series(1, 5) shop USING (shop)', 'ANALYZE'),
           'OffloadAgg* OffloadJoin* OffloadScan* OffloadUpload* Function Scan', 'what PostgreSQL runs has no Device');

@@ -57,7 +57,7 @@ CREATE FUNCTION inlined_totals() RETURNS TABLE (total float8) LANGUAGE sql STABL
 SELECT same_as_stock(format('SELECT count(*) FROM totals WHERE total IN (%s)', others), node => 'OffloadAgg', host_filter => true)
 FROM unnest(ARRAY['SELECT max(total) FROM totals', 'SELECT sum(x) FROM (TABLE amounts OFFSET 0) fenced GROUP BY shop',
                   'SELECT sum(x) FROM amounts WHERE id + random() > -9 GROUP BY shop', 'SELECT * FROM inlined_totals()']) others;
-SELECT is((try_statement('SELECT count(*) FROM totals WHERE total IN (SELECT sum(x) OVER (PARTITION BY shop) FROM amounts)', true)).rows,
+SELECT is((try_statement('SELECT count(*) FROM totals WHERE total IN (SELECT sum(x) OVER (PARTITION BY shop) FROM amounts WHERE id + random() > -9)', true)).rows,
           '{(50)}', 'a window''s sum');
 SELECT is(difference_from_stock('SELECT * FROM totals WHERE total IN (SELECT sum(x ORDER BY ctid) FROM amounts GROUP BY shop)', NULL, false),
           NULL, 'an ordered sum keeps the others PostgreSQL''s');

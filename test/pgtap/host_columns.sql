@@ -78,7 +78,7 @@ SELECT fails_alike('SELECT sum(picky(id)) FROM visits WHERE id <= 15001', 'P0001
 RESET ALL;
 
 SELECT left_to_host(format('SELECT %s FROM visits WHERE id > 0', list), reason)
-FROM (VALUES ('count(id + random())', 'volatile'), ('count(concat(id, url))', 'only immutable')) cases (list, reason);
+FROM (VALUES ('count(id + random())', 'volatile'), ('count(pg_get_userbyid(id))', 'only immutable')) cases (list, reason);
 
 -- In auto, a selective condition leaves an expensive function to PostgreSQL. Operators are made so
 -- costly that the device's speed and queue, which vary, decide nothing.
@@ -118,8 +118,10 @@ CREATE POLICY evens ON visits USING (id % 2 = 0);
 ALTER FUNCTION even_only LEAKPROOF;
 SET ROLE :role;
 SELECT left_to_host(query, 'row security') FROM unnest(ARRAY[
-    'SELECT sum(even_only(id)) FROM visits', 'SELECT sum(digits::int) FROM visits',
+    'SELECT sum(even_only(id)) FROM visits',
     'SELECT count(*) FROM visits WHERE digits::int > 5']) query;
+-- The host gets only the values of rows that the policy lets through.
+SELECT same_as_stock('SELECT sum(digits::int) FROM visits', node => 'OffloadHost');
 RESET ROLE;
 
 -- A function of one text column is called once for each distinct value, however the value is stored.

@@ -83,6 +83,6 @@ END
 $$;
 SELECT not_joined('SELECT count(*) FROM sales JOIN returns ON sale = id WHERE reason + random() < 20', 'volatile');
 SELECT not_joined('SELECT count(*) FROM large a WHERE EXISTS (SELECT FROM large b WHERE b.id <> a.id)', 'no equality');
-SELECT not_joined('SELECT count(*) FROM shops a JOIN shops b USING (tags)', 'not available');
+SELECT same_as_stock('SELECT count(*) FROM shops a JOIN shops b USING (tags)', node => 'OffloadAgg');
 SELECT not_joined('SELECT count(*) FROM samples s JOIN regions r ON s.id = r.id AND host_is_even(s.shop + r.id)', 'host_is_even');
 SELECT not_joined('SELECT id FROM samples JOIN regions USING (id) FOR SHARE', 'locks');

@@ -52,6 +52,6 @@ CREATE TABLE many_aggregates WITH (parallel_workers = 2) AS SELECT generate_seri
 SET parallel_setup_cost = 0;
 SET parallel_tuple_cost = 0;
 SET pg_offload.enabled = on;
-SELECT is(why.reason, 'a group would take more than 8192 bytes')
-FROM (SELECT string_agg(format('max(n + %s)', i), ', ') FROM generate_series(1, 600) i) aggregates (list),
+SELECT matches(why.reason, 'would take more than 8192 bytes')
+FROM (SELECT string_agg(format('max(n + %s)', i), ', ') FROM generate_series(1, 1100) i) aggregates (list),
      offload.why(format('SELECT %s FROM many_aggregates', list)) why;

@@ -62,6 +62,11 @@ QUERIES = [
     ),
     # The backend looks up the matches of unsure rows, and gathers them with their texts.
     (
+        "OffloadWindow",
+        "SELECT id, lag(fruit) OVER w, rank() OVER w, sum(price) OVER w FROM sales WHERE id < 300 "
+        "WINDOW w AS (PARTITION BY fruit ORDER BY id RANGE 90 PRECEDING) ORDER BY 1",
+    ),
+    (
         "Rows Rechecked: 14",
         "SELECT a.id, b.fruit FROM sales a JOIN sales b ON b.id = a.id % 9 "
         "WHERE b.id < 9 AND a.mostly_small * 2 > a.id + 1300 ORDER BY 1",

@@ -146,7 +146,13 @@ Imported Importer::import_grouping_sets(Agg* plan) {
   if (!std::ranges::all_of(grouped.outputs, is_covered) ||
       !std::ranges::all_of(grouped.op->filters, is_covered))
     throw Declined{"it reads a column that is in no grouping set"};
-  if (plan->aggstrategy == AGG_SORTED) grouped.order.reset();
+  if (plan->aggstrategy != AGG_SORTED || plan->chain != NIL) return grouped;
+  // The planner takes one sorted rollup to be in the order of its keys.
+  if (!input.order || std::ssize(*input.order) < plan->numCols) grouped.order.reset();
+  for (int key = 0; grouped.order && key < plan->numCols; ++key) {
+    grouped.order->push_back((*input.order)[key]);
+    grouped.order->back().expression = keyed.outputs[plan->grpColIdx[key] - 1];
+  }
   return grouped;
 }
 

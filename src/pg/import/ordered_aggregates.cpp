@@ -65,7 +65,8 @@ class PickExpander {
         origin_(op.origin),
         input_(op.inputs.front()),
         group_(*op.as<GroupOperator>()),
-        id_(pool.make(GroupOperator{}, {input_}, origin_)->id) {}
+        id_(pool.make(GroupOperator{}, {input_}, origin_)->id),
+        results_id_(pool.make(UnionOperator{}, {input_}, origin_)->id) {}
 
   const Operator* expand(const Operator& op) {
     UnionOperator names{.passes_input = true};
@@ -75,11 +76,9 @@ class PickExpander {
     for (Aggref* aggregate : std::exchange(group_.aggregates, {}))
       names.columns[number++] = {picks_rows(aggregate) ? pick(aggregate)
                                                        : add_aggregate(aggregate)};
-    return pool_.revise({op.id,
-                         std::move(names),
-                         {pool_.revise({id_, group_, {input_}, {}, origin_})},
-                         op.filters,
-                         origin_});
+    const Operator* groups = pool_.revise({id_, group_, {input_}, {}, origin_});
+    const Operator* results = pool_.revise({results_id_, results_, {groups}, {}, origin_});
+    return pool_.revise({op.id, std::move(names), {results}, op.filters, origin_});
   }
 
  private:
@@ -203,7 +202,11 @@ class PickExpander {
     Expr* between = pg::make_call(
         F_FLOAT8PL,
         {low, pg::make_call(F_FLOAT8MUL, {rest, pg::make_call(F_FLOAT8MI, {high, low})})});
-    return pg::make_case(pg::make_call(F_FLOAT8EQ, {rest, pg::make_double(0)}), low, between);
+    // As a column it is computed within the plan, where an overflow falls back and raises no error.
+    const auto attribute = static_cast<AttrNumber>(results_.columns.size() + 1);
+    results_.columns[attribute] = {
+        pg::make_case(pg::make_call(F_FLOAT8EQ, {rest, pg::make_double(0)}), low, between)};
+    return pg::make_variable(results_id_, attribute, between);
   }
 
   OperatorPool& pool_;
@@ -211,6 +214,8 @@ class PickExpander {
   const Operator* input_;
   GroupOperator group_;
   int id_;  // of the new grouping
+  int results_id_;
+  UnionOperator results_{.passes_input = true};
   std::vector<Numbered> numbered_;
 };
 

@@ -4,20 +4,22 @@ import itertools
 from collections.abc import Sequence
 from random import Random
 
+from fuzz.plans import analytics
 from fuzz.plans.scalars import Scalars, Scope
 from fuzz.plans.syntax import COLUMNS, Node, fill, listed, row
 from fuzz.plans.tables import TABLES, KeyType
 
 _KINDS = ["integer", "integer", "integer", "key", "number"]
 _JOINS = [*4 * ["JOIN"], *3 * ["LEFT JOIN"], "RIGHT JOIN", "FULL JOIN"]
-_DIRECTIONS = ["", " DESC", " NULLS FIRST", " DESC NULLS LAST"]
+_ANALYTICS = [analytics.window, analytics.window, analytics.grouping_sets, analytics.ordered_aggregates]
+_SET_OPERATORS = [*4 * ["UNION ALL"], "UNION", "INTERSECT", "INTERSECT ALL", "EXCEPT", "EXCEPT ALL"]
 _HOST_RELATIONS = [
     "SELECT * FROM {} h OFFSET 0",
     "SELECT * FROM {} h ORDER BY a, k, b, v, id LIMIT 4 * #",
     "SELECT DISTINCT ON (a) * FROM {} h ORDER BY a, k, b, v, id",
-    "SELECT id, rank() OVER (ORDER BY k) AS a, b, k, v FROM {} h",
     "SELECT id, generate_series(a, a + 1) AS a, b, k, v FROM {} h",
-    "SELECT * FROM {} h EXCEPT ALL SELECT * FROM small",
+    "SELECT id, unnest(ARRAY[a, b]) AS a, b, k, v FROM {} h",
+    "SELECT id, length(concat(a, '-', to_char(b, 'FM999'))) AS a, b, k, v FROM {} h",
     "SELECT * FROM {} h UNION ALL VALUES (1, 2, 3, NULL::KEY, 4), (5, NULL, 6, NULL, 7)",
 ]
 
@@ -57,7 +59,7 @@ class _Query:
     def _order(self) -> Node:
         """It is total, but for rows that look the same."""
         random = self._random
-        keys = ", ".join(name + random.choice(_DIRECTIONS) for name in random.sample(COLUMNS, 5))
+        keys = ", ".join(name + random.choice(analytics.DIRECTIONS) for name in random.sample(COLUMNS, 5))
         limit = random.choice(["", " LIMIT #", " LIMIT 9 * #", " LIMIT 5 OFFSET #", " OFFSET #"])
         return fill(
             "optional", f" ORDER BY {keys}{{}}", fill("optional", "{}", Node("text", [limit]))
@@ -80,9 +82,11 @@ class _Query:
         if size == 1:
             source, alias = self._source(1, None)
             return self._select(source, Scope.of([alias], outer))
-        form = self._random.choice([*5 * ["join"], *4 * ["group"], "union", "host"])
+        form = self._random.choice([*5 * ["join"], *4 * ["group"], "union", "union", "host", *3 * ["analytic"]])
         if form == "host":
             return self._left_to_host(size, outer)
+        if form == "analytic":
+            return self._random.choice(_ANALYTICS)(self._random, self._relation(size - 1, outer))
         if form == "group":
             return self._grouping(size, outer)
         sizes = [1, 1]
@@ -102,7 +106,7 @@ class _Query:
         return fill("relation", "(SELECT {} FROM {}{})", outputs, source, where)
 
     def _left_to_host(self, size: int, outer: Scope | None) -> Node:
-        """PostgreSQL runs these and has their rows uploaded, or runs a subtree of ours again."""
+        """PostgreSQL runs these or parts of them and has their rows uploaded, or runs a subtree of ours again."""
         template = self._random.choice(_HOST_RELATIONS).replace("KEY", self._key.declared[0])
         inputs = (self._relation(size - 1, outer) for _ in range(template.count("{}")))
         rows = fill("relation", f"({template})", *inputs)
@@ -111,7 +115,7 @@ class _Query:
         return rows
 
     def _union(self, sizes: Sequence[int], outer: Scope | None) -> Node:
-        operator = self._random.choice([*4 * [" UNION ALL "], " UNION "])
+        operator = f" {self._random.choice(_SET_OPERATORS)} "
         members = [
             fill("relation", "(SELECT * FROM {} m)", self._relation(n, outer)) for n in sizes
         ]

@@ -40,8 +40,11 @@ class RowsBuilder {
   std::vector<StepValue> values(Expr* expression, bool is_pushed = false);
   // Takes the parts as each filler has them, and returns the position of their word.
   uint32_t add_key(const std::vector<std::vector<KeyPart>>& parts);
-  // These two are for a relation with one filler, whose words a window reads or changes. No other
-  // value shares those words.
+  // The rest are for a window's relation, whose one filler copies the rows of `source`. No other
+  // value shares the words that they add, which the window reads or changes.
+  void copy_rows_of(RowsBuilder& source) { source_ = &source; }
+  // It keeps the markers of values that only the host has, but for texts.
+  const Field& add_copied_field(Expr* expression);
   uint32_t add_own_word(NodeId word);
   const Field& add_own_field(Expr* like, NodeId value);
   void finish();
@@ -56,6 +59,7 @@ class RowsBuilder {
   const Operator* all_;
   std::vector<const Field*> fields_;
   WordSet own_words_;
+  RowsBuilder* source_ = nullptr;
 };
 
 class GroupsBuilder {

@@ -62,6 +62,7 @@ ProgramBuilder::OpenStep ProgramBuilder::open_window(const Operator& op) {
   const Stored stored = store(input);
   StepBuilder& filler = builders_.emplace_back(context_, input, stored.rows);
   RowsBuilder& rows = *close_into_rows({{.builder = &filler, .origin = op.origin}}, input).rows;
+  rows.copy_rows_of(*stored.rows);
   OpenStep step = read(op, {&rows, stored.nodes});
   step.builder->read_window(windows_.emplace_back(context_, op, filler, rows));
   return step;

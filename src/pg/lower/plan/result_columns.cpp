@@ -33,6 +33,10 @@ Expr* ResultColumns::refer_to(Expr* expression) {
   return pg::transform(expression, [&](Expr* part) -> Expr* {
     if (!IsA(part, Var)) return nullptr;
     auto* column = pg::as<Var>(part);
+    // The device could not build such a value, as it cannot an array of percentiles.
+    const auto* names = pool_.owner_of(column).as<UnionOperator>();
+    if (names != nullptr && names->passes_input && !is_computable(column->vartype))
+      return refer_to(pool_.definition_of(column));
     for (size_t index = 0; index < originals_.size(); ++index) {
       if (pg::is_equal(&originals_[index]->xpr, part)) return columns_[index].variable;
     }

@@ -44,7 +44,21 @@ const Field& RowsBuilder::field(Expr* expression, bool is_pushed) {
   for (const Field* known : fields_) {
     if (pg::is_equal(known->expression, expression)) return *known;
   }
+  if (source_ != nullptr) return *fields_.emplace_back(&add_copied_field(expression));
   return *fields_.emplace_back(&store(expression, values(expression, is_pushed), true));
+}
+
+const Field& RowsBuilder::add_copied_field(Expr* expression) {
+  const Field& original = source_->field(expression, true);
+  Graph& graph = fillers_.front()->lowering().graph();
+  if (original.form == kText)
+    return add_own_field(expression, fillers_.front()->stored_value_of(expression));
+  Field& copy = context_.plan.fields.emplace_back(original);
+  for (uint32_t& word : copy.words) word = add_own_word(graph.word({WordKind::Key, word}));
+  std::vector<RelationPlan>& relations = context_.plan.program.relations;
+  relations[id_].layout.row_ids[copy.words.front()] =
+      relations[source_->id()].layout.row_ids[original.words.front()];
+  return copy;
 }
 
 const Field& RowsBuilder::add_own_field(Expr* like, NodeId value) {

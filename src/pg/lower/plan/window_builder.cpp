@@ -162,8 +162,10 @@ void WindowBuilder::add_pick(const WindowFunction& function, Expr* column) {
     const bool has_default = function.otherwise != nullptr && !is_null_constant(function.otherwise);
     otherwise =
         has_default ? filler_.stored_value_of(function.otherwise) : graph.null(graph.type(value));
+    const bool keeps_form = graph.type(value) == graph.type(otherwise);
     give_one_form(graph, {&value, &otherwise});
-    const Field& source = rows_.add_own_field(column, value);
+    const Field& source =
+        keeps_form ? rows_.add_copied_field(function.value) : rows_.add_own_field(column, value);
     pick.from_word = source.words.front();
     pick.words = source.words.size();
   }
