@@ -36,24 +36,46 @@ Descriptor lock_fill_file() {
   return file && flock(file.get(), LOCK_EX | LOCK_NB) == 0 ? std::move(file) : Descriptor();
 }
 
+// Its columns' types may have changed since the query saw them.
+void add_host_columns(TupleDesc descriptor, const std::string& written,
+                      std::vector<ColumnSource>& sources) {
+  Expr* expression = pg::as<Expr>(pg::call(stringToNode, written.c_str()));
+  for (const Var* column : pg::variables_in(expression)) {
+    if (column->varattno > descriptor->natts ||
+        TupleDescAttr(descriptor, column->varattno - 1)->atttypid != column->vartype)
+      return;
+  }
+  Lowering lowering(1, {HostColumns::Harmless});
+  try {
+    lowering.lower(expression);
+  } catch (const Declined&) {
+    return;
+  }
+  std::ranges::move(lowering.scan().columns, std::back_inserter(sources));
+}
+
 // A key describes its attribute's type too, so nothing is found for one that has changed.
-std::vector<ColumnSource> sources_with_keys(const HeapScan& heap,
-                                            const std::vector<ColumnKey>& keys) {
-  std::vector<ColumnSource> found;
+std::vector<ColumnSource> sources_of(const HeapScan& heap, const TableDemand& demand) {
   TupleDesc descriptor = RelationGetDescr(heap.relation);
-  for (const ColumnKey& key : keys) {
+  std::vector<ColumnSource> candidates;
+  for (const std::string& expression : demand.host_expressions)
+    add_host_columns(descriptor, expression, candidates);
+  for (const ColumnKey& key : demand.columns.value()) {
     if (key.attribute > descriptor->natts ||
         TupleDescAttr(descriptor, key.attribute - 1)->attisdropped)
       continue;
-    std::vector candidates{RawFormat::of(TupleDescAttr(descriptor, key.attribute - 1)->atttypid)
-                               .source(key.attribute)};
+    candidates.push_back(RawFormat::of(TupleDescAttr(descriptor, key.attribute - 1)->atttypid)
+                             .source(key.attribute));
     try {
       std::ranges::move(sources_of_attribute(heap.relation, key.attribute),
                         std::back_inserter(candidates));
     } catch (const Declined&) {
       // A device can only carry such a value.
     }
-    const std::vector<ColumnKey> known = describe_table(heap, candidates).columns;
+  }
+  const std::vector<ColumnKey> known = describe_table(heap, candidates).columns;
+  std::vector<ColumnSource> found;
+  for (const ColumnKey& key : demand.columns.value()) {
     if (const auto same = std::ranges::find(known, key); same != known.end())
       found.push_back(candidates[same - known.begin()]);
   }
@@ -72,7 +94,7 @@ bool is_database_wanted() {
 }
 
 // Returns whether there is more to do.
-bool fill_slice(Oid oid, const std::vector<ColumnKey>& keys, const std::string& device,
+bool fill_slice(Oid oid, const TableDemand& demand, const std::string& device,
                 SegmentNumber first) {
   if (is_database_wanted() || !pg::call(ConditionalLockRelationOid, oid, AccessShareLock))
     return false;
@@ -82,18 +104,18 @@ bool fill_slice(Oid oid, const std::vector<ColumnKey>& keys, const std::string& 
     return false;
   const HeapScan heap = HeapScan::begin(table.get(), GetActiveSnapshot());
   fill_cache(heap, devices_named(device, {.device = {.launches = 1}}, selected_devices()),
-             sources_with_keys(heap, keys), first, first + kSliceSegments);
+             sources_of(heap, demand), first, first + kSliceSegments);
   return first + kSliceSegments < segment_count(heap.blocks);
 }
 
-void fill_table(Oid oid, const std::vector<ColumnKey>& keys, const std::string& device) {
+void fill_table(Oid oid, const TableDemand& demand, const std::string& device) {
   bool has_more = true;
   for (SegmentNumber first = 0; has_more; first += kSliceSegments) {
     pg::call([] {
       StartTransactionCommand();
       PushActiveSnapshot(GetTransactionSnapshot());
     });
-    has_more = fill_slice(oid, keys, device, first);
+    has_more = fill_slice(oid, demand, device, first);
     pg::call([] {
       PopActiveSnapshot();
       CommitTransactionCommand();
@@ -135,8 +157,8 @@ void fill_in_background() {
   // The cache takes all of it for one use of the columns.
   pg::call(SetCurrentStatementStartTimestamp);
   for (const TableDemand& demand : request.tables) {
-    if (!demand.columns || !demand.has_plain_columns) continue;
-    for (const Oid table : demand.tables) fill_table(table, *demand.columns, request.device);
+    if (!demand.columns || !demand.can_fill_in_background) continue;
+    for (const Oid table : demand.tables) fill_table(table, demand, request.device);
   }
   note_columns_filled();
 }

@@ -11,7 +11,8 @@ namespace offload {
 
 void serialize(auto& archive, ColumnKey& m) { archive(m.attribute, m.identity); }
 void serialize(auto& archive, TableDemand& m) {
-  archive(m.tables, m.columns, m.has_plain_columns, m.pages, m.reading_ns, m.parallel_workers);
+  archive(m.tables, m.host_expressions, m.columns, m.can_fill_in_background, m.pages, m.reading_ns,
+          m.parallel_workers);
 }
 void serialize(auto& archive, Demand& m) {
   archive(cereal::binary_data(&m.device, sizeof m.device), m.host_ns, m.tables, m.fetched_pages,

@@ -6,6 +6,7 @@ extern "C" {
 #include <access/detoast.h>
 #include <access/htup_details.h>
 #include <catalog/pg_statistic.h>
+#include <datatype/timestamp.h>
 #include <mb/pg_wchar.h>
 #include <miscadmin.h>
 #include <utils/acl.h>
@@ -58,6 +59,47 @@ ColumnStatistics look_up_statistics(Oid table, AttrNumber attribute, bool wants_
   return found;
 }
 
+// Returns the days from the first of a column's usual values to the last, or 0. Raises PostgreSQL's
+// errors.
+double days_spanned(Oid table, AttrNumber attribute, Oid type) {
+  if (pg_class_aclcheck(table, GetUserId(), ACL_SELECT) != ACLCHECK_OK) return 0;
+  HeapTuple row = SearchSysCache3(STATRELATTINH, ObjectIdGetDatum(table), Int16GetDatum(attribute),
+                                  BoolGetDatum(false));
+  if (row == nullptr) return 0;
+  double days = 0;
+  if (AttStatsSlot slot;
+      get_attstatsslot(&slot, row, STATISTIC_KIND_HISTOGRAM, InvalidOid, ATTSTATSSLOT_VALUES)) {
+    const auto day_of = [&](Datum value) {
+      return type == DATEOID ? DatumGetInt32(value) : 1.0 * DatumGetInt64(value) / USECS_PER_DAY;
+    };
+    days = day_of(slot.values[slot.nvalues - 1]) - day_of(slot.values[0]);
+    free_attstatsslot(&slot);
+  }
+  ReleaseSysCache(row);
+  return days;
+}
+
+bool is_point_in_time(Oid type) {
+  return type == DATEOID || type == TIMESTAMPOID || type == TIMESTAMPTZOID;
+}
+
+// Returns how many days apart the values of a call are, if it rounds a point in time, or else 0.
+double days_between_values(const FuncExpr* call) {
+  static const std::map<std::string_view, double> kUnits{
+      {"minute", 1.0 / 1440}, {"hour", 1.0 / 24}, {"day", 1},   {"week", 7},
+      {"month", 30},          {"quarter", 91},    {"year", 365}};
+  if (call->funcid == F_DATE_TIMESTAMP || call->funcid == F_DATE_TIMESTAMPTZ) return 1;
+  if (call->funcid != F_DATE_TRUNC_TEXT_TIMESTAMP &&
+      call->funcid != F_DATE_TRUNC_TEXT_TIMESTAMPTZ &&
+      call->funcid != F_DATE_TRUNC_TEXT_TIMESTAMPTZ_TEXT)
+    return 0;
+  const auto* unit = pg::as<Const>(linitial(call->args));
+  const auto known = IsA(unit, Const) && !unit->constisnull
+                         ? kUnits.find(pg::bytes_of(unit->constvalue))
+                         : kUnits.end();
+  return known != kUnits.end() ? known->second : 0;
+}
+
 }  // namespace
 
 RowCount Estimator::rows(const Operator& op) {
@@ -85,10 +127,31 @@ RowCount Estimator::rows_before_filters(const Operator& op) {
 }
 
 double Estimator::values(const Expr* expression) {
-  if (pg::type_of(expression) == BOOLOID) return 2;
+  if (!IsA(expression, CaseWhen) && pg::type_of(expression) == BOOLOID) return 2;
   double most = 1;
-  for (const Var* column : pg::variables_in(expression))
-    most = std::max(most, column_values(column));
+  if (IsA(expression, Var)) return std::max(most, column_values(pg::as<Var>(expression)));
+  for (const Node* part : pg::children(expression)) {
+    if (!pg::variables_in(pg::as<Expr>(part)).empty())
+      most = std::max(most, values(pg::as<Expr>(part)));
+  }
+  const double step =
+      IsA(expression, FuncExpr) ? days_between_values(pg::as<FuncExpr>(expression)) : 0;
+  const double days = step != 0 ? days_of(expression) : 0;
+  return days != 0 ? std::min(most, 1 + days / step) : most;
+}
+
+// Partitions are taken to cover different days.
+double Estimator::days_of(const Expr* expression) {
+  double most = 0;
+  for (const Var* column : pg::variables_in(expression)) {
+    if (!is_point_in_time(column->vartype)) continue;
+    const auto* scan = pool_.owner_of(column).as<ScanOperator>();
+    const Expr* definition = pool_.definition_of(column);
+    if (definition != nullptr) most = std::max(most, days_of(definition));
+    if (scan != nullptr && !scan->hides_rows)
+      most = std::max(most, scan->tables.size() * pg::call(days_spanned, scan->tables.front().oid,
+                                                           column->varattno, column->vartype));
+  }
   return most;
 }
 

@@ -21,6 +21,7 @@ class Estimator {
 
  private:
   double column_values(const Var* column);
+  double days_of(const Expr* expression);
 
   const OperatorPool& pool_;
   std::unordered_map<const Operator*, RowCount> rows_;

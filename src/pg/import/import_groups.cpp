@@ -147,6 +147,7 @@ Imported Importer::import_grouping(::Plan* plan, KeyColumns columns, bool is_sor
 
   // That is not so for DISTINCT ON, nor where PostgreSQL computes a key f(x) again from any x of
   // the group, as it does if the key has a subquery or a semi join has been made of the grouping.
+  bool is_read_through = !json_keys.empty();
   std::vector<Expr*> read = grouped.outputs;
   read.insert(read.end(), grouped.op->filters.begin(), grouped.op->filters.end());
   for (Expr* output : read) {
@@ -154,6 +155,7 @@ Imported Importer::import_grouping(::Plan* plan, KeyColumns columns, bool is_sor
     if (std::ranges::any_of(json_keys, is_json)) continue;
     for (const Var* column : pg::variables_in(output)) {
       if (!input.op->provides(column->varno)) continue;
+      is_read_through = true;
       if (IsA(plan, Unique) && request_.facts.has_distinct_on)
         return import_distinct_on(pg::as<Unique>(plan), std::move(original));
       for (const GroupKey& key : group.keys) {
@@ -165,6 +167,7 @@ Imported Importer::import_grouping(::Plan* plan, KeyColumns columns, bool is_sor
     }
   }
 
+  if (is_read_through) pool_.note_read_through(op->id);
   if (!is_sorted) return grouped;
   grouped.order = input.order;
   for (size_t key = 0; grouped.order && key < grouped.order->size(); ++key) {

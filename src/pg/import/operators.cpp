@@ -125,6 +125,13 @@ Expr* OperatorPool::definition_of(const Var* column) const {
   return &group->aggregates.at(column->varattno - GroupOperator::kFirstAggregate)->xpr;
 }
 
+Expr* in_terms_of_input(const Operator& all, size_t input, Expr* expression) {
+  return pg::transform(expression, [&](Expr* part) -> Expr* {
+    if (!IsA(part, Var) || pg::as<Var>(part)->varno != all.id) return nullptr;
+    return all.as<UnionOperator>()->columns.at(pg::as<Var>(part)->varattno).at(input);
+  });
+}
+
 std::optional<Equality> as_equality(Expr* clause) {
   const bool is_negated = is_notclause(clause);
   if (is_negated) clause = get_notclausearg(clause);

@@ -8,6 +8,7 @@
 #include <deque>
 #include <map>
 #include <optional>
+#include <set>
 #include <variant>
 
 #include "optimizer/join_order.h"
@@ -205,17 +206,25 @@ class OperatorPool {
   // Returns what a column of a grouping or a union is made from, or else null.
   [[nodiscard]] Expr* definition_of(const Var* column) const;
 
+  // Of a grouping, some reader of which uses a column of its input.
+  void note_read_through(int id) { read_through_.insert(id); }
+  [[nodiscard]] bool is_read_through(int id) const { return read_through_.contains(id); }
+
   // Returns whether a device can compute with the type, and not only carry its bytes.
   bool (*const is_computable)(Oid);
 
  private:
   std::deque<Operator> operators_;
   std::vector<const Operator*> owners_{nullptr};
+  std::set<int> read_through_;
 };
 
 inline Expr* matched_column(const Operator& join) {
   return pg::make_variable(join.id, JoinOperator::kMatched, BOOLOID);
 }
+
+// Replaces the union's own columns by what they are in one of its inputs.
+Expr* in_terms_of_input(const Operator& all, size_t input, Expr* expression);
 
 // A clause that a hash join can use.
 struct Equality {

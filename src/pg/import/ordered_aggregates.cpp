@@ -69,6 +69,7 @@ class PickExpander {
         results_id_(pool.make(UnionOperator{}, {input_}, origin_)->id) {}
 
   const Operator* expand(const Operator& op) {
+    if (pool_.is_read_through(op.id)) pool_.note_read_through(id_);
     UnionOperator names{.passes_input = true};
     for (size_t key = 0; key < group_.keys.size(); ++key)
       names.columns[key + 1] = {pg::make_variable(id_, key + 1, group_.keys[key].expression)};

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "pg/import/ordered_aggregates.h"
+#include "pg/import/partial_aggregates.h"
 
 namespace offload {
 namespace {
@@ -32,6 +33,8 @@ const Operator* Rewriter::rewrite(const Operator* op) {
       result = rewrite(expand_picking_aggregates(pool_, *op));
     } else if (group != nullptr && std::ranges::any_of(group->aggregates, needs_own_grouping)) {
       result = split_distinct(*op);
+    } else if (const Operator* merged = group != nullptr ? group_each_member(*op) : nullptr) {
+      result = merged;
     } else {
       Operator copy = *op;
       for (const Operator*& input : copy.inputs) input = rewrite(input);
@@ -42,6 +45,72 @@ const Operator* Rewriter::rewrite(const Operator* op) {
     throw;
   }
   return done_[op] = note_done(result);
+}
+
+// A union stores its rows, so it should get each member's groups instead, if those are few.
+const Operator* Rewriter::group_each_member(const Operator& op) {
+  constexpr double kLeastRowsPerGroup = 8;
+  const GroupOperator& group = *op.as<GroupOperator>();
+  const Operator& input = *op.inputs.front();
+  if (input.as<UnionOperator>() == nullptr || input.inputs.size() == 1 || keeps_order_ ||
+      pool_.is_read_through(op.id))
+    return nullptr;
+  const std::optional<PartialAggregates> partial = PartialAggregates::of(group.aggregates);
+  const auto is_plain = [&](const GroupKey& key) {
+    return !key.is_json_text && pool_.is_computable(pg::type_of(key.expression));
+  };
+  if (!partial || !std::ranges::all_of(group.keys, is_plain) ||
+      kLeastRowsPerGroup * estimator_.rows_before_filters(op).expected >
+          estimator_.rows(input).expected)
+    return nullptr;
+
+  UnionOperator all;
+  std::vector<const Operator*> members;
+  for (size_t member = 0; member < input.inputs.size(); ++member) {
+    Operator own{.detail = GroupOperator{group.keys, partial->parts()}, .filters = input.filters};
+    const auto localize = [&](Expr*& expression) {
+      expression = in_terms_of_input(input, member, expression);
+    };
+    for_each_own_expression(own, localize);
+    std::ranges::for_each(own.filters, localize);
+    const int id =
+        members
+            .emplace_back(rewrite(pool_.make(
+                own.detail, {pool_.with_filters(input.inputs[member], own.filters)}, op.origin)))
+            ->id;
+    AttrNumber next = 0;
+    for (const GroupKey& key : group.keys) {
+      ++next;
+      all.columns[next].push_back(pg::make_variable(id, next, key.expression));
+    }
+    next = GroupOperator::kFirstAggregate;
+    for (const Aggref* part : partial->parts()) {
+      all.columns[next].push_back(pg::make_variable(id, next, &part->xpr));
+      ++next;
+    }
+  }
+  const Operator* united = pool_.make(all, members, input.origin);
+  const auto parts_of = [](const Operator* owner, const std::vector<Aggref*>& aggregates) {
+    std::vector<Expr*> columns;
+    columns.reserve(aggregates.size());
+    for (const Aggref* one : aggregates)
+      columns.push_back(
+          pg::make_variable(owner->id, GroupOperator::kFirstAggregate + columns.size(), &one->xpr));
+    return columns;
+  };
+  GroupOperator merger{group.keys, partial->mergers(parts_of(united, partial->parts()))};
+  for (size_t key = 0; key < merger.keys.size(); ++key)
+    merger.keys[key].expression =
+        pg::make_variable(united->id, key + 1, merger.keys[key].expression);
+  const Operator* merged = pool_.make(merger, {united}, op.origin);
+
+  UnionOperator names;
+  for (size_t key = 0; key < merger.keys.size(); ++key)
+    names.columns[key + 1] = {pg::make_variable(merged->id, key + 1, merger.keys[key].expression)};
+  AttrNumber next = GroupOperator::kFirstAggregate;
+  for (Expr* whole : partial->wholes(partial->merged(parts_of(merged, merger.aggregates))))
+    names.columns[next++] = {whole};
+  return pool_.revise({op.id, std::move(names), {merged}, op.filters, op.origin});
 }
 
 // The plain aggregates, and those with DISTINCT of each argument, and each that collects its

@@ -17,6 +17,8 @@ class Rewriter {
  private:
   friend class JoinBlock;
 
+  // Returns null unless that pays.
+  const Operator* group_each_member(const Operator& op);
   const Operator* split_distinct(const Operator& op);
   const Operator* distinct_branch(const Operator& op, const std::vector<size_t>& aggregates);
   // For an operator that has been rewritten, or is made of such.

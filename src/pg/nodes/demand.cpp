@@ -46,11 +46,21 @@ void add_tables(const LoweredScan& scan, std::span<const Oid> tables, RowCount r
     TableDemand& added = demand.tables.emplace_back(TableDemand{{like.begin(), like.end()}});
     if (may_use_cache(table.get(), scan.columns))
       added.columns = describe_table(heap, scan.columns).columns;
-    added.has_plain_columns = std::ranges::all_of(scan.columns, [&](const ColumnSource& column) {
-      return !column.computed &&
-             TupleDescAttr(RelationGetDescr(table.get()), column.attribute - 1)->atttypid !=
-                 JSONBOID;
-    });
+    added.can_fill_in_background =
+        std::ranges::all_of(scan.columns, [&](const ColumnSource& column) {
+          return column.computed
+                     ? !column.computed->is_guarded
+                     : TupleDescAttr(RelationGetDescr(table.get()), column.attribute - 1)
+                               ->atttypid != JSONBOID;
+        });
+    for (const auto& column : scan.host_expressions) {
+      if (!added.columns || !added.can_fill_in_background) break;
+      added.host_expressions.emplace_back(
+          pg::call(nodeToString, pg::transform(column->expression, [](Expr* part) {
+                     return IsA(part, Var) ? pg::make_variable(1, pg::as<Var>(part)->varattno, part)
+                                           : nullptr;
+                   })));
+    }
     added.pages = 1.0 * heap.blocks * like.size();
     added.reading_ns =
         added.pages * kReadPageNs + row_ns * rows.unfiltered * like.size() / tables.size();
@@ -148,6 +158,9 @@ void Demand::add(const Demand& more, double share) {
 
 Demand demand_of(const LoweredPlan& plan, double result_rows) {
   const double row_ns = kHostRowNs + kHostValueNs * plan.results.back().columns.size();
+  // The planner takes an expression of a column to have as many values as that.
+  if (plan.ends_with_groups)
+    result_rows = std::min(result_rows, plan.nodes[plan.results.back().node].rows.expected);
   Demand demand{.host_ns = result_rows * row_ns, .has_programs = true};
   for (size_t position = 0; position < plan.steps.size(); ++position)
     add_step(plan, position, demand);

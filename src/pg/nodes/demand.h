@@ -22,8 +22,9 @@ inline double nanoseconds_of(Cost cost) { return cost * 30 / std::max(0.01, cpu_
 struct TableDemand {
   // The first stands for the others, which are partitions like it.
   std::vector<Oid> tables;
+  std::vector<std::string> host_expressions;      // as nodeToString writes them, of table 1
   std::optional<std::vector<ColumnKey>> columns;  // unless they cannot be resident
-  bool has_plain_columns = false;                 // which a background worker can read
+  bool can_fill_in_background = false;
   double pages = 0;
   double reading_ns = 0;  // for one process
   int parallel_workers = -1;

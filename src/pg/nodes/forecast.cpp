@@ -101,7 +101,7 @@ Forecast forecast_for(std::string device, double device_ns, const Demand& demand
     expected.missing += reading_ns * std::max(0.0, 1 - resident);
     expected.keepable += reading_ns * keepable;
     expected.to_check += reading_ns * to_check;
-    if (table.has_plain_columns) expected.filling_ns += reading_ns * keepable;
+    if (table.can_fill_in_background) expected.filling_ns += reading_ns * keepable;
   }
   expected.missing /= expected.reading_ns;
   expected.keepable /= expected.reading_ns;

@@ -154,7 +154,4 @@ class StepBuilder {
   bool hides_rows_;
 };
 
-// Replaces the union's own columns by what they are in one of its inputs.
-Expr* in_terms_of_input(const Operator& all, size_t input, Expr* expression);
-
 }  // namespace offload

@@ -6,13 +6,6 @@
 
 namespace offload {
 
-Expr* in_terms_of_input(const Operator& all, size_t input, Expr* expression) {
-  return pg::transform(expression, [&](Expr* part) -> Expr* {
-    if (!IsA(part, Var) || pg::as<Var>(part)->varno != all.id) return nullptr;
-    return all.as<UnionOperator>()->columns.at(pg::as<Var>(part)->varattno).at(input);
-  });
-}
-
 RowsBuilder::RowsBuilder(LoweringContext& context, RelationId id, std::vector<StepBuilder*> fillers,
                          const Operator* all)
     : context_(context), id_(id), fillers_(std::move(fillers)), all_(all) {
