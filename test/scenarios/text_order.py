@@ -7,7 +7,6 @@ from harness.scenario import Scenario
 from harness.session import Session, SqlError
 
 # Letters that are ignored, expand, contract with their neighbours, or differ only at later levels.
-# ruff: noqa: RUF001
 LETTERS = "aAbcChHelLsSz019 -_.'\x01\u00ad\u0301\u0306ßæÆåäéÉ·ŀйиИёяΣςﬁ日本เกカかー한😀"
 COLLATIONS = [
     "locale = 'en_US.UTF-8'",
@@ -49,9 +48,13 @@ class TextOrder(Scenario):
             with self.subTest(options):
                 stock.execute("DROP TABLE IF EXISTS words; DROP COLLATION IF EXISTS rules")
                 self.load(stock, options)
-                falls = f"SELECT {WEIGHTS} < lag({WEIGHTS}) OVER (ORDER BY word) AS falls FROM words"
+                falls = (
+                    f"SELECT {WEIGHTS} < lag({WEIGHTS}) OVER (ORDER BY word) AS falls FROM words"
+                )
                 self.assertEqual(stock.value(f"SELECT bool_or(falls) FROM ({falls}) pairs"), "f")
-                self.assertGreater(int(stock.value(f"SELECT count(DISTINCT {WEIGHTS}) FROM words")), ROWS // 3)
+                self.assertGreater(
+                    int(stock.value(f"SELECT count(DISTINCT {WEIGHTS}) FROM words")), ROWS // 3
+                )
                 # Which of two equal texts wins is not defined there.
                 if "deterministic" in options:
                     continue
@@ -59,7 +62,9 @@ class TextOrder(Scenario):
                     self.assert_runs_on_device(forced, query, "OffloadTopN")
                     self.assertEqual(forced.execute(query), stock.execute(query), query)
                 extremes = "SELECT id % 997, min(word), max(word) FROM words GROUP BY 1 ORDER BY 1"
-                self.assertIn("sort_key", self.assert_runs_on_device(forced, extremes, "OffloadAgg"))
+                self.assertIn(
+                    "sort_key", self.assert_runs_on_device(forced, extremes, "OffloadAgg")
+                )
                 self.assertEqual(forced.execute(extremes), stock.execute(extremes))
 
     def test_no_sort_keys_where_they_contradict_comparisons(self) -> None:

@@ -62,7 +62,13 @@ def window(random: Random, source: Node) -> Node:
 
 def grouping_sets(random: Random, source: Node) -> Node:
     count = random.choice([*_TOTALS, "count(DISTINCT b)", "avg(b)"])
-    values = ["grouping(a, k)", "a", f"({count} % 999)::int", "k", random.choice(["min(v)", "max(v)"])]
+    values = [
+        "grouping(a, k)",
+        "a",
+        f"({count} % 999)::int",
+        "k",
+        random.choice(["min(v)", "max(v)"]),
+    ]
     template = f"(SELECT {{}} FROM {{}} w GROUP BY {random.choice(_SETS)})"
     return fill("relation", template, row(values), source)
 

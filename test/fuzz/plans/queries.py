@@ -11,7 +11,12 @@ from fuzz.plans.tables import TABLES, KeyType
 
 _KINDS = ["integer", "integer", "integer", "key", "number"]
 _JOINS = [*4 * ["JOIN"], *3 * ["LEFT JOIN"], "RIGHT JOIN", "FULL JOIN"]
-_ANALYTICS = [analytics.window, analytics.window, analytics.grouping_sets, analytics.ordered_aggregates]
+_ANALYTICS = [
+    analytics.window,
+    analytics.window,
+    analytics.grouping_sets,
+    analytics.ordered_aggregates,
+]
 _SET_OPERATORS = [*4 * ["UNION ALL"], "UNION", "INTERSECT", "INTERSECT ALL", "EXCEPT", "EXCEPT ALL"]
 _HOST_RELATIONS = [
     "SELECT * FROM {} h OFFSET 0",
@@ -59,7 +64,9 @@ class _Query:
     def _order(self) -> Node:
         """It is total, but for rows that look the same."""
         random = self._random
-        keys = ", ".join(name + random.choice(analytics.DIRECTIONS) for name in random.sample(COLUMNS, 5))
+        keys = ", ".join(
+            name + random.choice(analytics.DIRECTIONS) for name in random.sample(COLUMNS, 5)
+        )
         limit = random.choice(["", " LIMIT #", " LIMIT 9 * #", " LIMIT 5 OFFSET #", " OFFSET #"])
         return fill(
             "optional", f" ORDER BY {keys}{{}}", fill("optional", "{}", Node("text", [limit]))
@@ -82,7 +89,9 @@ class _Query:
         if size == 1:
             source, alias = self._source(1, None)
             return self._select(source, Scope.of([alias], outer))
-        form = self._random.choice([*5 * ["join"], *4 * ["group"], "union", "union", "host", *3 * ["analytic"]])
+        form = self._random.choice(
+            [*5 * ["join"], *4 * ["group"], "union", "union", "host", *3 * ["analytic"]]
+        )
         if form == "host":
             return self._left_to_host(size, outer)
         if form == "analytic":
@@ -106,7 +115,7 @@ class _Query:
         return fill("relation", "(SELECT {} FROM {}{})", outputs, source, where)
 
     def _left_to_host(self, size: int, outer: Scope | None) -> Node:
-        """PostgreSQL runs these or parts of them and has their rows uploaded, or runs a subtree of ours again."""
+        """PostgreSQL runs parts of these and uploads their rows, or reruns a subtree of ours."""
         template = self._random.choice(_HOST_RELATIONS).replace("KEY", self._key.declared[0])
         inputs = (self._relation(size - 1, outer) for _ in range(template.count("{}")))
         rows = fill("relation", f"({template})", *inputs)
