@@ -6,7 +6,6 @@ extern "C" {
 #include <catalog/pg_collation_d.h>
 #include <utils/builtins.h>
 #include <utils/lsyscache.h>
-#include <utils/typcache.h>
 }
 
 namespace offload {
@@ -20,7 +19,7 @@ Expr* stored_bytes(Expr* value) {
 }
 
 int HostJoiner::join(const std::vector<Expr*>& inputs, HostOperator::Task task,
-                     const std::function<void(HostOperator&)>& describe) {
+                     const std::function<void(HostOperator&)>& describe, Oid peers) {
   // Reading a table again costs less than storing its rows.
   if (op_->as<ScanOperator>() == nullptr && op_->as<MaterializeOperator>() == nullptr)
     op_ = pool_.make(MaterializeOperator{}, {op_}, origin_);
@@ -36,8 +35,7 @@ int HostJoiner::join(const std::vector<Expr*>& inputs, HostOperator::Task task,
     Expr* key = comparable(input);
     const bool has_collation = pg::collation_of(key) != InvalidOid;
     Oid equality = identity_operator(key);
-    if (equality == InvalidOid && task == HostOperator::Task::Rank)
-      equality = pg::call(lookup_type_cache, pg::type_of(key), TYPECACHE_EQ_OPR)->eq_opr;
+    if (equality == InvalidOid) equality = peers;
     if (equality == InvalidOid)
       throw Declined{"equal values of one of its arguments can be written differently"};
     distinct.keys.push_back({key, equality, has_collation ? C_COLLATION_OID : InvalidOid});
@@ -73,10 +71,12 @@ Expr* HostJoiner::compute(Expr* expression, const std::vector<Expr*>& inputs) {
 }
 
 std::pair<Expr*, Expr*> HostJoiner::rank(const SortKey& key) {
-  const int id = join({key.expression}, HostOperator::Task::Rank, [&](HostOperator& host) {
+  const auto describe = [&](HostOperator& host) {
     host.order = {key};
     host.order.front().expression = host.keys.front();
-  });
+  };
+  const int id = join({key.expression}, HostOperator::Task::Rank, describe,
+                      pg::call(get_equality_op_for_ordering_op, key.ordering, nullptr));
   return {pg::make_variable(id, 2, INT8OID), pg::make_variable(id, 3, key.expression)};
 }
 

@@ -25,8 +25,9 @@ class HostJoiner {
 
  private:
   // `describe` is given the task with its keys, which are columns of the distinct inputs.
+  // Under the equality `peers`, inputs have one result however they are written.
   int join(const std::vector<Expr*>& inputs, HostOperator::Task task,
-           const std::function<void(HostOperator&)>& describe);
+           const std::function<void(HostOperator&)>& describe, Oid peers = InvalidOid);
 
   OperatorPool& pool_;
   const Operator*& op_;

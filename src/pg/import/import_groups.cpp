@@ -96,6 +96,18 @@ Imported Importer::import_grouping(::Plan* plan, KeyColumns columns, bool is_sor
   }
 
   const std::map<const Expr*, size_t> positions = collect_aggregates(plan, input, group.aggregates);
+  // Only a grouping finds jsonb's 1 and 1.0 equal, and these aggregates need windows and joins too.
+  if (!json_keys.empty() && (std::ranges::any_of(group.aggregates, picks_rows) ||
+                             std::ranges::any_of(group.aggregates, collects_rows)))
+    throw Declined{"it has an ordered aggregate and a key of type jsonb"};
+  // The further keys of DISTINCT ON's order choose among equal keys that are written differently.
+  const auto has_spellings = [](const GroupKey& key) {
+    return key.is_json_text || key.collation != pg::collation_of(key.expression) ||
+           key.equality != identity_operator(key.expression);
+  };
+  if (IsA(plan, Unique) && request_.facts.has_distinct_on &&
+      std::ranges::any_of(group.keys, has_spellings))
+    return import_distinct_on(pg::as<Unique>(plan), std::move(original));
   // If the planner has found every key to be constant, there is still no group without rows.
   const bool is_plain = IsA(plan, Agg) && pg::as<Agg>(plan)->aggstrategy == AGG_PLAIN;
   if (group.keys.empty() && !is_plain)

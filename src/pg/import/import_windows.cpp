@@ -197,6 +197,14 @@ class FunctionTranslator {
   int id_;
 };
 
+// The planner sorts w and w::text as one column, with operators that find different rows equal.
+bool has_same_peers(const GroupKey& key, const SortKey& sorted) {
+  return key.collation == sorted.collation &&
+         key.equality == pg::call(get_equality_op_for_ordering_op, sorted.ordering, nullptr) &&
+         pg::is_equal(pg::without_relabelling(key.expression),
+                      pg::without_relabelling(sorted.expression));
+}
+
 bool tells_peers_apart(const WindowOperator& window) {
   constexpr int kWhole =
       FRAMEOPTION_START_UNBOUNDED_PRECEDING | FRAMEOPTION_END_UNBOUNDED_FOLLOWING;
@@ -212,10 +220,12 @@ bool tells_peers_apart(const WindowOperator& window) {
 std::vector<SortKey> further_keys(const WindowOperator& window, const Imported& input) {
   std::vector<SortKey> keys = input.order.value_or(std::vector<SortKey>());
   std::erase_if(keys, [&](const SortKey& key) {
-    const auto is_it = [&](const auto& own) {
-      return pg::is_equal(own.expression, key.expression) && own.collation == key.collation;
-    };
-    return std::ranges::any_of(window.partition, is_it) || std::ranges::any_of(window.order, is_it);
+    return std::ranges::any_of(window.partition,
+                               [&](const GroupKey& own) { return has_same_peers(own, key); }) ||
+           std::ranges::any_of(window.order, [&](const SortKey& own) {
+             return own.expression == key.expression && own.ordering == key.ordering &&
+                    own.collation == key.collation;
+           });
   });
   return keys;
 }
@@ -241,11 +251,7 @@ Imported Importer::import_window(WindowAgg* plan) {
   // The node has only the keys' equalities. Their directions are those of its input.
   for (const GroupKey& key : keys_of(
            {plan->ordNumCols, plan->ordColIdx, plan->ordOperators, plan->ordCollations}, input)) {
-    const auto is_it = [&](const auto& other) {
-      return pg::is_equal(pg::without_relabelling(other.expression),
-                          pg::without_relabelling(key.expression)) &&
-             other.collation == key.collation;
-    };
+    const auto is_it = [&](const SortKey& other) { return has_same_peers(key, other); };
     if (!input.order) throw Declined{"its rows come in the order of an index"};
     const auto sorted = std::ranges::find_if(*input.order, is_it);
     if (sorted == input.order->end()) throw Declined{"PostgreSQL does not sort by one of its keys"};

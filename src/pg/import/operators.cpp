@@ -4,7 +4,9 @@
 #include <span>
 
 extern "C" {
+#include <access/nbtree.h>
 #include <optimizer/clauses.h>
+#include <utils/fmgroids.h>
 #include <utils/lsyscache.h>
 #include <utils/typcache.h>
 }
@@ -158,10 +160,20 @@ std::optional<Equality> equality_between(Expr* clause, const Operator& probe,
 Oid identity_operator(const Expr* expression) {
   int32 typmod = pg::call(exprTypmod, pg::as<Node>(expression));
   const Oid type = pg::call(getBaseTypeAndTypmod, pg::type_of(expression), &typmod);
-  const bool has_spellings = type == FLOAT4OID || type == FLOAT8OID || type == INTERVALOID ||
-                             type == JSONBOID ||
-                             ((type == NUMERICOID || type == BPCHAROID) && typmod < 0);
-  return has_spellings ? InvalidOid : pg::call(lookup_type_cache, type, TYPECACHE_EQ_OPR)->eq_opr;
+  if (type == INTERVALOID || ((type == NUMERICOID || type == BPCHAROID) && typmod < 0))
+    return InvalidOid;
+  const TypeCacheEntry* entry =
+      pg::call(lookup_type_cache, type, TYPECACHE_EQ_OPR | TYPECACHE_BTREE_OPFAMILY);
+  if (entry->btree_opf == InvalidOid) return InvalidOid;
+  // B-trees need the same promise for deduplication.
+  const Oid promise = pg::call(get_opfamily_proc, entry->btree_opf, entry->btree_opintype,
+                               entry->btree_opintype, BTEQUALIMAGE_PROC);
+  const Oid collation = pg::collation_of(expression);
+  const bool is_identity =
+      type == NUMERICOID || promise == F_BTEQUALIMAGE ||
+      (promise == F_BTVARSTREQUALIMAGE &&
+       (collation == InvalidOid || pg::call(get_collation_isdeterministic, collation)));
+  return is_identity ? entry->eq_opr : InvalidOid;
 }
 
 bool is_strict_in(const Expr* expression, const Operator& side) {
