@@ -10,13 +10,17 @@ namespace {
 // Room that stays empty costs little, and a launch that overflows is lost.
 constexpr uint64_t kLeastRoomRows = 1 << 16;
 constexpr uint64_t kExpectedTextBytes = 32;
+// Estimates above a few joins can be wrong by millions of times, so the rows in hand limit them.
+constexpr uint64_t kMostRoomAhead = 16;
 
 }  // namespace
 
-SinkTarget Relation::prepare(CommandQueue& queue, uint64_t /*rows*/, size_t /*tasks*/) {
+SinkTarget Relation::prepare(CommandQueue& queue, uint64_t launch_rows, size_t /*tasks*/) {
   require(!is_complete_, "The relation is complete.");
   const uint64_t expected =
-      last_ ? last_->rows : std::min(2 * plan_.expected_rows, list_.max_rows() / 8);
+      last_
+          ? last_->rows
+          : std::min({2 * plan_.expected_rows, list_.max_rows() / 8, kMostRoomAhead * launch_rows});
   const uint64_t rows =
       std::min(std::max(expected + expected / 8, kLeastRoomRows), list_.max_rows() / 2);
   const uint64_t heap_bytes = last_ ? last_->most_heap_bytes + last_->most_heap_bytes / 8 : 0;
