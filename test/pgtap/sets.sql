@@ -25,3 +25,8 @@ SELECT on_device(format('SELECT %s FROM sales WHERE id %% 3 = 0 AND id < %s %s S
 FROM unnest(ARRAY['shop, name, day', 'i % 900, batch']) list, unnest(ARRAY['INTERSECT', 'INTERSECT ALL', 'EXCEPT', 'EXCEPT ALL', 'UNION']) operation,
      (VALUES (9000, 700), (700, 9000), (9000, 0)) sizes (one, other);
 SELECT on_device('SELECT count(*) FROM (SELECT day FROM sales EXCEPT SELECT day FROM sales WHERE id < 9 INTERSECT SELECT day + 1 FROM sales) days');
+
+-- Few groups over a union are found in each branch first.
+SELECT on_device(query), is((SELECT count(*) FROM plan_nodes(query) node WHERE node->>'Custom Plan Provider' = 'OffloadAgg'), 3::bigint, query)
+FROM unnest(ARRAY['shop, count(*), count(i), avg(price), min(name), sum(s) FILTER (WHERE paid) @ GROUP BY 1 HAVING count(*) > 1', 'max(day), sum(i) @']) form,
+     replace('SELECT ' || form, '@', 'FROM (SELECT * FROM sales WHERE id > 9000 UNION ALL SELECT * FROM sales WHERE paid) both_ways') query;

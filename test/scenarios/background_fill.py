@@ -70,6 +70,17 @@ class BackgroundFill(CacheScenario):
 
         self.wait_until(has_moved, "the query is offloaded")
 
+    def test_it_fills_a_harmless_host_column(self) -> None:
+        self.gate.execute("COMMIT")
+        query = f"{QUERY} AND md5(label) < 'c'"
+        filled = "SELECT coalesce(max(rows), 0) FROM offload.cache WHERE column_name = 'label'"
+
+        def is_filled() -> bool:
+            self.assertEqual(self.auto.execute(query), self.stock.execute(query))
+            return int(self.stock.value(filled)) == ROWS
+
+        self.wait_until(is_filled, "the host column is resident")
+
     def test_it_gives_way_to_drop_table(self) -> None:
         with ThreadPoolExecutor(1) as pool, self.gate:
             drop = pool.submit(self.auto.execute, "BEGIN; DROP TABLE labels")

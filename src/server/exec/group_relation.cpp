@@ -47,9 +47,8 @@ class GroupRelation final : public Relation {
       shorten_list(queue);
     launch_rows_ = rows;
     shares_tables_ ? size_shared_tables() : size_private_tables(tasks);
-    const size_t table_bytes = list_.row_bytes() * slots_ * replicas_;
-    tables_ = device_.scratch().take(table_bytes);
-    if (shares_tables_ && slots_ != 0) queue.clear(tables_, table_bytes);
+    take_tables();
+    if (shares_tables_ && slots_ != 0) queue.clear(tables_, table_bytes());
 
     Room wanted{list_.rows() + std::min(room_.rows, rows) + (shares_tables_ ? slots_ : replicas_),
                 list_.heap_bytes() + room_.heap_bytes};
@@ -151,6 +150,20 @@ class GroupRelation final : public Relation {
                  ? 0
                  : std::max(kLeastSlots,
                             std::min(wanted, std::bit_floor(most_bytes / list_.row_bytes())));
+  }
+
+  [[nodiscard]] size_t table_bytes() const { return list_.row_bytes() * slots_ * replicas_; }
+
+  // Smaller tables only send more rows to the list.
+  void take_tables() {
+    for (;; slots_ /= 2) {
+      try {
+        tables_ = device_.scratch().take(table_bytes());
+        return;
+      } catch (const TooLarge&) {
+        if (slots_ <= kLeastSlots) throw;
+      }
+    }
   }
 
   // Takes as much as there is memory for.

@@ -26,7 +26,7 @@ SinkTarget Relation::prepare(CommandQueue& queue, uint64_t launch_rows, size_t /
   const uint64_t heap_bytes = last_ ? last_->most_heap_bytes + last_->most_heap_bytes / 8 : 0;
   list_.reserve(queue, rows,
                 std::min(std::max(heap_bytes, rows * layout().texts.count() * kExpectedTextBytes),
-                         device_.scratch().largest() / 8));
+                         list_.max_heap_bytes() / 8));
   return list_.target();
 }
 
