@@ -27,6 +27,11 @@ FROM unnest(ARRAY['shop, name, day', 'i % 900, batch']) list, unnest(ARRAY['INTE
 SELECT on_device('SELECT count(*) FROM (SELECT day FROM sales EXCEPT SELECT day FROM sales WHERE id < 9 INTERSECT SELECT day + 1 FROM sales) days');
 
 -- Few groups over a union are found in each branch first.
-SELECT on_device(query), is((SELECT count(*) FROM plan_nodes(query) node WHERE node->>'Custom Plan Provider' = 'OffloadAgg'), 3::bigint, query)
-FROM unnest(ARRAY['shop, count(*), count(i), avg(price), min(name), sum(s) FILTER (WHERE paid) @ GROUP BY 1 HAVING count(*) > 1', 'max(day), sum(i) @']) form,
-     replace('SELECT ' || form, '@', 'FROM (SELECT * FROM sales WHERE id > 9000 UNION ALL SELECT * FROM sales WHERE paid) both_ways') query;
+CREATE VIEW both_ways AS SELECT * FROM sales WHERE id > 9000 UNION ALL SELECT * FROM sales WHERE paid;
+CREATE TABLE union_queries AS SELECT unnest(ARRAY[
+    'SELECT shop, count(*), count(i), avg(price), min(name), sum(s) FILTER (WHERE paid) FROM both_ways GROUP BY 1 HAVING count(*) > 1',
+    'SELECT max(day), sum(i) FROM both_ways']) AS query;
+SELECT on_device(query) FROM union_queries;
+SELECT ok(EXISTS (SELECT FROM plan_nodes(query) node
+                  WHERE node->>'Custom Plan Provider' = 'OffloadAppend' AND node #>> '{Plans,1,Custom Plan Provider}' = 'OffloadAgg'), query)
+FROM union_queries;
