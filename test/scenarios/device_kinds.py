@@ -47,9 +47,11 @@ class DeviceKinds(FaultScenario):
             "VACUUM ANALYZE large"
         )
         both = self.session({"pg_offload.device": "all", "pg_offload.enabled": "off"})
-        scans = [
-            checked_scan(both, "SELECT id FROM large WHERE padding LIKE '%7'") for _ in range(3)
-        ]
+        query = "SELECT id FROM large WHERE padding LIKE '%7'"
+        # The GPU goes first, since `all` gives none to a device that was measured to be slow.
+        for _ in range(2):
+            gpu.execute(query)
+        scans = [checked_scan(both, query) for _ in range(3)]
         self.assertEqual(scans[-1], {"resident": pages})
         holders = "SELECT device FROM offload.cache WHERE table_name = 'large'::regclass ORDER BY 1"
         self.assertEqual(self.stock.execute(holders), [["cpu0"], ["gpu0"]])
