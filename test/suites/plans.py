@@ -28,6 +28,8 @@ def run(path: Path, context: Context) -> Outcome:
     dataset = DATASETS[path.stem]
     queries = dataset.queries()
     listed = re.sub(r"#.*", "", path.read_text(encoding="utf-8")).split()
+    suffix = f":{context.forced['pg_offload.kernel_shape']}"
+    listed = [own for name in listed if ":" not in (own := name.removesuffix(suffix))]
     failures = [f"no query is called {name}" for name in listed if name not in queries]
     passed = 0
     found_whole = []
