@@ -161,3 +161,21 @@ INLINE numeric numeric_agreed(const numeric low, const numeric high, bool* unsur
       !u128_is_zero(u128_subtract(low.magnitude, high.magnitude)) | (low.negative != high.negative);
   return low;
 }
+
+// Keeps the scale of a value that is not negative. A root is right if the radicand exceeds its
+// square by more than minus the root, and by the root at most. That excess is small, so its terms
+// may wrap.
+OUT_OF_LINE numeric numeric_root_at_scale(const numeric a, bool* unsure) {
+  const u128 unit = u128_power_of_ten(a.scale);
+  const double estimate = sqrt(u128_estimate(a.magnitude) * u128_estimate(unit));
+  *unsure |= estimate > 0x1p86;
+  if (*unsure | (estimate == 0)) return a;
+  const u128 radicand = u128_multiply(a.magnitude, unit);
+  for (u128 root = u128_of_double(estimate);;) {
+    const numeric excess = numeric_of_signed(u128_subtract(radicand, u128_multiply(root, root)), 0);
+    if (excess.negative ? u128_less(excess.magnitude, root) : !u128_less(root, excess.magnitude))
+      return make_numeric(root, a.scale, false);
+    const double step = u128_estimate(excess.magnitude) / (2 * estimate);
+    root = u128_add(root, u128_negate_if(u128_of_double(step < 1 ? 1.0 : step), excess.negative));
+  }
+}

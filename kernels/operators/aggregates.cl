@@ -20,6 +20,23 @@ INLINE numeric numeric_of_two_limbs(const long low, const long high) {
   return numeric_of_signed((u128){(ulong)carried << 32 | (uint)low, carried >> 32}, 0);
 }
 
+// No limb is negative.
+INLINE numeric numeric_of_four_limbs(const long l0, const long l1, const long l2, const long l3,
+                                     const long scale, bool* unsure) {
+  const u128 upper = numeric_of_two_limbs(l2, l3).magnitude;
+  *unsure |= ((upper.high | upper.low >> 61) != 0) | (scale > NUMERIC_MAX_SCALE);
+  return make_numeric(u128_add(numeric_of_two_limbs(l0, l1).magnitude, (u128){0, upper.low}), scale,
+                      false);
+}
+
+// `spread` is the rows' count times the sum of their squares, less the square of their sum.
+INLINE numeric numeric_variance(const numeric spread, const long rows, const long degrees,
+                                bool* unsure) {
+  if (spread.negative | u128_is_zero(spread.magnitude)) return numeric_of_decimal(0, 0);
+  return numeric_divide(
+      spread, make_numeric(u128_multiply(u128_of(rows), u128_of(degrees)), 0, false), unsure);
+}
+
 // The sum is a whole number at that scale.
 INLINE numeric numeric_at_lower_scale(const decimal a, const long stored_scale, const long scale) {
   const long places = clamp(scale, 0L, stored_scale);

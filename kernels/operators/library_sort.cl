@@ -98,3 +98,8 @@ kernel void merge_sorted_runs(global const window_plan* plan, const bytes heap, 
                  min(part + 2 * width, (ulong)end));
   }
 }
+
+kernel void list_sorted_rows(global const long* entries, const uint entry_words, const uint count,
+                             global uint* numbers) {
+  FOR_OWN_SHARE(index, count) numbers[index] = entries[(index + 1) * entry_words - 1];
+}

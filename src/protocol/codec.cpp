@@ -62,7 +62,7 @@ void serialize(auto& archive, DeviceInfo& m) {
   archive(m.id, m.is_gpu, m.name, m.vendor, m.platform, m.platform_version, m.driver_version,
           m.opencl_version, m.compute_units, m.clock_mhz, m.memory_bytes, m.max_allocation_bytes,
           m.fp64, m.long_atomics, m.unified_memory, m.extensions, m.problem, plain(m.speeds),
-          m.queue_ns, m.scratch_bytes);
+          m.queue_ns);
 }
 
 void serialize(auto& archive, DeviceList& m) { archive(m.devices); }
@@ -130,7 +130,9 @@ void serialize(auto& archive, AddRows& m) { archive(m.rows); }
 void serialize(auto& archive, LookUp& m) { archive(m.join, m.keys); }
 void serialize(auto& archive, LookedUp& m) { archive(m.ends, m.rows); }
 void serialize(auto& archive, FetchRows& m) { archive(m.relation, m.skipped); }
-void serialize(auto& archive, ProgramState& m) { archive(m.ready, m.interprets); }
+void serialize(auto& archive, ProgramState& m) {
+  archive(m.ready, m.interprets, m.largest_relation_bytes);
+}
 void serialize(auto& archive, TableToSurvey& m) { archive(m.table, m.sample); }
 void serialize(auto& archive, Survey& m) { archive(m.devices, m.tables); }
 void serialize(auto& archive, Surveyed& m) { archive(m.found); }

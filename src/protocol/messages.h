@@ -45,8 +45,7 @@ struct DeviceInfo {
   std::string extensions;
   std::string problem;  // why it cannot be used; empty if it can
   DeviceSpeeds speeds;
-  double queue_ns = 0;         // what a job has lately waited for its turn
-  uint64_t scratch_bytes = 0;  // the most for one table of groups or of a join
+  double queue_ns = 0;  // what a job has lately waited for its turn
 };
 
 struct ListDevices {};
@@ -103,6 +102,7 @@ struct AddTable {
 struct ProgramState {
   bool ready = false;
   bool interprets = false;  // some step, at least at first
+  uint64_t largest_relation_bytes = 0;
 };
 
 struct TableToSurvey {

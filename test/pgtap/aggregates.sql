@@ -98,3 +98,8 @@ SELECT same_as_stock('SELECT count(*) FROM long_table WHERE id > (SELECT id FROM
 -- PostgreSQL computes such a key again, from the column's value in any of the group's rows.
 SELECT same_as_stock(format('SELECT count(*), %s FROM sales WHERE id > 9 GROUP BY id %% (SELECT 3) %s', output, condition))
 FROM (VALUES ('id % (SELECT 3) + 1', ''), ('1', 'HAVING id % (SELECT 3) + count(*) > 5')) cases (output, condition);
+
+-- A later step reads an exact variance on the device.
+SELECT aggregated(format('SELECT * FROM (SELECT id %% %s AS key, %s(%s) AS spread FROM sales GROUP BY 1) g WHERE spread >= 0 OR key %% 2 = 0', groups, name, input))
+FROM unnest(ARRAY['var_pop', 'var_samp', 'stddev_pop', 'stddev_samp']) name,
+     (VALUES (7, 's'), (20000, 'i'), (60000, 'price'), (3000, 'shop'), (500, 'b / 100000000')) cases (groups, input);

@@ -28,6 +28,16 @@ size_t passed_inputs(const Operator& op) {
   return op.as<HostOperator>() != nullptr ? 0 : op.inputs.size();
 }
 
+// Returns the type's operator, and the function by which its B-trees learn whether equal values are
+// identical.
+std::pair<Oid, Oid> equality_of(Oid type) {
+  const TypeCacheEntry* entry =
+      pg::call(lookup_type_cache, type, TYPECACHE_EQ_OPR | TYPECACHE_BTREE_OPFAMILY);
+  if (entry->btree_opf == InvalidOid) return {};
+  return {entry->eq_opr, pg::call(get_opfamily_proc, entry->btree_opf, entry->btree_opintype,
+                                  entry->btree_opintype, BTEQUALIMAGE_PROC)};
+}
+
 }  // namespace
 
 bool Operator::provides(int column_id) const {
@@ -162,18 +172,18 @@ Oid identity_operator(const Expr* expression) {
   const Oid type = pg::call(getBaseTypeAndTypmod, pg::type_of(expression), &typmod);
   if (type == INTERVALOID || ((type == NUMERICOID || type == BPCHAROID) && typmod < 0))
     return InvalidOid;
-  const TypeCacheEntry* entry =
-      pg::call(lookup_type_cache, type, TYPECACHE_EQ_OPR | TYPECACHE_BTREE_OPFAMILY);
-  if (entry->btree_opf == InvalidOid) return InvalidOid;
-  // B-trees need the same promise for deduplication.
-  const Oid promise = pg::call(get_opfamily_proc, entry->btree_opf, entry->btree_opintype,
-                               entry->btree_opintype, BTEQUALIMAGE_PROC);
+  const auto [equality, promise] = equality_of(type);
   const Oid collation = pg::collation_of(expression);
   const bool is_identity =
       type == NUMERICOID || promise == F_BTEQUALIMAGE ||
       (promise == F_BTVARSTREQUALIMAGE &&
        (collation == InvalidOid || pg::call(get_collation_isdeterministic, collation)));
-  return is_identity ? entry->eq_opr : InvalidOid;
+  return is_identity ? equality : InvalidOid;
+}
+
+Oid bytewise_equality(Oid type) {
+  const auto [equality, promise] = equality_of(pg::call(getBaseType, type));
+  return promise == F_BTEQUALIMAGE ? equality : InvalidOid;
 }
 
 bool is_strict_in(const Expr* expression, const Operator& side) {

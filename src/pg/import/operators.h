@@ -242,6 +242,8 @@ std::optional<Equality> equality_between(Expr* clause, const Operator& probe,
 // Returns an equality under which equal values of the expression cannot be told apart, as 1.0 and
 // 1.00 or 0 and -0 can, or else InvalidOid.
 Oid identity_operator(const Expr* expression);
+// Returns the type's equality if values are equal exactly when their bytes are, or else none.
+Oid bytewise_equality(Oid type);
 
 // Returns whether the expression is null when all the columns of `side` are.
 bool is_strict_in(const Expr* expression, const Operator& side);

@@ -137,7 +137,8 @@ void add_step(const LoweredPlan& plan, size_t position, Demand& demand) {
   demand.device.launches += kLaunchesPerRelation * (1 + pipeline.joins.size());
   const RelationPlan& target = plan.program.relations[*step.target];
   if (target.top.rank_words != 0) return;
-  if (target.window) demand.device.add_lookups(rows * std::log2(rows + 2), 0);
+  if (target.window || target.sort_words != 0)
+    demand.device.add_lookups(rows * std::log2(rows + 2), 0);
   if (target.expected_rows > 1) demand.device.add_lookups(rows, bytes_of(*step.target));
   demand.device.bytes += kTablePasses * bytes_of(*step.target);
 }

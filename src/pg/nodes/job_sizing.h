@@ -14,10 +14,11 @@ class JobSizing {
   static constexpr size_t kFewRows = size_t{1} << 19;
 
   // From a first job of fewer than kFewRows, they double.
-  explicit JobSizing(const PlannedDevice& device, size_t first_rows = SIZE_MAX)
-      : most_(device.is_gpu
-                  ? kMostRows
-                  : std::min(kMostRows, kRowsPerCore * std::max(2U, device.compute_units))),
+  explicit JobSizing(const PlannedDevice& device, size_t first_rows = SIZE_MAX,
+                     size_t most_rows = SIZE_MAX)
+      : most_(std::min(
+            {kMostRows, most_rows,
+             device.is_gpu ? SIZE_MAX : kRowsPerCore * std::max(2U, device.compute_units)})),
         rows_(std::min(most_, first_rows)) {}
 
   [[nodiscard]] size_t resident_rows() const { return rows_; }

@@ -62,7 +62,7 @@ Path* make_scan_path(PlannerInfo* root, RelOptInfo* table, const ScanPlan& plan,
 void register_plan_nodes() {
   for (const CustomScanMethods* methods :
        {&kScanPlanMethods, &kAggregatePlanMethods, &kTopPlanMethods, &kJoinPlanMethods,
-        &kWindowPlanMethods})
+        &kWindowPlanMethods, &kSortPlanMethods})
     pg::call(RegisterCustomScanMethods, methods);
 }
 

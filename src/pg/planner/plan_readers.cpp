@@ -102,9 +102,8 @@ PlanReader reader_of_child(const ::Plan* parent, const ::Plan* child, const Plan
     reader.needs = of_parent.needs;
   } else if (!IsA(parent, Sort) && !IsA(parent, Hash)) {
     const bool passes_order = !IsA(parent, HashJoin) && !is_hashed_or_plain(parent);
-    reader.needs.has_stock_order =
-        has_sorted_subquery || needs_sorted_input(parent) ||
-        (passes_order && (of_parent.needs.has_stock_order || !of_parent.needs.keys.empty()));
+    reader.needs.has_stock_order = has_sorted_subquery || needs_sorted_input(parent) ||
+                                   (passes_order && of_parent.needs.has_order());
   }
   if (IsA(parent, Agg)) reader.needs.distinct_outputs = distinct_inputs_of(pg::as<Agg>(parent));
   if (IsA(parent, Sort))
@@ -120,8 +119,10 @@ bool may_be_root(const ::Plan* plan, const PlanReader& reader) {
   switch (nodeTag(plan)) {
     case T_Limit:
       return pg::as<Limit>(plan)->limitCount != nullptr &&
-             (reader.needs.has_stock_order || !reader.needs.keys.empty() ||
-              makes_groups(plan->lefttree));
+             (reader.needs.has_order() || makes_groups(plan->lefttree));
+    case T_Sort:
+      return plan->plan_rows >= kRowsForDeviceSort && reader.needs.has_order() &&
+             reader.needs.distinct_outputs.empty();
     case T_Agg:
     case T_Group:
     case T_Unique:

@@ -98,6 +98,7 @@ void wrap(PlannedStmt* statement, const FoundSubtree& found) {
   node->flags = pg::call(ExecSupportsBackwardScan, subtree) ? CUSTOMPATH_SUPPORT_BACKWARD_SCAN : 0;
   node->custom_private = found.spec.to_nodes();
   node->methods = IsA(subtree, Limit)                                    ? &kTopPlanMethods
+                  : found.lowered->ends_with_sort()                      ? &kSortPlanMethods
                   : found.lowered->ends_with_window                      ? &kWindowPlanMethods
                   : found.lowered->ends_with_groups || IsA(subtree, Agg) ? &kAggregatePlanMethods
                                                                          : &kJoinPlanMethods;

@@ -16,7 +16,8 @@ constexpr uint64_t kRetryNs = 10'000'000'000;
 constexpr const char* kLibraryKernels =
     "empty_replicas merge_equal_groups list_holes fill_holes "
     "survey_keys index_rows look_up_keys gather_rows "
-    "list_sort_entries merge_sorted_runs count_borders list_borders gather_frame_words "
+    "list_sort_entries merge_sorted_runs list_sorted_rows count_borders list_borders "
+    "gather_frame_words "
     "total_blocks fill_windows";
 
 bool becomes_ready(const auto& future, std::chrono::milliseconds time = {}) {

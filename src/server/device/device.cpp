@@ -53,7 +53,6 @@ bool Device::recall_speeds() {
 
 DeviceInfo Device::current_info() {
   DeviceInfo info = info_;
-  info.scratch_bytes = scratch_.largest();
   // What holds up the CPU device holds up PostgreSQL's own plans as much.
   if (info.is_gpu) info.queue_ns = scheduler_.typical_wait_ns();
   const std::lock_guard lock(mutex_);

@@ -98,7 +98,7 @@ ProgramState ProgramRun::kernels(bool waits, const IsAbandoned& is_abandoned) {
     device_.tallies().add(were_built ? Tally::ProgramHits : Tally::NotBuilt);
   if (!waits && !were_built) return {};
 
-  ProgramState state{true};
+  ProgramState state{.ready = true, .largest_relation_bytes = device_.scratch().largest()};
   for (std::optional<StepKernel>& kernel : kernels_) {
     while (kernel && !kernel->is_ready()) {
       if (is_abandoned() || kernel->has_lost_its_build()) return {};

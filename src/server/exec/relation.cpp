@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "server/exec/row_sort.h"
 #include "server/service/require.h"
 
 namespace offload {
@@ -52,6 +53,20 @@ void Relation::complete(CommandQueue& queue) {
   finish(queue);
   sizes_.rows = list_.rows();
   is_complete_ = true;
+}
+
+void Relation::finish(CommandQueue& queue) {
+  if (plan_.sort_words == 0 || size() < 2) return;
+  require(plan_.sort_words <= std::min<uint32_t>(MAX_SORT_WORDS, layout().words()),
+          "The rows cannot be sorted.");
+  WindowPlan keys{.key_words = plan_.sort_words};
+  for (uint32_t key = 0; key < keys.key_words; ++key)
+    keys.keys[key].word = layout().words() - keys.key_words + key;
+  try {
+    order_ = RowSort(device_, queue, list_, keys).read_order(queue);
+  } catch (const TooLarge&) {
+    // The backend sorts whatever comes out of order.
+  }
 }
 
 void Relation::note_peak() {

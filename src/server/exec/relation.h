@@ -36,11 +36,13 @@ class Relation {
   [[nodiscard]] const RowLayout& layout() const { return plan_.layout; }
   [[nodiscard]] const RowList& list() const { return list_; }
   [[nodiscard]] const RelationSizes& sizes() const { return sizes_; }
+  // The numbers of the rows in the order in which they are returned, or none if any will do.
+  [[nodiscard]] std::span<const uint32_t> order() const { return order_; }
   // The rows are numbered from 1 to this.
   [[nodiscard]] uint32_t size() const { return list_.rows() - 1; }
 
  protected:
-  virtual void finish(CommandQueue& /*queue*/) {}
+  virtual void finish(CommandQueue& queue);
   void note_peak();
 
   Device& device_;
@@ -52,6 +54,7 @@ class Relation {
  private:
   friend class ProgramRun;  // takes back what a step has appended
   bool is_complete_ = false;
+  std::vector<uint32_t> order_;
 };
 
 // Has one row for each key.

@@ -8,6 +8,7 @@ namespace offload {
 
 Rows RowExport::after(uint64_t skipped) {
   require(skipped <= relation_.size(), "The relation has no such rows.");
+  if (!relation_.order().empty()) return first_of(relation_.order().subspan(skipped));
   const RowList& list = relation_.list();
   if (skipped == 0 && list.bytes() <= kReplyBytes)
     return with_row_ids({list.read(queue_), list.read_heap(queue_)});

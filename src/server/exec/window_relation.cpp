@@ -1,15 +1,12 @@
 #include <algorithm>
-#include <bit>
 
 #include "server/exec/relation.h"
+#include "server/exec/row_sort.h"
 #include "server/service/require.h"
 
 namespace offload {
 namespace {
 
-// How many neighbouring positions a work-item takes.
-constexpr uint32_t kCpuRun = 4096;
-constexpr uint32_t kGpuRun = 8;
 // The server adds up the runs' counts of borders, so it wants no more runs than this.
 constexpr uint32_t kMaxCountedRuns = 1 << 16;
 
@@ -29,15 +26,12 @@ bool fits_rows(const WindowPlan& window, uint32_t words) {
          std::ranges::all_of(window.keys, [&](const auto& key) { return key.word < words; });
 }
 
-// kernels/operators/library_sort.cl and library_windows.cl have its kernels.
+// kernels/operators/library_windows.cl has its kernels.
 class WindowRelation final : public Relation {
  public:
   WindowRelation(Device& device, const RelationPlan& plan, const WindowPlan& window,
                  std::optional<RelationSizes> last)
-      : Relation(device, plan, last),
-        window_(window),
-        library_(device.programs().library()),
-        run_(library_.group_size == 1 ? kCpuRun : kGpuRun) {
+      : Relation(device, plan, last), window_(window), library_(device.programs().library()) {
     require(fits_rows(window, plan.layout.words()), "A window does not fit its rows.");
   }
 
@@ -50,16 +44,13 @@ class WindowRelation final : public Relation {
 
   void finish(CommandQueue& queue) override {
     if (size() == 0) return;
-    const Scratch plan = take(sizeof window_);
-    queue.write(queue.use(plan), 0, bytes_of(window_));
-    const Scratch entries = sort(queue, plan->buffer);
-    const Borders borders = find_borders(queue, plan->buffer, entries->buffer);
-    const Scratch tree =
-        window_.has_aggregates != 0 ? build_tree(queue, plan->buffer, entries->buffer) : take(0);
-    queue.run(library_.program, "fill_windows", grid_of_runs(run_), queue.start_output({}),
-              queue.use(plan), queue.use(entries), list_.buffer(), ends(), size(), run_,
-              queue.use(borders.numbers), queue.use(borders.peer_starts),
-              queue.use(borders.partition_starts), queue.use(tree));
+    const RowSort sort(device_, queue, list_, window_);
+    const Borders borders = find_borders(queue, sort);
+    const Scratch tree = window_.has_aggregates != 0 ? build_tree(queue, sort) : take(0);
+    queue.run(library_.program, "fill_windows", sort.grid_of_runs(sort.run()),
+              queue.start_output({}), queue.use(sort.plan()), queue.use(sort.entries()),
+              list_.buffer(), ends(), size(), sort.run(), queue.use(borders.numbers),
+              queue.use(borders.peer_starts), queue.use(borders.partition_starts), queue.use(tree));
     if (queue.read_output().flagged != 0)
       throw TooLarge{"a frame's border moves back from one row to the next"};
   }
@@ -68,33 +59,15 @@ class WindowRelation final : public Relation {
   [[nodiscard]] cl_uint4 ends() const {
     return {{layout().shape.keys, layout().shape.sums, layout().shape.words}};
   }
-  [[nodiscard]] Grid grid_of_runs(uint32_t run) const {
-    return {(size() - 1) / run / library_.group_size + 1, library_.group_size};
-  }
 
-  Scratch sort(CommandQueue& queue, const cl::Buffer& plan) {
-    const size_t bytes = size_t{size()} * (window_.key_words + 1) * sizeof(int64_t);
-    Scratch sorted = take(bytes);
-    Scratch spare = take(window_.key_words == 0 ? 0 : bytes);
-    queue.run(library_.program, "list_sort_entries", library_.grid_for(size()), plan,
-              list_.buffer(), layout().words(), size(), queue.use(sorted));
-    for (uint64_t width = 1; window_.key_words != 0 && width < size();) {
-      const cl_uint passes = width == 1 ? std::bit_width(std::min(run_, size()) - 1) : 1;
-      queue.run(library_.program, "merge_sorted_runs", grid_of_runs(run_), plan, list_.heap(),
-                queue.use(sorted), queue.use(spare), size(), run_, static_cast<cl_uint>(width),
-                passes);
-      if (passes % 2 != 0) std::swap(sorted, spare);
-      width <<= passes;
-    }
-    return sorted;
-  }
-
-  Borders find_borders(CommandQueue& queue, const cl::Buffer& plan, const cl::Buffer& entries) {
-    const cl_uint run = std::max(run_, size() / kMaxCountedRuns + 1);
+  Borders find_borders(CommandQueue& queue, const RowSort& sort) {
+    const cl::Buffer& plan = sort.plan()->buffer;
+    const cl::Buffer& entries = sort.entries()->buffer;
+    const cl_uint run = std::max(sort.run(), size() / kMaxCountedRuns + 1);
     std::vector<BorderCounts> counts((size() - 1) / run + 1);
     const Scratch counted = take(std::span(counts).size_bytes());
-    queue.run(library_.program, "count_borders", grid_of_runs(run), plan, list_.heap(), entries,
-              size(), run, queue.use(counted));
+    queue.run(library_.program, "count_borders", sort.grid_of_runs(run), plan, list_.heap(),
+              entries, size(), run, queue.use(counted));
     queue.read(counted->buffer, 0, std::as_writable_bytes(std::span(counts)));
     BorderCounts total;
     for (BorderCounts& own : counts)
@@ -104,17 +77,18 @@ class WindowRelation final : public Relation {
     Borders borders{take(size() * sizeof(BorderCounts)),
                     take((total.peers + size_t{1}) * sizeof(cl_uint)),
                     take((total.partitions + size_t{1}) * sizeof(cl_uint))};
-    queue.run(library_.program, "list_borders", grid_of_runs(run), plan, list_.heap(), entries,
+    queue.run(library_.program, "list_borders", sort.grid_of_runs(run), plan, list_.heap(), entries,
               size(), run, counted->buffer, queue.use(borders.numbers),
               queue.use(borders.peer_starts), queue.use(borders.partition_starts));
     return borders;
   }
 
-  Scratch build_tree(CommandQueue& queue, const cl::Buffer& plan, const cl::Buffer& entries) {
+  Scratch build_tree(CommandQueue& queue, const RowSort& sort) {
     const size_t nodes = size_t{size()} + size() / (TREE_FANOUT - 1);
     Scratch tree = take(nodes * (layout().words() - layout().shape.keys) * sizeof(uint64_t));
-    queue.run(library_.program, "gather_frame_words", library_.grid_for(size()), plan, entries,
-              list_.buffer(), ends(), size(), queue.use(tree));
+    queue.run(library_.program, "gather_frame_words", library_.grid_for(size()),
+              sort.plan()->buffer, sort.entries()->buffer, list_.buffer(), ends(), size(),
+              queue.use(tree));
     cl_ulong first = 0;
     for (cl_uint count = size(); count >= TREE_FANOUT; first += count, count /= TREE_FANOUT)
       queue.run(library_.program, "total_blocks", library_.grid_for(count / TREE_FANOUT),
@@ -124,7 +98,6 @@ class WindowRelation final : public Relation {
 
   const WindowPlan& window_;
   const Library& library_;
-  uint32_t run_;
 };
 
 }  // namespace

@@ -119,6 +119,30 @@ NodeId sum_on_device(Graph& graph, const LimbSum& sum, Oid type) {
                     {decimal, graph.literal(sum.stored_scale), graph.word(*sum.largest_scale)});
 }
 
+NodeId as_numeric(Graph& graph, NodeId number) {
+  return widen(graph, graph.type(number) == kInteger ? as_decimal(graph, number) : number);
+}
+
+NodeId variance_on_device(Graph& graph, std::string_view name, NodeId count, NodeId sum,
+                          std::vector<NodeId> square_limbs, int scale) {
+  const auto combine = [&](std::string_view function, NodeId left, NodeId right) {
+    return graph.call(function, kNumeric, {as_numeric(graph, left), as_numeric(graph, right)},
+                      kDoubts);
+  };
+  square_limbs.resize(4, graph.literal(0));
+  square_limbs.push_back(graph.literal(int64_t{2} * scale));
+  const NodeId squares = graph.call("numeric_of_four_limbs", kNumeric, square_limbs, kDoubts);
+  const NodeId spread = combine("numeric_subtract", combine("numeric_multiply", count, squares),
+                                combine("numeric_multiply", sum, sum));
+  const NodeId degrees =
+      graph.call("wrapping_add", kInteger, {count, graph.literal(name.ends_with("_pop") ? 0 : -1)});
+  NodeId result =
+      graph.call("numeric_variance", kNumeric, {spread, count, degrees}, kDoubts | kCostly);
+  if (name.starts_with("stddev"))
+    result = graph.call("numeric_root_at_scale", kNumeric, {result}, kDoubts | kCostly);
+  return unless_zero(graph, degrees, result);
+}
+
 // PostgreSQL rounds the root to the variance's scale. So many more digits make rounding twice safe.
 Datum root_of(Datum variance) {
   if (pg::call([&] { return numeric_is_nan(DatumGetNumeric(variance)); })) return variance;
@@ -180,17 +204,17 @@ LoweredAggregate lower_exact_sum(GroupWords& sink, NodeId value, Oid type, std::
     return variance_of(name, count, all,
                        has_none ? total.squares : plus(numeric_add, total.squares, own));
   };
-  if (needs_squares) return lowered;
+  if (needs_squares && sum.limbs.size() == kFixedLimbs) return lowered;
 
   lowered.value = [=](Graph& later) {
     const NodeId count = read_count(later, nulls);
     const NodeId all = unless_zero(later, count, sum_on_device(later, sum, type));
     if (name == "sum") return all;
-    const auto as_numeric = [&](NodeId number) {
-      return widen(later, later.type(number) == kInteger ? as_decimal(later, number) : number);
-    };
-    return later.call("numeric_divide", kNumeric, {as_numeric(all), as_numeric(count)},
-                      kDoubts | kCostly);
+    if (needs_squares)
+      return variance_on_device(later, name, count, all, read_words(later, squares),
+                                sum.stored_scale);
+    return later.call("numeric_divide", kNumeric,
+                      {as_numeric(later, all), as_numeric(later, count)}, kDoubts | kCostly);
   };
   return lowered;
 }

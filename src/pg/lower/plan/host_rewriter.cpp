@@ -10,7 +10,6 @@
 #include "pg/lower/sort_keys.h"
 
 extern "C" {
-#include <access/nbtree.h>
 #include <catalog/pg_collation_d.h>
 #include <catalog/pg_operator_d.h>
 #include <utils/typcache.h>
@@ -18,6 +17,9 @@ extern "C" {
 
 namespace offload {
 namespace {
+
+// With fewer, ranking the values takes PostgreSQL about as long as sorting the rows.
+constexpr double kRowsPerRankedValue = 8;
 
 // A call with only its constants, which is the same wherever its other arguments come from.
 Expr* outline_of(Expr* expression) {
@@ -33,15 +35,6 @@ bool may_be_computed_apart(Expr* expression) {
   };
   return !is_sort_key(expression) && !pg::any_node(expression, needs_context) &&
          review_expression(expression, {.allows_columns = true});
-}
-
-// Returns whether values are equal under the operator exactly if their bytes are.
-bool compares_bytes(Oid equality, Oid type) {
-  const TypeCacheEntry* entry = pg::call(lookup_type_cache, pg::call(getBaseType, type),
-                                         TYPECACHE_EQ_OPR | TYPECACHE_BTREE_OPFAMILY);
-  return equality == entry->eq_opr && entry->btree_opf != InvalidOid &&
-         pg::call(get_opfamily_proc, entry->btree_opf, entry->btree_opintype, entry->btree_opintype,
-                  BTEQUALIMAGE_PROC) == F_BTEQUALIMAGE;
 }
 
 bool has_exact_words(const SortKey& key) {
@@ -140,7 +133,7 @@ void HostRewriter::rewrite_join(Operator& op) {
   for (Expr*& clause : std::get<JoinOperator>(op.detail).clauses) {
     const std::optional<Equality> equality = as_equality(clause);
     const Oid type = equality ? pg::type_of(equality->left) : InvalidOid;
-    if (equality && !is_computable(type) && compares_bytes(equality->call->opno, type)) {
+    if (equality && !is_computable(type) && equality->call->opno == bytewise_equality(type)) {
       Expr* left = stored_bytes(equality->left);
       clause = pg::make_null_safe_equality(identity_operator(left), left,
                                            stored_bytes(equality->right), pg::collation_of(left));
@@ -199,7 +192,7 @@ void HostRewriter::make_groupable(GroupKey& key, const Operator*& op) {
   if (is_known &&
       (key.collation == InvalidOid || pg::call(get_collation_isdeterministic, key.collation)))
     return;
-  if (is_known || !compares_bytes(key.equality, type)) {
+  if (is_known || key.equality != bytewise_equality(type)) {
     const Oid ordering = pg::call(get_ordering_op_for_equality_op, key.equality, false);
     if (ordering == InvalidOid) return;
     key.expression =
@@ -208,6 +201,19 @@ void HostRewriter::make_groupable(GroupKey& key, const Operator*& op) {
   key.expression = stored_bytes(key.expression);
   key.equality = identity_operator(key.expression);
   key.collation = pg::collation_of(key.expression);
+}
+
+std::vector<SortKey> HostRewriter::with_ranks(std::vector<SortKey> keys, const Operator*& op) {
+  const RowCount rows = estimator_.rows(*op);
+  origin_ = op->origin;
+  for (SortKey& key : keys) {
+    if (has_exact_words(key)) continue;
+    if (estimator_.values(key.expression) * kRowsPerRankedValue > rows.expected) break;
+    key.expression = without_culprits(key.expression, op);
+    make_sortable(key, op);
+    estimator_.set_rows(*op, rows);
+  }
+  return keys;
 }
 
 void HostRewriter::make_sortable(SortKey& key, const Operator*& op) {

@@ -25,6 +25,8 @@ class HostRewriter {
       : pool_(pool), estimator_(estimator), culprits_(culprits) {}
 
   const Operator* rewrite(const Operator* op);
+  // Joins PostgreSQL's ranks to `op` for the keys that need them and have few values.
+  std::vector<SortKey> with_ranks(std::vector<SortKey> keys, const Operator*& op);
 
  private:
   const Operator* rewrite_once(const Operator& original);

@@ -97,12 +97,13 @@ struct LoweredResult {
   std::vector<SortKey> order;
   const SubPlan* scalar = nullptr;  // whose value it is, if it is a subquery's
   bool feeds_next_step = false;
+  bool is_presorted = false;  // the device returns the rows in that order, or nearly
   size_t node = 0;
 };
 
 // One line of EXPLAIN's tree.
 struct LoweredNode {
-  const Operator* op;  // is null for the top N
+  const Operator* op;  // is null for the top N or the sort
   std::vector<size_t> children;
   RowCount rows;
   // It has the rows of this relation, or else those of this counter in this step.
@@ -128,6 +129,7 @@ struct LoweredPlan {
   bool ends_with_groups = false;
   bool ends_with_window = false;
 
+  [[nodiscard]] bool ends_with_sort() const { return results.back().is_presorted; }
   [[nodiscard]] double scanned_rows() const {
     double rows = 0;
     for (const LoweredStep& step : steps) {

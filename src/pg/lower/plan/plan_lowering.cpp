@@ -71,11 +71,11 @@ void check_limit(const Limit& limit, const std::vector<SortKey>& order) {
 }
 
 std::unique_ptr<LoweredPlan> try_lowering(const PlanRequest& request, bool leaves_filter,
-                                          const Culprits& culprits) {
+                                          bool sorts, const Culprits& culprits) {
   auto plan = std::make_unique<LoweredPlan>();
   const bool has_limit = IsA(request.root, Limit);
   Importer importer(request.import, plan->operators);
-  const bool is_sorted = has_limit || request.needs.has_stock_order || !request.needs.keys.empty();
+  const bool is_sorted = has_limit || request.needs.has_order();
   // The planner computes volatile outputs after the sort.
   const bool projects_last = has_limit && IsA(request.root->lefttree, Result);
   Imported result = importer.import_root(has_limit ? request.root->lefttree : request.root,
@@ -97,8 +97,10 @@ std::unique_ptr<LoweredPlan> try_lowering(const PlanRequest& request, bool leave
   if (has_limit && plan->order.empty() && plan->ends_with_groups)
     plan->order = {
         {pg::make_boolean(true), pg::call(lookup_type_cache, BOOLOID, TYPECACHE_LT_OPR)->lt_opr}};
+  sorts = sorts && !plan->order.empty();
   if (has_limit) check_limit(*pg::as<Limit>(request.root), plan->order);
-  if (!has_limit && !joins_or_groups(result.op)) throw Declined{"it neither joins nor aggregates"};
+  if (!has_limit && !sorts && !joins_or_groups(result.op))
+    throw Declined{"it neither joins nor aggregates"};
 
   Estimator estimator(plan->operators);
   Rewriter rewriter(plan->operators, estimator, request.import.facts.has_security_barrier);
@@ -108,8 +110,17 @@ std::unique_ptr<LoweredPlan> try_lowering(const PlanRequest& request, bool leave
                           request.check_float_sum};
   ProgramBuilder builder(context);
   for (const auto& [subplan, scalar] : plan->findings.scalars)
-    builder.add_result(*rewritten(scalar.op), scalar.outputs, {}, false).scalar = subplan;
-  builder.add_result(*rewritten(result.op), result.outputs, plan->order, has_limit);
+    builder.add_result(*rewritten(scalar.op), scalar.outputs, {}).scalar = subplan;
+  const Operator* op = rewritten(result.op);
+  if (has_limit) {
+    builder.add_top_result(*op, result.outputs, plan->order);
+  } else if (sorts &&
+             (!joins_or_groups(op) || estimator.rows(*op).expected >= kRowsForDeviceSort)) {
+    const std::vector<SortKey> ranked = for_host.with_ranks(plan->order, op);
+    builder.add_sorted_result(*op, result.outputs, plan->order, ranked);
+  } else {
+    builder.add_result(*op, result.outputs, plan->order);
+  }
   builder.finish();
   return plan;
 }
@@ -117,9 +128,12 @@ std::unique_ptr<LoweredPlan> try_lowering(const PlanRequest& request, bool leave
 std::unique_ptr<LoweredPlan> lower_with_uploads(const PlanRequest& request, bool leaves_filter) {
   std::map<int, Declined>& uploads = request.import.uploads;
   Culprits culprits;
+  bool sorts = !IsA(request.root, Limit) &&
+               (request.needs.has_order() || IsA(request.root, WindowAgg)) &&
+               request.root->plan_rows >= kRowsForDeviceSort;
   for (int attempt = 1;; ++attempt) {
     try {
-      std::unique_ptr<LoweredPlan> plan = try_lowering(request, leaves_filter, culprits);
+      std::unique_ptr<LoweredPlan> plan = try_lowering(request, leaves_filter, sorts, culprits);
       const auto is_scan = [](const LoweredStep& step) {
         return step.leaf != nullptr && step.leaf->as<ScanOperator>() != nullptr;
       };
@@ -132,7 +146,8 @@ std::unique_ptr<LoweredPlan> lower_with_uploads(const PlanRequest& request, bool
       if (declined.culprit != nullptr && attempt < kMaxAttempts &&
           !request.import.facts.has_security_barrier && culprits.add(declined.culprit))
         continue;
-      if (declined.node == nullptr || attempt == kMaxAttempts ||
+      if (std::exchange(sorts, false)) continue;
+      if (declined.node == nullptr || attempt >= kMaxAttempts ||
           !uploads.emplace(stock_id_of(declined.node), declined).second)
         throw;
     }

@@ -7,6 +7,9 @@
 
 namespace offload {
 
+// PostgreSQL sorts fewer rows sooner than a device gets to them.
+inline constexpr double kRowsForDeviceSort = 4096;
+
 // A sort key as a position in a node's target list.
 struct OutputOrder {
   int position;  // from 0
@@ -20,6 +23,8 @@ struct ReaderNeeds {
   bool has_stock_order = false;  // whichever that is
   // If there are any, it reads only the outputs at these positions, and ignores duplicate rows.
   std::vector<int> distinct_outputs;
+
+  [[nodiscard]] bool has_order() const { return has_stock_order || !keys.empty(); }
 };
 
 struct PlanRequest {

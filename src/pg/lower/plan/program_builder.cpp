@@ -80,7 +80,7 @@ ProgramBuilder::Stored ProgramBuilder::store_host_results(const Operator& op) {
       if (!entry->resjunk) outputs.push_back(entry->expr);
     }
   }
-  LoweredResult& given = add_result(*op.inputs.front(), outputs, host.order, false);
+  LoweredResult& given = add_result(*op.inputs.front(), outputs, host.order);
   given.feeds_next_step = true;
   const size_t node = given.node;
   return {
@@ -176,28 +176,51 @@ void ProgramBuilder::add_node(OpenStep& step, const Operator* op, std::vector<si
   step.counted_nodes.push_back(step.node = plan_.nodes.size() - 1);
 }
 
-LoweredResult& ProgramBuilder::add_result(const Operator& op, const std::vector<Expr*>& outputs,
-                                          const std::vector<SortKey>& order, bool is_top) {
-  OpenStep step = open(op);
-  // The host can read such rows from where they are.
-  const bool is_idle = step.builder->is_idle() && !is_top;
-  if (is_top) add_node(step, nullptr, {step.node});
+LoweredResult& ProgramBuilder::close_into_result(const OpenStep& step, const Operator& op,
+                                                 const std::vector<Expr*>& outputs,
+                                                 const std::vector<SortKey>& order,
+                                                 bool has_few_rows) {
+  step.builder->pipeline().has_kernel = has_few_rows || !step.builder->is_idle();
   RowsBuilder& rows = *close_into_rows({step}, op).rows;
-  step.builder->pipeline().has_kernel = !is_idle;
-  Program& program = plan_.program;
-  program.relations[is_idle ? step.builder->source() : rows.id()].is_returned = true;
-
   LoweredResult result{.step = closed_.size() - 1, .order = order, .node = step.node};
-  ResultColumns columns(plan_.operators, op, rows, *step.builder, is_top);
+  ResultColumns columns(plan_.operators, op, rows, *step.builder, has_few_rows);
   for (Expr* output : outputs) result.outputs.push_back(columns.refer_to(output));
   for (SortKey& key : result.order) key.expression = columns.refer_to(key.expression);
   result.columns = columns.all();
-  if (is_top) {
-    Expr* sort_key =
-        sort_key_for_ranking(order, context_.estimator.rows(op).expected, context_.estimator);
-    program.relations[rows.id()].top = lower_ranking(*step.builder, order, sort_key);
-  }
   return plan_.results.emplace_back(std::move(result));
+}
+
+LoweredResult& ProgramBuilder::add_result(const Operator& op, const std::vector<Expr*>& outputs,
+                                          const std::vector<SortKey>& order) {
+  return close_into_result(open(op), op, outputs, order, false);
+}
+
+void ProgramBuilder::add_top_result(const Operator& op, const std::vector<Expr*>& outputs,
+                                    const std::vector<SortKey>& order) {
+  OpenStep step = open(op);
+  add_node(step, nullptr, {step.node});
+  close_into_result(step, op, outputs, order, true);
+  Expr* sort_key =
+      sort_key_for_ranking(order, context_.estimator.rows(op).expected, context_.estimator);
+  const TopOrder top = lower_ranking(*step.builder, order, sort_key);
+  plan_.program.relations[closed_.back().target.value()].top = top;
+}
+
+void ProgramBuilder::add_sorted_result(const Operator& op, const std::vector<Expr*>& outputs,
+                                       const std::vector<SortKey>& order,
+                                       const std::vector<SortKey>& ranked) {
+  OpenStep step = open(op);
+  LoweredResult& result = close_into_result(step, op, outputs, order, false);
+  if (const LoweredGroups* groups = step.builder->lowered().source_groups;
+      groups != nullptr &&
+      std::ranges::any_of(groups->aggregates, [](const auto& one) { return !one.value; }))
+    throw Declined{"only the host can finish one of its aggregates"};
+  const uint32_t words = lower_sorting(*step.builder, ranked);
+  plan_.program.relations[closed_.back().target.value()].sort_words = words;
+  step.builder->pipeline().has_kernel = result.is_presorted = true;
+  add_node(step, nullptr, {step.node});
+  result.node = step.node;
+  plan_.nodes.back().step = result.step;
 }
 
 void ProgramBuilder::finish() {
@@ -214,6 +237,11 @@ void ProgramBuilder::finish() {
       declined.node = closed_[position].origin;
       throw;
     }
+  }
+  for (const LoweredResult& result : plan_.results) {
+    const Step& step = plan_.program.steps[result.step];
+    plan_.program.relations[(step.pipeline.has_kernel ? step.target : step.source).value()]
+        .is_returned = true;
   }
 }
 

@@ -10,9 +10,14 @@ class ProgramBuilder {
  public:
   explicit ProgramBuilder(LoweringContext& context) : context_(context), plan_(context.plan) {}
 
-  // With `is_top`, the device leaves out the rows that cannot be among the first in that order.
   LoweredResult& add_result(const Operator& op, const std::vector<Expr*>& outputs,
-                            const std::vector<SortKey>& order, bool is_top);
+                            const std::vector<SortKey>& order);
+  // The device leaves out the rows that cannot be among the first in that order.
+  void add_top_result(const Operator& op, const std::vector<Expr*>& outputs,
+                      const std::vector<SortKey>& order);
+  // The device sorts the rows by `ranked`, which stands for `order`.
+  void add_sorted_result(const Operator& op, const std::vector<Expr*>& outputs,
+                         const std::vector<SortKey>& order, const std::vector<SortKey>& ranked);
   void finish();
 
  private:
@@ -33,6 +38,10 @@ class ProgramBuilder {
     std::vector<size_t> nodes;  // that have filled it
   };
 
+  // Unless it has few rows, the host reads those of an idle step from where they are.
+  LoweredResult& close_into_result(const OpenStep& step, const Operator& op,
+                                   const std::vector<Expr*>& outputs,
+                                   const std::vector<SortKey>& order, bool has_few_rows);
   OpenStep open(const Operator& op);
   OpenStep open_unfiltered(const Operator& op);
   OpenStep open_groups(const Operator& op);

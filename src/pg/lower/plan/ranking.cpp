@@ -16,6 +16,7 @@ namespace offload {
 namespace {
 
 constexpr int kTextWords = 4;
+constexpr size_t kMaxSortWords = 16;
 constexpr int kLower = -1;
 constexpr int kUpper = 1;
 
@@ -60,6 +61,11 @@ std::vector<NodeId> rank_words(Lowering& lowering, Expr* key, Oid collation, int
   return text_rank_words(graph, value, kTextWords, side);
 }
 
+bool is_text(const SortKey& key) {
+  const Oid type = pg::call(getBaseType, pg::type_of(key.expression));
+  return type == TEXTOID || type == VARCHAROID || type == BPCHAROID;
+}
+
 bool is_descending(const SortKey& key) {
   const Oid type = pg::call(getBaseType, pg::type_of(key.expression));
   const TypeCacheEntry* order =
@@ -95,8 +101,7 @@ void add_words(Lowering& lowering, const SortKey& key, Expr* sort_key, int side,
 Expr* sort_key_for_ranking(const std::vector<SortKey>& keys, double rows, Estimator& estimator) {
   if (keys.empty() || rows < kRowsForSortKeys) return nullptr;
   const SortKey& first = keys.front();
-  const Oid type = pg::call(getBaseType, pg::type_of(first.expression));
-  if (type != TEXTOID && type != VARCHAROID && type != BPCHAROID) return nullptr;
+  if (!is_text(first)) return nullptr;
   // All the rows that have the last text go to the host.
   if (rows > kMaxTopRows * estimator.values(first.expression)) return nullptr;
   return make_sort_key(first.expression, first.collation);
@@ -146,6 +151,27 @@ TopOrder lower_ranking(StepBuilder& step, const std::vector<SortKey>& keys, Expr
   words.insert(words.end(), upper.begin(), upper.end());
   if (words.size() > kMaxRowWords) throw Declined{"its rows have too many columns"};
   return order;
+}
+
+uint32_t lower_sorting(StepBuilder& step, const std::vector<SortKey>& keys) {
+  std::vector<NodeId> ranks;
+  for (SortKey key : keys) {
+    try {
+      if (ranks.size() >= kMaxSortWords) break;
+      Expr* sort_key = is_text(key) ? make_sort_key(key.expression, key.collation) : nullptr;
+      Expr*& ranked = sort_key != nullptr ? sort_key : key.expression;
+      ranked = step.prepare(ranked);
+      add_words(step.lowering(), key, sort_key, kLower, ranks);
+    } catch (const Declined&) {
+      if (ranks.empty()) throw;
+      break;
+    }
+  }
+  std::vector<NodeId>& words = step.pipeline().rows.value().words;
+  ranks.resize(std::min(ranks.size(), kMaxSortWords));
+  words.insert(words.end(), ranks.begin(), ranks.end());
+  if (words.size() > kMaxRowWords) throw Declined{"its rows have too many columns"};
+  return ranks.size();
 }
 
 }  // namespace offload

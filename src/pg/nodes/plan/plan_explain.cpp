@@ -16,14 +16,15 @@ const CustomScanMethods kScanLabel{"OffloadScan"};
 const CustomScanMethods kJoinLabel{"OffloadJoin"};
 const CustomScanMethods kAggregateLabel{"OffloadAgg"};
 const CustomScanMethods kTopLabel{"OffloadTopN"};
+const CustomScanMethods kSortLabel{"OffloadSort"};
 const CustomScanMethods kAppendLabel{"OffloadAppend"};
 const CustomScanMethods kMaterializeLabel{"OffloadMaterialize"};
 const CustomScanMethods kWindowLabel{"OffloadWindow"};
 const CustomScanMethods kHostLabel{"OffloadHost"};
 const CustomScanMethods kUploadLabel{"OffloadUpload"};
 
-const CustomScanMethods& label_of(const Operator* op) {
-  if (op == nullptr) return kTopLabel;
+const CustomScanMethods& label_of(const LoweredPlan& plan, const Operator* op) {
+  if (op == nullptr) return plan.ends_with_sort() ? kSortLabel : kTopLabel;
   if (const auto* scan = op->as<ScanOperator>())
     return scan->tables.size() == 1 ? kScanLabel : kAppendLabel;
   if (op->as<JoinOperator>() != nullptr) return kJoinLabel;
@@ -47,6 +48,11 @@ void show_host_task(const HostOperator& host, ExpressionPrinter& printer) {
   if (host.task == HostOperator::Task::Rank) return printer.show_order("Host Order", host.order);
   if (host.task == HostOperator::Task::Unnest) return printer.show_list("Host Unnest", host.keys);
   printer.show_list("Host Expression", {host.expression});
+}
+
+void show_merge(const StepCounters& step, ExplainState* output) {
+  pg::call(ExplainPropertyUInteger, "Sorted Runs", nullptr, step.sorted_runs, output);
+  pg::call(ExplainPropertyUInteger, "Rows Sorted on Host", nullptr, step.sorted_on_host, output);
 }
 
 class StepTree {
@@ -109,7 +115,7 @@ PlanState* StepTree::make_state(Line line, PlanState* root) {
   const LoweredNode& node = plan_.nodes[line.node];
   const auto* scan = node.op != nullptr ? node.op->as<ScanOperator>() : nullptr;
   auto* plan = pg::make_node<CustomScan>(T_CustomScan);
-  plan->methods = line.partition ? &kScanLabel : &label_of(node.op);
+  plan->methods = line.partition ? &kScanLabel : &label_of(plan_, node.op);
   plan->scan.plan.plan_rows =
       std::round(line.partition ? scan->rows.unfiltered / scan->tables.size() : node.rows.expected);
   if (plan->methods == &kScanLabel)
@@ -237,7 +243,10 @@ void StepTree::show(Line line, List* ancestors, ExplainState* output) const {
   if (line.scalar != nullptr)
     show_text("Returns", format_text("${}", linitial_int(line.scalar->setParam)), output);
 
-  if (node.op == nullptr) {
+  if (node.op == nullptr && plan_.ends_with_sort()) {
+    printer.show_order("Sort Key", plan_.order);
+    if (output->analyze) show_merge(state_.counters()[node.step], output);
+  } else if (node.op == nullptr) {
     printer.show_order("Top Key", plan_.order);
   } else if (node.op->as<ScanOperator>() != nullptr) {
     show_scan(line, printer, output);
@@ -284,7 +293,7 @@ void explain_plan(OffloadedPlan& plan, CustomScanState* node, List* ancestors,
   const size_t last = lowered.results.back().node;
   const char* name = pg::as<CustomScan>(node->ss.ps.plan)->methods->CustomName;
   List* children = NIL;
-  if (std::string_view(name) == label_of(lowered.nodes[last].op).CustomName) {
+  if (std::string_view(name) == label_of(lowered, lowered.nodes[last].op).CustomName) {
     tree->show({last}, ancestors, output);
     children = tree->children_of(last, &node->ss.ps);
   } else {

@@ -56,6 +56,7 @@ Node* create_plan_state(CustomScan* /*plan*/) {
 
 const CustomScanMethods kAggregatePlanMethods{"OffloadAgg", create_plan_state};
 const CustomScanMethods kJoinPlanMethods{"OffloadJoin", create_plan_state};
+const CustomScanMethods kSortPlanMethods{"OffloadSort", create_plan_state};
 const CustomScanMethods kTopPlanMethods{"OffloadTopN", create_plan_state};
 const CustomScanMethods kWindowPlanMethods{"OffloadWindow", create_plan_state};
 

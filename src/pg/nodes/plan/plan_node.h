@@ -1,4 +1,4 @@
-// OffloadAgg, OffloadJoin, OffloadTopN and OffloadWindow as PostgreSQL's executor sees them. They
+// The nodes that stand for a subtree, such as OffloadAgg, as PostgreSQL's executor sees them. They
 // are one node, which is named after its last step.
 #pragma once
 
@@ -12,6 +12,7 @@ namespace offload {
 
 extern const CustomScanMethods kAggregatePlanMethods;
 extern const CustomScanMethods kJoinPlanMethods;
+extern const CustomScanMethods kSortPlanMethods;
 extern const CustomScanMethods kTopPlanMethods;
 extern const CustomScanMethods kWindowPlanMethods;
 

@@ -2,11 +2,8 @@
 
 #include "common/stopwatch.h"
 #include "pg/compat/memory.h"
-#include "pg/compat/partition_pruning.h"
 #include "pg/compat/settings.h"
 #include "pg/lower/expression_review.h"
-#include "pg/nodes/column_ranges.h"
-#include "pg/nodes/plan/feed_workers.h"
 #include "pg/nodes/plan/host_tasks.h"
 #include "pg/nodes/scan_context.h"
 
@@ -86,6 +83,7 @@ void PlanRun::open_program() {
   const Stopwatch waited;
   const auto state = run_.connection.ask<ProgramState>(std::move(request));
   around_.build_ns += waited.nanoseconds();
+  largest_relation_bytes_ = state.largest_relation_bytes;
   if (!state.ready) throw Fallback{kStillBuilding, false};
   if (state.interprets && around_.attempt != nullptr) around_.attempt->interprets = true;
 }
@@ -101,8 +99,7 @@ void PlanRun::run_step(size_t position, ResultStore* results) {
       arguments_[position].compute();
     if (results != nullptr)
       results->start(results == &around_.results ? around_.limit : RowLimit{});
-    run_.connection.send(
-        StartStep{static_cast<uint32_t>(position), arguments_[position].block().words()});
+    start_step(position);
     if (try_step(position, results)) break;
     if (step.groups != nullptr) run_.forget(*step.groups);
     around_.counters[position] = before;
@@ -122,8 +119,13 @@ void PlanRun::run_step(size_t position, ResultStore* results) {
     send_groups(run_, *step.groups);
   }
   if (results != nullptr && has_kernel) fetch_results(position, *results);
-  if (results != nullptr) results->finish(around_.outputs);
+  if (results != nullptr) results->finish(around_.outputs, around_.counters[position]);
   around_.counters[position].elapsed_ns += elapsed.nanoseconds();
+}
+
+void PlanRun::start_step(size_t position) {
+  run_.connection.send(
+      StartStep{static_cast<uint32_t>(position), arguments_[position].block().words()});
 }
 
 bool PlanRun::try_step(size_t position, ResultStore* results) {
@@ -132,7 +134,7 @@ bool PlanRun::try_step(size_t position, ResultStore* results) {
   StepCounters& counters = around_.counters[position];
   HostStep::ResultSink sink;
   if (results != nullptr)
-    sink = [&](std::span<const NullableDatum> fields) { results->add(run_, fields); };
+    sink = [&](std::span<const NullableDatum> fields) { results->add(run_, fields, false); };
   HostStep host(run_, position, counters, std::move(sink));
 
   if (step.merges_parts) {
@@ -143,7 +145,7 @@ bool PlanRun::try_step(size_t position, ResultStore* results) {
     run_host_task(run_, *step.leaf->as<HostOperator>(), *host_input_.first, *host_input_.second,
                   [&](std::span<const NullableDatum> columns) { host.take_made(columns); });
   } else if (step.leaf != nullptr) {
-    if (!feed_tables(position, host)) return false;
+    if (!feed_tables(position, host, results)) return false;
   } else if (!program_step.pipeline.has_kernel) {
     for_each_reply(program_step.source.value(), [&](const Rows& rows) { host.take(rows); });
   } else {
@@ -153,87 +155,6 @@ bool PlanRun::try_step(size_t position, ResultStore* results) {
   }
   host.flush();
   return true;
-}
-
-bool PlanRun::needs_match_in_empty_relation(const Step& step) const {
-  for (size_t join = 0; join < step.probes.size(); ++join) {
-    if (!keeps_unmatched(step.pipeline.joins[join].kind) &&
-        !may_have_rows_.contains(step.probes[join].relation))
-      return true;
-  }
-  return false;
-}
-
-bool PlanRun::feed_tables(size_t position, HostStep& host) {
-  const LoweredStep& step = run_.plan.steps[position];
-  const std::vector<ScannedTable>& scanned = step.leaf->as<ScanOperator>()->tables;
-  StepCounters& counters = around_.counters[position];
-  counters.tables.resize(scanned.size());
-  // PostgreSQL's hash join does not read its table then either.
-  if (needs_match_in_empty_relation(run_.plan.program.steps[position])) return true;
-  std::map<const PartitionPruneInfo*, std::set<int>> pruned;
-  const auto is_pruned = [&](const PrunableMember& member) {
-    if (!pruned.contains(member.pruning))
-      pruned[member.pruning] =
-          pg::pruned_members(&run_.node->ss.ps, member.pruning, pg::kRunTimeSteps);
-    return pruned[member.pruning].contains(member.position);
-  };
-  std::vector<FedTable> tables;
-  for (uint32_t number = 0; number < scanned.size(); ++number) {
-    if (scanned[number].is_pruned || std::ranges::any_of(scanned[number].members, is_pruned))
-      continue;
-    counters.scanned.insert(number);
-    const HeapScan& heap = run_.heap(scanned[number]);
-    pg::call([&] { pgstat_count_heap_scan(heap.relation); });
-    tables.push_back({scanned[number].oid, number, heap.blocks,
-                      (tables.empty() ? 0 : tables.back().end) + segment_count(heap.blocks)});
-  }
-  if (tables.empty()) return true;
-
-  // Until a subquery has run, the rows that need it are rechecks. The first of them runs it.
-  const ArgumentValues& arguments = arguments_[position];
-  // Pruning may have run one.
-  if (!pruned.empty() && arguments.awaits_subquery() && !std::exchange(has_started_again_, true))
-    return false;
-  const bool is_waiting = arguments.awaits_subquery();
-  const std::vector<ColumnRange> ranges =
-      required_ranges(run_.plan.program.steps[position].pipeline, arguments.block());
-  TableClaims claims(run_.connection, {step.scan.columns, ranges},
-                     JobSizing(run_.device, is_waiting ? 1 : SIZE_MAX), tables,
-                     [&](const FedTable& table) { return run_.heap(scanned[table.number]); });
-  const auto add_counters = [&] {
-    counters.jobs.add(claims.totals());
-    for (size_t index = 0; index < tables.size(); ++index)
-      counters.tables[tables[index].number].add_atomically(claims.counters()[index]);
-  };
-  SegmentCounter own_turns = 0;
-  std::optional<FeedWorkers> workers;
-  try {
-    for (bool has_more = true; has_more;) {
-      if (!workers && !is_waiting) {
-        if (const int count =
-                FeedWorkers::wanted(run_, position, claims.pages_to_read(own_turns))) {
-          // Or else a worker's job could overtake StartStep, and go to the step before.
-          claims.wait(false);
-          run_.connection.ask<Synchronized>(Synchronize{});
-          workers.emplace(run_, position, count, tables, ranges, own_turns);
-        }
-      }
-      has_more = claims.feed_one(workers ? workers->next_segment() : own_turns);
-      if (!is_waiting) continue;
-      claims.wait(false);
-      if (claims.take_rechecks() && !settle_rechecks(position, host)) return false;
-    }
-    claims.wait(true);
-    if (workers) workers->finish(counters);
-  } catch (const DeviceError&) {
-    if (workers) workers->stop();
-    add_counters();
-    throw;
-  }
-
-  add_counters();
-  return (!workers && !claims.take_rechecks()) || settle_rechecks(position, host);
 }
 
 bool PlanRun::settle_rechecks(size_t position, HostStep& host) {
@@ -301,10 +222,11 @@ void PlanRun::fetch_results(size_t position, ResultStore& results) {
       for (size_t index = 0; index < fields.size(); ++index)
         fields[index] = step.fields[index].second->read(std::span(rows.words).subspan(at, words),
                                                         rows.heap, run_.escapes);
-      results.add(run_, fields);
+      results.add(run_, fields, true);
       ResetExprContext(run_.expressions);
     }
   });
+  results.end_run();
 }
 
 void PlanRun::keep_scalar(const LoweredResult& result, ResultStore& rows) {

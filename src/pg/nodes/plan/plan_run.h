@@ -4,6 +4,7 @@
 #include "pg/nodes/device_attempt.h"
 #include "pg/nodes/plan/host_step.h"
 #include "pg/nodes/plan/result_store.h"
+#include "pg/nodes/plan/table_claims.h"
 
 namespace offload {
 
@@ -31,10 +32,18 @@ class PlanRun {
  private:
   void open_program();
   void run_step(size_t position, ResultStore* results);
+  void start_step(size_t position);
   // Returns false if the step has to start again, because a subquery has got its value.
   bool try_step(size_t position, ResultStore* results);
-  bool feed_tables(size_t position, HostStep& host);
+  // These five are in plan_run_tables.cpp.
+  bool feed_tables(size_t position, HostStep& host, ResultStore* results);
   [[nodiscard]] bool needs_match_in_empty_relation(const Step& step) const;
+  std::vector<FedTable> tables_to_feed(size_t position, bool& has_pruned);
+  [[nodiscard]] uint64_t rows_for_one_pass(size_t position) const;
+  // Stops early once the sink has that many rows, and leaves `next` at the first segment that is
+  // left.
+  bool feed_pass(size_t position, HostStep& host, std::span<const FedTable> tables,
+                 uint64_t most_rows, SegmentCounter& next);
   void upload(const UploadOperator& upload, HostStep& host);
   // Returns as try_step does.
   bool settle_rechecks(size_t position, HostStep& host);
@@ -47,6 +56,7 @@ class PlanRun {
   RunContext& run_;
   Surroundings around_;
   std::deque<ArgumentValues> arguments_;  // of each step
+  uint64_t largest_relation_bytes_ = 0;
   std::set<RelationId> may_have_rows_;
   std::pair<const LoweredResult*, ResultStore*> host_input_;  // for the step of a HostOperator
   bool has_started_again_ = false;                            // the present step, after pruning

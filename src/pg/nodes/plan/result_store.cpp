@@ -21,16 +21,32 @@ ResultStore::ResultStore(const LoweredResult& result)
                   : nullptr);
   }
   for (const SortKey& key : result.order) {
+    const bool is_column = IsA(key.expression, Var);
+    key_positions_.push_back(is_column ? pg::as<Var>(key.expression)->varattno : values.size() + 1);
+    if (is_column) continue;
     values.push_back(key.expression);
-    keys_.push_back(pg::call(ExecInitExpr, key.expression, nullptr));
+    computed_keys_.push_back(pg::call(ExecInitExpr, key.expression, nullptr));
   }
   TupleDesc descriptor = pg::call(ExecTypeFromExprList, pg::to_list(values));
   incoming_ = pg::call(MakeSingleTupleTableSlot, descriptor, &TTSOpsVirtual);
   stored_ = pg::call(MakeSingleTupleTableSlot, descriptor, &TTSOpsMinimalTuple);
+  if (!result.is_presorted) return;
+
+  std::vector<SortSupportData> keys;
+  for (const SortKey& key : result.order) {
+    keys.push_back({.ssup_cxt = memory_,
+                    .ssup_collation = key.collation,
+                    .ssup_nulls_first = key.nulls_first,
+                    .ssup_attno = key_positions_[keys.size()]});
+    pg::call(PrepareSortSupportFromOrderingOp, key.ordering, &keys.back());
+  }
+  runs_.emplace(descriptor, std::move(keys));
 }
 
 void ResultStore::clear() {
   pg::call(ExecClearTuple, stored_);
+  rows_to_sort_ = 0;
+  if (runs_) runs_->clear();
   if (sort_ != nullptr) pg::call(tuplesort_end, std::exchange(sort_, nullptr));
   if (rows_ != nullptr) pg::call(tuplestore_end, std::exchange(rows_, nullptr));
 }
@@ -40,21 +56,19 @@ void ResultStore::start(RowLimit limit) {
   limit_ = limit;
   const pg::MemoryScope scope(memory_);
   rows_ = pg::call(tuplestore_begin_heap, true, false, work_mem);
-  if (keys_.empty()) return;
+  if (key_positions_.empty()) return;
 
-  std::vector<AttrNumber> positions;
   std::vector<Oid> orderings;
   std::vector<Oid> collations;
-  const auto nulls_first = std::make_unique<bool[]>(keys_.size());
+  const auto nulls_first = std::make_unique<bool[]>(key_positions_.size());
   for (const SortKey& key : result_.order) {
-    nulls_first[positions.size()] = key.nulls_first;
-    positions.push_back(static_cast<AttrNumber>(result_.columns.size() + positions.size() + 1));
+    nulls_first[orderings.size()] = key.nulls_first;
     orderings.push_back(key.ordering);
     collations.push_back(key.collation);
   }
   const bool is_bounded = limit.end() != 0 && !limit.keeps_ties;
-  sort_ = pg::call(tuplesort_begin_heap, incoming_->tts_tupleDescriptor, keys_.size(),
-                   positions.data(), orderings.data(), collations.data(), nulls_first.get(),
+  sort_ = pg::call(tuplesort_begin_heap, incoming_->tts_tupleDescriptor, key_positions_.size(),
+                   key_positions_.data(), orderings.data(), collations.data(), nulls_first.get(),
                    work_mem, nullptr, is_bounded ? TUPLESORT_ALLOWBOUNDED : TUPLESORT_NONE);
   if (is_bounded) pg::call(tuplesort_set_bound, sort_, limit.end());
 }
@@ -73,7 +87,7 @@ NullableDatum ResultStore::column_value(RunContext& run, size_t index, NullableD
   });
 }
 
-void ResultStore::add(RunContext& run, std::span<const NullableDatum> fields) {
+void ResultStore::add(RunContext& run, std::span<const NullableDatum> fields, bool is_from_device) {
   TupleTableSlot* const source = run.expressions->ecxt_scantuple;
   pg::call(ExecClearTuple, incoming_);
   for (size_t index = 0; index < result_.columns.size(); ++index) {
@@ -83,18 +97,24 @@ void ResultStore::add(RunContext& run, std::span<const NullableDatum> fields) {
   }
   pg::call([&] {
     run.expressions->ecxt_scantuple = ExecStoreVirtualTuple(incoming_);
-    for (size_t key = 0, at = result_.columns.size(); key < keys_.size(); ++key, ++at)
+    for (size_t key = 0, at = result_.columns.size(); key < computed_keys_.size(); ++key, ++at)
       incoming_->tts_values[at] =
-          ExecEvalExpr(keys_[key], run.expressions, &incoming_->tts_isnull[at]);
-    sort_ != nullptr ? tuplesort_puttupleslot(sort_, incoming_)
-                     : tuplestore_puttupleslot(rows_, incoming_);
+          ExecEvalExpr(computed_keys_[key], run.expressions, &incoming_->tts_isnull[at]);
   });
   run.expressions->ecxt_scantuple = source;
+  if (sort_ == nullptr) return pg::call(tuplestore_puttupleslot, rows_, incoming_);
+  if (is_from_device && runs_ && runs_->append(incoming_)) return;
+  pg::call(tuplesort_puttupleslot, sort_, incoming_);
+  ++rows_to_sort_;
+}
+
+void ResultStore::end_run() {
+  if (runs_) runs_->end_run();
 }
 
 bool ResultStore::is_tie(TupleTableSlot* left, TupleTableSlot* right) {
-  for (size_t key = 0; key < keys_.size(); ++key) {
-    const int attribute = static_cast<int>(result_.columns.size() + key + 1);
+  for (size_t key = 0; key < key_positions_.size(); ++key) {
+    const int attribute = key_positions_[key];
     NullableDatum first{};
     NullableDatum second{};
     first.value = slot_getattr(left, attribute, &first.isnull);
@@ -110,10 +130,17 @@ bool ResultStore::is_tie(TupleTableSlot* left, TupleTableSlot* right) {
   return true;
 }
 
-void ResultStore::finish(ProjectionInfo* outputs) {
+void ResultStore::finish(ProjectionInfo* outputs, StepCounters& counters) {
   if (sort_ == nullptr) return;
+  pg::call(tuplesort_performsort, sort_);
+  counters.sorted_on_host += rows_to_sort_;
+  if (runs_) {
+    counters.sorted_runs += runs_->size();
+    pg::call(tuplestore_end,
+             std::exchange(rows_, runs_->merge(rows_to_sort_ != 0 ? sort_ : nullptr)));
+    return pg::call(tuplesort_end, std::exchange(sort_, nullptr));
+  }
   pg::call([&] {
-    tuplesort_performsort(sort_);
     const int64_t end = limit_.end() != 0 ? limit_.end() : INT64_MAX;
     for (int64_t row = 0; row < end || limit_.keeps_ties; ++row) {
       CHECK_FOR_INTERRUPTS();

@@ -1,11 +1,7 @@
 #pragma once
 
 #include "pg/nodes/plan/run_context.h"
-
-extern "C" {
-#include <utils/tuplesort.h>
-#include <utils/tuplestore.h>
-}
+#include "pg/nodes/plan/sorted_runs.h"
 
 namespace offload {
 
@@ -28,10 +24,12 @@ class ResultStore {
   explicit ResultStore(const LoweredResult& result);
 
   void start(RowLimit limit);
-  // Takes the values of the step's fields.
-  void add(RunContext& run, std::span<const NullableDatum> fields);
+  // Takes the values of the step's fields. Rows from the device come in runs, which it may have
+  // sorted.
+  void add(RunContext& run, std::span<const NullableDatum> fields, bool is_from_device);
+  void end_run();
   // Stock computes the outputs of the rows that OFFSET skips, with their errors and effects.
-  void finish(ProjectionInfo* outputs);
+  void finish(ProjectionInfo* outputs, StepCounters& counters);
   void clear();
 
   [[nodiscard]] int64_t size() const { return tuplestore_tuple_count(rows_); }
@@ -45,13 +43,16 @@ class ResultStore {
 
   const LoweredResult& result_;
   MemoryContext memory_;
-  // A row has the columns, and then the sort keys.
+  // A row has the columns, and then the sort keys that are none of those.
   TupleTableSlot* incoming_;
   TupleTableSlot* stored_;
-  std::vector<ExprState*> keys_;
+  std::vector<AttrNumber> key_positions_;
+  std::vector<ExprState*> computed_keys_;
   std::vector<ExprState*> system_columns_;
   RowLimit limit_;
+  std::optional<SortedRuns> runs_;
   Tuplesortstate* sort_ = nullptr;
+  uint64_t rows_to_sort_ = 0;
   Tuplestorestate* rows_ = nullptr;
 };
 

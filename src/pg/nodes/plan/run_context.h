@@ -22,6 +22,8 @@ struct StepCounters {
   JobTotals jobs;
   uint64_t rechecked = 0;
   uint64_t host_rows = 0;  // that it has added to the sink
+  uint64_t sorted_runs = 0;
+  uint64_t sorted_on_host = 0;
   uint64_t elapsed_ns = 0;
   int workers = 0;
   std::vector<ScanCounters> tables;

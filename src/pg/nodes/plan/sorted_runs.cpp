@@ -1,0 +1,91 @@
+#include "pg/nodes/plan/sorted_runs.h"
+
+#include <algorithm>
+
+#include "pg/compat/memory.h"
+
+namespace offload {
+namespace {
+
+// Only the first run may take work_mem.
+constexpr int kLaterRunKilobytes = 64;
+
+}  // namespace
+
+SortedRuns::SortedRuns(TupleDesc descriptor, std::vector<SortSupportData> keys)
+    : memory_(CurrentMemoryContext),
+      keys_(std::move(keys)),
+      last_(pg::call(MakeSingleTupleTableSlot, descriptor, &TTSOpsVirtual)) {}
+
+int SortedRuns::compare(TupleTableSlot* left, TupleTableSlot* right) {
+  for (SortSupportData& key : keys_) {
+    NullableDatum first{};
+    NullableDatum second{};
+    first.value = slot_getattr(left, key.ssup_attno, &first.isnull);
+    second.value = slot_getattr(right, key.ssup_attno, &second.isnull);
+    const int order =
+        ApplySortComparator(first.value, first.isnull, second.value, second.isnull, &key);
+    if (order != 0) return order;
+  }
+  return 0;
+}
+
+bool SortedRuns::append(TupleTableSlot* row) {
+  if (TTS_EMPTY(last_)) {
+    const pg::MemoryScope scope(memory_);
+    runs_.push_back({pg::call(tuplestore_begin_heap, true, false,
+                              runs_.empty() ? work_mem : kLaterRunKilobytes)});
+  }
+  return pg::call([&] {
+    if (!TTS_EMPTY(last_) && compare(last_, row) > 0) return false;
+    tuplestore_puttupleslot(runs_.back().rows, row);
+    ExecCopySlot(last_, row);
+    return true;
+  });
+}
+
+Tuplestorestate* SortedRuns::merge(Tuplesortstate* others) {
+  end_run();
+  if (others == nullptr && runs_.size() == 1) return std::exchange(runs_, {}).front().rows;
+  if (others != nullptr) runs_.emplace_back();
+
+  const pg::MemoryScope scope(memory_);
+  Tuplestorestate* merged = pg::call(tuplestore_begin_heap, true, false, work_mem);
+  const auto advance = [&](const Run* run) {
+    return run->rows != nullptr ? tuplestore_gettupleslot(run->rows, true, false, run->first)
+                                : tuplesort_gettupleslot(others, true, false, run->first, nullptr);
+  };
+  std::vector<const Run*> heap;
+  for (Run& run : runs_) {
+    run.first = pg::call(MakeSingleTupleTableSlot, last_->tts_tupleDescriptor, &TTSOpsMinimalTuple);
+    if (pg::call(advance, &run)) heap.push_back(&run);
+  }
+  const auto is_later = [&](const Run* left, const Run* right) {
+    return compare(left->first, right->first) > 0;
+  };
+  pg::call([&] {
+    std::ranges::make_heap(heap, is_later);
+    while (!heap.empty()) {
+      CHECK_FOR_INTERRUPTS();
+      std::ranges::pop_heap(heap, is_later);
+      tuplestore_puttupleslot(merged, heap.back()->first);
+      if (advance(heap.back())) {
+        std::ranges::push_heap(heap, is_later);
+      } else {
+        heap.pop_back();
+      }
+    }
+  });
+  clear();
+  return merged;
+}
+
+void SortedRuns::clear() {
+  end_run();
+  for (const Run& run : std::exchange(runs_, {})) {
+    if (run.first != nullptr) pg::call(ExecDropSingleTupleTableSlot, run.first);
+    if (run.rows != nullptr) pg::call(tuplestore_end, run.rows);
+  }
+}
+
+}  // namespace offload

@@ -1,0 +1,49 @@
+// Keeps the rows that a device has sorted, and merges them with those that PostgreSQL has.
+//
+// Each row is compared with the one before by PostgreSQL's own operators, so the order is exact
+// however rough the device's was.
+#pragma once
+
+#include <vector>
+
+#include "pg/compat/border.h"
+
+extern "C" {
+#include <executor/tuptable.h>
+#include <utils/sortsupport.h>
+#include <utils/tuplesort.h>
+#include <utils/tuplestore.h>
+}
+
+namespace offload {
+
+// It allocates in the memory context in which it was made.
+class SortedRuns {
+ public:
+  SortedRuns(TupleDesc descriptor, std::vector<SortSupportData> keys);
+
+  // Returns false, and does not take the row, if it sorts before the last of the present run.
+  bool append(TupleTableSlot* row);
+  void end_run() { pg::call(ExecClearTuple, last_); }
+  [[nodiscard]] size_t size() const { return runs_.size(); }
+
+  // Returns all the rows in order, and is then empty. `others` has been sorted, or is null.
+  Tuplestorestate* merge(Tuplesortstate* others);
+  void clear();
+
+ private:
+  struct Run {
+    Tuplestorestate* rows = nullptr;  // is null for the others
+    TupleTableSlot* first = nullptr;
+  };
+
+  // It raises PostgreSQL's errors.
+  int compare(TupleTableSlot* left, TupleTableSlot* right);
+
+  MemoryContext memory_;
+  std::vector<SortSupportData> keys_;
+  TupleTableSlot* last_;
+  std::vector<Run> runs_;
+};
+
+}  // namespace offload
