@@ -142,6 +142,11 @@ OUT_OF_LINE void unpack_source(const join_table source, const uint word, const s
 // word is not negative, and so is no marker.
 INLINE long mix_join_keys(const long a, const long b) { return mix_key(mix_key(0, a), b) >> 1; }
 
+// The upper half of `pass` has the number of passes, and the lower the present one.
+INLINE bool is_in_pass(const long key, const long pass) {
+  return (uint)(mix_join_keys(key, 0) >> 24) % (uint)(pass >> 32) == (uint)pass;
+}
+
 INLINE long uuid_join_key(const uuid a) { return mix_join_keys(a.high, a.low); }
 
 INLINE long numeric_join_key(const numeric a) {

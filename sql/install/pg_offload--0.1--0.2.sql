@@ -189,3 +189,22 @@ REVOKE ALL ON FUNCTION offload.reset_queries FROM PUBLIC;
 CREATE FUNCTION offload.sort_key(text) RETURNS text
 LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 50 AS 'MODULE_PATHNAME', 'offload_sort_key';
 COMMENT ON FUNCTION offload.sort_key IS 'what a device orders a text by, in the text''s collation';
+
+CREATE FUNCTION offload.list_memory(
+    OUT device text, OUT budget_bytes bigint, OUT cache_bytes bigint, OUT scratch_bytes bigint, OUT overflow_bytes bigint)
+RETURNS SETOF record LANGUAGE c AS 'MODULE_PATHNAME', 'offload_list_memory';
+CREATE VIEW offload.memory AS SELECT * FROM offload.list_memory();
+COMMENT ON VIEW offload.memory IS 'what each device''s memory is used for';
+REVOKE ALL ON FUNCTION offload.list_memory FROM PUBLIC;
+GRANT EXECUTE ON FUNCTION offload.list_memory TO pg_monitor;
+GRANT SELECT ON offload.memory TO pg_monitor;
+
+-- The function leaves out the tables that the caller may not read.
+CREATE FUNCTION offload.list_fills(
+    OUT pid integer, OUT relation oid, OUT device text, OUT reason text, OUT pages_done bigint, OUT pages_total bigint)
+RETURNS SETOF record LANGUAGE c AS 'MODULE_PATHNAME', 'offload_list_fills';
+CREATE VIEW offload.fill_progress AS
+SELECT pid, relation::regclass AS table_name, device, reason, pages_done, pages_total FROM offload.list_fills();
+COMMENT ON VIEW offload.fill_progress IS 'the tables of this database that are being made resident, or wait for it';
+GRANT EXECUTE ON FUNCTION offload.list_fills TO PUBLIC;
+GRANT SELECT ON offload.fill_progress TO PUBLIC;

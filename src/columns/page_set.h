@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
@@ -7,11 +8,18 @@
 
 namespace offload {
 
+// A table is scanned, and kept on devices, in segments of so many pages.
+inline constexpr uint32_t kSegmentBlocks = 1024;
+
+using SegmentNumber = uint32_t;
+
+constexpr SegmentNumber segment_count(uint32_t table_blocks) {
+  return (uint64_t{table_blocks} + kSegmentBlocks - 1) / kSegmentBlocks;
+}
+
 // Some of the pages of one segment, numbered from its first block.
 class PageSet {
  public:
-  static constexpr uint32_t kCapacity = 1024;
-
   static PageSet first(uint32_t count) {
     PageSet set;
     for (uint32_t word = 0; 64 * word < count; ++word) {
@@ -22,7 +30,7 @@ class PageSet {
 
   void add(uint32_t page) { words.at(page / 64) |= uint64_t{1} << page % 64; }
   [[nodiscard]] bool contains(uint32_t page) const {
-    return page < kCapacity && (words[page / 64] >> page % 64 & 1) != 0;
+    return page < kSegmentBlocks && (words[page / 64] >> page % 64 & 1) != 0;
   }
   [[nodiscard]] bool empty() const { return *this == PageSet{}; }
 
@@ -59,7 +67,11 @@ class PageSet {
   }
   bool operator==(const PageSet&) const = default;
 
-  std::array<uint64_t, kCapacity / 64> words{};
+  std::array<uint64_t, kSegmentBlocks / 64> words{};
 };
+
+inline PageSet segment_pages(SegmentNumber segment, uint32_t table_blocks) {
+  return PageSet::first(std::min(kSegmentBlocks, table_blocks - segment * kSegmentBlocks));
+}
 
 }  // namespace offload

@@ -18,7 +18,6 @@ struct RelationPlan {
   TopOrder top;
   // The rows are returned in the order of so many words at their end, as far as the device can.
   uint32_t sort_words = 0;
-  bool is_returned = false;  // to the backend, so it outlasts the steps that read it
   // Among the program's windows. Its rows then end with a group's sums and maxima, but are no
   // groups.
   std::optional<uint32_t> window;

@@ -75,6 +75,9 @@ struct RowLayout {
   [[nodiscard]] bool has_groups() const { return shape.keys != 0; }
 };
 
+// A limb of a sum grows by less than 2^32 a row.
+inline constexpr uint64_t kMaxSummedRows = uint64_t{1} << 31;
+
 inline constexpr uint32_t kMaxRankWords = 8;
 // With more, PostgreSQL's sort takes longer than the scan saves.
 inline constexpr uint32_t kMaxTopRows = 100'000;

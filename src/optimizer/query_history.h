@@ -50,7 +50,6 @@ struct Forecast {
   // These three are shares of that.
   double missing = 0;
   double keepable = 0;
-  double to_check = 0;         // resident, but each page's LSN must be read
   double filling_ns = 0;       // for a background worker to read what it can of the keepable part
   double interpreting_ns = 0;  // what is added until its kernels are fused
 };

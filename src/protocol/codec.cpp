@@ -69,7 +69,8 @@ void serialize(auto& archive, DeviceList& m) { archive(m.devices); }
 void serialize(auto& archive, ColumnKey& m) { archive(m.attribute, m.identity); }
 
 void serialize(auto& archive, CachedTable& m) {
-  archive(m.file, m.database, m.relation, m.blocks, m.segment_blocks, m.columns, m.use);
+  archive(m.file, m.database, m.relation, m.blocks, m.columns, m.database_created, m.use,
+          m.unseen.running, m.unseen.xmax, m.wal_position, m.is_merge, m.may_evict, m.is_pinned);
 }
 
 // A type's name is a view, so the names that arrive are kept. There are as many as the kernel
@@ -123,7 +124,10 @@ void serialize(auto& archive, OpenProgram& m) {
 }
 void serialize(auto& archive, AskForKernels& m) { archive(m.waits); }
 void serialize(auto& archive, JoinProgram& m) { archive(m.name); }
-void serialize(auto& archive, StartStep& m) { archive(m.step, m.arguments); }
+void serialize(auto& archive, StartStep& m) {
+  archive(m.step, m.arguments, m.starts_again, m.emptied);
+}
+void serialize(auto& archive, CopyRelation& m) { archive(m.from, m.relation); }
 void serialize(auto& archive, AddTable& m) { archive(m.table, m.number); }
 void serialize(auto& archive, Rows& m) { archive(m.words, m.heap, m.left); }
 void serialize(auto& archive, AddRows& m) { archive(m.rows); }
@@ -144,7 +148,8 @@ void serialize(auto& archive, PageLayout& m) {
 }
 
 void serialize(auto& archive, Batch& m) {
-  archive(m.layout, m.role, plain(m.kept), m.page_lsns, m.row_group, m.table);
+  archive(m.layout, m.role, plain(m.pages), m.row_group, m.table);
+  flat(archive, m.stamps);
   flat(archive, m.chunks);
 }
 
@@ -152,22 +157,22 @@ void serialize(auto& archive, RunJob& m) {
   archive(m.arguments, m.batches);
   flat(archive, m.row_groups);
   flat(archive, m.segment_ranges);
-  flat(archive, m.confirmations);
 }
 
 void serialize(auto& archive, FindResident& m) {
-  flat(archive, m.runs);
+  flat(archive, m.changes.pages);
   flat(archive, m.ranges);
-  archive(m.keeps_earlier, m.trusts_map);
+  archive(m.first, m.end, m.stride, m.changes.after, m.changes.until, m.changes.blocks,
+          m.keeps_earlier);
 }
 
 void serialize(auto& archive, Offers& m) {
   flat(archive, m.offers);
   flat(archive, m.segment_ranges);
-  archive(m.first_row_group, m.first_segment_range, m.has_room);
+  archive(m.needs_changes_after, m.first_row_group, m.first_segment_range, m.has_room,
+          m.share_overflowed);
 }
 void serialize(auto& archive, DescribeRowGroup& m) { archive(m.row_group); }
-void serialize(auto& archive, RowGroupContents& m) { archive(m.layout, m.page_lsns); }
 void serialize(auto& archive, ListResident& m) { archive(m.database); }
 
 void serialize(auto& archive, ResidentColumn& m) {
@@ -177,13 +182,28 @@ void serialize(auto& archive, ResidentColumn& m) {
 void serialize(auto& archive, ResidentColumns& m) { archive(m.columns); }
 void serialize(auto& archive, EvictTable& m) { archive(m.file); }
 void serialize(auto& archive, GetStatus& m) { archive(m.resets_stats); }
-void serialize(auto& archive, DeviceStats& m) { archive(m.device, plain(m.counts)); }
+void serialize(auto& archive, DeviceStats& m) {
+  archive(m.device, plain(m.counts), m.budget_bytes, m.cache_bytes, m.scratch_bytes,
+          m.overflow_bytes);
+}
 void serialize(auto& archive, ServerStatus& m) {
-  archive(m.pid, m.started_at, m.restarts, m.memory_bytes, m.cache_bytes, m.scratch_bytes,
-          m.evictions, m.kernels_set_aside, m.last_error, m.last_error_at, m.reset_at,
-          m.ms_since_launch, m.devices);
+  archive(m.pid, m.started_at, m.restarts, m.memory_bytes, m.evictions, m.kernels_set_aside,
+          m.last_error, m.last_error_at, m.reset_at, m.ms_since_launch, m.devices);
 }
 void serialize(auto& archive, Evicted& m) { archive(m.bytes); }
+
+void serialize(auto& archive, Fill& m) {
+  archive(m.reason, m.device, m.database, m.relation, m.columns, m.segments);
+}
+void serialize(auto& archive, QueueFills& m) { archive(m.fills); }
+void serialize(auto& archive, TakeFill& m) { archive(m.database); }
+void serialize(auto& archive, TakenFill& m) { archive(m.fill); }
+void serialize(auto& archive, FillProgress& m) {
+  archive(m.pid, m.reason, m.device, m.database, m.relation, m.pages_done, m.pages_total);
+}
+void serialize(auto& archive, FillList& m) { archive(m.fills); }
+void serialize(auto& archive, HotKernel& m) { archive(m.device, m.key, m.sizes); }
+void serialize(auto& archive, HotSet& m) { archive(m.fills, m.files, m.kernels); }
 
 void serialize(auto& archive, JobResult& m) {
   flat(archive, m.matches);
@@ -226,12 +246,25 @@ Message decode(const FrameHeader& header, std::string body) {
   return message;
 }
 
+template <typename Message>
+Message decode_whole(std::string_view frame) {
+  FrameHeader header{};
+  const size_t copied = frame.copy(reinterpret_cast<char*>(&header), sizeof header);
+  checked_body_size(header);
+  return decode<Message>(header, std::string(frame.substr(copied)));
+}
+
 }  // namespace
 
 std::string encode_frame(const Request& request) { return encode(request); }
 std::string encode_frame(const Reply& reply) { return encode(reply); }
 
 std::string encode_pipeline(const Pipeline& pipeline) { return encode(pipeline); }
+
+Pipeline decode_pipeline(std::string_view bytes) { return decode_whole<Pipeline>(bytes); }
+
+std::string encode_hot_set(const HotSet& hot) { return encode(hot); }
+HotSet decode_hot_set(std::string_view bytes) { return decode_whole<HotSet>(bytes); }
 
 FrameHeader header_for(std::string_view body) {
   const auto size = static_cast<uint32_t>(body.size());

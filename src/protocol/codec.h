@@ -16,7 +16,7 @@ struct FrameHeader {
 };
 
 // Raise it with every change to a message, a chunk or the kernel library's interface.
-inline constexpr uint32_t kProtocolVersion = 9;
+inline constexpr uint32_t kProtocolVersion = 10;
 inline constexpr uint32_t kMaxBodyBytes = 256U << 20;
 
 FrameHeader header_for(std::string_view body);
@@ -24,10 +24,13 @@ std::string encode_frame(const Request& request);
 std::string encode_frame(const Reply& reply);
 // Returns bytes that are equal only for pipelines that have the same kernel.
 std::string encode_pipeline(const Pipeline& pipeline);
+std::string encode_hot_set(const HotSet& hot);
 
 // These throw DeviceError for anything malformed.
 size_t checked_body_size(const FrameHeader& header);
 Request decode_request(const FrameHeader& header, std::string body);
 Reply decode_reply(const FrameHeader& header, std::string body);
+Pipeline decode_pipeline(std::string_view bytes);
+HotSet decode_hot_set(std::string_view bytes);
 
 }  // namespace offload

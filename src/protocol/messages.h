@@ -15,7 +15,7 @@
 #include "common/kernel_shape.h"
 #include "common/kernel_tier.h"
 #include "ir/program.h"
-#include "protocol/residency_messages.h"
+#include "protocol/fill_messages.h"
 #include "protocol/status_messages.h"
 
 namespace offload {
@@ -25,6 +25,9 @@ inline constexpr const char* kRuntimeFolder = "pg_stat_tmp/pg_offload";
 
 // The shared memory in which a scan passes its batches.
 inline constexpr size_t kStreamBufferBytes = size_t{24} << 20;
+
+// The message of a Report after which the program may succeed in more passes.
+inline constexpr const char* kDoesNotFit = "an intermediate result does not fit the device";
 
 struct DeviceInfo {
   std::string id;  // "cpu0", "gpu1"
@@ -68,7 +71,7 @@ struct OpenProgram {
   KernelShape shape = KernelShape::Cpu;
   Program program;
   BuildRequest build;
-  uint64_t name = 0;  // for JoinProgram
+  uint64_t name = 0;  // for JoinProgram and CopyRelation
 };
 
 // Asks again whether the open program's kernels are built.
@@ -86,11 +89,20 @@ struct JoinProgram {
   uint64_t name = 0;
 };
 
-// Ends the step before. For the step that is under way, it discards what that has done. Has no
-// reply.
+// Ends the step before. With `starts_again`, it discards what that has done, and is the same step.
+// Has no reply.
 struct StartStep {
   uint32_t step = 0;
   std::vector<int64_t> arguments;
+  bool starts_again = false;
+  std::vector<RelationId> emptied;  // first
+};
+
+// Adds the rows that a relation has in the same program on another device, whose connection has
+// synchronized. The reply is Synchronized.
+struct CopyRelation {
+  uint64_t from = 0;  // the program's name
+  RelationId relation = 0;
 };
 
 // The jobs that follow may read this table too. Has no reply.
@@ -142,10 +154,10 @@ struct Batch {
   PageLayout layout;
   std::vector<StreamedChunk> chunks;
   BatchRole role = BatchRole::Transient;
-  SegmentState kept;                // the pages that may stay on the device
-  std::vector<uint64_t> page_lsns;  // of a NewRowGroup
-  RowGroupHandle row_group = 0;     // of MoreColumns
-  uint32_t table = 0;               // in the order of AddTable
+  PageSet pages;                  // of MoreColumns, that have values
+  std::vector<PageStamp> stamps;  // of a NewRowGroup
+  RowGroupHandle row_group = 0;   // of MoreColumns
+  uint32_t table = 0;             // in the order of AddTable
 };
 
 // Work for the step's kernel, usually one launch. A step whose source is a relation has one job,
@@ -155,7 +167,6 @@ struct RunJob {
   std::vector<Batch> batches;
   std::vector<RowGroupUse> row_groups;
   std::vector<SegmentRangeUse> segment_ranges;
-  std::vector<Confirmation> confirmations;
 };
 
 struct ProbedIndex {
@@ -214,12 +225,13 @@ struct FetchRows {
 // Has no reply.
 struct CloseProgram {};
 
-using Request = std::variant<ListDevices, OpenProgram, LeaseBuffer, RunJob, CloseProgram,
-                             FindResident, DescribeRowGroup, ListResident, EvictTable, AddTable,
-                             AskForKernels, JoinProgram, StartStep, GetStatus, Survey,
-                             FetchRechecks, FetchTies, AddRows, LookUp, FetchRows, Synchronize>;
-using Reply =
-    std::variant<Report, DeviceList, ProgramState, BufferLease, JobResult, Offers, RowGroupContents,
-                 ResidentColumns, Evicted, Rows, ServerStatus, Surveyed, LookedUp, Synchronized>;
+using Request =
+    std::variant<ListDevices, OpenProgram, LeaseBuffer, RunJob, CloseProgram, FindResident,
+                 DescribeRowGroup, ListResident, EvictTable, AddTable, AskForKernels, JoinProgram,
+                 StartStep, GetStatus, Survey, FetchRechecks, FetchTies, AddRows, LookUp, FetchRows,
+                 Synchronize, CopyRelation, QueueFills, TakeFill, FillProgress, ListFills>;
+using Reply = std::variant<Report, DeviceList, ProgramState, BufferLease, JobResult, Offers,
+                           PageLayout, ResidentColumns, Evicted, Rows, ServerStatus, Surveyed,
+                           LookedUp, Synchronized, TakenFill, FillList>;
 
 }  // namespace offload

@@ -1,11 +1,13 @@
 // The part of the protocol that is about resident columns. docs/cache.md has the reasoning.
 //
-// The server keeps row groups. A row group is a batch of all-visible pages of one segment, with the
-// LSN that each page had, and the LSN that their visibility-map page had before they were read.
+// The server keeps row groups. A row group is a batch of pages of one segment, whose writers had
+// all ended when they were read. For each table it knows a WAL position up to which none of them
+// has changed. Transaction ids here have 64 bits.
 #pragma once
 
 #include <bitset>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -29,28 +31,50 @@ struct ColumnKey {
   auto operator<=>(const ColumnKey&) const = default;
 };
 
+// The transactions that a snapshot does not see: these, in order, and all from `xmax` on.
+struct UnseenWriters {
+  std::vector<uint64_t> running;
+  uint64_t xmax = UINT64_MAX;
+
+  [[nodiscard]] uint64_t first() const { return running.empty() ? xmax : running.front(); }
+};
+
 struct CachedTable {
   std::string file;  // relative to the data directory
   uint32_t database = 0;
   uint32_t relation = 0;
   uint32_t blocks = 0;
-  uint32_t segment_blocks = 0;
   std::vector<ColumnKey> columns;
+  // A database can be dropped and made again, with the same files' names.
+  int64_t database_created = 0;
   // When the statement began, the same in all its processes. 0 to look and change nothing.
   int64_t use = 0;
+  UnseenWriters unseen;
+  uint64_t wal_position = 0;  // after the snapshot was taken, and before any page is read
+  bool is_merge = false;      // which does not count as a use of the columns
+  bool may_evict = true;
+  bool is_pinned = false;  // so that it is not evicted for a while
 };
 
-// The visibility map of one segment.
-struct SegmentState {
-  uint32_t first_block = 0;
-  uint64_t map_lsn = 0;
-  PageSet all_visible;
+struct PageStamp {
+  uint64_t lsn = 0;
+  uint64_t newest_writer = 0;
 };
 
-// Neighbouring segments whose maps are alike.
-struct SegmentRun {
-  SegmentState first;
-  uint32_t count = 1;
+// A page has other rows than its copy, if that has an earlier LSN.
+struct PageChange {
+  uint32_t block = 0;
+  uint64_t lsn = 0;
+
+  auto operator<=>(const PageChange&) const = default;
+};
+
+// All that has changed in a table after one WAL position, up to another.
+struct TableChanges {
+  uint64_t after = 0;
+  uint64_t until = 0;
+  uint32_t blocks = UINT32_MAX;   // that it had, some time after `until`
+  std::vector<PageChange> pages;  // in order
 };
 
 // No row passes the filter unless this column lies in this range.
@@ -60,23 +84,25 @@ struct ColumnRange {
 };
 
 struct FindResident {
-  std::vector<SegmentRun> runs;
+  SegmentNumber first = 0;
+  SegmentNumber end = 0;
+  uint32_t stride = 1;
   std::vector<ColumnRange> ranges;
+  TableChanges changes;
   bool keeps_earlier = false;  // their pins and handles stay, and new handles follow on
-  bool trusts_map = true;      // or every row group is to be offered by itself
 };
 
 struct Offer {
   uint32_t first_block = 0;
-  bool map_has_moved = false;  // each page is usable only if it still has its LSN
   bool is_out_of_range = false;
+  bool has_other_pages = false;
   uint32_t rows = 0;
   ColumnSet missing;
   PageSet pages;
 };
 
-// Neighbouring segments whose all-visible pages are all resident and current, with every column. It
-// stands for their offers, so that a query's fixed cost hardly grows with its table.
+// Neighbouring segments whose pages are all resident, with every column. It stands for their
+// offers, so that a query's fixed cost hardly grows with its table.
 struct SegmentRange {
   uint32_t first_block = 0;
   uint32_t segments = 0;
@@ -88,19 +114,19 @@ struct SegmentRange {
 // Both lists are in block order, and no two entries have a page in common. A handle is the first
 // one plus a position.
 struct Offers {
+  // If set, nothing is offered until the server is told of the changes after this position.
+  std::optional<uint64_t> needs_changes_after;
   std::vector<Offer> offers;
   std::vector<SegmentRange> segment_ranges;
   RowGroupHandle first_row_group = 0;
   SegmentRangeHandle first_segment_range = 0;
-  bool has_room = true;  // for more of the table
+  bool has_room = true;         // for more of the table
+  double share_overflowed = 0;  // of the device's columns, which are in host memory
 };
 
+// The reply is its PageLayout.
 struct DescribeRowGroup {
   RowGroupHandle row_group = 0;
-};
-struct RowGroupContents {
-  PageLayout layout;
-  std::vector<uint64_t> page_lsns;
 };
 
 // Runs the kernel on these pages of a row group, or only counts their rows.
@@ -115,13 +141,6 @@ struct SegmentRangeUse {
   SegmentRangeHandle segment_range = 0;
   uint32_t begin = 0;
   uint32_t end = 0;
-};
-
-// These pages of a row group still had their LSNs after the map page had this one.
-struct Confirmation {
-  RowGroupHandle row_group = 0;
-  uint64_t map_lsn = 0;
-  PageSet pages;
 };
 
 struct ListResident {

@@ -31,6 +31,10 @@ inline constexpr size_t kTallies = static_cast<size_t>(Tally::KernelNs) + 1;
 struct DeviceStats {
   std::string device;
   std::array<uint64_t, kTallies> counts{};
+  int64_t budget_bytes = 0;
+  int64_t cache_bytes = 0;
+  int64_t scratch_bytes = 0;
+  int64_t overflow_bytes = 0;
 };
 
 struct GetStatus {
@@ -43,8 +47,6 @@ struct ServerStatus {
   int64_t started_at = 0;
   uint32_t restarts = 0;
   uint64_t memory_bytes = 0;
-  uint64_t cache_bytes = 0;
-  uint64_t scratch_bytes = 0;
   uint64_t evictions = 0;
   uint32_t kernels_set_aside = 0;
   std::string last_error;

@@ -1,6 +1,6 @@
 // Between the supervisor and the compute server that it starts:
 //
-//   pg_offload_server VERSION ALLOWED_DEVICES CPU_THREADS EXPECTS_TO_INTERPRET
+//   pg_offload_server VERSION ALLOWED_DEVICES CPU_THREADS EXPECTS_TO_INTERPRET HOT_SET_FILE
 //
 // Standard input is a pipe that carries Budgets, and whose end tells the server to exit. Descriptor
 // 3 is the ledger.
@@ -19,7 +19,10 @@ namespace offload {
 // Sent at the start and after each reload. A negative size asks for the default.
 struct Budgets {
   int64_t gpu_bytes = -1;
-  int64_t cpu_bytes = -1;
+  int64_t gpu_cache_bytes = -1;
+  int64_t cpu_cache_bytes = -1;
+  int64_t overflow_bytes = -1;
+  bool remembers_hot_set = false;
 };
 
 // The server's exit codes, which no version may change.
@@ -57,6 +60,7 @@ struct Ledger {
   int64_t last_error_at;
   std::array<char, 512> last_error;
   std::atomic<uint64_t> evictions;
+  std::atomic<bool> has_fills;  // that wait for the fill worker
   std::array<DeviceTallies, kMaxDevices> devices;
   std::array<Launch, 2 * kMaxDevices> launches;
   std::array<Suspect, 64> suspects;

@@ -21,9 +21,9 @@ DEFAULT_SETTINGS: Settings = {
     "fsync": "off",
     "full_page_writes": "off",
     "autovacuum": "off",
-    # VACUUM passes over pages that the background writer has pinned, so they would not be resident.
-    "bgwriter_lru_maxpages": 0,
     "jit": "off",
+    # Or else a restart would not leave the cache empty.
+    "pg_offload.autoprewarm": "off",
     "timezone": "UTC",
     "log_line_prefix": "%m [%p] <%d> ",
 }

@@ -10,7 +10,7 @@ from harness.scenario import PATIENCE_SECONDS, Scenario
 from harness.session import Session
 
 SUPPORT = Path(__file__).parents[1] / "support"
-SEGMENT_PAGES = 1021
+SEGMENT_PAGES = 1024
 
 # The routines turn offload on for the query under test.
 STOCK: Settings = {"pg_offload.enabled": "off"}
@@ -30,7 +30,7 @@ def count_pages(description: str) -> Counter[str]:
 
 
 def checked_scan(session: Session, query: str) -> Counter[str]:
-    return count_pages(session.value(f"SELECT checked_scan($query${query}$query$)"))
+    return count_pages(session.value(f"SELECT checked_scan($query${query}$query$, true)"))
 
 
 def scan_of(session: Session, table: str = "t") -> str:

@@ -1,5 +1,5 @@
 -- Under auto, an OffloadScan takes the place of a finished plan's sequential scan.
-CALL create_sparse_table('facts', 4 * 1021);
+CALL create_sparse_table('facts', 4 * 1024);
 VACUUM FREEZE facts, facts;
 SELECT same_as_stock('SELECT id FROM facts WHERE n < 10');
 
@@ -60,7 +60,7 @@ SET max_parallel_workers_per_gather = 0;
 RESET pg_offload.device;
 RESET cpu_operator_cost;
 SET pg_offload.cache = off;
-SELECT cmp_ok(offload_counter('SELECT id FROM facts WHERE n < 10 LIMIT 1', 'Pages Streamed'), '<=', 1021::bigint,
+SELECT cmp_ok(offload_counter('SELECT id FROM facts WHERE n < 10 LIMIT 1', 'Pages Streamed'), '<=', 1024::bigint,
               'a scan under LIMIT starts with one segment');
 
 CREATE TABLE documents (n int, body text);

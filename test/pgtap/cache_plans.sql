@@ -6,6 +6,7 @@ SET max_parallel_workers_per_gather = 2;
 SET parallel_setup_cost = 0;
 SET parallel_tuple_cost = 0;
 SET seq_page_cost = 0;
+SET pg_offload.find_changes = wal;
 -- Makes workers pay wherever they are offered, however slow the device was measured to be.
 CREATE FUNCTION dear(n int) RETURNS int LANGUAGE plpgsql PARALLEL SAFE COST 100000 AS $$ BEGIN RETURN n; END $$;
 \set few '''SELECT dear(id) FROM t WHERE id % 4000 = 0'''
@@ -13,13 +14,10 @@ CREATE FUNCTION dear(n int) RETURNS int LANGUAGE plpgsql PARALLEL SAFE COST 1000
 SELECT is(checked_scan(:few), '4000 streamed, 2 workers', 'workers fill the cache');
 SELECT is(checked_scan(:few), '4000 resident', 'a resident table needs none');
 UPDATE t SET id = 12000 WHERE id = 1;
-SELECT is(scan_after_write(:few), '3999 resident, 1 streamed', 'nor does one changed page');
-VACUUM FREEZE t, t;
-SELECT is(checked_scan(:few), '3999 resident, 1 streamed, 3999 revalidated, 2 workers', 'workers share revalidation');
-SELECT is(checked_scan(:few), '4000 resident', 'which is done once');
-UPDATE t SET id = id + 1 WHERE id BETWEEN 2043 AND 8000;
-SELECT is(scan_after_write(:few), '1021 resident, 2979 streamed, 1 workers', 'workers share a mostly changed table');
-VACUUM FREEZE t, t;
+SELECT is(checked_scan(:few), '3999 resident, 1 streamed', 'nor does one changed page');
+SELECT is(checked_scan(:few), '4000 resident', 'which is read once');
+UPDATE t SET id = id + 1 WHERE id BETWEEN 2049 AND 8000;
+SELECT is(checked_scan(:few), '1024 resident, 2976 streamed', 'the planner does not look for changes');
 
 -- The routines of test/support would plan the statement again, so this runs it by itself.
 CREATE FUNCTION run_prepared() RETURNS text LANGUAGE plpgsql AS $$
@@ -46,15 +44,17 @@ SELECT is(:'warm', '3 rows from Custom Scan: 4000 resident'::text, 'and does not
 SELECT matches(:'evicted'::text, '^3 rows from .*: 4000 streamed$', 'it is right after an eviction');
 SELECT is(:'warm_again', :'warm'::text, 'and fills the cache again');
 
--- A serial plan that turns slow is made again, and gets workers for what stays unvacuumed.
+-- A serial plan that turns slow is made again, and gets workers for what cannot be kept.
 CREATE FUNCTION slowly(n int) RETURNS int LANGUAGE plpgsql PARALLEL SAFE COST 100000
 AS $$ BEGIN PERFORM pg_sleep(0.01); RETURN n; END $$;
 DEALLOCATE few;
 SET pg_offload.enabled = on;
 PREPARE few AS SELECT slowly(id) FROM t WHERE id % 4000 = 0;
 EXPLAIN EXECUTE few \g /dev/null
+BEGIN;
 UPDATE t SET n = n;
 SELECT run_prepared() AS outdated \gset
 SELECT run_prepared() AS replanned \gset
+COMMIT;
 SET pg_offload.enabled = off;
 SELECT matches(:'replanned'::text, '^3 rows from Gather: 4000 streamed$', 'a plan that has become slow is made again');

@@ -22,13 +22,13 @@ BEGIN
                          ordered => true, max_rechecked => 0);
 END
 $$;
-SELECT test_page_count(pages) FROM unnest('{1020,1021,1022,2042,2043}'::int[]) pages;
+SELECT test_page_count(pages) FROM unnest('{1023,1024,1025,2048,2049}'::int[]) pages;
 
 -- A whole segment with no row in it, between two that have some.
-DELETE FROM pages_2043 WHERE id BETWEEN 2000 AND 4084;
-SELECT same_as_stock('SELECT id FROM pages_2043 WHERE id >= 1 AND n < 90', ordered => true);
-VACUUM pages_2043;
-SELECT same_as_stock('SELECT id FROM pages_2043 WHERE id >= 1 AND n < 90', ordered => true);
+DELETE FROM pages_2049 WHERE id BETWEEN 2000 AND 4084;
+SELECT same_as_stock('SELECT id FROM pages_2049 WHERE id >= 1 AND n < 90', ordered => true);
+VACUUM pages_2049;
+SELECT same_as_stock('SELECT id FROM pages_2049 WHERE id >= 1 AND n < 90', ordered => true);
 
 -- The most rows that a segment can hold.
 CREATE TABLE densest AS SELECT NULL::int AS n FROM generate_series(1, 291 * 1022);

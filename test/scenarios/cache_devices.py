@@ -3,7 +3,6 @@
 import unittest
 from typing import ClassVar
 
-from harness.plans import devices_in
 from harness.residency import EAGERLY_PARALLEL, SEGMENT_PAGES, CacheScenario, create_table, scan_of
 from harness.session import Session
 
@@ -21,7 +20,7 @@ class TwoDevices(CacheScenario):
         session.execute(f"SET pg_offload.device = 'all'; {EAGERLY_PARALLEL}")
         return session
 
-    def test_a_whole_plan_runs_on_the_device_that_has_its_columns(self) -> None:
+    def test_a_whole_plan_reads_its_columns_where_they_are(self) -> None:
         session = self.connect_to_all()
         create_table(session, PAGES)
         query = "SELECT n % 5, sum(id) FROM t GROUP BY 1 ORDER BY 1"
@@ -29,10 +28,34 @@ class TwoDevices(CacheScenario):
         session.execute("SET pg_offload.enabled = on")
         for holder in ("cpu0", "cpu1"):
             session.execute(f"SELECT offload.evict('t'); SET pg_offload.device = {holder}; {query}")
-            session.execute("SET pg_offload.device = 'all'; RESET seq_page_cost")
-            plan = self.assert_runs_on_device(session, query, f"Pages Resident: {PAGES}")
-            self.assertEqual(devices_in(plan), [holder])
+            session.execute("SET pg_offload.device = 'all'")
+            self.assert_runs_on_device(session, query, f"Pages Resident: {PAGES}")
             self.assertEqual(session.execute(query), answer)
+
+    def test_a_whole_plan_splits_its_largest_scan(self) -> None:
+        session = self.connect_to_all()
+        create_table(session, PAGES)
+        session.execute(
+            "ALTER TABLE t ADD amount numeric(7,2) DEFAULT 1.5; UPDATE t SET amount = 'NaN' WHERE id % 1500 = 7;"
+            "DROP TABLE IF EXISTS kinds; CREATE TABLE kinds AS"
+            " SELECT g AS n, repeat(md5((g % 7)::text), g % 3) AS name FROM generate_series(0, 60) g; ANALYZE t, kinds"
+        )
+        for query in (
+            "SELECT count(*), sum(amount), min(name) FROM t JOIN kinds USING (n) WHERE amount < 9",
+            "SELECT name, count(DISTINCT id % 900), sum(amount) FROM t LEFT JOIN kinds USING (n) GROUP BY 1",
+            "SELECT id, name, amount FROM t JOIN kinds USING (n) ORDER BY n, id DESC",
+            "SELECT t.ctid, name FROM t JOIN kinds USING (n) ORDER BY amount DESC, hashint4(id) LIMIT 20",
+            "SELECT n, count(*) FROM t WHERE id < 3 AND n NOT IN (SELECT n FROM kinds WHERE n < 0) GROUP BY 1",
+        ):
+            with self.subTest(query):
+                session.execute("SELECT offload.evict('t'); SET pg_offload.enabled = on")
+                plan = self.assert_runs_on_device(session, query, "Pages Streamed")
+                self.assertRegex(plan, r"Device: cpu\d, cpu\d")
+                answer = session.execute(query)
+                session.execute("SET pg_offload.enabled = off")
+                self.assertEqual(sorted(answer, key=str), sorted(session.execute(query), key=str))
+                holders = "SELECT count(DISTINCT device) FROM offload.cache WHERE table_name = 't'::regclass"
+                self.assertEqual(session.value(holders), "2")
 
     def test_all_devices_share_a_table(self) -> None:
         session = self.connect_to_all()
@@ -49,8 +72,8 @@ class TwoDevices(CacheScenario):
             [["t", str(2 * PAGES), "1"]],
         )
 
-        session.execute(f"UPDATE t SET n = n + 1 WHERE id % {2 * SEGMENT_PAGES} = 0; VACUUM t")
-        self.assertEqual(scan_of(session), f"{PAGES - 4} resident, 4 streamed, {PAGES} revalidated")
+        session.execute(f"UPDATE t SET n = n + 1 WHERE id % {2 * SEGMENT_PAGES} = 0")
+        self.assertEqual(scan_of(session), f"{PAGES - 4} resident, 4 streamed")
 
         held = session.value("SELECT sum(bytes) FROM offload.cache")
         self.assertEqual(session.value("SELECT offload.evict('t')"), held)

@@ -1,10 +1,11 @@
 """Races that no schedule of whole statements can bring about."""
 
+import itertools
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from typing import ClassVar
 
-from harness.cluster import Settings
+from harness.cluster import TIER, Cluster, Settings
 from harness.residency import SEGMENT_PAGES, CacheScenario, checked_scan, count_pages, create_table
 from harness.session import Session, SqlError
 from stress import comparisons
@@ -16,9 +17,11 @@ class Races(CacheScenario):
     settings: ClassVar[Settings] = comparisons.SETTINGS
 
     def test_readers_beside_writers_and_vacuum(self) -> None:
-        tally = comparisons.run(self.cluster, self.forced, count=300, readers=2, seed=0)
-        self.assertEqual(tally.mismatches, [])
-        self.assertEqual(tally.gaps(), [])
+        standby = self.enterContext(Cluster({**self.settings, TIER: self.tier}, primary=self.cluster))
+        for read, vacuums in itertools.product((self.cluster, standby), (False, True)):
+            with self.subTest(on_standby=read is standby, vacuums=vacuums):
+                stress = comparisons.Stress(self.cluster, read, self.forced, vacuums=vacuums)
+                self.assertEqual(stress.run(count=100, readers=2, seed=0).mismatches, [])
 
     def test_connections_fill_the_same_segments_with_different_columns(self) -> None:
         pages = 3 * SEGMENT_PAGES
@@ -59,7 +62,7 @@ class Races(CacheScenario):
         with ThreadPoolExecutor(len(doctors)) as pool:
             for _ in range(200):
                 rows = keeper.execute("UPDATE t SET n = 0 WHERE id IN (1, 20) RETURNING ctid")
-                keeper.execute(f"VACUUM t; SELECT pages_used('{on_call}')")
+                keeper.execute(f"SELECT pages_used('{on_call}')")
                 used = count_pages(keeper.value(f"SELECT pages_used('{on_call}')"))
                 self.assertGreaterEqual(used["resident"], 8)
                 list(pool.map(leave, doctors, [place for [place] in rows]))

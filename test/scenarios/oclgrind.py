@@ -60,12 +60,13 @@ QUERIES = [
         "SELECT n, count(*) FROM sales JOIN (SELECT id / 3 AS id, count(shop) AS n FROM sales "
         "GROUP BY 1 HAVING max(price) > 2) thirds USING (id) GROUP BY 1 ORDER BY 1",
     ),
-    # The backend looks up the matches of unsure rows, and gathers them with their texts.
+    ("OffloadSort", "SELECT a.id FROM sales a, sales b WHERE a.id <= 70 AND b.id <= 70 ORDER BY b.shop, a.id"),
     (
         "OffloadWindow",
         "SELECT id, lag(fruit) OVER w, rank() OVER w, sum(price) OVER w FROM sales WHERE id < 300 "
         "WINDOW w AS (PARTITION BY fruit ORDER BY id RANGE 90 PRECEDING) ORDER BY 1",
     ),
+    # The backend looks up the matches of unsure rows, and gathers them with their texts.
     (
         "Rows Rechecked: 14",
         "SELECT a.id, b.fruit FROM sales a JOIN sales b ON b.id = a.id % 9 "

@@ -3,6 +3,7 @@
 import argparse
 import sys
 import time
+from contextlib import ExitStack
 
 from harness.cluster import Cluster
 from harness.processes import unwind_on_termination
@@ -17,18 +18,23 @@ def main() -> int:
     add("--device", default="cpu", help="the value of pg_offload.device (default: cpu)")
     add("--readers", type=int, default=3, help="connections that compare (default: 3)")
     add("--seed", type=int, default=0, help="chooses statements, not their timing (default: 0)")
+    add("--no-vacuum", action="store_true", help="never vacuum the table, not even at first")
+    add("--standby", action="store_true", help="compare on a standby")
     arguments = parser.parse_args()
     if arguments.comparisons < 1 or arguments.readers < 1:
         parser.error("--comparisons and --readers must be at least 1")
     unwind_on_termination()
 
     started = time.monotonic()
-    with Cluster(comparisons.SETTINGS) as cluster:
-        install_routines(cluster)
-        forced = {"pg_offload.device": arguments.device}
-        tally = comparisons.run(
-            cluster, forced, arguments.comparisons, arguments.readers, arguments.seed
-        )
+    with ExitStack() as stack:
+        primary = stack.enter_context(Cluster(comparisons.SETTINGS))
+        install_routines(primary)
+        read = primary
+        if arguments.standby:
+            read = stack.enter_context(Cluster(comparisons.SETTINGS, primary=primary))
+        tally = comparisons.Stress(
+            primary, read, {"pg_offload.device": arguments.device}, vacuums=not arguments.no_vacuum
+        ).run(arguments.comparisons, arguments.readers, arguments.seed)
     for event, count in tally.events.items():
         print(f"{count:8,} {event}")
     for problem in (*tally.mismatches, *tally.gaps()):

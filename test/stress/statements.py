@@ -20,8 +20,9 @@ INSERT INTO stressed (id, {COLUMNS}) SELECT g, {VALUES} FROM generate_series(1, 
 UPDATE stressed SET rare = 0 WHERE rare > 0;
 CREATE INDEX ON stressed (id);
 CREATE INDEX ON stressed (indexed);
-VACUUM ANALYZE stressed
+ANALYZE stressed
 """
+OWN_WRITE = f"INSERT INTO stressed (id, {COLUMNS}) VALUES (0, {VALUES})"
 
 
 def query(random: Random) -> str:
@@ -57,6 +58,9 @@ def write(random: Random, writer: int, writers: int) -> str:
     weights: dict[str, float] = {
         f"UPDATE stressed SET plain = 999 - plain, amount = plain WHERE id = {some_id()}": 30,
         update(): 30,
+        f"BEGIN; SET LOCAL synchronous_commit = off; {update()} COMMIT": 20,
+        f"BEGIN; {update()} PREPARE TRANSACTION '{writer}'; SELECT pg_sleep(0.01);"
+        f"{random.choice(['COMMIT', 'ROLLBACK'])} PREPARED '{writer}'": 5,
         f"DELETE FROM stressed WHERE id = {moved};"
         f"INSERT INTO stressed (id, {COLUMNS}) VALUES ({moved}, {VALUES})": 20,
         f"BEGIN; {update()} ROLLBACK": 5,
@@ -69,12 +73,19 @@ def write(random: Random, writer: int, writers: int) -> str:
     return _choose(random, weights)
 
 
-def maintain(random: Random) -> str:
+def vacuum(random: Random) -> str:
     weights: dict[str, float] = {
         # Truncation waits for a moment without readers, which would leave few other runs.
         "VACUUM (TRUNCATE false, INDEX_CLEANUP on) stressed": 90,
         "VACUUM (INDEX_CLEANUP on) stressed": 3,
         "VACUUM (TRUNCATE false, FREEZE) stressed": 2,
+    }
+    return _choose(random, weights)
+
+
+def control_cache(random: Random) -> str:
+    weights: dict[str, float] = {
+        "SELECT": 95,
         "SELECT offload.evict('stressed')": 2,
         "SELECT offload.prewarm('stressed', '{plain,word}')": 1,
         "SELECT count(*) FROM offload.cache": 2,

@@ -2,7 +2,7 @@
 CREATE FUNCTION host_is_even(n bigint) RETURNS boolean
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$ BEGIN RETURN n % 2 = 0; END $$;
 
--- A table (id, n, padding) of `pages` heap pages with two rows on each; a segment is 1021 pages.
+-- A table (id, n, padding) of `pages` heap pages with two rows on each; a segment is 1024 pages.
 -- Ids count from 1 in heap order, and n is id % 100, with NULL in place of 99.
 CREATE PROCEDURE create_sparse_table(name text, pages int)
 LANGUAGE plpgsql AS $$

@@ -1,11 +1,13 @@
--- Where a scan's pages came from, in words such as '9 resident, 1 streamed, 9 revalidated'.
+-- Where a scan's pages came from, in words such as '9 resident, 1 streamed'.
 
-CREATE FUNCTION pages_in(nodes jsonb[]) RETURNS text
+-- The details say how changed pages were found, and how many pages are not all-visible.
+CREATE FUNCTION pages_in(nodes jsonb[], details boolean DEFAULT false) RETURNS text
 LANGUAGE sql AS $$
-    SELECT coalesce(string_agg(pages || ' ' || lower(kind), ', ' ORDER BY place), 'none')
-    FROM unnest('{Resident,Streamed,Skipped,Revalidated}'::text[]) WITH ORDINALITY kinds (kind, place),
-         LATERAL (SELECT sum((node->>('Pages ' || kind))::bigint) AS pages FROM unnest(nodes) node) total
-    WHERE pages > 0
+    SELECT coalesce(string_agg(pages || ' ' || word, ', ' ORDER BY place), 'none')
+    FROM unnest('{Pages Resident,Pages Streamed,Pages Skipped,Pages Revalidated,WAL Bytes Read,Pages Not All-Visible}'::text[],
+                '{resident,streamed,skipped,revalidated,wal,unvacuumed}'::text[]) WITH ORDINALITY kinds (label, word, place),
+         LATERAL (SELECT sum((node->>label)::bigint) AS pages FROM unnest(nodes) node) total
+    WHERE pages > 0 AND (details OR place <= 3)
 $$;
 
 -- Runs nothing but the offloaded query, so any predicate lock is that query's.
@@ -15,7 +17,7 @@ LANGUAGE sql AS $$ SELECT pages_in(ARRAY(SELECT offload_nodes(query, 'ANALYZE, T
 -- Fails unless the offloaded rows are stock's. A scan changes the cache, so the rows and the
 -- counters must come from one run: under EXPLAIN, it returns a row only if its digest is stock's.
 -- A parallel plan adds, for instance, ', 2 workers'.
-CREATE FUNCTION checked_scan(query text) RETURNS text
+CREATE FUNCTION checked_scan(query text, details boolean DEFAULT false) RETURNS text
 LANGUAGE plpgsql AS $$
 DECLARE
     digest text := format($sql$SELECT count(*) AS rows, coalesce(sum(hashtext(found::text)), 0) AS hash
@@ -31,27 +33,11 @@ BEGIN
     IF (nodes[1]->>'Actual Rows')::numeric <> 1 THEN
         RAISE 'the offloaded rows are not stock''s' USING ERRCODE = 'DIFFR', DETAIL = query || ': ' || pages_in(nodes);
     END IF;
-    RETURN concat_ws(', ', pages_in(nodes), (SELECT max(coalesce(node->>'Workers Planned', node->>'Workers Launched')) || ' workers' FROM unnest(nodes) node),
+    RETURN concat_ws(', ', pages_in(nodes, details), (SELECT max(coalesce(node->>'Workers Planned', node->>'Workers Launched')) || ' workers' FROM unnest(nodes) node),
                      (SELECT 'fell back: ' || max(node->>'Fallback') FROM unnest(nodes) node));
-END
-$$;
-
--- From PostgreSQL 18 on, a write changes the map page's LSN, so the next scan revalidates. This
--- checks that scan's rows too, and describes the one after it.
-CREATE FUNCTION scan_after_write(query text) RETURNS text
-LANGUAGE plpgsql AS $$
-BEGIN
-    IF current_setting('server_version_num')::int >= 180000 THEN
-        PERFORM checked_scan(query);
-    END IF;
-    RETURN checked_scan(query);
 END
 $$;
 
 -- checked_scan of a table from create_sparse_table, by a condition that can skip no page.
 CREATE FUNCTION scan_of(name text) RETURNS text
 LANGUAGE sql AS $$ SELECT checked_scan(format('SELECT id, n FROM %I WHERE n %% 2 = 0', name)) $$;
-
--- Leaves out what a write causes in some major versions only.
-CREATE FUNCTION without_revalidation(pages text) RETURNS text
-LANGUAGE sql AS $$ SELECT regexp_replace(pages, ', \d+ revalidated', '') $$;

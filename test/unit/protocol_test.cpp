@@ -38,7 +38,7 @@ Program sample_program() {
   joining.pipeline.rows = RowSink{{word, word}, WordSet().set(kMaxRowWords - 1), {word}};
 
   Step on_host{.pipeline = {.has_kernel = false}};
-  return {{{{shape}, 500}, {{{.words = 2}, 0b10, 0b01}, 7, {5, true, 1, 1, 3}, true}},
+  return {{{{shape}, 500}, {{{.words = 2}, 0b10, 0b01}, 7, {5, true, 1, 1, 3}, 1}},
           {WindowPlan{.key_words = 2}},
           {grouping, joining, on_host}};
 }
@@ -98,7 +98,7 @@ TEST(Protocol, AProgramSurvivesTheTrip) {
   EXPECT_EQ(relations[0].expected_rows, 500U);
   EXPECT_EQ(relations[1].layout.row_ids, 0b01);
   EXPECT_EQ(relations[1].top.threshold_slot, 3U);
-  EXPECT_TRUE(relations[1].is_returned);
+  EXPECT_EQ(relations[1].sort_words, 1U);
 }
 
 TEST(Protocol, EveryTruncationIsRefused) {

@@ -1,85 +1,41 @@
 #include "pg/choice/background_fill.h"
 
-#include <sys/file.h>
-#include <unistd.h>
+#include <numeric>
 
 #include "pg/choice/cluster_history.h"
-#include "pg/choice/demand_codec.h"
+#include "pg/choice/fill_sources.h"
 #include "pg/client/devices.h"
-#include "pg/client/runtime_folder.h"
+#include "pg/client/fill_launcher.h"
 #include "pg/client/server.h"
 #include "pg/compat/open_table.h"
+#include "pg/compat/settings.h"
 #include "pg/nodes/cache_filling.h"
 #include "pg/sources/cache_rules.h"
-#include "pg/sources/raw_reader.h"
 
 extern "C" {
 #include <access/xact.h>
+#include <catalog/namespace.h>
 #include <catalog/pg_am_d.h>
 #include <catalog/pg_database.h>
+#include <catalog/pg_inherits.h>
 #include <pgstat.h>
 #include <postmaster/bgworker.h>
+#include <storage/latch.h>
 #include <storage/lmgr.h>
 #include <tcop/tcopprot.h>
+#include <utils/lsyscache.h>
 #include <utils/snapmgr.h>
 }
 
 namespace offload {
 namespace {
 
-// A transaction reads only so many, so that neither DDL nor VACUUM waits long for it.
-constexpr SegmentNumber kSliceSegments = 8;
+// A transaction reads only for so long, so that neither DDL nor VACUUM waits long for it.
+constexpr std::chrono::milliseconds kSliceTime(100);
 
-// The file has the latest request, and its lock is held by whoever writes or serves it.
-Descriptor lock_fill_file() {
-  Descriptor file = open_cluster_file("fill");
-  return file && flock(file.get(), LOCK_EX | LOCK_NB) == 0 ? std::move(file) : Descriptor();
-}
-
-// Its columns' types may have changed since the query saw them.
-void add_host_columns(TupleDesc descriptor, const std::string& written,
-                      std::vector<ColumnSource>& sources) {
-  Expr* expression = pg::as<Expr>(pg::call(stringToNode, written.c_str()));
-  for (const Var* column : pg::variables_in(expression)) {
-    if (column->varattno > descriptor->natts ||
-        TupleDescAttr(descriptor, column->varattno - 1)->atttypid != column->vartype)
-      return;
-  }
-  Lowering lowering(1, {HostColumns::Harmless});
-  try {
-    lowering.lower(expression);
-  } catch (const Declined&) {
-    return;
-  }
-  std::ranges::move(lowering.scan().columns, std::back_inserter(sources));
-}
-
-// A key describes its attribute's type too, so nothing is found for one that has changed.
-std::vector<ColumnSource> sources_of(const HeapScan& heap, const TableDemand& demand) {
-  TupleDesc descriptor = RelationGetDescr(heap.relation);
-  std::vector<ColumnSource> candidates;
-  for (const std::string& expression : demand.host_expressions)
-    add_host_columns(descriptor, expression, candidates);
-  for (const ColumnKey& key : demand.columns.value()) {
-    if (key.attribute > descriptor->natts ||
-        TupleDescAttr(descriptor, key.attribute - 1)->attisdropped)
-      continue;
-    candidates.push_back(RawFormat::of(TupleDescAttr(descriptor, key.attribute - 1)->atttypid)
-                             .source(key.attribute));
-    try {
-      std::ranges::move(sources_of_attribute(heap.relation, key.attribute),
-                        std::back_inserter(candidates));
-    } catch (const Declined&) {
-      // A device can only carry such a value.
-    }
-  }
-  const std::vector<ColumnKey> known = describe_table(heap, candidates).columns;
-  std::vector<ColumnSource> found;
-  for (const ColumnKey& key : demand.columns.value()) {
-    if (const auto same = std::ranges::find(known, key); same != known.end())
-      found.push_back(candidates[same - known.begin()]);
-  }
-  return found;
+// Returns for how many times a slice's length the worker then rests.
+int rest_after(FillReason reason) {
+  return reason == FillReason::Query ? 0 : reason == FillReason::Merge ? 3 : 1;
 }
 
 // DROP DATABASE takes this lock, and then waits only a few seconds for connections to end.
@@ -93,74 +49,169 @@ bool is_database_wanted() {
   });
 }
 
-// Returns whether there is more to do.
-bool fill_slice(Oid oid, const TableDemand& demand, const std::string& device,
-                SegmentNumber first) {
-  if (is_database_wanted() || !pg::call(ConditionalLockRelationOid, oid, AccessShareLock))
-    return false;
-  const pg::OpenTable table(oid, NoLock);
-  if (table.get() == nullptr || table.get()->rd_rel->relam != HEAP_TABLE_AM_OID ||
-      why_not_cacheable(table.get()) != nullptr)
-    return false;
-  const HeapScan heap = HeapScan::begin(table.get(), GetActiveSnapshot());
-  fill_cache(heap, devices_named(device, {.device = {.launches = 1}}, selected_devices()),
-             sources_of(heap, demand), first, first + kSliceSegments);
-  return first + kSliceSegments < segment_count(heap.blocks);
+void in_transaction(const std::function<void()>& body) {
+  pg::call([] {
+    StartTransactionCommand();
+    PushActiveSnapshot(GetTransactionSnapshot());
+  });
+  body();
+  pg::call([] {
+    PopActiveSnapshot();
+    CommitTransactionCommand();
+  });
 }
 
-void fill_table(Oid oid, const TableDemand& demand, const std::string& device) {
-  bool has_more = true;
-  for (SegmentNumber first = 0; has_more; first += kSliceSegments) {
-    pg::call([] {
-      StartTransactionCommand();
-      PushActiveSnapshot(GetTransactionSnapshot());
+bool is_cacheable_heap(Relation relation) {
+  return relation != nullptr && relation->rd_rel->relam == HEAP_TABLE_AM_OID &&
+         RelationGetRelid(relation) >= FirstNormalObjectId &&
+         why_not_cacheable(relation) == nullptr;
+}
+
+// Takes the segments that it has read out of `fill`, and all of them if it cannot go on.
+void fill_slice(Fill& fill, FillProgress& progress) {
+  std::vector<SegmentNumber> segments = std::exchange(fill.segments, {});
+  if (!pg::call(ConditionalLockRelationOid, fill.relation, AccessShareLock)) return;
+  const pg::OpenTable table(fill.relation, NoLock);
+  if (!is_cacheable_heap(table.get())) return;
+  const HeapScan heap = HeapScan::begin(table.get(), GetActiveSnapshot());
+  const std::vector<ColumnSource> columns = sources_with_keys(heap, fill.columns);
+  const std::vector<PlannedDevice> devices =
+      devices_named(fill.device, {.device = {.launches = 1}}, required_devices());
+  // A merge would lose the columns that it does not read.
+  if (devices.empty() || columns.size() > ColumnSet().size() ||
+      (columns.size() < fill.columns.size() &&
+       (columns.empty() || fill.reason == FillReason::Merge)))
+    return;
+
+  if (segments.empty()) {
+    segments.resize(segment_count(heap.blocks));
+    std::iota(segments.begin(), segments.end(), 0);
+  }
+  std::erase_if(segments,
+                [&](SegmentNumber segment) { return segment >= segment_count(heap.blocks); });
+  progress.pages_total = progress.pages_done;
+  for (const SegmentNumber segment : segments)
+    progress.pages_total += segment_pages(segment, heap.blocks).size();
+  const size_t done = fill_segments(heap, devices.front(), columns, segments, progress,
+                                    Deadline::clock::now() + kSliceTime);
+  fill.segments.assign(segments.begin() + done, segments.end());
+}
+
+// Returns false if someone waits for the database.
+bool serve(Fill fill) {
+  // The cache takes all of it for one use of the columns.
+  pg::call(SetCurrentStatementStartTimestamp);
+  FillProgress progress{MyProcPid, fill.reason, fill.device, fill.database, fill.relation};
+  bool must_leave = false;
+  do {
+    const Stopwatch slice;
+    in_transaction([&] {
+      must_leave = is_database_wanted();
+      if (!must_leave) fill_slice(fill, progress);
     });
-    has_more = fill_slice(oid, demand, device, first);
-    pg::call([] {
-      PopActiveSnapshot();
-      CommitTransactionCommand();
-    });
+    pg::call(WaitLatch, nullptr, WL_TIMEOUT | WL_EXIT_ON_PM_DEATH,
+             static_cast<long>(rest_after(fill.reason) * slice.nanoseconds() / 1'000'000),
+             PG_WAIT_EXTENSION);
+  } while (!fill.segments.empty() && !must_leave);
+  tell_server(FillProgress{MyProcPid});
+  if (fill.reason != FillReason::Merge) note_columns_filled();
+  return !must_leave;
+}
+
+// Only a merge must have all of a row group's columns at once.
+bool serve_in_parts(const Fill& fill) {
+  if (fill.reason == FillReason::Merge || fill.columns.size() <= kColumnsPerFill)
+    return serve(fill);
+  for (size_t first = 0; first < fill.columns.size(); first += kColumnsPerFill) {
+    Fill part = fill;
+    part.columns.assign(
+        &fill.columns[first],
+        fill.columns.data() + std::min(first + kColumnsPerFill, fill.columns.size()));
+    if (!serve(std::move(part))) return false;
+  }
+  return true;
+}
+
+void add_pinned_fills(const settings::ResidentTable& name, std::vector<Fill>& fills) {
+  const Oid parent = pg::call([&] {
+    return get_relname_relid(name.table.c_str(), get_namespace_oid(name.schema.c_str(), true));
+  });
+  if (parent == InvalidOid) {
+    return pg::report(
+        WARNING,
+        {"42P01", format_text("table \"{}.{}\" in pg_offload.resident_tables does not exist",
+                              name.schema, name.table)});
+  }
+  const List* members = pg::call(find_all_inheritors, parent, NoLock, nullptr);
+  for (int index = 0; index < list_length(members); ++index) {
+    const Oid member = list_nth_oid(members, index);
+    const char kind = pg::call(get_rel_relkind, member);
+    if ((kind != RELKIND_RELATION && kind != RELKIND_MATVIEW) ||
+        !pg::call(ConditionalLockRelationOid, member, AccessShareLock))
+      continue;
+    if (const pg::OpenTable table(member, NoLock); is_cacheable_heap(table.get())) {
+      fills.push_back(
+          {FillReason::Pinned, required_devices().front().id, MyDatabaseId, member,
+           describe_table(HeapScan::for_looking(table.get()), sources_of_table(table.get()))
+               .columns});
+    }
+    pg::call(UnlockRelationOid, member, AccessShareLock);
   }
 }
+
+std::optional<Fill> take_fill() { return ask_server<TakenFill>(TakeFill{MyDatabaseId}).fill; }
 
 }  // namespace
 
-void start_background_fill(const FillRequest& request) {
-  {
-    const Descriptor file = lock_fill_file();
-    const std::string bytes = encode_fill(request);
-    if (!file || ftruncate(file.get(), 0) != 0 ||
-        write(file.get(), bytes.data(), bytes.size()) != std::ssize(bytes))
-      return;
+void start_background_fill(const std::string& device, const std::vector<TableDemand>& tables) {
+  QueueFills request;
+  for (const TableDemand& demand : tables) {
+    if (!demand.columns || !demand.can_fill_in_background) continue;
+    for (const Oid table : demand.tables)
+      request.fills.push_back({FillReason::Query, device, MyDatabaseId, table, *demand.columns});
   }
-  start_worker("pg_offload fill", kFillEntry, BGWORKER_BACKEND_DATABASE_CONNECTION);
+  try {
+    std::unique_ptr<Connection> connection = connect_to_server(Patience::Later);
+    if (!connection) return;
+    connection->send(std::move(request));
+    recycle(std::move(connection));
+    if (!is_filling_in_background()) start_fill_worker();
+  } catch (const DeviceError&) {
+    // The query asks again later.
+  }
 }
-
-bool is_filling_in_background() { return !lock_fill_file(); }
 
 void fill_in_background() {
   pqsignal(SIGTERM, die);
   BackgroundWorkerUnblockSignals();
-  const Descriptor file = lock_fill_file();
-  std::string bytes(file ? std::max<off_t>(0, lseek(file.get(), 0, SEEK_END)) : 0, '\0');
-  if (bytes.empty() || pread(file.get(), bytes.data(), bytes.size(), 0) != std::ssize(bytes) ||
-      ftruncate(file.get(), 0) != 0)
-    return;
-  const FillRequest request = decode_fill(bytes);
+  const Descriptor office = take_fill_office();
+  if (!office) return;
 
-  // It runs no user's code, and the query that asked has passed its checks of privileges.
-  pg::call(BackgroundWorkerInitializeConnectionByOid, request.database, InvalidOid, 0);
+  // It runs no user's code, and a query that asks has passed its checks of privileges.
+  const std::string_view pinned_database = MyBgworkerEntry->bgw_extra;
+  std::optional<Fill> fill;
+  if (!pinned_database.empty()) {
+    pg::call(BackgroundWorkerInitializeConnection, MyBgworkerEntry->bgw_extra, nullptr, 0);
+  } else if (fill = take_fill(); fill) {
+    pg::call(BackgroundWorkerInitializeConnectionByOid, fill->database, InvalidOid, 0);
+  } else {
+    return;
+  }
   pg::call(pgstat_report_activity, STATE_RUNNING, "making columns resident");
   pg::call(SetConfigOption, "pg_offload.device", "auto", PGC_USERSET, PGC_S_OVERRIDE);
   pg::call(SetConfigOption, "default_transaction_isolation", "read committed", PGC_USERSET,
            PGC_S_OVERRIDE);
-  // The cache takes all of it for one use of the columns.
-  pg::call(SetCurrentStatementStartTimestamp);
-  for (const TableDemand& demand : request.tables) {
-    if (!demand.columns || !demand.can_fill_in_background) continue;
-    for (const Oid table : demand.tables) fill_table(table, demand, request.device);
+  if (!fill) {
+    in_transaction([&] {
+      QueueFills request;
+      for (const settings::ResidentTable& name : settings::resident_tables()) {
+        if (name.database == pinned_database) add_pinned_fills(name, request.fills);
+      }
+      tell_server(std::move(request));
+    });
+    fill = take_fill();
   }
-  note_columns_filled();
+  while (fill && serve_in_parts(*fill)) fill = take_fill();
 }
 
 }  // namespace offload

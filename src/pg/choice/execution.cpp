@@ -5,6 +5,7 @@
 
 #include "pg/choice/background_fill.h"
 #include "pg/client/devices.h"
+#include "pg/client/fill_launcher.h"
 
 extern "C" {
 #include <miscadmin.h>
@@ -104,7 +105,7 @@ void Execution::attempt_on(const std::string& device) {
   const std::vector<DeviceInfo> devices = fully_capable(selected_devices());
   std::vector<PlannedDevice> chosen = devices_named(device, alternative.demand, devices);
   run_.device = device;
-  if (chosen.empty() || (chosen.size() > 1 && alternative.demand.has_programs)) {
+  if (chosen.empty()) {
     run_.outcome = Outcome::NotReady;
     run_.reason = verdict_.reason = kNoDevice;
     return;
@@ -132,7 +133,7 @@ void Execution::begin(bool is_instrumented) {
   if (!shape.was_searched) run_.review_ns = shape.planning_ns;
   if (!std::exchange(shape.has_run, true)) search_ns_ = shape.search_ns;
   if (device_to_fill_)
-    start_background_fill({MyDatabaseId, *device_to_fill_, carrier_.alternative().demand.tables});
+    start_background_fill(*device_to_fill_, carrier_.alternative().demand.tables);
 }
 
 QueryRun Execution::describe_run() const {

@@ -35,10 +35,28 @@ Descriptor open_cluster_file(std::string_view suffix) {
   } catch (const std::exception&) {
     return {};  // the supervisor reports it
   }
+  return Descriptor(
+      open(cluster_file_path(suffix).c_str(), O_RDWR | O_CREAT | O_CLOEXEC, pg_file_create_mode));
+}
+
+std::string cluster_file_path(std::string_view suffix) {
   const uint64_t cluster =
       XXH3_64bits_withSeed(DataDir, std::strlen(DataDir), GetSystemIdentifier());
-  const std::string path = format_text("{}/{:x}.{}", kRuntimeFolder, cluster, suffix);
-  return Descriptor(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, pg_file_create_mode));
+  return format_text("{}/{:x}.{}", kRuntimeFolder, cluster, suffix);
+}
+
+bool try_to_lock(const Descriptor& file) {
+  struct flock lock {
+    .l_type = F_WRLCK, .l_whence = SEEK_SET
+  };
+  return fcntl(file.get(), F_OFD_SETLK, &lock) == 0;
+}
+
+bool is_locked(const Descriptor& file) {
+  struct flock lock {
+    .l_type = F_WRLCK, .l_whence = SEEK_SET
+  };
+  return file && fcntl(file.get(), F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }
 
 }  // namespace offload

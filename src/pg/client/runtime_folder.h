@@ -10,8 +10,13 @@ namespace offload {
 // Throws if it belongs to another user.
 void make_runtime_folder();
 
-// Opens or creates a file in it that is this cluster's own, even after the machine has restarted.
-// Returns no descriptor on any failure.
+// Names a file in it that is this cluster's own, even after the machine has restarted.
+std::string cluster_file_path(std::string_view suffix);
+// Opens or creates that. Returns no descriptor on any failure.
 Descriptor open_cluster_file(std::string_view suffix);
+
+// Such a lock ends with its descriptor, and can be tested without taking it.
+bool try_to_lock(const Descriptor& file);
+bool is_locked(const Descriptor& file);
 
 }  // namespace offload

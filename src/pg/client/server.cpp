@@ -34,8 +34,8 @@ std::vector<std::unique_ptr<Connection>> idle_connections;
 bool is_wanted = false;
 ExecutorEnd_hook_type next_end_hook = nullptr;
 
-BackgroundWorkerHandle* start_supervisor() {
-  return start_worker("pg_offload supervisor", kSupervisorEntry, 0);
+BackgroundWorker supervisor() {
+  return describe_worker("pg_offload supervisor", "pg_offload_supervisor_main");
 }
 
 Report no_free_slot() {
@@ -47,7 +47,7 @@ void start_without_waiting() {
   static std::optional<Stopwatch> since_last_try;
   if (is_supervised() || (since_last_try && since_last_try->nanoseconds() < kStartRetryNs)) return;
   since_last_try.emplace();
-  if (start_supervisor() == nullptr) pg::report(LOG, no_free_slot());
+  if (start_worker(supervisor()) == nullptr) pg::report(LOG, no_free_slot());
 }
 
 void start_if_wanted() {
@@ -78,7 +78,7 @@ std::unique_ptr<Connection> start_and_wait() {
     if (!is_supervised()) {
       pid_t pid = 0;
       if (worker == nullptr) {
-        worker = start_supervisor();
+        worker = start_worker(supervisor());
       } else if (pg::call(GetBackgroundWorkerPid, worker, &pid) == BGWH_STOPPED &&
                  !is_supervised()) {
         throw did_not_start("It stopped before it accepted connections.");
@@ -112,15 +112,19 @@ std::unique_ptr<Connection> find_connection(Patience patience) {
 
 }  // namespace
 
-BackgroundWorkerHandle* start_worker(const char* name, const char* entry, int flags) {
+BackgroundWorker describe_worker(const char* name, const char* entry) {
   BackgroundWorker worker{};
   strlcpy(worker.bgw_name, name, sizeof worker.bgw_name);
   strlcpy(worker.bgw_type, name, sizeof worker.bgw_type);
   strlcpy(worker.bgw_library_name, "$libdir/pg_offload", sizeof worker.bgw_library_name);
   strlcpy(worker.bgw_function_name, entry, sizeof worker.bgw_function_name);
-  worker.bgw_flags = BGWORKER_SHMEM_ACCESS | flags;
+  worker.bgw_flags = BGWORKER_SHMEM_ACCESS;
   worker.bgw_start_time = BgWorkerStart_ConsistentState;
   worker.bgw_restart_time = BGW_NEVER_RESTART;
+  return worker;
+}
+
+BackgroundWorkerHandle* start_worker(BackgroundWorker worker) {
   BackgroundWorkerHandle* handle = nullptr;
   return pg::call(RegisterDynamicBackgroundWorker, &worker, &handle) ? handle : nullptr;
 }
@@ -138,6 +142,24 @@ void start_server(Patience patience) {
   } catch (const DeviceError&) {
     if (patience == Patience::Wait) throw;
   }
+}
+
+// After a crash, PostgreSQL starts a preloaded worker again only if that has a restart time.
+void start_server_to_refill() {
+  if (process_shared_preload_libraries_in_progress) {
+    BackgroundWorker worker = supervisor();
+    worker.bgw_restart_time = kStartRetryNs / 1'000'000'000;
+    worker.bgw_main_arg = BoolGetDatum(true);
+    pg::call(RegisterBackgroundWorker, &worker);
+  } else if (IsUnderPostmaster && MyBgworkerEntry == nullptr && has_columns_to_refill()) {
+    start_without_waiting();
+  }
+}
+
+void tell_server(const Request& request) {
+  std::unique_ptr<Connection> connection = connect_to_server(Patience::Wait);
+  connection->send(request);
+  recycle(std::move(connection));
 }
 
 void install_server_hooks() {

@@ -5,12 +5,14 @@
 
 #include "pg/client/connection.h"
 
+struct BackgroundWorker;
 struct BackgroundWorkerHandle;
 
 namespace offload {
 
+BackgroundWorker describe_worker(const char* name, const char* entry);
 // Returns null if every worker slot is taken.
-BackgroundWorkerHandle* start_worker(const char* name, const char* entry, int flags);
+BackgroundWorkerHandle* start_worker(BackgroundWorker worker);
 
 enum class Patience : uint8_t {
   // As None, but ask when the statement ends: it cannot use the server, and would lose a core to
@@ -30,11 +32,17 @@ void recycle(std::unique_ptr<Connection> connection);
 // Throws only with Patience::Wait.
 void start_server(Patience patience);
 
+// This is for when the library is loaded.
+void start_server_to_refill();
+
 // They make up for Patience::Later.
 void install_server_hooks();
 
 // Under `auto`. One line is enough for a statement, so later calls in it write none.
 void log_fallback(const std::string& what, const DeviceError& error);
+
+// One request that has no reply.
+void tell_server(const Request& request);
 
 // One request and its reply, waiting for the server.
 template <typename Expected>

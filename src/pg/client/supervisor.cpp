@@ -14,6 +14,7 @@
 #include "common/child_process.h"
 #include "common/posix.h"
 #include "common/stopwatch.h"
+#include "pg/client/fill_launcher.h"
 #include "pg/client/runtime_folder.h"
 #include "pg/compat/border.h"
 #include "pg/compat/settings.h"
@@ -44,30 +45,29 @@ constexpr uint64_t kHealthyRunNs = 5'000'000'000;
 constexpr int kSilenceLimit = 3000 / kHeartbeatMs;
 constexpr int kStartLimit = 120'000 / kHeartbeatMs;
 
-// A lock on an open file description dies with its process, and can be tested without taking it.
-struct flock whole_file_lock() {
-  return {.l_type = F_WRLCK, .l_whence = SEEK_SET};
-}
+constexpr const char* kHotSetSuffix = "hot";
 
 Descriptor win_election() {
   make_runtime_folder();
   const std::string path = lock_path();
   Descriptor file(check_system_call(
       open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, pg_file_create_mode), path.c_str()));
-  struct flock lock = whole_file_lock();
-  return fcntl(file.get(), F_OFD_SETLK, &lock) == 0 ? std::move(file) : Descriptor();
+  return try_to_lock(file) ? std::move(file) : Descriptor();
 }
 
 // These take a restart of the server.
 std::vector<std::string> server_arguments() {
-  return {"pg_offload_server", std::to_string(kProtocolVersion),
-          std::string(settings::allowed_devices()), std::to_string(settings::cpu_threads()),
-          settings::kernel_tier() == KernelTier::Fused ? "0" : "1"};
+  return {"pg_offload_server",
+          std::to_string(kProtocolVersion),
+          std::string(settings::allowed_devices()),
+          std::to_string(settings::cpu_threads()),
+          settings::kernel_tier() == KernelTier::Fused ? "0" : "1",
+          cluster_file_path(kHotSetSuffix)};
 }
 
 // A server that has died, or reads nothing, misses them. The next one is told at its start.
 void send_budgets(const Descriptor& lifeline) {
-  const Budgets budgets{settings::gpu_cache_bytes(), settings::cpu_cache_bytes()};
+  const Budgets budgets = settings::budgets();
   std::ignore = write(lifeline.get(), &budgets, sizeof budgets);
 }
 
@@ -97,11 +97,17 @@ std::optional<int> run_server(const Descriptor& ledger_file, const Ledger& ledge
   ChildProcess server(std::filesystem::path(library_path()).replace_filename(arguments.front()),
                       arguments, input, &ledger_file);
   send_budgets(lifeline);
+  FillLauncher fills;
   for (int patience = kStartLimit;
        ShutdownRequestPending == 0 && arguments == server_arguments();) {
     if (const std::optional<int> status = server.reap()) return status;
     const Stopwatch slept;
-    if (idle(kHeartbeatMs)) send_budgets(lifeline);
+    if (idle(kHeartbeatMs)) {
+      send_budgets(lifeline);
+      fills.note_reload();
+    }
+    if (ShutdownRequestPending == 0 && access(socket_path().c_str(), F_OK) == 0)
+      fills.poll(ledger.has_fills);
     if (slept.nanoseconds() > kHeartbeatMs * 500'000UL) --patience;
     if (std::exchange(heartbeats, ledger.heartbeats) != ledger.heartbeats) patience = kSilenceLimit;
     if (patience != 0) continue;
@@ -157,9 +163,12 @@ void supervise_server() {
 }
 
 bool is_supervised() {
-  const Descriptor file(open(lock_path().c_str(), O_RDWR | O_CLOEXEC));
-  struct flock lock = whole_file_lock();
-  return file && fcntl(file.get(), F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+  return is_locked(Descriptor(open(lock_path().c_str(), O_RDWR | O_CLOEXEC)));
+}
+
+bool has_columns_to_refill() {
+  return !settings::resident_tables().empty() ||
+         (settings::autoprewarm() && access(cluster_file_path(kHotSetSuffix).c_str(), F_OK) == 0);
 }
 
 std::string library_path() {

@@ -5,13 +5,14 @@
 
 namespace offload {
 
-inline constexpr const char* kSupervisorEntry = "pg_offload_supervisor_main";
-
 // The worker's body. Returns at once if another worker has the job.
 void supervise_server();
 
 // Whether some worker has the job now.
 bool is_supervised();
+
+// Whether the server has work before any query asks for it.
+bool has_columns_to_refill();
 
 // Where this library was loaded from. The server is beside it.
 std::string library_path();

@@ -28,6 +28,8 @@ constexpr config_enum_entry kTiers[] = {
     {"interpreted", static_cast<int>(KernelTier::Interpreted), false},
     {"fused", static_cast<int>(KernelTier::Fused), false},
     {nullptr, 0, false}};
+constexpr config_enum_entry kChangeSources[] = {
+    {"auto", kAutomatic, false}, {"pages", 0, false}, {"wal", 1, false}, {nullptr, 0, false}};
 
 bool enabled_value = true;
 char* device_value = nullptr;
@@ -36,6 +38,11 @@ int tier_value = kAutomatic;
 bool cache_value = true;
 bool float_aggregates_value = true;
 double above_cost_value = 1000;
+int find_changes_value = kAutomatic;
+bool autoprewarm_value = true;
+char* resident_tables_value = nullptr;
+int gpu_memory_kb = -1;
+int overflow_kb = -1;
 int gpu_cache_kb = -1;
 int cpu_cache_kb = -1;
 char* allowed_devices_value = nullptr;
@@ -48,12 +55,23 @@ bool names_devices(std::string_view name) {
                            name.find_first_not_of("0123456789", 3) == std::string_view::npos);
 }
 
-// These three may raise an error.
+// These four may raise an error.
 bool check_list(char** value, void** /*extra*/, GucSource /*source*/) {
   List* items = NIL;
   if (SplitGUCList(pstrdup(*value), ',', &items)) return true;
   GUC_check_errdetail("List syntax is invalid.");
   return false;
+}
+
+bool check_resident_tables(char** value, void** /*extra*/, GucSource /*source*/) {
+  List* items = NIL;
+  bool is_valid = SplitGUCList(pstrdup(*value), ',', &items);
+  for (int index = 0; index < list_length(items); ++index) {
+    const std::string_view item = static_cast<char*>(list_nth(items, index));
+    is_valid = is_valid && std::ranges::count(item, '.') >= 2 && !item.starts_with('.');
+  }
+  if (!is_valid) GUC_check_errhint("List each table as database.schema.table.");
+  return is_valid;
 }
 
 bool check_device_list(char** value, void** /*extra*/, GucSource /*source*/) {
@@ -136,6 +154,27 @@ void define() {
         "pg_offload.cpu_cache_size", "Sets the host memory for the CPU device's resident columns.",
         "-1 means an eighth of the memory that the device reports.", &cpu_cache_kb, -1, -1, INT_MAX,
         PGC_SIGHUP, GUC_UNIT_KB, nullptr, nullptr, nullptr);
+    DefineCustomIntVariable(
+        "pg_offload.gpu_memory",
+        "Sets the memory on each GPU for resident columns and intermediate results together.",
+        "-1 means pg_offload.cache_size plus a quarter of the GPU's memory.", &gpu_memory_kb, -1,
+        -1, INT_MAX, PGC_SIGHUP, GUC_UNIT_KB, nullptr, nullptr, nullptr);
+    DefineCustomIntVariable("pg_offload.overflow_size",
+                            "Sets the host memory for resident columns that do not fit their GPU.",
+                            "-1 means an eighth of the host's memory.", &overflow_kb, -1, -1,
+                            INT_MAX, PGC_SIGHUP, GUC_UNIT_KB, nullptr, nullptr, nullptr);
+    DefineCustomBoolVariable("pg_offload.autoprewarm",
+                             "Makes the same columns resident again after a restart.", nullptr,
+                             &autoprewarm_value, true, PGC_SIGHUP, 0, nullptr, nullptr, nullptr);
+    DefineCustomStringVariable("pg_offload.resident_tables",
+                               "Lists tables that are always kept on a device.", nullptr,
+                               &resident_tables_value, "", PGC_SIGHUP, GUC_LIST_INPUT,
+                               check_resident_tables, nullptr, nullptr);
+    DefineCustomEnumVariable("pg_offload.find_changes",
+                             "Sets where a scan looks for pages that have changed.",
+                             "For tests: auto takes the WAL or the pages, whichever is quicker.",
+                             &find_changes_value, kAutomatic, kChangeSources, PGC_USERSET,
+                             GUC_EXPLAIN | GUC_NOT_IN_SAMPLE, nullptr, nullptr, nullptr);
     DefineCustomStringVariable(
         "pg_offload.allowed_devices", "Lists the devices that the cluster may use.",
         "Changing it restarts the compute server.", &allowed_devices_value, "all", PGC_SIGHUP,
@@ -205,8 +244,34 @@ bool cache() { return cache_value; }
 
 bool float_aggregates() { return float_aggregates_value; }
 
-int64_t gpu_cache_bytes() { return int64_t{gpu_cache_kb} * 1024; }
+std::optional<bool> finds_changes_in_wal() {
+  if (find_changes_value == kAutomatic) return std::nullopt;
+  return find_changes_value != 0;
+}
 
-int64_t cpu_cache_bytes() { return int64_t{cpu_cache_kb} * 1024; }
+Budgets budgets() {
+  const auto bytes = [](int kilobytes) { return int64_t{kilobytes} * 1024; };
+  return {bytes(gpu_memory_kb), bytes(gpu_cache_kb), bytes(cpu_cache_kb), bytes(overflow_kb),
+          autoprewarm_value};
+}
+
+bool autoprewarm() { return autoprewarm_value; }
+
+std::vector<ResidentTable> resident_tables() {
+  std::vector<ResidentTable> tables;
+  if (*resident_tables_value == '\0') return tables;
+  std::string setting = resident_tables_value;
+  List* items = NIL;
+  pg::call(SplitGUCList, setting.data(), ',', &items);
+  for (int index = 0; index < list_length(items); ++index) {
+    const std::string item = static_cast<const char*>(list_nth(items, index));
+    const size_t first = item.find('.');
+    const size_t second = item.find('.', first + 1);
+    tables.push_back({item.substr(0, first), item.substr(first + 1, second - first - 1),
+                      item.substr(second + 1)});
+  }
+  list_free(items);
+  return tables;
+}
 
 }  // namespace offload::settings

@@ -4,10 +4,12 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "common/kernel_shape.h"
 #include "common/kernel_tier.h"
 #include "pg/compat/base.h"
+#include "protocol/supervision.h"
 
 namespace offload::settings {
 
@@ -27,9 +29,17 @@ bool is_worth_a_look(double cost);
 std::string that_affect_offload();
 bool cache();
 bool float_aggregates();
-// Negative for the default, which depends on the device.
-int64_t gpu_cache_bytes();
-int64_t cpu_cache_bytes();
+// Empty if whichever is quicker will do, the WAL or the pages' LSNs.
+std::optional<bool> finds_changes_in_wal();
+Budgets budgets();
+bool autoprewarm();
+
+struct ResidentTable {
+  std::string database;
+  std::string schema;
+  std::string table;
+};
+std::vector<ResidentTable> resident_tables();
 
 std::string_view allowed_devices();
 // 0 for as many as the host allows.

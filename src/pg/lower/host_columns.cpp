@@ -63,7 +63,7 @@ std::vector<AttrNumber> attributes_of(const void* expression) {
   return {attributes.begin(), attributes.end()};
 }
 
-// The trees as text, less what depends on the query around them. Constants are printed as numbers.
+// The trees as text, less what depends on the query around them. It can be read back.
 std::string identity_of(List* expressions) {
   std::string_view rest = pg::call([&] {
     Node* copy = without_aliases(pg::as<Node>(expressions), nullptr);
@@ -73,7 +73,8 @@ std::string identity_of(List* expressions) {
   std::string identity;
   constexpr std::string_view kLocation = ":location ";
   for (size_t at = 0; (at = rest.find(kLocation)) != std::string_view::npos;) {
-    identity += rest.substr(0, at);
+    identity += rest.substr(0, at + kLocation.size());
+    identity += "-1";
     rest.remove_prefix(rest.find_first_not_of("-0123456789", at + kLocation.size()));
   }
   identity += rest;

@@ -10,31 +10,6 @@ extern "C" {
 }
 
 namespace offload {
-namespace {
-
-void fill_device(const HeapScan& heap, const PlannedDevice& device,
-                 const std::vector<ColumnSource>& columns,
-                 const std::function<bool(SegmentNumber)>& is_own) {
-  std::unique_ptr<Connection> connection = connect_to_server(Patience::Wait);
-  connection->ask<ProgramState>(OpenProgram{device.id});
-  JobPipe jobs(*connection, nullptr, JobSizing(device));
-  TableFeeder feeder(*connection, {.columns = columns, .only_fills_cache = true}, jobs);
-  ScanCounters counters;
-  feeder.start_table(heap, 0, counters);
-  for (SegmentNumber segment = 0; segment < segment_count(heap.blocks); ++segment) {
-    pg::check_for_interrupts();
-    while (!jobs.wants_more()) jobs.take();
-    if (is_own(segment)) feeder.add_segment(segment);
-    if (jobs.has_enough()) jobs.send();
-  }
-  jobs.send();
-  jobs.settle();
-  feeder.free_memory();
-  connection->send(CloseProgram{});
-  recycle(std::move(connection));
-}
-
-}  // namespace
 
 std::vector<ColumnSource> sources_of_attribute(Relation relation, AttrNumber number) {
   const FormData_pg_attribute* attribute = TupleDescAttr(RelationGetDescr(relation), number - 1);
@@ -44,16 +19,63 @@ std::vector<ColumnSource> sources_of_attribute(Relation relation, AttrNumber num
   return lowering.scan().columns;
 }
 
+std::vector<ColumnSource> sources_of_table(Relation relation) {
+  std::vector<ColumnSource> sources;
+  for (AttrNumber number = 1; number <= RelationGetNumberOfAttributes(relation); ++number) {
+    if (TupleDescAttr(RelationGetDescr(relation), number - 1)->attisdropped) continue;
+    try {
+      std::ranges::move(sources_of_attribute(relation, number), std::back_inserter(sources));
+    } catch (const Declined&) {
+      // Nobody has asked for this column by name.
+    }
+  }
+  return sources;
+}
+
+size_t fill_segments(const HeapScan& heap, const PlannedDevice& device,
+                     const std::vector<ColumnSource>& columns,
+                     std::span<const SegmentNumber> segments, FillProgress& progress,
+                     Deadline until) {
+  if (segments.empty()) return 0;
+  std::unique_ptr<Connection> connection = connect_to_server(Patience::Wait);
+  connection->ask<ProgramState>(OpenProgram{device.id});
+  JobPipe jobs(*connection, nullptr, JobSizing(device));
+  TableFeeder feeder(
+      *connection, {.columns = columns, .fill = progress.reason, .end = segments.back() + 1}, jobs);
+  ScanCounters counters;
+  feeder.start_table(heap, 0, counters);
+  progress.device = device.id;
+  size_t done = 0;
+  for (; done < segments.size() && (done == 0 || Deadline::clock::now() < until); ++done) {
+    pg::check_for_interrupts();
+    while (!jobs.wants_more()) jobs.take();
+    if (done == 0 || jobs.has_enough()) {
+      jobs.send();
+      connection->send(progress);
+    }
+    feeder.add_segment(segments[done]);
+    progress.pages_done += segment_pages(segments[done], heap.blocks).size();
+  }
+  jobs.send();
+  jobs.settle();
+  feeder.free_memory();
+  connection->send(progress);
+  connection->send(CloseProgram{});
+  recycle(std::move(connection));
+  return done;
+}
+
 void fill_cache(const HeapScan& heap, const std::vector<PlannedDevice>& devices,
-                const std::vector<ColumnSource>& columns, SegmentNumber first, SegmentNumber end) {
+                const std::vector<ColumnSource>& columns, FillProgress& progress) {
   // A device that has filled up is passed over the next time.
   for (size_t pass = 0; pass < devices.size(); ++pass) {
     const std::vector<uint8_t> owners = assign_segments({.devices = devices}, heap, columns);
     for (size_t device = 0; device < devices.size(); ++device) {
-      const auto is_own = [&](SegmentNumber segment) {
-        return segment >= first && segment < end && (owners.empty() || owners[segment] == device);
-      };
-      fill_device(heap, devices[device], columns, is_own);
+      std::vector<SegmentNumber> own;
+      for (SegmentNumber segment = 0; segment < owners.size(); ++segment) {
+        if (owners[segment] == device) own.push_back(segment);
+      }
+      fill_segments(heap, devices[device], columns, own, progress);
     }
   }
 }

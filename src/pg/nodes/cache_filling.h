@@ -1,18 +1,32 @@
 // Makes columns resident without running a kernel on them.
 #pragma once
 
+#include "columns/page_set.h"
+#include "common/stopwatch.h"
 #include "pg/nodes/scan_plan.h"
 #include "pg/sources/column_reader.h"
 #include "pg/sources/page_reader.h"
-#include "pg/sources/segments.h"
 
 namespace offload {
 
 // Throws Declined if the device lacks the attribute's type.
 std::vector<ColumnSource> sources_of_attribute(Relation relation, AttrNumber number);
 
-// It fills the segments from `first` up to `end`, and may throw DeviceError.
+// Returns those of every attribute whose type a device has.
+std::vector<ColumnSource> sources_of_table(Relation relation);
+
+// More would split a segment's batch.
+inline constexpr size_t kColumnsPerFill = 16;
+
+// Reads the first of the segments, which are in order, until that time. It reports its progress,
+// and returns how many it has read. It may throw DeviceError.
+size_t fill_segments(const HeapScan& heap, const PlannedDevice& device,
+                     const std::vector<ColumnSource>& columns,
+                     std::span<const SegmentNumber> segments, FillProgress& progress,
+                     Deadline until = Deadline::max());
+
+// Spreads a whole table over the devices.
 void fill_cache(const HeapScan& heap, const std::vector<PlannedDevice>& devices,
-                const std::vector<ColumnSource>& columns, SegmentNumber first, SegmentNumber end);
+                const std::vector<ColumnSource>& columns, FillProgress& progress);
 
 }  // namespace offload

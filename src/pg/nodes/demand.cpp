@@ -26,6 +26,7 @@ constexpr double kLaunchesPerRelation = 3;
 // Tables of groups and indexes are sparse, and are cleared and merged.
 constexpr double kTablePasses = 8;
 constexpr double kTextBytes = 32;
+constexpr double kColumnValueBytes = 3;
 // A scan of more partitions is judged by so many of them.
 constexpr size_t kSurveyedTables = 8;
 
@@ -38,6 +39,7 @@ void add_tables(const LoweredScan& scan, std::span<const Oid> tables, RowCount r
     const double share = column->is_guarded ? rows.expected / std::max(1.0, rows.unfiltered) : 1;
     row_ns += kHostValueNs + share * nanoseconds_of(own.per_tuple);
   }
+  demand.column_bytes += kColumnValueBytes * scan.columns.size() * rows.unfiltered;
   const size_t stride = (tables.size() + kSurveyedTables - 1) / kSurveyedTables;
   for (size_t first = 0; first < tables.size(); first += stride) {
     const std::span like = tables.subspan(first, std::min(stride, tables.size() - first));
@@ -53,14 +55,6 @@ void add_tables(const LoweredScan& scan, std::span<const Oid> tables, RowCount r
                      : TupleDescAttr(RelationGetDescr(table.get()), column.attribute - 1)
                                ->atttypid != JSONBOID;
         });
-    for (const auto& column : scan.host_expressions) {
-      if (!added.columns || !added.can_fill_in_background) break;
-      added.host_expressions.emplace_back(
-          pg::call(nodeToString, pg::transform(column->expression, [](Expr* part) {
-                     return IsA(part, Var) ? pg::make_variable(1, pg::as<Var>(part)->varattno, part)
-                                           : nullptr;
-                   })));
-    }
     added.pages = 1.0 * heap.blocks * like.size();
     added.reading_ns =
         added.pages * kReadPageNs + row_ns * rows.unfiltered * like.size() / tables.size();
@@ -111,6 +105,8 @@ void add_step(const LoweredPlan& plan, size_t position, Demand& demand) {
     return static_cast<double>(relation.expected_rows * relation.layout.words() * sizeof(int64_t));
   };
   demand.host_ns += kStepNs;
+  // The other steps are not shared, which counting their bytes too allows for.
+  demand.copied_bytes += bytes_of(*step.target);
   const std::optional<double> source_rows = add_source(plan, position, demand);
   if (!source_rows) return;
   double rows = *source_rows;
@@ -148,6 +144,8 @@ void add_step(const LoweredPlan& plan, size_t position, Demand& demand) {
 void Demand::add(const Demand& more, double share) {
   device.add(more.device, share);
   host_ns += share * more.host_ns;
+  copied_bytes += share * more.copied_bytes;
+  column_bytes += share * more.column_bytes;
   fetched_pages += share * more.fetched_pages;
   has_programs = has_programs || more.has_programs;
   for (TableDemand table : more.tables) {

@@ -22,7 +22,6 @@ inline double nanoseconds_of(Cost cost) { return cost * 30 / std::max(0.01, cpu_
 struct TableDemand {
   // The first stands for the others, which are partitions like it.
   std::vector<Oid> tables;
-  std::vector<std::string> host_expressions;      // as nodeToString writes them, of table 1
   std::optional<std::vector<ColumnKey>> columns;  // unless they cannot be resident
   bool can_fill_in_background = false;
   double pages = 0;
@@ -33,6 +32,8 @@ struct TableDemand {
 struct Demand {
   DeviceWork device;
   double host_ns = 0;
+  double column_bytes = 0;
+  double copied_bytes = 0;  // between two devices that share the work
   std::vector<TableDemand> tables;
   // Streaming scans fetch their matches from so many pages.
   double fetched_pages = 0;
@@ -47,8 +48,8 @@ Demand demand_of(const LoweredPlan& plan, double result_rows);
 // Of a streaming scan. `host_cost` is what PostgreSQL then spends on each match.
 Demand demand_of(const LoweredScan& scan, Oid table, RowCount rows, Cost host_cost);
 
-// Asks the compute server, in one round trip, what the devices have of the tables. If a streaming
-// scan could use them all at once, that is a last forecast, for the device `all`.
+// Asks the compute server, in one round trip, what the devices have of the tables. If there are
+// several, a last forecast is for the device `all`.
 std::vector<Forecast> forecast(const Demand& demand, const std::vector<DeviceInfo>& devices);
 
 // Returns the devices that a forecast is for.

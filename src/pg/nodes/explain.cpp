@@ -35,6 +35,8 @@ constexpr CounterLabel kCounts[] = {
     {Counter::PagesSkipped, "Pages Skipped", true},
     {Counter::PagesChecked, "Pages Revalidated", false},
     {Counter::PagesNotAllVisible, "Pages Not All-Visible", false},
+    {Counter::PagesUnsettled, "Pages Unsettled", false},
+    {Counter::WalBytes, "WAL Bytes Read", false},
 };
 
 constexpr CounterLabel kTimes[] = {
@@ -71,21 +73,12 @@ void show_filter(const Scan& scan, bool on_host, Plan* plan, List* ancestors,
             deparse(pg::call(make_ands_explicit, conditions), plan, ancestors, output), output);
 }
 
-// A streamed page costs about as much as a hundred resident ones.
-bool vacuum_would_help(const ScanCounters& counters) {
-  const uint64_t pages = counters[Counter::PagesResident] + counters[Counter::PagesStreamed] +
-                         counters[Counter::PagesSkipped];
-  return 100 * counters[Counter::PagesNotAllVisible] > pages;
-}
-
 void show_counters(const ScanCounters& counters, ExplainState* output) {
   for (const auto& [counter, label, shown_when_zero] : kCounts) {
     if (counters[counter] == 0 && !shown_when_zero && output->format == EXPLAIN_FORMAT_TEXT)
       continue;
     pg::call(ExplainPropertyUInteger, label, nullptr, counters[counter], output);
   }
-  if (vacuum_would_help(counters))
-    show_text("Hint", "VACUUM would let more of this table stay resident.", output);
   if (!output->timing) return;
   for (const CounterLabel& time : kTimes) {
     pg::call(ExplainPropertyFloat, time.label, "ms",

@@ -6,7 +6,6 @@
 #include "pg/nodes/demand.h"
 #include "pg/nodes/plan/feed_workers.h"
 #include "pg/sources/cache_rules.h"
-#include "pg/sources/visibility_map.h"
 
 extern "C" {
 #include <optimizer/optimizer.h>
@@ -18,39 +17,32 @@ namespace {
 constexpr SegmentNumber kSampledSegments = 128;
 // Several devices each pay for their own setup and launches, so they must be clearly faster.
 constexpr double kSpreadPenalty = 1.5;
+constexpr double kCopiedByteNs = 1;
 
 // In shares of a table's pages.
 struct Residence {
   double resident = 0;
-  double keepable = 0;  // if they were read
-  double to_check = 0;
+  double keepable = 0;    // if they were read
+  double overflowed = 0;  // of what is resident
 };
 
-std::vector<SegmentRun> sample_segments(const HeapScan& heap) {
+FindResident sample_segments(const HeapScan& heap) {
   const SegmentNumber segments = segment_count(heap.blocks);
   // Odd, so as not to fall in step with two devices that take segments in turn.
   const uint32_t stride = ((segments - 1) / kSampledSegments + 1) | 1;
-  const SegmentNumber first = stride / 2;
-  return read_visibility_map(heap, first, (segments - 1 - first) / stride + 1, stride);
+  return {stride / 2, segments, stride};
 }
 
+// It knows nothing of the changes since the table's last scan.
 Residence residence_of(const TableToSurvey& question, const Offers& found) {
+  const auto& [table, sample] = question;
   double sampled = 0;
-  double visible = 0;
-  for (const auto& [first, count] : question.sample.runs) {
-    sampled += std::min(count * kSegmentBlocks, question.table.blocks - first.first_block);
-    visible += count * first.all_visible.size();
-  }
+  for (SegmentNumber segment = sample.first; segment < sample.end; segment += sample.stride)
+    sampled += segment_pages(segment, table.blocks).size();
   double pages = 0;
   for (const SegmentRange& range : found.segment_ranges) pages += range.segments * range.pages_each;
-  double to_check = 0;
-  for (const Offer& offer : found.offers) {
-    if (offer.missing.any()) continue;
-    pages += offer.pages.size();
-    to_check += offer.map_has_moved ? offer.pages.size() : 0;
-  }
-  return {pages / sampled, found.has_room ? std::max(0.0, visible - pages) / sampled : 0,
-          to_check / sampled};
+  for (const Offer& offer : found.offers) pages += offer.missing.any() ? 0 : offer.pages.size();
+  return {pages / sampled, found.has_room ? 1 - pages / sampled : 0, found.share_overflowed};
 }
 
 // By table and then by device. Nothing is resident if the server does not answer.
@@ -65,7 +57,7 @@ std::vector<std::vector<Residence>> survey(const Demand& demand,
     const pg::OpenTable table(demand.tables[index].tables.front(), AccessShareLock);
     const HeapScan heap = HeapScan::for_looking(table.get());
     if (heap.blocks == 0) continue;
-    request.tables.push_back({describe_table(heap, {}), {.runs = sample_segments(heap)}});
+    request.tables.push_back({describe_table(heap, {}), sample_segments(heap)});
     request.tables.back().table.columns = *demand.tables[index].columns;
     asked.push_back(index);
   }
@@ -95,17 +87,15 @@ Forecast forecast_for(std::string device, double device_ns, const Demand& demand
   Forecast expected{std::move(device), kLeastDeviceNs + demand.host_ns + device_ns, 1};
   for (size_t index = 0; index < demand.tables.size(); ++index) {
     const TableDemand& table = demand.tables[index];
-    const auto [resident, keepable, to_check] = residence(index);
+    const auto [resident, keepable, overflowed] = residence(index);
     const double reading_ns = table.reading_ns / readers_of(table);
     expected.reading_ns += reading_ns;
     expected.missing += reading_ns * std::max(0.0, 1 - resident);
     expected.keepable += reading_ns * keepable;
-    expected.to_check += reading_ns * to_check;
     if (table.can_fill_in_background) expected.filling_ns += reading_ns * keepable;
   }
   expected.missing /= expected.reading_ns;
   expected.keepable /= expected.reading_ns;
-  expected.to_check /= expected.reading_ns;
   return expected;
 }
 
@@ -118,11 +108,16 @@ std::vector<Forecast> forecast(const Demand& demand, const std::vector<DeviceInf
   for (size_t index = 0; index < devices.size(); ++index) {
     const double device_ns = demand.device.nanoseconds(devices[index].speeds);
     speed += 1 / device_ns;
-    forecasts.push_back(forecast_for(devices[index].id, device_ns + devices[index].queue_ns, demand,
+    const double upload_ns = tables.empty()
+                                 ? 0
+                                 : tables.front()[index].overflowed * demand.column_bytes *
+                                       devices[index].speeds.link_byte;
+    forecasts.push_back(forecast_for(devices[index].id,
+                                     device_ns + upload_ns + devices[index].queue_ns, demand,
                                      [&](size_t table) { return tables[table][index]; }));
     forecasts.back().interpreting_ns = (kInterpreterSlowdown - 1) * device_ns;
   }
-  if (devices.size() < 2 || demand.has_programs) return forecasts;
+  if (devices.size() < 2) return forecasts;
 
   // Each page goes where it is, so the device that holds the most work sets the time.
   double longest_ns = kSpreadPenalty / speed;
@@ -132,13 +127,17 @@ std::vector<Forecast> forecast(const Demand& demand, const std::vector<DeviceInf
       longest_ns = std::max(longest_ns, held * demand.device.nanoseconds(devices[index].speeds));
   }
   Forecast all = forecast_for(
-      "all", longest_ns + kLeastDeviceNs * (devices.size() - 1), demand, [&](size_t table) {
+      "all",
+      longest_ns + kCopiedByteNs * demand.copied_bytes * (devices.size() - 1) +
+          kLeastDeviceNs * (devices.size() - 1),
+      demand, [&](size_t table) {
         Residence together;
-        for (const auto& [resident, keepable, to_check] : tables[table])
+        for (const auto& [resident, keepable, overflowed] : tables[table])
           together = {together.resident + resident,
                       std::max(together.keepable, resident + keepable)};
         return Residence{together.resident, std::max(0.0, together.keepable - together.resident)};
       });
+  all.interpreting_ns = (kInterpreterSlowdown - 1) * longest_ns;
   all.filling_ns = 0;  // only a run deals the pages out
   forecasts.push_back(std::move(all));
   return forecasts;
@@ -163,8 +162,7 @@ std::vector<DeviceInfo> fully_capable(std::vector<DeviceInfo> devices) {
 double pages_to_visit(const Demand& demand, const Forecast& forecast) {
   double pages = 0;
   for (const TableDemand& table : demand.tables) pages += table.pages;
-  return (forecast.missing + forecast.to_check) * pages +
-         (1 - forecast.missing) * demand.fetched_pages;
+  return forecast.missing * pages + (1 - forecast.missing) * demand.fetched_pages;
 }
 
 const Forecast& fastest_of(std::span<const Forecast> forecasts) {

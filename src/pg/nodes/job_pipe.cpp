@@ -1,6 +1,6 @@
 #include "pg/nodes/job_pipe.h"
 
-#include "pg/sources/segments.h"
+#include "columns/page_set.h"
 
 namespace offload {
 namespace {

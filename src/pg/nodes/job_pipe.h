@@ -26,8 +26,6 @@ class JobPipe {
   void add(Extractor& extractor, Batch batch);
   void add(const RowGroupUse& use, size_t rows);
   void add(const SegmentRangeUse& use, size_t rows);
-  void add(const Confirmation& confirmation) { request_.confirmations.push_back(confirmation); }
-  void count_pages_read(size_t pages) { open_.pages += pages; }
   void end_segment() { ++open_.segments; }
 
   // Whether the open job is worth a launch.

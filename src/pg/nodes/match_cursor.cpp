@@ -7,7 +7,8 @@
 namespace offload {
 
 MatchCursor::MatchCursor(const ScanContext& scan, std::optional<SegmentDeal> shared) : scan_(scan) {
-  if (!shared) owners_ = assign_segments(scan.plan, scan.heap, scan.lowered.columns);
+  if (!shared && scan.plan.devices.size() > 1)
+    owners_ = assign_segments(scan.plan, scan.heap, scan.lowered.columns);
   deal_ = shared.value_or(SegmentDeal{owners_});
 }
 

@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "pg/sources/page_lsns.h"
-#include "pg/sources/visibility_map.h"
+#include "pg/compat/border.h"
 
 namespace offload {
 namespace {
@@ -12,20 +11,16 @@ constexpr SegmentNumber kPinnedSegments = 4096;
 
 }  // namespace
 
-PinnedSegments::PinnedSegments(Connection& connection, const HeapScan& heap, SegmentNumber first,
-                               FindResident request)
-    : end_(std::min(first + kPinnedSegments, segment_count(heap.blocks))),
-      runs_(read_visibility_map(heap, first, end_ - first)) {
-  request.runs = runs_;
+PinnedSegments::PinnedSegments(Connection& connection, ChangeFinder& changes, FindResident request)
+    : end_(request.end = std::min(request.end, request.first + kPinnedSegments)) {
+  request.changes = changes.from_map();
+  found_ = connection.ask<Offers>(request);
+  if (!found_.needs_changes_after) return;
+  request.changes = changes.after(*found_.needs_changes_after, [&] {
+    pg::check_for_interrupts();
+    connection.check_deadline();
+  });
   found_ = connection.ask<Offers>(std::move(request));
-}
-
-SegmentState PinnedSegments::state(SegmentNumber segment) const {
-  const BlockNumber block = segment * kSegmentBlocks;
-  const auto first_block = [](const SegmentRun& run) { return run.first.first_block; };
-  SegmentState state = std::prev(std::ranges::upper_bound(runs_, block, {}, first_block))->first;
-  state.first_block = block;
-  return state;
 }
 
 const SegmentRange* PinnedSegments::segment_range(SegmentNumber segment) const {
@@ -42,28 +37,25 @@ std::span<const Offer> PinnedSegments::offers(SegmentNumber segment) const {
           std::ranges::upper_bound(found_.offers, first, {}, &Offer::first_block)};
 }
 
-uint64_t count_current_pages(Connection& connection, const std::string& device,
-                             const HeapScan& heap, const CachedTable& table) {
+Holdings find_holdings(Connection& connection, const std::string& device, const HeapScan& heap,
+                       CachedTable table) {
+  ChangeFinder changes(HeapScan::for_looking(heap.relation));
+  table.wal_position = changes.position();
   connection.ask<ProgramState>(OpenProgram{device});
-  connection.send(AddTable{table});
-  uint64_t count = 0;
-  for (PinnedSegments pinned; pinned.end() < segment_count(heap.blocks);) {
-    pinned = PinnedSegments(connection, heap, pinned.end());
-    for (const SegmentRange& segment_range : pinned.found().segment_ranges)
-      count += uint64_t{segment_range.segments} * segment_range.pages_each;
-    for (const Offer& offer : pinned.found().offers) {
-      if (offer.missing.any()) continue;
-      PageSet pages = offer.pages;
-      if (offer.map_has_moved) {
-        pages = unchanged_pages(
-            heap, offer.first_block,
-            connection.ask<RowGroupContents>(DescribeRowGroup{pinned.handle(offer)}), pages);
-      }
-      count += pages.size();
-    }
+  connection.send(AddTable{std::move(table)});
+  Holdings found{std::vector<uint32_t>(segment_count(heap.blocks))};
+  PinnedSegments pinned;
+  for (SegmentNumber segment = 0; segment < found.pages.size(); ++segment) {
+    if (segment == pinned.end())
+      pinned = PinnedSegments(connection, changes, {segment, segment_count(heap.blocks)});
+    if (const SegmentRange* whole = pinned.segment_range(segment))
+      found.pages[segment] = whole->pages_each;
+    for (const Offer& offer : pinned.offers(segment))
+      found.pages[segment] += offer.missing.any() ? 0 : offer.pages.size();
   }
   connection.send(CloseProgram{});
-  return count;
+  found.has_room = pinned.found().has_room;
+  return found;
 }
 
 }  // namespace offload

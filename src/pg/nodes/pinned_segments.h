@@ -1,11 +1,12 @@
 #pragma once
 
+#include <numeric>
 #include <span>
 #include <vector>
 
+#include "columns/page_set.h"
 #include "pg/client/connection.h"
-#include "pg/sources/page_reader.h"
-#include "pg/sources/segments.h"
+#include "pg/sources/table_changes.h"
 
 namespace offload {
 
@@ -13,13 +14,11 @@ namespace offload {
 class PinnedSegments {
  public:
   PinnedSegments() = default;
-  // Starts at `first`, and fills in the request's runs. The connection has a scan open, and no
-  // reply outstanding.
-  PinnedSegments(Connection& connection, const HeapScan& heap, SegmentNumber first,
-                 FindResident request = {});
+  // It takes the request's first segments. The connection has added the table, with the finder's
+  // position, and has no reply outstanding.
+  PinnedSegments(Connection& connection, ChangeFinder& changes, FindResident request);
 
   [[nodiscard]] SegmentNumber end() const { return end_; }
-  [[nodiscard]] SegmentState state(SegmentNumber segment) const;
   [[nodiscard]] const Offers& found() const { return found_; }
   // A segment is part of a segment range, or has offers, or neither.
   [[nodiscard]] const SegmentRange* segment_range(SegmentNumber segment) const;
@@ -33,12 +32,19 @@ class PinnedSegments {
 
  private:
   SegmentNumber end_ = 0;
-  std::vector<SegmentRun> runs_;
   Offers found_;
 };
 
-// It changes nothing on the server.
-uint64_t count_current_pages(Connection& connection, const std::string& device,
-                             const HeapScan& heap, const CachedTable& table);
+// What a device has of a table with all its columns. Finding out reads no page's rows.
+struct Holdings {
+  std::vector<uint32_t> pages;  // of each segment
+  bool has_room = true;
+
+  [[nodiscard]] uint64_t total() const {
+    return std::accumulate(pages.begin(), pages.end(), uint64_t{0});
+  }
+};
+Holdings find_holdings(Connection& connection, const std::string& device, const HeapScan& heap,
+                       CachedTable table);
 
 }  // namespace offload

@@ -20,6 +20,8 @@ enum class Counter {
   PagesSkipped,
   PagesChecked,
   PagesNotAllVisible,
+  PagesUnsettled,
+  WalBytes,
   ExtractNs,
   BuildNs,
   TransferNs,

@@ -4,7 +4,7 @@
 #include <optional>
 #include <span>
 
-#include "pg/sources/segments.h"
+#include "columns/page_set.h"
 
 namespace offload {
 

@@ -4,9 +4,9 @@
 #include "pg/compat/memory.h"
 #include "pg/compat/versions.h"
 #include "pg/sources/cache_rules.h"
-#include "pg/sources/page_lsns.h"
 
 extern "C" {
+#include <access/parallel.h>
 #include <access/xact.h>
 }
 
@@ -23,20 +23,28 @@ void TableFeeder::start_table(const HeapScan& heap, uint32_t number, ScanCounter
   heap_ = heap;
   counters_ = &counters;
   pinned_ = {};
-  extractor_.reset();
+  changes_.reset();
+  snapshot_xmax_ = 0;
+  extractions_ = {};
+  MemoryContextReset(memory_);
   const pg::MemoryScope scope(memory_);
   AddTable request{.number = number};
-  uses_cache_ = may_use_cache(heap.relation, request_.columns);
-  if (uses_cache_) {
-    request.table = describe_table(heap, request_.columns);
-    request.table->use = GetCurrentStatementStartTimestamp();
-    trusts_map_ = map_alone_is_enough(heap);
+  if (heap.snapshot->snapshot_type == SNAPSHOT_MVCC &&
+      may_use_cache(heap.relation, request_.columns)) {
+    CachedTable& table = request.table.emplace(describe_table(heap, request_.columns));
+    table.use = GetCurrentStatementStartTimestamp();
+    table.wal_position = changes_.emplace(heap).position();
+    table.is_merge = request_.fill == FillReason::Merge;
+    table.may_evict = !table.is_merge && request_.fill != FillReason::Restart;
+    table.is_pinned = request_.fill == FillReason::Pinned;
+    snapshot_xmax_ = table.unseen.xmax;
+    if (!IsParallelWorker()) counters[Counter::PagesNotAllVisible] += changes_->not_all_visible;
   }
   connection_.send(std::move(request));
 }
 
 double TableFeeder::share_to_read(SegmentNumber segment) {
-  if (!uses_cache_) return 1;
+  if (!changes_) return 1;
   if (segment >= pinned_.end()) pin_segments(segment);
   const BlockNumber first = segment * kSegmentBlocks;
   double resident = 0;
@@ -44,8 +52,7 @@ double TableFeeder::share_to_read(SegmentNumber segment) {
     resident +=
         segment_range.first_block >= first ? segment_range.segments * segment_range.pages_each : 0;
   for (const Offer& offer : pinned_.found().offers) {
-    const bool is_ready =
-        (offer.missing.none() || offer.is_out_of_range) && !offer.map_has_moved && trusts_map_;
+    const bool is_ready = offer.missing.none() || offer.is_out_of_range;
     resident += offer.first_block >= first && is_ready ? offer.pages.size() : 0;
   }
   return std::max(
@@ -54,15 +61,18 @@ double TableFeeder::share_to_read(SegmentNumber segment) {
 }
 
 bool TableFeeder::releases_earlier(SegmentNumber segment) const {
-  return uses_cache_ ? segment >= pinned_.end() : segment == 0;
+  return changes_ ? segment >= pinned_.end() : segment == 0;
 }
 
+// A merge asks for nothing, and so reads the whole segment.
 void TableFeeder::add_segment(SegmentNumber segment) {
-  if (uses_cache_ && segment >= pinned_.end()) pin_segments(segment);
-  const SegmentRange* segment_range = pinned_.segment_range(segment);
-  if (segment_range != nullptr) use_segment_range(*segment_range, segment);
-  if (segment_range == nullptr || segment_range->pages_each < kSegmentBlocks)
-    add_pages(segment, segment_range);
+  if (changes_ && segment >= pinned_.end() && request_.fill != FillReason::Merge)
+    pin_segments(segment);
+  if (const SegmentRange* segment_range = pinned_.segment_range(segment)) {
+    use_segment_range(*segment_range, segment);
+  } else {
+    add_pages(segment);
+  }
   jobs_.end_segment();
 }
 
@@ -71,9 +81,15 @@ void TableFeeder::pin_segments(SegmentNumber first) {
   const bool keeps_earlier = tables_ > 1 && pinned_.end() == 0;
   if (!keeps_earlier) jobs_.send();
   jobs_.settle();
-  pinned_ = PinnedSegments(
-      connection_, heap_, first,
-      {.ranges = request_.ranges, .keeps_earlier = keeps_earlier, .trusts_map = trusts_map_});
+  const pg::MemoryScope scope(memory_);
+  ChangeFinder& changes = changes_.value();
+  pinned_ = PinnedSegments(connection_, changes,
+                           {.first = first,
+                            .end = std::min(request_.end, segment_count(heap_.blocks)),
+                            .ranges = request_.ranges,
+                            .keeps_earlier = keeps_earlier});
+  (*counters_)[Counter::PagesChecked] += std::exchange(changes.lsns_compared, 0);
+  (*counters_)[Counter::WalBytes] += std::exchange(changes.wal_bytes_read, 0);
 }
 
 void TableFeeder::use_segment_range(const SegmentRange& segment_range, SegmentNumber segment) {
@@ -85,124 +101,108 @@ void TableFeeder::use_segment_range(const SegmentRange& segment_range, SegmentNu
       segment_range.pages_each;
 }
 
-void TableFeeder::add_pages(SegmentNumber segment, const SegmentRange* used) {
-  PageSet rest =
-      segment_pages(segment, heap_.blocks) - PageSet::first(used != nullptr ? used->pages_each : 0);
-  SegmentState state{segment * kSegmentBlocks};
-  if (uses_cache_) {
-    state = pinned_.state(segment);
-    for (const Offer& offer : pinned_.offers(segment)) rest = rest - use_row_group(offer, state);
-    stream(state, rest & state.all_visible, BatchRole::NewRowGroup);
-    rest = rest - state.all_visible;
-    (*counters_)[Counter::PagesNotAllVisible] += rest.size();
-  }
-  if (!request_.only_fills_cache) stream(state, rest, BatchRole::Transient);
+void TableFeeder::add_pages(SegmentNumber segment) {
+  PageSet rest = segment_pages(segment, heap_.blocks);
+  for (const Offer& offer : pinned_.offers(segment)) rest = rest - use_row_group(offer);
+  stream(rest.blocks(segment * kSegmentBlocks));
 }
 
-PageSet TableFeeder::use_row_group(const Offer& offer, const SegmentState& segment) {
-  const RowGroupHandle row_group = pinned_.handle(offer);
-  PageSet pages = offer.pages;
-  const bool lacks_columns = offer.missing.any() && !offer.is_out_of_range;
-  if (lacks_columns) {
-    pages = add_missing_columns(offer, pages);
-  } else if (offer.map_has_moved || !trusts_map_) {
-    const Stopwatch checking;
-    (*counters_)[Counter::PagesChecked] += pages.size();
-    pages = unchanged_pages(heap_, offer.first_block, describe(offer), pages);
-    (*counters_)[Counter::ExtractNs] += checking.nanoseconds();
-    jobs_.count_pages_read(offer.pages.size());
-  }
-  if (offer.map_has_moved) jobs_.add(Confirmation{row_group, segment.map_lsn, pages});
-  if (!lacks_columns) {
-    jobs_.add(RowGroupUse{row_group, offer.is_out_of_range, pages},
-              offer.is_out_of_range ? 0 : offer.rows);
-    (*counters_)[offer.is_out_of_range ? Counter::PagesSkipped : Counter::PagesResident] +=
-        pages.size();
-  }
-  return pages;
+PageSet TableFeeder::use_row_group(const Offer& offer) {
+  if (offer.missing.any() && !offer.is_out_of_range) return add_missing_columns(offer);
+  jobs_.add(RowGroupUse{pinned_.handle(offer), offer.is_out_of_range, offer.pages},
+            offer.is_out_of_range ? 0 : offer.rows);
+  (*counters_)[offer.is_out_of_range ? Counter::PagesSkipped : Counter::PagesResident] +=
+      offer.pages.size();
+  return offer.pages;
 }
 
-// The new columns get a row for each of the row group's, with nulls for pages that have changed.
-PageSet TableFeeder::add_missing_columns(const Offer& offer, const PageSet& pages) {
-  const RowGroupContents row_group = describe(offer);
+// The new columns get a row for each of the row group's, with nulls for pages that were not
+// offered. The snapshot sees just the row group's rows on the others, whatever has happened to them
+// since.
+PageSet TableFeeder::add_missing_columns(const Offer& offer) {
+  PageLayout layout;
+  if (offer.has_other_pages) {
+    jobs_.settle();
+    layout = connection_.ask<PageLayout>(DescribeRowGroup{pinned_.handle(offer)});
+  }
   Extractor& extractor = extractor_for(offer.missing);
-  Batch batch{
-      .role = BatchRole::MoreColumns, .row_group = pinned_.handle(offer), .table = tables_ - 1};
   const Stopwatch extraction;
+  auto next = layout.pages.begin();
+  const auto add_nulls_before = [&](BlockNumber block) {
+    for (; next != layout.pages.end() && next->block <= block && !extractor.is_full(); ++next) {
+      if (next->block != block) extractor.add_nulls(next->block, next->rows);
+    }
+    return !extractor.is_full();
+  };
   {
-    const std::vector<BlockNumber> blocks = pages.blocks(offer.first_block);
-    PageReader reader(heap_, blocks, PageReader::Purpose::Keep);
-    for (size_t index = 0; index < row_group.layout.pages.size(); ++index) {
+    const std::vector<BlockNumber> blocks = offer.pages.blocks(offer.first_block);
+    PageReader reader(heap_, blocks);
+    for (const BlockNumber block : blocks) {
       connection_.check_deadline();
-      if (extractor.is_full()) {
-        extractor_.reset();
-        return {};
-      }
-      const LayoutPage& kept = row_group.layout.pages[index];
-      const VisiblePage* page =
-          pages.contains(kept.block - offer.first_block) ? reader.next() : nullptr;
-      if (page != nullptr && page->keepable_lsn == row_group.page_lsns.at(index) &&
-          page->offsets.size() == kept.rows) {
-        extractor.add_page(*page, true);
-        batch.kept.all_visible.add(kept.block - offer.first_block);
-      } else {
-        extractor.add_nulls(kept.block, kept.rows);
-      }
+      if (!add_nulls_before(block)) break;
+      extractor.add_page(*reader.next(), true);
     }
   }
-  const PageSet added = batch.kept.all_visible;
+  if (!add_nulls_before(InvalidBlockNumber)) {
+    extractions_.back().extractor.reset();
+    return {};
+  }
   (*counters_)[Counter::ExtractNs] += extraction.nanoseconds();
-  (*counters_)[Counter::PagesStreamed] += added.size();
-  ++(*counters_)[Counter::Batches];
-  jobs_.add(extractor, std::move(batch));
-  return added;
+  (*counters_)[Counter::PagesStreamed] += offer.pages.size();
+  flush(extractor,
+        {.role = BatchRole::MoreColumns, .pages = offer.pages, .row_group = pinned_.handle(offer)});
+  return offer.pages;
 }
 
-void TableFeeder::stream(const SegmentState& segment, const PageSet& pages, BatchRole role) {
-  if (pages.empty()) return;
-  const std::vector<BlockNumber> all_blocks = pages.blocks(segment.first_block);
-  (*counters_)[Counter::PagesStreamed] += all_blocks.size();
-  Extractor& extractor = extractor_for(ColumnSet().set());
-  for (std::span blocks(all_blocks); !blocks.empty();) {
+void TableFeeder::stream(std::span<const BlockNumber> blocks) {
+  (*counters_)[Counter::PagesStreamed] += blocks.size();
+  while (!blocks.empty()) {
     const Stopwatch extraction;
-    Batch batch{.role = role, .kept = {segment.first_block, segment.map_lsn}, .table = tables_ - 1};
-    for (PageReader reader(heap_, blocks,
-                           role == BatchRole::NewRowGroup ? PageReader::Purpose::Keep
-                                                          : PageReader::Purpose::Scan);
-         !blocks.empty() && !extractor.is_full(); blocks = blocks.subspan(1)) {
+    Batch kept{.role = BatchRole::NewRowGroup};
+    std::array<Extractor*, 2> used{};
+    bool is_full = false;
+    for (PageReader reader(heap_, blocks, snapshot_xmax_); !blocks.empty() && !is_full;
+         blocks = blocks.subspan(1)) {
       connection_.check_deadline();
       const VisiblePage& page = *reader.next();
-      extractor.add_page(page, role == BatchRole::NewRowGroup);
-      if (role == BatchRole::NewRowGroup) batch.page_lsns.push_back(page.keepable_lsn);
-      if (page.keepable_lsn != InvalidXLogRecPtr)
-        batch.kept.all_visible.add(page.block - segment.first_block);
+      const bool is_kept = page.stamp.lsn != InvalidXLogRecPtr;
+      if (is_kept) kept.stamps.push_back(page.stamp);
+      if (!is_kept && changes_) ++(*counters_)[Counter::PagesUnsettled];
+      if (!is_kept && request_.fill) continue;
+      Extractor*& extractor = used[is_kept ? 1 : 0];
+      if (extractor == nullptr) extractor = &extractor_for(ColumnSet().set(), is_kept);
+      extractor->add_page(page, is_kept);
+      is_full = extractor->is_full();
     }
     (*counters_)[Counter::ExtractNs] += extraction.nanoseconds();
-    ++(*counters_)[Counter::Batches];
-    jobs_.add(extractor, std::move(batch));
+    if (used[0] != nullptr) flush(*used[0], {});
+    if (used[1] != nullptr) flush(*used[1], std::move(kept));
   }
 }
 
-RowGroupContents TableFeeder::describe(const Offer& offer) {
-  jobs_.settle();
-  return connection_.ask<RowGroupContents>(DescribeRowGroup{pinned_.handle(offer)});
+void TableFeeder::flush(Extractor& extractor, Batch batch) {
+  batch.table = tables_ - 1;
+  ++(*counters_)[Counter::Batches];
+  jobs_.add(extractor, std::move(batch));
 }
 
-Extractor& TableFeeder::extractor_for(const ColumnSet& columns) {
-  if (extractor_ && columns == extracted_columns_) return *extractor_;
+Extractor& TableFeeder::extractor_for(const ColumnSet& columns, bool is_kept) {
+  auto& [extractor, extracted, memory] = extractions_[is_kept ? 1 : 0];
+  if (extractor && columns == extracted) return *extractor;
   std::vector<ColumnSource> sources;
   for (size_t index = 0; index < request_.columns.size(); ++index) {
     if (columns[index]) sources.push_back(request_.columns[index]);
   }
-  extractor_.reset();
-  MemoryContextReset(memory_);
+  extractor.reset();
+  if (memory != nullptr) MemoryContextDelete(memory);
   const pg::MemoryScope scope(memory_);
-  extracted_columns_ = columns;
-  return extractor_.emplace(RelationGetDescr(heap_.relation), sources);
+  MemoryContextSwitchTo(memory = pg::make_scratch_context());
+  extracted = columns;
+  return extractor.emplace(RelationGetDescr(heap_.relation), sources);
 }
 
 void TableFeeder::free_memory() {
-  extractor_.reset();
+  extractions_ = {};
   if (memory_ != nullptr) MemoryContextDelete(std::exchange(memory_, nullptr));
 }
 

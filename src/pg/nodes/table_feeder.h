@@ -11,7 +11,8 @@ namespace offload {
 struct FeedRequest {
   const std::vector<ColumnSource>& columns;
   std::vector<ColumnRange> ranges;
-  bool only_fills_cache = false;
+  std::optional<FillReason> fill;  // if the columns are only to be kept
+  SegmentNumber end = UINT32_MAX;  // of the segments that will be added
 };
 
 // Puts each page of a table's segments into a job, as part of a resident row group or from the
@@ -32,16 +33,21 @@ class TableFeeder {
   void free_memory();
 
  private:
+  struct Extraction {
+    std::optional<Extractor> extractor;
+    ColumnSet columns;
+    MemoryContext memory = nullptr;
+  };
+
   void pin_segments(SegmentNumber first);
   void use_segment_range(const SegmentRange& segment_range, SegmentNumber segment);
-  // Adds those that the segment range, if any, does not have.
-  void add_pages(SegmentNumber segment, const SegmentRange* used);
+  void add_pages(SegmentNumber segment);
   // These two return the pages that they have put into a job.
-  PageSet use_row_group(const Offer& offer, const SegmentState& segment);
-  PageSet add_missing_columns(const Offer& offer, const PageSet& pages);
-  void stream(const SegmentState& segment, const PageSet& pages, BatchRole role);
-  RowGroupContents describe(const Offer& offer);
-  Extractor& extractor_for(const ColumnSet& columns);
+  PageSet use_row_group(const Offer& offer);
+  PageSet add_missing_columns(const Offer& offer);
+  void stream(std::span<const BlockNumber> blocks);
+  void flush(Extractor& extractor, Batch batch);
+  Extractor& extractor_for(const ColumnSet& columns, bool is_kept = true);
 
   Connection& connection_;
   FeedRequest request_;
@@ -51,11 +57,11 @@ class TableFeeder {
   uint32_t tables_ = 0;  // that have been started
   HeapScan heap_;
   ScanCounters* counters_ = nullptr;
-  bool uses_cache_ = false;
-  bool trusts_map_ = false;
+  std::optional<ChangeFinder> changes_;  // if it uses the cache
+  uint64_t snapshot_xmax_ = 0;
   PinnedSegments pinned_;
-  std::optional<Extractor> extractor_;
-  ColumnSet extracted_columns_;
+  // The first is for pages that are not kept.
+  std::array<Extraction, 2> extractions_;
 };
 
 void count_rows_read(Relation relation, uint64_t rows);

@@ -10,6 +10,9 @@ extern "C" {
 namespace offload {
 namespace {
 
+// Under a LIMIT, PostgreSQL keeps only the rows that it needs.
+constexpr double kShareForFullSort = 0.1;
+
 bool any_plan(const ::Plan* plan, const std::function<bool(const ::Plan*)>& test) {
   return test(plan) || std::ranges::any_of(pg::child_plans(plan), [&](const ::Plan* child) {
            return any_plan(child, test);
@@ -121,8 +124,8 @@ bool may_be_root(const ::Plan* plan, const PlanReader& reader) {
       return pg::as<Limit>(plan)->limitCount != nullptr &&
              (reader.needs.has_order() || makes_groups(plan->lefttree));
     case T_Sort:
-      return plan->plan_rows >= kRowsForDeviceSort && reader.needs.has_order() &&
-             reader.needs.distinct_outputs.empty();
+      return plan->plan_rows >= kRowsForDeviceSort && reader.share >= kShareForFullSort &&
+             reader.needs.has_order() && reader.needs.distinct_outputs.empty();
     case T_Agg:
     case T_Group:
     case T_Unique:

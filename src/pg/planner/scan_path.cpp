@@ -59,7 +59,7 @@ void force_scan(PlannerInfo* root, RelOptInfo* table, const RangeTblEntry* entry
                                : fastest_of(std::span(forecasts).first(devices.size()));
   const ScanPlan plan{.devices = devices_named(chosen.device, demand, devices),
                       .device_is_forced = true,
-                      .expects_reading = chosen.missing + chosen.to_check > 0.5,
+                      .expects_reading = chosen.missing > 0.5,
                       .may_stop_early = root->tuple_fraction > 0 || root->parent_root != nullptr};
 
   const double pages = pages_to_visit(demand, chosen);

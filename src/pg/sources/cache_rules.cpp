@@ -3,19 +3,20 @@
 #include <xxhash.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <sstream>
 
+#include "columns/page_set.h"
 #include "pg/compat/border.h"
 #include "pg/compat/settings.h"
 #include "pg/compat/versions.h"
 #include "pg/sources/host_expression.h"
-#include "pg/sources/segments.h"
+#include "pg/sources/page_writers.h"
 
 extern "C" {
 #include <access/htup_details.h>
 #include <access/parallel.h>
 #include <access/xact.h>
-#include <storage/lock.h>
 #include <utils/datum.h>
 #include <utils/snapmgr.h>
 #include <utils/syscache.h>
@@ -70,6 +71,15 @@ bool may_be_new_file(Relation relation) {
   });
 }
 
+// A database cannot be made again or moved while this process is connected to it.
+int64_t database_created() {
+  static const int64_t time =
+      std::filesystem::last_write_time(std::filesystem::path(DatabasePath) / "PG_VERSION")
+          .time_since_epoch()
+          .count();
+  return time;
+}
+
 }  // namespace
 
 const char* why_not_cacheable(Relation relation) {
@@ -99,24 +109,19 @@ std::vector<AttrNumber> attributes_behind(const ColumnKey& key) {
   return attributes;
 }
 
-// A serializable writer checks for conflicts before it clears the bit. If it checked before our
-// predicate lock and clears the bit after we read it, neither side would see the other.
-bool map_alone_is_enough(const HeapScan& scan) {
-  if (!IsolationIsSerializable()) return true;
-  return pg::call([&] {
-    LOCKTAG tag;
-    SET_LOCKTAG_RELATION(tag, MyDatabaseId, RelationGetRelid(scan.relation));
-    int writers = 0;
-    pfree(GetLockConflicts(&tag, ShareLock, &writers));
-    return writers == 0;
-  });
+Expr* expression_behind(const ColumnKey& key) {
+  const size_t start = key.identity.find("({");
+  if (start == std::string::npos) return nullptr;
+  return pg::as<Expr>(linitial(pg::as<List>(pg::call(stringToNode, &key.identity[start]))));
 }
 
 std::string file_of(Relation relation) { return pg::call(pg::main_file_path, relation); }
 
 CachedTable describe_table(const HeapScan& scan, const std::vector<ColumnSource>& columns) {
-  CachedTable table{file_of(scan.relation), MyDatabaseId, RelationGetRelid(scan.relation),
-                    scan.blocks, kSegmentBlocks};
+  CachedTable table{
+      file_of(scan.relation), MyDatabaseId, RelationGetRelid(scan.relation), scan.blocks, {},
+      database_created()};
+  if (scan.snapshot != nullptr) table.unseen = unseen_writers(scan.snapshot);
   TupleDesc descriptor = RelationGetDescr(scan.relation);
   for (const ColumnSource& column : columns) {
     table.columns.push_back({column.attribute, identity_of(descriptor, column)});

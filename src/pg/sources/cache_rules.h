@@ -13,15 +13,15 @@ namespace offload {
 const char* why_not_cacheable(Relation relation);
 bool may_use_cache(Relation relation, const std::vector<ColumnSource>& columns);
 
-// Whether a set bit with an unmoved map LSN is enough, or each page must be visited too.
-bool map_alone_is_enough(const HeapScan& scan);
-
 // The attributes from which a resident column was made.
 std::vector<AttrNumber> attributes_behind(const ColumnKey& key);
 
 std::string file_of(Relation relation);
 
-// With CachedTable::use left at 0.
+// Returns the expression of a host column, or null. It may raise an error.
+Expr* expression_behind(const ColumnKey& key);
+
+// It leaves out the use and the WAL position.
 CachedTable describe_table(const HeapScan& scan, const std::vector<ColumnSource>& columns);
 
 }  // namespace offload

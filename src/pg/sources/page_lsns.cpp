@@ -7,90 +7,57 @@
 
 extern "C" {
 #include <storage/buf_internals.h>
-#include <storage/fd.h>
 #include <utils/wait_event.h>
 }
 
 namespace offload {
-namespace {
 
-// Reading a whole page into shared buffers for its first eight bytes takes longer than scanning it.
-class LsnReader {
- public:
-  explicit LsnReader(const HeapScan& scan) : scan_(scan) {}
-  LsnReader(const LsnReader&) = delete;
-  LsnReader& operator=(const LsnReader&) = delete;
-  ~LsnReader() { close(); }
+XLogRecPtr LsnReader::read(BlockNumber block) {
+  CHECK_FOR_INTERRUPTS();
+  const Buffer recent = look_up(block);
+  return recent == InvalidBuffer ? from_file(block) : from_buffer(block, recent);
+}
 
-  // InvalidXLogRecPtr if it cannot be had, which matches no kept page.
-  XLogRecPtr read(BlockNumber block) {
-    CHECK_FOR_INTERRUPTS();
-    const Buffer recent = look_up(block);
-    return recent == InvalidBuffer ? from_file(block) : from_buffer(block, recent);
+Buffer LsnReader::look_up(BlockNumber block) const {
+  BufferTag tag = pg::heap_buffer_tag(scan_.relation, block);
+  const uint32 hash = BufTableHashCode(&tag);
+  LWLockAcquire(BufMappingPartitionLock(hash), LW_SHARED);
+  const int index = BufTableLookup(&tag, hash);
+  LWLockRelease(BufMappingPartitionLock(hash));
+  return index + 1;
+}
+
+// The lock waits for a writer who has checked for conflicts and not yet changed the page.
+XLogRecPtr LsnReader::from_buffer(BlockNumber block, Buffer buffer) const {
+  if (!ReadRecentBuffer(pg::file_locator(scan_.relation), MAIN_FORKNUM, block, buffer)) {
+    buffer = ReadBufferExtended(scan_.relation, MAIN_FORKNUM, block, RBM_NORMAL, scan_.ring);
   }
+  LockBuffer(buffer, BUFFER_LOCK_SHARE);
+  const XLogRecPtr lsn = BufferGetLSNAtomic(buffer);
+  UnlockReleaseBuffer(buffer);
+  return lsn;
+}
 
- private:
-  [[nodiscard]] Buffer look_up(BlockNumber block) const {
-    BufferTag tag = pg::heap_buffer_tag(scan_.relation, block);
-    const uint32 hash = BufTableHashCode(&tag);
-    LWLockAcquire(BufMappingPartitionLock(hash), LW_SHARED);
-    const int index = BufTableLookup(&tag, hash);
-    LWLockRelease(BufMappingPartitionLock(hash));
-    return index + 1;
+// A page that is in no buffer is current on disk. A later change can only make it differ.
+XLogRecPtr LsnReader::from_file(BlockNumber block) {
+  if (const BlockNumber number = block / RELSEG_SIZE; number != file_number_) {
+    close();
+    char* base = pg::main_file_path(scan_.relation);
+    char* path = number == 0 ? pstrdup(base) : psprintf("%s.%u", base, number);
+    file_ = PathNameOpenFile(path, O_RDONLY | PG_BINARY);
+    file_number_ = number;
+    pfree(path);
+    pfree(base);
   }
+  PageXLogRecPtr lsn{};
+  const off_t position = off_t{block % RELSEG_SIZE} * BLCKSZ;
+  const bool is_read = file_ >= 0 && FileRead(file_, reinterpret_cast<char*>(&lsn), sizeof lsn,
+                                              position, WAIT_EVENT_DATA_FILE_READ) == sizeof lsn;
+  return is_read ? PageXLogRecPtrGet(lsn) : InvalidXLogRecPtr;
+}
 
-  // The lock waits for a writer who has checked for conflicts and not yet changed the page.
-  [[nodiscard]] XLogRecPtr from_buffer(BlockNumber block, Buffer buffer) const {
-    if (!ReadRecentBuffer(pg::file_locator(scan_.relation), MAIN_FORKNUM, block, buffer)) {
-      buffer = ReadBufferExtended(scan_.relation, MAIN_FORKNUM, block, RBM_NORMAL, scan_.ring);
-    }
-    LockBuffer(buffer, BUFFER_LOCK_SHARE);
-    const XLogRecPtr lsn = BufferGetLSNAtomic(buffer);
-    UnlockReleaseBuffer(buffer);
-    return lsn;
-  }
-
-  // A page that is in no buffer is current on disk. A later change can only make it differ.
-  XLogRecPtr from_file(BlockNumber block) {
-    if (const BlockNumber number = block / RELSEG_SIZE; number != file_number_) {
-      close();
-      char* base = pg::main_file_path(scan_.relation);
-      char* path = number == 0 ? pstrdup(base) : psprintf("%s.%u", base, number);
-      file_ = PathNameOpenFile(path, O_RDONLY | PG_BINARY);
-      file_number_ = number;
-      pfree(path);
-      pfree(base);
-    }
-    PageXLogRecPtr lsn{};
-    const off_t position = off_t{block % RELSEG_SIZE} * BLCKSZ;
-    const bool is_read = file_ >= 0 && FileRead(file_, reinterpret_cast<char*>(&lsn), sizeof lsn,
-                                                position, WAIT_EVENT_DATA_FILE_READ) == sizeof lsn;
-    return is_read ? PageXLogRecPtrGet(lsn) : InvalidXLogRecPtr;
-  }
-
-  void close() {
-    if (file_ >= 0) FileClose(std::exchange(file_, -1));
-  }
-
-  const HeapScan& scan_;
-  File file_ = -1;
-  BlockNumber file_number_ = InvalidBlockNumber;
-};
-
-}  // namespace
-
-PageSet unchanged_pages(const HeapScan& scan, BlockNumber first_block,
-                        const RowGroupContents& row_group, const PageSet& pages) {
-  PageSet unchanged;
-  LsnReader reader(scan);
-  for (size_t index = 0; index < row_group.layout.pages.size(); ++index) {
-    const BlockNumber block = row_group.layout.pages[index].block;
-    if (pages.contains(block - first_block) &&
-        pg::call([&] { return reader.read(block); }) == row_group.page_lsns.at(index)) {
-      unchanged.add(block - first_block);
-    }
-  }
-  return unchanged;
+void LsnReader::close() {
+  if (file_ >= 0) FileClose(std::exchange(file_, -1));
 }
 
 }  // namespace offload

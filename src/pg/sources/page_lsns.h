@@ -1,12 +1,33 @@
 #pragma once
 
 #include "pg/sources/page_reader.h"
-#include "protocol/residency_messages.h"
+
+extern "C" {
+#include <storage/fd.h>
+}
 
 namespace offload {
 
-// Which of a row group's `pages` still have the LSN that they had when it was made.
-PageSet unchanged_pages(const HeapScan& scan, BlockNumber first_block,
-                        const RowGroupContents& row_group, const PageSet& pages);
+// Reading a whole page into shared buffers for its first eight bytes takes longer than scanning it.
+class LsnReader {
+ public:
+  explicit LsnReader(const HeapScan& scan) : scan_(scan) {}
+  LsnReader(const LsnReader&) = delete;
+  LsnReader& operator=(const LsnReader&) = delete;
+  ~LsnReader() { close(); }
+
+  // Returns an invalid one if it cannot be had. It raises PostgreSQL's errors.
+  XLogRecPtr read(BlockNumber block);
+
+ private:
+  [[nodiscard]] Buffer look_up(BlockNumber block) const;
+  [[nodiscard]] XLogRecPtr from_buffer(BlockNumber block, Buffer buffer) const;
+  XLogRecPtr from_file(BlockNumber block);
+  void close();
+
+  const HeapScan& scan_;
+  File file_ = -1;
+  BlockNumber file_number_ = InvalidBlockNumber;
+};
 
 }  // namespace offload

@@ -7,6 +7,7 @@
 #include "common/stopwatch.h"
 #include "pg/compat/border.h"
 #include "pg/compat/versions.h"
+#include "pg/sources/page_writers.h"
 
 extern "C" {
 #include <access/heapam.h>
@@ -88,32 +89,24 @@ void PageReader::read_next() {
 
   heap_page_prune_opt(scan_.relation, buffer);
   // Pins the map page now, so that no read waits under the lock.
-  if (purpose_ == Purpose::Keep && map_ == InvalidBuffer)
+  if (stamping_xmax_ != 0 && map_ == InvalidBuffer)
     visibilitymap_get_status(scan_.relation, block, &map_);
   LockBuffer(buffer, BUFFER_LOCK_SHARE);
   const size_t visible = find_visible(buffer, block);
-  const XLogRecPtr lsn =
-      purpose_ == Purpose::Keep ? keepable_lsn(buffer, block, visible) : InvalidXLogRecPtr;
+  const PageStamp stamp = stamping_xmax_ != 0 ? stamp_of(buffer, block) : PageStamp{};
   LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
 
   current_ = buffer;
-  page_ = {block, BufferGetPage(buffer), std::span(offsets_).first(visible), lsn,
+  page_ = {block, BufferGetPage(buffer), std::span(offsets_).first(visible), stamp,
            BufferGetPage(upcoming_ != InvalidBuffer ? upcoming_ : buffer)};
 }
 
-XLogRecPtr PageReader::keepable_lsn(Buffer buffer, BlockNumber block, size_t visible) {
+PageStamp PageReader::stamp_of(Buffer buffer, BlockNumber block) {
   Page page = BufferGetPage(buffer);
-  if (!PageIsAllVisible(page) || !VM_ALL_VISIBLE(scan_.relation, block, &map_))
-    return InvalidXLogRecPtr;
-  if (scan_.snapshot->takenDuringRecovery) {
-    const OffsetNumber last = PageGetMaxOffsetNumber(page);
-    size_t stored = 0;
-    for (OffsetNumber offset = FirstOffsetNumber; offset <= last; ++offset) {
-      stored += ItemIdIsNormal(PageGetItemId(page, offset)) ? 1 : 0;
-    }
-    if (stored != visible) return InvalidXLogRecPtr;
-  }
-  return BufferGetLSNAtomic(buffer);
+  // A writer clears the map's bit only if the page has its flag.
+  if (!PageIsAllVisible(page) && VM_ALL_VISIBLE(scan_.relation, block, &map_)) return {};
+  const std::optional<uint64_t> writer = newest_writer(page, scan_.snapshot, stamping_xmax_);
+  return writer ? PageStamp{BufferGetLSNAtomic(buffer), *writer} : PageStamp{};
 }
 
 size_t PageReader::find_visible(Buffer buffer, BlockNumber block) {

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "pg/compat/base.h"
+#include "protocol/residency_messages.h"
 
 extern "C" {
 #include <access/htup_details.h>
@@ -32,7 +33,7 @@ struct VisiblePage {
   BlockNumber block;
   const char* contents;
   std::span<const OffsetNumber> offsets;
-  XLogRecPtr keepable_lsn;    // its LSN if every snapshot sees just these tuples, or else invalid
+  PageStamp stamp;            // has no LSN unless the page may be kept
   const char* next_contents;  // of the page to be read next, for prefetching
 };
 
@@ -40,11 +41,9 @@ struct VisiblePage {
 // its pins are gone before an abort looks for them.
 class PageReader {
  public:
-  enum class Purpose : bool { Scan, Keep };
-
-  PageReader(const HeapScan& scan, std::span<const BlockNumber> blocks,
-             Purpose purpose = Purpose::Scan)
-      : scan_(scan), blocks_(blocks), purpose_(purpose) {}
+  // Pages that are to be kept get a stamp, for which it needs the snapshot's xmax in 64 bits.
+  PageReader(const HeapScan& scan, std::span<const BlockNumber> blocks, uint64_t stamping_xmax = 0)
+      : scan_(scan), blocks_(blocks), stamping_xmax_(stamping_xmax) {}
   PageReader(const PageReader&) = delete;
   PageReader& operator=(const PageReader&) = delete;
   ~PageReader();
@@ -56,11 +55,11 @@ class PageReader {
   Buffer pin(size_t index);
   void read_next();
   size_t find_visible(Buffer buffer, BlockNumber block);
-  XLogRecPtr keepable_lsn(Buffer buffer, BlockNumber block, size_t visible);
+  PageStamp stamp_of(Buffer buffer, BlockNumber block);
 
   const HeapScan& scan_;
   std::span<const BlockNumber> blocks_;
-  Purpose purpose_;
+  uint64_t stamping_xmax_;
   size_t index_ = 0;
   size_t prefetched_ = 0;
   bool has_missed_ = false;

@@ -1,15 +1,29 @@
 #pragma once
 
-#include <vector>
+#include <functional>
+#include <span>
 
 #include "pg/sources/page_reader.h"
-#include "pg/sources/segments.h"
-#include "protocol/residency_messages.h"
 
 namespace offload {
 
-// The map's view of `count` segments, `stride` apart. The scan's snapshot must have been taken.
-std::vector<SegmentRun> read_visibility_map(const HeapScan& scan, SegmentNumber first,
-                                            SegmentNumber count, uint32_t stride = 1);
+// A copy of one page of a table's visibility map.
+struct MapPage {
+  BlockNumber first_block;
+  BlockNumber end_block;
+  XLogRecPtr lsn;  // is invalid if its bits were set without WAL, or it does not exist
+  std::span<const uint64_t> words;
+
+  [[nodiscard]] bool is_all_visible(BlockNumber block) const {
+    return (words[(block - first_block) / 32] >> (block - first_block) % 32 * 2 & 1) != 0;
+  }
+  [[nodiscard]] BlockNumber count_not_all_visible() const;
+  // Any change to a page clears its bit, and setting a bit moves the LSN.
+  [[nodiscard]] bool has_no_bit_set_after(XLogRecPtr position) const {
+    return lsn != InvalidXLogRecPtr && lsn <= position;
+  }
+};
+
+void for_each_map_page(const HeapScan& scan, const std::function<void(const MapPage&)>& visit);
 
 }  // namespace offload

@@ -26,9 +26,6 @@ extern "C" {
 namespace offload {
 namespace {
 
-// More would split a segment's batch.
-constexpr size_t kColumnsPerPass = 16;
-
 std::string checked_table_name(Oid table) {
   const char* name = pg::call(get_rel_name, table);
   if (name == nullptr)
@@ -107,12 +104,13 @@ std::vector<std::string> named_columns(Relation relation, Datum array) {
 }
 
 // Returns how many pages are resident after it.
-double fill(const HeapScan& heap, const ScanPlan& plan, const std::vector<ColumnSource>& columns) {
-  fill_cache(heap, plan.devices, columns, 0, segment_count(heap.blocks));
+double fill(const HeapScan& heap, const ScanPlan& plan, const std::vector<ColumnSource>& columns,
+            FillProgress& progress) {
+  fill_cache(heap, plan.devices, columns, progress);
   double pages = 0;
   std::unique_ptr<Connection> connection = connect_to_server(Patience::Wait);
   for (const PlannedDevice& device : plan.devices) {
-    pages += count_current_pages(*connection, device.id, heap, describe_table(heap, columns));
+    pages += find_holdings(*connection, device.id, heap, describe_table(heap, columns)).total();
   }
   recycle(std::move(connection));
   return pages;
@@ -134,9 +132,14 @@ int64_t prewarm_heap(Relation relation, const ScanPlan& plan,
     std::ranges::move(sources_of(relation, name), std::back_inserter(sources));
   const HeapScan heap = HeapScan::begin(relation, GetActiveSnapshot());
   double pages = sources.empty() ? 0 : heap.blocks;
-  for (size_t first = 0; first < sources.size(); first += kColumnsPerPass) {
-    const size_t end = std::min(first + kColumnsPerPass, sources.size());
-    pages = std::min(pages, fill(heap, plan, {&sources[first], sources.data() + end}));
+  const size_t passes =
+      (sources.size() + kColumnsPerFill - 1) / kColumnsPerFill * plan.devices.size();
+  FillProgress progress{MyProcPid,           FillReason::Prewarm,        "",
+                        MyDatabaseId,        RelationGetRelid(relation), 0,
+                        passes * heap.blocks};
+  for (size_t first = 0; first < sources.size(); first += kColumnsPerFill) {
+    const size_t end = std::min(first + kColumnsPerFill, sources.size());
+    pages = std::min(pages, fill(heap, plan, {&sources[first], sources.data() + end}, progress));
   }
   note_columns_filled();
   return static_cast<int64_t>(pages);

@@ -1,4 +1,4 @@
-// offload.cache
+// offload.cache and offload.fill_progress
 #include <algorithm>
 
 #include "pg/client/server.h"
@@ -29,10 +29,10 @@ bool may_read(Oid table, AttrNumber attribute) {
 
 double current_share(Relation relation, const ResidentColumn& column) {
   const HeapScan heap = HeapScan::for_looking(relation);
-  const CachedTable table{column.file, MyDatabaseId,   column.relation,
-                          heap.blocks, kSegmentBlocks, {column.key}};
+  CachedTable table = describe_table(heap, {});
+  table.columns = {column.key};
   std::unique_ptr<Connection> connection = connect_to_server(Patience::Wait);
-  const double pages = count_current_pages(*connection, column.device, heap, table);
+  const double pages = find_holdings(*connection, column.device, heap, table).total();
   recycle(std::move(connection));
   return pages / std::max<BlockNumber>(heap.blocks, 1);
 }
@@ -60,6 +60,25 @@ OFFLOAD_SQL_FUNCTION(offload_list_cache) {
     for (const ResidentColumn& column :
          ask_server<ResidentColumns>(ListResident{MyDatabaseId}).columns) {
       add_row(rows, column);
+    }
+  });
+  PG_RETURN_VOID();
+}
+
+OFFLOAD_SQL_FUNCTION(offload_list_fills) {
+  pg::enter([&] {
+    const std::array<std::string, 5> reasons{"prewarm", "query", "resident_tables", "restart",
+                                             "merge"};
+    pg::ResultSet rows(fcinfo);
+    for (const FillProgress& fill : ask_server<FillList>(ListFills{}).fills) {
+      if (fill.database != MyDatabaseId || !may_read(fill.relation, 1)) continue;
+      const auto if_running = [&](pg::Field value) {
+        return fill.pid != 0 ? value : pg::Field(std::nullopt);
+      };
+      rows.add({if_running(fill.pid), fill.relation, fill.device,
+                reasons.at(static_cast<size_t>(fill.reason)),
+                if_running(static_cast<int64_t>(fill.pages_done)),
+                if_running(static_cast<int64_t>(fill.pages_total))});
     }
   });
   PG_RETURN_VOID();

@@ -24,6 +24,7 @@ OFFLOAD_EXPORT void _PG_init() {
     offload::install_executor_hooks();
     offload::install_server_hooks();
     offload::remove_former_folder();
+    offload::start_server_to_refill();
   });
 }
 
@@ -35,6 +36,9 @@ OFFLOAD_EXPORT void pg_offload_fill_main(Datum /*unused*/) {
   offload::pg::enter([] { offload::fill_in_background(); });
 }
 
-OFFLOAD_EXPORT void pg_offload_supervisor_main(Datum /*unused*/) {
-  offload::pg::enter([] { offload::supervise_server(); });
+OFFLOAD_EXPORT void pg_offload_supervisor_main(Datum is_preloaded) {
+  offload::pg::enter([&] {
+    if (!DatumGetBool(is_preloaded) || offload::has_columns_to_refill())
+      offload::supervise_server();
+  });
 }

@@ -1,4 +1,4 @@
-// offload.status(), offload.stats and offload.reset_stats()
+// offload.status(), offload.stats, offload.memory and offload.reset_stats()
 #include "pg/client/server.h"
 #include "pg/compat/result_set.h"
 
@@ -7,12 +7,27 @@ namespace offload {
 OFFLOAD_SQL_FUNCTION(offload_status) {
   pg::enter([&] {
     const auto status = ask_server<ServerStatus>(GetStatus{});
+    int64_t cache_bytes = 0;
+    int64_t scratch_bytes = 0;
+    for (const DeviceStats& device : status.devices) {
+      cache_bytes += device.cache_bytes;
+      scratch_bytes += device.scratch_bytes;
+    }
     pg::ResultSet(fcinfo).add(
         {status.pid, pg::Field::time(status.started_at), static_cast<int32_t>(status.restarts),
-         static_cast<int64_t>(status.memory_bytes), static_cast<int64_t>(status.cache_bytes),
-         static_cast<int64_t>(status.scratch_bytes), static_cast<int64_t>(status.evictions),
-         static_cast<int32_t>(status.kernels_set_aside), status.last_error,
-         pg::Field::time(status.last_error_at)});
+         static_cast<int64_t>(status.memory_bytes), cache_bytes, scratch_bytes,
+         static_cast<int64_t>(status.evictions), static_cast<int32_t>(status.kernels_set_aside),
+         status.last_error, pg::Field::time(status.last_error_at)});
+  });
+  PG_RETURN_VOID();
+}
+
+OFFLOAD_SQL_FUNCTION(offload_list_memory) {
+  pg::enter([&] {
+    pg::ResultSet rows(fcinfo);
+    for (const DeviceStats& one : ask_server<ServerStatus>(GetStatus{}).devices)
+      rows.add(
+          {one.device, one.budget_bytes, one.cache_bytes, one.scratch_bytes, one.overflow_bytes});
   });
   PG_RETURN_VOID();
 }

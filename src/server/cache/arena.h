@@ -1,82 +1,66 @@
 #pragma once
 
-#include <array>
-#include <map>
-#include <memory>
-#include <mutex>
+#include <vector>
 
-#include "server/device/opencl.h"
+#include "server/cache/slab.h"
 #include "server/exec/kernel_interface.h"
 
 namespace offload {
 
-// One device buffer, carved into chunks. It lives as long as any of them does.
-class Slab {
- public:
-  Slab(const cl::Context& context, unsigned memory, size_t bytes);
-
-  [[nodiscard]] const cl::Buffer& buffer() const { return buffer_; }
-  [[nodiscard]] unsigned memory() const { return memory_; }
-  [[nodiscard]] size_t size() const { return size_; }
-
-  static constexpr size_t kNoRoom = SIZE_MAX;
-  size_t take(size_t bytes);
-  void give_back(size_t offset, size_t bytes);
-  size_t free_bytes();
-
- private:
-  cl::Buffer buffer_;
-  unsigned memory_;
-  size_t size_;
-  std::mutex mutex_;
-  std::map<size_t, size_t> gaps_;  // sizes by offset
-};
-
-class Allocation {
- public:
-  Allocation(std::shared_ptr<Slab> slab, size_t offset, size_t bytes)
-      : slab_(std::move(slab)), offset_(offset), bytes_(bytes) {}
-  Allocation(const Allocation&) = delete;
-  Allocation& operator=(const Allocation&) = delete;
-  ~Allocation() { slab_->give_back(offset_, bytes_); }
-
-  [[nodiscard]] const Slab& slab() const { return *slab_; }
-  [[nodiscard]] size_t offset() const { return offset_; }
-  [[nodiscard]] size_t bytes() const { return bytes_; }
-
- private:
-  std::shared_ptr<Slab> slab_;
-  size_t offset_;
-  size_t bytes_;
-};
-
-// Device memory for resident chunks, within a budget. A kernel can reach only the buffers that are
-// its arguments, so there are few, each as large as all before it. Not thread-safe.
+// Memory for resident chunks, within its budgets. A kernel can reach only the buffers that are its
+// arguments, so the device has few slabs. What does not fit there overflows to slabs on the host.
 class Arena {
  public:
-  Arena(cl::Context context, size_t largest_buffer)
-      : context_(std::move(context)), largest_buffer_(largest_buffer) {}
+  // The first memory of a kernel is the stream, and the last has what comes from the host.
+  static constexpr size_t kMaxDeviceSlabs = kMemories - 2;
 
-  void set_budget(size_t bytes) { budget_ = bytes; }
+  // `device_memory` is shared with intermediate results.
+  Arena(cl::Context context, const cl::Device& device, MemoryBudget& device_memory,
+        size_t largest_buffer);
 
-  // Null if the budget has no room.
+  void set_budgets(size_t cache_bytes, size_t overflow_bytes);
+
+  // Returns null if the budgets have no room.
   std::shared_ptr<Allocation> allocate(size_t bytes);
 
-  // The memories that do not fit in the budget since it was lowered, as a bit for each.
-  [[nodiscard]] unsigned memories_over_budget() const;
+  // Moves the slab that was read longest ago to the host. Returns false if none can move.
+  bool give_way();
+  // Returns whether a slab on the host has been read lately.
+  [[nodiscard]] bool wants_room() const;
+  // Meets lowered budgets by moving or closing slabs, and brings those that are read to the device.
+  void rebalance();
 
-  [[nodiscard]] std::array<cl::Buffer, kMemories> buffers() const;
-  [[nodiscard]] size_t reserved_bytes() const;
-  // Whether a segment of a few columns would fit.
+  // These are in the order of their ids.
+  [[nodiscard]] std::vector<std::shared_ptr<Slab>> slabs() const;
+  [[nodiscard]] size_t device_bytes() const { return cache_.used(); }
+  [[nodiscard]] size_t overflow_bytes() const { return overflow_.used(); }
+  // Returns whether a segment of a few columns would fit.
   [[nodiscard]] bool has_room() const;
 
  private:
-  std::shared_ptr<Slab> add_slab(size_t at_least);
+  using Slabs = std::vector<std::shared_ptr<Slab>>;
+
+  // The one that was read longest ago comes first.
+  [[nodiscard]] Slabs open_slabs(bool is_host) const;
+  [[nodiscard]] size_t room_on_device() const;
+  // These two return null if there is no room.
+  std::shared_ptr<const SlabMemory> on_device(size_t bytes);
+  std::shared_ptr<const SlabMemory> on_host(size_t bytes, MemoryBudget::Reservation reservation);
+  std::shared_ptr<Allocation> allocate_in_new_slab(size_t bytes, bool overflows);
+  bool move(Slab& slab, std::shared_ptr<const SlabMemory> target);
+  void meet_budget(bool is_host);
+  void promote(Slab& slab);
 
   cl::Context context_;
+  cl::CommandQueue queue_;
   size_t largest_buffer_;
-  size_t budget_ = 0;
-  std::array<std::weak_ptr<Slab>, kMemories> slabs_;  // memory 0 is the stream's
+  MemoryBudget& device_memory_;
+  MemoryBudget cache_;
+  MemoryBudget overflow_;
+
+  std::mutex growing_;  // is held to add a slab or to move one
+  mutable std::mutex mutex_;
+  std::vector<std::weak_ptr<Slab>> slabs_;  // by id; 0 is the stream's
 };
 
 }  // namespace offload

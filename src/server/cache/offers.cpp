@@ -5,8 +5,6 @@
 namespace offload {
 namespace {
 
-constexpr uint32_t kMaxRunSegments = 1 << 16;
-
 class OfferMaker {
  public:
   OfferMaker(const TableUse& use, const FindResident& request, Pins& pins)
@@ -15,14 +13,8 @@ class OfferMaker {
     found.first_segment_range = pins.segment_ranges.size();
   }
 
-  void add(const SegmentRun& run) {
-    require(run.count <= kMaxRunSegments, "A run has too many segments.");
-    const uint32_t pages = request_.trusts_map ? run.first.all_visible.size_as_prefix() : 0;
-    SegmentState segment = run.first;
-    for (uint32_t index = 0; index < run.count; ++index) {
-      if (pages == 0 || !add_to_segment_range(segment, pages)) offer_row_groups(segment);
-      segment.first_block += use_.table->segment_blocks;
-    }
+  void add(SegmentNumber segment) {
+    if (!add_to_segment_range(segment)) offer_row_groups(segment);
   }
 
   Offers found;
@@ -36,11 +28,14 @@ class OfferMaker {
     return view_;
   }
 
-  bool add_to_segment_range(const SegmentState& segment, uint32_t pages) {
-    const uint32_t number = segment.first_block / use_.table->segment_blocks;
-    const uint32_t position = number % SegmentDirectory::kSegments;
-    const DirectoryView& view = view_of(number / SegmentDirectory::kSegments);
-    const DirectoryView::Fit fit = view.fit(position, segment.map_lsn, pages, request_.ranges);
+  bool add_to_segment_range(SegmentNumber segment) {
+    const uint32_t first_block = segment * kSegmentBlocks;
+    const uint32_t position = segment % SegmentDirectory::kSegments;
+    const DirectoryView& view = view_of(segment / SegmentDirectory::kSegments);
+    const uint32_t pages = view.directory->segment(position).pages;
+    // A scan must come upon a segment that has grown, so that its small row groups are merged.
+    if (pages != std::min(kSegmentBlocks, use_.blocks - first_block)) return false;
+    const DirectoryView::Fit fit = view.fit(position, use_.unseen, request_.ranges);
     if (fit == DirectoryView::Fit::None) return false;
 
     const bool is_out_of_range = fit == DirectoryView::Fit::OutOfRange;
@@ -48,8 +43,8 @@ class OfferMaker {
         found.segment_ranges.empty() ? nullptr : &found.segment_ranges.back();
     if (last == nullptr || position == 0 || last->pages_each != pages ||
         last->is_out_of_range != is_out_of_range ||
-        last->first_block + last->segments * use_.table->segment_blocks != segment.first_block) {
-      found.segment_ranges.push_back({segment.first_block, 0, pages, is_out_of_range});
+        last->first_block + last->segments * kSegmentBlocks != first_block) {
+      found.segment_ranges.push_back({first_block, 0, pages, is_out_of_range});
       pins_.segment_ranges.push_back({view, position, 0, is_out_of_range});
     }
     pins_.segment_ranges.back().segments = ++found.segment_ranges.back().segments;
@@ -57,13 +52,16 @@ class OfferMaker {
     return true;
   }
 
-  void offer_row_groups(const SegmentState& segment) {
-    if (use_.use != 0) use_.table->tidy(segment);
-    for (const RowGroupVersion& row_group : use_.table->row_groups(segment.first_block)) {
-      Offer offer{segment.first_block, row_group->map_lsn != segment.map_lsn, false,
-                  row_group->rows->row_count};
-      offer.pages = row_group->kept & segment.all_visible;
+  void offer_row_groups(SegmentNumber segment) {
+    const PageSet existing = segment_pages(segment, use_.blocks);
+    if (use_.use != 0) use_.table->tidy(segment, existing);
+    for (const RowGroupVersion& row_group : use_.table->row_groups(segment)) {
+      const RowGroupRows& rows = *row_group->rows;
+      Offer offer{.first_block = rows.first_block,
+                  .rows = rows.row_count,
+                  .pages = row_group->kept & existing & rows.pages_seen_by(use_.unseen)};
       if (offer.pages.empty()) continue;
+      offer.has_other_pages = offer.pages != rows.pages;
       for (size_t column = 0; column < use_.columns.size(); ++column)
         offer.missing[column] = row_group->find(use_.columns[column].get()) == nullptr;
       for (const auto& [column, range] : request_.ranges) {
@@ -86,7 +84,10 @@ class OfferMaker {
 
 Offers make_offers(const TableUse& use, const FindResident& request, Pins& pins) {
   OfferMaker maker(use, request, pins);
-  for (const SegmentRun& run : request.runs) maker.add(run);
+  require(request.stride != 0 && request.end <= segment_count(use.blocks),
+          "The table has no such segments.");
+  for (uint64_t segment = request.first; segment < request.end; segment += request.stride)
+    maker.add(segment);
   return std::move(maker.found);
 }
 

@@ -12,6 +12,9 @@ struct TableUse {
   std::shared_ptr<ResidentTable> table;
   std::vector<std::shared_ptr<ColumnHistory>> columns;
   int64_t use = 0;
+  uint32_t blocks = 0;
+  UnseenWriters unseen;
+  bool may_evict = true;
   // A scan of no column, such as count(*), can use any row group. Those that it makes have a chunk
   // of this stand-in, by which they are budgeted and evicted.
   std::shared_ptr<ColumnHistory> stand_in;
@@ -27,8 +30,8 @@ struct Pins {
   std::vector<HeldSegmentRange> segment_ranges;
 };
 
-// Matches the table's row groups with the backend's view of its map, and adds to `pins` what is
-// offered. Residency's lock must be held.
+// Offers the pages whose rows the scan's snapshot sees, and adds them to `pins`. Residency's lock
+// must be held.
 Offers make_offers(const TableUse& use, const FindResident& request, Pins& pins);
 
 }  // namespace offload

@@ -7,8 +7,23 @@
 namespace offload {
 namespace {
 
-// Each VACUUM after changes adds a small row group to a segment. At this many they are merged.
-constexpr size_t kMaxRowGroups = 4;
+// A scan merges small row groups of a segment once that has so many.
+constexpr size_t kManyRowGroups = 4;
+constexpr size_t kSmallRowGroupPages = 64;
+// The fill worker reads a segment again if so many of its pages have changed, or if any has and it
+// is no longer written to.
+constexpr size_t kManyBreaks = 16;
+constexpr std::chrono::seconds kQuietTime(60);
+
+// Each dead page splits a task, and each later row group adds one.
+size_t breaks_in(const std::vector<RowGroupVersion>& row_groups) {
+  size_t breaks = 0;
+  for (const RowGroupVersion& row_group : row_groups) {
+    breaks += row_group->rows->stamps.size() - row_group->kept.size() +
+              (row_group->rows->use != row_groups.front()->rows->use ? 1 : 0);
+  }
+  return breaks;
+}
 
 }  // namespace
 
@@ -18,10 +33,10 @@ std::shared_ptr<ColumnHistory> ResidentTable::column(const ColumnKey& key) {
   return history;
 }
 
-const std::vector<RowGroupVersion>& ResidentTable::row_groups(uint32_t first_block) const {
+const std::vector<RowGroupVersion>& ResidentTable::row_groups(SegmentNumber segment) const {
   static const std::vector<RowGroupVersion> none;
-  const auto found = segments_.find(first_block);
-  return found == segments_.end() ? none : found->second;
+  const auto found = segments_.find(segment);
+  return found == segments_.end() ? none : found->second.row_groups;
 }
 
 std::shared_ptr<const SegmentDirectory> ResidentTable::directory(uint32_t number) {
@@ -29,87 +44,194 @@ std::shared_ptr<const SegmentDirectory> ResidentTable::directory(uint32_t number
     return known->second;
   const auto directory = std::make_shared<SegmentDirectory>();
   for (uint32_t position = 0; position < SegmentDirectory::kSegments; ++position)
-    directory->add(row_groups((number * SegmentDirectory::kSegments + position) * segment_blocks));
+    directory->add(row_groups(number * SegmentDirectory::kSegments + position));
   return directories_[number] = directory;
 }
 
-void ResidentTable::forget_directory(uint32_t first_block) {
-  directories_.erase(first_block / segment_blocks / SegmentDirectory::kSegments);
+void ResidentTable::forget_directory(SegmentNumber segment) {
+  directories_.erase(segment / SegmentDirectory::kSegments);
+}
+
+void ResidentTable::remove_dropped(SegmentNumber segment) {
+  std::vector<RowGroupVersion>& versions = segments_[segment].row_groups;
+  if (std::erase(versions, nullptr) != 0) {
+    ++edition;
+    forget_directory(segment);
+  }
+  if (versions.empty()) segments_.erase(segment);
 }
 
 void ResidentTable::apply(RowGroupVersion& version, const Edit& change) {
-  forget_directory(version->rows->first_block);
+  forget_directory(version->rows->first_block / kSegmentBlocks);
   RowGroup row_group = *version;
   change(row_group);
+  edition += row_group.chunks.size() != version->chunks.size() ? 1 : 0;
   const bool is_useless = row_group.kept.empty() || row_group.chunks.empty();
   version = is_useless ? nullptr : std::make_shared<const RowGroup>(std::move(row_group));
 }
 
-void ResidentTable::add(RowGroup row_group) {
-  forget_directory(row_group.rows->first_block);
-  std::vector<RowGroupVersion>& versions = segments_[row_group.rows->first_block];
-  for (RowGroupVersion& other : versions) {
-    apply(other, [&](RowGroup& older) { older.kept = older.kept - row_group.kept; });
+// The changes are all of one segment.
+void ResidentTable::forget_pages(std::span<const PageChange> changes) {
+  const auto segment = segments_.find(changes.front().block / kSegmentBlocks);
+  if (segment == segments_.end()) return;
+  for (RowGroupVersion& version : segment->second.row_groups) {
+    const RowGroupRows& rows = *version->rows;
+    PageSet lost;
+    for (const auto& [block, lsn] : changes) {
+      if (version->kept.contains(block - rows.first_block) &&
+          rows.stamps[rows.position_of(block)].lsn < lsn)
+        lost.add(block - rows.first_block);
+    }
+    if (!lost.empty())
+      apply(version, [&](RowGroup& row_group) { row_group.kept = row_group.kept - lost; });
   }
-  std::erase(versions, nullptr);
-  versions.push_back(std::make_shared<const RowGroup>(std::move(row_group)));
+  segment->second.changed_at = Clock::now();
+  remove_dropped(segment->first);
+}
+
+void ResidentTable::catch_up(const TableChanges& changes, bool is_shared) {
+  current_until_ = std::max(current_until_, changes.until);
+  if (!is_shared) recent_changes_.clear();
+  for (auto first = changes.pages.begin(); first != changes.pages.end();) {
+    const auto end = std::find_if(first, changes.pages.end(), [&](const PageChange& change) {
+      return change.block / kSegmentBlocks != first->block / kSegmentBlocks;
+    });
+    forget_pages({std::exchange(first, end), end});
+  }
+  for (const auto& [block, lsn] :
+       is_shared ? std::span(changes.pages) : std::span<const PageChange>())
+    recent_changes_[block] = std::max(recent_changes_[block], lsn);
+
+  // VACUUM may have cut off pages whose rows were deleted.
+  std::vector<std::vector<PageChange>> cut_off;
+  for (auto segment = segments_.lower_bound(changes.blocks / kSegmentBlocks);
+       segment != segments_.end(); ++segment) {
+    for (const RowGroupVersion& version : segment->second.row_groups) {
+      std::vector<PageChange> pages;
+      for (const uint32_t block : version->kept.blocks(version->rows->first_block)) {
+        if (block >= changes.blocks) pages.push_back({block, changes.until});
+      }
+      if (!pages.empty()) cut_off.push_back(std::move(pages));
+    }
+  }
+  for (const std::vector<PageChange>& pages : cut_off) forget_pages(pages);
+}
+
+void ResidentTable::add(RowGroup row_group) {
+  const RowGroupRows& rows = *row_group.rows;
+  PageSet stale;
+  for (auto change = recent_changes_.lower_bound(rows.first_block);
+       change != recent_changes_.end() && change->first - rows.first_block < kSegmentBlocks;
+       ++change) {
+    const auto& [block, lsn] = *change;
+    if (rows.pages.contains(block - rows.first_block) &&
+        rows.stamps[rows.position_of(block)].lsn < lsn)
+      stale.add(block - rows.first_block);
+  }
+  row_group.kept = row_group.kept - stale;
+  if (row_group.kept.empty()) return;
+
+  const SegmentNumber number = rows.first_block / kSegmentBlocks;
+  Segment& segment = segments_[number];
+  for (RowGroupVersion& other : segment.row_groups) {
+    if (!(other->kept & row_group.kept).empty())
+      apply(other, [&](RowGroup& older) { older.kept = older.kept - row_group.kept; });
+  }
+  segment.row_groups.push_back(std::make_shared<const RowGroup>(std::move(row_group)));
+  segment.changed_at = Clock::now();
+  ++edition;
+  forget_directory(number);
+  remove_dropped(number);
 }
 
 void ResidentTable::edit(const RowGroupRows& rows, const Edit& change) {
-  std::vector<RowGroupVersion>& versions = segments_[rows.first_block];
-  for (RowGroupVersion& version : versions) {
+  for (RowGroupVersion& version : segments_[rows.first_block / kSegmentBlocks].row_groups) {
     if (version->rows.get() == &rows) apply(version, change);
   }
-  std::erase(versions, nullptr);
+  remove_dropped(rows.first_block / kSegmentBlocks);
 }
 
-void ResidentTable::tidy(const SegmentState& segment) {
-  const auto found = segments_.find(segment.first_block);
+// As in a binary counter, a small row group joins only at least as many other pages. So a page is
+// read again only a few times, however often its neighbours change.
+void ResidentTable::tidy(SegmentNumber segment, const PageSet& existing) {
+  const auto found = segments_.find(segment);
   if (found == segments_.end()) return;
-  std::vector<RowGroupVersion>& versions = found->second;
-  const size_t before = versions.size();
-  PageSet uncovered = segment.all_visible;
-  for (RowGroupVersion& version : versions) {
-    uncovered = uncovered - version->kept;
-    // A map that was read before the row group was made says nothing about it.
-    if (segment.map_lsn >= version->map_lsn && !(version->kept - segment.all_visible).empty()) {
-      apply(version,
-            [&](RowGroup& row_group) { row_group.kept = row_group.kept & segment.all_visible; });
+  std::multimap<size_t, RowGroupVersion*> by_size;
+  PageSet to_read = existing;
+  for (RowGroupVersion& version : found->second.row_groups) {
+    if (version->is_mostly_dead()) {
+      version = nullptr;
+      continue;
     }
+    to_read = to_read - version->kept;
+    by_size.emplace(version->kept.size(), &version);
   }
-  std::erase_if(versions, [](const RowGroupVersion& version) {
-    return !version || version->is_mostly_dead();
-  });
-  if (versions.size() >= kMaxRowGroups && !uncovered.empty()) {
-    std::erase_if(versions, [&](const RowGroupVersion& version) {
-      return version->kept.size() < segment.all_visible.size() / (2 * versions.size());
-    });
+  size_t pages = to_read.size();
+  for (const auto& [size, version] : by_size) {
+    if (by_size.size() < kManyRowGroups || size > std::min(pages, kSmallRowGroupPages)) break;
+    pages += size;
+    *version = nullptr;
   }
-  if (versions.size() != before) forget_directory(segment.first_block);
-}
-
-void ResidentTable::truncate(uint32_t blocks) {
-  const auto gone = segments_.lower_bound(blocks);
-  if (gone != segments_.end()) directories_.clear();
-  segments_.erase(gone, segments_.end());
+  remove_dropped(segment);
 }
 
 bool ResidentTable::evict(const std::function<bool(const ResidentChunk&)>& is_victim,
                           const std::function<bool()>& is_enough) {
-  for (auto segment = segments_.rbegin(); segment != segments_.rend(); ++segment) {
+  for (auto after = segments_.end(); after != segments_.begin();) {
+    const SegmentNumber number = std::prev(after)->first;
     bool has_freed = false;
-    for (RowGroupVersion& version : segment->second) {
+    for (RowGroupVersion& version : std::prev(after)->second.row_groups) {
       if (std::ranges::none_of(version->chunks, is_victim)) continue;
-      forget_directory(segment->first);
+      forget_directory(number);
       if (version.use_count() > 1) continue;
       apply(version, [&](RowGroup& row_group) { std::erase_if(row_group.chunks, is_victim); });
       has_freed = true;
       ++journal::ledger().evictions;
     }
-    std::erase(segment->second, nullptr);
+    remove_dropped(number);
     if (has_freed && is_enough()) return true;
+    after = segments_.lower_bound(number);
   }
   return false;
+}
+
+std::vector<Fill> ResidentTable::fills_of(
+    FillReason reason, const std::function<bool(const Segment&)>& is_wanted) const {
+  std::map<std::set<const ColumnHistory*>, std::vector<SegmentNumber>> alike;
+  for (const auto& [number, segment] : segments_) {
+    if (!is_wanted(segment)) continue;
+    std::set<const ColumnHistory*> columns;
+    for (const RowGroupVersion& version : segment.row_groups) {
+      for (const ResidentChunk& chunk : version->chunks) columns.insert(chunk.column.get());
+    }
+    alike[columns].push_back(number);
+  }
+  std::vector<Fill> fills;
+  for (auto& [columns, numbers] : alike) {
+    Fill& fill = fills.emplace_back(Fill{reason, "", database, relation, {}, std::move(numbers)});
+    for (const auto& [key, history] : columns_) {
+      if (columns.contains(history.get()) && key != ColumnKey{}) fill.columns.push_back(key);
+    }
+  }
+  return fills;
+}
+
+std::vector<Fill> ResidentTable::describe() const {
+  return fills_of(FillReason::Restart, [](const Segment&) { return true; });
+}
+
+std::vector<Fill> ResidentTable::take_merges() {
+  if (!was_scanned) return {};
+  const Clock::time_point quiet_since = Clock::now() - kQuietTime;
+  bool has_more_later = false;
+  std::vector<Fill> merges = fills_of(FillReason::Merge, [&](const Segment& segment) {
+    const size_t breaks = breaks_in(segment.row_groups);
+    const bool is_due = breaks >= (segment.changed_at < quiet_since ? 1 : kManyBreaks);
+    has_more_later = has_more_later || (breaks != 0 && !is_due);
+    return is_due;
+  });
+  was_scanned = has_more_later && merges.empty();
+  return merges;
 }
 
 int64_t ResidentTable::oldest_use() const {
@@ -131,8 +253,8 @@ std::vector<ResidentColumn> ResidentTable::summarise() const {
   std::vector<ResidentColumn> found;
   for (const auto& [key, history] : columns_) {
     ResidentColumn column{.relation = relation, .key = key, .hits = history->hits};
-    for (const auto& [first_block, versions] : segments_) {
-      for (const RowGroupVersion& version : versions) {
+    for (const auto& [number, segment] : segments_) {
+      for (const RowGroupVersion& version : segment.row_groups) {
         const ResidentChunk* chunk = version->find(history.get());
         if (chunk == nullptr) continue;
         column.rows += version->rows->rows_in(version->kept);

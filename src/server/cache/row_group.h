@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "protocol/residency_messages.h"
-#include "server/cache/arena.h"
+#include "server/cache/slab.h"
 
 namespace offload {
 
@@ -17,16 +17,33 @@ struct ColumnHistory {
   uint64_t hits = 0;
 };
 
+// Where a kernel finds a chunk. See chunk_address.
+struct ChunkPlace {
+  uint64_t address = 0;
+  uint32_t bytes = 0;
+};
+
 struct ResidentChunk {
   std::shared_ptr<ColumnHistory> column;
   std::shared_ptr<Allocation> memory;
-  uint64_t address;
+  ChunkPlace place;
   IntegerRange range;
 };
 
 // What all the versions and columns of a row group share.
 struct RowGroupRows {
-  RowGroupRows(uint32_t first, RowGroupContents given);
+  // The layout has a page, and a stamp for each. `reader` is the snapshot under which they were
+  // read.
+  RowGroupRows(PageLayout given, std::vector<PageStamp> given_stamps, const UnseenWriters& reader,
+               int64_t reading_use);
+
+  // A snapshot sees just the rows of the pages whose newest writer comes before the result.
+  [[nodiscard]] uint64_t first_unseen_by(const UnseenWriters& snapshot) const;
+  [[nodiscard]] PageSet pages_seen_by(const UnseenWriters& snapshot) const;
+  [[nodiscard]] size_t position_of(uint32_t block) const {
+    return std::ranges::lower_bound(layout.pages, block, {}, &LayoutPage::block) -
+           layout.pages.begin();
+  }
 
   [[nodiscard]] uint32_t rows_in(const PageSet& some) const;
 
@@ -34,8 +51,7 @@ struct RowGroupRows {
   void for_each_span(const PageSet& some, const auto& visit) const {
     uint32_t begin = 0;
     for (const uint32_t block : (pages - some).blocks(first_block)) {
-      const LayoutPage& left_out =
-          *std::ranges::lower_bound(contents.layout.pages, block, {}, &LayoutPage::block);
+      const LayoutPage& left_out = layout.pages[position_of(block)];
       if (begin < left_out.first_row) visit(begin, left_out.first_row);
       begin = left_out.first_row + left_out.rows;
     }
@@ -45,19 +61,21 @@ struct RowGroupRows {
   uint32_t first_block;
   uint32_t row_count;
   PageSet pages;
-  RowGroupContents contents;
+  uint64_t newest_writer = 0;
+  std::vector<uint64_t>
+      running;  // transactions before that one which are known to have no row here
+  int64_t use;
+  PageLayout layout;
+  std::vector<PageStamp> stamps;
 };
 
 // A version of a row group. It never changes, so a scan that holds it sees what it validated.
 struct RowGroup {
   std::shared_ptr<const RowGroupRows> rows;
-  uint64_t map_lsn;
   PageSet kept;  // the other pages' rows are dead weight
   std::vector<ResidentChunk> chunks;
 
-  [[nodiscard]] bool is_mostly_dead() const {
-    return 2 * kept.size() < rows->contents.page_lsns.size();
-  }
+  [[nodiscard]] bool is_mostly_dead() const { return 2 * kept.size() < rows->stamps.size(); }
 
   [[nodiscard]] const ResidentChunk* find(const ColumnHistory* column) const {
     for (const ResidentChunk& chunk : chunks) {

@@ -7,26 +7,26 @@ void SegmentDirectory::add(const std::vector<RowGroupVersion>& row_groups) {
   PageSet kept;
   for (const RowGroupVersion& row_group : row_groups) {
     // A scan must come upon a row group that is mostly dead, so that it is read again.
-    if (row_group->map_lsn != row_groups.front()->map_lsn || row_group->is_mostly_dead()) return;
+    if (row_group->is_mostly_dead()) return;
     kept = kept | row_group->kept;
   }
   segment.pages = kept.size_as_prefix();
   if (segment.pages == 0) return;
 
-  segment.map_lsn = row_groups.front()->map_lsn;
   segment.first_row_group = row_groups_.size();
   for (const RowGroupVersion& row_group : row_groups) {
+    segment.newest_writer = std::max(segment.newest_writer, row_group->rows->newest_writer);
     const uint32_t first_span = spans_.size();
     row_group->rows->for_each_span(row_group->kept, [&](uint32_t begin, uint32_t end) {
       spans_.push_back({begin, end});
       segment.rows += end - begin;
     });
-    row_groups_.push_back({row_group, &row_group->rows->contents.layout, first_span,
+    row_groups_.push_back({row_group, row_group->rows.get(), first_span,
                            static_cast<uint32_t>(spans_.size() - first_span)});
     for (const ResidentChunk& chunk : row_group->chunks) {
       std::vector<Chunk>& chunks = columns_[chunk.column.get()];
       chunks.resize(row_groups_.size());
-      chunks.back() = {chunk.address, chunk.range};
+      chunks.back() = {chunk.place, chunk.range};
     }
   }
   segment.end_row_group = row_groups_.size();
@@ -38,15 +38,18 @@ std::span<const SegmentDirectory::Chunk> SegmentDirectory::column(
   return found == columns_.end() ? std::span<const Chunk>() : found->second;
 }
 
-DirectoryView::Fit DirectoryView::fit(uint32_t position, uint64_t map_lsn, uint32_t pages,
+DirectoryView::Fit DirectoryView::fit(uint32_t position, const UnseenWriters& snapshot,
                                       const std::vector<ColumnRange>& ranges) const {
   const SegmentDirectory::Segment& segment = directory->segment(position);
-  if (segment.map_lsn != map_lsn || segment.pages != pages) return Fit::None;
   Fit all = Fit::None;
   for (uint32_t row_group = segment.first_row_group; row_group < segment.end_row_group;
        ++row_group) {
+    if (segment.newest_writer >= snapshot.first() &&
+        directory->rows(row_group).newest_writer >=
+            directory->rows(row_group).first_unseen_by(snapshot))
+      return Fit::None;
     const auto is_present = [&](std::span<const SegmentDirectory::Chunk> chunks) {
-      return row_group < chunks.size() && chunks[row_group].address != 0;
+      return row_group < chunks.size() && chunks[row_group].place.address != 0;
     };
     Fit own = Fit::InRange;
     for (const auto& [column, range] : ranges) {

@@ -16,8 +16,8 @@ class SegmentDirectory {
   static constexpr uint32_t kSegments = 32;
 
   struct Segment {
-    uint64_t map_lsn = 0;
-    // Its row groups have that LSN, and just the first this many pages. Otherwise this is 0.
+    uint64_t newest_writer = 0;
+    // Its row groups have just the first this many pages. Otherwise this is 0.
     uint32_t pages = 0;
     uint32_t rows = 0;
     uint32_t first_row_group = 0;
@@ -31,7 +31,7 @@ class SegmentDirectory {
 
   // Of one row group and one column.
   struct Chunk {
-    uint64_t address = 0;  // 0 if the row group lacks the column
+    ChunkPlace place;  // has no address if the row group lacks the column
     IntegerRange range;
   };
 
@@ -39,8 +39,8 @@ class SegmentDirectory {
   void add(const std::vector<RowGroupVersion>& row_groups);
 
   [[nodiscard]] const Segment& segment(uint32_t position) const { return segments_.at(position); }
-  [[nodiscard]] const PageLayout& layout(uint32_t row_group) const {
-    return *row_groups_[row_group].layout;
+  [[nodiscard]] const RowGroupRows& rows(uint32_t row_group) const {
+    return *row_groups_[row_group].rows;
   }
   [[nodiscard]] std::span<const RowSpan> live_rows(uint32_t row_group) const {
     return std::span(spans_).subspan(row_groups_[row_group].first_span,
@@ -52,7 +52,7 @@ class SegmentDirectory {
  private:
   struct HeldRowGroup {
     RowGroupVersion pin;
-    const PageLayout* layout;
+    const RowGroupRows* rows;
     uint32_t first_span;
     uint32_t spans;
   };
@@ -67,9 +67,8 @@ class SegmentDirectory {
 struct DirectoryView {
   enum class Fit : uint8_t { None, OutOfRange, InRange };
 
-  // Whether the segment can be part of a segment range, if its map has this LSN and the first
-  // `pages`.
-  [[nodiscard]] Fit fit(uint32_t position, uint64_t map_lsn, uint32_t pages,
+  // Whether the segment can be part of a segment range.
+  [[nodiscard]] Fit fit(uint32_t position, const UnseenWriters& snapshot,
                         const std::vector<ColumnRange>& ranges) const;
 
   std::shared_ptr<const SegmentDirectory> directory;

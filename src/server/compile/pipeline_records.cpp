@@ -31,6 +31,16 @@ void PipelineRecord::note_sizes(uint64_t expected, RelationSizes sizes) {
   seen_[expected % seen_.size()] = {expected, sizes};
 }
 
+std::string PipelineRecord::saved_sizes() const {
+  const std::lock_guard lock(seen_mutex_);
+  return {reinterpret_cast<const char*>(&seen_), sizeof seen_};
+}
+
+void PipelineRecord::restore_sizes(std::string_view saved) {
+  const std::lock_guard lock(seen_mutex_);
+  saved.copy(reinterpret_cast<char*>(&seen_), sizeof seen_);
+}
+
 void PipelineRecord::note_statement(int64_t statement) {
   if (statement == 0) return;
   const int64_t last = last_statement_.exchange(statement);

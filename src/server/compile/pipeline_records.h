@@ -32,6 +32,8 @@ class PipelineRecord {
   // Queries are told apart by the rows that the planner expects of the pipeline.
   [[nodiscard]] std::optional<RelationSizes> sizes_after(uint64_t expected) const;
   void note_sizes(uint64_t expected, RelationSizes sizes);
+  [[nodiscard]] std::string saved_sizes() const;
+  void restore_sizes(std::string_view saved);
 
   // `statement` is as in BuildRequest.
   void note_statement(int64_t statement);

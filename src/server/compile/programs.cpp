@@ -17,8 +17,7 @@ constexpr const char* kLibraryKernels =
     "empty_replicas merge_equal_groups list_holes fill_holes "
     "survey_keys index_rows look_up_keys gather_rows "
     "list_sort_entries merge_sorted_runs list_sorted_rows count_borders list_borders "
-    "gather_frame_words "
-    "total_blocks fill_windows";
+    "gather_frame_words total_blocks fill_windows";
 
 bool becomes_ready(const auto& future, std::chrono::milliseconds time = {}) {
   return future.wait_for(time) == std::future_status::ready;
@@ -125,6 +124,18 @@ FutureProgram ProgramCache::find_built(const std::string& key) {
   if (found == entries_.end() || !found->second.program.has_succeeded()) return {};
   found->second.last_use = ++clock_;
   return found->second.program;
+}
+
+std::vector<std::string> ProgramCache::built_keys(size_t most) {
+  const std::lock_guard lock(mutex_);
+  std::map<uint64_t, const std::string*, std::greater<>> by_use;
+  for (const auto& [key, entry] : entries_) {
+    if (entry.program.has_succeeded()) by_use[entry.last_use] = &key;
+  }
+  std::vector<std::string> keys;
+  for (auto entry = by_use.begin(); entry != by_use.end() && keys.size() < most; ++entry)
+    keys.push_back(*entry->second);
+  return keys;
 }
 
 FutureProgram ProgramCache::interpreter(KernelShape shape) {

@@ -73,6 +73,8 @@ class ProgramCache {
                                                   BuildQueue::Need need);
   // Is not valid unless that fused kernel is in memory.
   FutureProgram find_built(const std::string& key);
+  // The most recently used come first.
+  std::vector<std::string> built_keys(size_t most);
   // Queues its build if need be.
   FutureProgram interpreter(KernelShape shape);
 

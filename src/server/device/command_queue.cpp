@@ -51,6 +51,12 @@ void CommandQueue::write(const cl::Buffer& buffer, size_t offset,
                             outgoing_.emplace_back(bytes.begin(), bytes.end()).data());
 }
 
+void CommandQueue::write_in_place(const cl::Buffer& buffer, size_t offset,
+                                  std::span<const std::byte> bytes) {
+  queue_.enqueueWriteBuffer(buffer, CL_FALSE, offset, bytes.size(), bytes.data(), nullptr,
+                            &transfers_.emplace_back());
+}
+
 void CommandQueue::clear(const Scratch& scratch, size_t bytes) {
   queue_.enqueueFillBuffer(use(scratch), Zeros{}, 0, align_chunk(bytes));
 }
@@ -136,8 +142,7 @@ const cl::Buffer& CommandQueue::reserve(OwnBuffer& own, size_t bytes) {
 cl::Buffer CommandQueue::expose(std::span<std::byte> host, OwnBuffer& own) {
   if (reads_host_memory_)
     return {context_, CL_MEM_READ_ONLY | CL_MEM_USE_HOST_PTR, host.size(), host.data()};
-  queue_.enqueueWriteBuffer(reserve(own, host.size()), CL_FALSE, 0, host.size(), host.data(),
-                            nullptr, &transfers_.emplace_back());
+  write_in_place(reserve(own, host.size()), 0, host);
   return own.buffer;
 }
 

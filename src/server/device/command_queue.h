@@ -34,10 +34,16 @@ class CommandQueue {
   // Kernels can read the bytes until the next call.
   cl::Buffer upload(std::span<std::byte> staged) { return expose(staged, control_); }
   void write(const cl::Buffer& buffer, size_t offset, std::span<const std::byte> bytes);
+  // The bytes must stay until finish().
+  void write_in_place(const cl::Buffer& buffer, size_t offset, std::span<const std::byte> bytes);
   void clear(const Scratch& scratch, size_t bytes);
   void copy(const cl::Buffer& from, size_t from_offset, const cl::Buffer& to, size_t to_offset,
             size_t bytes);
-  const cl::Buffer& use(const Scratch& scratch) { return in_use_.emplace_back(scratch)->buffer; }
+  const cl::Buffer& use(const Scratch& scratch) {
+    hold(scratch);
+    return scratch->buffer;
+  }
+  void hold(std::shared_ptr<const void> memory) { in_use_.push_back(std::move(memory)); }
 
   // The output of the kernels that follow, with room for that many entries.
   const cl::Buffer& start_output(const OutputHeader& header, size_t entries = 0);
@@ -89,7 +95,7 @@ class CommandQueue {
   cl::Buffer streamed_;
   std::map<std::string_view, cl::Kernel> library_kernels_;
   std::deque<std::vector<std::byte>> outgoing_;
-  std::deque<Scratch> in_use_;
+  std::deque<std::shared_ptr<const void>> in_use_;
   std::vector<cl::Event> executions_;
   std::vector<cl::Event> transfers_;
   Times times_;

@@ -1,5 +1,7 @@
 #include "server/device/device.h"
 
+#include <unistd.h>
+
 #include "common/format.h"
 #include "protocol/codec.h"
 #include "server/device/calibration.h"
@@ -14,10 +16,24 @@ namespace {
 constexpr uint64_t kGpuMemoryDivisor = 2;
 constexpr uint64_t kCpuMemoryDivisor = 8;
 
-uint64_t default_budget(const DeviceInfo& info) {
-  if (info.is_gpu && !info.unified_memory) return info.memory_bytes / kGpuMemoryDivisor;
-  static const uint64_t host_limit = read_host_limits().memory_bytes;
-  return std::min(info.memory_bytes, host_limit) / kCpuMemoryDivisor;
+constexpr std::chrono::seconds kScratchIdleTime(60);
+constexpr std::chrono::seconds kContendedScratchIdleTime(2);
+
+bool has_own_memory(const DeviceInfo& info) { return info.is_gpu && !info.unified_memory; }
+
+uint64_t host_memory_bytes() {
+  static const uint64_t bytes = std::min<uint64_t>(read_host_limits().memory_bytes,
+                                                   sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  return bytes;
+}
+
+uint64_t default_cache_bytes(const DeviceInfo& info) {
+  if (has_own_memory(info)) return info.memory_bytes / kGpuMemoryDivisor;
+  return std::min(info.memory_bytes, host_memory_bytes()) / kCpuMemoryDivisor;
+}
+
+uint64_t given_or(int64_t setting, uint64_t otherwise) {
+  return setting >= 0 ? setting : otherwise;
 }
 
 // A device that takes more threads is a faster one.
@@ -35,8 +51,10 @@ Device::Device(const FoundDevice& found, Tallies tallies, BuildQueue& builds)
       compiler_(context_, found, tallies),
       programs_(compiler_, found.handle, builds),
       stream_buffers_(context_, found.handle, info_.is_gpu),
-      residency_(context_, info_.max_allocation_bytes),
-      scratch_(context_, default_budget(info_) / 2, info_.max_allocation_bytes) {
+      arena_(context_, handle_, memory_, info_.max_allocation_bytes),
+      residency_(arena_),
+      scratch_(context_, memory_, info_.max_allocation_bytes,
+               [this] { return arena_.give_way(); }) {
   recall_speeds();
 }
 
@@ -83,9 +101,29 @@ bool Device::calibrate() {
   }
 }
 
-void Device::set_budgets(const Budgets& budgets) {
-  const int64_t bytes = info_.is_gpu ? budgets.gpu_bytes : budgets.cpu_bytes;
-  residency_.set_budget(bytes >= 0 ? bytes : default_budget(info_));
+// Intermediate results are sure of a third of the budget, and may have what the cache leaves.
+void Device::set_budgets(const Budgets& budgets, size_t gpus) {
+  const uint64_t usual = default_cache_bytes(info_);
+  uint64_t cache =
+      given_or(info_.is_gpu ? budgets.gpu_cache_bytes : budgets.cpu_cache_bytes, usual);
+  uint64_t all = cache + usual / 2;
+  if (info_.is_gpu && budgets.gpu_bytes >= 0) {
+    all = budgets.gpu_bytes;
+    cache = std::min(cache, all / 3 * 2);
+  }
+  memory_.set_limit(all);
+  arena_.set_budgets(
+      cache, has_own_memory(info_) && cache != 0
+                 ? given_or(budgets.overflow_bytes, host_memory_bytes() / kCpuMemoryDivisor) / gpus
+                 : 0);
+}
+
+void Device::keep_house() {
+  stream_buffers_.free_idle();
+  const bool is_contended = arena_.wants_room() || memory_.used() > memory_.limit();
+  scratch_.free_idle(is_contended ? kContendedScratchIdleTime : kScratchIdleTime);
+  arena_.rebalance();
+  residency_.sweep();
 }
 
 Device::QueueLease Device::lease_queue(uint64_t served_ns, const std::function<void()>& check) {

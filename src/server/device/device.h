@@ -31,10 +31,15 @@ class Device {
   // It has every kernel function.
   [[nodiscard]] bool can_have_interpreter() const { return info_.fp64 && info_.long_atomics; }
   StreamBufferPool& stream_buffers() { return stream_buffers_; }
+  [[nodiscard]] const MemoryBudget& memory() const { return memory_; }
+  Arena& arena() { return arena_; }
   Residency& residency() { return residency_; }
   ScratchPool& scratch() { return scratch_; }
 
-  void set_budgets(const Budgets& budgets);
+  // That many GPUs share the budget for overflow.
+  void set_budgets(const Budgets& budgets, size_t gpus);
+  // Frees what has long been idle, and moves columns to where they are wanted.
+  void keep_house();
   // Returns why it cannot be trusted, if it cannot. Throws if the test cannot be built or run.
   std::string test();
   // Measures its speeds, unless they are known. Returns false if it is worth trying again.
@@ -58,6 +63,8 @@ class Device {
   PipelineRecords records_;
   Scheduler scheduler_;
   StreamBufferPool stream_buffers_;
+  MemoryBudget memory_;
+  Arena arena_;
   Residency residency_;
   ScratchPool scratch_;
 

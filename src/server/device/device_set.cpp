@@ -24,7 +24,7 @@ bool DeviceSet::test() {
       if (!member.awaits_test || (info.fp64 && info.long_atomics) != is_complete) continue;
       std::string problem = find_problem(position);
       const std::lock_guard lock(mutex_);
-      if (problem.empty()) member.device->set_budgets(budgets_);
+      if (problem.empty()) member.device->set_budgets(budgets_, gpus());
       member.problem = std::move(problem);
     }
   }
@@ -79,10 +79,11 @@ void DeviceSet::set_budgets(const Budgets& budgets) {
     const std::lock_guard lock(mutex_);
     budgets_ = budgets;
   }
-  for (Device* device : usable()) {
-    device->set_budgets(budgets);
-    device->residency().sweep();
-  }
+  for (Device* device : usable()) device->set_budgets(budgets, gpus());
+}
+
+size_t DeviceSet::gpus() const {
+  return std::ranges::count_if(members_, [](const Member& one) { return one.found.info.is_gpu; });
 }
 
 std::vector<Device*> DeviceSet::usable() const {

@@ -36,6 +36,7 @@ class DeviceSet {
     std::unique_ptr<Device> device;
   };
 
+  [[nodiscard]] size_t gpus() const;
   std::string find_problem(size_t position);
 
   mutable std::mutex mutex_;  // for the members' problems, and the budgets

@@ -9,36 +9,57 @@ namespace offload {
 namespace {
 
 constexpr size_t kSmallestBytes = 4096;
-constexpr auto kScratchIdleTime = std::chrono::seconds(60);
+// Larger buffers come in four sizes for each power of two, since they could waste much of a budget.
+constexpr size_t kLargeBytes = size_t{1} << 20;
+
+size_t size_class(size_t bytes) {
+  if (bytes <= kLargeBytes) return std::bit_ceil(std::max(bytes, kSmallestBytes));
+  const size_t step = std::bit_floor(bytes) / 4;
+  return (bytes + step - 1) / step * step;
+}
 
 }  // namespace
 
 Scratch ScratchPool::take(size_t bytes) {
-  if (bytes > largest_) throw TooLarge{};
-  bytes = std::min(largest_, std::bit_ceil(std::max(bytes, kSmallestBytes)));
-
-  std::unique_lock lock(mutex_);
-  cl::Buffer buffer;
-  if (const auto idle = idle_.extract(bytes)) {
-    buffer = idle.mapped().buffer;
-  } else {
-    while (allocated_ + bytes > budget_ && !idle_.empty())
-      allocated_ -= idle_.extract(std::prev(idle_.end())).key();
-    if (allocated_ + bytes > budget_) throw TooLarge{};
-    buffer = make_buffer(context_, CL_MEM_READ_WRITE, bytes);
+  const size_t most = largest();
+  if (bytes > most) throw TooLarge{};
+  bytes = std::min(most, size_class(bytes));
+  std::optional<ScratchBuffer> memory = reuse(bytes);
+  if (!memory) {
+    MemoryBudget::Reservation reservation = reserve(bytes);
+    memory = {make_buffer(context_, CL_MEM_READ_WRITE, bytes), bytes, std::move(reservation)};
     allocated_ += bytes;
   }
-  lock.unlock();
-  return {new ScratchBuffer{buffer, bytes}, [this](const ScratchBuffer* lent) {
+  return {new ScratchBuffer(std::move(*memory)), [this](const ScratchBuffer* lent) {
             const std::unique_ptr<const ScratchBuffer> owner(lent);
-            const std::lock_guard relock(mutex_);
-            idle_.emplace(lent->bytes, Idle{lent->buffer, std::chrono::steady_clock::now()});
+            const std::lock_guard lock(mutex_);
+            idle_.emplace(lent->bytes, Idle{*lent, std::chrono::steady_clock::now()});
           }};
 }
 
-void ScratchPool::free_idle() {
+std::optional<ScratchBuffer> ScratchPool::reuse(size_t bytes) {
   const std::lock_guard lock(mutex_);
-  const auto cutoff = std::chrono::steady_clock::now() - kScratchIdleTime;
+  const auto fitting = idle_.lower_bound(bytes);
+  if (fitting == idle_.end() || fitting->first > bytes + bytes / 2) return std::nullopt;
+  return idle_.extract(fitting).mapped().memory;
+}
+
+MemoryBudget::Reservation ScratchPool::reserve(size_t bytes) {
+  for (;;) {
+    if (MemoryBudget::Reservation reservation = budget_.reserve(bytes)) return reservation;
+    std::unique_lock lock(mutex_);
+    if (!idle_.empty()) {
+      allocated_ -= idle_.extract(std::prev(idle_.end())).key();
+      continue;
+    }
+    lock.unlock();
+    if (allocated_ + bytes > budget_.limit() || !reclaim_()) throw TooLarge{};
+  }
+}
+
+void ScratchPool::free_idle(std::chrono::seconds idle_for) {
+  const std::lock_guard lock(mutex_);
+  const auto cutoff = std::chrono::steady_clock::now() - idle_for;
   std::erase_if(idle_, [&](const auto& entry) {
     const bool is_old = entry.second.since < cutoff;
     allocated_ -= is_old ? entry.first : 0;

@@ -1,10 +1,14 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 
+#include "protocol/messages.h"
+#include "server/device/memory_budget.h"
 #include "server/device/opencl.h"
 
 namespace offload {
@@ -12,46 +16,51 @@ namespace offload {
 // A relation or an index cannot have the memory that it needs, or is beyond the device in another
 // way.
 struct TooLarge {
-  const char* reason = "an intermediate result does not fit the device";
+  const char* reason = kDoesNotFit;
 };
 
 struct ScratchBuffer {
   cl::Buffer buffer;
   size_t bytes;
+  MemoryBudget::Reservation reservation;
 };
 
 // Goes back to its pool when it is let go.
 using Scratch = std::shared_ptr<const ScratchBuffer>;
 
-// Device memory for what queries compute, within a budget. Buffers are reused, because making a
-// large one takes longer than a query.
+// Device memory for what queries compute, within the budget that it shares with the cache. Buffers
+// are reused, because making a large one takes longer than a query.
 class ScratchPool {
  public:
-  ScratchPool(cl::Context context, size_t budget, size_t largest_buffer)
+  // `reclaim` has the cache give up some of the budget, and returns false if it cannot.
+  ScratchPool(cl::Context context, MemoryBudget& budget, size_t largest_buffer,
+              std::function<bool()> reclaim)
       : context_(std::move(context)),
         budget_(budget),
-        largest_(std::min(largest_buffer, budget / 2)) {}
+        largest_buffer_(largest_buffer),
+        reclaim_(std::move(reclaim)) {}
 
   // Throws TooLarge.
   Scratch take(size_t bytes);
-  [[nodiscard]] size_t largest() const { return largest_; }
-  void free_idle();
-  size_t allocated() {
-    const std::lock_guard lock(mutex_);
-    return allocated_;
-  }
+  [[nodiscard]] size_t largest() const { return std::min(largest_buffer_, budget_.limit() / 2); }
+  void free_idle(std::chrono::seconds idle_for);
+  [[nodiscard]] size_t allocated() const { return allocated_; }
 
  private:
   struct Idle {
-    cl::Buffer buffer;
+    ScratchBuffer memory;
     std::chrono::steady_clock::time_point since;
   };
 
+  std::optional<ScratchBuffer> reuse(size_t bytes);
+  MemoryBudget::Reservation reserve(size_t bytes);
+
   cl::Context context_;
-  size_t budget_;
-  size_t largest_;
+  MemoryBudget& budget_;
+  size_t largest_buffer_;
+  std::function<bool()> reclaim_;
   std::mutex mutex_;
-  size_t allocated_ = 0;
+  std::atomic<size_t> allocated_ = 0;
   std::multimap<size_t, Idle> idle_;
 };
 

@@ -24,24 +24,13 @@ StreamBuffer::StreamBuffer(const cl::CommandQueue* pin_with)
     : id_(++last_buffer_id),
       file_(create_memory_file(kStreamBufferBytes)),
       mapping_(file_, kStreamBufferBytes) {
-  if (pin_with != nullptr) pin(*pin_with);
+  if (pin_with != nullptr) pin_.emplace(*pin_with, bytes());
   ++live_buffers;
-}
-
-void StreamBuffer::pin(const cl::CommandQueue& queue) {
-  // OpenCL has no call to pin memory, but drivers do it for a host pointer that is mapped.
-  queue_ = queue;
-  pinned_ = cl::Buffer(queue_.getInfo<CL_QUEUE_CONTEXT>(), CL_MEM_READ_ONLY | CL_MEM_USE_HOST_PTR,
-                       bytes().size(), bytes().data());
-  mapped_ = queue_.enqueueMapBuffer(pinned_, CL_TRUE, CL_MAP_WRITE, 0, bytes().size());
 }
 
 StreamBuffer::~StreamBuffer() {
   --live_buffers;
-  if (mapped_ != nullptr) {
-    clEnqueueUnmapMemObject(queue_(), pinned_(), mapped_, 0, nullptr, nullptr);
-    clFinish(queue_());
-  }
+  pin_.reset();
   // Idle backends may still map the file, and would keep its pages.
   madvise(bytes().data(), bytes().size(), MADV_REMOVE);
 }

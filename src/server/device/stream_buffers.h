@@ -3,17 +3,18 @@
 #include <chrono>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include "common/posix.h"
-#include "server/device/opencl.h"
+#include "server/device/buffers.h"
 
 namespace offload {
 
 // Shared memory that a backend fills with batches.
 class StreamBuffer {
  public:
-  // With a queue, the memory is pinned for its device, which makes uploads several times faster.
+  // With a queue, the memory is pinned for its device.
   explicit StreamBuffer(const cl::CommandQueue* pin_with);
   ~StreamBuffer();
 
@@ -22,14 +23,10 @@ class StreamBuffer {
   [[nodiscard]] std::span<std::byte> bytes() const { return mapping_.bytes(); }
 
  private:
-  void pin(const cl::CommandQueue& queue);
-
   uint64_t id_;
   Descriptor file_;
   SharedMapping mapping_;
-  cl::CommandQueue queue_;
-  cl::Buffer pinned_;
-  void* mapped_ = nullptr;
+  std::optional<MemoryPin> pin_;
 };
 
 // Pinning takes longer than a short query, so buffers outlive the scans and processes that use

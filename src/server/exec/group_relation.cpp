@@ -18,8 +18,6 @@ constexpr uint64_t kMaxTrustedEstimate = 1 << 18;
 constexpr uint64_t kUntrustedGroups = 1 << 11;
 // Kernels count a table's words in 32 bits.
 constexpr size_t kMaxTableBytes = size_t{16} << 30;
-// A limb grows by less than 2^32 a row.
-constexpr uint64_t kMaxSummedRows = uint64_t{1} << 31;
 // So few rows take less memory than merging them would take time.
 constexpr uint64_t kFewGroups = 1 << 16;
 // The list is merged before its end only once it may be this many times too long.
@@ -27,6 +25,18 @@ constexpr uint64_t kMergeFactor = 4;
 // What a launch may add to the list at first, and the factor by which that grows.
 constexpr uint64_t kFirstRoomBytes = 4 << 20;
 constexpr uint64_t kGrowth = 8;
+
+// `halve` returns false if nothing smaller will do.
+void halve_until_it_fits(const std::function<void()>& allocate,
+                         const std::function<bool()>& halve) {
+  for (;;) {
+    try {
+      return allocate();
+    } catch (const TooLarge&) {
+      if (!halve()) throw;
+    }
+  }
+}
 
 // Launches append groups to the list, through hash tables of their own
 // (kernels/operators/groups.cl). The planner's estimate is only a modest start for all sizes,
@@ -156,14 +166,8 @@ class GroupRelation final : public Relation {
 
   // Smaller tables only send more rows to the list.
   void take_tables() {
-    for (;; slots_ /= 2) {
-      try {
-        tables_ = device_.scratch().take(table_bytes());
-        return;
-      } catch (const TooLarge&) {
-        if (slots_ <= kLeastSlots) throw;
-      }
-    }
+    halve_until_it_fits([&] { tables_ = device_.scratch().take(table_bytes()); },
+                        [&] { return slots_ > kLeastSlots && (slots_ /= 2) != 0; });
   }
 
   // Takes as much as there is memory for.
@@ -171,13 +175,8 @@ class GroupRelation final : public Relation {
     list_.reserve(queue, list_.rows(), list_.heap_bytes());
     wanted = {std::min(wanted.rows, list_.max_rows()),
               std::min(wanted.heap_bytes, list_.max_heap_bytes())};
-    for (;; wanted = {wanted.rows / 2, wanted.heap_bytes / 2}) {
-      try {
-        return list_.reserve(queue, wanted.rows, wanted.heap_bytes);
-      } catch (const TooLarge&) {
-        if (wanted.rows == 0 && wanted.heap_bytes == 0) throw;
-      }
-    }
+    halve_until_it_fits([&] { list_.reserve(queue, wanted.rows, wanted.heap_bytes); },
+                        [&] { return (wanted.rows /= 2) + (wanted.heap_bytes /= 2) != 0; });
   }
 
   void empty_replicas(CommandQueue& queue, const cl::Buffer& list) {

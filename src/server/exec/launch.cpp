@@ -8,12 +8,12 @@ void enqueue_launch(CommandQueue& queue, cl::Kernel& kernel, KernelShape shape, 
                     const Launch& launch) {
   // Tasks, addresses, bytecode and arguments go as one upload.
   const cl_uint addresses_at = align_chunk(launch.tasks.size_bytes());
-  const cl_uint bytecode_at = align_chunk(addresses_at + launch.addresses.size_bytes());
+  const cl_uint bytecode_at = align_chunk(addresses_at + std::span(launch.addresses).size_bytes());
   const cl_uint arguments_at = align_chunk(bytecode_at + launch.bytecode.size());
   const std::span<std::byte> control =
       queue.stage(align_chunk(arguments_at + launch.arguments.size_bytes() + 1));
   std::ranges::copy(std::as_bytes(launch.tasks), control.begin());
-  std::ranges::copy(std::as_bytes(launch.addresses), control.begin() + addresses_at);
+  std::ranges::copy(std::as_bytes(std::span(launch.addresses)), control.begin() + addresses_at);
   std::ranges::copy(launch.bytecode, control.begin() + bytecode_at);
   std::ranges::copy(std::as_bytes(launch.arguments), control.begin() + arguments_at);
   const cl::Buffer control_buffer = queue.upload(control);

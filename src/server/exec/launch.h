@@ -25,7 +25,7 @@ struct SinkTarget {
 // Everything that one launch of a step's kernel reads, but for the command queue's stream.
 struct Launch {
   std::span<const Task> tasks;
-  std::span<const uint64_t> addresses;
+  std::vector<uint64_t> addresses;
   std::span<const int64_t> arguments;
   std::span<const std::byte> bytecode;  // for the interpreter
   std::array<cl::Buffer, kMemories> memories;

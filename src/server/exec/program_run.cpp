@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "server/exec/row_export.h"
 #include "server/service/require.h"
 
 namespace offload {
@@ -13,9 +12,6 @@ namespace {
 constexpr std::chrono::milliseconds kHangUpCheck(20);
 // The backend would take far longer over more than PostgreSQL's own plan does.
 constexpr size_t kMaxRechecks = size_t{1} << 24;
-// The matches of one key come in one reply.
-constexpr size_t kMaxMatchBytes = 8 * kReplyBytes;
-constexpr size_t kMaxTieBytes = 64 * kReplyBytes;
 
 struct NamedRuns {
   std::mutex mutex;
@@ -43,11 +39,6 @@ void check_program(const Program& program) {
     require(std::ranges::all_of(step.pipeline.roots(), is_node),
             "A step names a node that does not exist.");
   }
-}
-
-bool reads(const Step& step, RelationId relation) {
-  return step.source == relation ||
-         std::ranges::count(step.probes, relation, &IndexKey::relation) != 0;
 }
 
 bool has_row_ids(const Pipeline& pipeline) {
@@ -118,30 +109,20 @@ void ProgramRun::start_step(StartStep request) {
   const std::lock_guard lock(mutex_);
   require(request.step < kernels_.size(), "The program has no such step.");
   const std::optional<RelationId> id = request_.program.steps[request.step].target;
-  if (running_ && running_->number != request.step) {
-    end_step();
-  } else if (running_ && id && running_->earlier_rows == 0) {
-    relations_[*id].reset();
-  } else if (running_ && id) {
+  if (request.starts_again && id && running().earlier_rows == 0) {
+    request.emptied.push_back(*id);
+  } else if (request.starts_again && id) {
     relations_[*id]->list_.resize(running_->earlier_rows, running_->earlier_heap_bytes);
+  }
+  running_.reset();
+  for (const RelationId emptied : request.emptied) {
+    std::erase_if(indexes_, [&](const auto& entry) { return entry.first.relation == emptied; });
+    relations_.at(emptied).reset();
   }
   running_.emplace(Running{request.step, std::move(request.arguments)});
   if (!id || !relations_[*id]) return;
   running_->earlier_rows = relations_[*id]->list().rows();
   running_->earlier_heap_bytes = relations_[*id]->list().heap_bytes();
-}
-
-// Frees the relations that this step was the last to read.
-void ProgramRun::end_step() {
-  const Program& program = request_.program;
-  const std::span later = std::span(program.steps).subspan(running().number + 1);
-  for (RelationId id = 0; id < relations_.size(); ++id) {
-    if (!reads(step(), id) || program.relations[id].is_returned ||
-        std::ranges::any_of(later, [&](const Step& other) { return reads(other, id); }))
-      continue;
-    std::erase_if(indexes_, [&](const auto& entry) { return entry.first.relation == id; });
-    relations_[id].reset();
-  }
 }
 
 Relation& ProgramRun::target() {
@@ -239,9 +220,9 @@ void ProgramRun::run_kernel(const RunJob& job, TableFeed& feed, ScheduledQueue& 
     launch.memories[2] = list.heap();
   } else {
     feed.add_tasks(job, work);
-    launch.memories = device_.residency().buffers();
+    state.chunks = {work.chunks,
+                    work.chunks.size() / std::max<size_t>(1, batches_.size() - earlier_batches)};
   }
-  launch.addresses = work.addresses;
   runner->run(queue, std::move(work.tasks), std::move(launch), state);
 
   state.result.rows = std::move(work.rows);
@@ -262,85 +243,9 @@ void ProgramRun::note_rechecks(const std::vector<MatchEntry>& entries) {
       const uint32_t row = entry.first_row + std::countr_zero(bits);
       rechecks.push_back(step().source ? row : locate_row(entry.batch, row, batches_));
     }
-    if (rechecks.size() > kMaxRechecks) throw TooLarge{};
+    if (rechecks.size() > kMaxRechecks) throw TooLarge{"the device is unsure of too many rows"};
   }
   std::sort(rechecks.begin() + earlier, rechecks.end());
-}
-
-Rows ProgramRun::counted(Rows rows) {
-  device_.tallies().add(Tally::BytesOut, std::span(rows.words).size_bytes() + rows.heap.size());
-  return rows;
-}
-
-Rows ProgramRun::fetch_rechecks(const IsAbandoned& is_abandoned) {
-  const std::lock_guard lock(mutex_);
-  std::deque<int64_t>& rechecks = running().rechecks;
-  auto end = rechecks.begin() + std::min(rechecks.size(), kReplyBytes / sizeof(int64_t));
-  Rows rows;
-  if (const std::optional<RelationId> source = step().source) {
-    ScheduledQueue queue(device_, is_abandoned, served_ns_);
-    const Relation& relation = complete_relation(*source, queue);
-    rows = RowExport(device_, queue.get(), relation, batches_)
-               .first_of(std::vector<uint32_t>(rechecks.begin(), end));
-    end -= rows.left;
-  } else {
-    rows.words.assign(rechecks.begin(), end);
-  }
-  rechecks.erase(rechecks.begin(), end);
-  rows.left = rechecks.size();
-  return counted(std::move(rows));
-}
-
-Rows ProgramRun::fetch_ties(const IsAbandoned& is_abandoned) {
-  const std::lock_guard lock(mutex_);
-  ScheduledQueue queue(device_, is_abandoned, served_ns_);
-  Relation& relation = target();
-  const Scheduler::Turn turn = queue.take_turn(relation.size() < kGpuTaskRows);
-  std::optional<Rows> ties = Rows{};
-  relation.remove_ties(queue.get(), [&](std::span<const uint32_t> numbers) {
-    ties.reset();
-    if (numbers.size() * relation.list().row_bytes() <= kMaxTieBytes)
-      ties = RowExport(device_, queue.get(), relation, batches_)
-                 .all_of(numbers, std::min<size_t>(kMaxTieBytes, relation.list().heap_bytes()));
-  });
-  if (!ties) throw TooLarge{"too many texts in min or max differ only in accents or case"};
-  return counted(std::move(*ties));
-}
-
-void ProgramRun::add_rows(Rows rows, const IsAbandoned& is_abandoned) {
-  const std::lock_guard lock(mutex_);
-  device_.tallies().add(Tally::BytesIn, std::span(rows.words).size_bytes() + rows.heap.size());
-  ScheduledQueue queue(device_, is_abandoned, served_ns_);
-  target().add(queue.get(), std::move(rows));
-}
-
-LookedUp ProgramRun::look_up(const LookUp& request, const IsAbandoned& is_abandoned) {
-  const std::lock_guard lock(mutex_);
-  ScheduledQueue queue(device_, is_abandoned, served_ns_);
-  const JoinIndex& index = index_for(request.join, queue);
-  const Relation& relation = complete_relation(step().probes[request.join].relation, queue);
-  for (std::span keys(request.keys); !keys.empty(); keys = keys.first(keys.size() / 2)) {
-    const size_t bytes = keys.size() == 1 ? kMaxMatchBytes : kReplyBytes;
-    const auto matches = index.look_up(queue.get(), keys, bytes / relation.list().row_bytes());
-    if (!matches) continue;
-    std::vector<uint32_t> numbers;
-    std::vector<uint32_t> ends(keys.size());
-    for (const auto& [key, row] : *matches) {
-      numbers.push_back(row);
-      ++ends.at(key);
-    }
-    std::partial_sum(ends.begin(), ends.end(), ends.begin());
-    if (auto rows = RowExport(device_, queue.get(), relation, batches_).all_of(numbers, bytes))
-      return {std::move(ends), counted(std::move(*rows))};
-  }
-  return {};
-}
-
-Rows ProgramRun::fetch_rows(const FetchRows& request, const IsAbandoned& is_abandoned) {
-  const std::lock_guard lock(mutex_);
-  ScheduledQueue queue(device_, is_abandoned, served_ns_);
-  const Relation& relation = complete_relation(request.relation, queue);
-  return counted(RowExport(device_, queue.get(), relation, batches_).after(request.skipped));
 }
 
 }  // namespace offload

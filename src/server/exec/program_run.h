@@ -36,6 +36,7 @@ class ProgramRun {
   Rows fetch_rechecks(const IsAbandoned& is_abandoned);
   Rows fetch_ties(const IsAbandoned& is_abandoned);
   void add_rows(Rows rows, const IsAbandoned& is_abandoned);
+  void copy_relation(const CopyRelation& request, const IsAbandoned& is_abandoned);
   LookedUp look_up(const LookUp& request, const IsAbandoned& is_abandoned);
   Rows fetch_rows(const FetchRows& request, const IsAbandoned& is_abandoned);
 
@@ -53,7 +54,6 @@ class ProgramRun {
 
   Running& running();
   const Step& step() { return request_.program.steps[running().number]; }
-  void end_step();
   Relation& target();
   Relation& complete_relation(RelationId id, ScheduledQueue& queue);
   const JoinIndex& index_for(uint32_t join, ScheduledQueue& queue);

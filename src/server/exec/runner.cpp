@@ -130,16 +130,19 @@ void Runner::run(ScheduledQueue& queue, std::vector<Task> tasks, Launch launch, 
   }
 }
 
-size_t Runner::run_launch(CommandQueue& queue, Launch& launch, JobState& job) {
-  const std::span<const Task> tasks = launch.tasks;
+size_t Runner::run_launch(CommandQueue& queue, Launch launch, JobState& job) {
+  const std::span<const Task> taken = launch.tasks;
   std::vector<int64_t> arguments(job.arguments.begin(), job.arguments.end());
   if (target_ != nullptr) {
     uint64_t rows = 0;
-    for (const Task& task : tasks) rows += task.end - task.begin;
+    for (const Task& task : taken) rows += task.end - task.begin;
     target_->set_arguments(arguments);
-    launch.target = target_->prepare(queue, rows, tasks.size());
+    launch.target = target_->prepare(queue, rows, taken.size());
   }
   launch.arguments = arguments;
+  bind_chunks(device_, queue, job.chunks, launch);
+  const std::span<const Task> tasks = launch.tasks;
+  tasks_to_run_.put_back(taken.subspan(tasks.size()));
   enqueue_launch(queue, kernel_, program_->shape, program_->group_size, launch);
   if (target_ != nullptr) target_->follow(queue);
 

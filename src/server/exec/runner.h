@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "server/device/device.h"
+#include "server/exec/chunk_binding.h"
 #include "server/exec/join_index.h"
 #include "server/exec/step_kernel.h"
 #include "server/policy/scheduled_queue.h"
@@ -13,6 +13,7 @@ namespace offload {
 // What a job's launches have found, besides what its target holds.
 struct JobState {
   std::span<const int64_t> arguments;
+  JobChunks chunks;
   std::vector<MatchEntry> entries;
   JobResult result;
 };
@@ -23,7 +24,7 @@ class Runner {
   // `target` is null if the kernel only marks rows.
   Runner(Device& device, StepKernel& step, std::vector<const JoinIndex*> indexes, Relation* target);
 
-  // Throws TooLarge. `launch` has the job's addresses and memories.
+  // Throws TooLarge. `launch` has the memories of a source that is a relation.
   void run(ScheduledQueue& queue, std::vector<Task> tasks, Launch launch, JobState& job);
 
  private:
@@ -31,7 +32,7 @@ class Runner {
   [[nodiscard]] size_t tasks_in_time(uint64_t task_ns) const;
   void pace(size_t tasks, uint64_t nanoseconds);
   // Puts back the tasks that must run again. Returns how many it finished.
-  size_t run_launch(CommandQueue& queue, Launch& launch, JobState& job);
+  size_t run_launch(CommandQueue& queue, Launch launch, JobState& job);
 
   Device& device_;
   StepKernel& step_;

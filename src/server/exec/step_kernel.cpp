@@ -76,4 +76,16 @@ KernelTier StepKernel::choose_tier() {
   return KernelTier::Interpreted;
 }
 
+// The key is that which a StepKernel has made.
+void load_hot_kernel(Device& device, const HotKernel& kernel) {
+  const std::string_view key = kernel.key;
+  device.records().find_or_add(kernel.key)->restore_sizes(kernel.sizes);
+  const FutureProgram program =
+      device.programs()
+          .get(kernel.key, decode_pipeline(key.substr(0, key.size() - 1)),
+               static_cast<KernelShape>(key.back()), BuildQueue::kServer, BuildQueue::Need::Later)
+          .first;
+  std::ignore = program.wait_for(std::chrono::minutes(1));
+}
+
 }  // namespace offload

@@ -50,4 +50,7 @@ class StepKernel {
   bool has_asked_ = false;  // for the fused kernel, while it interprets
 };
 
+// Loads a kernel that was in use before a restart, and waits for it.
+void load_hot_kernel(Device& device, const HotKernel& kernel);
+
 }  // namespace offload

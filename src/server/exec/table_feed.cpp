@@ -10,7 +10,7 @@ namespace offload {
 void JobTasks::add_rows(uint32_t begin, uint32_t end) {
   for (uint32_t row = begin; row < end; row += rows_per_task) {
     tasks.push_back({static_cast<uint32_t>(batches.size() - 1), row,
-                     std::min(end, row + rows_per_task), static_cast<uint32_t>(addresses.size())});
+                     std::min(end, row + rows_per_task), static_cast<uint32_t>(chunks.size())});
   }
 }
 
@@ -21,7 +21,6 @@ TableFeed::~TableFeed() {
 void TableFeed::add_table(const AddTable& request) {
   const std::optional<CachedTable>& table = request.table;
   require(!table || table->columns.size() <= ColumnSet().size(), "The scan has too many columns.");
-  require(!table || table->segment_blocks > 0, "The table's segments are empty.");
   require(request.number < kMaxScanTables, "The scan has too many tables.");
   tables_.push_back(
       {table ? std::optional(device_.residency().open(*table)) : std::nullopt, request.number});
@@ -87,25 +86,22 @@ void TableFeed::add_tasks(const RunJob& job, JobTasks& work) const {
 }
 
 void TableFeed::update_cache(RunJob& job, const std::function<CommandQueue&()>& queue) {
-  for (const Confirmation& confirmation : job.confirmations) {
-    const RowGroupRows& rows = *pinned(confirmation.row_group).rows;
-    confirm_pages(device_.residency(), table(tables_of_row_groups_[confirmation.row_group]), rows,
-                  confirmation);
-  }
-  const size_t begin = stream_begin(job);
+  std::optional<Admission> admission;
   for (Batch& batch : job.batches) {
     if (batch.role == BatchRole::Transient) continue;
-    keep_batch(device_.residency(), table(batch.table),
-               batch.role == BatchRole::MoreColumns ? &pinned(batch.row_group) : nullptr, queue(),
-               batch, begin);
+    if (!admission)
+      admission.emplace(device_.residency(), queue(), streamed_by(job), stream_begin(job));
+    admission->add(table(batch.table),
+                   batch.role == BatchRole::MoreColumns ? &pinned(batch.row_group) : nullptr,
+                   batch);
   }
+  if (admission) admission->finish();
 }
 
 // Tasks leave out the rows of pages that are not live, so a kernel need not know of them.
 void TableFeed::add_row_group(JobTasks& work, uint32_t index, const RowGroup& row_group,
                               const PageSet& live) const {
-  work.batches.push_back(
-      {{row_group.rows, &row_group.rows->contents.layout}, tables_[index].number});
+  work.batches.push_back({{row_group.rows, &row_group.rows->layout}, tables_[index].number});
   row_group.rows->for_each_span(live, [&](uint32_t begin, uint32_t end) {
     work.rows[index] += end - begin;
     work.add_rows(begin, end);
@@ -123,7 +119,7 @@ void TableFeed::add_resident(JobTasks& work, const RowGroupUse& use) const {
   for (const auto& column : table(index).columns) {
     const ResidentChunk* chunk = row_group.find(column.get());
     require(chunk != nullptr, "The row group lacks a column.");
-    work.addresses.push_back(chunk->address);
+    work.chunks.push_back(chunk->place);
   }
 }
 
@@ -141,10 +137,11 @@ void TableFeed::add_resident(JobTasks& work, const SegmentRangeUse& use) const {
     if (segment_range.is_out_of_range) continue;
     for (uint32_t row_group = segment.first_row_group; row_group < segment.end_row_group;
          ++row_group) {
-      work.batches.push_back({{directory, &directory->layout(row_group)}, tables_[index].number});
+      work.batches.push_back(
+          {{directory, &directory->rows(row_group).layout}, tables_[index].number});
       for (const auto& [begin, end] : directory->live_rows(row_group)) work.add_rows(begin, end);
       for (const auto& chunks : segment_range.view.columns)
-        work.addresses.push_back(chunks[row_group].address);
+        work.chunks.push_back(chunks[row_group].place);
     }
   }
 }
@@ -152,8 +149,8 @@ void TableFeed::add_resident(JobTasks& work, const SegmentRangeUse& use) const {
 void TableFeed::add_streamed(JobTasks& work, const Batch& batch, size_t stream_begin) const {
   require(batch.layout.is_consistent(), "A batch's pages do not add up.");
   require(batch.table < tables_.size(), "A batch has no table.");
-  const auto address = [&](size_t index) {
-    return chunk_address(0, batch.chunks.at(index).offset - stream_begin);
+  const auto place = [&](size_t index) {
+    return ChunkPlace{chunk_address(0, batch.chunks.at(index).offset - stream_begin)};
   };
   if (batch.role != BatchRole::MoreColumns) {
     work.batches.push_back(
@@ -161,18 +158,18 @@ void TableFeed::add_streamed(JobTasks& work, const Batch& batch, size_t stream_b
     work.rows[batch.table] += batch.layout.rows();
     work.add_rows(0, batch.layout.rows());
     for (size_t index = 0; index < batch.chunks.size(); ++index)
-      work.addresses.push_back(address(index));
+      work.chunks.push_back(place(index));
     return;
   }
 
   const RowGroup& row_group = pinned(batch.row_group);
   require(batch.layout.rows() == row_group.rows->row_count,
           "New columns differ in length from their row group.");
-  add_row_group(work, batch.table, row_group, batch.kept.all_visible);
+  add_row_group(work, batch.table, row_group, batch.pages);
   size_t streamed = 0;
   for (const auto& column : table(batch.table).columns) {
     const ResidentChunk* chunk = row_group.find(column.get());
-    work.addresses.push_back(chunk != nullptr ? chunk->address : address(streamed++));
+    work.chunks.push_back(chunk != nullptr ? chunk->place : place(streamed++));
   }
 }
 

@@ -15,10 +15,10 @@ struct JobTasks {
   uint32_t rows_per_task;
   std::vector<BatchOrigin>& batches;  // to which the job's own are added
   std::vector<Task> tasks;
-  std::vector<uint64_t> addresses;
+  std::vector<ChunkPlace> chunks;
   std::vector<uint64_t> rows;  // of each table
 
-  // The tasks are of the last batch, whose chunks' addresses are to follow.
+  // The tasks are of the last batch, whose chunks are to follow.
   void add_rows(uint32_t begin, uint32_t end);
 };
 
@@ -40,7 +40,7 @@ class TableFeed {
   // Returns the part of the stream buffer that the job's chunks lie in.
   [[nodiscard]] std::span<std::byte> streamed_by(const RunJob& job) const;
   void add_tasks(const RunJob& job, JobTasks& work) const;
-  // Confirms and keeps the job's pages. The command queue streams what streamed_by() gave.
+  // Keeps the job's pages. The command queue streams what streamed_by() gave.
   void update_cache(RunJob& job, const std::function<CommandQueue&()>& queue);
 
  private:

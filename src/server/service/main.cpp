@@ -21,6 +21,8 @@
 #include "server/compile/builders.h"
 #include "server/policy/host_limits.h"
 #include "server/service/connections.h"
+#include "server/service/fill_queue.h"
+#include "server/service/hot_set_file.h"
 #include "server/service/journal.h"
 #include "server/service/log.h"
 
@@ -78,16 +80,36 @@ void enlarge_thread_stacks() {
   pthread_attr_destroy(&attributes);
 }
 
+// A merge has only a few segments, so that a fill for a query soon gets its turn.
+void queue_merges(Device& device) {
+  constexpr size_t kMergedSegments = 32;
+  std::vector<Fill> parts;
+  for (Fill& merge : device.residency().take_merges()) {
+    merge.device = device.info().id;
+    for (const SegmentNumber segment : std::exchange(merge.segments, {})) {
+      if (merge.segments.size() == kMergedSegments) {
+        parts.push_back(merge);
+        merge.segments.clear();
+      }
+      merge.segments.push_back(segment);
+    }
+    parts.push_back(std::move(merge));
+  }
+  FillQueue::of_server().add(std::move(parts));
+}
+
 class Server {
  public:
-  Server(const std::string& allowed_devices, bool expects_to_interpret)
-      : devices_(allowed_devices), expects_to_interpret_(expects_to_interpret) {}
+  Server(const std::string& allowed_devices, bool expects_to_interpret,
+         const std::string& hot_set_file)
+      : devices_(allowed_devices),
+        expects_to_interpret_(expects_to_interpret),
+        hot_set_(hot_set_file, devices_) {}
 
   void run() {
     asio::read(worker_, asio::buffer(&budgets_, sizeof budgets_));
     apply_budgets();
     beat();
-    std::thread([this] { keep_house(); }).detach();
     std::thread([this] { bring_up_devices(); }).detach();
     events_.run();
   }
@@ -105,6 +127,7 @@ class Server {
     asio::post(events_, [this] {
       acceptor_ = {events_, fresh_endpoint()};
       accept();
+      std::thread([this] { keep_house(); }).detach();
     });
     for (auto delay = kFirstDeviceRetry;; delay = std::min(2 * delay, kLongestDeviceRetry)) {
       // A compiler would disturb the measuring.
@@ -118,6 +141,7 @@ class Server {
 
   void apply_budgets() {
     devices_.set_budgets(budgets_);
+    remembers_hot_set_ = budgets_.remembers_hot_set;
     asio::async_read(worker_, asio::buffer(&budgets_, sizeof budgets_),
                      [this](std::error_code worker_is_gone, size_t) {
                        // Nothing is worth saving, and drivers' exit handlers can hang on a running
@@ -150,20 +174,29 @@ class Server {
 
   // On a thread of its own, so that a slow disk does not stop the heartbeat.
   [[noreturn]] void keep_house() {
+    journal::ledger().has_fills = false;
+    if (remembers_hot_set_) hot_set_.restore();
     for (;;) {
       std::this_thread::sleep_for(kHousekeepingPeriod);
       stop_idle_helpers();
-      for (const auto& device : devices_.usable()) {
-        device->stream_buffers().free_idle();
-        device->scratch().free_idle();
-        device->residency().sweep();
+      const bool is_merging = FillQueue::of_server().has(FillReason::Merge);
+      for (Device* device : devices_.usable()) {
+        try {
+          device->keep_house();
+        } catch (const cl::Error& error) {
+          journal::note_error("could not move resident columns: " + describe(error));
+        }
+        if (!is_merging) queue_merges(*device);
       }
+      remembers_hot_set_ ? hot_set_.save() : hot_set_.remove();
     }
   }
 
   DeviceSet devices_;
   bool expects_to_interpret_;
   Budgets budgets_;
+  std::atomic<bool> remembers_hot_set_ = false;
+  HotSetFile hot_set_;
   asio::io_context events_;
   asio::io_context
       unwatched_;  // never run, so a connection's traffic does not wake the main thread
@@ -173,7 +206,7 @@ class Server {
 };
 
 void run_server(const std::vector<std::string>& arguments) {
-  if (arguments.size() != 5 || arguments[1] != std::to_string(kProtocolVersion)) {
+  if (arguments.size() != 6 || arguments[1] != std::to_string(kProtocolVersion)) {
     log_line("this program is started by the pg_offload library of the same version");
     std::_Exit(kExitOtherVersion);
   }
@@ -185,7 +218,7 @@ void run_server(const std::vector<std::string>& arguments) {
   limit_cpu_threads(std::stoul(arguments[3]));
   prepare_for_many_requests();
   enlarge_thread_stacks();
-  Server(arguments[2], arguments[4] == "1").run();
+  Server(arguments[2], arguments[4] == "1", arguments[5]).run();
 }
 
 }  // namespace

@@ -44,10 +44,12 @@ Session::Answer Session::handle(const GetStatus& request) {
   std::ifstream("/proc/self/statm") >> status.memory_bytes >> status.memory_bytes;
   status.memory_bytes *= getpagesize();
   for (const auto& device : devices_.usable()) {
-    status.cache_bytes += device->residency().reserved_bytes();
-    status.scratch_bytes += device->scratch().allocated();
-    std::ranges::copy(device->tallies().row().counts,
-                      status.devices.emplace_back(DeviceStats{device->info().id}).counts.begin());
+    DeviceStats& stats = status.devices.emplace_back(DeviceStats{device->info().id});
+    std::ranges::copy(device->tallies().row().counts, stats.counts.begin());
+    stats.budget_bytes = device->memory().limit();
+    stats.cache_bytes = device->arena().device_bytes();
+    stats.scratch_bytes = device->scratch().allocated();
+    stats.overflow_bytes = device->arena().overflow_bytes();
   }
   return {std::move(status)};
 }
@@ -84,6 +86,24 @@ Session::Answer Session::handle(const EvictTable& request) {
   for (const auto& device : devices_.usable())
     evicted.bytes += device->residency().evict(request.file);
   return {evicted};
+}
+
+Session::Answer Session::handle(QueueFills request) {
+  FillQueue::of_server().add(std::move(request.fills));
+  return {};
+}
+
+Session::Answer Session::handle(const TakeFill& request) {
+  return {TakenFill{FillQueue::of_server().take(request.database)}};
+}
+
+Session::Answer Session::handle(FillProgress request) {
+  FillQueue::of_server().note_progress(this, std::move(request));
+  return {};
+}
+
+Session::Answer Session::handle(const ListFills& /*request*/) {
+  return {FillList{FillQueue::of_server().list()}};
 }
 
 Session::Answer Session::handle(OpenProgram request) {
@@ -137,7 +157,7 @@ Session::Answer Session::handle(const FindResident& request) {
 }
 
 Session::Answer Session::handle(const DescribeRowGroup& request) {
-  return {feed().pinned(request.row_group).rows->contents};
+  return {feed().pinned(request.row_group).rows->layout};
 }
 
 Session::Answer Session::handle(RunJob request) {
@@ -158,6 +178,11 @@ Session::Answer Session::handle(const FetchTies& /*request*/) {
 Session::Answer Session::handle(AddRows request) {
   run().add_rows(std::move(request.rows), is_abandoned_);
   return {};
+}
+
+Session::Answer Session::handle(const CopyRelation& request) {
+  run().copy_relation(request, is_abandoned_);
+  return {Synchronized{}};
 }
 
 Session::Answer Session::handle(const LookUp& request) {

@@ -5,6 +5,7 @@
 #include "protocol/messages.h"
 #include "server/device/device_set.h"
 #include "server/exec/program_run.h"
+#include "server/service/fill_queue.h"
 
 namespace offload {
 
@@ -19,6 +20,9 @@ class Session {
 
   Session(const DeviceSet& devices, std::function<bool()> is_abandoned)
       : devices_(devices), is_abandoned_(std::move(is_abandoned)) {}
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  ~Session() { FillQueue::of_server().forget(this); }
 
   // Failures come back as a Report.
   Answer answer(Request request);
@@ -29,6 +33,10 @@ class Session {
   Answer handle(const ListResident& request);
   Answer handle(const EvictTable& request);
   Answer handle(const GetStatus& request);
+  static Answer handle(QueueFills request);
+  static Answer handle(const TakeFill& request);
+  Answer handle(FillProgress request);
+  static Answer handle(const ListFills& request);
 
   Answer handle(OpenProgram request);
   Answer handle(const AskForKernels& request);
@@ -44,6 +52,7 @@ class Session {
   Answer handle(const FetchRechecks& request);
   Answer handle(const FetchTies& request);
   Answer handle(AddRows request);
+  Answer handle(const CopyRelation& request);
   Answer handle(const LookUp& request);
   Answer handle(const FetchRows& request);
 

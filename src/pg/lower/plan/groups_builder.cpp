@@ -59,6 +59,10 @@ void GroupsBuilder::add_key(const GroupKey& key) {
     if (key.is_json_text) input.json_kind = key_nodes_.back();
   }
   groups_.keys.push_back({value.expression, RawFormat::of(type), offload::add_key(words_, input)});
+  const Type form = words_.graph().type(value.node);
+  if (const std::optional<KeyForm> hashed = key_form_for(key.equality, form, form))
+    groups_.hashed_keys.push_back(
+        {value.expression, value.node, *hashed, true, sql_type(type).oid, form.scale});
   key_expressions_.push_back(key.expression);
   key_nodes_.push_back(value.node);
 }

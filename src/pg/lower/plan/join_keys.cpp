@@ -77,8 +77,8 @@ std::optional<int64_t> word_of_part(const KeyPart& part, Datum value) {
 
 }  // namespace
 
-std::optional<KeyForm> key_form_for(const OpExpr* equality, Type left, Type right) {
-  const Oid function = pg::call(get_opcode, equality->opno);
+std::optional<KeyForm> key_form_for(Oid equality, Type left, Type right) {
+  const Oid function = pg::call(get_opcode, equality);
   if (find_function(function) == nullptr) return std::nullopt;
   const auto is_number = [](Type form) { return is_decimal(form) || form == kNumeric; };
   if (is_number(left) && is_number(right))
@@ -117,6 +117,11 @@ int64_t key_word(std::span<const KeyPart> parts, std::span<const NullableDatum> 
     mixed = mix_parts(mixed, word.value_or(kOddPart));
   }
   return mixed;
+}
+
+// The kernels' is_in_pass does the same.
+bool Pass::has(int64_t key_word) const {
+  return static_cast<uint32_t>(mix_parts(key_word, 0) >> 24) % count == number;
 }
 
 }  // namespace offload

@@ -10,7 +10,7 @@ namespace offload {
 enum class KeyForm : uint8_t { Integer, Boolean, Float, Decimal, Numeric, Text, Padded, Uuid };
 
 // Returns nothing unless values of these two forms can be joined by that equality.
-std::optional<KeyForm> key_form_for(const OpExpr* equality, Type left, Type right);
+std::optional<KeyForm> key_form_for(Oid equality, Type left, Type right);
 
 struct KeyPart {
   Expr* value;
@@ -28,5 +28,13 @@ bool is_exact_key(std::span<const KeyPart> parts);
 NodeId key_word(Graph& graph, std::span<const KeyPart> parts);
 // Returns kNullCell for such a key, and kUnsureCell for an exact one that has no word.
 int64_t key_word(std::span<const KeyPart> parts, std::span<const NullableDatum> values);
+
+// Which share of a relation's keys is being worked on.
+struct Pass {
+  uint32_t count = 1;
+  uint32_t number = 0;
+
+  [[nodiscard]] bool has(int64_t key_word) const;
+};
 
 }  // namespace offload

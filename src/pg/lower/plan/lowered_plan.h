@@ -28,6 +28,7 @@ struct LoweredGroups {
   std::optional<RelationId> merged;
   RowLayout layout;
   std::vector<LoweredKey> keys;
+  std::vector<KeyPart> hashed_keys;  // those by which the groups can be split into passes
   std::vector<LoweredAggregate> aggregates;
   std::vector<std::pair<Expr*, GroupWord>> row_ids;
 };
@@ -55,6 +56,7 @@ struct HostJoin {
   std::vector<KeyPart> key;
   std::vector<Expr*> clauses;
   std::vector<Expr*> filters;
+  const Pass* pass = nullptr;  // takes only the rows whose key it has
 };
 
 struct StoredKey {
@@ -79,6 +81,14 @@ struct LoweredStep {
   const LoweredGroups* groups = nullptr;
   std::vector<std::pair<Expr*, const Field*>> fields;
   std::vector<StoredKey> keys;
+  // If set, the sink takes only the rows for which it has this key.
+  const Pass* pass = nullptr;
+  std::vector<KeyPart> pass_key;
+
+  [[nodiscard]] double scanned_rows() const {
+    const auto* table = leaf != nullptr ? leaf->as<ScanOperator>() : nullptr;
+    return table != nullptr ? table->rows.unfiltered : 0;
+  }
 };
 
 // Rows that the backend gets. It computes the outputs from columns, each of which either is a field
@@ -121,6 +131,8 @@ struct LoweredPlan {
   std::deque<LoweredGroups> groups;
   std::vector<LoweredResult> results;  // the plan's own is last
   std::vector<LoweredNode> nodes;
+  // The relations that are filled and read a part at a time. A run counts through their passes.
+  mutable std::map<RelationId, Pass> passes;
   // These are in the operators' columns.
   std::vector<Expr*> outputs;
   std::vector<SortKey> order;
@@ -130,12 +142,12 @@ struct LoweredPlan {
   bool ends_with_window = false;
 
   [[nodiscard]] bool ends_with_sort() const { return results.back().is_presorted; }
+  [[nodiscard]] size_t largest_scan() const {
+    return std::ranges::max_element(steps, {}, &LoweredStep::scanned_rows) - steps.begin();
+  }
   [[nodiscard]] double scanned_rows() const {
     double rows = 0;
-    for (const LoweredStep& step : steps) {
-      if (step.leaf != nullptr && step.leaf->as<ScanOperator>() != nullptr)
-        rows += step.leaf->as<ScanOperator>()->rows.unfiltered;
-    }
+    for (const LoweredStep& step : steps) rows += step.scanned_rows();
     return rows;
   }
 };

@@ -47,7 +47,6 @@ ProgramBuilder::OpenStep ProgramBuilder::open_groups(const Operator& op) {
     StepBuilder& merger = builders_.emplace_back(context_, op, nullptr, &groups);
     merger.pipeline().has_kernel = false;
     merger.lowered().merges_parts = true;
-    plan_.program.relations[lowered.relation].is_returned = true;
     lowered.merged = add_relation(op);
     close({&merger}, lowered.merged);
   }
@@ -237,11 +236,6 @@ void ProgramBuilder::finish() {
       declined.node = closed_[position].origin;
       throw;
     }
-  }
-  for (const LoweredResult& result : plan_.results) {
-    const Step& step = plan_.program.steps[result.step];
-    plan_.program.relations[(step.pipeline.has_kernel ? step.target : step.source).value()]
-        .is_returned = true;
   }
 }
 

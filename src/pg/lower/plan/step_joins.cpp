@@ -79,7 +79,7 @@ const OpExpr* StepBuilder::add_key(const Operator& op, std::vector<Equality> equ
     const StepValue sought = value_of(equality.left);
     const std::vector<StepValue> found = build.values(equality.right, true);
     const std::optional<KeyForm> form =
-        key_form_for(equality.call, lowering_.graph().type(sought.node),
+        key_form_for(equality.call->opno, lowering_.graph().type(sought.node),
                      build.fillers().front()->lowering().graph().type(found.front().node));
     if (!form) continue;
     if (*form == KeyForm::Text || *form == KeyForm::Padded)

@@ -125,6 +125,7 @@ void HostStep::go_on_from(size_t number) {
   }
   const HostJoin& join = step_.joins[number];
   const int64_t key = passes(join.gates) ? key_word_of(join.key) : kNullCell;
+  if (join.pass != nullptr && !join.pass->has(key)) return;
   const Candidates candidates =
       key == kNullCell ? Candidates{&outgoing_} : candidates_[number][key];
   if (candidates.rows == nullptr) return;
@@ -196,6 +197,7 @@ bool HostStep::ask_for_candidates() {
 }
 
 void HostStep::add_to_sink() {
+  if (step_.pass != nullptr && !step_.pass->has(key_word_of(step_.pass_key))) return;
   if (step_.fills_window) throw Fallback{"a window has a value that the device cannot hold"};
   ++counters_.jobs.counted[program_step_.pipeline.sink_counter()];
   ++counters_.host_rows;

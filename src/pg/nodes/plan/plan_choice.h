@@ -8,6 +8,7 @@ namespace offload {
 
 struct PlanChoice {
   std::optional<PlannedDevice> device;  // or else stock runs
+  std::vector<PlannedDevice> helpers;   // which share its largest scan
   // For EXPLAIN: what each alternative would take, and why this one was chosen.
   std::string estimates;
   std::string reason;

@@ -238,7 +238,10 @@ void StepTree::show(Line line, List* ancestors, ExplainState* output) const {
   const PlannedDevice& device = state_.choice().device.value();
   ExpressionPrinter printer(plan_.operators, state_.spec().shadow_parameters, ancestors, output);
   printer.names_tables = list_length(output->rtable) > 1;
-  show_text("Device", device.id, output);
+  std::string devices = device.id;
+  for (const PlannedDevice& helper : state_.choice().helpers)
+    devices += !node.relation && node.step == plan_.largest_scan() ? ", " + helper.id : "";
+  show_text("Device", devices, output);
   if (output->verbose) show_text("Device Name", device.name, output);
   if (line.scalar != nullptr)
     show_text("Returns", format_text("${}", linitial_int(line.scalar->setParam)), output);
@@ -263,6 +266,9 @@ void StepTree::show(Line line, List* ancestors, ExplainState* output) const {
   }
   if (line.partition || !starts_step(node)) return;
 
+  if (const uint64_t passes = state_.counters()[node.step].passes; passes > state_.runs())
+    pg::call(ExplainPropertyUInteger, "Passes", nullptr,
+             passes / std::max<uint64_t>(1, state_.runs()), output);
   if (output->analyze) show_tiers(state_.counters()[node.step].jobs.tiers, output);
   if (output->analyze && plan_.steps[node.step].leaf == nullptr)
     pg::call(ExplainPropertyUInteger, "Rows Rechecked", nullptr,

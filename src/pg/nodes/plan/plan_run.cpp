@@ -4,6 +4,7 @@
 #include "pg/compat/memory.h"
 #include "pg/compat/settings.h"
 #include "pg/lower/expression_review.h"
+#include "pg/lower/plan/passes.h"
 #include "pg/nodes/plan/host_tasks.h"
 #include "pg/nodes/scan_context.h"
 
@@ -36,11 +37,16 @@ void PlanRun::execute() {
     });
   }
   open_program();
+  for (size_t position = 0; position < run_.plan.steps.size(); ++position) {
+    for (const RelationId input : inputs_of(run_.plan, position)) ++readers_left_[input];
+  }
 
   auto result = run_.plan.results.begin();
   for (size_t position = 0; position < run_.plan.steps.size(); ++position) {
     if (position != result->step) {
-      run_step(position, nullptr);
+      // A relation that is split is filled when it is read.
+      if (!run_.plan.passes.contains(run_.plan.program.steps[position].target.value()))
+        run_step(position, nullptr);
     } else if (result->feeds_next_step) {
       ResultStore rows(*result);
       run_step(position, &rows);
@@ -80,6 +86,8 @@ void PlanRun::open_program() {
   top.keeps_ties = top.keeps_ties || around_.limit.keeps_ties;
   if (top.rank_words != 0 && around_.limit.end() <= kMaxTopRows) top.count = around_.limit.end();
 
+  if (!around_.helpers.empty()) opened_ = request;
+
   const Stopwatch waited;
   const auto state = run_.connection.ask<ProgramState>(std::move(request));
   around_.build_ns += waited.nanoseconds();
@@ -89,43 +97,87 @@ void PlanRun::open_program() {
 }
 
 void PlanRun::run_step(size_t position, ResultStore* results) {
+  if (results != nullptr) results->start(results == &around_.results ? around_.limit : RowLimit{});
+  finish_step(position, results);
+  if (results != nullptr) results->finish(around_.outputs, around_.counters[position]);
+
+  // The steps that fill a split relation read their inputs as late as that is read.
+  const std::function<void(size_t)> note_done = [&](size_t done) {
+    for (const RelationId input : inputs_of(run_.plan, done)) {
+      if (--readers_left_[input] == 0) emptied_.push_back(input);
+      if (run_.plan.passes.contains(input)) for_each_filler(input, note_done);
+    }
+  };
+  note_done(position);
+}
+
+void PlanRun::for_each_filler(RelationId relation, const std::function<void(size_t)>& visit) const {
+  for (size_t position = 0; position < run_.plan.steps.size(); ++position) {
+    if (run_.plan.program.steps[position].target == relation) visit(position);
+  }
+}
+
+void PlanRun::finish_step(size_t position, ResultStore* results) {
+  std::vector<RelationId> split = inputs_of(run_.plan, position);
+  std::erase_if(split, [&](RelationId input) { return !run_.plan.passes.contains(input); });
+  bool is_first = true;
+  const std::function<void(std::span<const RelationId>)> run_passes =
+      [&](std::span<const RelationId> inputs) {
+        if (inputs.empty()) return run_pass(position, results, std::exchange(is_first, false));
+        Pass& pass = run_.plan.passes.at(inputs.front());
+        for (pass.number = 0; pass.number < pass.count; ++pass.number) {
+          emptied_.push_back(inputs.front());
+          if (const LoweredGroups* groups = run_.plan.steps[position].source_groups;
+              groups != nullptr && run_.plan.program.steps[position].source == inputs.front())
+            run_.forget(*groups);
+          for_each_filler(inputs.front(), [&](size_t filler) { finish_step(filler, nullptr); });
+          run_passes(inputs.subspan(1));
+        }
+      };
+  run_passes(split);
+
+  const LoweredGroups* groups = run_.plan.steps[position].groups;
+  if (groups == nullptr || groups->merged) return;
+  if (groups->layout.contests.collated.any())
+    add_parts(*groups, run_.connection.ask<Rows>(FetchTies{}));
+  send_groups(run_, *groups);
+}
+
+void PlanRun::run_pass(size_t position, ResultStore* results, bool is_first) {
   const Stopwatch elapsed;
   const LoweredStep& step = run_.plan.steps[position];
-  const bool has_kernel = run_.plan.program.steps[position].pipeline.has_kernel;
+  const Step& program_step = run_.plan.program.steps[position];
+  const bool has_kernel = program_step.pipeline.has_kernel;
   const StepCounters before = around_.counters[position];
+  around_.running_step = position;
   has_started_again_ = false;
-  for (;;) {
-    if (has_kernel && std::ranges::any_of(step.scan.arguments, reads_subquery))
+  for (bool starts_again = false;; starts_again = true) {
+    if (has_kernel &&
+        (!run_.plan.passes.empty() || std::ranges::any_of(step.scan.arguments, reads_subquery)))
       arguments_[position].compute();
-    if (results != nullptr)
-      results->start(results == &around_.results ? around_.limit : RowLimit{});
-    start_step(position);
+    start_step(position, starts_again);
     if (try_step(position, results)) break;
+    if (!is_first) throw Fallback{"only a later pass needs a subquery's value"};
+    if (results != nullptr) results->start(results->limit());
     if (step.groups != nullptr) run_.forget(*step.groups);
     around_.counters[position] = before;
   }
 
-  const Step& done = run_.plan.program.steps[position];
-  const size_t sink = done.pipeline.sink_counter();
-  const StepCounters& after = around_.counters[position];
+  const size_t sink = program_step.pipeline.sink_counter();
+  StepCounters& after = around_.counters[position];
   if (!has_kernel || step.merges_parts || after.jobs.counted[sink] != before.jobs.counted[sink] ||
       after.rechecked != before.rechecked ||
       (step.groups != nullptr && step.groups->layout.has_one_group))
-    may_have_rows_.insert(done.target.value());
-
-  if (step.groups != nullptr && !step.groups->merged) {
-    if (step.groups->layout.contests.collated.any())
-      add_parts(*step.groups, run_.connection.ask<Rows>(FetchTies{}));
-    send_groups(run_, *step.groups);
-  }
+    may_have_rows_.insert(program_step.target.value());
   if (results != nullptr && has_kernel) fetch_results(position, *results);
-  if (results != nullptr) results->finish(around_.outputs, around_.counters[position]);
-  around_.counters[position].elapsed_ns += elapsed.nanoseconds();
+  ++after.passes;
+  after.elapsed_ns += elapsed.nanoseconds();
 }
 
-void PlanRun::start_step(size_t position) {
-  run_.connection.send(
-      StartStep{static_cast<uint32_t>(position), arguments_[position].block().words()});
+void PlanRun::start_step(size_t position, bool starts_again) {
+  run_.connection.send(StartStep{static_cast<uint32_t>(position),
+                                 arguments_[position].block().words(), starts_again,
+                                 std::exchange(emptied_, {})});
 }
 
 bool PlanRun::try_step(size_t position, ResultStore* results) {
@@ -151,13 +203,13 @@ bool PlanRun::try_step(size_t position, ResultStore* results) {
   } else {
     const auto result = run_.connection.ask<JobResult>(RunJob{});
     counters.jobs.add(result);
-    if (result.rechecks != 0 && !settle_rechecks(position, host)) return false;
+    if (result.rechecks != 0 && !settle_rechecks(position, host, run_.connection)) return false;
   }
   host.flush();
   return true;
 }
 
-bool PlanRun::settle_rechecks(size_t position, HostStep& host) {
+bool PlanRun::settle_rechecks(size_t position, HostStep& host, Connection& device) {
   StepCounters& counters = around_.counters[position];
   const Step& step = run_.plan.program.steps[position];
   const uint32_t words = std::max(1U, step.pipeline.source.words);
@@ -165,7 +217,7 @@ bool PlanRun::settle_rechecks(size_t position, HostStep& host) {
                             ? UINT64_MAX
                             : kFewRechecks + run_.plan.scanned_rows() / kRowsPerRecheck;
   for (uint64_t left = 1; left != 0;) {
-    const auto rows = run_.connection.ask<Rows>(FetchRechecks{});
+    const auto rows = device.ask<Rows>(FetchRechecks{});
     left = rows.left;
     if (left > most) throw Fallback{"the device is unsure of too many rows"};
     counters.rechecked += rows.words.size() / words;
@@ -227,6 +279,7 @@ void PlanRun::fetch_results(size_t position, ResultStore& results) {
     }
   });
   results.end_run();
+  emptied_.push_back(relation);
 }
 
 void PlanRun::keep_scalar(const LoweredResult& result, ResultStore& rows) {

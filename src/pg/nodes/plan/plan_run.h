@@ -22,6 +22,8 @@ class PlanRun {
     std::function<PlanState*(::Plan*)> start_upload;
     MemoryContext lasting_memory;  // for the values of subqueries, which the outputs may need
     DeviceAttempt* attempt;        // under `auto`
+    std::span<const PlannedDevice> helpers;  // which share the largest scan
+    size_t& running_step;
   };
 
   PlanRun(RunContext& run, Surroundings surroundings)
@@ -32,21 +34,27 @@ class PlanRun {
  private:
   void open_program();
   void run_step(size_t position, ResultStore* results);
-  void start_step(size_t position);
+  // Runs it once for each combination of its inputs' passes.
+  void finish_step(size_t position, ResultStore* results);
+  void run_pass(size_t position, ResultStore* results, bool is_first);
+  void for_each_filler(RelationId relation, const std::function<void(size_t)>& visit) const;
+  void start_step(size_t position, bool starts_again = false);
   // Returns false if the step has to start again, because a subquery has got its value.
   bool try_step(size_t position, ResultStore* results);
   // These five are in plan_run_tables.cpp.
   bool feed_tables(size_t position, HostStep& host, ResultStore* results);
   [[nodiscard]] bool needs_match_in_empty_relation(const Step& step) const;
   std::vector<FedTable> tables_to_feed(size_t position, bool& has_pruned);
-  [[nodiscard]] uint64_t rows_for_one_pass(size_t position) const;
+  [[nodiscard]] uint64_t rows_for_one_run(size_t position) const;
   // Stops early once the sink has that many rows, and leaves `next` at the first segment that is
   // left.
-  bool feed_pass(size_t position, HostStep& host, std::span<const FedTable> tables,
-                 uint64_t most_rows, SegmentCounter& next);
+  bool feed_until(size_t position, HostStep& host, std::span<const FedTable> tables,
+                  uint64_t most_rows, SegmentCounter& next);
+  // This is in plan_run_spread.cpp.
+  bool feed_spread(size_t position, HostStep& host, std::span<const FedTable> tables);
   void upload(const UploadOperator& upload, HostStep& host);
   // Returns as try_step does.
-  bool settle_rechecks(size_t position, HostStep& host);
+  bool settle_rechecks(size_t position, HostStep& host, Connection& device);
   void for_each_reply(RelationId relation, const std::function<void(const Rows&)>& take);
   void add_parts(const LoweredGroups& lowered, const Rows& parts);
   void merge_parts(const LoweredGroups& groups);
@@ -57,6 +65,9 @@ class PlanRun {
   Surroundings around_;
   std::deque<ArgumentValues> arguments_;  // of each step
   uint64_t largest_relation_bytes_ = 0;
+  std::optional<OpenProgram> opened_;  // if there are helpers
+  std::map<RelationId, int> readers_left_;
+  std::vector<RelationId> emptied_;  // when the next step starts
   std::set<RelationId> may_have_rows_;
   std::pair<const LoweredResult*, ResultStore*> host_input_;  // for the step of a HostOperator
   bool has_started_again_ = false;                            // the present step, after pruning

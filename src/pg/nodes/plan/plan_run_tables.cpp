@@ -8,10 +8,10 @@ namespace offload {
 namespace {
 
 // A relation grows by copying, and is sorted beside itself.
-constexpr uint64_t kPassesPerLargestRelation = 8;
+constexpr uint64_t kRunsPerLargestRelation = 8;
 constexpr uint64_t kUsualTextBytes = 32;
-// Jobs that are under way add their rows after a pass is found to be full.
-constexpr uint64_t kJobsPerPass = 2;
+// Jobs that are under way add their rows after a run is found to be full.
+constexpr uint64_t kJobsPerRun = 2;
 
 }  // namespace
 
@@ -52,17 +52,17 @@ std::vector<FedTable> PlanRun::tables_to_feed(size_t position, bool& has_pruned)
   return tables;
 }
 
-uint64_t PlanRun::rows_for_one_pass(size_t position) const {
+uint64_t PlanRun::rows_for_one_run(size_t position) const {
   const Program& program = run_.plan.program;
   const RelationPlan& target = program.relations[program.steps[position].target.value()];
   if (target.top.rank_words != 0) return UINT64_MAX;
-  return largest_relation_bytes_ / kPassesPerLargestRelation /
+  return largest_relation_bytes_ / kRunsPerLargestRelation /
              (target.layout.words() * sizeof(int64_t) +
               target.layout.texts.count() * kUsualTextBytes) +
          1;
 }
 
-// A result of any size leaves the device in passes, each over the next segments.
+// A result of any size leaves the device in runs, each from the next segments.
 bool PlanRun::feed_tables(size_t position, HostStep& host, ResultStore* results) {
   bool has_pruned = false;
   const std::vector<FedTable> tables = tables_to_feed(position, has_pruned);
@@ -71,17 +71,21 @@ bool PlanRun::feed_tables(size_t position, HostStep& host, ResultStore* results)
   if (has_pruned && arguments_[position].awaits_subquery() &&
       !std::exchange(has_started_again_, true))
     return false;
-  const uint64_t most_rows = results != nullptr ? rows_for_one_pass(position) : UINT64_MAX;
+  const uint64_t most_rows = results != nullptr ? rows_for_one_run(position) : UINT64_MAX;
+  if (opened_ && position == run_.plan.largest_scan() && !arguments_[position].awaits_subquery() &&
+      run_.plan.program.relations[run_.plan.program.steps[position].target.value()].expected_rows <
+          most_rows)
+    return feed_spread(position, host, tables);
   for (SegmentCounter next = 0;;) {
-    if (!feed_pass(position, host, tables, most_rows, next)) return false;
+    if (!feed_until(position, host, tables, most_rows, next)) return false;
     if (results == nullptr || next >= tables.back().end) return true;
     fetch_results(position, *results);
     start_step(position);
   }
 }
 
-bool PlanRun::feed_pass(size_t position, HostStep& host, std::span<const FedTable> tables,
-                        uint64_t most_rows, SegmentCounter& next) {
+bool PlanRun::feed_until(size_t position, HostStep& host, std::span<const FedTable> tables,
+                         uint64_t most_rows, SegmentCounter& next) {
   const LoweredStep& step = run_.plan.steps[position];
   const Step& program_step = run_.plan.program.steps[position];
   const std::vector<ScannedTable>& scanned = step.leaf->as<ScanOperator>()->tables;
@@ -95,14 +99,9 @@ bool PlanRun::feed_pass(size_t position, HostStep& host, std::span<const FedTabl
       run_.plan.program.relations[program_step.target.value()].expected_rows < most_rows;
   const std::vector<ColumnRange> ranges = required_ranges(program_step.pipeline, arguments.block());
   TableClaims claims(run_.connection, {step.scan.columns, ranges},
-                     JobSizing(run_.device, is_waiting ? 1 : SIZE_MAX, most_rows / kJobsPerPass),
+                     JobSizing(run_.device, is_waiting ? 1 : SIZE_MAX, most_rows / kJobsPerRun),
                      tables,
                      [&](const FedTable& table) { return run_.heap(scanned[table.number]); });
-  const auto add_counters = [&] {
-    counters.jobs.add(claims.totals());
-    for (size_t index = 0; index < tables.size(); ++index)
-      counters.tables[tables[index].number].add_atomically(claims.counters()[index]);
-  };
   const auto is_full = [&] {
     return claims.totals().counted[program_step.pipeline.sink_counter()] >= most_rows;
   };
@@ -120,18 +119,18 @@ bool PlanRun::feed_pass(size_t position, HostStep& host, std::span<const FedTabl
       has_more = claims.feed_one(workers ? workers->next_segment() : next);
       if (!is_waiting) continue;
       claims.wait(false);
-      if (claims.take_rechecks() && !settle_rechecks(position, host)) return false;
+      if (claims.take_rechecks() && !settle_rechecks(position, host, run_.connection)) return false;
     }
     claims.wait(true);
     if (workers) workers->finish(counters);
   } catch (const DeviceError&) {
     if (workers) workers->stop();
-    add_counters();
+    claims.add_to(counters.jobs, counters.tables);
     throw;
   }
 
-  add_counters();
-  return (!workers && !claims.take_rechecks()) || settle_rechecks(position, host);
+  claims.add_to(counters.jobs, counters.tables);
+  return (!workers && !claims.take_rechecks()) || settle_rechecks(position, host, run_.connection);
 }
 
 }  // namespace offload

@@ -4,6 +4,7 @@
 #include "pg/compat/memory.h"
 #include "pg/compat/settings.h"
 #include "pg/compat/versions.h"
+#include "pg/nodes/plan/pass_choice.h"
 #include "pg/nodes/plan/plan_run.h"
 #include "pg/nodes/scan.h"
 #include "pg/nodes/scan_node.h"
@@ -144,6 +145,23 @@ void OffloadedPlan::run_on_device() {
     return;
   }
 
+  recall_passes(*plan_);
+  for (const std::vector<StepCounters> before = counters_;; counters_ = before) {
+    size_t running_step = 0;
+    try {
+      run_program(limit, running_step);
+      break;
+    } catch (const DeviceError& error) {
+      if (error.report().message != kDoesNotFit || !add_passes(*plan_, running_step, counters_))
+        throw;
+    }
+  }
+  if (attempt_ != nullptr) attempt_->has_used_device = true;
+  ++runs_;
+  has_result_ = true;
+}
+
+void OffloadedPlan::run_program(RowLimit limit, size_t& running_step) {
   std::unique_ptr<Connection> connection =
       connect_to_server(settings::device_is_forced() ? Patience::Wait : Patience::None);
   if (!connection) throw Fallback{"the compute server has not started yet", false};
@@ -161,16 +179,13 @@ void OffloadedPlan::run_on_device() {
     RunContext run(node_, spec_, *plan_, *choice_.device, *connection);
     const pg::MemoryScope scope(run.memory);
     PlanRun(run, {counters_, build_ns_, *results_, outputs_, limit, start_upload, values_memory_,
-                  attempt_})
+                  attempt_, choice_.helpers, running_step})
         .execute();
   } catch (const Fallback&) {
     close();
     throw;
   }
   close();
-  if (attempt_ != nullptr) attempt_->has_used_device = true;
-  ++runs_;
-  has_result_ = true;
 }
 
 PlanState* OffloadedPlan::state_of_upload(::Plan* plan) {

@@ -41,6 +41,7 @@ class OffloadedPlan {
   void check_privileges() const;
   RowLimit evaluate_limit();
   void run_on_device();
+  void run_program(RowLimit limit, size_t& running_step);
   void fall_back(Outcome outcome, std::string reason);
 
   CustomScanState* node_;

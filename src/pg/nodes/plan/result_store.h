@@ -32,6 +32,7 @@ class ResultStore {
   void finish(ProjectionInfo* outputs, StepCounters& counters);
   void clear();
 
+  [[nodiscard]] RowLimit limit() const { return limit_; }
   [[nodiscard]] int64_t size() const { return tuplestore_tuple_count(rows_); }
   // Returns null at the end. It raises PostgreSQL's errors.
   TupleTableSlot* next(bool is_forward);

@@ -14,12 +14,12 @@ namespace {
 // A few odd values fit this, however small work_mem is.
 constexpr size_t kSpareBytes = size_t{1} << 20;
 
-uint64_t next_name() {
+}  // namespace
+
+uint64_t next_program_name() {
   static uint32_t runs = 0;
   return uint64_t{++runs} << 32 | MyProcPid;
 }
-
-}  // namespace
 
 RunContext::RunContext(CustomScanState* state, const PlanSpec& planned, const LoweredPlan& lowered,
                        PlannedDevice chosen, Connection& open)
@@ -28,7 +28,7 @@ RunContext::RunContext(CustomScanState* state, const PlanSpec& planned, const Lo
       plan(lowered),
       device(std::move(chosen)),
       connection(open),
-      name(next_name()),
+      name(next_program_name()),
       memory(pg::make_scratch_context()),
       expressions(state->ss.ps.ps_ExprContext),
       escapes(nullptr) {

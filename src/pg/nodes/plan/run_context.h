@@ -22,6 +22,7 @@ struct StepCounters {
   JobTotals jobs;
   uint64_t rechecked = 0;
   uint64_t host_rows = 0;  // that it has added to the sink
+  uint64_t passes = 0;
   uint64_t sorted_runs = 0;
   uint64_t sorted_on_host = 0;
   uint64_t elapsed_ns = 0;
@@ -29,6 +30,8 @@ struct StepCounters {
   std::vector<ScanCounters> tables;
   std::set<size_t> scanned;  // the tables that some run has not pruned
 };
+
+uint64_t next_program_name();
 
 // It lives on the stack, so that its pins and its memory are gone before an abort looks for them.
 class RunContext {

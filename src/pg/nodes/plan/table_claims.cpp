@@ -50,6 +50,12 @@ void TableClaims::wait(bool all) {
   while (jobs_.is_busy()) take_result();
 }
 
+void TableClaims::add_to(JobTotals& totals, std::vector<ScanCounters>& counters) const {
+  totals.add(totals_);
+  for (size_t index = 0; index < tables_.size(); ++index)
+    counters[tables_[index].number].add_atomically(counters_[index]);
+}
+
 void TableClaims::take_result() {
   const JobResult result = jobs_.take().result;
   totals_.add(result);

@@ -30,11 +30,14 @@ class TableClaims {
   double pages_to_read(SegmentNumber next);
   // Adds the next segment to a job. Returns false if there is none.
   bool feed_one(SegmentCounter& next);
+  void send() { jobs_.send(); }
   // Waits for the jobs that have been sent, and with `all` for the open one too.
   void wait(bool all);
 
   // Returns whether a job has left rows to be rechecked since the last call.
   bool take_rechecks() { return std::exchange(rechecks_, 0) != 0; }
+  // The counters are by the tables' numbers.
+  void add_to(JobTotals& totals, std::vector<ScanCounters>& counters) const;
   [[nodiscard]] const JobTotals& totals() const { return totals_; }
   [[nodiscard]] const std::vector<ScanCounters>& counters() const { return counters_; }
 
