@@ -1,9 +1,10 @@
 -- offload.cache, offload.prewarm and offload.evict.
 
 SELECT columns_are('offload', 'cache', ARRAY['table_name', 'column_name', 'device', 'rows', 'bytes', 'hits', 'current_share']);
+SET pg_offload.find_changes = wal;
 CALL create_sparse_table('t', 10);
-SELECT is(offload.prewarm('t'), 0::bigint, 'nothing is kept before VACUUM');
-VACUUM FREEZE t, t;
+SELECT is(offload.prewarm('t'), 10::bigint, 'every column is kept by default');
+SELECT offload.evict('t') \gset
 
 SELECT is(offload.prewarm('t', '{n,n}'), 10::bigint, 'prewarm returns the resident pages');
 SELECT results_eq($$SELECT table_name::text, column_name::text COLLATE "default", rows, hits, current_share FROM offload.cache$$,

@@ -58,4 +58,5 @@ SELECT not_ranked('SELECT id FROM sales ORDER BY id LIMIT 3 OFFSET 200000', 'mor
 CALL create_sparse_table('sparse', 3100);
 SET max_parallel_workers_per_gather = 2;
 SELECT ranked('SELECT id FROM sparse ORDER BY n DESC, id LIMIT 100');
+SELECT offload.evict('sparse') \gset
 SELECT ok(has_workers('SELECT id FROM sparse ORDER BY n DESC, id LIMIT 100'), 'a cold table is read by workers');

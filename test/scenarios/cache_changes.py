@@ -63,7 +63,7 @@ CHANGES = {
         f"DELETE FROM t WHERE id IN (5, 6); VACUUM t; {REFILL.format(5, 6)} VACUUM t", ONE_IS_NEW
     ),
     "delete, VACUUM, COPY into the same slots": Change(
-        f"DELETE FROM t WHERE id IN (5, 6); VACUUM t; {copy_rows(5, 6)}", ONE_IS_NEW
+        f"DELETE FROM t WHERE id IN (5, 6); VACUUM t; {copy_rows(5, 6)} SELECT", ONE_IS_NEW
     ),
     "upsert": Change(
         "CREATE UNIQUE INDEX ON t (id);"

@@ -68,6 +68,7 @@ class TwoDevices(CacheScenario):
         self.assertEqual(
             session.execute(
                 "SELECT count(*) > 1, sum(rows), sum(current_share) FROM offload.cache"
+                " WHERE table_name = 't'::regclass"
             ),
             [["t", str(2 * PAGES), "1"]],
         )
@@ -75,7 +76,7 @@ class TwoDevices(CacheScenario):
         session.execute(f"UPDATE t SET n = n + 1 WHERE id % {2 * SEGMENT_PAGES} = 0")
         self.assertEqual(scan_of(session), f"{PAGES - 4} resident, 4 streamed")
 
-        held = session.value("SELECT sum(bytes) FROM offload.cache")
+        held = session.value("SELECT sum(bytes) FROM offload.cache WHERE table_name = 't'::regclass")
         self.assertEqual(session.value("SELECT offload.evict('t')"), held)
         self.assertEqual(session.value("SELECT offload.prewarm('t', '{n}')"), str(PAGES))
         self.assertEqual(scan_of(session), f"{PAGES} resident")

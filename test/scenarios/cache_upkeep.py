@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from harness.cluster import RUNTIME_FOLDER, Cluster, Settings
 from harness.plans import explain
-from harness.processes import compute_servers, is_running
+from harness.processes import compute_servers
 from harness.residency import SEGMENT_PAGES, STOCK, create_table, install_routines, scan_of
 from harness.scenario import Scenario
 from harness.session import Session
@@ -56,7 +56,7 @@ class Upkeep(Scenario):
 
         [server] = compute_servers(self.cluster)
         os.kill(server, signal.SIGKILL)
-        self.wait_until(lambda: not is_running(server), "the server has ended")
+        self.wait_until(lambda: set(compute_servers(self.cluster)) - {server}, "another has started")
         self.wait_until(lambda: self.cached() == hot, "the columns are back")
 
         self.cluster.restart({})

@@ -85,7 +85,7 @@ class SmallGpu(FaultScenario):
                 self.assert_answer(query, "Passes: ", "ORDER BY q::text")
 
     def test_a_sorted_result_leaves_in_runs(self) -> None:
-        self.start({"pg_offload.gpu_memory": "32MB"})
+        self.start({"pg_offload.gpu_memory": "100MB"})
         plan = self.assert_answer("SELECT id, name FROM sales ORDER BY price DESC, a", "OffloadSort")
         self.assertGreater(int(*re.findall(r"Sorted Runs: (\d+)", plan)), 1)
         self.assertIn("Rows Sorted on Host: 12\n", plan)

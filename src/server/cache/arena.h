@@ -25,6 +25,7 @@ class Arena {
 
   // Moves the slab that was read longest ago to the host. Returns false if none can move.
   bool give_way();
+  [[nodiscard]] size_t movable_bytes() const { return std::min(cache_.used(), overflow_.room()); }
   // Returns whether a slab on the host has been read lately.
   [[nodiscard]] bool wants_room() const;
   // Meets lowered budgets by moving or closing slabs, and brings those that are read to the device.

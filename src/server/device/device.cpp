@@ -53,8 +53,9 @@ Device::Device(const FoundDevice& found, Tallies tallies, BuildQueue& builds)
       stream_buffers_(context_, found.handle, info_.is_gpu),
       arena_(context_, handle_, memory_, info_.max_allocation_bytes),
       residency_(arena_),
-      scratch_(context_, memory_, info_.max_allocation_bytes,
-               [this] { return arena_.give_way(); }) {
+      scratch_(
+          context_, memory_, info_.max_allocation_bytes, [this] { return arena_.movable_bytes(); },
+          [this] { return arena_.give_way(); }) {
   recall_speeds();
 }
 

@@ -53,8 +53,15 @@ MemoryBudget::Reservation ScratchPool::reserve(size_t bytes) {
       continue;
     }
     lock.unlock();
-    if (allocated_ + bytes > budget_.limit() || !reclaim_()) throw TooLarge{};
+    if (bytes > budget_.room() + reclaimable_() || !reclaim_()) throw TooLarge{};
   }
+}
+
+size_t ScratchPool::available() {
+  size_t bytes = budget_.room() + reclaimable_();
+  const std::lock_guard lock(mutex_);
+  for (const auto& [size, idle] : idle_) bytes += size;
+  return bytes;
 }
 
 void ScratchPool::free_idle(std::chrono::seconds idle_for) {

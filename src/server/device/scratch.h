@@ -32,17 +32,21 @@ using Scratch = std::shared_ptr<const ScratchBuffer>;
 // are reused, because making a large one takes longer than a query.
 class ScratchPool {
  public:
-  // `reclaim` has the cache give up some of the budget, and returns false if it cannot.
+  // `reclaimable` says how much of the budget the cache could give up, and `reclaim` has it give up
+  // some, or returns false.
   ScratchPool(cl::Context context, MemoryBudget& budget, size_t largest_buffer,
-              std::function<bool()> reclaim)
+              std::function<size_t()> reclaimable, std::function<bool()> reclaim)
       : context_(std::move(context)),
         budget_(budget),
         largest_buffer_(largest_buffer),
+        reclaimable_(std::move(reclaimable)),
         reclaim_(std::move(reclaim)) {}
 
   // Throws TooLarge.
   Scratch take(size_t bytes);
   [[nodiscard]] size_t largest() const { return std::min(largest_buffer_, budget_.limit() / 2); }
+  // Returns about how much more could be taken now.
+  size_t available();
   void free_idle(std::chrono::seconds idle_for);
   [[nodiscard]] size_t allocated() const { return allocated_; }
 
@@ -58,6 +62,7 @@ class ScratchPool {
   cl::Context context_;
   MemoryBudget& budget_;
   size_t largest_buffer_;
+  std::function<size_t()> reclaimable_;
   std::function<bool()> reclaim_;
   std::mutex mutex_;
   std::atomic<size_t> allocated_ = 0;

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "protocol/messages.h"
-
 namespace offload {
 namespace {
 
@@ -101,9 +99,12 @@ void bind_chunks(Device& device, CommandQueue& queue, JobChunks chunks, Launch& 
   // Taking the memory can move slabs.
   if (!binder.look_at(slabs)) {
     ScratchPool& pool = device.scratch();
-    const size_t bytes =
-        std::clamp(pool.largest() / kUploadsPerLargestBuffer, kStreamBufferBytes, kMostUploadBytes);
-    binder.upload_to(pool.take(std::min(bytes, pool.largest())));
+    size_t first_batch = 0;
+    for (const ChunkPlace& place :
+         chunks.places.subspan(launch.tasks.front().chunks_at, chunks.per_batch))
+      first_batch += place.bytes + kSmallGapBytes;
+    binder.upload_to(pool.take(std::max(
+        first_batch, std::min(kMostUploadBytes, pool.largest() / kUploadsPerLargestBuffer))));
     binder.look_at(slabs);
   }
 
@@ -116,7 +117,6 @@ void bind_chunks(Device& device, CommandQueue& queue, JobChunks chunks, Launch& 
       break;
     ++bound;
   }
-  if (bound == 0) throw TooLarge{"a segment's columns do not fit the device"};
   binder.flush();
   launch.tasks = launch.tasks.first(bound);
 }

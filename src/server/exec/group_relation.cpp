@@ -26,18 +26,6 @@ constexpr uint64_t kMergeFactor = 4;
 constexpr uint64_t kFirstRoomBytes = 4 << 20;
 constexpr uint64_t kGrowth = 8;
 
-// `halve` returns false if nothing smaller will do.
-void halve_until_it_fits(const std::function<void()>& allocate,
-                         const std::function<bool()>& halve) {
-  for (;;) {
-    try {
-      return allocate();
-    } catch (const TooLarge&) {
-      if (!halve()) throw;
-    }
-  }
-}
-
 // Launches append groups to the list, through hash tables of their own
 // (kernels/operators/groups.cl). The planner's estimate is only a modest start for all sizes,
 // because clearing a table that is too large costs more than outgrowing one that is too small.
@@ -67,7 +55,7 @@ class GroupRelation final : public Relation {
       wanted.heap_bytes =
           std::max(wanted.heap_bytes, last_->most_heap_bytes + last_->most_heap_bytes / 8);
     }
-    reserve_toward(queue, wanted);
+    list_.reserve_toward(queue, wanted);
     SinkTarget target = list_.target();
     target.tables = queue.use(tables_);
     target.slots = slots_;
@@ -91,7 +79,7 @@ class GroupRelation final : public Relation {
                                  std::min(plan_.expected_rows, launch_rows_ / (4 * kGrowth))});
     room_.rows = std::max(2 * rows, std::min(kGrowth * rows, launch_rows_));
     room_.heap_bytes = std::max(room_.heap_bytes, (heap_bytes / rows + 1) * room_.rows);
-    reserve_toward(queue, {list_.rows() + room_.rows, list_.heap_bytes() + room_.heap_bytes});
+    list_.reserve_toward(queue, {list_.rows() + room_.rows, list_.heap_bytes() + room_.heap_bytes});
     const SinkTarget now = list_.target();
     if (header.rows <= now.capacity && header.heap_bytes <= now.heap_size) return true;
     // Or else a list that is nearly full would be merged for every few rows.
@@ -115,10 +103,7 @@ class GroupRelation final : public Relation {
   }
 
  private:
-  struct Room {
-    uint64_t rows;
-    uint64_t heap_bytes;
-  };
+  using Room = RowList::Room;
 
   void finish(CommandQueue& queue) override {
     if (layout().has_one_group && size() == 0) {
@@ -166,17 +151,8 @@ class GroupRelation final : public Relation {
 
   // Smaller tables only send more rows to the list.
   void take_tables() {
-    halve_until_it_fits([&] { tables_ = device_.scratch().take(table_bytes()); },
-                        [&] { return slots_ > kLeastSlots && (slots_ /= 2) != 0; });
-  }
-
-  // Takes as much as there is memory for.
-  void reserve_toward(CommandQueue& queue, Room wanted) {
-    list_.reserve(queue, list_.rows(), list_.heap_bytes());
-    wanted = {std::min(wanted.rows, list_.max_rows()),
-              std::min(wanted.heap_bytes, list_.max_heap_bytes())};
-    halve_until_it_fits([&] { list_.reserve(queue, wanted.rows, wanted.heap_bytes); },
-                        [&] { return (wanted.rows /= 2) + (wanted.heap_bytes /= 2) != 0; });
+    while (slots_ > kLeastSlots && table_bytes() > device_.scratch().available() / 4) slots_ /= 2;
+    tables_ = device_.scratch().take(table_bytes());
   }
 
   void empty_replicas(CommandQueue& queue, const cl::Buffer& list) {

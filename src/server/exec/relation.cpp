@@ -25,9 +25,10 @@ SinkTarget Relation::prepare(CommandQueue& queue, uint64_t launch_rows, size_t /
   const uint64_t rows =
       std::min(std::max(expected + expected / 8, kLeastRoomRows), list_.max_rows() / 2);
   const uint64_t heap_bytes = last_ ? last_->most_heap_bytes + last_->most_heap_bytes / 8 : 0;
-  list_.reserve(queue, rows,
-                std::min(std::max(heap_bytes, rows * layout().texts.count() * kExpectedTextBytes),
-                         list_.max_heap_bytes() / 8));
+  list_.reserve_toward(
+      queue,
+      {rows, std::min(std::max(heap_bytes, rows * layout().texts.count() * kExpectedTextBytes),
+                      list_.max_heap_bytes() / 8)});
   return list_.target();
 }
 

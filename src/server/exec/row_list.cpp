@@ -25,9 +25,16 @@ uint64_t RowList::max_heap_bytes() const {
 void RowList::reserve(CommandQueue& queue, uint64_t rows, uint64_t heap_bytes) {
   if (rows > max_rows() || heap_bytes > max_heap_bytes()) throw TooLarge{};
   const bool is_new = !rows_memory_;
-  reserve(queue, rows_memory_, rows_ * row_bytes(),
-          std::max(rows, rows_) * row_bytes() + kTextSlack);
-  reserve(queue, heap_memory_, heap_bytes_, heap_bytes + kTextSlack);
+  const auto at_least = [&](const Scratch& memory, size_t bytes) {
+    return memory && memory->bytes >= bytes + kTextSlack ? memory : pool_.take(bytes + kTextSlack);
+  };
+  const auto move = [&](Scratch& memory, const Scratch& larger, size_t used) {
+    if (memory && memory != larger) queue.copy(queue.use(memory), 0, queue.use(larger), 0, used);
+    memory = larger;
+  };
+  const Scratch for_rows = at_least(rows_memory_, std::max(rows, rows_) * row_bytes());
+  move(heap_memory_, at_least(heap_memory_, heap_bytes), heap_bytes_);
+  move(rows_memory_, for_rows, rows_ * row_bytes());
   if (!is_new) return;
   const std::vector<int64_t> nulls(words_, kNullCell);
   queue.write(queue.use(rows_memory_), 0, std::as_bytes(std::span(nulls)));
@@ -47,21 +54,40 @@ void RowList::append(CommandQueue& queue, Rows more, const WordSet& texts) {
   resize(rows, heap_bytes);
 }
 
-void RowList::reserve(CommandQueue& queue, Scratch& memory, size_t used, size_t wanted) {
-  if (memory && memory->bytes >= wanted) return;
-  const Scratch larger = pool_.take(wanted);
-  if (memory) queue.copy(queue.use(memory), 0, queue.use(larger), 0, used);
-  memory = larger;
+// What is only wanted leaves half of the free memory, since more is needed to use the rows.
+void RowList::reserve_toward(CommandQueue& queue, Room wanted, Room least) {
+  wanted = {std::min(wanted.rows, max_rows()), std::min(wanted.heap_bytes, max_heap_bytes())};
+  for (; wanted.rows > std::max(least.rows, rows_) ||
+         wanted.heap_bytes > std::max(least.heap_bytes, heap_bytes_);
+       wanted = {wanted.rows * 3 / 4, wanted.heap_bytes * 3 / 4}) {
+    const Room room{std::max(wanted.rows, least.rows),
+                    std::max(wanted.heap_bytes, least.heap_bytes)};
+    const auto more = [](const Scratch& memory, size_t bytes) {
+      return memory && memory->bytes > bytes ? 0 : bytes;
+    };
+    if (more(rows_memory_, room.rows * row_bytes()) + more(heap_memory_, room.heap_bytes) >
+        pool_.available() / 2)
+      continue;
+    try {
+      return reserve(queue, room.rows, room.heap_bytes);
+    } catch (const TooLarge&) {
+      // Others have taken some meanwhile.
+    }
+  }
+  reserve(queue, least.rows, least.heap_bytes);
 }
 
 // A launch stops soon after it overflows, so its counts are only a lower bound.
 void RowList::grow_past(CommandQueue& queue, const OutputHeader& header) {
   const SinkTarget now = target();
-  const auto grown = [](uint64_t wanted, uint64_t room, uint64_t most) {
-    return wanted <= room ? 0 : std::max(wanted, std::min(8 * room, most));
+  const auto grown = [](uint64_t needed, uint64_t room, uint64_t to) {
+    return needed <= room ? 0 : std::max(needed, to);
   };
-  reserve(queue, grown(header.rows, now.capacity, max_rows()),
-          grown(header.heap_bytes, now.heap_size, max_heap_bytes()));
+  reserve_toward(queue,
+                 {grown(header.rows, now.capacity, uint64_t{8} * now.capacity),
+                  grown(header.heap_bytes, now.heap_size, uint64_t{8} * now.heap_size)},
+                 {grown(header.rows, now.capacity, now.capacity + now.capacity / 4),
+                  grown(header.heap_bytes, now.heap_size, now.heap_size + now.heap_size / 4)});
 }
 
 void RowList::drop_unused_texts(CommandQueue& queue, const Library& library, const WordSet& texts) {

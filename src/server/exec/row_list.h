@@ -10,10 +10,17 @@ namespace offload {
 // counts include row 0.
 class RowList {
  public:
+  struct Room {
+    uint64_t rows;
+    uint64_t heap_bytes;
+  };
+
   RowList(ScratchPool& pool, uint32_t words) : pool_(pool), words_(words) {}
 
   // Keeps what is there. The first call writes row 0.
   void reserve(CommandQueue& queue, uint64_t rows, uint64_t heap_bytes = 0);
+  // Makes room for the least, and for as much more of what is wanted as there is memory for.
+  void reserve_toward(CommandQueue& queue, Room wanted, Room least = {});
   // Makes room after a launch that overflowed with these counts.
   void grow_past(CommandQueue& queue, const OutputHeader& header);
   // The cells of the words in `texts` are moved along with the heap.
@@ -39,8 +46,6 @@ class RowList {
   [[nodiscard]] const cl::Buffer& heap() const { return heap_memory_->buffer; }
 
  private:
-  void reserve(CommandQueue& queue, Scratch& memory, size_t used, size_t wanted);
-
   ScratchPool& pool_;
   uint32_t words_;
   Scratch rows_memory_;

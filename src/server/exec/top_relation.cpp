@@ -57,8 +57,7 @@ class TopRelation final : public Relation {
 
   SinkTarget prepare(CommandQueue& queue, uint64_t /*rows*/, size_t tasks) override {
     launch_tasks_ = tasks;
-    list_.reserve(queue, std::min(kFirstRows, list_.max_rows()),
-                  layout().texts.any() ? std::min(kFirstHeapBytes, list_.max_heap_bytes()) : 0);
+    list_.reserve_toward(queue, {kFirstRows, layout().texts.any() ? kFirstHeapBytes : 0});
     return list_.target();
   }
 
