@@ -98,16 +98,14 @@ def compare_engines(
             trial = Trial(site, engines, contenders(devices, arguments), arguments)
             all_agree &= comparison.compare(trial, queries, title, arguments)
     if arguments.cases:
-        all_agree &= cases.Cases(
-            cluster, queries, devices[0], current, arguments.runs, cores, arguments.explain
-        ).run(cases.NAMES if "all" in arguments.cases else arguments.cases)
+        all_agree &= cases.Cases(dataset, site, queries, devices[0], arguments).run(current)
     return all_agree
 
 
 def main() -> int:
     arguments = options.parse_arguments()
     dataset = options.dataset(arguments)
-    default_queries = ["scan_rows" if arguments.cases else "*"]
+    default_queries = ["scan_rows" if arguments.cases and dataset.name == Workload.name else "*"]
     queries = select(dataset.queries(), arguments.queries or default_queries)
     tuned = postgres.tuned_settings(postgres.ample_shared_buffers(dataset.size()), arguments.cores)
     unwind_on_termination()

@@ -1,145 +1,134 @@
 """The states in which the cache has least to offer, each beside stock in the same state."""
 
-import re
+import argparse
 import statistics
-from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
+import time
+from collections.abc import Callable, Mapping, Sequence
 
-from benchmark import changes, parallel, pgbench, postgres, workload
+from benchmark import changes, pgbench, postgres, residency
+from benchmark.datasets.dataset import Dataset, Site
 from benchmark.report import Report
-from harness.cluster import Cluster
+from harness.cluster import Settings
 from harness.plans import explain, shows_offload
 from harness.session import Session
 
-NAMES = ["size", "first-run", "small-buffers", "tail", "updates", "writers", "pgbench"]
-CHANGE_TABLES = {"tail", "updates", "writers"}
+NAMES = ["size", "first-run", "small-buffers", "restart", "unvacuumed", "updates", "writers", "pgbench"]
+CHANGE_TABLES = {"unvacuumed", "updates", "writers"}
 SMALL_BUFFERS = "128MB"
+RESTART_SECONDS = 60
+# The compute server notes its columns every few seconds.
+SAVING_SECONDS = 10
+WRITING_SECONDS = 20
+PAUSE_SECONDS = 0.1
+
+# Returns the offloaded time, and a note.
+Timer = Callable[[Session, str], tuple[float, str]]
 
 
-class Pair(NamedTuple):
-    stock: float
-    offloaded: float
-    agrees: bool
-
-
-Timer = Callable[[Session, str], Pair]
-
-
-@dataclass
 class Cases:
-    cluster: Cluster
-    queries: Mapping[str, str]
-    device: str
-    shared_buffers: str
-    runs: int
-    cores: int
-    prints_plans: bool
-    _all_agree: bool = True
-    _jit: dict[str, str] = field(default_factory=dict)
-    _plans: list[str] = field(default_factory=list)
+    def __init__(
+        self, dataset: Dataset, site: Site, queries: Mapping[str, str], device: str, arguments: argparse.Namespace
+    ) -> None:
+        self._dataset, self._site, self._queries = dataset, site, queries
+        self._device, self._arguments = device, arguments
+        self._all_agree = True
+        self._plans: list[str] = []
 
-    def run(self, chosen: Collection[str]) -> bool:
+    def run(self, shared_buffers: str) -> bool:
         """Says whether every offloaded answer was stock's."""
-        names = workload.tables_of(self.queries.values())
-        tables = [changes.Table.describe(self.cluster, name) for name in names]
-        sizes = [self._size(name) for name in self.queries] if "size" in chosen else []
-        if CHANGE_TABLES.intersection(chosen):
-            workload.mark_as_changed(self.cluster, names)
-        if set(chosen) - {"size", "pgbench"}:
-            self._time_states(chosen, tables)
+        site, texts = self._site, list(self._queries.values())
+        chosen = set(NAMES if "all" in self._arguments.cases else self._arguments.cases)
+        tables = [changes.Table.describe(site, name) for name in self._dataset.tables(site, texts)]
+        sizes = [self._size(name) for name in self._queries] if "size" in chosen else []
+        if chosen & CHANGE_TABLES:
+            self._dataset.mark_as_changed(site, texts)
+        if chosen - {"size", "pgbench"}:
+            self._time_states(chosen, tables, shared_buffers)
         print("", *sizes, *self._plans, sep="\n")
         if "pgbench" in chosen:
-            pgbench.compare(self.cluster, self.device, self.runs, self.cores)
+            pgbench.compare(site.cluster, self._device, self._arguments.runs, site.cores)
         return self._all_agree
 
-    def _time_states(self, chosen: Collection[str], tables: Sequence[changes.Table]) -> None:
-        cluster, cores = self.cluster, self.cores
-        for name, query in self.queries.items():
-            with cluster.connect(settings=postgres.STOCK) as session:
-                self._jit[name] = postgres.measure_stock(session, query, self.runs)[1]
+    def _time_states(self, chosen: set[str], tables: Sequence[changes.Table], shared_buffers: str) -> None:
+        site, texts = self._site, list(self._queries.values())
         print()
-        report = Report(["stock"], [self.device], heading="query, state", label_width=48)
+        report = Report(["stock"], [self._device], heading="query, state", label_width=44)
 
-        def measure(state: str, timer: Timer = self._time_steady) -> None:
-            for name in self.queries:
+        def measure(state: str, timer: Timer) -> None:
+            for name in self._queries:
                 self._add_row(report, name, state, timer)
 
+        measure("clean", self._time_warm)
         if "first-run" in chosen:
             measure("first run", self._time_first_run)
         if "small-buffers" in chosen:
-            self._restart(SMALL_BUFFERS)
-            measure(f"shared_buffers = {SMALL_BUFFERS}")
-            self._restart(self.shared_buffers)
-            parallel.prewarm(cluster, [table.name for table in tables], cores)
-        if "tail" in chosen:
-            changes.unvacuum_tail(cluster, tables, 0.2, cores)
-            measure("unvacuumed tail of 20%")
-            changes.vacuum(cluster, tables, cores)
+            site.cluster.restart({"shared_buffers": SMALL_BUFFERS})
+            postgres.wait_for_devices(site.cluster)
+            measure(f"shared_buffers = {SMALL_BUFFERS}", self._time_warm)
+            site.cluster.restart({"shared_buffers": shared_buffers})
+        if "restart" in chosen:
+            self._restart_warm()
+            measure(f"{RESTART_SECONDS} s after a restart", _time_very_first)
+        self._dataset.prewarm(site, texts)
+        if "unvacuumed" in chosen:
+            changes.unvacuum(site, tables)
+            measure("no page all-visible", self._time_from_third_run)
         if "updates" in chosen:
-            for share, label in ((0.0001, "1 in 10,000 updated"), (0.01, "1% updated")):
-                self._fill()
-                changes.update(cluster, tables, share, cores)
-                measure(label)
-                changes.vacuum(cluster, tables, cores)
-                measure(f"{label}, vacuumed")
+            for share in (0.01, 0.09):
+                changes.update(site, tables, share)
+                measure("1% updated" if share == 0.01 else "10% updated", self._time_from_third_run)
         if "writers" in chosen:
-            self._fill()
-            for with_vacuum, label in ((False, "writers"), (True, "writers and VACUUM")):
-                with changes.writing(cluster, tables, with_vacuum):
-                    measure(label, self._time_in_snapshots)
+            with changes.writing(site, tables) as writer:
+                measure("writers", lambda session, query: _time_beside(writer, session, query))
         report.print_legend()
 
     def _add_row(self, report: Report, name: str, state: str, timer: Timer) -> None:
-        query = self.queries[name]
-        with self._connect(name) as session:
-            pair = timer(session, query)
-            if timer == self._time_first_run:
-                workload.evict(session, query)
+        query = self._queries[name]
+        with self._connect() as session:
+            offloaded, note = timer(session, query)
             plan = explain(session, query, "ANALYZE")
-        self._all_agree &= pair.agrees
-        if self.prints_plans:
-            self._plans.append(f"\n{name}, {state}:\n{plan}")
-        marks = ("" if shows_offload(plan) else "S") + ("" if pair.agrees else "!")
-        report.add(
-            f"{name}, {state}",
-            {"stock": pair.stock, self.device: pair.offloaded},
-            {"stock": "J" if self._jit[name] == "on" else "", self.device: marks},
-            note=_streamed_share(plan),
-        )
-
-    def _time_steady(self, session: Session, query: str) -> Pair:
-        session.execute("SET pg_offload.enabled = off")
-        stock = postgres.measure(session, query, self.runs)
-        session.execute("SET pg_offload.enabled = on")
-        offloaded = postgres.measure(session, query, self.runs)
-        return Pair(stock.milliseconds, offloaded.milliseconds, stock.rows == offloaded.rows)
-
-    def _time_first_run(self, session: Session, query: str) -> Pair:
-        def round_from_nothing() -> Pair:
-            workload.evict(session, query)
-            return _time_once(session, query)
-
-        return self._medians(round_from_nothing)
-
-    def _time_in_snapshots(self, session: Session, query: str) -> Pair:
-        def round_in_a_snapshot() -> Pair:
             session.execute("BEGIN ISOLATION LEVEL REPEATABLE READ")
-            pair = _time_once(session, query)
-            session.execute("COMMIT")
-            return pair
+            answer = session.execute(query)
+            session.execute("SET pg_offload.enabled = off")
+            runs = [session.timed(query) for _ in range(1 + self._arguments.stock_runs)]
+        agrees = answer == runs[0][0]
+        self._all_agree &= agrees
+        if self._arguments.explain:
+            self._plans.append(f"\n{name}, {state}:\n{plan}")
+        stock = statistics.median(milliseconds for _, milliseconds in runs[1:] or runs)
+        marks = ("" if shows_offload(plan) else "S") + ("" if agrees else "!")
+        times = {"stock": stock, self._device: offloaded}
+        report.add(f"{name}, {state}", times, {"stock": "", self._device: marks}, note=note)
 
-        return self._medians(round_in_a_snapshot)
+    def _time_warm(self, session: Session, query: str) -> tuple[float, str]:
+        return postgres.measure(session, query, self._arguments.runs).milliseconds, ""
 
-    def _medians(self, one_round: Callable[[], Pair]) -> Pair:
-        """The first round builds kernels, so only its answer counts."""
-        stock, offloaded, agrees = zip(*(one_round() for _ in range(1 + self.runs)), strict=True)
-        return Pair(statistics.median(stock[1:]), statistics.median(offloaded[1:]), all(agrees))
+    def _time_first_run(self, session: Session, query: str) -> tuple[float, str]:
+        times = []
+        for _ in range(self._arguments.runs):
+            residency.evict(session, query)
+            times.append(session.timed(query)[1])
+        return statistics.median(times), ""
+
+    def _time_from_third_run(self, session: Session, query: str) -> tuple[float, str]:
+        first, second, *rest = (session.timed(query)[1] for _ in range(2 + self._arguments.runs))
+        return statistics.median(rest), f"runs 1 to 3: {first:.1f}, {second:.1f}, {rest[0]:.1f}"
+
+    def _restart_warm(self) -> None:
+        remembering: Settings = {"pg_offload.autoprewarm": "on", "shared_preload_libraries": "pg_offload"}
+        self._site.cluster.restart(remembering)
+        postgres.wait_for_devices(self._site.cluster)
+        with self._connect() as session:
+            for query in self._queries.values():
+                self._time_warm(session, query)
+        time.sleep(SAVING_SECONDS)
+        self._site.cluster.restart()
+        time.sleep(RESTART_SECONDS)
 
     def _size(self, name: str) -> str:
-        query = self.queries[name]
-        with self._connect(name) as session:
-            workload.evict(session, query)
+        query = self._queries[name]
+        with self._connect() as session:
+            residency.evict(session, query)
             session.execute(query)
             tables = session.execute(
                 "SELECT table_name, round(sum(bytes::numeric / rows), 2),"
@@ -149,34 +138,24 @@ class Cases:
         return "\n".join(
             f"{name} keeps {total} bytes a row of {table}: {columns}"
             for table, total, columns in tables
-            if table in workload.tables_of([query])
+            if table in self._dataset.tables(self._site, [query])
         )
 
-    def _fill(self) -> None:
-        for name, query in self.queries.items():
-            with self._connect(name) as session:
-                session.execute(query)
-
-    def _connect(self, name: str) -> Session:
-        settings = {"pg_offload.device": self.device, "jit": self._jit.get(name, "off")}
-        return self.cluster.connect(settings=settings)
-
-    def _restart(self, shared_buffers: str) -> None:
-        self.cluster.restart({"shared_buffers": shared_buffers})
-        # Waits for the compute server, without which `auto` would run stock.
-        self.cluster.execute("TABLE offload.devices")
+    def _connect(self) -> Session:
+        return self._site.cluster.connect(self._site.database, {"pg_offload.device": self._device})
 
 
-def _time_once(session: Session, query: str) -> Pair:
-    session.execute("SET pg_offload.enabled = off")
-    stock_rows, stock = session.timed(query)
-    session.execute("SET pg_offload.enabled = on")
-    offloaded_rows, offloaded = session.timed(query)
-    return Pair(stock, offloaded, stock_rows == offloaded_rows)
+def _time_very_first(session: Session, query: str) -> tuple[float, str]:
+    first, second = (session.timed(query)[1] for _ in range(2))
+    return first, f"the second run: {second:.1f}"
 
 
-def _streamed_share(plan: str) -> str:
-    counters = re.findall(r"Pages (Resident|Streamed|Skipped): (\d+)", plan)
-    total = sum(int(pages) for _, pages in counters)
-    streamed = sum(int(pages) for kind, pages in counters if kind == "Streamed")
-    return f"{streamed / total:6.1%} of pages streamed" if total else ""
+def _time_beside(writer: changes.Writer, session: Session, query: str) -> tuple[float, str]:
+    started, rows = time.monotonic(), writer.rows
+    times = []
+    while time.monotonic() < started + WRITING_SECONDS:
+        times.append(session.timed(query)[1])
+        time.sleep(PAUSE_SECONDS)
+    rate = (writer.rows - rows) / (time.monotonic() - started)
+    slow = statistics.quantiles(times, n=10)[-1]
+    return statistics.median(times), f"{rate:.0f} updates a second; 9 of 10 runs within {slow:.1f}"

@@ -1,14 +1,15 @@
-"""Changes to the workload's tables. Rows are picked by ctid, so nothing scans a table."""
+"""Changes to a suite's tables. Rows are picked by ctid, so nothing scans a table."""
 
 import contextlib
 import threading
-from collections.abc import Callable, Iterator, Sequence
+import time
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from random import Random
 
 from benchmark import parallel, postgres
-from harness.cluster import Cluster
+from benchmark.datasets.dataset import Site
 
 WRITES_A_SECOND = 1000
 WRITES_A_TRANSACTION = 10
@@ -23,10 +24,11 @@ class Table:
     rows: int
 
     @staticmethod
-    def describe(cluster: Cluster, name: str) -> "Table":
-        [[column, pages, rows]] = cluster.execute(
+    def describe(site: Site, name: str) -> "Table":
+        [[column, pages, rows]] = site.cluster.execute(
             "SELECT attname, relpages, reltuples::bigint FROM pg_class c JOIN pg_attribute "
-            f"ON attrelid = c.oid AND attnum = 1 WHERE c.oid = '{name}'::regclass"
+            f"ON attrelid = c.oid AND attnum = 1 WHERE c.oid = '{name}'::regclass",
+            site.database,
         )
         return Table(name, column, int(pages), int(rows))
 
@@ -37,60 +39,59 @@ class Table:
             f" 1 + floor(random() * {self.rows // self.pages}))::tid"
         )
         return (
-            f"{BY_CTID} UPDATE {self.name} SET {self.first_column} = {self.first_column} "
+            f"UPDATE {self.name} SET {self.first_column} = {self.first_column} "
             f"WHERE ctid = ANY (ARRAY(SELECT {place} FROM generate_series(1, {count})))"
         )
 
 
-def update(cluster: Cluster, tables: Sequence[Table], share: float, cores: int) -> None:
+def _run(site: Site, what: str, statements: Sequence[str]) -> None:
+    parallel.run_side_by_side(site.cluster, what, statements, site.cores, site.database)
+
+
+def update(site: Site, tables: Sequence[Table], share: float) -> None:
     updates = [
-        table.update_at_random(round(share * table.rows * len(pages) / table.pages), pages)
+        BY_CTID + table.update_at_random(round(share * table.rows * len(part) / table.pages), part)
         for table in tables
-        for pages in parallel.split(range(table.pages), cores)
+        for part in parallel.split(range(table.pages), site.cores)
     ]
-    parallel.run_side_by_side(cluster, "updating", updates, cores)
+    _run(site, "updating", updates)
 
 
-def unvacuum_tail(cluster: Cluster, tables: Sequence[Table], share: float, cores: int) -> None:
-    """Leaves the last pages full and not all-visible, as inserts would, until the next VACUUM."""
+def unvacuum(site: Site, tables: Sequence[Table]) -> None:
+    """Leaves every page full and not all-visible, as inserts would, without growing the table."""
     deletes = [
         f"{BY_CTID} BEGIN; DELETE FROM {table.name} WHERE ctid = ANY (ARRAY("
         f"SELECT format('(%s,1)', page)::tid FROM generate_series({pages[0]}, {pages[-1]}) page));"
         "ROLLBACK"
         for table in tables
-        for pages in parallel.split(range(int((1 - share) * table.pages), table.pages), cores)
+        for pages in parallel.split(range(table.pages), site.cores)
     ]
-    parallel.run_side_by_side(cluster, "unvacuuming the tail", deletes, cores)
+    _run(site, "clearing the visibility map", deletes)
 
 
-def vacuum(cluster: Cluster, tables: Sequence[Table], cores: int) -> None:
-    parallel.run_side_by_side(cluster, "vacuuming", [f"VACUUM {t.name}" for t in tables], cores)
+@dataclass
+class Writer:
+    rows: int = 0
 
 
 @contextlib.contextmanager
-def writing(cluster: Cluster, tables: Sequence[Table], with_vacuum: bool) -> Iterator[None]:
-    random = Random(0)
-    done = threading.Event()
+def writing(site: Site, tables: Sequence[Table]) -> Iterator[Writer]:
+    """Every row is as likely as any other to be updated."""
+    random, writer, done = Random(0), Writer(), threading.Event()
 
-    def write() -> str:
-        table = random.choice(tables)
-        return table.update_at_random(WRITES_A_TRANSACTION, range(table.pages))
+    def write() -> None:
+        with site.cluster.connect(site.database, postgres.STOCK) as session:
+            session.execute(BY_CTID)
+            started = time.monotonic()
+            while not done.wait(started + writer.rows / WRITES_A_SECOND - time.monotonic()):
+                [table] = random.choices(tables, [table.rows for table in tables])
+                statement = table.update_at_random(WRITES_A_TRANSACTION, range(table.pages))
+                writer.rows += len(session.execute(f"{statement} RETURNING 1"))
 
-    def repeat(statement: Callable[[], str], pause: float) -> None:
-        with cluster.connect(settings=postgres.STOCK) as session:
-            while not done.is_set():
-                session.execute(statement())
-                done.wait(pause)
-
-    with ThreadPoolExecutor(3) as pool:
-        pause = 2 * WRITES_A_TRANSACTION / WRITES_A_SECOND
-        running = [pool.submit(repeat, write, pause) for _ in range(2)]
-        if with_vacuum:
-            names = ", ".join(table.name for table in tables)
-            running.append(pool.submit(repeat, lambda: f"VACUUM (TRUNCATE false) {names}", 1))
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(write)
         try:
-            yield
+            yield writer
         finally:
             done.set()
-    for future in running:
-        future.result()
+    running.result()

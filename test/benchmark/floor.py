@@ -3,7 +3,7 @@
 import json
 import re
 
-from benchmark import postgres, workload
+from benchmark import postgres, residency, workload
 from harness.plans import explain
 from harness.session import Session
 from harness.whole import Node, nodes
@@ -23,7 +23,7 @@ def work_milliseconds(session: Session, query: str) -> float | None:
 
     A query that is not offloaded has none.
     """
-    workload.evict(session, query)
+    residency.evict(session, query)
     plan = json.loads(explain(session, query, "ANALYZE, VERBOSE, FORMAT JSON"))[0]["Plan"]
     steps = [node for node in nodes(plan) if "Device" in node]
     if not steps or any("Fallback" in node for node in nodes(plan)):

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from benchmark import changes, learning, parallel
 from benchmark.queries import named_queries, select
+from benchmark.datasets.dataset import Site
 from benchmark.report import Report
 from harness.cluster import Cluster, Settings
 from harness.plans import runs_on_device
@@ -87,7 +88,8 @@ def compare(cluster: Cluster, rows: int, arguments: argparse.Namespace) -> bool:
         verdict = "SLOWER" if auto > 1.25 * stock + 0.03 else ""
         report.add(label, {"stock": stock, "auto": auto}, {"auto": mark}, verdict)
 
-    with changes.writing(cluster, [changes.Table.describe(cluster, "awkward.written")], True):
+    site = Site(cluster, "postgres", arguments.cores, cluster.folder)
+    with changes.writing(site, [changes.Table.describe(site, "awkward.written")]):
         measure("under heavy writes", itertools.repeat(WRITTEN))
     cluster.execute("SELECT offload.prewarm('awkward.plain')")
     for label, template in UNSEEN.items():

@@ -19,7 +19,7 @@ CACHE_BY_MODE = {"streaming": "off", "warm": "on"}
 AUTO_CHECKS = ["never-slower", "learning", "placement", "pgbench", "crowd", "planning"]
 STATES = ["cold", "resident"]
 PROTOCOLS = ["simple", "prepared"]
-WORKLOAD_ONLY = ["rows", "cases", "floor"]
+WORKLOAD_ONLY = ["rows", "floor"]
 
 
 def parse_arguments() -> argparse.Namespace:

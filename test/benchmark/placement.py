@@ -3,7 +3,7 @@
 import time
 from collections.abc import Mapping
 
-from benchmark import postgres, workload
+from benchmark import postgres, residency, workload
 from benchmark.postgres import Measurement
 from harness.cluster import Cluster
 from harness.plans import devices_in, explain, shows_offload
@@ -49,7 +49,7 @@ def compare(
         try:
             _set_gpu_budget(session, f"'{max(1, round(GPU_SHARE * megabytes))}MB'")
             for device in ("all", "auto"):
-                workload.evict(session, query)
+                residency.evict(session, query)
                 show(session, f"room for {GPU_SHARE:.0%} on the GPU", device, SETTLING_RUNS)
         finally:
             _set_gpu_budget(session, "DEFAULT")

@@ -36,7 +36,6 @@ def tuned_settings(shared_buffers: str, cores: int) -> Settings:
         "work_mem": "1GB",
         "maintenance_work_mem": "1GB",
         "max_wal_size": "8GB",
-        "bgwriter_lru_maxpages": 100,  # PostgreSQL's default, which test clusters turn off
         "max_connections": cores + 100,
         "max_worker_processes": cores + 8,
         "max_parallel_workers": cores,

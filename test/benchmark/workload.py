@@ -32,10 +32,6 @@ def tables_of(queries: Iterable[str]) -> list[str]:
     return tables_named(queries, INSERTS)
 
 
-def evict(session: Session, query: str) -> None:
-    for table in tables_of([query]):
-        session.execute(f"SELECT offload.evict('{table}')")
-
 
 def load(cluster: Cluster, tables: Sequence[str], rows: int, cores: int) -> None:
     """Fills those tables that a kept cluster does not already hold at this size."""

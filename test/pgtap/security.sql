@@ -63,7 +63,7 @@ FROM unnest(ARRAY[
 RESET ROLE;
 SELECT is(ARRAY(SELECT name FROM pg_settings WHERE name LIKE 'pg_offload.%' AND context = 'user' ORDER BY 1),
           '{pg_offload.above_cost,pg_offload.cache,pg_offload.device,pg_offload.enabled,
-            pg_offload.float_aggregates,pg_offload.kernel_shape,pg_offload.kernel_tier}',
+            pg_offload.find_changes,pg_offload.float_aggregates,pg_offload.kernel_shape,pg_offload.kernel_tier}',
           'the settings that any role may change affect only its own queries');
 
 -- The install script uses nothing that a user has prepared for it.

@@ -8,7 +8,7 @@ from harness.history import AUTO, SLOW_MATCH
 from harness.plans import is_offloaded
 from harness.residency import SEGMENT_PAGES, CacheScenario, install_routines
 
-# Eleven to a page, and more segments than the worker fills in one transaction.
+# Eleven to a page.
 ROWS = 11 * 13 * SEGMENT_PAGES
 # PostgreSQL reads a few pages through the index, and spends its time on the expression.
 TABLE = f"""
@@ -54,6 +54,8 @@ class BackgroundFill(CacheScenario):
             return self.admin.value(WAITERS) == "1"
 
         self.wait_until(has_started, "the worker has locked the table")
+        # This is all the time that it has for one transaction.
+        self.admin.execute("SELECT pg_sleep(0.1)")
 
     def assert_gave_way(self) -> None:
         self.wait_until(lambda: self.admin.value(WORKERS) == "0", "the worker has ended")

@@ -24,7 +24,7 @@ class DeviceKinds(FaultScenario):
     def test_a_small_gpu_beside_the_cpu(self) -> None:
         self.start_faulty(
             "small_gpu",
-            settings={"pg_offload.cache_size": "1MB"},
+            settings={"pg_offload.cache_size": "1MB", "pg_offload.overflow_size": 0},
             environment={**self.drivers(), "POCL_DEVICES": "pthread pthread"},
         )
         self.wait_for_calibration()

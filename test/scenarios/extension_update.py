@@ -42,7 +42,8 @@ class ExtensionUpdate(Scenario):
             )
             views = "SELECT viewname FROM pg_views WHERE schemaname = 'offload'"
             for [view] in stock.execute(views):
-                self.assertNotEqual(stock.execute(f"TABLE offload.{view}"), [], view)
+                is_empty = not stock.execute(f"TABLE offload.{view}")
+                self.assertEqual(is_empty, view == "fill_progress", view)
 
     def test_from_0_1(self) -> None:
         cluster = self.start_cluster(create_extension=False)

@@ -43,7 +43,7 @@ class HostStandIn(FaultScenario):
                 "every worker has rows of the first segment",
             )
             self.arm("release")
-            forced.execute(QUERY.replace("gated(id)", "id"))
+            forced.execute("SET pg_offload.cache = off; " + QUERY.replace("gated(id)", "id"))
             keeper.execute("COMMIT")
             plan = running.result()
 

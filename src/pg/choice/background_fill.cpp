@@ -69,6 +69,7 @@ bool is_cacheable_heap(Relation relation) {
 
 // Takes the segments that it has read out of `fill`, and all of them if it cannot go on.
 void fill_slice(Fill& fill, FillProgress& progress) {
+  const Deadline until = Deadline::clock::now() + kSliceTime;
   std::vector<SegmentNumber> segments = std::exchange(fill.segments, {});
   if (!pg::call(ConditionalLockRelationOid, fill.relation, AccessShareLock)) return;
   const pg::OpenTable table(fill.relation, NoLock);
@@ -92,8 +93,7 @@ void fill_slice(Fill& fill, FillProgress& progress) {
   progress.pages_total = progress.pages_done;
   for (const SegmentNumber segment : segments)
     progress.pages_total += segment_pages(segment, heap.blocks).size();
-  const size_t done = fill_segments(heap, devices.front(), columns, segments, progress,
-                                    Deadline::clock::now() + kSliceTime);
+  const size_t done = fill_segments(heap, devices.front(), columns, segments, progress, until);
   fill.segments.assign(segments.begin() + done, segments.end());
 }
 

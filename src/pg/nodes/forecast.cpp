@@ -126,9 +126,10 @@ std::vector<Forecast> forecast(const Demand& demand, const std::vector<DeviceInf
     if (held < 1)
       longest_ns = std::max(longest_ns, held * demand.device.nanoseconds(devices[index].speeds));
   }
+  const double queue_ns = std::ranges::max(devices, {}, &DeviceInfo::queue_ns).queue_ns;
   Forecast all = forecast_for(
       "all",
-      longest_ns + kCopiedByteNs * demand.copied_bytes * (devices.size() - 1) +
+      longest_ns + queue_ns + kCopiedByteNs * demand.copied_bytes * (devices.size() - 1) +
           kLeastDeviceNs * (devices.size() - 1),
       demand, [&](size_t table) {
         Residence together;

@@ -96,6 +96,10 @@ class Dataset(abc.ABC):
         site.cluster.execute(f"COMMENT ON DATABASE {site.database} IS 'loaded'")
         print(f"loaded {site.database}: {time.monotonic() - started:.0f} s", file=sys.stderr)
 
+    def mark_as_changed(self, site: Site, queries: Sequence[str]) -> None:
+        """So that a kept cluster loads the tables of these queries again."""
+        site.cluster.execute(f"COMMENT ON DATABASE {site.database} IS NULL")
+
     def tables(self, site: Site, queries: Sequence[str]) -> list[str]:
         """The tables that these queries name."""
         return tables_named(queries, site.column(_relations("r,p") + " AND NOT relispartition"))

@@ -35,6 +35,9 @@ class Workload(Dataset):
     def load(self, site: Site, queries: Sequence[str]) -> None:
         workload.load(site.cluster, workload.tables_of(queries), self.rows, site.cores)
 
+    def mark_as_changed(self, site: Site, queries: Sequence[str]) -> None:
+        workload.mark_as_changed(site.cluster, workload.tables_of(queries))
+
     def use_all_cores(self, site: Site, queries: Sequence[str]) -> None:
         postgres.use_all_cores(site.cluster, workload.tables_of(queries), site.cores)
 

@@ -29,7 +29,7 @@ step undo { ROLLBACK TO inner_work; }
 step lock { SELECT id FROM t WHERE id = 7 FOR KEY SHARE; }
 step commit { COMMIT; }
 step rollback { ROLLBACK; }
-step vacuum { VACUUM FREEZE t, t; }
+step vacuum { VACUUM t, t; }
 
 session other
 step update_other { UPDATE t SET n = n + 1 WHERE id = 1; }
