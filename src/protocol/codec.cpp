@@ -10,6 +10,7 @@
 #include <cereal/types/variant.hpp>
 #include <cereal/types/vector.hpp>
 #include <cstring>
+#include <iterator>
 #include <mutex>
 #include <set>
 #include <sstream>
@@ -207,8 +208,8 @@ void serialize(auto& archive, HotSet& m) { archive(m.fills, m.files, m.kernels);
 
 void serialize(auto& archive, JobResult& m) {
   flat(archive, m.matches);
-  archive(m.rows, m.rechecks, m.transfer_ns, m.kernel_ns, plain(m.tiers), plain(m.counted),
-          plain(m.indexes));
+  archive(m.rows, m.rechecks, m.is_cache_full, m.transfer_ns, m.kernel_ns, plain(m.tiers),
+          plain(m.counted), plain(m.indexes));
 }
 
 namespace {
@@ -265,6 +266,17 @@ Pipeline decode_pipeline(std::string_view bytes) { return decode_whole<Pipeline>
 
 std::string encode_hot_set(const HotSet& hot) { return encode(hot); }
 HotSet decode_hot_set(std::string_view bytes) { return decode_whole<HotSet>(bytes); }
+
+std::string describe_relation_bytes(const std::vector<uint64_t>& bytes) {
+  std::string text = "Bytes of the program's relations:";
+  for (const uint64_t count : bytes) text += " " + std::to_string(count);
+  return text + ".";
+}
+
+std::vector<uint64_t> relation_bytes_in(const Report& report) {
+  std::istringstream numbers(report.detail.substr(report.detail.find(':') + 1));
+  return {std::istream_iterator<uint64_t>(numbers), {}};
+}
 
 FrameHeader header_for(std::string_view body) {
   const auto size = static_cast<uint32_t>(body.size());

@@ -26,6 +26,10 @@ std::string encode_frame(const Reply& reply);
 std::string encode_pipeline(const Pipeline& pipeline);
 std::string encode_hot_set(const HotSet& hot);
 
+// The detail of a Report that has kDoesNotFit says how much memory each relation had.
+std::string describe_relation_bytes(const std::vector<uint64_t>& bytes);
+std::vector<uint64_t> relation_bytes_in(const Report& report);
+
 // These throw DeviceError for anything malformed.
 size_t checked_body_size(const FrameHeader& header);
 Request decode_request(const FrameHeader& header, std::string body);

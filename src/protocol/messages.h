@@ -178,6 +178,7 @@ struct JobResult {
   std::vector<MatchGroup> matches;  // in heap order, from a step without a target
   std::vector<uint64_t> rows;       // that it covered in each table, skipped ones included
   uint64_t rechecks = 0;            // that wait for FetchRechecks, from all the step's jobs
+  bool is_cache_full = false;       // so that some batch was not kept
   uint64_t transfer_ns = 0;
   uint64_t kernel_ns = 0;
   TierTimes tiers;

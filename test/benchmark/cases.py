@@ -12,7 +12,16 @@ from harness.cluster import Settings
 from harness.plans import explain, shows_offload
 from harness.session import Session
 
-NAMES = ["size", "first-run", "small-buffers", "restart", "unvacuumed", "updates", "writers", "pgbench"]
+NAMES = [
+    "size",
+    "first-run",
+    "small-buffers",
+    "restart",
+    "unvacuumed",
+    "updates",
+    "writers",
+    "pgbench",
+]
 CHANGE_TABLES = {"unvacuumed", "updates", "writers"}
 SMALL_BUFFERS = "128MB"
 RESTART_SECONDS = 60
@@ -27,7 +36,12 @@ Timer = Callable[[Session, str], tuple[float, str]]
 
 class Cases:
     def __init__(
-        self, dataset: Dataset, site: Site, queries: Mapping[str, str], device: str, arguments: argparse.Namespace
+        self,
+        dataset: Dataset,
+        site: Site,
+        queries: Mapping[str, str],
+        device: str,
+        arguments: argparse.Namespace,
     ) -> None:
         self._dataset, self._site, self._queries = dataset, site, queries
         self._device, self._arguments = device, arguments
@@ -49,7 +63,9 @@ class Cases:
             pgbench.compare(site.cluster, self._device, self._arguments.runs, site.cores)
         return self._all_agree
 
-    def _time_states(self, chosen: set[str], tables: Sequence[changes.Table], shared_buffers: str) -> None:
+    def _time_states(
+        self, chosen: set[str], tables: Sequence[changes.Table], shared_buffers: str
+    ) -> None:
         site, texts = self._site, list(self._queries.values())
         print()
         report = Report(["stock"], [self._device], heading="query, state", label_width=44)
@@ -115,7 +131,10 @@ class Cases:
         return statistics.median(rest), f"runs 1 to 3: {first:.1f}, {second:.1f}, {rest[0]:.1f}"
 
     def _restart_warm(self) -> None:
-        remembering: Settings = {"pg_offload.autoprewarm": "on", "shared_preload_libraries": "pg_offload"}
+        remembering: Settings = {
+            "pg_offload.autoprewarm": "on",
+            "shared_preload_libraries": "pg_offload",
+        }
         self._site.cluster.restart(remembering)
         postgres.wait_for_devices(self._site.cluster)
         with self._connect() as session:

@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from benchmark import changes, learning, parallel
-from benchmark.queries import named_queries, select
 from benchmark.datasets.dataset import Site
+from benchmark.queries import named_queries, select
 from benchmark.report import Report
 from harness.cluster import Cluster, Settings
 from harness.plans import runs_on_device

@@ -8,7 +8,6 @@ from benchmark.parallel import run_side_by_side
 from benchmark.postgres import STOCK
 from benchmark.queries import named_queries, tables_named
 from harness.cluster import Cluster
-from harness.session import Session
 
 FOLDER = Path(__file__).parent / "workload"
 SCHEMA = (FOLDER / "schema.sql").read_text(encoding="utf-8")
@@ -30,7 +29,6 @@ ROWS_IN_A_SLICE = 500_000
 
 def tables_of(queries: Iterable[str]) -> list[str]:
     return tables_named(queries, INSERTS)
-
 
 
 def load(cluster: Cluster, tables: Sequence[str], rows: int, cores: int) -> None:

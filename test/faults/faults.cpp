@@ -263,6 +263,9 @@ ssize_t recv(int socket, void* bytes, size_t size, int flags) {
       *static_cast<uint8_t*>(bytes) == offload::Request(offload::StartStep{}).index() &&
       is_set("late_steps"))
     usleep(300'000);
+  if (received > 0 &&
+      *static_cast<uint8_t*>(bytes) == offload::Request(offload::AddTable{}).index())
+    hang_if("late_table");
   return received;
 }
 

@@ -8,7 +8,14 @@ from typing import ClassVar, NamedTuple
 
 from harness.cluster import Cluster, Settings
 from harness.processes import compute_servers, is_running
-from harness.residency import CacheScenario, checked_scan, count_pages, create_table, install_routines, scan_of
+from harness.residency import (
+    CacheScenario,
+    checked_scan,
+    count_pages,
+    create_table,
+    install_routines,
+    scan_of,
+)
 from harness.session import Session, SqlError
 
 
@@ -75,7 +82,9 @@ CHANGES = {
         "SELECT FROM t WHERE id = 15 FOR UPDATE; UPDATE t SET n = 0 WHERE id = 16", ONE_IS_NEW
     ),
     "VACUUM FREEZE": Change("VACUUM FREEZE t", ALL_RESIDENT, ALL_ARE_NEW),
-    "a new WAL file": Change(f"SELECT pg_switch_wal(); {UPDATE} SELECT pg_switch_wal()", ONE_IS_NEW),
+    "a new WAL file": Change(
+        f"SELECT pg_switch_wal(); {UPDATE} SELECT pg_switch_wal()", ONE_IS_NEW
+    ),
     "growth": Change(REFILL.format(21, 24), "10 resident, 2 streamed"),
     "VACUUM truncates": Change("DELETE FROM t WHERE id > 12; VACUUM t", "6 resident"),
     "VACUUM truncates, the table grows again": Change(
@@ -169,7 +178,9 @@ class Replicated(ChangeScenario):
         self.wait_until(
             lambda: self.follower.value(f"SELECT EXISTS ({waiting})") == "t", "replay waits"
         )
-        self.assertEqual([scan_of(self.follower), scan_of(self.follower)], [ONE_IS_NEW, ALL_RESIDENT])
+        self.assertEqual(
+            [scan_of(self.follower), scan_of(self.follower)], [ONE_IS_NEW, ALL_RESIDENT]
+        )
         self.assertEqual([scan_of(old), scan_of(old)], [ONE_IS_NEW, ONE_IS_NEW])
 
         old.execute("COMMIT; SET pg_offload.find_changes = wal")
@@ -203,7 +214,9 @@ class Replicated(ChangeScenario):
         self.assertEqual([pages[kind] for kind in ("resident", "streamed", "wal")], [8, 2, 0])
         reader.execute("DELETE FROM t WHERE id = 2")
         pages = checked_scan(reader, EVEN)
-        self.assertEqual([pages[kind] for kind in ("resident", "streamed", "revalidated")], [9, 1, 0])
+        self.assertEqual(
+            [pages[kind] for kind in ("resident", "streamed", "revalidated")], [9, 1, 0]
+        )
 
     def test_a_database_that_is_made_again_with_the_same_files(self) -> None:
         self.writer.execute("CREATE DATABASE older")
@@ -274,7 +287,9 @@ class MinimalWal(ChangeScenario):
         session.execute("CALL create_sparse_table('t', 5000)")
         scan_of(session)
         session.execute(UPDATE)
-        self.assertEqual(set(checked_scan(session, EVEN)), {"resident", "streamed", "wal", "unvacuumed"})
+        self.assertEqual(
+            set(checked_scan(session, EVEN)), {"resident", "streamed", "wal", "unvacuumed"}
+        )
         session.execute(f"{UPDATE} CALL create_sparse_table('other', 5000)")
         self.assertEqual(checked_scan(session, EVEN)["revalidated"], 5000)
 

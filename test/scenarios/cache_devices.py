@@ -36,16 +36,21 @@ class TwoDevices(CacheScenario):
         session = self.connect_to_all()
         create_table(session, PAGES)
         session.execute(
-            "ALTER TABLE t ADD amount numeric(7,2) DEFAULT 1.5; UPDATE t SET amount = 'NaN' WHERE id % 1500 = 7;"
+            "ALTER TABLE t ADD amount numeric(7,2) DEFAULT 1.5; UPDATE t SET amount = 'NaN'"
+            " WHERE id % 1500 = 7;"
             "DROP TABLE IF EXISTS kinds; CREATE TABLE kinds AS"
-            " SELECT g AS n, repeat(md5((g % 7)::text), g % 3) AS name FROM generate_series(0, 60) g; ANALYZE t, kinds"
+            " SELECT g AS n, repeat(md5((g % 7)::text), g % 3) AS name FROM"
+            " generate_series(0, 60) g; ANALYZE t, kinds"
         )
         for query in (
             "SELECT count(*), sum(amount), min(name) FROM t JOIN kinds USING (n) WHERE amount < 9",
-            "SELECT name, count(DISTINCT id % 900), sum(amount) FROM t LEFT JOIN kinds USING (n) GROUP BY 1",
+            "SELECT name, count(DISTINCT id % 900), sum(amount) FROM t LEFT JOIN kinds"
+            " USING (n) GROUP BY 1",
             "SELECT id, name, amount FROM t JOIN kinds USING (n) ORDER BY n, id DESC",
-            "SELECT t.ctid, name FROM t JOIN kinds USING (n) ORDER BY amount DESC, hashint4(id) LIMIT 20",
-            "SELECT n, count(*) FROM t WHERE id < 3 AND n NOT IN (SELECT n FROM kinds WHERE n < 0) GROUP BY 1",
+            "SELECT t.ctid, name FROM t JOIN kinds USING (n) ORDER BY amount DESC,"
+            " hashint4(id) LIMIT 20",
+            "SELECT n, count(*) FROM t WHERE id < 3 AND n NOT IN (SELECT n FROM kinds WHERE"
+            " n < 0) GROUP BY 1",
         ):
             with self.subTest(query):
                 session.execute("SELECT offload.evict('t'); SET pg_offload.enabled = on")
@@ -76,7 +81,9 @@ class TwoDevices(CacheScenario):
         session.execute(f"UPDATE t SET n = n + 1 WHERE id % {2 * SEGMENT_PAGES} = 0")
         self.assertEqual(scan_of(session), f"{PAGES - 4} resident, 4 streamed")
 
-        held = session.value("SELECT sum(bytes) FROM offload.cache WHERE table_name = 't'::regclass")
+        held = session.value(
+            "SELECT sum(bytes) FROM offload.cache WHERE table_name = 't'::regclass"
+        )
         self.assertEqual(session.value("SELECT offload.evict('t')"), held)
         self.assertEqual(session.value("SELECT offload.prewarm('t', '{n}')"), str(PAGES))
         self.assertEqual(scan_of(session), f"{PAGES} resident")

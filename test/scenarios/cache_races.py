@@ -17,7 +17,9 @@ class Races(CacheScenario):
     settings: ClassVar[Settings] = comparisons.SETTINGS
 
     def test_readers_beside_writers_and_vacuum(self) -> None:
-        standby = self.enterContext(Cluster({**self.settings, TIER: self.tier}, primary=self.cluster))
+        standby = self.enterContext(
+            Cluster({**self.settings, TIER: self.tier}, primary=self.cluster)
+        )
         for read, vacuums in itertools.product((self.cluster, standby), (False, True)):
             with self.subTest(on_standby=read is standby, vacuums=vacuums):
                 stress = comparisons.Stress(self.cluster, read, self.forced, vacuums=vacuums)

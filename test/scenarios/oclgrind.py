@@ -60,7 +60,10 @@ QUERIES = [
         "SELECT n, count(*) FROM sales JOIN (SELECT id / 3 AS id, count(shop) AS n FROM sales "
         "GROUP BY 1 HAVING max(price) > 2) thirds USING (id) GROUP BY 1 ORDER BY 1",
     ),
-    ("OffloadSort", "SELECT a.id FROM sales a, sales b WHERE a.id <= 70 AND b.id <= 70 ORDER BY b.shop, a.id"),
+    (
+        "OffloadSort",
+        "SELECT a.id FROM sales a, sales b WHERE a.id <= 70 AND b.id <= 70 ORDER BY b.shop, a.id",
+    ),
     (
         "OffloadWindow",
         "SELECT id, lag(fruit) OVER w, rank() OVER w, sum(price) OVER w FROM sales WHERE id < 300 "

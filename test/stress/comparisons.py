@@ -76,7 +76,9 @@ class Stress:
         def read(session: Session, random: Random) -> None:
             self._compare_in_one_snapshot(session, random)
             if events[OTHERS] > 100 + 3 * count:
-                self._tally.mismatches.append("resident pages that are not all-visible are not used")
+                self._tally.mismatches.append(
+                    "resident pages that are not all-visible are not used"
+                )
             if self._tally.mismatches or events[COMPARISONS] >= count:
                 self._done.set()
 

@@ -32,6 +32,7 @@ namespace {
 
 // A transaction reads only for so long, so that neither DDL nor VACUUM waits long for it.
 constexpr std::chrono::milliseconds kSliceTime(100);
+constexpr long kLongestRestMs = 500;
 
 // Returns for how many times a slice's length the worker then rests.
 int rest_after(FillReason reason) {
@@ -47,6 +48,17 @@ bool is_database_wanted() {
     LockRelease(&tag, RowExclusiveLock, false);
     return false;
   });
+}
+
+// LockHasWaiters does not work for a lock that was taken by the fast path.
+bool is_table_wanted(Oid table) {
+  const LockData* locks = pg::call(GetLockStatusData);
+  return std::ranges::any_of(
+      std::span(locks->locks, locks->nelements), [&](const LockInstanceData& lock) {
+        return lock.waitLockMode == AccessExclusiveLock &&
+               lock.locktag.locktag_type == LOCKTAG_RELATION &&
+               lock.locktag.locktag_field1 == MyDatabaseId && lock.locktag.locktag_field2 == table;
+      });
 }
 
 void in_transaction(const std::function<void()>& body) {
@@ -93,8 +105,27 @@ void fill_slice(Fill& fill, FillProgress& progress) {
   progress.pages_total = progress.pages_done;
   for (const SegmentNumber segment : segments)
     progress.pages_total += segment_pages(segment, heap.blocks).size();
-  const size_t done = fill_segments(heap, devices.front(), columns, segments, progress, until);
-  fill.segments.assign(segments.begin() + done, segments.end());
+  Deadline next_look = until + kSliceTime;
+  const FillSlice slice{until, [&] {
+                          if (Deadline::clock::now() < next_look) return false;
+                          next_look = Deadline::clock::now() + kSliceTime;
+                          return is_table_wanted(fill.relation) || is_database_wanted();
+                        }};
+  try {
+    const size_t done = fill_segments(heap, devices.front(), columns, segments, progress, &slice);
+    fill.segments.assign(segments.begin() + done, segments.end());
+  } catch (const FillEnded&) {
+    // Queries read the rest, or ask for it again.
+  }
+}
+
+void rest(uint64_t nanoseconds) {
+  pg::call([&] {
+    ResetLatch(MyLatch);
+    CHECK_FOR_INTERRUPTS();
+    WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH,
+              std::min<long>(kLongestRestMs, nanoseconds / 1'000'000), PG_WAIT_EXTENSION);
+  });
 }
 
 // Returns false if someone waits for the database.
@@ -109,9 +140,7 @@ bool serve(Fill fill) {
       must_leave = is_database_wanted();
       if (!must_leave) fill_slice(fill, progress);
     });
-    pg::call(WaitLatch, nullptr, WL_TIMEOUT | WL_EXIT_ON_PM_DEATH,
-             static_cast<long>(rest_after(fill.reason) * slice.nanoseconds() / 1'000'000),
-             PG_WAIT_EXTENSION);
+    rest(rest_after(fill.reason) * slice.nanoseconds());
   } while (!fill.segments.empty() && !must_leave);
   tell_server(FillProgress{MyProcPid});
   if (fill.reason != FillReason::Merge) note_columns_filled();
@@ -136,10 +165,13 @@ void add_pinned_fills(const settings::ResidentTable& name, std::vector<Fill>& fi
   const Oid parent = pg::call([&] {
     return get_relname_relid(name.table.c_str(), get_namespace_oid(name.schema.c_str(), true));
   });
-  if (parent == InvalidOid) {
+  const char parent_kind = pg::call(get_rel_relkind, parent);
+  if (parent < FirstNormalObjectId ||
+      (parent_kind != RELKIND_RELATION && parent_kind != RELKIND_MATVIEW &&
+       parent_kind != RELKIND_PARTITIONED_TABLE)) {
     return pg::report(
         WARNING,
-        {"42P01", format_text("table \"{}.{}\" in pg_offload.resident_tables does not exist",
+        {"42P01", format_text("\"{}.{}\" in pg_offload.resident_tables is not a user's table",
                               name.schema, name.table)});
   }
   const List* members = pg::call(find_all_inheritors, parent, NoLock, nullptr);
@@ -191,9 +223,16 @@ void fill_in_background() {
   const std::string_view pinned_database = MyBgworkerEntry->bgw_extra;
   std::optional<Fill> fill;
   if (!pinned_database.empty()) {
-    pg::call(BackgroundWorkerInitializeConnection, MyBgworkerEntry->bgw_extra, nullptr, 0);
+    pg::call([] {
+      ErrorContextCallback context{
+          error_context_stack, [](void*) { errcontext("database in pg_offload.resident_tables"); }};
+      error_context_stack = &context;
+      BackgroundWorkerInitializeConnection(MyBgworkerEntry->bgw_extra, nullptr, 0);
+      error_context_stack = context.previous;
+    });
   } else if (fill = take_fill(); fill) {
     pg::call(BackgroundWorkerInitializeConnectionByOid, fill->database, InvalidOid, 0);
+    tell_server(FillProgress{.pid = MyProcPid, .database = MyDatabaseId});
   } else {
     return;
   }

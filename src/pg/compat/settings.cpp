@@ -68,9 +68,14 @@ bool check_resident_tables(char** value, void** /*extra*/, GucSource /*source*/)
   bool is_valid = SplitGUCList(pstrdup(*value), ',', &items);
   for (int index = 0; index < list_length(items); ++index) {
     const std::string_view item = static_cast<char*>(list_nth(items, index));
-    is_valid = is_valid && std::ranges::count(item, '.') >= 2 && !item.starts_with('.');
+    is_valid = is_valid && std::ranges::count(item, '.') >= 2 && !item.starts_with('.') &&
+               !item.ends_with('.') && item.find("..") == std::string_view::npos &&
+               item.find('"') == std::string_view::npos;
   }
-  if (!is_valid) GUC_check_errhint("List each table as database.schema.table.");
+  if (!is_valid)
+    GUC_check_errhint(
+        "List each table as database.schema.table, with double quotes around all three if one has "
+        "a space.");
   return is_valid;
 }
 

@@ -35,18 +35,29 @@ std::vector<ColumnSource> sources_of_table(Relation relation) {
 size_t fill_segments(const HeapScan& heap, const PlannedDevice& device,
                      const std::vector<ColumnSource>& columns,
                      std::span<const SegmentNumber> segments, FillProgress& progress,
-                     Deadline until) {
+                     const FillSlice* slice) {
   if (segments.empty()) return 0;
   std::unique_ptr<Connection> connection = connect_to_server(Patience::Wait);
   connection->ask<ProgramState>(OpenProgram{device.id});
   JobPipe jobs(*connection, nullptr, JobSizing(device));
+  const auto is_late = [&] { return slice != nullptr && Deadline::clock::now() >= slice->until; };
+  const auto check_room = [&] {
+    if (slice != nullptr && jobs.is_cache_full()) throw FillEnded{};
+  };
+  // A segment of long values can take many seconds.
+  const auto check = [&] {
+    check_room();
+    if (is_late() && slice->must_give_way()) throw FillEnded{};
+  };
   TableFeeder feeder(
-      *connection, {.columns = columns, .fill = progress.reason, .end = segments.back() + 1}, jobs);
+      *connection,
+      {.columns = columns, .fill = progress.reason, .end = segments.back() + 1, .check = check},
+      jobs);
   ScanCounters counters;
   feeder.start_table(heap, 0, counters);
   progress.device = device.id;
   size_t done = 0;
-  for (; done < segments.size() && (done == 0 || Deadline::clock::now() < until); ++done) {
+  for (; done < segments.size() && (done == 0 || !is_late()); ++done) {
     pg::check_for_interrupts();
     while (!jobs.wants_more()) jobs.take();
     if (done == 0 || jobs.has_enough()) {
@@ -58,6 +69,7 @@ size_t fill_segments(const HeapScan& heap, const PlannedDevice& device,
   }
   jobs.send();
   jobs.settle();
+  check_room();
   feeder.free_memory();
   connection->send(progress);
   connection->send(CloseProgram{});

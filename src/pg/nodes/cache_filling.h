@@ -18,12 +18,20 @@ std::vector<ColumnSource> sources_of_table(Relation relation);
 // More would split a segment's batch.
 inline constexpr size_t kColumnsPerFill = 16;
 
-// Reads the first of the segments, which are in order, until that time. It reports its progress,
-// and returns how many it has read. It may throw DeviceError.
+// The background worker's share of one transaction.
+struct FillSlice {
+  Deadline until;
+  std::function<bool()> must_give_way;
+};
+// Thrown if it must, or if the cache has no room.
+struct FillEnded {};
+
+// Reads the segments, which are in order, or with a slice the first of them. It reports its
+// progress, and returns how many it has read. It may throw DeviceError.
 size_t fill_segments(const HeapScan& heap, const PlannedDevice& device,
                      const std::vector<ColumnSource>& columns,
                      std::span<const SegmentNumber> segments, FillProgress& progress,
-                     Deadline until = Deadline::max());
+                     const FillSlice* slice = nullptr);
 
 // Spreads a whole table over the devices.
 void fill_cache(const HeapScan& heap, const std::vector<PlannedDevice>& devices,

@@ -88,6 +88,7 @@ void JobPipe::receive_through(size_t index) {
     if (job.is_answered) continue;
     job.result = connection_.receive<JobResult>();
     sizing_.after_receiving(job.result.rows.empty() ? 0 : job.result.rows.back());
+    is_cache_full_ = is_cache_full_ || job.result.is_cache_full;
     job.is_answered = true;
   }
 }

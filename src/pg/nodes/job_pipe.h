@@ -33,6 +33,7 @@ class JobPipe {
   void send();
   [[nodiscard]] bool is_starting() const { return sizing_.is_starting(); }
   [[nodiscard]] bool is_busy() const { return !sent_.empty(); }
+  [[nodiscard]] bool is_cache_full() const { return is_cache_full_; }
 
   // Whether to fill another job instead of taking a result.
   bool wants_more();
@@ -63,6 +64,7 @@ class JobPipe {
   Job open_;
   std::deque<Job> sent_;
   size_t jobs_sent_ = 0;
+  bool is_cache_full_ = false;
 };
 
 }  // namespace offload

@@ -41,6 +41,8 @@ void TableFeeder::start_table(const HeapScan& heap, uint32_t number, ScanCounter
     if (!IsParallelWorker()) counters[Counter::PagesNotAllVisible] += changes_->not_all_visible;
   }
   connection_.send(std::move(request));
+  // The server must know of a scan before that reads a page. Any other first asks what is resident.
+  if (request_.fill == FillReason::Merge) connection_.ask<Synchronized>(Synchronize{});
 }
 
 double TableFeeder::share_to_read(SegmentNumber segment) {
@@ -138,7 +140,7 @@ PageSet TableFeeder::add_missing_columns(const Offer& offer) {
     const std::vector<BlockNumber> blocks = offer.pages.blocks(offer.first_block);
     PageReader reader(heap_, blocks);
     for (const BlockNumber block : blocks) {
-      connection_.check_deadline();
+      before_page();
       if (!add_nulls_before(block)) break;
       extractor.add_page(*reader.next(), true);
     }
@@ -163,7 +165,7 @@ void TableFeeder::stream(std::span<const BlockNumber> blocks) {
     bool is_full = false;
     for (PageReader reader(heap_, blocks, snapshot_xmax_); !blocks.empty() && !is_full;
          blocks = blocks.subspan(1)) {
-      connection_.check_deadline();
+      before_page();
       const VisiblePage& page = *reader.next();
       const bool is_kept = page.stamp.lsn != InvalidXLogRecPtr;
       if (is_kept) kept.stamps.push_back(page.stamp);
@@ -178,6 +180,11 @@ void TableFeeder::stream(std::span<const BlockNumber> blocks) {
     if (used[0] != nullptr) flush(*used[0], {});
     if (used[1] != nullptr) flush(*used[1], std::move(kept));
   }
+}
+
+void TableFeeder::before_page() const {
+  connection_.check_deadline();
+  if (request_.check) request_.check();
 }
 
 void TableFeeder::flush(Extractor& extractor, Batch batch) {

@@ -13,6 +13,7 @@ struct FeedRequest {
   std::vector<ColumnRange> ranges;
   std::optional<FillReason> fill;  // if the columns are only to be kept
   SegmentNumber end = UINT32_MAX;  // of the segments that will be added
+  std::function<void()> check;     // is called before each page is read, and may throw
 };
 
 // Puts each page of a table's segments into a job, as part of a resident row group or from the
@@ -46,6 +47,7 @@ class TableFeeder {
   PageSet use_row_group(const Offer& offer);
   PageSet add_missing_columns(const Offer& offer);
   void stream(std::span<const BlockNumber> blocks);
+  void before_page() const;
   void flush(Extractor& extractor, Batch batch);
   Extractor& extractor_for(const ColumnSet& columns, bool is_kept = true);
 

@@ -87,7 +87,8 @@ void PageReader::read_next() {
   const BlockNumber block = blocks_[index_++];
   if (index_ < blocks_.size()) upcoming_ = pin(index_);
 
-  heap_page_prune_opt(scan_.relation, buffer);
+  // A page that stays is not read again, and pruning it would leave WAL for the next scan to read.
+  if (stamping_xmax_ == 0) heap_page_prune_opt(scan_.relation, buffer);
   // Pins the map page now, so that no read waits under the lock.
   if (stamping_xmax_ != 0 && map_ == InvalidBuffer)
     visibilitymap_get_status(scan_.relation, block, &map_);

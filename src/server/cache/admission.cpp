@@ -35,6 +35,8 @@ void Admission::finish() {
     if (const auto memories = residency_.admit(*use_, sizes_); !memories.empty()) {
       copy(place(memories));
       for (Candidate& candidate : candidates_) publish(candidate);
+    } else {
+      was_refused_ = true;
     }
   } catch (const cl::Error& error) {
     if (!is_out_of_memory(error)) throw;

@@ -19,6 +19,7 @@ class Admission {
   // `extended` is the row group to which the batch adds columns, or null.
   void add(const TableUse& use, const RowGroup* extended, Batch& batch);
   void finish();
+  [[nodiscard]] bool was_refused() const { return was_refused_; }
 
  private:
   struct Candidate {
@@ -46,6 +47,7 @@ class Admission {
   std::vector<Candidate> candidates_;
   std::vector<size_t> sizes_;
   size_t bytes_ = 0;
+  bool was_refused_ = false;
 };
 
 }  // namespace offload

@@ -37,6 +37,11 @@ Scratch ScratchPool::take(size_t bytes) {
           }};
 }
 
+Scratch ScratchPool::take_anyway(size_t bytes) {
+  return std::make_shared<ScratchBuffer>(ScratchBuffer{
+      make_buffer(context_, CL_MEM_READ_WRITE, bytes), bytes, budget_.overdraw(bytes)});
+}
+
 std::optional<ScratchBuffer> ScratchPool::reuse(size_t bytes) {
   const std::lock_guard lock(mutex_);
   const auto fitting = idle_.lower_bound(bytes);

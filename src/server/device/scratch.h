@@ -44,6 +44,8 @@ class ScratchPool {
 
   // Throws TooLarge.
   Scratch take(size_t bytes);
+  // This is for the little memory without which a scan cannot go on. It may exceed the budget.
+  Scratch take_anyway(size_t bytes);
   [[nodiscard]] size_t largest() const { return std::min(largest_buffer_, budget_.limit() / 2); }
   // Returns about how much more could be taken now.
   size_t available();

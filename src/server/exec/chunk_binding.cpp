@@ -103,8 +103,12 @@ void bind_chunks(Device& device, CommandQueue& queue, JobChunks chunks, Launch& 
     for (const ChunkPlace& place :
          chunks.places.subspan(launch.tasks.front().chunks_at, chunks.per_batch))
       first_batch += place.bytes + kSmallGapBytes;
-    binder.upload_to(pool.take(std::max(
-        first_batch, std::min(kMostUploadBytes, pool.largest() / kUploadsPerLargestBuffer))));
+    try {
+      binder.upload_to(pool.take(std::max(
+          first_batch, std::min(kMostUploadBytes, pool.largest() / kUploadsPerLargestBuffer))));
+    } catch (const TooLarge&) {
+      binder.upload_to(pool.take_anyway(first_batch));
+    }
     binder.look_at(slabs);
   }
 

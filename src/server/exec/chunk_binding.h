@@ -14,7 +14,7 @@ struct JobChunks {
 };
 
 // Sets the launch's memories and addresses, and leaves out its last tasks if their chunks would not
-// fit. The command queue holds the memories until it is next waited for. Throws TooLarge.
+// fit. The command queue holds the memories until it is next waited for.
 void bind_chunks(Device& device, CommandQueue& queue, JobChunks chunks, Launch& launch);
 
 }  // namespace offload

@@ -100,6 +100,14 @@ ProgramState ProgramRun::kernels(bool waits, const IsAbandoned& is_abandoned) {
   return state;
 }
 
+std::vector<uint64_t> ProgramRun::relation_bytes() {
+  const std::lock_guard lock(mutex_);
+  std::vector<uint64_t> bytes(relations_.size());
+  std::ranges::transform(relations_, bytes.begin(),
+                         [](const auto& one) { return one ? one->list().held_bytes() : 0; });
+  return bytes;
+}
+
 ProgramRun::Running& ProgramRun::running() {
   require(running_.has_value(), "No step has started.");
   return *running_;
@@ -177,7 +185,8 @@ JobResult ProgramRun::run_job(RunJob job, TableFeed& feed, const IsAbandoned& is
     state.arguments = running().arguments;
     run_kernel(job, feed, queue, state);
   }
-  feed.update_cache(job, [&]() -> CommandQueue& { return queue.get(); });
+  state.result.is_cache_full =
+      !feed.update_cache(job, [&]() -> CommandQueue& { return queue.get(); });
   const CommandQueue::Times times = queue.release();
   served_ns_ = queue.served_ns();
 

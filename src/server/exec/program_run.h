@@ -31,6 +31,8 @@ class ProgramRun {
   // Starts the builds. Throws what one of them threw, if it failed.
   ProgramState kernels(bool waits, const IsAbandoned& is_abandoned);
 
+  std::vector<uint64_t> relation_bytes();
+
   void start_step(StartStep request);
   JobResult run_job(RunJob job, TableFeed& feed, const IsAbandoned& is_abandoned);
   Rows fetch_rechecks(const IsAbandoned& is_abandoned);

@@ -39,6 +39,9 @@ class RowList {
   [[nodiscard]] uint64_t rows() const { return rows_; }
   [[nodiscard]] uint64_t heap_bytes() const { return heap_bytes_; }
   [[nodiscard]] size_t bytes() const { return rows_ * row_bytes() + heap_bytes_; }
+  [[nodiscard]] size_t held_bytes() const {
+    return rows_memory_ ? rows_memory_->bytes + heap_memory_->bytes : 0;
+  }
   [[nodiscard]] size_t row_bytes() const { return words_ * sizeof(uint64_t); }
   [[nodiscard]] uint64_t max_rows() const;
   [[nodiscard]] uint64_t max_heap_bytes() const;

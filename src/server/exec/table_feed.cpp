@@ -85,7 +85,7 @@ void TableFeed::add_tasks(const RunJob& job, JobTasks& work) const {
   for (const Batch& batch : job.batches) add_streamed(work, batch, begin);
 }
 
-void TableFeed::update_cache(RunJob& job, const std::function<CommandQueue&()>& queue) {
+bool TableFeed::update_cache(RunJob& job, const std::function<CommandQueue&()>& queue) {
   std::optional<Admission> admission;
   for (Batch& batch : job.batches) {
     if (batch.role == BatchRole::Transient) continue;
@@ -96,6 +96,7 @@ void TableFeed::update_cache(RunJob& job, const std::function<CommandQueue&()>& 
                    batch);
   }
   if (admission) admission->finish();
+  return !admission || !admission->was_refused();
 }
 
 // Tasks leave out the rows of pages that are not live, so a kernel need not know of them.

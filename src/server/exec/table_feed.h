@@ -40,8 +40,9 @@ class TableFeed {
   // Returns the part of the stream buffer that the job's chunks lie in.
   [[nodiscard]] std::span<std::byte> streamed_by(const RunJob& job) const;
   void add_tasks(const RunJob& job, JobTasks& work) const;
-  // Keeps the job's pages. The command queue streams what streamed_by() gave.
-  void update_cache(RunJob& job, const std::function<CommandQueue&()>& queue);
+  // Keeps the job's pages, and returns whether all had room. The command queue streams what
+  // streamed_by() gave.
+  bool update_cache(RunJob& job, const std::function<CommandQueue&()>& queue);
 
  private:
   struct FedTable {

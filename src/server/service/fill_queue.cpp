@@ -34,10 +34,15 @@ void FillQueue::add(std::vector<Fill> fills) {
 
 std::optional<Fill> FillQueue::take(uint32_t database) {
   const std::lock_guard lock(mutex_);
+  if (const uint32_t unreached = std::exchange(unreached_database_, 0);
+      unreached != 0 && database == 0)
+    std::erase_if(waiting_, [&](const Fill& fill) { return fill.database == unreached; });
+  journal::ledger().has_fills = !waiting_.empty();
   if (waiting_.empty() || (database != 0 && waiting_.front().database != database))
     return std::nullopt;
   Fill fill = std::move(waiting_.front());
   waiting_.pop_front();
+  if (database == 0) unreached_database_ = fill.database;
   journal::ledger().has_fills = !waiting_.empty();
   return fill;
 }
@@ -53,6 +58,7 @@ void FillQueue::note_progress(const void* reporter, FillProgress progress) {
   const std::lock_guard lock(mutex_);
   const int32_t pid = progress.pid;
   running_.erase(pid);
+  if (progress.database == unreached_database_) unreached_database_ = 0;
   if (progress.pages_done < progress.pages_total) running_[pid] = {reporter, std::move(progress)};
 }
 

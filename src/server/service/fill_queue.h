@@ -25,7 +25,8 @@ class FillQueue {
 
  private:
   std::mutex mutex_;
-  std::list<Fill> waiting_;                                          // the most urgent first
+  std::list<Fill> waiting_;          // the most urgent first
+  uint32_t unreached_database_ = 0;  // whose worker has not said that it has connected
   std::map<int32_t, std::pair<const void*, FillProgress>> running_;  // by process
 };
 

@@ -3,6 +3,8 @@
 #include <unistd.h>
 
 #include <fstream>
+
+#include "protocol/codec.h"
 #include "server/service/journal.h"
 #include "server/service/require.h"
 
@@ -14,7 +16,9 @@ Session::Answer Session::answer(Request request) {
   } catch (const Error& error) {
     return fail(error.report(), Tally::DeviceFailed);
   } catch (const TooLarge& refusal) {
-    return fail({sqlstate::kProgramLimitExceeded, refusal.reason}, Tally::OutOfMemory);
+    return fail({sqlstate::kProgramLimitExceeded, refusal.reason,
+                 run_ ? describe_relation_bytes(run_->relation_bytes()) : ""},
+                Tally::OutOfMemory);
   } catch (const cl::Error& error) {
     if (is_out_of_memory(error))
       return fail({sqlstate::kOutOfMemory, "OpenCL device is out of memory", describe(error) + "."},

@@ -133,6 +133,9 @@ struct LoweredPlan {
   std::vector<LoweredNode> nodes;
   // The relations that are filled and read a part at a time. A run counts through their passes.
   mutable std::map<RelationId, Pass> passes;
+  // By how much the runs in which a result leaves the device must be shorter than its layout
+  // suggests.
+  uint64_t run_divisor = 1;
   // These are in the operators' columns.
   std::vector<Expr*> outputs;
   std::vector<SortKey> order;

@@ -56,7 +56,7 @@ uint64_t PlanRun::rows_for_one_run(size_t position) const {
   const Program& program = run_.plan.program;
   const RelationPlan& target = program.relations[program.steps[position].target.value()];
   if (target.top.rank_words != 0) return UINT64_MAX;
-  return largest_relation_bytes_ / kRunsPerLargestRelation /
+  return largest_relation_bytes_ / kRunsPerLargestRelation / run_.plan.run_divisor /
              (target.layout.words() * sizeof(int64_t) +
               target.layout.texts.count() * kUsualTextBytes) +
          1;
@@ -94,8 +94,9 @@ bool PlanRun::feed_until(size_t position, HostStep& host, std::span<const FedTab
   const ArgumentValues& arguments = arguments_[position];
   const bool is_waiting = arguments.awaits_subquery();
   // Workers would fill the device sooner than this process could empty it.
+  const bool is_cramped = most_rows != UINT64_MAX && run_.plan.run_divisor != 1;
   const bool allows_workers =
-      !is_waiting && next == 0 &&
+      !is_waiting && !is_cramped && next == 0 &&
       run_.plan.program.relations[program_step.target.value()].expected_rows < most_rows;
   const std::vector<ColumnRange> ranges = required_ranges(program_step.pipeline, arguments.block());
   TableClaims claims(run_.connection, {step.scan.columns, ranges},
@@ -117,9 +118,9 @@ bool PlanRun::feed_until(size_t position, HostStep& host, std::span<const FedTab
         }
       }
       has_more = claims.feed_one(workers ? workers->next_segment() : next);
-      if (!is_waiting) continue;
-      claims.wait(false);
-      if (claims.take_rechecks() && !settle_rechecks(position, host, run_.connection)) return false;
+      if (is_waiting || is_cramped) claims.wait(false);
+      if (is_waiting && claims.take_rechecks() && !settle_rechecks(position, host, run_.connection))
+        return false;
     }
     claims.wait(true);
     if (workers) workers->finish(counters);

@@ -152,7 +152,10 @@ void OffloadedPlan::run_on_device() {
       run_program(limit, running_step);
       break;
     } catch (const DeviceError& error) {
-      if (error.report().message != kDoesNotFit || !add_passes(*plan_, running_step, counters_))
+      if (error.report().message != kDoesNotFit) throw;
+      // A helper may be the one that is too small.
+      if (std::exchange(choice_.helpers, {}).empty() &&
+          !add_passes(*plan_, running_step, error.report()))
         throw;
     }
   }
