@@ -59,7 +59,10 @@ class TwoDevices(CacheScenario):
                 answer = session.execute(query)
                 session.execute("SET pg_offload.enabled = off")
                 self.assertEqual(sorted(answer, key=str), sorted(session.execute(query), key=str))
-                holders = "SELECT count(DISTINCT device) FROM offload.cache WHERE table_name = 't'::regclass"
+                holders = (
+                    "SELECT count(DISTINCT device) FROM offload.cache"
+                    " WHERE table_name = 't'::regclass"
+                )
                 self.assertEqual(session.value(holders), "2")
 
     def test_all_devices_share_a_table(self) -> None:

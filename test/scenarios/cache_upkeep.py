@@ -28,7 +28,7 @@ class Upkeep(Scenario):
     def connect(self) -> Session:
         return self.enterContext(self.cluster.connect(settings=STOCK))
 
-    def cached(self, what: str = "table_name, column_name, rows") -> list[list[str | None]]:
+    def cached(self, what: str = "table_name, column_name, rows") -> list[list[str]]:
         return self.session.execute(
             f"SELECT {what} FROM offload.cache ORDER BY table_name, column_name"
         )
