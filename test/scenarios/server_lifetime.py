@@ -3,6 +3,7 @@
 import os
 import signal
 from contextlib import nullcontext, suppress
+from functools import partial
 
 from harness.cluster import Cluster
 from harness.processes import children_of, compute_servers, is_running
@@ -17,6 +18,14 @@ class ServerLifetime(Scenario):
         [server] = compute_servers(cluster)
         os.kill(server, signal.SIGKILL)
         self.wait_until(lambda: not is_running(server), "the killed server is gone")
+
+    def restart_without_server(self, cluster: Cluster) -> None:
+        cluster.execute("SELECT count(*) FROM offload.devices")
+        [server] = compute_servers(cluster)
+        old = [server, *children_of(server)]
+        cluster.restart()
+        self.wait_until(lambda: not any(map(is_running, old)), "the old server is gone")
+        self.assertFalse(compute_servers(cluster))
 
     def wait_for_answer(self, session: Session, answer: list[list[str]]) -> None:
         def answers() -> bool:
@@ -43,14 +52,14 @@ class ServerLifetime(Scenario):
         self.assertEqual(self.connect_forced(cluster).execute(QUERY), answer)
 
     def test_auto_starts_it_after_a_query_however_that_ends(self) -> None:
-        cluster = self.start_cluster()
-        create_numbers(cluster, 300_000)
+        # A cluster each: the history of one query could settle the other in stock.
         for divisor, outcome in ((1, nullcontext()), (0, self.assertRaises(SqlError))):
-            cluster.restart()
-            self.wait_until(lambda: not compute_servers(cluster), "no server runs")
+            cluster = self.start_cluster()
+            create_numbers(cluster, 300_000)
+            self.restart_without_server(cluster)
             with outcome:
                 cluster.execute(f"SELECT id / {divisor} FROM numbers WHERE id % 1000 = 7")
-            self.wait_until(lambda: compute_servers(cluster), "the server has started")
+            self.wait_until(partial(compute_servers, cluster), "the server has started")
 
     def test_a_starved_build_starts_again(self) -> None:
         cluster = self.start_cluster(shares_programs=False)
