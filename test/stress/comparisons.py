@@ -29,6 +29,8 @@ ROWS_DIFFER = "DIFFR"
 # Only a comparison that has used a resident page which is not all-visible counts.
 COMPARISONS = "comparisons"
 OTHERS = "further comparisons that used no such page"
+# Beside a constant VACUUM about one comparison in five counts, and the share depends on timing.
+MOST_OTHERS_IN_A_ROW = 1000
 # By the words of checked_scan.
 KINDS = {
     "streamed": "with streamed pages",
@@ -48,11 +50,16 @@ class Tally:
         names = (COMPARISONS, *KINDS.values(), OTHERS, WRITES, MAINTENANCE)
         self.events = Counter(dict.fromkeys(names, 0))
         self.mismatches: list[str] = []
+        self.others_in_a_row = 0
         self._lock = threading.Lock()
 
     def add(self, *events: str) -> None:
         with self._lock:
             self.events.update(events)
+            if COMPARISONS in events:
+                self.others_in_a_row = 0
+            elif OTHERS in events:
+                self.others_in_a_row += 1
 
     def gaps(self) -> list[str]:
         """Why the run shows too little, if it does."""
@@ -69,13 +76,13 @@ class Stress:
         self._done = threading.Event()
 
     def run(self, count: int, readers: int, seed: int) -> Tally:
-        """Makes at least `count` comparisons, unless one fails or hardly any counts."""
+        """Makes at least `count` comparisons, unless one fails or they stop counting."""
         self._create_table()
         events = self._tally.events
 
         def read(session: Session, random: Random) -> None:
             self._compare_in_one_snapshot(session, random)
-            if events[OTHERS] > 100 + 3 * count:
+            if self._tally.others_in_a_row > MOST_OTHERS_IN_A_ROW:
                 self._tally.mismatches.append(
                     "resident pages that are not all-visible are not used"
                 )
