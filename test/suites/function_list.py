@@ -12,7 +12,7 @@ INTRODUCTION = f"""\
 
 Devices evaluate these. [Supported SQL](supported-sql.md) gives the conditions that apply, and the
 forms that are not functions, such as `CASE` and `IN`. A call with no column in it needs no entry
-here, since the host computes it before the scan.
+here, since PostgreSQL computes it before the scan.
 
 This page is generated from the view `offload.functions` by
 `{REGENERATE}`.
