@@ -1,10 +1,9 @@
 // Preloaded into a test's cluster, this makes the OpenCL driver and the system fail on request, so
 // that the product needs no hooks for it. A fault is a file in the folder $OFFLOAD_FAULTS, and
 // happens to whoever removes the file; see test/harness/faults.py.
-#define CL_TARGET_OPENCL_VERSION 120
-#include <CL/cl.h>
+#include "faults.h"
+
 #include <CL/cl_ext.h>
-#include <dlfcn.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
@@ -26,8 +25,6 @@
 
 #include "protocol/codec.h"
 
-#define REAL(function) reinterpret_cast<decltype(&(function))>(dlsym(RTLD_NEXT, #function))
-
 namespace {
 
 constexpr cl_ulong kSmallGpuBytes = cl_ulong{2} << 30;
@@ -37,7 +34,6 @@ constexpr int kManyCores = 16;
 std::string path_of(const std::string& fault) {
   return std::getenv("OFFLOAD_FAULTS") + ("/" + fault);
 }
-bool is_set(const std::string& fault) { return access(path_of(fault).c_str(), F_OK) == 0; }
 bool happens(const std::string& fault) { return unlink(path_of(fault).c_str()) == 0; }
 
 std::string text_of(const std::string& fault) {
@@ -59,14 +55,26 @@ void crash() {
   raise(SIGSEGV);
 }
 
-// Such a fault stays, and happens to each program whose source has the fault's text.
-bool happens_to(cl_program program, const std::string& fault) {
-  if (!is_set(fault)) return false;
+std::string source_of(cl_program program) {
   size_t size = 0;
   REAL(clGetProgramInfo)(program, CL_PROGRAM_SOURCE, 0, nullptr, &size);
   std::string source(size, '\0');
   REAL(clGetProgramInfo)(program, CL_PROGRAM_SOURCE, size, source.data(), nullptr);
-  return source.find(text_of(fault)) != std::string::npos;
+  source.resize(std::strlen(source.c_str()));
+  return source;
+}
+
+// Such a fault stays, and happens to each program whose source has the fault's text.
+bool happens_to(cl_program program, const std::string& fault) {
+  return is_set(fault) && source_of(program).find(text_of(fault)) != std::string::npos;
+}
+
+// Writes the source to the folder `sources`, with the options in a comment on its first line.
+void keep_source(cl_program program, const char* options) {
+  const std::string source = source_of(program);
+  if (source.empty()) return;
+  const std::string name = std::to_string(std::hash<std::string>()(source + options));
+  std::ofstream(path_of("sources/" + name + ".cl")) << "// " << options << '\n' << source;
 }
 
 // The fault's text has a digit for each device, in the order in which they are first asked about.
@@ -95,14 +103,6 @@ cl_int describe_card(cl_device_id device, cl_device_info name, size_t size, void
   }
 }
 
-// Adds a byte to the file, if there is one.
-void count_in(const std::string& name) {
-  const int file = open(path_of(name).c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);
-  if (file < 0) return;
-  std::ignore = write(file, ".", 1);
-  close(file);
-}
-
 thread_local bool has_launched = false;
 thread_local bool misses_reply = false;
 std::atomic<cl_device_id> first_device;
@@ -121,12 +121,22 @@ bool is_job(const std::string& frame) {
 
 }  // namespace
 
+bool is_set(const std::string& fault) { return access(path_of(fault).c_str(), F_OK) == 0; }
+
+void count_in(const std::string& name) {
+  const int file = open(path_of(name).c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);
+  if (file < 0) return;
+  std::ignore = write(file, ".", 1);
+  close(file);
+}
+
 // NOLINTBEGIN(bugprone-exception-escape)
 extern "C" {
 
 cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
                               const size_t* offset, const size_t* items, const size_t* group,
                               cl_uint wait_count, const cl_event* waits, cl_event* event) {
+  note_launch(queue, kernel);
   std::array<char, 64> name{};
   REAL(clGetKernelInfo)(kernel, CL_KERNEL_FUNCTION_NAME, name.size(), name.data(), nullptr);
   if (const std::string_view called(name.data());
@@ -158,6 +168,7 @@ cl_program clCreateProgramWithSource(cl_context context, cl_uint /*count*/, cons
 
 cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id* devices,
                       const char* options, void (*notify)(cl_program, void*), void* closure) {
+  if (is_set("sources")) keep_source(program, options);
   hang_if("slow_build");
   if (happens_to(program, "stuck_builds")) {
     std::ofstream(path_of("stuck." + std::to_string(getpid()))).close();

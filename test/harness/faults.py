@@ -33,10 +33,11 @@ QUERIES = {
         "on",
     ),
 }
-# Not faults: they end a hang, count launches, or make the device pass for another.
+# Not faults: they end a hang, count launches or writes, or make the device pass for another.
 CONTROLS = {
     "release",
     "launches",
+    "shared_writes",
     "small_gpu",
     "many_cores",
     "no_cl_khr_fp64",

@@ -74,9 +74,10 @@ std::vector<Admission::Copy> Admission::place(
 }
 
 void Admission::copy(const std::vector<Copy>& copies) {
-  std::map<Slab*, std::shared_lock<std::shared_mutex>> writing;
-  for (const Copy& one : copies) writing.try_emplace(one.slab, one.slab->writing, std::defer_lock);
-  for (auto& [slab, lock] : writing) lock.lock();
+  std::map<unsigned, std::unique_lock<FairSharedMutex>> writing;
+  for (const Copy& one : copies)
+    writing.try_emplace(one.slab->id(), one.slab->access, std::defer_lock);
+  for (auto& [id, lock] : writing) lock.lock();
   for (const auto& [from, slab, to, bytes] : copies) {
     if (const auto memory = slab->memory(); memory->host) {
       std::memcpy(&memory->host->bytes()[to], &streamed_[from], bytes);

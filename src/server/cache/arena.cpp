@@ -125,7 +125,7 @@ bool Arena::move(Slab& slab, std::shared_ptr<const SlabMemory> target) {
   if (!target) return false;
   std::weak_ptr<const SlabMemory> former;
   {
-    const std::lock_guard writing(slab.writing);
+    const std::shared_lock reading(slab.access);
     const std::shared_ptr<const SlabMemory> source = slab.memory();
     if (target->host) {
       queue_.enqueueReadBuffer(source->buffer, CL_TRUE, 0, slab.size(),

@@ -6,10 +6,10 @@
 #include <mutex>
 #include <optional>
 #include <set>
-#include <shared_mutex>
 
 #include "server/device/buffers.h"
 #include "server/device/memory_budget.h"
+#include "server/policy/fair_shared_mutex.h"
 
 namespace offload {
 
@@ -42,7 +42,10 @@ class Slab {
   bool is_on_host() { return memory()->host.has_value(); }
   void move_to(std::shared_ptr<const SlabMemory> memory);
 
-  std::shared_mutex writing;  // is shared by those who write chunks, and owned for a move
+  // OpenCL does not define a write to a buffer that another command queue is using, even in other
+  // bytes. So launches and moves share this lock until they have finished, and a writer owns it.
+  // Whoever takes several takes them in the order of their ids.
+  FairSharedMutex access;
   std::atomic<Clock::time_point> last_read = Clock::now();
   std::atomic<bool> is_closed = false;  // so its chunks are to be evicted
 

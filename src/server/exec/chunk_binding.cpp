@@ -23,7 +23,7 @@ class ChunkBinder {
   bool look_at(const std::vector<std::shared_ptr<Slab>>& slabs) {
     std::vector<Seen> seen(slabs.empty() ? 1 : slabs.back()->id() + 1);
     for (const std::shared_ptr<Slab>& slab : slabs) {
-      seen[slab->id()] = {slab.get(), slab->memory()};
+      seen[slab->id()] = {slab, slab->memory()};
       if (seen[slab->id()].memory->host && !uploads_) return false;
     }
     slabs_ = std::move(seen);
@@ -48,9 +48,21 @@ class ChunkBinder {
     uploaded_ += align_chunk(std::exchange(pending_, {}).size());
   }
 
+  // Nothing may take scratch memory until the queue is next waited for, as that can move a slab.
+  void keep_writers_out() {
+    struct Reading {
+      std::shared_ptr<Slab> slab;
+      std::shared_lock<FairSharedMutex> lock{slab->access};
+    };
+    for (const Seen& seen : slabs_) {
+      if (seen.bound_as != 0 && !seen.memory->host)
+        queue_.hold(std::make_shared<Reading>(Reading{seen.slab}));
+    }
+  }
+
  private:
   struct Seen {
-    Slab* slab = nullptr;
+    std::shared_ptr<Slab> slab;
     std::shared_ptr<const SlabMemory> memory;
     unsigned bound_as = 0;
   };
@@ -69,11 +81,11 @@ class ChunkBinder {
 
     const std::span<const std::byte> bytes =
         seen.memory->host->bytes().subspan(offset, place.bytes);
-    if (pending_slab_ != seen.slab || pending_.empty() || bytes.data() < pending_.data() ||
+    if (pending_slab_ != seen.slab.get() || pending_.empty() || bytes.data() < pending_.data() ||
         bytes.data() > pending_.data() + pending_.size() + kSmallGapBytes) {
       flush();
       pending_ = bytes;
-      pending_slab_ = seen.slab;
+      pending_slab_ = seen.slab.get();
     }
     const size_t ahead = bytes.data() - pending_.data();
     pending_ = {pending_.data(), std::max(pending_.size(), ahead + bytes.size())};
@@ -122,6 +134,7 @@ void bind_chunks(Device& device, CommandQueue& queue, JobChunks chunks, Launch& 
     ++bound;
   }
   binder.flush();
+  binder.keep_writers_out();
   launch.tasks = launch.tasks.first(bound);
 }
 
