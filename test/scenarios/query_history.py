@@ -59,6 +59,12 @@ class History(FaultScenario):
             auto.execute(f"SELECT label FROM labels WHERE id < {bound}")
             self.assertEqual(len(self.shapes("shape")), shapes, change)
 
+    def test_a_scan_is_not_sure_to_run_its_subqueries(self) -> None:
+        count = f"(SELECT count(*) FROM labels WHERE id = n AND {SLOW_MATCH})"
+        for query in (f"SELECT {count} FROM kinds", f"SELECT 1 FROM kinds WHERE {count} > 0"):
+            reason = f"SELECT min(reason) FROM offload.why($${query} ORDER BY 1 LIMIT 5$$)"
+            self.assertIn("timed first", self.auto.value(reason))
+
     def test_each_role_has_its_own(self) -> None:
         self.stock.execute(
             "CREATE ROLE ann; CREATE ROLE bob; CREATE ROLE dba IN ROLE pg_read_all_stats;"

@@ -31,6 +31,13 @@ bool is_equality(Node* condition) {
          pg::call(get_oprrest, pg::as<OpExpr>(condition)->opno) == F_EQSEL;
 }
 
+// The node's cost then includes theirs.
+bool has_subqueries(const ::Plan* plan) {
+  const auto is_subquery = [](Node* node) { return IsA(node, SubPlan); };
+  return plan->initPlan != NIL || pg::any_node(plan->targetlist, is_subquery) ||
+         pg::any_node(plan->qual, is_subquery);
+}
+
 // Whether it takes all of its input before it returns a row.
 bool is_blocking(const ::Plan* plan) {
   return IsA(plan, Sort) || IsA(plan, Hash) ||
@@ -46,7 +53,8 @@ class LeastTimeFinder {
   bool add(const ::Plan* plan, bool runs_to_end) {
     const auto index_conditions = index_conditions_of(plan);
     if (IsA(plan, SeqScan) || (index_conditions && index_conditions->empty())) {
-      const Cost cost = index_conditions ? plan->plan_rows * cpu_tuple_cost : plan->total_cost;
+      const bool is_plain = !index_conditions && !has_subqueries(plan);
+      const Cost cost = is_plain ? plan->total_cost : plan->plan_rows * cpu_tuple_cost;
       if (runs_to_end) least.scans_ns += nanoseconds_of(cost);
       return true;
     }
