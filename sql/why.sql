@@ -13,9 +13,9 @@ SELECT * FROM offload.why('SELECT * FROM readings r JOIN sensors USING (id) WHER
 SELECT * FROM offload.why('SELECT * FROM readings a, readings b WHERE a.n = 1 AND b.id > (SELECT max(id) FROM sensors WHERE id < 5)') ORDER BY 1, 2;
 
 -- Kinds of expression are named.
-SELECT why.* FROM unnest(ARRAY[
+SELECT relation, regexp_replace(condition, 'SubPlan \w+', 'SubPlan'), offloaded, reason, advice FROM unnest(ARRAY[
     'ARRAY(SELECT id FROM sensors WHERE id > n) IS NULL', $$place::text = '(1,1)'$$, 'n::percent > 5', 'tags[1] = 1',
-    'n = ANY (tags)', $$coalesce(place, place) IS NULL$$, '(xmax IS NULL) <> (n > 0)', 'n < random()'
+    'n = ANY (tags)', $$coalesce(place, place) IS NULL$$, 'tableoid::int > n', 'n < random()'
 ]) test, offload.why('SELECT * FROM readings WHERE ' || test) why;
 SELECT * FROM offload.why('SELECT * FROM readings WHERE random() < 0.5 AND n + 1 + id > 5');
 SELECT * FROM offload.why('SELECT * FROM sensors LEFT JOIN (SELECT * FROM (SELECT id, coalesce(n, 0) AS m FROM readings) r WHERE m > 5) r USING (id)') ORDER BY 1;

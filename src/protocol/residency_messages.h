@@ -1,4 +1,5 @@
-// The part of the protocol that is about resident columns. docs/cache-proof.md has the reasoning.
+// The part of the protocol that is about resident columns. docs/internals/cache-proof.md has the
+// reasoning.
 //
 // The server keeps row groups. A row group is a batch of pages of one segment, whose writers had
 // all ended when they were read. For each table it knows a WAL position up to which none of them

@@ -42,6 +42,7 @@ class Oracle:
         self._settings: Settings = {}
         self._sessions = contextlib.ExitStack()
         self._connect()
+        self._known = {name for [name] in self.stock.execute("SELECT lower(name) FROM pg_settings")}
 
     def __enter__(self) -> Self:
         return self
@@ -58,8 +59,9 @@ class Oracle:
             self.tally = counted
 
     def configure(self, settings: Settings) -> None:
-        self._settings = settings
-        commands = " ".join(f"SET {name} = '{value}';" for name, value in settings.items())
+        """Leaves out those that this version of PostgreSQL lacks."""
+        self._settings = {name: value for name, value in settings.items() if name in self._known}
+        commands = " ".join(f"SET {name} = '{value}';" for name, value in self._settings.items())
         for session in (self.stock, self._offloaded):
             session.execute(f"RESET ALL; {commands}")
 

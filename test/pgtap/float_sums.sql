@@ -44,7 +44,7 @@ INSERT INTO edges SELECT kind, unnest(xs) FROM unnest(ARRAY[
 INSERT INTO edges SELECT 1000 + power, unnest(ARRAY[-3, 1.5, 1 + 2::float8 ^ -52]) * 2::float8 ^ power
 FROM generate_series(-140, 70) power;
 SELECT aggregated('SELECT kind, sum(x), avg(x) FROM edges GROUP BY 1', NULL);
-SELECT aggregated('SELECT kind, var_pop(x), covar_pop(x, kind), regr_avgy(x, kind) FROM edges WHERE kind < 100 GROUP BY 1', NULL);
+SELECT aggregated('SELECT kind, var_pop(x), covar_pop(x, kind), regr_avgy(x, kind) + 0 FROM edges WHERE kind < 100 GROUP BY 1', NULL);
 SELECT same_as_stock(format('SELECT %s FROM amounts WHERE id BETWEEN 1 AND 9', call), node => 'OffloadAgg', error => '22003')
 FROM unnest(ARRAY['sum(id * 1e307::float8)', 'sum(r * 1e38::real)', 'avg(id * 1e200::float8)']) call;
 SELECT same_as_stock(format('SELECT shop FROM amounts WHERE id > 0 GROUP BY 1 ORDER BY %s LIMIT 3', key),

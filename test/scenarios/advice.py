@@ -66,7 +66,7 @@ WORDS = [each("x{}", 900, "|") + "|^a", each("y{}", 900, "|") + "|^b"]
 CASES = [
     separate("tags[1] = 1"),
     separate("(pair).x = 1"),
-    separate("ARRAY[n] IS NULL = false"),
+    separate("ARRAY[n] < ARRAY[40]"),
     separate("xmlelement(name a, n) IS DOCUMENT"),
     separate("hashtext(s) > 0"),
     where(

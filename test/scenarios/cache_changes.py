@@ -96,7 +96,8 @@ CHANGES = {
     "CLUSTER": Change(
         "CREATE INDEX scrambled ON t ((id % 3)); CLUSTER t USING scrambled", ALL_ARE_NEW
     ),
-    "ALTER TYPE": Change("ALTER TABLE t ALTER n TYPE int USING n + 1", ALL_ARE_NEW),
+    # From PostgreSQL 16 on, such a rewrite leaves empty pages at the end, which VACUUM cuts off.
+    "ALTER TYPE": Change("ALTER TABLE t ALTER n TYPE int USING n + 1; VACUUM t", ALL_ARE_NEW),
     "ADD COLUMN DEFAULT": Change(
         "ALTER TABLE t DROP n; ALTER TABLE t ADD n int DEFAULT 2", ALL_ARE_NEW
     ),
@@ -106,7 +107,7 @@ CHANGES = {
         ALL_ARE_NEW,
     ),
     "SET UNLOGGED and back": Change(
-        f"ALTER TABLE t SET UNLOGGED; {UPDATE_ALL} ALTER TABLE t SET LOGGED", ALL_ARE_NEW
+        f"ALTER TABLE t SET UNLOGGED; {UPDATE_ALL} ALTER TABLE t SET LOGGED; VACUUM t", ALL_ARE_NEW
     ),
     "COPY FREEZE": Change(
         f"BEGIN; TRUNCATE t; {copy_freeze(1, 19)} {copy_freeze(21, 21)} COMMIT", ALL_ARE_NEW

@@ -8,8 +8,10 @@ from harness.residency import checked_scan
 
 MEGABYTE = 1 << 20
 ROWS = 600_000
+# From PostgreSQL 16 on, CREATE TABLE AS leaves empty pages at the end, which are never resident.
 TABLES = f"""
-    CREATE TABLE sales AS
+    CREATE TABLE sales (id int, a bigint, b bigint, other int, price numeric(7,2), name text);
+    INSERT INTO sales
     SELECT g AS id, hashint8extended(g, 0) AS a, hashint8extended(g, 1) AS b,
            nullif(g * 7 % {ROWS}, 21) AS other,
            CASE WHEN g % 50000 = 0 THEN 'NaN' ELSE g % 1000 / 4.0 END::numeric(7,2) AS price,

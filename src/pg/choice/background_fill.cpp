@@ -22,6 +22,7 @@ extern "C" {
 #include <postmaster/bgworker.h>
 #include <storage/latch.h>
 #include <storage/lmgr.h>
+#include <storage/lock.h>
 #include <tcop/tcopprot.h>
 #include <utils/lsyscache.h>
 #include <utils/snapmgr.h>

@@ -42,7 +42,7 @@ Const* bytes_node(std::string_view bytes) {
 
 std::span<char> bytes_in(const List* parts, CarriedPart part) {
   const auto* node = pg::as<Const>(list_nth(parts, part));
-  return {DatumGetPointer(node->constvalue), static_cast<size_t>(node->constlen)};
+  return {pg::bytes_at(node->constvalue), static_cast<size_t>(node->constlen)};
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 
 extern "C" {
 #include <executor/executor.h>
+#include <executor/instrument.h>
 }
 
 namespace offload {

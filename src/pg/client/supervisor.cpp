@@ -140,7 +140,7 @@ void note_end(int status, Ledger& ledger) {
 void supervise_server() {
   pqsignal(SIGTERM, SignalHandlerForShutdownRequest);
   pqsignal(SIGHUP, SignalHandlerForConfigReload);
-  pqsignal(SIGCHLD, [](int) { SetLatch(MyLatch); });
+  pqsignal(SIGCHLD, [](auto...) { SetLatch(MyLatch); });
   BackgroundWorkerUnblockSignals();
 
   const Descriptor office = win_election();

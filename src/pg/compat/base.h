@@ -11,6 +11,7 @@
 extern "C" {
 #include <postgres.h>
 
+#include <catalog/pg_type_d.h>
 #include <fmgr.h>
 #include <miscadmin.h>
 #if PG_VERSION_NUM >= 160000
@@ -18,6 +19,13 @@ extern "C" {
 #endif
 #include <nodes/pg_list.h>
 }
+
+namespace offload::pg {
+
+// From PostgreSQL 19 on, DatumGetPointer returns a pointer to void.
+inline char* bytes_at(Datum value) { return static_cast<char*>(DatumGetPointer(value)); }
+
+}  // namespace offload::pg
 
 // PostgreSQL 15 expects a library to export every symbol.
 #define OFFLOAD_EXPORT extern "C" __attribute__((visibility("default")))

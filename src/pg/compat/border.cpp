@@ -1,6 +1,7 @@
 #include "pg/compat/border.h"
 
 #include <new>
+#include <optional>
 
 extern "C" {
 #include <utils/memutils.h>
@@ -37,6 +38,24 @@ const char* copy_text(std::string_view text) {
   return copy;
 }
 
+// Returns null if there is no memory for it.
+ErrorData* move_error_to_own_context() {
+  MemoryContextData* const memory = CurrentMemoryContext;
+  ErrorData* volatile copy = nullptr;
+  PG_TRY();
+  {
+    MemoryContextSwitchTo(
+        AllocSetContextCreate(TopMemoryContext, "pg_offload error", ALLOCSET_SMALL_SIZES));
+    copy = CopyErrorData();
+  }
+  PG_CATCH();
+  { copy = nullptr; }
+  PG_END_TRY();
+  MemoryContextSwitchTo(memory);
+  FlushErrorState();
+  return copy;
+}
+
 bool is_about_values(int code) {
   const int category = ERRCODE_TO_CATEGORY(code);
   return category == ERRCODE_DATA_EXCEPTION || category == ERRCODE_FEATURE_NOT_SUPPORTED ||
@@ -45,6 +64,12 @@ bool is_about_values(int code) {
 }
 
 }  // namespace
+
+Failure Failure::take_current() {
+  ErrorData* data = move_error_to_own_context();
+  if (data == nullptr) throw std::bad_alloc();
+  return Failure({data, [](ErrorData* owned) { MemoryContextDelete(owned->assoc_context); }});
+}
 
 // Interrupts wait, because one of them raises the error of a parallel worker, which would pass for
 // the body's own. Every row may fail, and an exception would cost several times what the error
@@ -91,19 +116,19 @@ void detail::trap_errors(void (*body)(void*), void* closure) {
   }
   restore.now();
   MemoryContextSwitchTo(memory);
-  ErrorData* data = call(CopyErrorData);
-  FlushErrorState();
-  throw Failure(data);
+  throw Failure::take_current();
 }
 
 void detail::raise_exceptions(void (*body)(void*), void* closure) {
-  ErrorData* failure = nullptr;
+  // The last failure stays here, since ReThrowError never returns and keeps pointers into it.
+  static std::optional<Failure> rethrown;
+  const ErrorData* failure = nullptr;
   PlainReport report{ERRCODE_INTERNAL_ERROR, "", "", ""};
   try {
     body(closure);
     return;
   } catch (const Failure& caught) {
-    failure = caught.data();
+    failure = rethrown.emplace(caught).data();
   } catch (const Error& error) {
     const Report& caught = error.report();
     report = {sqlstate_of(caught.code), copy_text(caught.message), copy_text(caught.detail),
@@ -114,7 +139,7 @@ void detail::raise_exceptions(void (*body)(void*), void* closure) {
     report.message = "unexpected failure in pg_offload";
     report.detail = copy_text(error.what());
   }
-  if (failure != nullptr) ReThrowError(failure);
+  if (failure != nullptr) ReThrowError(const_cast<ErrorData*>(failure));
   emit(ERROR, report);
 }
 

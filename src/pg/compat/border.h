@@ -5,6 +5,7 @@
 #pragma once
 
 #include <exception>
+#include <memory>
 #include <type_traits>
 #include <utility>
 
@@ -18,12 +19,16 @@ namespace offload::pg {
 // through attempt().
 class Failure : public std::exception {
  public:
-  explicit Failure(ErrorData* data) : data_(data) {}
-  [[nodiscard]] ErrorData* data() const { return data_; }
+  // Takes the error that PostgreSQL has just raised.
+  static Failure take_current();
+  [[nodiscard]] const ErrorData* data() const { return data_.get(); }
   [[nodiscard]] const char* what() const noexcept override { return data_->message; }
 
  private:
-  ErrorData* data_;
+  explicit Failure(std::shared_ptr<ErrorData> data) : data_(std::move(data)) {}
+
+  // It has a memory context of its own, because unwinding the stack can free any other.
+  std::shared_ptr<ErrorData> data_;
 };
 
 namespace detail {

@@ -9,26 +9,39 @@
 #include "pg/compat/border.h"
 
 extern "C" {
+#include <access/heapam.h>
 #include <access/table.h>
 #include <catalog/pg_class_d.h>
+#include <catalog/pg_collation_d.h>
+#include <catalog/pg_database_d.h>
 #include <catalog/pg_proc_d.h>
 #include <executor/executor.h>
+#include <executor/instrument.h>
 #include <nodes/pathnodes.h>
 #include <optimizer/appendinfo.h>
 #include <optimizer/pathnode.h>
 #include <pgstat.h>
 #include <storage/buf_internals.h>
 #include <storage/bufmgr.h>
+#include <tcop/tcopprot.h>
 #include <utils/acl.h>
 #include <utils/datetime.h>
 #include <utils/lsyscache.h>
 #include <utils/pg_locale.h>
 #include <utils/rel.h>
 #include <utils/snapmgr.h>
+#include <utils/syscache.h>
 #include <utils/wait_event.h>
 }
 
 namespace offload::pg {
+
+inline constexpr bool kHasInfiniteIntervals = PG_VERSION_NUM >= 170000;
+// Whether extract(quarter) of a negative interval is negative.
+inline constexpr bool kHasSignedQuarters = PG_VERSION_NUM >= 180000;
+// The elements that follow the sums in a regression's state. PostgreSQL 19 keeps there the value of
+// an input that never varies, or else NaN.
+inline constexpr int kRegressionConstants = PG_VERSION_NUM >= 190000 ? 2 : 0;
 
 // EXPLAIN (GENERIC_PLAN) has no values for the parameters.
 inline bool has_parameter_values([[maybe_unused]] int executor_flags) {
@@ -133,8 +146,9 @@ inline int decode_zone_abbreviation(char* name, int* east, pg_tz** rules) {
 #if PG_VERSION_NUM >= 180000
 // Returns null unless the executor can prune members of the Append or MergeAppend.
 inline const PartitionPruneInfo* pruning_of(const PlannedStmt* statement, const Plan* append) {
-  const int index = IsA(append, Append) ? castNode(Append, append)->part_prune_index
-                                        : castNode(MergeAppend, append)->part_prune_index;
+  const int index = IsA(append, Append)
+                        ? reinterpret_cast<const Append*>(append)->part_prune_index
+                        : reinterpret_cast<const MergeAppend*>(append)->part_prune_index;
   return index < 0 ? nullptr : list_nth_node(PartitionPruneInfo, statement->partPruneInfos, index);
 }
 
@@ -163,8 +177,8 @@ inline bool is_less_than(Oid ordering) {
 #define OFFLOAD_MAGIC_DATA PG_MODULE_MAGIC_DATA(.name = "pg_offload")
 #else
 inline const PartitionPruneInfo* pruning_of(const PlannedStmt* /*statement*/, const Plan* append) {
-  return IsA(append, Append) ? castNode(Append, append)->part_prune_info
-                             : castNode(MergeAppend, append)->part_prune_info;
+  return IsA(append, Append) ? reinterpret_cast<const Append*>(append)->part_prune_info
+                             : reinterpret_cast<const MergeAppend*>(append)->part_prune_info;
 }
 
 inline bool is_valid_not_null(Relation relation, AttrNumber attribute) {
@@ -186,6 +200,93 @@ inline bool is_less_than(Oid ordering) {
          strategy == BTLessStrategyNumber;
 }
 #define OFFLOAD_MAGIC_DATA PG_MODULE_MAGIC_DATA
+#endif
+
+#if PG_VERSION_NUM >= 190000
+
+inline bool ignores_nulls(const WindowFunc* call) {
+  return call->ignore_nulls == PARSER_IGNORE_NULLS || call->ignore_nulls == IGNORE_NULLS;
+}
+
+inline bool has_result_relations(const PlannedStmt* statement) {
+  return !bms_is_empty(statement->resultRelationRelids);
+}
+inline bool is_result_relation(const PlannedStmt* statement, Index entry) {
+  return bms_is_member(static_cast<int>(entry), statement->resultRelationRelids);
+}
+
+// Pruning may pin a page of the visibility map in `map`. It is not asked to set the page's bit,
+// since the statement may be about to change the page.
+inline void prune_page(Relation relation, Buffer buffer, Buffer* map) {
+  heap_page_prune_opt(relation, buffer, map, false);
+}
+
+inline PlannedStmt* plan_query(Query* query, const char* text, int options) {
+  return pg_plan_query(query, text, options, nullptr, nullptr);
+}
+
+inline void init_scan_slot(ScanState* scan, TupleDesc row, const TupleTableSlotOps* kind) {
+  ExecInitScanTupleSlot(scan->ps.state, scan, row, kind, 0);
+}
+
+inline XLogRecPtr decode_lsn(PageXLogRecPtr stored) { return PageXLogRecPtrGet(&stored); }
+
+inline locale_t libc_locale(pg_locale_t locale) { return locale->lt; }
+
+inline char provider_of(Oid collation) {
+  const bool is_default = collation == DEFAULT_COLLATION_OID;
+  const SysCacheIdentifier cache = is_default ? DATABASEOID : COLLOID;
+  HeapTuple row = SearchSysCache1(cache, ObjectIdGetDatum(is_default ? MyDatabaseId : collation));
+  if (row == nullptr) elog(ERROR, "cache lookup failed for collation %u", collation);
+  const char provider = DatumGetChar(SysCacheGetAttrNotNull(
+      cache, row, is_default ? Anum_pg_database_datlocprovider : Anum_pg_collation_collprovider));
+  ReleaseSysCache(row);
+  return provider;
+}
+
+inline void set_finished_time(PlanState* node, uint64_t nanoseconds) {
+  node->instrument = InstrAllocNode(0, false);
+  INSTR_TIME_ADD_NANOSEC(node->instrument->instr.total, nanoseconds);
+  node->instrument->startup = node->instrument->instr.total;
+}
+
+#else
+
+inline bool ignores_nulls(const WindowFunc* /*call*/) { return false; }
+
+inline bool has_result_relations(const PlannedStmt* statement) {
+  return statement->resultRelations != NIL;
+}
+inline bool is_result_relation(const PlannedStmt* statement, Index entry) {
+  return list_member_int(statement->resultRelations, static_cast<int>(entry));
+}
+
+inline void prune_page(Relation relation, Buffer buffer, Buffer* /*map*/) {
+  heap_page_prune_opt(relation, buffer);
+}
+
+inline PlannedStmt* plan_query(Query* query, const char* text, int options) {
+  return pg_plan_query(query, text, options, nullptr);
+}
+
+inline void init_scan_slot(ScanState* scan, TupleDesc row, const TupleTableSlotOps* kind) {
+  ExecInitScanTupleSlot(scan->ps.state, scan, row, kind);
+}
+
+inline XLogRecPtr decode_lsn(PageXLogRecPtr stored) { return PageXLogRecPtrGet(stored); }
+
+inline locale_t libc_locale(pg_locale_t locale) { return locale->info.lt; }
+
+inline char provider_of(Oid collation) {
+  const pg_locale_struct* locale = pg_newlocale_from_collation(collation);
+  return locale == nullptr ? COLLPROVIDER_LIBC : locale->provider;
+}
+
+inline void set_finished_time(PlanState* node, uint64_t nanoseconds) {
+  node->instrument = InstrAlloc(1, 0, false);
+  node->instrument->startup = node->instrument->total = 1e-9 * static_cast<double>(nanoseconds);
+}
+
 #endif
 
 struct SetOpColumns {

@@ -109,6 +109,7 @@ class FunctionTranslator {
       aggregate->aggcollid = call->wincollid;
       return add({WindowResult::Aggregate, &aggregate->xpr});
     }
+    if (pg::ignores_nulls(call)) throw Declined{"IGNORE NULLS is not available on the device"};
     switch (call->winfnoid) {
       case F_ROW_NUMBER: return add({WindowResult::RowNumber});
       case F_RANK_: return add({WindowResult::Rank});

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "pg/compat/nodes.h"
+#include "pg/compat/versions.h"
 
 extern "C" {
 #include <catalog/pg_type_d.h>
@@ -45,7 +46,7 @@ void add_product_of(double left, double right, ExactNumber& total) {
   total.add(Wide{x.mantissa} * y.mantissa, x.exponent + y.exponent);
 }
 
-Datum float_array(int64_t count, std::initializer_list<double> sums) {
+Datum float_array(int64_t count, const std::vector<double>& sums) {
   std::vector elements{Float8GetDatum(static_cast<double>(count))};
   for (const double sum : sums) elements.push_back(Float8GetDatum(sum));
   return PointerGetDatum(pg::call(construct_array, elements.data(), elements.size(), FLOAT8OID,
@@ -132,8 +133,10 @@ double FloatState::centred(size_t x, size_t y, const ExactNumber& products) cons
 Datum FloatState::stock_state() const {
   const double x_squares = centred(0, 0, variables_[0].squares);
   if (kind_ != FloatAggregate::Regression) return float_array(count_, {sum<double>(0), x_squares});
-  return float_array(count_, {sum<double>(0), x_squares, sum<double>(1),
-                              centred(1, 1, variables_[1].squares), centred(0, 1, products_)});
+  std::vector sums{sum<double>(0), x_squares, sum<double>(1), centred(1, 1, variables_[1].squares),
+                   centred(0, 1, products_)};
+  sums.insert(sums.end(), pg::kRegressionConstants, NAN);
+  return float_array(count_, sums);
 }
 
 Datum FloatState::serialised() const {

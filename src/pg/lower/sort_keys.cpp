@@ -35,13 +35,13 @@ Oid sort_key_function() {
 char* weights_of(char* bytes, Oid collation) {
   if (pg::sorts_as_c(collation)) return bytes;
   const pg_locale_t locale = pg_newlocale_from_collation(collation);
+  const bool is_libc = pg::provider_of(collation) == COLLPROVIDER_LIBC;
   const size_t size = strlen(bytes);
   for (size_t room = 8 * size + 16;;) {
     auto* weights = static_cast<char*>(palloc(room));
     const size_t needed = locale == nullptr ? strxfrm(weights, bytes, room)
-                          : locale->provider == COLLPROVIDER_LIBC
-                              ? strxfrm_l(weights, bytes, room, locale->info.lt)
-                              : pg::icu_sort_key(weights, room, bytes, size, locale);
+                          : is_libc ? strxfrm_l(weights, bytes, room, pg::libc_locale(locale))
+                                    : pg::icu_sort_key(weights, room, bytes, size, locale);
     if (needed < room) {
       weights[needed] = '\0';
       return weights;

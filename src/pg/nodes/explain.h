@@ -1,14 +1,7 @@
 #pragma once
 
+#include "pg/compat/explain_headers.h"
 #include "pg/nodes/scan.h"
-
-extern "C" {
-#include <commands/explain.h>
-#if PG_VERSION_NUM >= 180000
-#include <commands/explain_format.h>
-#include <commands/explain_state.h>
-#endif
-}
 
 namespace offload {
 

@@ -4,6 +4,7 @@
 
 #include "pg/client/server.h"
 #include "pg/compat/memory.h"
+#include "pg/compat/versions.h"
 #include "pg/nodes/explain.h"
 #include "pg/nodes/scan.h"
 #include "pg/nodes/segment_owners.h"
@@ -56,8 +57,8 @@ ScanNode& node_of(void* state) { return *static_cast<ScanNode*>(state); }
 // for that slot is compiled again.
 void use_heap_slot(CustomScanState* state) {
   state->ss.ps.subPlan = NIL;
-  ExecInitScanTupleSlot(state->ss.ps.state, &state->ss,
-                        RelationGetDescr(state->ss.ss_currentRelation), &TTSOpsBufferHeapTuple);
+  pg::init_scan_slot(&state->ss, RelationGetDescr(state->ss.ss_currentRelation),
+                     &TTSOpsBufferHeapTuple);
   ExecAssignScanProjectionInfo(&state->ss);
 }
 

@@ -34,7 +34,7 @@ bool extension_is_installed() {
   // pg_extension has no cache to watch, but the extension's functions come and go with it.
   static const bool is_watching = pg::call([] {
     CacheRegisterSyscacheCallback(
-        PROCOID, [](Datum, int, uint32) { installed.reset(); }, 0);
+        PROCOID, [](auto...) { installed.reset(); }, 0);
     return true;
   });
   if (!is_watching || !installed)

@@ -39,19 +39,21 @@ void use_twins(::Plan* plan) {
   });
 }
 
-// Gives the columns that pass a partial state on its new type.
+// Gives the columns that pass a partial state on its new type. With eager aggregation, states also
+// pass through either side of a join.
 void follow_new_types(::Plan* plan) {
   const std::vector<::Plan*> children = pg::child_plans(plan);
   std::ranges::for_each(children, follow_new_types);
   for (const List* expressions : {plan->targetlist, plan->qual}) {
     pg::any_node(expressions, [&](Node* node) {
       auto* column = pg::as<Var>(node);
-      if (!IsA(node, Var) || column->varno != OUTER_VAR || children.empty() ||
-          column->varattno <= 0)
-        return false;
-      const Expr* source =
-          list_nth_node(TargetEntry, children.front()->targetlist, column->varattno - 1)->expr;
-      if (pg::type_of(source) == BYTEAOID && column->vartype != BYTEAOID)
+      if (!IsA(node, Var) || children.empty() || column->varattno <= 0) return false;
+      const ::Plan* input = column->varno == OUTER_VAR   ? children.front()
+                            : column->varno == INNER_VAR ? plan->righttree
+                                                         : nullptr;
+      if (input != nullptr &&
+          pg::type_of(list_nth_node(TargetEntry, input->targetlist, column->varattno - 1)->expr) ==
+              BYTEAOID)
         column->vartype = BYTEAOID;
       return false;
     });

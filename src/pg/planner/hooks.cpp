@@ -33,14 +33,17 @@ void add_scan_paths(PlannerInfo* root, RelOptInfo* table, Index index, RangeTblE
   });
 }
 
-PlannedStmt* plan_query(Query* query, const char* text, int options, ParamListInfo parameters) {
+// The hook's type decides `Rest`, since it has gained a parameter in PostgreSQL 19.
+template <typename... Rest>
+PlannedStmt* plan_query(Query* query, const char* text, int options, ParamListInfo parameters,
+                        Rest... rest) {
   const planner_hook_type next =
       next_planner_hook != nullptr ? next_planner_hook : standard_planner;
   if (!settings::enabled() && Planning::current() == nullptr)
-    return next(query, text, options, parameters);
+    return next(query, text, options, parameters, rest...);
   return pg::enter([&] {
     Planning planning;
-    PlannedStmt* statement = pg::call(next, query, text, options, parameters);
+    PlannedStmt* statement = pg::call(next, query, text, options, parameters, rest...);
     const bool is_wanted =
         settings::is_worth_a_look(statement->planTree->total_cost) || ScanObserver::is_observing();
     if (!planning.has_relations() || !is_wanted || !extension_is_installed()) return statement;
@@ -58,7 +61,7 @@ PlannedStmt* plan_query(Query* query, const char* text, int options, ParamListIn
 void install_planner_hooks() {
   register_plan_nodes();
   next_scan_hook = std::exchange(set_rel_pathlist_hook, add_scan_paths);
-  next_planner_hook = std::exchange(planner_hook, plan_query);
+  next_planner_hook = std::exchange(planner_hook, planner_hook_type{plan_query});
 }
 
 }  // namespace offload

@@ -1,4 +1,5 @@
 #include "pg/planner/plan_readers.h"
+#include "pg/compat/versions.h"
 
 #include <algorithm>
 #include <set>
@@ -163,13 +164,13 @@ std::set<int> ctes_read_by(const ::Plan* plan) {
 }
 
 bool reads_marked_rows(const PlannedStmt* statement, const ::Plan* plan) {
-  if (statement->rowMarks == NIL && statement->resultRelations == NIL) return false;
+  if (statement->rowMarks == NIL && !pg::has_result_relations(statement)) return false;
   const std::vector<PlanRowMark*> marks = pg::elements<PlanRowMark>(statement->rowMarks);
   return any_plan(plan, [&](const ::Plan* node) {
     if (IsA(node, ModifyTable) || IsA(node, LockRows)) return true;
     if (!pg::is_scan(node)) return false;
     const Index entry = pg::as<::Scan>(node)->scanrelid;
-    return list_member_int(statement->resultRelations, static_cast<int>(entry)) ||
+    return pg::is_result_relation(statement, entry) ||
            std::ranges::count(marks, entry, &PlanRowMark::rti) != 0;
   });
 }

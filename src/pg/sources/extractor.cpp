@@ -180,7 +180,7 @@ void Extractor::step(size_t index, size_t skip) {
       if (index >= HeapTupleHeaderGetNatts(headers_[i])) {
         if (!attribute.has_default) continue;
         values_[i] = attribute.by_value ? reinterpret_cast<const char*>(&attribute.stored_default)
-                                        : DatumGetPointer(attribute.stored_default);
+                                        : pg::bytes_at(attribute.stored_default);
         continue;
       }
       if ((headers_[i]->t_infomask & HEAP_HASNULL) != 0 && att_isnull(index, headers_[i]->t_bits))

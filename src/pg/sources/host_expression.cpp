@@ -33,7 +33,7 @@ bool would_recur(int code) {
 
 // Returns the error that `body` failed with, once its work is undone.
 template <typename Body>
-ErrorData* run_in_subtransaction(Body body) {
+std::optional<pg::Failure> run_in_subtransaction(Body body) {
   ResourceOwnerData* const owner = CurrentResourceOwner;
   const pg::MemoryScope memory(CurrentMemoryContext);
   const auto end = [&](void (*how)()) {
@@ -45,13 +45,13 @@ ErrorData* run_in_subtransaction(Body body) {
     body();
   } catch (const pg::Failure& failure) {
     end(RollbackAndReleaseCurrentSubTransaction);
-    return failure.data();
+    return failure;
   } catch (...) {
     end(RollbackAndReleaseCurrentSubTransaction);
     throw;
   }
   end(ReleaseCurrentSubTransaction);
-  return nullptr;
+  return std::nullopt;
 }
 
 }  // namespace
@@ -138,8 +138,8 @@ void HostEvaluator::add_guarded_rows(const VisiblePage& page, size_t& spare_byte
     }
   };
   if (IsInParallelMode()) return add_rows();
-  if (ErrorData* error = leaves_all_unsure_ ? nullptr : run_in_subtransaction(add_rows)) {
-    if (!is_evaluating || !would_recur(error->sqlerrcode)) throw pg::Failure(error);
+  if (const auto failure = leaves_all_unsure_ ? std::nullopt : run_in_subtransaction(add_rows)) {
+    if (!is_evaluating || !would_recur(failure->data()->sqlerrcode)) throw pg::Failure(*failure);
     leaves_all_unsure_ = source_->identity.empty();
   }
   for (; done < page.offsets.size(); ++done) append_unsure();
@@ -167,7 +167,7 @@ bool HostEvaluator::has_toasted_input() {
   return std::ranges::any_of(variable_inputs_, [&](AttrNumber attribute) {
     bool is_null = false;
     const Datum value = slot_getattr(context_->ecxt_scantuple, attribute, &is_null);
-    return !is_null && is_toasted(DatumGetPointer(value));
+    return !is_null && is_toasted(pg::bytes_at(value));
   });
 }
 
@@ -193,7 +193,7 @@ void HostEvaluator::append_value(size_t& spare_bytes) {
     store_att_byval(&stored, result_.value, length_);
     value = reinterpret_cast<const char*>(&stored);
   } else if (!result_.isnull) {
-    value = DatumGetPointer(result_.value);
+    value = pg::bytes_at(result_.value);
   }
   for (ColumnReader* reader : readers_) reader->append({&value, 1}, spare_bytes);
 }

@@ -53,7 +53,7 @@ XLogRecPtr LsnReader::from_file(BlockNumber block) {
   const off_t position = off_t{block % RELSEG_SIZE} * BLCKSZ;
   const bool is_read = file_ >= 0 && FileRead(file_, reinterpret_cast<char*>(&lsn), sizeof lsn,
                                               position, WAIT_EVENT_DATA_FILE_READ) == sizeof lsn;
-  return is_read ? PageXLogRecPtrGet(lsn) : InvalidXLogRecPtr;
+  return is_read ? pg::decode_lsn(lsn) : InvalidXLogRecPtr;
 }
 
 void LsnReader::close() {

@@ -88,7 +88,7 @@ void PageReader::read_next() {
   if (index_ < blocks_.size()) upcoming_ = pin(index_);
 
   // A page that stays is not read again, and pruning it would leave WAL for the next scan to read.
-  if (stamping_xmax_ == 0) heap_page_prune_opt(scan_.relation, buffer);
+  if (stamping_xmax_ == 0) pg::prune_page(scan_.relation, buffer, &map_);
   // Pins the map page now, so that no read waits under the lock.
   if (stamping_xmax_ != 0 && map_ == InvalidBuffer)
     visibilitymap_get_status(scan_.relation, block, &map_);

@@ -1,5 +1,5 @@
 // Finds the pages of a table that have changed, by the cheapest of three means: the visibility map,
-// the pages' LSNs, and the WAL. docs/cache-proof.md says why none of them misses one.
+// the pages' LSNs, and the WAL. docs/internals/cache-proof.md says why none of them misses one.
 #pragma once
 
 #include <functional>

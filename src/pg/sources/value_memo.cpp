@@ -40,7 +40,7 @@ const NullableDatum* ValueMemo::find(Datum input) {
     --inputs_to_skip_;
     return nullptr;
   }
-  const char* bytes = DatumGetPointer(input);
+  const char* bytes = pg::bytes_at(input);
   const uint32_t size = VARSIZE_ANY(bytes);
   missed_ = {bytes, size, static_cast<uint32_t>(XXH3_64bits(bytes, size))};
   const Entry* entry = entries_ == 0 ? nullptr : &slot_for(missed_);

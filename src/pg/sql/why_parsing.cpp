@@ -87,7 +87,7 @@ std::vector<Query*> AskedStatement::analyze() const {
 
 PlannedStmt* AskedStatement::plan(Query* query) const {
   return call_on_source(source_, [&] {
-    PlannedStmt* statement = pg_plan_query(query, source_, CURSOR_OPT_PARALLEL_OK, nullptr);
+    PlannedStmt* statement = pg::plan_query(query, source_, CURSOR_OPT_PARALLEL_OK);
     pg::check_table_privileges(statement);
     return statement;
   });

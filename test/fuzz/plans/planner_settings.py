@@ -17,6 +17,9 @@ _PARALLEL: Settings = {
     "min_parallel_index_scan_size": 0,
 }
 
+# PostgreSQL 19 then aggregates below joins whenever it can gain by that.
+_EAGER: Settings = {"min_eager_agg_group_size": 0}
+
 # One is drawn from each list.
 _CHOICES: list[list[Settings]] = [
     [
@@ -37,6 +40,7 @@ _CHOICES: list[list[Settings]] = [
     [{}, {}, {}, _PARALLEL],
     [*4 * [{}], {"enable_partitionwise_join": "on", "enable_partitionwise_aggregate": "on"}],
     [*4 * [{}], {"join_collapse_limit": 1, "from_collapse_limit": 1}],
+    [{}, _EAGER],
 ]
 
 

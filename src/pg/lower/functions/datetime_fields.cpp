@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 
+#include "pg/compat/versions.h"
 #include "pg/lower/functions/datetime.h"
 #include "pg/lower/functions/numeric.h"
 #include "pg/lower/functions/time_zone.h"
@@ -51,7 +52,7 @@ constexpr auto kFields = std::to_array<Field>({
     {DTK_DECADE, Source::Interval, "interval_decade"},
     {DTK_YEAR, Source::Interval, "interval_year"},
     {DTK_QUARTER, Source::Interval,
-     PG_VERSION_NUM >= 180000 ? "interval_signed_quarter" : "interval_quarter"},
+     pg::kHasSignedQuarters ? "interval_signed_quarter" : "interval_quarter"},
     {DTK_MONTH, Source::Interval, "interval_month"},
     {DTK_DAY, Source::Interval, "interval_day"},
     {DTK_HOUR, Source::Interval, "interval_hour"},

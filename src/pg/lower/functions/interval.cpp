@@ -1,3 +1,4 @@
+#include "pg/compat/versions.h"
 #include "pg/lower/functions/datetime.h"
 #include "pg/lower/functions/time_zone.h"
 #include "pg/lower/ranges.h"
@@ -21,7 +22,7 @@ NodeId part_column(Lowering& lowering, const Var& variable, const char* form) {
 }
 
 NodeId recheck_infinities(Lowering& lowering, NodeId interval) {
-  if (PG_VERSION_NUM < 170000) return interval;
+  if (!pg::kHasInfiniteIntervals) return interval;
   return lowering.graph().call("interval_finite", kInterval, {interval}, kDoubts);
 }
 

@@ -18,9 +18,9 @@ namespace {
 bool has_no_sorting_rules([[maybe_unused]] Oid collation) {
 #ifdef __GLIBC__
   if (!uses_libc(collation)) return false;
-  const pg_locale_struct* locale = pg::call(pg_newlocale_from_collation, collation);
+  const pg_locale_t locale = pg::call(pg_newlocale_from_collation, collation);
   const char* item = locale == nullptr ? nl_langinfo(_NL_COLLATE_NRULES)
-                                       : nl_langinfo_l(_NL_COLLATE_NRULES, locale->info.lt);
+                                       : nl_langinfo_l(_NL_COLLATE_NRULES, pg::libc_locale(locale));
   // This item is a number, in a union with the pointer.
   uint32_t rules = 0;
   std::memcpy(&rules, static_cast<const void*>(&item), sizeof(rules));
@@ -39,10 +39,7 @@ void require_known(Oid collation) {
 
 bool database_is_utf8() { return GetDatabaseEncoding() == PG_UTF8; }
 
-bool uses_libc(Oid collation) {
-  const pg_locale_struct* locale = pg::call(pg_newlocale_from_collation, collation);
-  return locale == nullptr || locale->provider == COLLPROVIDER_LIBC;
-}
+bool uses_libc(Oid collation) { return pg::call(pg::provider_of, collation) == COLLPROVIDER_LIBC; }
 
 bool has_ascii_case(Oid collation) {
   require_known(collation);

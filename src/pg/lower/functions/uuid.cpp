@@ -31,7 +31,7 @@ NodeId uuid_column(Lowering& lowering, const Var& variable) {
 
 NodeId uuid_argument(Lowering& lowering, Expr* expression) {
   return lowering.argument(expression, kUuid, [](Datum value, ArgumentWriter& out) {
-    out.set_words(half_of<0>(DatumGetPointer(value)), half_of<1>(DatumGetPointer(value)));
+    out.set_words(half_of<0>(pg::bytes_at(value)), half_of<1>(pg::bytes_at(value)));
   });
 }
 

@@ -115,9 +115,9 @@ void Field::write(NullableDatum value, std::span<int64_t> row, std::string& heap
 
   if (storage.length < 0 && pg::call(toast_raw_datum_size, value.value) - VARHDRSZ > kMaxTextBytes)
     return fill(escapes.add(value.value, storage));
-  const std::string_view bytes =
-      storage.length < 0 ? pg::bytes_of(value.value)
-                         : std::string_view(DatumGetPointer(value.value), storage.length);
+  const std::string_view bytes = storage.length < 0
+                                     ? pg::bytes_of(value.value)
+                                     : std::string_view(pg::bytes_at(value.value), storage.length);
   fill(static_cast<int64_t>(heap.size() << 32 | bytes.size()));
   heap += bytes;
 }

@@ -14,6 +14,18 @@ Expr* placeholder(const char* text) {
               ->xpr;
 }
 
+// The deparser looks only among the ancestors for the subquery that sets a parameter.
+bool is_set_out_of_sight(int parameter, PlannedStmt* statement, const List* ancestors) {
+  bool is_found = false;
+  pg::for_each_plan(statement, [&](const ::Plan* plan) {
+    for (const SubPlan* subquery : pg::elements<SubPlan>(plan->initPlan)) {
+      is_found = is_found || (list_member_int(subquery->setParam, parameter) &&
+                              !list_member_ptr(ancestors, plan));
+    }
+  });
+  return is_found;
+}
+
 }  // namespace
 
 char* ExpressionPrinter::print(Expr* expression) {
@@ -31,12 +43,14 @@ char* ExpressionPrinter::print(Expr* expression) {
 Expr* ExpressionPrinter::in_query_terms(Expr* expression) {
   return pg::transform(expression, [&](Expr* part) -> Expr* {
     if (IsA(part, Var)) return column_in_query_terms(pg::as<Var>(part));
-    if (!IsA(part, Param) || pg::as<Param>(part)->paramkind != PARAM_EXEC ||
-        shadow_parameters_ == 0 || pg::as<Param>(part)->paramid < shadow_parameters_)
-      return nullptr;
+    if (!IsA(part, Param) || pg::as<Param>(part)->paramkind != PARAM_EXEC) return nullptr;
+    const int number = pg::as<Param>(part)->paramid;
+    const bool is_shadow = shadow_parameters_ != 0 && number >= shadow_parameters_;
+    if (!is_shadow && !is_set_out_of_sight(number, output_->pstmt, ancestors_)) return nullptr;
+    // The deparser prints such a parameter as its number, without looking for its source.
     auto* parameter = pg::as<Param>(pg::call(copyObjectImpl, part));
     parameter->paramkind = PARAM_EXTERN;
-    parameter->paramid -= shadow_parameters_;
+    if (is_shadow) parameter->paramid -= shadow_parameters_;
     return &parameter->xpr;
   });
 }

@@ -4,6 +4,7 @@
 
 #include "codegen/kernel.h"
 #include "pg/compat/memory.h"
+#include "pg/compat/versions.h"
 #include "pg/nodes/plan/expression_printer.h"
 
 namespace offload {
@@ -134,10 +135,9 @@ PlanState* StepTree::make_state(Line line, PlanState* root) {
   // The nodes of one step run together, so each has the time of all that it waits for.
   std::set<size_t> steps;
   add_steps_under(line.node, steps);
-  state->instrument = pg::call(InstrAlloc, 1, 0, false);
-  for (const size_t position : steps)
-    state->instrument->total += 1e-9 * state_.counters()[position].elapsed_ns;
-  state->instrument->startup = state->instrument->total;
+  uint64_t elapsed_ns = 0;
+  for (const size_t position : steps) elapsed_ns += state_.counters()[position].elapsed_ns;
+  pg::call(pg::set_finished_time, state, elapsed_ns);
   const StepCounters& counters = state_.counters()[node.step];
   const bool is_skipped = line.partition && !counters.scanned.contains(*line.partition);
   state->instrument->nloops = is_skipped ? 0 : state_.runs();

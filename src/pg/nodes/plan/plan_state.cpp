@@ -130,6 +130,8 @@ void OffloadedPlan::run_on_device() {
     for (Expr* output : result.outputs)
       entries.push_back(pg::call(makeTargetEntry, output, entries.size() + 1, nullptr, false));
     PlanState* state = &node_->ss.ps;
+    // The rows come from a tuplestore, and not in the virtual slot that a custom scan is given.
+    state->scanopsfixed = false;
     if (plan_->host_filter != nullptr) {
       filter_ = pg::call(ExecInitQual, pg::call(make_ands_implicit, entries.back()->expr), state);
       entries.pop_back();
