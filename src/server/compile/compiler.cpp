@@ -54,8 +54,9 @@ Compiler::Compiler(cl::Context context, const FoundDevice& found, Tallies tallie
 Compiler::Unit Compiler::unit_for(const ProgramSource& source) const {
   Unit unit{shared_constants() + library_for(source.names + ' ' + source.text) +
                 "#line 1 \"generated\"\n" + source.text,
-            format_text("-cl-std=CL1.2 -w -DWORK_GROUP_AXIS={} {}{}", work_group_axis(device_),
-                        source.options, detects_races() ? " -DONLY_ATOMIC_ACCESS" : "")};
+            format_text("-cl-std=CL1.2 -w -DWORK_GROUP_AXIS={} {}{}{}", work_group_axis(device_),
+                        source.options, crashes_on_restrict(device_) ? " -Drestrict=" : "",
+                        detects_races() ? " -DONLY_ATOMIC_ACCESS" : "")};
   const std::string named = identity_ + unit.key();
   unit.id = XXH3_64bits(named.data(), named.size()) | 1;
   return unit;

@@ -22,6 +22,13 @@ inline int work_group_axis(const cl::Device& device) {
   return is_pocl_cpu ? 2 : 0;
 }
 
+// The compiler of Intel's CPU runtime, in version 2026.2, crashes in llvm::InlineFunctionImpl on
+// many functions that have a `restrict` parameter and are always inlined.
+inline bool crashes_on_restrict(const cl::Device& device) {
+  const cl::Platform platform(device.getInfo<CL_DEVICE_PLATFORM>());
+  return platform.getInfo<CL_PLATFORM_NAME>() == "Intel(R) OpenCL";
+}
+
 inline std::string describe(const cl::Error& error) {
   return std::string(error.what()) + " returned " + std::to_string(error.err());
 }
