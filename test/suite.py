@@ -17,12 +17,12 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
+from harness import geonames
 from harness.cluster import TIER, TIERS, Cluster
 from harness.processes import core_count, unwind_on_termination
 from suites import cases, expected_output, function_list, fuzzer, pgtap, plans, scenarios, unit
 from suites.context import SHARED_CLUSTER_SETTINGS, SOURCE_DIR, Context, Outcome, create_template
 
-GEONAMES_FILE = "/usr/share/libtimezonemap/ui/cities15000.txt"
 # Fused kernels take most of a run's time to build, so by default only these files run on them.
 FUSED_SAMPLE = {
     "cpu": "campaign boolean evaluation_order float_sums joins top_n work_budget",
@@ -92,7 +92,7 @@ def parse_arguments() -> argparse.Namespace:
     add(
         "--geonames",
         type=Path,
-        default=os.environ.get("GEONAMES_FILE", GEONAMES_FILE),
+        default=os.environ.get("GEONAMES_FILE", geonames.CITIES),
         help="GeoNames' cities15000.txt (default: $GEONAMES_FILE, else Debian's copy)",
     )
     add("--server-log", type=Path, help="where to save the shared cluster's log")

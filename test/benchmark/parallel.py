@@ -2,13 +2,12 @@
 
 import contextlib
 import queue
-import sys
-import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 
 from benchmark.postgres import STOCK
 from harness.cluster import Cluster
+from harness.progress import Progress
 from harness.session import Session
 
 Submit = Callable[[str], Future[None]]
@@ -38,17 +37,11 @@ def connections(cluster: Cluster, count: int, database: str = "postgres") -> Ite
 def run_side_by_side(
     cluster: Cluster, activity: str, scripts: Sequence[str], cores: int, database: str = "postgres"
 ) -> None:
-    """Shows progress on stderr: in place on a terminal, else a line for each quarter."""
-    started, total = time.monotonic(), len(scripts)
+    progress = Progress(activity)
     with connections(cluster, cores, database) as submit:
         for done, future in enumerate(as_completed(map(submit, scripts)), 1):
             future.result()
-            seconds = time.monotonic() - started
-            progress = f"{activity}: {done / total:.0%}, {seconds:.0f} s"
-            if sys.stderr.isatty():
-                print(f"\r{progress}", end="\n" if done == total else "", file=sys.stderr)
-            elif 4 * done // total > 4 * (done - 1) // total and (seconds > 1 or done == total):
-                print(progress, file=sys.stderr)
+            progress.show(done, len(scripts))
 
 
 def page_ranges(cluster: Cluster, table: str, parts: int, database: str) -> list[range]:
