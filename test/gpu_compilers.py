@@ -27,8 +27,9 @@ Compiler = Callable[[Path, list[str], Path], str | None]
 
 def failure_of(command: list[str | Path], folder: Path) -> str | None:
     result = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
-    output = (result.stdout + result.stderr)[-1000:]
-    return f"status {result.returncode}: {output}" if result.returncode else None
+    if result.returncode < 0:
+        return "the compiler crashed"
+    return (result.stdout + result.stderr)[-1000:] or "it failed" if result.returncode else None
 
 
 def exceeded_limit(local_bytes: list[int], group_sizes: list[int]) -> str | None:
@@ -64,7 +65,7 @@ def compile_for_intel(model: str, source: Path, options: list[str], folder: Path
     if failure := failure_of([*command, source], folder):
         return failure
     # The binary has its description as plain YAML. A work-group is at most 32 threads of lanes.
-    description = next(folder.glob("kernel*")).read_text(errors="replace")
+    description = (folder / "kernel").read_text(errors="replace")
     return exceeded_limit(
         numbers_after("slm_size", description),
         [32 * lanes for lanes in numbers_after("simd_size", description)],

@@ -53,6 +53,15 @@ SELECT same_as_stock(format('SELECT id, %s IGNORE NULLS OVER (PARTITION BY shop 
 FROM unnest(ARRAY['lag(n)', 'lead(n, 2)', 'first_value(n)', 'last_value(n)', 'nth_value(n, 2)']) call;
 SELECT whole('SELECT id, lag(n) RESPECT NULLS OVER (PARTITION BY shop ORDER BY id % 997, id) FROM sales');
 
+SELECT is((SELECT reason FROM offload.why('SELECT lag(n) IGNORE NULLS OVER (ORDER BY id % 7, id), rank() OVER (ORDER BY price) FROM sales')
+           WHERE condition = '(window)' AND NOT offloaded), 'IGNORE NULLS is not available on the device')
+FROM set_config('pg_offload.enabled', 'on', true);
+
+-- A subquery's result must not be shown as $1, which may be a parameter of the user's.
+SELECT matches(node->>'Returns', 'InitPlan')
+FROM offload_nodes('SELECT count(*) FROM sales WHERE n > (SELECT max(region) FROM shops) AND id > (SELECT sum(shop) FROM shops)') node
+WHERE node ? 'Returns';
+
 -- A query, and not only VACUUM, can mark a page all-visible. That must not hide the change before it.
 CREATE TABLE marked (id int, n int, padding text) WITH (autovacuum_enabled = off);
 INSERT INTO marked SELECT g, g % 10, repeat('.', 500) FROM generate_series(1, 3000) g;

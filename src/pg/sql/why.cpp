@@ -84,7 +84,8 @@ class PlanReport {
         passed_over_(std::move(passed_over)),
         rows_(rows) {}
 
-  // `above` has the nearest step of each kind, and `reason` is that of the nearest node with one.
+  // `above` has for each kind of step the nearest that is not offloaded, if one is not, and
+  // `reason` is that of the nearest node with one.
   void add(const Plan* plan, std::map<Stage, Obstacle> above = {}, Obstacle reason = {},
            bool is_under_device = false) {
     if (plan == nullptr) return;
@@ -92,8 +93,10 @@ class PlanReport {
     if (const Obstacle own = observer_.reason_for(plan)) reason = own;
     const bool is_offloaded = observer_.is_offloaded(plan);
     if (!is_offloaded && is_under_device && reason) above[Stage::Upload] = reason;
-    if (const std::optional<Stage> stage = stage_of(plan, is_offloaded))
-      above[*stage] = is_offloaded ? passed_over_ : obstacle_to_step(plan, reason);
+    if (const std::optional<Stage> stage = stage_of(plan, is_offloaded)) {
+      if (!is_offloaded) above[*stage] = obstacle_to_step(plan, reason);
+      above.try_emplace(*stage, passed_over_);
+    }
     if (pg::is_table_scan(plan)) add_scan(plan, above);
     for (const Plan* child : pg::child_plans(plan)) add(child, above, reason, is_offloaded);
   }

@@ -14,16 +14,13 @@ Expr* placeholder(const char* text) {
               ->xpr;
 }
 
-// The deparser looks only among the ancestors for the subquery that sets a parameter.
-bool is_set_out_of_sight(int parameter, PlannedStmt* statement, const List* ancestors) {
-  bool is_found = false;
-  pg::for_each_plan(statement, [&](const ::Plan* plan) {
-    for (const SubPlan* subquery : pg::elements<SubPlan>(plan->initPlan)) {
-      is_found = is_found || (list_member_int(subquery->setParam, parameter) &&
-                              !list_member_ptr(ancestors, plan));
-    }
-  });
-  return is_found;
+// The deparser names a parameter after the subquery that sets it, but looks for that only in the
+// node and its ancestors. Most of ours belong to PostgreSQL's subtree.
+List* init_plans_of(PlannedStmt* statement) {
+  List* all = NIL;
+  pg::for_each_plan(statement,
+                    [&](const ::Plan* plan) { all = pg::call(list_concat, all, plan->initPlan); });
+  return all;
 }
 
 }  // namespace
@@ -33,6 +30,8 @@ char* ExpressionPrinter::print(Expr* expression) {
   Expr* named = in_query_terms(expression);
   auto* reader = pg::make_node<Result>(T_Result);
   reader->plan.lefttree = uploads_;
+  if (pg::any_node(named, [](Node* node) { return IsA(node, Param); }))
+    reader->plan.initPlan = init_plans_of(output_->pstmt);
   return pg::call([&] {
     List* context = set_deparse_context_plan(output_->deparse_cxt, &reader->plan, ancestors_);
     return deparse_expression(pg::as<Node>(named), context, output_->verbose || names_tables,
@@ -43,14 +42,12 @@ char* ExpressionPrinter::print(Expr* expression) {
 Expr* ExpressionPrinter::in_query_terms(Expr* expression) {
   return pg::transform(expression, [&](Expr* part) -> Expr* {
     if (IsA(part, Var)) return column_in_query_terms(pg::as<Var>(part));
-    if (!IsA(part, Param) || pg::as<Param>(part)->paramkind != PARAM_EXEC) return nullptr;
-    const int number = pg::as<Param>(part)->paramid;
-    const bool is_shadow = shadow_parameters_ != 0 && number >= shadow_parameters_;
-    if (!is_shadow && !is_set_out_of_sight(number, output_->pstmt, ancestors_)) return nullptr;
-    // The deparser prints such a parameter as its number, without looking for its source.
+    if (!IsA(part, Param) || pg::as<Param>(part)->paramkind != PARAM_EXEC ||
+        shadow_parameters_ == 0 || pg::as<Param>(part)->paramid < shadow_parameters_)
+      return nullptr;
     auto* parameter = pg::as<Param>(pg::call(copyObjectImpl, part));
     parameter->paramkind = PARAM_EXTERN;
-    if (is_shadow) parameter->paramid -= shadow_parameters_;
+    parameter->paramid -= shadow_parameters_;
     return &parameter->xpr;
   });
 }

@@ -243,8 +243,12 @@ void StepTree::show(Line line, List* ancestors, ExplainState* output) const {
     devices += !node.relation && node.step == plan_.largest_scan() ? ", " + helper.id : "";
   show_text("Device", devices, output);
   if (output->verbose) show_text("Device Name", device.name, output);
-  if (line.scalar != nullptr)
-    show_text("Returns", format_text("${}", linitial_int(line.scalar->setParam)), output);
+  if (line.scalar != nullptr) {
+    auto* result = pg::make_node<Param>(T_Param);
+    result->paramkind = PARAM_EXEC;
+    result->paramid = linitial_int(line.scalar->setParam);
+    show_text("Returns", printer.print(&result->xpr), output);
+  }
 
   if (node.op == nullptr && plan_.ends_with_sort()) {
     printer.show_order("Sort Key", plan_.order);
