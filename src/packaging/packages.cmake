@@ -8,7 +8,9 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_NAME postgresql-${pg_major}-offload)
 set(CPACK_DEBIAN_PACKAGE_SECTION database)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS postgresql-${pg_major})
+# A minor release's headers can call functions that earlier ones lack.
+string(REGEX MATCH "[0-9]+(\\.[0-9]+)?" pg_release "${pg_version}")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "postgresql-${pg_major} (>= ${pg_release}~)")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "pocl-opencl-icd | opencl-icd")
 install(FILES LICENSE DESTINATION share/doc/${CPACK_DEBIAN_PACKAGE_NAME} RENAME copyright
         COMPONENT package EXCLUDE_FROM_ALL)

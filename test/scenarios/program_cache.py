@@ -21,7 +21,8 @@ class ProgramCache(FaultScenario):
         return self.stat("program_builds")
 
     def test_the_folder_in_every_state(self) -> None:
-        self.start_faulty(environment={"HOME": "/nonexistent"}, shares_programs=False)
+        # Debian's pg_ctlcluster gives PostgreSQL no PATH.
+        self.start_faulty(environment={"HOME": "/nonexistent", "PATH": ""}, shares_programs=False)
         folder = self.cluster.data / RUNTIME_FOLDER / "programs"
         self.wait_for_calibration()
         earlier = set(folder.iterdir())

@@ -52,6 +52,8 @@ as_developer() {
 as_administrator() {
   cd /
   apt_install /work/packages/old/*.deb
+  # Version 0.1 cannot compile without a PATH, and Debian gives PostgreSQL none.
+  echo "PATH = '/usr/bin'" >>/etc/postgresql/15/main/environment
   pg_ctlcluster 15 main start
   sql 'CREATE TABLE numbers AS SELECT generate_series(1, 100000) AS n'
   turn_on
@@ -60,6 +62,11 @@ as_administrator() {
   apt_install /work/packages/new/*.deb
   check_query 0.1
   sql 'ALTER EXTENSION pg_offload UPDATE'
+  check_query 0.2
+  pg_ctlcluster 15 main stop
+  sed -i '/^PATH/d' /etc/postgresql/15/main/environment
+  rm -r /var/lib/postgresql/15/main/pg_stat_tmp/pg_offload/programs
+  pg_ctlcluster 15 main start
   check_query 0.2
   turn_off
   apt-get purge -qq --yes postgresql-15-offload >/dev/null

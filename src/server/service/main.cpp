@@ -1,5 +1,6 @@
 // pg_offload_server: started in the data directory, as protocol/supervision.h describes.
 #include <malloc.h>
+#include <paths.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -49,6 +50,12 @@ void point_driver_caches_at_runtime_folder() {
   setenv("CUDA_CACHE_PATH", (folder / "cuda").c_str(), 0);
   // PoCL would compile each kernel once more at its first launch, in this process.
   setenv("POCL_WORK_GROUP_SPECIALIZATION", "0", 1);
+}
+
+// PoCL runs the system's linker, and Debian starts PostgreSQL with no PATH.
+void provide_search_path() {
+  const char* path = std::getenv("PATH");
+  if (path == nullptr || *path == '\0') setenv("PATH", _PATH_STDPATH, 1);
 }
 
 // OpenCL has no setting for this. The first name is that of PoCL before version 4.
@@ -215,6 +222,7 @@ void run_server(const std::vector<std::string>& arguments) {
   const SharedMapping ledger(Descriptor(ChildProcess::kExtra), sizeof(Ledger));
   journal::open(*reinterpret_cast<Ledger*>(ledger.bytes().data()));
   point_driver_caches_at_runtime_folder();
+  provide_search_path();
   limit_cpu_threads(std::stoul(arguments[3]));
   prepare_for_many_requests();
   enlarge_thread_stacks();
