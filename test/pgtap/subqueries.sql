@@ -59,3 +59,14 @@ SELECT is(count(*), 1::bigint, 'a subquery in the select list is explained with 
 FROM unnest('{COSTS OFF,ANALYZE,"ANALYZE, VERBOSE"}'::text[]) options,
      plan_nodes('SELECT (SELECT count(*) FROM pets WHERE owner = o.id), (SELECT array_agg(id) FROM pets WHERE owner = o.id) FROM owners o', options) node
 WHERE node->>'Parent Relationship' = 'SubPlan' GROUP BY options;
+
+-- A condition without columns can need one subquery that a device runs and one that PostgreSQL does.
+CREATE TABLE gated AS SELECT g AS id, 'c' || g % 9 AS code FROM generate_series(1, 500) g;
+ANALYZE gated;
+SELECT same_as_stock('SELECT count(*) FROM gated WHERE ' || gate)
+FROM (VALUES ('(SELECT min(code) FROM gated) < (SELECT code FROM gated LIMIT 1 OFFSET 4)'),
+             ('(SELECT id FROM gated LIMIT 1 OFFSET 40) / (SELECT min(id) FROM gated) > 7')) gates (gate);
+
+-- A sort key can be a subquery that only PostgreSQL can run.
+SELECT same_as_stock($$SELECT id, (SELECT count(*) FROM (SELECT FROM gated b WHERE b.id > a.id LIMIT 3) few) AS n
+                       FROM gated a WHERE id % 2 = 0 ORDER BY id % 5, n, id LIMIT 4$$, ordered => true);

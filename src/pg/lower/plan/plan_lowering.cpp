@@ -88,6 +88,10 @@ std::unique_ptr<LoweredPlan> try_lowering(const PlanRequest& request, bool leave
   plan->findings = importer.findings();
   plan->outputs = result.outputs;
   plan->order = order_of(result, request.needs);
+  for (const SortKey& key : plan->order) {
+    if (pg::any_node(key.expression, [](Node* node) { return IsA(node, SubPlan); }))
+      throw Declined{"it is ordered by a subquery that PostgreSQL must run for each row"};
+  }
   plan->ends_with_groups = result.op->as<GroupOperator>() != nullptr;
   plan->ends_with_window = result.op->as<WindowOperator>() != nullptr;
   // Queries also count on the order in which unnest returns elements.

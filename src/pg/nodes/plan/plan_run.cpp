@@ -25,12 +25,25 @@ bool reads_subquery(const ArgumentSource& source) {
   });
 }
 
+Expr* with_stock_parameters(Expr* expression, int shadow_parameters) {
+  return pg::transform(expression, [&](Expr* part) -> Expr* {
+    if (!IsA(part, Param) || pg::as<Param>(part)->paramkind != PARAM_EXEC ||
+        pg::as<Param>(part)->paramid < shadow_parameters)
+      return nullptr;
+    auto* parameter = pg::as<Param>(pg::call(copyObjectImpl, part));
+    parameter->paramid -= shadow_parameters;
+    return &parameter->xpr;
+  });
+}
+
 }  // namespace
 
 void PlanRun::execute() {
   // Stock tests a gate before anything else, and so runs the subqueries in it.
   for (Expr* gate : run_.plan.findings.gates) {
     if (waiting_subqueries(gate, run_.expressions).empty()) continue;
+    // The program has not computed its own subqueries yet, so PostgreSQL runs those too.
+    gate = with_stock_parameters(gate, run_.spec.shadow_parameters);
     bool is_null = false;
     pg::call([&] {
       ExecEvalExprSwitchContext(ExecInitExpr(gate, nullptr), run_.expressions, &is_null);
