@@ -36,7 +36,7 @@ check_removed() {
 }
 
 as_developer() {
-  cd /work/pg_offload
+  cd /exchange/pg_offload
   test/demo
   test/run "$@"
 
@@ -45,13 +45,13 @@ as_developer() {
   git worktree add --quiet --detach ../released $RELEASED
   cmake -S ../released -B ../released/build -G Ninja >/dev/null
   cmake --build ../released/build --target package >/dev/null
-  install -D --target-directory=/work/packages/new build/*.deb build/*.zip
-  install -D --target-directory=/work/packages/old ../released/build/*.deb
+  install -D --target-directory=/exchange/packages/new build/*.deb build/*.zip
+  install -D --target-directory=/exchange/packages/old ../released/build/*.deb
 }
 
 as_administrator() {
   cd /
-  apt_install /work/packages/old/*.deb
+  apt_install /exchange/packages/old/*.deb
   # Version 0.1 cannot compile without a PATH, and Debian gives PostgreSQL none.
   echo "PATH = '/usr/bin'" >>/etc/postgresql/15/main/environment
   pg_ctlcluster 15 main start
@@ -59,7 +59,7 @@ as_administrator() {
   turn_on
   check_query 0.1
 
-  apt_install /work/packages/new/*.deb
+  apt_install /exchange/packages/new/*.deb
   check_query 0.1
   sql 'ALTER EXTENSION pg_offload UPDATE'
   check_query 0.2
@@ -74,14 +74,14 @@ as_administrator() {
 
   # The packages that docs/install.md lists.
   local needed
-  read -ra needed <<<"$(sed -n '/apt-get install g++/,/[^\\]$/p' /work/pg_offload/docs/install.md |
+  read -ra needed <<<"$(sed -n '/apt-get install g++/,/[^\\]$/p' /exchange/pg_offload/docs/install.md |
     sed 's/.*apt-get install//' | tr -d '\\\n')"
   apt_install --no-install-recommends pgxnclient "${needed[@]}"
-  pgxn install /work/packages/new/*.zip >/dev/null
+  pgxn install /exchange/packages/new/*.zip >/dev/null
   turn_on
   check_query 0.2
   turn_off
-  pgxn uninstall /work/packages/new/*.zip >/dev/null
+  pgxn uninstall /exchange/packages/new/*.zip >/dev/null
   check_removed
 }
 
@@ -94,9 +94,9 @@ in_root() {
     mount --rbind /dev "$0/dev"
     mount --rbind /sys "$0/sys"
     mount --types tmpfs tmpfs "$0/dev/shm"
-    mount --bind "$0/../work" "$0/work"
+    mount --bind "$0/../exchange" "$0/exchange"
     chroot "$0" env -i HOME=/root PATH=/usr/sbin:/usr/bin LANG=C.UTF-8 DEBIAN_FRONTEND=noninteractive \
-      PIP_CERT=/work/certificates.crt /work/pg_offload/test/soak/installs.sh "$@"' "$roots/$1" "--as-$1" "${@:2}"
+      PIP_CERT=/exchange/certificates.crt /exchange/pg_offload/test/soak/installs.sh "$@"' "$roots/$1" "--as-$1" "${@:2}"
 }
 
 if [[ ${1:-} == --as-* ]]; then
@@ -112,12 +112,12 @@ source "$(dirname "$0")/../common.sh"
 install_missing debootstrap git ca-certificates
 roots=$(mktemp -d --tmpdir pg_offload-installs.XXXXXX)
 trap 'as_root rm -rf --one-file-system "$roots"' EXIT
-git clone --quiet "$SOURCE_DIR" "$roots/work/pg_offload"
+git clone --quiet "$SOURCE_DIR" "$roots/exchange/pg_offload"
 # This machine's own, in case pip must go through a proxy.
-cp /etc/ssl/certs/ca-certificates.crt "$roots/work/certificates.crt"
-as_root chown -R root: "$roots/work"
+cp /etc/ssl/certs/ca-certificates.crt "$roots/exchange/certificates.crt"
+as_root chown -R root: "$roots/exchange"
 as_root debootstrap bookworm "$roots/developer" >/dev/null
-as_root mkdir "$roots/developer/work"
+as_root mkdir "$roots/developer/exchange"
 # No package is to start a service by itself.
 printf '#!/bin/sh\nexit 101\n' | as_root install /dev/stdin "$roots/developer/usr/sbin/policy-rc.d"
 as_root cp -a "$roots/developer" "$roots/administrator"
