@@ -15,6 +15,13 @@ size_t local_groups(const KernelPlan& plan, GroupShape shape) {
                                          free_local_bytes(plan) / sizeof(uint64_t) / shape.words));
 }
 
+// Without GROUP BY, a work-item adds rows up in registers, if those can hold two rows. Totals that
+// spill are far slower than a table in local memory.
+bool keeps_own_totals(const std::optional<GroupSink>& groups) {
+  constexpr size_t kMostWords = 32;
+  return groups && groups->has_one_group() && groups->shape().words <= kMostWords;
+}
+
 // A shortlist runs the first stage twice, so that must be cheap, and something must follow it. It
 // gets the local memory that the groups leave.
 size_t shortlist_rows(const KernelPlan& plan) {
@@ -54,7 +61,7 @@ void write_row_sink(const KernelPlan& plan, SourceWriter& out) {
   out.line("counted[{}] += verdict == DROP;", plan.pipeline.sink_counter());
   const std::optional<GroupSink>& groups = plan.pipeline.groups;
   out.line("if (verdict == DROP) {};", !groups ? "append_row(list, shape, words, output)"
-                                       : groups->has_one_group()
+                                       : keeps_own_totals(groups)
                                            ? "total_row(shape, totals, words)"
                                            : "group_row(nearby, outlet, shape, words, output)");
   out.close();
@@ -137,7 +144,7 @@ void write_gpu_kernel(const KernelPlan& plan, SourceWriter& out) {
   if (is_metered) out.line("if (budget < 0) break;");
   out.close();
   if (is_metered) out.line("add_spending(&task_budget, budget);");
-  if (pipeline.groups && pipeline.groups->has_one_group())
+  if (keeps_own_totals(pipeline.groups))
     out.line("group_row(nearby, outlet, shape, totals, output);");
   if (counts > 0)
     out.line("FOR_EACH_WORD(at, 0, {}) count_rows(&matches, at, counted[at]);", counts);

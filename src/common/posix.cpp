@@ -1,6 +1,7 @@
 #include "common/posix.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -8,6 +9,8 @@
 #include <cerrno>
 #include <cstring>
 #include <system_error>
+
+#include "common/stopwatch.h"
 
 namespace offload {
 namespace {
@@ -74,6 +77,15 @@ long send_with_descriptor(int socket, std::span<const char> data, const Descript
   const int number = attached.get();
   std::memcpy(CMSG_DATA(rights), &number, sizeof number);
   return sendmsg(socket, &envelope.header, MSG_NOSIGNAL);
+}
+
+bool spin_until_readable(int socket) {
+  constexpr uint64_t kSpinNs = 200'000;
+  pollfd watched{socket, POLLIN, 0};
+  for (const Stopwatch spun; spun.nanoseconds() < kSpinNs;) {
+    if (poll(&watched, 1, 0) > 0) return true;
+  }
+  return false;
 }
 
 long receive_with_descriptor(int socket, std::span<char> data, Descriptor& attached) {

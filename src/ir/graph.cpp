@@ -82,12 +82,16 @@ std::vector<NodeId> Graph::reachable(const std::vector<NodeId>& roots,
 }
 
 NodeId Graph::add(Operation node) {
-  const auto [entry, is_new] =
-      ids_.try_emplace({node.op, node.type.name, node.type.scale, node.inputs, node.number,
-                        node.function, node.traits},
-                       size());
-  if (is_new) append(std::move(node));
-  return entry->second;
+  constexpr size_t kHashFactor = 0x9E3779B97F4A7C15;
+  size_t hash = std::hash<std::string>()(node.function) + static_cast<size_t>(node.op);
+  for (const NodeId input : node.inputs) hash = hash * kHashFactor + input;
+  hash = hash * kHashFactor + node.number;
+  for (auto [entry, end] = ids_.equal_range(hash); entry != end; ++entry) {
+    if (nodes_[entry->second] == node) return entry->second;
+  }
+  ids_.emplace(hash, size());
+  append(std::move(node));
+  return size() - 1;
 }
 
 void Graph::append(Operation node) {

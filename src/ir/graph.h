@@ -7,10 +7,9 @@
 
 #include <bit>
 #include <cstdint>
-#include <map>
 #include <string>
 #include <string_view>
-#include <tuple>
+#include <unordered_map>
 #include <vector>
 
 #include "ir/row_layout.h"
@@ -152,15 +151,12 @@ class Graph {
                                               const std::vector<NodeId>& leaves = {}) const;
 
  private:
-  using Key =
-      std::tuple<Op, std::string_view, int, std::vector<NodeId>, int64_t, std::string, Traits>;
-
   NodeId add(Operation node);
   void append(Operation node);
 
   std::vector<Operation> nodes_;
   std::vector<Traits> traits_under_;
-  std::map<Key, NodeId> ids_;
+  std::unordered_multimap<size_t, NodeId> ids_;  // by hash
 };
 
 }  // namespace offload

@@ -136,7 +136,7 @@ void serialize(auto& archive, LookUp& m) { archive(m.join, m.keys); }
 void serialize(auto& archive, LookedUp& m) { archive(m.ends, m.rows); }
 void serialize(auto& archive, FetchRows& m) { archive(m.relation, m.skipped); }
 void serialize(auto& archive, ProgramState& m) {
-  archive(m.ready, m.interprets, m.largest_relation_bytes);
+  archive(m.ready, m.interprets, m.largest_relation_bytes, m.has_spare_cores);
 }
 void serialize(auto& archive, TableToSurvey& m) { archive(m.table, m.sample); }
 void serialize(auto& archive, Survey& m) { archive(m.devices, m.tables); }

@@ -16,7 +16,7 @@ struct FrameHeader {
 };
 
 // Raise it with every change to a message, a chunk or the kernel library's interface.
-inline constexpr uint32_t kProtocolVersion = 10;
+inline constexpr uint32_t kProtocolVersion = 11;
 inline constexpr uint32_t kMaxBodyBytes = 256U << 20;
 
 FrameHeader header_for(std::string_view body);

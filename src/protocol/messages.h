@@ -115,6 +115,7 @@ struct ProgramState {
   bool ready = false;
   bool interprets = false;  // some step, at least at first
   uint64_t largest_relation_bytes = 0;
+  bool has_spare_cores = false;  // so that both ends may spin while they wait for each other
 };
 
 struct TableToSurvey {

@@ -1,5 +1,6 @@
 #include "pg/client/connection.h"
 
+#include <poll.h>
 #include <sys/socket.h>
 #include <array>
 #include <cerrno>
@@ -21,6 +22,7 @@ namespace offload {
 namespace {
 
 constexpr int kSpareDescriptors = 4;
+constexpr long kBriefWaitMs = 10;
 constexpr size_t kMaxIdleInboxBytes = size_t{1} << 20;
 
 DeviceError lost(int error_number) {
@@ -63,10 +65,11 @@ void Connection::check_deadline() const {
 void Connection::send(const Request& request) {
   // A program that has finished is not given up.
   if (!std::holds_alternative<CloseProgram>(request)) check_deadline();
-  const std::string frame = encode_frame(request);
-  for (size_t sent = 0; sent < frame.size();) {
+  send_with_next(request);
+  const std::string frames = std::exchange(outbox_, {});
+  for (size_t sent = 0; sent < frames.size();) {
     const long written =
-        ::send(socket_.get(), frame.data() + sent, frame.size() - sent, MSG_NOSIGNAL);
+        ::send(socket_.get(), frames.data() + sent, frames.size() - sent, MSG_NOSIGNAL);
     if (written >= 0) {
       sent += written;
       continue;
@@ -102,6 +105,7 @@ std::span<std::byte> Connection::lease_buffer() {
 }
 
 Reply Connection::receive_reply() {
+  if (!next_header() && wait_briefly()) read_available();
   std::optional<FrameHeader> header;
   while (!(header = next_header())) {
     wait(WL_SOCKET_READABLE);
@@ -154,11 +158,26 @@ void Connection::read_available() {
   }
 }
 
+long Connection::ms_to_deadline() const {
+  return std::max<long>(
+      0, std::chrono::ceil<std::chrono::milliseconds>(deadline_ - Deadline::clock::now()).count());
+}
+
+// Waiting on the latch too takes six system calls. A signal ends this wait as well, and one that
+// comes just before it is seen after it.
+bool Connection::wait_briefly() {
+  pg::check_for_interrupts();
+  if (spins_ && spin_until_readable(socket_.get())) return true;
+  pollfd watched{socket_.get(), POLLIN, 0};
+  pgstat_report_wait_start(pg::call(pg::device_wait_event));
+  const int ready = poll(&watched, 1, static_cast<int>(std::min(kBriefWaitMs, ms_to_deadline())));
+  pgstat_report_wait_end();
+  return ready > 0;
+}
+
 void Connection::wait(int socket_events) {
   pg::check_for_interrupts();
-  const long left_ms =
-      std::chrono::ceil<std::chrono::milliseconds>(deadline_ - Deadline::clock::now()).count();
-  const long timeout_ms = std::min(wait_limit_ms_, std::max(0L, left_ms));
+  const long timeout_ms = std::min(wait_limit_ms_, ms_to_deadline());
   const int events = pg::call(WaitLatchOrSocket, MyLatch,
                               WL_LATCH_SET | WL_EXIT_ON_PM_DEATH | socket_events |
                                   (timeout_ms == kNoLimit ? 0 : WL_TIMEOUT),

@@ -33,7 +33,12 @@ class Connection {
   [[nodiscard]] Deadline deadline() const { return deadline_; }
   void check_deadline() const;
 
+  // Whether a wait for a reply starts without sleeping.
+  void set_spinning(bool spins) { spins_ = spins; }
+
   void send(const Request& request);
+  // For a request that the server can do nothing about until the next one comes.
+  void send_with_next(const Request& request) { outbox_ += encode_frame(request); }
 
   template <typename Expected>
   Expected receive() {
@@ -65,6 +70,9 @@ class Connection {
   // Once the whole frame is there.
   [[nodiscard]] std::optional<FrameHeader> next_header() const;
   void read_available();
+  [[nodiscard]] long ms_to_deadline() const;
+  // Returns whether there is something to read.
+  bool wait_briefly();
   void wait(int socket_events);
   [[nodiscard]] bool is_merely_queued() const;
 
@@ -72,6 +80,8 @@ class Connection {
   long wait_limit_ms_ = kNoLimit;
   Deadline deadline_ = Deadline::max();
   bool is_inquiry_ = false;
+  bool spins_ = false;
+  std::string outbox_;
   std::string inbox_;
   Descriptor attached_;
   uint64_t buffer_id_ = 0;

@@ -39,4 +39,14 @@ struct StatementFacts {
   int shadow_parameters = 0;
 };
 
+// Returns the subquery's own parameter if the expression is one that shadows it, and else null.
+inline Param* shadowed_parameter(Expr* expression, int shadow_parameters) {
+  if (!IsA(expression, Param) || pg::as<Param>(expression)->paramkind != PARAM_EXEC ||
+      shadow_parameters == 0 || pg::as<Param>(expression)->paramid < shadow_parameters)
+    return nullptr;
+  auto* parameter = pg::as<Param>(pg::call(copyObjectImpl, expression));
+  parameter->paramid -= shadow_parameters;
+  return parameter;
+}
+
 }  // namespace offload

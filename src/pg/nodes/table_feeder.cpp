@@ -40,7 +40,7 @@ void TableFeeder::start_table(const HeapScan& heap, uint32_t number, ScanCounter
     snapshot_xmax_ = table.unseen.xmax;
     if (!IsParallelWorker()) counters[Counter::PagesNotAllVisible] += changes_->not_all_visible;
   }
-  connection_.send(std::move(request));
+  connection_.send_with_next(std::move(request));
   // The server must know of a scan before that reads a page. Any other first asks what is resident.
   if (request_.fill == FillReason::Merge) connection_.ask<Synchronized>(Synchronize{});
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "pg/compat/settings.h"
+#include "pg/nodes/plan/handover.h"
 #include "pg/nodes/plan/plan_node.h"
 #include "pg/planner/float_sums.h"
 #include "pg/planner/scan_observer.h"
@@ -20,7 +21,7 @@ namespace {
 constexpr int kWrapperIdOffset = 1 << 24;
 
 // If one subtree has them all, they are all exact or else all the fallback's.
-bool settle_float_sums(PlannedStmt* statement, const SearchResult& found) {
+bool splits_float_sums(PlannedStmt* statement, const SearchResult& found) {
   const std::vector<::Plan*> nodes = nodes_with_float_sums(statement);
   size_t offloading = 0;
   bool has_all = false;
@@ -31,8 +32,7 @@ bool settle_float_sums(PlannedStmt* statement, const SearchResult& found) {
     offloading += std::ranges::any_of(nodes, is_imported) ? 1 : 0;
     has_all = has_all || std::ranges::all_of(nodes, is_imported);
   }
-  if (offloading == 0 || (offloading == 1 && has_all)) return true;
-  return use_exact_float_sums(statement);
+  return offloading > 1 || (offloading == 1 && !has_all);
 }
 
 void add_entries(const ::Plan* plan, Bitmapset*& entries) {
@@ -110,7 +110,8 @@ void wrap(PlannedStmt* statement, const FoundSubtree& found) {
 SearchResult offload_subtrees(PlannedStmt* statement, Planning& planning,
                               ParamListInfo parameters) {
   SearchResult found = find_subtrees(statement, planning, parameters, true);
-  if (!found.subtrees.empty() && !settle_float_sums(statement, found))
+  const bool needs_exact_sums = !found.subtrees.empty() && splits_float_sums(statement, found);
+  if (needs_exact_sums && !use_exact_float_sums(statement))
     found = find_subtrees(statement, planning, parameters, false);
   if (found.alternative.obstacle.empty())
     found.alternative.obstacle = "it neither filters, joins nor aggregates a whole table";
@@ -129,6 +130,12 @@ SearchResult offload_subtrees(PlannedStmt* statement, Planning& planning,
   for (FoundSubtree& subtree : found.subtrees) {
     subtree.spec.jit_flags = jit_flags;
     wrap(statement, subtree);
+  }
+  // Any other change to the plan may have replaced nodes that the program refers to.
+  if (found.subtrees.size() == 1 && found.scans.empty() && !needs_exact_sums &&
+      parameters == nullptr) {
+    FoundSubtree& only = found.subtrees.front();
+    offer_program(statement, *only.place, only.spec, std::move(only.lowered));
   }
   return found;
 }

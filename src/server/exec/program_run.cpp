@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <numeric>
+#include <thread>
 
+#include "server/policy/host_limits.h"
 #include "server/service/require.h"
 
 namespace offload {
@@ -12,6 +14,8 @@ namespace {
 constexpr std::chrono::milliseconds kHangUpCheck(20);
 // The backend would take far longer over more than PostgreSQL's own plan does.
 constexpr size_t kMaxRechecks = size_t{1} << 24;
+// Two spin, and as many are left for everything else.
+constexpr uint64_t kCoresPerSpinningProgram = 4;
 
 struct NamedRuns {
   std::mutex mutex;
@@ -89,7 +93,9 @@ ProgramState ProgramRun::kernels(bool waits, const IsAbandoned& is_abandoned) {
     device_.tallies().add(were_built ? Tally::ProgramHits : Tally::NotBuilt);
   if (!waits && !were_built) return {};
 
-  ProgramState state{.ready = true, .largest_relation_bytes = device_.scratch().largest()};
+  ProgramState state{.ready = true,
+                     .largest_relation_bytes = device_.scratch().largest(),
+                     .has_spare_cores = has_spare_cores()};
   for (std::optional<StepKernel>& kernel : kernels_) {
     while (kernel && !kernel->is_ready()) {
       if (is_abandoned() || kernel->has_lost_its_build()) return {};
@@ -98,6 +104,13 @@ ProgramState ProgramRun::kernels(bool waits, const IsAbandoned& is_abandoned) {
     state.interprets = state.interprets || (kernel && !kernel->has_fused());
   }
   return state;
+}
+
+bool ProgramRun::has_spare_cores() const {
+  static const uint64_t cores =
+      std::min<uint64_t>(read_host_limits().cores, std::thread::hardware_concurrency());
+  return !kernels_.empty() &&
+         kCoresPerSpinningProgram * device_.tallies().row().open_scans <= cores;
 }
 
 std::vector<uint64_t> ProgramRun::relation_bytes() {

@@ -31,6 +31,7 @@ class ProgramRun {
   // Starts the builds. Throws what one of them threw, if it failed.
   ProgramState kernels(bool waits, const IsAbandoned& is_abandoned);
 
+  [[nodiscard]] bool has_spare_cores() const;
   std::vector<uint64_t> relation_bytes();
 
   void start_step(StartStep request);

@@ -42,6 +42,7 @@ void make_way_if_replaced() {
 void answer_requests(Socket& socket, const DeviceSet& devices, bool& is_fatal) {
   Session session(devices, [&] { return has_hung_up(socket); });
   while (!is_fatal) {
+    if (session.expects_request()) spin_until_readable(socket.native_handle());
     FrameHeader header{};
     asio::read(socket, asio::buffer(&header, sizeof header));
     if (header.version != kProtocolVersion) make_way_if_replaced();

@@ -26,6 +26,8 @@ class Session {
 
   // Failures come back as a Report.
   Answer answer(Request request);
+  // Whether the next request is worth spinning for.
+  [[nodiscard]] bool expects_request() const { return run_ && run_->has_spare_cores(); }
 
  private:
   Answer handle(const ListDevices& request);

@@ -1,6 +1,7 @@
 #include "pg/nodes/plan/expression_printer.h"
 
 #include "pg/compat/versions.h"
+#include "pg/import/statement_facts.h"
 
 extern "C" {
 #include <utils/ruleutils.h>
@@ -42,13 +43,9 @@ char* ExpressionPrinter::print(Expr* expression) {
 Expr* ExpressionPrinter::in_query_terms(Expr* expression) {
   return pg::transform(expression, [&](Expr* part) -> Expr* {
     if (IsA(part, Var)) return column_in_query_terms(pg::as<Var>(part));
-    if (!IsA(part, Param) || pg::as<Param>(part)->paramkind != PARAM_EXEC ||
-        shadow_parameters_ == 0 || pg::as<Param>(part)->paramid < shadow_parameters_)
-      return nullptr;
-    auto* parameter = pg::as<Param>(pg::call(copyObjectImpl, part));
-    parameter->paramkind = PARAM_EXTERN;
-    parameter->paramid -= shadow_parameters_;
-    return &parameter->xpr;
+    Param* parameter = shadowed_parameter(part, shadow_parameters_);
+    if (parameter != nullptr) parameter->paramkind = PARAM_EXTERN;
+    return pg::as<Expr>(parameter);
   });
 }
 

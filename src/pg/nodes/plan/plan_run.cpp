@@ -25,17 +25,6 @@ bool reads_subquery(const ArgumentSource& source) {
   });
 }
 
-Expr* with_stock_parameters(Expr* expression, int shadow_parameters) {
-  return pg::transform(expression, [&](Expr* part) -> Expr* {
-    if (!IsA(part, Param) || pg::as<Param>(part)->paramkind != PARAM_EXEC ||
-        pg::as<Param>(part)->paramid < shadow_parameters)
-      return nullptr;
-    auto* parameter = pg::as<Param>(pg::call(copyObjectImpl, part));
-    parameter->paramid -= shadow_parameters;
-    return &parameter->xpr;
-  });
-}
-
 }  // namespace
 
 void PlanRun::execute() {
@@ -43,7 +32,9 @@ void PlanRun::execute() {
   for (Expr* gate : run_.plan.findings.gates) {
     if (waiting_subqueries(gate, run_.expressions).empty()) continue;
     // The program has not computed its own subqueries yet, so PostgreSQL runs those too.
-    gate = with_stock_parameters(gate, run_.spec.shadow_parameters);
+    gate = pg::transform(gate, [&](Expr* part) {
+      return pg::as<Expr>(shadowed_parameter(part, run_.spec.shadow_parameters));
+    });
     bool is_null = false;
     pg::call([&] {
       ExecEvalExprSwitchContext(ExecInitExpr(gate, nullptr), run_.expressions, &is_null);
@@ -104,6 +95,7 @@ void PlanRun::open_program() {
   const Stopwatch waited;
   const auto state = run_.connection.ask<ProgramState>(std::move(request));
   around_.build_ns += waited.nanoseconds();
+  run_.connection.set_spinning(state.has_spare_cores);
   largest_relation_bytes_ = state.largest_relation_bytes;
   if (!state.ready) throw Fallback{kStillBuilding, false};
   if (state.interprets && around_.attempt != nullptr) around_.attempt->interprets = true;
@@ -188,9 +180,9 @@ void PlanRun::run_pass(size_t position, ResultStore* results, bool is_first) {
 }
 
 void PlanRun::start_step(size_t position, bool starts_again) {
-  run_.connection.send(StartStep{static_cast<uint32_t>(position),
-                                 arguments_[position].block().words(), starts_again,
-                                 std::exchange(emptied_, {})});
+  run_.connection.send_with_next(StartStep{static_cast<uint32_t>(position),
+                                           arguments_[position].block().words(), starts_again,
+                                           std::exchange(emptied_, {})});
 }
 
 bool PlanRun::try_step(size_t position, ResultStore* results) {

@@ -1,5 +1,5 @@
 // What the planner hands to the executor in the CustomScan that stands for a subtree. The subtree
-// is its outer plan, and is lowered again when it runs.
+// is its outer plan, and is lowered again when it runs, except as handover.h says.
 #pragma once
 
 #include "pg/lower/plan/plan_lowering.h"

@@ -4,6 +4,7 @@
 #include "pg/compat/memory.h"
 #include "pg/compat/settings.h"
 #include "pg/compat/versions.h"
+#include "pg/nodes/plan/handover.h"
 #include "pg/nodes/plan/pass_choice.h"
 #include "pg/nodes/plan/plan_run.h"
 #include "pg/nodes/scan.h"
@@ -45,8 +46,11 @@ void OffloadedPlan::prepare() {
 void OffloadedPlan::lower() {
   EState* query = node_->ss.ps.state;
   if (!IsMVCCSnapshot(query->es_snapshot)) throw Declined{"its snapshot is not an ordinary one"};
-  plan_ = lower_again(spec_, subtree_, query->es_plannedstmt, query->es_param_list_info,
-                      pg::has_parameter_values(flags_) ? &node_->ss.ps : nullptr);
+  plan_ = take_offered_program(node_->ss.ps.plan);
+  if (!plan_) {
+    plan_ = lower_again(spec_, subtree_, query->es_plannedstmt, query->es_param_list_info,
+                        pg::has_parameter_values(flags_) ? &node_->ss.ps : nullptr);
+  }
   check_privileges();
   counters_.resize(plan_->steps.size());
 }
