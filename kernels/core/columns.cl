@@ -25,7 +25,7 @@ typedef struct {
 typedef struct {
   long value;
   bool null;
-  bool unsure;
+  FLAG unsure;
 } integer_cell;
 
 INLINE integer_column open_integer_column(const bytes chunk) {
@@ -76,7 +76,7 @@ typedef struct {
 typedef struct {
   text value;
   bool null;
-  bool unsure;
+  FLAG unsure;
 } text_cell;
 
 INLINE text_column open_text_column(const bytes chunk) {
@@ -105,7 +105,7 @@ INLINE text_cell text_at(const text_column column, const uint row) {
 typedef struct {
   bool value;
   bool null;
-  bool unsure;
+  FLAG unsure;
   bool padding;  // Intel's vectoriser mixes up the work-items' arguments if they have three bytes
 } test_cell;
 

@@ -28,6 +28,13 @@
 
 typedef global const uchar* bytes;
 
+// A row's state, which is 0 or 1. The compiler for Intel's GPUs crashes on logic of many bools.
+#if defined(GPU_SHAPE) && defined(cl_intel_subgroups)
+#define FLAG int
+#else
+#define FLAG bool
+#endif
+
 // Memory 0 holds the streamed batches, and the others resident columns. If the source is a
 // relation, memories 1 and 2 are its rows and its heap.
 #define MEMORIES(type)                                                                \

@@ -191,7 +191,7 @@ std::string RowCode::define_value(NodeId id, const std::string& code) {
 
 std::string RowCode::define_flag(const char* prefix, NodeId id, const std::string& code) {
   if (!is_compound(code)) return code;
-  out_.line("const bool {}{} = {};", prefix, id, code);
+  out_.line("const FLAG {}{} = {};", prefix, id, code);
   return format_text("{}{}", prefix, id);
 }
 

@@ -118,7 +118,7 @@ void write_sink_part(const KernelPlan& plan, size_t index, SourceWriter& out) {
   RowCode code(plan.graph, plan.pipeline.settled, out);
   out.open("ROW_FUNCTION uchar sink{}({}, ulong* words, const size_t stride)", index + 1,
            bind_inputs(plan, code, part.inputs));
-  out.line("bool unsure = false;");
+  out.line("FLAG unsure = false;");
   const std::vector<NodeId> words = plan.pipeline.sink_words();
   for (const size_t position : part.positions) {
     const Operand& word = code.evaluate(words[position]);
