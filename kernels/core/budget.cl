@@ -8,13 +8,13 @@
 // The launch has a limit too. A task that would start after that is reached is deferred to a later
 // launch.
 
-#define WORK_UNIT 4096  // of the counts in the output's header
+#define WORK_UNIT 4096  // the unit of the counts of work in the output's header
 
-// An entry of the output that has no rows gives a task's index and one of these.
+// An entry of the output that has no rows gives a task's index and one of the two states below.
 #define TASK_DEFERRED 0
 #define TASK_EXHAUSTED 1
 
-// Returns whether the budget had that much.
+// Returns whether the budget had the work that is spent.
 INLINE bool spend(int* budget, const int work) {
   *budget = max(*budget - work, -1);
   return *budget >= 0;
@@ -37,14 +37,14 @@ INLINE void end_task(global output_header* output, const uint index, const uint 
   if (is_exhausted) report_task(output, index, TASK_EXHAUSTED);
 }
 
-// In the GPU shape, the work-items of a group share this.
+// The state of a task's budget that the work-items of a group share in the GPU shape.
 typedef struct {
-  int budget;  // of each; negative if the task is deferred
+  int budget;  // each work-item's budget; negative if the task is deferred
   uint spent;
   uint is_exhausted;
 } shared_budget;
 
-// A barrier must follow each of these two.
+// A barrier must follow start_shared_task and end_shared_task.
 INLINE void start_shared_task(local shared_budget* task_budget, global output_header* output) {
   if (get_local_id(0) != 0) return;
   task_budget->budget = start_task(output, WORK_GROUP) ? output->item_budget : -1;

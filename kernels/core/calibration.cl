@@ -22,7 +22,7 @@ INLINE ulong read_word(global const ulong* data, const ulong mask, const ulong i
   return data[index];
 }
 
-// Sixteen operations.
+// One call counts as sixteen operations.
 INLINE ulong do_arithmetic(global const ulong* data, const ulong mask, const ulong index) {
   ulong value = index;
   FOR_EACH_WORD(round, 0, 4) value = (value ^ value >> 7) + (value < mask ? round : index);
@@ -35,7 +35,7 @@ INLINE ulong take_sine(global const ulong* data, const ulong mask, const ulong i
   return as_ulong(sine.value + sine.error) + unsure;
 }
 
-// Thirty-two bytes.
+// One call takes thirty-two bytes through an automaton.
 INLINE ulong match_text(global const ulong* data, const ulong mask, const ulong index) {
   const bytes memory = (bytes)data;
   uint state = 0;

@@ -55,8 +55,8 @@ typedef struct {
   bytes case_map;  // a code point table of the bits that change in each character
 } text;
 
-// For a call that is not inlined. A CPU would copy the struct in wider pieces than it was just
-// written in, and wait for those writes.
+// These macros pass a text by its fields to a function that is not inlined. A CPU would copy the
+// struct in wider pieces than it was just written in, and wait for those writes.
 #define TEXT_PARAMETERS(a) bytes a##_start, uint a##_size, uint a##_flipped, bytes a##_case_map
 #define TEXT_ARGUMENTS(a) a.start, a.size, a.flipped, a.case_map
 #define TEXT_FROM_PARAMETERS(a) ((text){a##_start, a##_size, a##_flipped, a##_case_map})
@@ -106,7 +106,7 @@ typedef struct {
   bool value;
   bool null;
   FLAG unsure;
-  bool padding;  // Intel's vectoriser mixes up the work-items' arguments if they have three bytes
+  bool padding;  // Intel's vectoriser mixes up the work-items' arguments if a cell has three bytes
 } test_cell;
 
 INLINE uchar pack_test(const bool value, const bool null, const bool unsure) {

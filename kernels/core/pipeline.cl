@@ -60,7 +60,8 @@ typedef global const uchar* bytes;
 #else
 #define OUT_OF_LINE static __attribute__((noinline))
 #endif
-// Not for one that is given local memory, which PoCL would then lose track of.
+// A function of one row. It must not be given local memory, which PoCL would lose track of in a
+// call that is not inlined.
 #ifdef GPU_SHAPE_ON_CPU
 #define ROW_FUNCTION OUT_OF_LINE
 #else
@@ -112,7 +113,7 @@ INLINE table table_argument(global const argument* slot) {
 #define KEEP 1
 #define RECHECK 2
 
-// Of a list of conditions, which stops at the first that is not true.
+// The outcome of a list of conditions, which stops at the first that is not true.
 typedef struct {
   bool keep;
   bool recheck;

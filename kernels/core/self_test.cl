@@ -1,5 +1,5 @@
-// A test with known answers, which src/server/self_test.cpp computes too. The input is random
-// words. Each function has results of its own, which start as zeros.
+// A test with known answers, which src/server/device/self_test.cpp computes too. The input is
+// random words. Each function has results of its own, which start as zeros.
 
 #define SELF_TEST_PARAMETERS \
   global const ulong *input, global ulong *results, local ulong *shared, const uint long_rounds
@@ -72,7 +72,7 @@ INLINE void test_long_atomics(SELF_TEST_PARAMETERS) {
   }
 }
 
-// IEEE 754 fixes every bit of these, of which the fourth is subnormal.
+// IEEE 754 fixes every bit of these operations' results, of which the fourth is subnormal.
 INLINE void test_doubles(SELF_TEST_PARAMETERS) {
   const double a = (long)input[WORK_ITEM], b = input[WORK_ITEM + 1] | 1;
   bool unsure = false;

@@ -8,8 +8,8 @@
 #define OVERHEAD_ROWS 4
 
 typedef struct {
-  uchar verdicts[BLOCK_ROWS + 8] __attribute__((aligned(64)));  // of the selected rows
-  ushort positions[BLOCK_ROWS + 8];                             // unused while `whole`
+  uchar verdicts[BLOCK_ROWS + 8] __attribute__((aligned(64)));  // one for each selected row
+  ushort positions[BLOCK_ROWS + 8];  // the selected rows' positions; unused while `whole`
   uint rechecks[BLOCK_WORDS];
   uint first;
   uint count;
@@ -20,12 +20,13 @@ typedef struct {
 
 #if defined(__x86_64__) || defined(__aarch64__)
 #define LOADS_UNALIGNED
-// For a loop of plain arithmetic. A compiler would choose fewer lanes, and make several copies of
-// it.
+// IN_LANES marks a loop of plain arithmetic. A compiler would choose fewer lanes, and make several
+// copies of the loop.
 #define IN_LANES _Pragma("clang loop vectorize_width(8) interleave_count(1)")
 // A chain of floating-point operations waits for each in turn, unless many rows go side by side.
 #define WIDELY _Pragma("clang loop vectorize_width(16) interleave_count(1)")
-// For a loop that reads at scattered places. A vector's gather is slower than as many loads.
+// ONE_BY_ONE marks a loop that reads at scattered places. A vector's gather is slower than as many
+// loads.
 #define ONE_BY_ONE _Pragma("clang loop vectorize(disable) unroll_count(4)")
 // PoCL's prefetch() does nothing.
 #define PREFETCH(pointer) __builtin_prefetch((const void*)(size_t)(pointer))
@@ -53,7 +54,7 @@ INLINE uint batch_size(const selection* rows, const uint from) {
   return min(rows->count - from, (uint)SINK_ROWS);
 }
 
-// For coming back to these rows, with each one's next match in a join.
+// Copies a selection, so that a join can come back to its rows with each one's next match.
 OUT_OF_LINE void copy_selected(const selection* from, selection* to) {
   to->count = from->count;
   to->whole = from->whole;
@@ -145,7 +146,7 @@ OUT_OF_LINE bool recall_memo(const long* restrict memo, const text_column column
 }
 
 // Lists the entries that the selected rows lack, and returns how many. Without a memo, each row has
-// one. It takes no branch on a row, which a large dictionary would make hard to predict.
+// one. The loop takes no branch on a row, which a large dictionary would make hard to predict.
 OUT_OF_LINE size_t list_missing(long* restrict memo, const text_column column,
                                 const selection* rows, uint* restrict missing) {
   size_t count = 0;
@@ -214,7 +215,7 @@ OUT_OF_LINE void filter_by_range(const integer_column column, global const argum
   }
 }
 
-// For each four bits, the positions of those that are set, a byte each.
+// This table has the positions of the set bits of each four-bit number, a byte for each position.
 constant uint SET_BITS[16] = {0,      0,        0x01,     0x0100,    0x02,   0x0200,
                               0x0201, 0x020100, 0x03,     0x0300,    0x0301, 0x030100,
                               0x0302, 0x030200, 0x030201, 0x03020100};
@@ -252,7 +253,7 @@ OUT_OF_LINE void narrow_selection(selection* rows) {
   rows->whole &= kept == count;
 }
 
-// After a sink, returns how many rows it took.
+// Returns how many rows a sink has taken, since it gives those the verdict DROP.
 OUT_OF_LINE uint count_dropped(const selection* rows) {
   uint count = 0;
   for (size_t i = 0; i < rows->count; ++i) count += rows->verdicts[i] == DROP;

@@ -51,7 +51,7 @@ typedef struct {
 } shortlist_counts;
 
 typedef struct {
-  local const ushort* positions;  // not read if the list has all rows
+  local const ushort* positions;  // positions are not read if the list has all rows
   uint count;
   bool has_all;
 } shortlist;

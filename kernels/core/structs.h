@@ -6,7 +6,7 @@ typedef struct {
   uint batch;
   uint begin;
   uint end;
-  uint chunks_at;  // of the batch's first chunk address
+  uint chunks_at;  // the position of the batch's first chunk address
 } task;
 
 // A value of type T is read from its slot by T_argument.
@@ -16,7 +16,7 @@ typedef struct {
   long words[3];
 } argument;
 
-// src/columns/chunk.h describes the format.
+// src/columns/chunk.h describes a chunk's format.
 typedef struct {
   long base;
   long special;
@@ -26,21 +26,22 @@ typedef struct {
   uint bytes_at;
 } chunk_header;
 
-// operators/joins.cl describes the format.
+// operators/joins.cl describes the format of a join's index.
 typedef struct {
   long lowest;
-  ulong seed;  // is secret, so that nobody can choose keys that collide
+  // The hash's seed is secret, so that nobody can choose keys that collide.
+  ulong seed;
   uint slots;
   uint is_dense;
   uint words;
   uint key_word;
   uint filter_bits;
-  uint filter_at;     // counted as the slots are
+  uint filter_at;     // the filter's position, counted as the slots are
   uint fans_out;      // some key has several rows
-  uint first_unsure;  // of the rows whose key only the backend knows
+  uint first_unsure;  // the first of the rows whose key only the backend knows
 } join_header;
 
-// operators/library_windows.cl describes these.
+// operators/library_windows.cl describes the windows that these limits and structs are for.
 #define MAX_SORT_WORDS 48
 #define MAX_WINDOW_PICKS 48
 #define TREE_FANOUT 8
@@ -57,9 +58,11 @@ typedef enum { BOUND_NONE, BOUND_STEPS, BOUND_VALUE } bound_kind;
 typedef enum { EXCLUDE_NOTHING, EXCLUDE_ROW, EXCLUDE_PEERS, EXCLUDE_OTHER_PEERS } frame_exclusion;
 
 typedef struct {
-  long steps;  // rows or groups of peers from the current one
+  long steps;  // the distance from the current row, in rows or in groups of peers
   uint kind;
-  uint first_word;  // of a value, which has as many words as the first key after the partition's
+  // The first word of the border's value, which has as many words as the first key after the
+  // partition's.
+  uint first_word;
 } frame_bound;
 
 typedef enum {
@@ -68,7 +71,7 @@ typedef enum {
   PICK_DENSE_RANK,
   PICK_PARTITION_ROWS,
   PICK_ROWS_TO_LAST_PEER,
-  // These copy words of another row, if it exists.
+  // The picks below copy words of another row, if it exists.
   PICK_SHIFTED,
   PICK_NTH,
   PICK_LAST
@@ -86,7 +89,7 @@ typedef struct {
   // The partition's words, then those that peers share, then those that only break ties.
   sort_word keys[MAX_SORT_WORDS];
   uint partition_words;
-  uint peer_words;  // these two count from the first
+  uint peer_words;  // this count and key_words both start from the first key
   uint key_words;
   uint value_words;
   uint unit;
@@ -103,17 +106,20 @@ typedef enum { ROW_STAYS, ROW_IS_ABSORBED, ROW_TIES } row_fate;
 
 #define ROW_COUNTERS 18
 
-// A launch's output is this, and then entries in no order. An entry has a bit for each of 32 rows.
+// A launch's output is this header, and then entries in no order. An entry has a bit for each of 32
+// rows.
 typedef struct {
   uint matches;
   uint next_task;
-  uint overflow;    // the sink is full, so the launch will be repeated
-  uint flagged;     // what the library has found, or a sink that the list may have equal keys
-  int item_budget;  // budget.cl describes these three
+  uint overflow;  // the sink is full, so the launch will be repeated
+  // The flag says that a library kernel has found what it looks for, or that a sink's list may have
+  // equal keys.
+  uint flagged;
+  int item_budget;  // budget.cl describes item_budget, work_limit and work
   uint work_limit;
   uint work;
   uint padding;  // aligns the entries
-  ulong rows;    // in the sink's list
+  ulong rows;    // the number of rows in the sink's list
   ulong heap_bytes;
   ulong counted[ROW_COUNTERS];
 } output_header;

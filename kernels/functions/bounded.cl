@@ -10,7 +10,8 @@ typedef struct {
   double error;
 } bounded;
 
-// 64 ULPs or more. OpenCL allows a device 16 at most (pow), and glibc documents 4 at most (cbrt).
+// The allowance for one function's rounding is 64 ULPs or more. OpenCL allows a device 16 at most
+// (pow), and glibc documents 4 at most (cbrt).
 #define ROUNDING 0x1p-46
 #define TINY 1e-280
 #define HUGE_BOUND 1e300
@@ -29,7 +30,8 @@ INLINE bounded settle(const double value, const double spread, bool* unsure) {
 INLINE double least_magnitude(const bounded a) { return fabs(a.value) - a.error; }
 INLINE bool is_exact_zero(const bounded a) { return (a.value == 0) & (a.error == 0); }
 
-// For an operation that reports underflow: its result must be clear of zero, or exactly zero.
+// Settles the result of an operation that reports underflow. That result must be clear of zero, or
+// exactly zero.
 INLINE bounded settle_nonzero(const double value, const double spread, const bool exact_zero,
                               bool* unsure) {
   const bounded result = settle(value, spread, unsure);
@@ -231,7 +233,7 @@ INLINE bounded bounded_atan2d(const bounded y, const bounded x, bool* unsure) {
   return bounded_float8_degrees(bounded_atan2(y, x, unsure), unsure);
 }
 
-// For sinh and cosh, whose slope is at most 1 + |result|.
+// Settles a result of sinh or cosh, whose slope is at most 1 + |result|.
 INLINE bounded settle_hyperbolic(const double value, const double error, bool* unsure) {
   *unsure |= !(error < SMALL_EXPONENT);
   return settle(value, 2 * error * (1 + fabs(value)), unsure);

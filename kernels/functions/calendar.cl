@@ -50,7 +50,8 @@ INLINE long date_add_months(const long date, const long months) {
   return min(first_of_month(number) + from.day, first_of_month(number + 1)) - 1;
 }
 
-// Periods of `months` months, one of which starts in January of `first_year`, 0 or 1.
+// Returns the start of the date's period. Periods have `months` months, and one starts in January
+// of `first_year`, 0 or 1.
 INLINE long date_start_of_period(const long date, const long months, const long first_year) {
   const calendar_date from = calendar_of(date);
   const uint number = month_number(from.year, from.month);

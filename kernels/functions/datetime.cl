@@ -124,7 +124,7 @@ INLINE long timestamp_truncate(const long moment, const long clock, const long u
   return timestamp_add_time(moment, -time_past(time_of_day(clock), unit), unsure);
 }
 
-// Fields. Those that read a date are in calendar.cl.
+// Fields of times and timestamps. The functions that read a date are in calendar.cl.
 
 INLINE long time_hour(const long time) { return whole_seconds(time) / 3600; }
 INLINE long time_minute(const long time) { return whole_seconds(time) / 60 % 60; }
@@ -138,7 +138,7 @@ INLINE bool epoch_fits(const long moment) {
   return moment < LONG_MAX - MICROSECONDS_FROM_1970_TO_2000;
 }
 
-// In microseconds. PostgreSQL rounds the values that do not fit.
+// Returns the epoch in microseconds. PostgreSQL rounds the values that do not fit.
 INLINE long timestamp_epoch(const long moment, bool* unsure) {
   *unsure |= (moment == LONG_MIN) | !epoch_fits(moment);
   return wrapping_add(moment, MICROSECONDS_FROM_1970_TO_2000);

@@ -107,7 +107,7 @@ INLINE long int2_divide(const long a, const long b, bool* unsure) {
 INLINE long int2_negate(const long a, bool* unsure) { return int2_subtract(0, a, unsure); }
 INLINE long int2_abs(const long a, bool* unsure) { return to_int2(int8_abs(a, unsure), unsure); }
 
-// Narrow integers are held with their sign extended, which these keep.
+// Narrow integers are held with their sign extended, which the bitwise operations keep.
 INLINE long bitwise_and(const long a, const long b) { return a & b; }
 INLINE long bitwise_or(const long a, const long b) { return a | b; }
 INLINE long bitwise_xor(const long a, const long b) { return a ^ b; }

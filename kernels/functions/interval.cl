@@ -38,7 +38,7 @@ INLINE long interval_whole_days(const interval a) {
   return wrapping_add(wrapping_add(wrapping_multiply(a.months, 30), a.days), whole_days(a.time));
 }
 
-// Negative, zero or positive.
+// Returns a negative number, zero or a positive number, as `a` is below, equal to or above `b`.
 INLINE long interval_compare(const interval a, const interval b) {
   const long days = wrapping_subtract(interval_whole_days(a), interval_whole_days(b));
   return days != 0 ? days : time_of_day(a.time) - time_of_day(b.time);
@@ -141,7 +141,7 @@ INLINE long timestamp_bin(const interval stride, const long moment, const long o
   return timestamp_add_time(moment, wrapping_subtract(0, past), unsure);
 }
 
-// Fields. Each has the sign of the part that it comes from.
+// Fields of intervals. Each has the sign of the part that it comes from.
 
 INLINE long interval_microseconds(const interval a) { return a.time % MICROSECONDS_PER_MINUTE; }
 INLINE long interval_minute(const interval a) { return a.time / MICROSECONDS_PER_MINUTE % 60; }
@@ -149,7 +149,8 @@ INLINE long interval_hour(const interval a) { return a.time / MICROSECONDS_PER_H
 INLINE long interval_day(const interval a) { return a.days; }
 INLINE long interval_month(const interval a) { return (int)a.months % 12; }
 INLINE long interval_quarter(const interval a) { return (int)a.months % 12 / 3 + 1; }
-// From PostgreSQL 18 on, which negates the months first. The least of them stays negative.
+// Returns the quarter as PostgreSQL 18 and later do, which negate negative months first. The lowest
+// number of months stays negative.
 INLINE long interval_signed_quarter(const interval a) {
   return a.months == INT_MIN ? 1 : (int)a.months % 12 / 3 + (a.months < 0 ? -1 : 1);
 }
@@ -158,11 +159,11 @@ INLINE long interval_decade(const interval a) { return (int)a.months / 120; }
 INLINE long interval_century(const interval a) { return (int)a.months / 1200; }
 INLINE long interval_millennium(const interval a) { return (int)a.months / 12000; }
 
-// Here a year has 365.25 days, and each month beyond the whole years 30.
+// In an interval's epoch a year has 365.25 days, and each month beyond the whole years 30.
 #define SECONDS_PER_INTERVAL_YEAR 31557600L
 #define SECONDS_PER_INTERVAL_MONTH 2592000L
 
-// In microseconds.
+// Returns the epoch in microseconds.
 INLINE long interval_epoch(const interval a, bool* unsure) {
   const long seconds = interval_year(a) * SECONDS_PER_INTERVAL_YEAR +
                        interval_month(a) * SECONDS_PER_INTERVAL_MONTH + (int)a.days * 86400L;

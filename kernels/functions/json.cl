@@ -15,7 +15,7 @@ INLINE bool json_equal(const json a, const json b, bool* unsure) {
   return equal;
 }
 
-// In a list of strings that each end with a zero byte, the one at `*at`, which moves past it.
+// Returns the name at `*at`, which moves past it. Each name in the list ends with a zero byte.
 INLINE text json_next_name(const text names, uint* at) {
   const uint begin = *at;
   while (names.start[*at] != 0) ++*at;
@@ -30,7 +30,7 @@ OUT_OF_LINE bool json_has_name(const text names, const text wanted) {
   return false;
 }
 
-// These two go through the names once for each that is wanted.
+// json_has_any and json_has_all go through the names once for each name that is wanted.
 INLINE bool json_has_any(const text names, const text wanted, int* budget) {
   for (uint at = 0; at < wanted.size && spend(budget, names.size);) {
     if (json_has_name(names, json_next_name(wanted, &at))) return true;
@@ -46,7 +46,7 @@ INLINE bool json_has_all(const text names, const text wanted, int* budget) {
 }
 
 // The reader has cast the value, and left it unsure where that fails. This call is where the
-// expression records that it can.
+// expression records that the cast can fail.
 INLINE long json_cast(const long code, bool* unsure) { return code; }
 
 INLINE double json_float(const long bits) { return as_double(bits); }

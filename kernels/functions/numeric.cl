@@ -27,7 +27,7 @@ INLINE numeric numeric_of_decimal(const decimal a, const long scale) {
   return (numeric){u128_of(abs(a)), scale, a < 0};
 }
 
-// See NumericWords in src/pg/sources/numeric_reader.h.
+// NumericWords in src/pg/sources/numeric_reader.h describes the two words.
 INLINE numeric numeric_of_words(const long low, const long high) {
   return numeric_of_signed((u128){low, (high >> 6) + (low >> 63)}, high & 63);
 }
@@ -36,7 +36,7 @@ INLINE numeric numeric_argument(global const argument* slot) {
   return numeric_of_words(slot->words[0], slot->words[1]);
 }
 
-// For a value whose scale the plan knows.
+// Converts to the narrow form a value whose scale the plan knows.
 INLINE decimal numeric_to_decimal(const numeric a, bool* unsure) {
   *unsure |= (a.magnitude.high != 0) | (a.magnitude.low > LONG_MAX);
   return a.negative ? -a.magnitude.low : a.magnitude.low;
@@ -155,16 +155,16 @@ INLINE numeric numeric_limit_digits(const numeric a, const long digits, bool* un
   return a;
 }
 
-// For two values of one scale.
+// Returns the value that both bounds have, and is unsure if they differ. They have the same scale.
 INLINE numeric numeric_agreed(const numeric low, const numeric high, bool* unsure) {
   *unsure |=
       !u128_is_zero(u128_subtract(low.magnitude, high.magnitude)) | (low.negative != high.negative);
   return low;
 }
 
-// Keeps the scale of a value that is not negative. A root is right if the radicand exceeds its
-// square by more than minus the root, and by the root at most. That excess is small, so its terms
-// may wrap.
+// Returns the square root of a value that is not negative, at that value's scale. A root is right
+// if the radicand exceeds its square by more than minus the root, and by the root at most. That
+// excess is small, so its terms may wrap.
 OUT_OF_LINE numeric numeric_root_at_scale(const numeric a, bool* unsure) {
   const u128 unit = u128_power_of_ten(a.scale);
   const double estimate = sqrt(u128_estimate(a.magnitude) * u128_estimate(unit));

@@ -32,7 +32,7 @@ INLINE decimal decimal_round(const decimal a, const long unit) {
   return a / unit + (a % unit >= unit / 2) - (a % unit <= -unit / 2);
 }
 
-// Never in doubt itself, but PostgreSQL raises an error for some of the inputs that are.
+// The cast is never unsure itself, but PostgreSQL raises an error for some inputs that are unsure.
 INLINE long decimal_to_int8(const decimal a, bool* unsure) { return a; }
 
 INLINE decimal decimal_limit_digits(const decimal a, const long digits, bool* unsure) {

@@ -29,7 +29,7 @@ OUT_OF_LINE double magnitude_to_float8(const u128 magnitude, const int scale) {
   return ldexp((double)(top | more), exponent + excess);
 }
 
-// Never in doubt itself, but PostgreSQL raises an error for some of the inputs that are.
+// The cast is never unsure itself, but PostgreSQL raises an error for some inputs that are unsure.
 INLINE double numeric_to_float8(const numeric a, bool* unsure) {
   const bool is_exact = (a.magnitude.high == 0) & (a.magnitude.low <= 1UL << 53) &
                         ((a.scale <= EXACT_POWERS_OF_TEN) | (a.magnitude.low == 0));
@@ -58,7 +58,7 @@ OUT_OF_LINE numeric numeric_of_float(const double a, const long digits, bool* un
   if (a == 0) return numeric_of_decimal(0, 0);
   const double magnitude = fabs(a);
   const double limit = exact_power_of_ten(digits);
-  // From the binary exponent: right, or one too high.
+  // The scale is guessed from the binary exponent, and is right or one too high.
   const int binary_exponent = (as_long(magnitude) >> 52) - 1023;
   int scale = clamp((int)digits - 1 - (binary_exponent * 1233 >> 12), 1 - EXACT_POWERS_OF_TEN,
                     EXACT_POWERS_OF_TEN);

@@ -18,7 +18,7 @@ OUT_OF_LINE bool run_automaton(TEXT_PARAMETERS(a), const table regex, bool* unsu
   global const ushort* transitions = (global const ushort*)(header + 1);
   const bytes colour_table = regex.start + header->colour_table_at;
   const uint unsure_state = REGEX_UNSURE_ROW * header->colours;
-  // Below this, a stored byte is the character itself.
+  // A stored byte below plain_end is the character itself.
   const uint plain_end = (a.flipped == 0) & (a.case_map == 0) ? 0x80 : 0;
 
   uint state = header->initial;

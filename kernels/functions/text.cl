@@ -30,7 +30,8 @@ INLINE uint flip_letter(const uint character, const uint flipped) {
   return (flipped != 0) & (character - flipped < 26) ? character ^ ASCII_CASE_BIT : character;
 }
 
-// The code point at byte `*at` of a UTF-8 text. It moves `*at` on; the text ends at `a.size`.
+// Returns the code point at byte `*at` of a UTF-8 text, and moves `*at` on. The text ends at
+// `a.size`.
 INLINE uint text_next(const text a, uint* at) {
   const uint stored = utf8_next(a.start, at);
   if (a.case_map != 0) return stored ^ code_point_entry(a.case_map, stored);
@@ -87,7 +88,7 @@ OUT_OF_LINE int compare_characters(const text a, const text b) {
   return (in_a < a.size) - (in_b < b.size);
 }
 
-// Of the first `size` bytes of texts that have no case map.
+// Compares the first `size` bytes of two texts that have no case map.
 INLINE int compare_bytes(const text a, const text b, const uint size) {
   for (uint at = 0; at < size; at += 8) {
     const ulong left = text_word(a, at), right = text_word(b, at);
@@ -99,7 +100,8 @@ INLINE int compare_bytes(const text a, const text b, const uint size) {
   return 0;
 }
 
-// Negative, zero or positive, in the order of memcmp with the shorter text first.
+// Returns a negative number, zero or a positive number, in the order of memcmp with the shorter
+// text first.
 INLINE long text_compare(const text a, const text b) {
   if (either_is_mapped(a, b)) return compare_characters(a, b);
   const int order = compare_bytes(a, b, min(a.size, b.size));

@@ -2,7 +2,7 @@
 
 #define CASE_UNSURE 0x80000000U
 
-// It takes 32 bytes at once, so that a CPU can predict the loop's end.
+// The loop takes 32 bytes at once, so that a CPU can predict the loop's end.
 INLINE bool text_is_ascii(const text a) {
   ulong seen = 0;
   for (uint group = 0; group < a.size; group += 32) {
@@ -39,7 +39,8 @@ INLINE text text_map_case(const text a, const table map, bool* unsure) {
   return (text){a.start, a.size, 0, map.start};
 }
 
-// For the C locale, in any encoding: none uses an ASCII byte within another character.
+// Changes case as the C locale does, in any encoding: none uses an ASCII byte within another
+// character.
 INLINE text text_flip_case(const text a, const long flipped, bool* unsure) {
   *unsure |= a.case_map != 0;
   return (text){a.start, a.size, flipped};

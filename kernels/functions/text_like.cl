@@ -1,6 +1,7 @@
 // LIKE. ILIKE is the same on lower() of both sides.
 
-#define MAX_SCREENED_BYTES 56  // what eight aligned words hold, with a bit to spare for the end
+// The bytes that eight aligned words hold, with a bit to spare for the end.
+#define MAX_SCREENED_BYTES 56
 #define MAX_SCREENED_PIECES 4U
 
 // The first byte from `at` on where the symbol at `in_pattern` could match.
@@ -76,8 +77,8 @@ INLINE ulong positions_of(const ulong8 words, const uchar wanted, const uchar ig
 #endif
 }
 
-// Rules out most short texts by the first and last bytes of the inner pieces. It has no branch that
-// depends on the text, since mispredictions are most of what a search costs on a CPU.
+// Rules out most short texts by the first and last bytes of the inner pieces. The test has no
+// branch that depends on the text, since mispredictions are most of what a search costs on a CPU.
 INLINE bool may_hold_pieces(const text a, const table prepared, const uint pieces) {
   const uint skew = (size_t)a.start % 8;
   const ulong8 words = vload8(0, (global const ulong*)(a.start - skew));
@@ -93,9 +94,9 @@ INLINE bool may_hold_pieces(const text a, const table prepared, const uint piece
   return (allowed >> (skew + a.size) & 1) != 0;
 }
 
-// For a pattern that src/pg/lower/functions/like.cpp has split at each %. The first piece must
-// start the text, the last must end it, and the others are found in order between them. The
-// caller has checked the first.
+// Matches a pattern that src/pg/lower/functions/like.cpp has split at each %. The first piece must
+// start the text, the last must end it, and the others are found in order between them. The caller
+// has checked the first.
 OUT_OF_LINE bool match_pieces(TEXT_PARAMETERS(a), const table prepared, const bool utf8,
                               bool* unsure, int* budget) {
   const text a = TEXT_FROM_PARAMETERS(a);

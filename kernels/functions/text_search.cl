@@ -19,7 +19,7 @@ INLINE void return_steps(const int steps, bool* unsure, int* budget) {
   spend(budget, -steps * SEARCH_STEP_WORK);
 }
 
-// Where `needle` is in a text, in bytes. `begin` is TEXT_ABSENT if it is not.
+// Where `needle` is in a text, in bytes. `begin` is TEXT_ABSENT if the needle is absent.
 typedef struct {
   uint begin;
   uint end;
@@ -87,7 +87,8 @@ INLINE long text_position(const text a, const text needle, const bool utf8, bool
   return match.begin == TEXT_ABSENT ? 0 : text_length(text_slice(a, 0, match.begin), utf8) + 1;
 }
 
-// Field `*number`, counting from 1. If there are fewer, it is empty and `*number` is their count.
+// Returns field `*number`, counting from 1. If there are fewer fields, the result is empty and
+// `*number` is their count.
 OUT_OF_LINE text find_field(TEXT_PARAMETERS(a), TEXT_PARAMETERS(separator), long* number,
                             int* steps) {
   const text a = TEXT_FROM_PARAMETERS(a), separator = TEXT_FROM_PARAMETERS(separator);
@@ -118,7 +119,7 @@ INLINE text text_split_part(const text a, const text separator, const long field
   return part;
 }
 
-// Whether the character at byte `*at`, which moves past it, is one of `set`.
+// Returns whether the character at byte `*at`, which moves past it, is one of `set`.
 INLINE bool next_is_among(const text a, uint* at, const text set, const bool utf8, int* steps) {
   const uint character = next_character(a, at, utf8);
   for (uint in_set = 0; in_set < set.size && --*steps >= 0;) {

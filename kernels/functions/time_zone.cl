@@ -6,14 +6,17 @@
 
 typedef struct {
   long change;
-  long seconds;  // the low half holds before the change, and the high half from it on
+  // The offset from before the change is in the low half, and the one from then on in the high
+  // half.
+  long seconds;
 } zone_bucket;
 
 typedef struct {
   global const zone_bucket* buckets;
   long first;
   long shift;
-  long last;  // counted from the first; the outer buckets reach to the ends of time
+  // The last bucket, counted from the first. The outer buckets reach to the ends of time.
+  long last;
 } zone_table;
 
 // The table of a null or unsure argument is its own slot, which is as long as a header and a
@@ -42,7 +45,7 @@ INLINE long zone_convert(const long moment, const zone_table zone, bool* unsure)
 INLINE long offset_hour(const long seconds) { return (int)seconds / 3600; }
 INLINE long offset_minute(const long seconds) { return (int)seconds / 60 % 60; }
 
-// True, but only PostgreSQL can say so for a value within `doubtful`.
+// Returns true, but is unsure for a value within `doubtful`, which only PostgreSQL can judge.
 INLINE bool doubt_within(const long value, const integer_range doubtful, bool* unsure) {
   *unsure |= within(value, doubtful);
   return true;

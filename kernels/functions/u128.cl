@@ -65,7 +65,7 @@ INLINE int u128_decimal_digits(const u128 a) {
   return at_least + !u128_less(a, u128_power_of_ten(at_least));
 }
 
-// Within two roundings.
+// Returns the value as a double, to within two roundings.
 INLINE double u128_estimate(const u128 a) { return (double)a.high * 0x1p64 + (double)a.low; }
 
 INLINE u128 u128_of_double(const double a) {

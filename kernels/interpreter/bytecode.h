@@ -12,24 +12,25 @@ typedef enum {
   OP_END,
   OP_INTEGER_COLUMN,
   OP_TEXT_COLUMN,
-  OP_INTEGER_FIELD,  // in these four, `extra` is the join
+  OP_INTEGER_FIELD,  // in this instruction and the next three, `extra` is the join
   OP_TEXT_FIELD,
   OP_WORD,
   OP_WORD_ADDRESS,
   OP_ROW_ID,
   OP_LITERAL,
-  OP_NULL,  // `extra` is the type's words, here and in the next
+  OP_NULL,  // `extra` is the type's words, here and in the next instruction
   OP_CHOOSE,
   OP_COMPARE,
   OP_AND,
   OP_OR,
   OP_NOT,
   OP_IS_NULL,
-  // What lies between these two computes a memo, whose number is the second operand. The first has
-  // that code's length in `extra`, and reads the text into its first operand.
+  // What lies between OP_RECALL and OP_REMEMBER computes a memo, whose number is the second
+  // operand. OP_RECALL has that code's length in `extra`, and reads the text into its first
+  // operand.
   OP_RECALL,
   OP_REMEMBER,
-  // These three give the rows their verdicts.
+  // The next three instructions give the rows their verdicts.
   OP_CONDITION,
   OP_KEY,
   OP_SINK_WORD,
@@ -72,7 +73,8 @@ typedef struct {
   uint sink;
   uint sink_code;
   int sink_row_work;
-  uint keys;  // these three and `texts` are a group_shape, or `words` and `texts` are a row_shape
+  // `keys`, `sums`, `words` and `texts` are a group_shape, or `words` and `texts` are a row_shape.
+  uint keys;
   uint sums;
   uint words;
   uint memos;

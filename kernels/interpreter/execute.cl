@@ -5,7 +5,7 @@
 #define BOTH_OF(index) WORDS_OF(index), STATES_OF(index)
 #define INTO eights, result, states
 
-// src/codegen/interpreter_source.cpp writes it from the function table.
+// src/codegen/interpreter_source.cpp writes this function from the function table.
 INLINE void call_function(RESULT, machine* vm, global const instruction* next);
 
 // Runs some code on the machine's lanes, each of which has a verdict.
@@ -50,7 +50,8 @@ OUT_OF_LINE void execute(machine* vm, const uint code, uchar* verdicts) {
         call_function(INTO, vm, next);
         continue;
     }
-    // So that nothing costly is done or charged twice for the row that the spare lanes repeat.
+    // The spare lanes become null, so that nothing costly is done or charged twice for the row that
+    // they repeat.
     for (size_t i = vm->count; LANES > 1 && i < 8 * eights; ++i) states[i] = IS_NULL;
   }
 }

@@ -2,12 +2,12 @@
 
 #ifdef GPU_SHAPE
 #define POSITIONS 1
-#define KEPT_ENTRIES 1  // it has no memos
+#define KEPT_ENTRIES 1  // the GPU shape has no memos
 #define SINK_WORDS GPU_SINK_WORDS
 #else
 #define POSITIONS BLOCK_ROWS
 #define KEPT_ENTRIES MEMO_ENTRIES
-#define SINK_WORDS (MAX_ROW_WORDS + 128)  // with the extents of texts
+#define SINK_WORDS (MAX_ROW_WORDS + 128)  // a row's words and the extents of its texts
 #endif
 
 // The join of a field that is read from the pipeline's source.
@@ -97,7 +97,7 @@ INLINE bytes chunk_of(const machine* vm, const uint column) {
 #define LANE_ENTRY(join, i) (join == SOURCE ? LANE_ROW(i) : vm->entries[join][vm->positions[i]])
 #endif
 
-// Every instruction's routine starts with these.
+// Every instruction's routine starts with these parameters.
 #define RESULT const size_t eights, long *restrict result, uchar *restrict states
 
 #define READ_CODES(type)                                                     \

@@ -15,7 +15,7 @@
   IN_LANES _Pragma("clang loop unroll(disable)") for (size_t i = 0; i < 8 * eights; ++i)
 #endif
 
-// For the routine of a brief instruction.
+// BRIEF marks the routine of a brief instruction.
 #if defined(GPU_SHAPE) && !defined(GPU_SHAPE_ON_CPU)
 #define BRIEF INLINE
 #else

@@ -98,7 +98,7 @@ OUT_OF_LINE void probe_block(machine* vm, global const bytecode_stage* stage, se
   }
 }
 
-// What a work-group's sink writes to. Which of them it uses depends on the sink's kind.
+// What a work-group's sink writes to. Which member it uses depends on the sink's kind.
 typedef struct {
   row_list list;
   private_table own;

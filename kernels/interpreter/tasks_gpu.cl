@@ -1,9 +1,9 @@
 // The interpreter in the GPU shape. A work-item takes one row at a time through all the stages.
 
-// Local memory and the first-level cache are often one, and the registers should stay in that.
+// Local memory and the first-level cache are often one, and the registers should stay in the cache.
 #define NEARBY_WORDS 2048
 
-// Most rows get no further than these, so they take no registers.
+// Most rows get no further than the leading ranges, so those are tested without registers.
 INLINE uchar test_ranges(const machine* vm, global const instruction* range) {
   outcome so_far = all_true();
   for (; range->op != OP_END && so_far.keep; ++range) {

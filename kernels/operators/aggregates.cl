@@ -80,7 +80,7 @@ INLINE u128 product_of_words(const ulong a, const ulong b) { return (u128){a * b
 INLINE fixed_numeric numeric_as_fixed(const numeric a) {
   const u128 x = a.magnitude, y = u128_power_of_ten(NUMERIC_MAX_SCALE - a.scale);
   const u128 lowest = product_of_words(x.low, y.low);
-  // Both factors are below 2^126, so this does not wrap.
+  // Both factors are below 2^126, so the sum does not wrap.
   const u128 middle =
       u128_add(u128_add(product_of_words(x.low, y.high), product_of_words(x.high, y.low)),
                u128_of(lowest.high));
@@ -101,7 +101,7 @@ INLINE long fixed_limb(const fixed_numeric a, const long index) {
   return a.negative ? -(long)fixed_digit(a, index) : fixed_digit(a, index);
 }
 
-// As a key, the last word has the sign in its top bit.
+// Returns a word of the value as a key. The last word has the sign in its top bit.
 INLINE long fixed_key_word(const fixed_numeric a, const long index) {
   return fixed_magnitude_word(a, index) | (ulong)((index == 3) & a.negative) << 63;
 }
@@ -216,8 +216,8 @@ OUT_OF_LINE double float_of_limbs(const long l0, const long l1, const long l2, c
 
 INLINE double float_average(const double sum, const long count) { return sum / (double)count; }
 
-// These are unsigned, so that zero is below every candidate. A minimum is the maximum of
-// complements. Each is its own inverse.
+// Candidates are compared as unsigned, so that zero is below them all. A minimum is the maximum of
+// complements. Each function is its own inverse.
 INLINE long maximum_candidate(const long a) { return a ^ LONG_MIN; }
 INLINE long minimum_candidate(const long a) { return a ^ LONG_MAX; }
 
@@ -239,7 +239,7 @@ INLINE long interval_extra_days(const interval a, const long span) {
   return wrapping_subtract(a.days, span / MICROSECONDS_PER_DAY);
 }
 
-// This makes its row a recheck.
+// Makes the value's row a recheck.
 INLINE long left_to_host(const long a, bool* unsure) {
   *unsure = true;
   return a;

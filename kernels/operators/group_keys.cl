@@ -5,7 +5,7 @@ INLINE long group_key(const long word, bool* unsure) {
   return word ^ KEY_MASK;
 }
 
-// This sorts as the value does, and keeps 0 and -0 apart.
+// A float's word sorts as its value does, and keeps 0 and -0 apart.
 INLINE long float_word(const double a) { return a != a ? LONG_MAX : flip_negative(as_long(a)); }
 INLINE long uuid_word(const uuid a, const long index) { return index == 0 ? a.high : a.low; }
 INLINE long numeric_scale_word(const numeric a) { return a.scale; }
@@ -41,7 +41,7 @@ INLINE long long_text_word(const text a, const long index, const long words) {
   return index == words - 2 ? (size_t)a.case_map : 0;
 }
 
-// These two are for a text that has no case map.
+// text_key_word and text_key_cell are for a text that has no case map.
 INLINE long text_key_word(const text a, const long index, const long words) {
   if (a.size > 8 * words) return long_text_word(a, index, words);
   return a.size > 8 * index ? first_bytes(text_word(a, 8 * index), a.size - 8 * index) : 0;
@@ -88,7 +88,7 @@ OUT_OF_LINE ulong mapped_word(const text a, const uint begin) {
   return word;
 }
 
-// These two are for a text that may have a case map.
+// mapped_key_cell and mapped_key_word are for a text that may have a case map.
 INLINE long mapped_key_cell(const text a, const long words, bool* unsure) {
   if (a.case_map == 0) return text_key_cell(a, words, unsure);
   *unsure |= a.size > MAX_TEXT_BYTES;
@@ -100,7 +100,8 @@ INLINE long mapped_key_word(const text a, const long index, const long words, co
   return a.case_map == 0 ? text_key_word(a, index, words) : mapped_word(a, 8 * index);
 }
 
-// These two take apart what src/pg/lower/sort_keys.h describes.
+// primary_weights and text_of_sort_key take apart a sort key, which src/pg/lower/sort_keys.h
+// describes.
 INLINE text primary_weights(const text a) {
   uint end = 0;
   for (; end < a.size; end += 8) {
@@ -117,7 +118,7 @@ INLINE text text_of_sort_key(const text a) {
   return text_slice(a, min(primary_weights(a).size + 1, a.size), a.size);
 }
 
-// These two read a key where it lies, among the words of its group.
+// text_of_padded_key and text_of_key read a key where it lies, among the words of its group.
 INLINE text text_of_padded_key(const long address, const long size) {
   return (text){(bytes)(size_t)address, size};
 }
@@ -129,8 +130,8 @@ INLINE text text_of_key(const long address, const long words) {
   return text_of_padded_key(address, size);
 }
 
-// Of a jsonb value's kind and text, returns the text. Equal values print alike, unless a number in
-// them has a fraction that ends with a zero.
+// Returns the text of a jsonb value, given its kind and its text. Equal values print alike, unless
+// a number in them has a fraction that ends with a zero.
 INLINE text json_key_text(const text kind, const text printed, bool* unsure) {
   bool is_fraction = false;
   for (uint at = 0; kind.start[0] != 's' && at < printed.size; ++at) {

@@ -5,7 +5,7 @@
   FOR_EACH_WORD(word, 2, (shape.texts[0] | shape.texts[1]) != 0 ? shape.keys : 0) \
   if (IS_IN_SET(shape.texts[0], shape.texts[1], word))
 
-// group_keys.cl describes these three words.
+// group_keys.cl describes the three words of a long text.
 INLINE text long_text_of(const ulong map, const ulong extent, const ulong address) {
   return (text){(bytes)(size_t)address, extent, extent >> 32 & 0xFF,
                 (extent & HAS_CASE_MAP) != 0 ? (bytes)(size_t)map : 0};

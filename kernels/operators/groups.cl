@@ -17,7 +17,7 @@ typedef struct {
 typedef struct {
   global ulong* first;
   uint slots;
-  uint step;  // from one word to the next
+  uint step;  // the distance from one word of a slot to the next
   bool shared;
 } group_table;
 
@@ -81,12 +81,13 @@ INLINE uint finish_hash(const group_table table, const ulong hash, const ulong w
   return mix_key(mix_key(hash, word & -(ulong)max(table.slots, 1U)), 0) + word;
 }
 
-// Such ranges are too long to step through. This scatters, and still reaches every slot.
+// A range of keys fills too many neighbouring slots to step through. So probing scatters, and still
+// reaches every slot.
 INLINE uint next_probe(const uint hash, const uint probe) {
   return probe * 0x9E3779B1U + ((uint)mix_key(0, hash) | 1);
 }
 
-// In these, a row's words are `stride` apart.
+// In the functions below, a row's words are `stride` apart.
 INLINE uint hash_of_keys(const group_table table, const group_shape shape, const ulong* row,
                          const uint stride) {
   ulong hash = 0;
@@ -94,7 +95,8 @@ INLINE uint hash_of_keys(const group_table table, const group_shape shape, const
   return finish_hash(table, hash, row[(shape.keys - 1) * stride]);
 }
 
-// Null if the table is too full. `claimed` counts the new groups of a table that is not shared.
+// Returns the slot of the row's group, or null if the table is too full. `claimed` counts the new
+// groups of a table that is not shared.
 INLINE global ulong* find_group(const group_table table, const group_shape shape, const uint hash,
                                 const ulong* row, const uint stride, uint* claimed) {
   for (uint left = MAX_PROBES, probe = hash; left > 0; --left, probe = next_probe(hash, probe)) {

@@ -138,8 +138,8 @@ OUT_OF_LINE void unpack_source(const join_table source, const uint word, const s
       field_at(source, selected_row(rows, i), word);
 }
 
-// Words for keys, equal where the keys are. src/pg/lower/join_keys.cpp has the host's side. A mixed
-// word is not negative, and so is no marker.
+// Words for keys, equal where the keys are. src/pg/lower/plan/join_keys.cpp has the host's side. A
+// mixed word is not negative, and so is no marker.
 INLINE long mix_join_keys(const long a, const long b) { return mix_key(mix_key(0, a), b) >> 1; }
 
 // The upper half of `pass` has the number of passes, and the lower the present one.
@@ -168,7 +168,7 @@ INLINE long text_join_key(const text a, bool* unsure) {
   return hash;
 }
 
-// A value as fields, and back; see src/pg/lower/fields.cpp.
+// The functions below turn a value into fields, and back; see src/pg/lower/plan/fields.cpp.
 INLINE long long_of_field(const long word) { return word; }
 
 INLINE long bool_field(const bool a, const long index) { return a; }

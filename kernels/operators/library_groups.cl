@@ -27,7 +27,7 @@ INLINE bool fold_group(const group_table first, const group_shape shape, global 
 }
 
 // Empties a launch's shared tables in two runs. Without `list` it moves groups into the first
-// replica, and flags any that does not fit there. With it, it appends the groups that are left.
+// replica, and flags any that does not fit there. With `list` it appends the groups that are left.
 kernel void empty_replicas(global output_header* output, global ulong* tables, const uint slots,
                            const uint replicas, const uint4 ends, global ulong* list,
                            const uint capacity) {

@@ -44,7 +44,7 @@ kernel void index_rows(global const ulong* rows, const uint done, const uint cou
 }
 
 // Lists the rows of each key, as the key's position and the row's number, for the backend. Any
-// unsure key finds all the rows that have one. It stops soon after it has found too many.
+// unsure key finds all the rows that have one. The kernel stops soon after it has found too many.
 kernel void look_up_keys(global output_header* output, JOIN_PARAMETERS(0), global const long* keys,
                          const uint count, global uint2* found, const uint capacity) {
   const join_table table = OPEN_JOIN(0);

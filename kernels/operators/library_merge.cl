@@ -9,7 +9,7 @@ typedef struct {
   global ulong* rows;
   bytes heap;
   group_shape shape;
-  // These are sets of text cells, as in TextContests.
+  // The next three members are sets of text cells, as in TextContests.
   ulong2 contests;
   ulong2 minima;
   ulong2 collated;
@@ -23,7 +23,7 @@ INLINE bool is_long_key(const group_list list, const uint word, const ulong cell
 
 INLINE ulong folded_product(const ulong a, const ulong b) { return a * b ^ mul_hi(a, b); }
 
-// It takes 32 bytes at once, so that a CPU can predict the loop's end.
+// The loop takes 32 bytes at once, so that a CPU can predict the loop's end.
 INLINE ulong mix_text(ulong hash, const ulong seed, const text a) {
   for (uint at = 0; at < a.size; at += 32) {
     ulong words[4];
@@ -143,8 +143,9 @@ kernel void merge_equal_groups(global output_header* output, global ulong* rows,
   if (staying != 0) atom_add(&output->rows, staying);
 }
 
-// These two close the gaps. As many rows have gone among the first `output->rows` as stay after
-// them. Each takes its places among the holes from a counter of the output.
+// list_holes and fill_holes close the gaps that merged rows leave. As many rows have gone among the
+// first `output->rows` as stay after them. Each work-item takes its places among the holes from a
+// counter of the output.
 kernel void list_holes(global output_header* output, global const uchar* fates,
                        global uint* holes) {
   const uint kept = output->rows;

@@ -8,7 +8,7 @@
 typedef struct {
   global const sort_word* keys;
   bytes heap;
-  uint words;  // of an entry
+  uint words;  // the number of words in an entry
 } sort_order;
 
 INLINE sort_order order_of(global const window_plan* plan, const bytes heap) {
@@ -22,8 +22,8 @@ OUT_OF_LINE int compare_text_cells(const sort_word key, const bytes heap, const 
   return order == 0 ? 0 : (order < 0) != key.is_descending ? -1 : 1;
 }
 
-// Returns the first word at which two entries differ, or else `limit`. It sets `is_less` if they
-// do.
+// Returns the first word at which two entries differ, or else `limit`. Sets `is_less` if they
+// differ.
 INLINE uint first_difference(const sort_order order, global const long* a, global const long* b,
                              const uint limit, bool* is_less) {
   for (uint word = 0; word < limit; ++word) {
@@ -60,7 +60,7 @@ INLINE void merge_part(const sort_order order, global const long* from, global l
   const ulong size = order.words;
   const uint first = begin & -(2 * width), middle = min(first + width, (ulong)count),
              last = min(first + 2 * width, (ulong)count);
-  // It finds how many of the earlier positions the left run fills.
+  // A binary search finds how many of the earlier positions the left run fills.
   const uint before = begin - first;
   uint low = sub_sat(before, last - middle), high = min(before, middle - first);
   while (low < high) {

@@ -9,7 +9,7 @@ typedef struct {
   uint partitions;
 } border_counts;
 
-// Of the groups of peers and the partitions that start at that position.
+// Counts the groups of peers and the partitions that start at position `at`.
 INLINE border_counts borders_at(global const window_plan* plan, const bytes heap,
                                 global const long* entries, const uint at) {
   if (at == 0) return (border_counts){1, 1};
@@ -33,8 +33,8 @@ kernel void count_borders(global const window_plan* plan, const bytes heap,
   if (begin < end) counts[WORK_ITEM] = total;
 }
 
-// `counts` now has those before each run. This lists each group of peers by its first position, and
-// each partition by its first group. Both lists have one more entry, for their end.
+// Lists each group of peers by its first position, and each partition by its first group. `counts`
+// has the number of borders before each run. Both lists have one more entry, for their end.
 kernel void list_borders(global const window_plan* plan, const bytes heap,
                          global const long* entries, const uint count, const uint run,
                          global const border_counts* counts, global border_counts* numbers,
@@ -109,8 +109,8 @@ typedef struct {
   uint words;
   global const uint* peer_starts;
   uint at;
-  uint group;   // of peers
-  span groups;  // of the partition
+  uint group;   // the position's group of peers
+  span groups;  // the partition's groups of peers
   span peers;
   span partition;
 } window_place;

@@ -10,8 +10,8 @@ typedef struct {
   uint probes;
 } local_table;
 
-// `entries` is a power of two. A barrier must follow. Of many groups, the table is only for those
-// that come early, among which are the frequent ones.
+// `entries` is a power of two. A barrier must follow. If there are many groups, the table holds
+// only those that come early, among which are the frequent ones.
 INLINE local_table open_local_table(local ulong* memory, const uint entries,
                                     const group_shape shape, const uint launch_slots) {
   for (uint word = get_local_id(0); word < entries * shape.words; word += get_local_size(0))
@@ -89,7 +89,7 @@ INLINE void group_row(const local_table nearby, const group_outlet outlet, const
   pass_group_on(outlet, shape, hash, row, output);
 }
 
-// After a barrier. `row` has room for a group.
+// Passes on the local table's groups. A barrier must come first, and `row` has room for a group.
 INLINE void flush_local_table(const local_table nearby, const group_outlet outlet,
                               const group_shape shape, ulong* row, global output_header* output) {
   for (uint index = get_local_id(0); index < nearby.slots * nearby.replicas;

@@ -7,14 +7,14 @@
 // A table that has merged this many rows for each group is large enough, if a larger one is
 // uncached.
 #define GOOD_REDUCTION 3
-// Of the rows that go past a table, for each that has tried it.
+// This many rows go past a table that saves little, for each row that has tried it.
 #define BYPASS_FACTOR 16
 
 typedef struct {
-  group_table table;  // has no slots until its first batch
+  group_table table;  // the table has no slots until its first batch
   uint most_slots;
   uint groups;
-  uint rows;  // since it was last empty
+  uint rows;  // the rows added since the table was last empty
   long rows_to_bypass;
 } private_table;
 

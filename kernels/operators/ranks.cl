@@ -9,8 +9,8 @@ INLINE bool ranks_before(const long word, const long threshold, const bool if_ti
   return (word < threshold) | ((word == threshold) & if_tied);
 }
 
-// In these, `side` is -1 for the lower word and 1 for the upper.
-#define ESTIMATE_ULPS (1L << 37)  // covers rounding to a real, or to its six digits
+// In the functions below, `side` is -1 for the lower word and 1 for the upper.
+#define ESTIMATE_ULPS (1L << 37)  // this margin covers rounding to a real, or to its six digits
 INLINE long widen_rank(const long rank, const long side) {
   return add_sat(rank, side * ESTIMATE_ULPS);
 }
@@ -38,8 +38,8 @@ INLINE long text_rank(const text a, const long index, const long side, bool* uns
   return add_sat(rank, (long)((side > 0) & (a.size > 8 * index + 8)));
 }
 
-// A window sorts by exact words. These keep the two extremes for NULL, and their neighbours for the
-// extreme values, which dates and timestamps use for infinity.
+// A window sorts by exact words. The functions below keep the two extremes for NULL, and their
+// neighbours for the extreme values, which dates and timestamps use for infinity.
 INLINE long exact_rank(const long a, bool* unsure) {
   *unsure |= (a == LONG_MIN + 1) | (a == LONG_MAX - 1);
   return clamp(a, LONG_MIN + 1, LONG_MAX - 1);

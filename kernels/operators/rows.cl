@@ -3,7 +3,7 @@
 
 typedef struct {
   uint words;
-  ulong texts[2];  // a bit for each word
+  ulong texts[2];  // a bit for each word that is a text
 } row_shape;
 
 typedef struct {
@@ -56,7 +56,7 @@ INLINE integer_cell row_id_at(const task work, const uint row) {
   return (integer_cell){BATCH_ROW_TAG | (long)work.batch << 32 | row, false, false};
 }
 
-// In these, the sink's words are `stride` apart.
+// In the functions below, the sink's words are `stride` apart.
 INLINE uint heap_bytes_of(const row_shape shape, const ulong* words, const uint stride) {
   uint total = 0;
   FOR_EACH_WORD(word, 0, shape.words) {

@@ -12,7 +12,7 @@
 namespace offload {
 namespace {
 
-// For each Comparison, as compare_lanes takes it.
+// The outcomes for which each Comparison holds, as compare_lanes takes them.
 constexpr std::array<int64_t, 6> kOutcomes{0b010, 0b101, 0b001, 0b011, 0b100, 0b110};
 
 struct OutOfRegisters {};
@@ -44,7 +44,7 @@ struct Output {
 // Computes each node under some roots once, and frees its registers after its last use.
 class Scope {
  public:
-  // Unless it `keeps_leaves`, what has no inputs is read again for each use.
+  // Without `keeps_leaves`, a node that has no inputs is read again for each use.
   Scope(const Pipeline& pipeline, std::span<const Memo> memos, const std::vector<NodeId>& roots,
         bool keeps_leaves, Output& out)
       : pipeline_(pipeline),

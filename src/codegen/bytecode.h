@@ -9,10 +9,11 @@
 
 namespace offload {
 
-// kernels/interpreter/bytecode.h describes it.
+// kernels/interpreter/bytecode.h describes the format.
 using Bytecode = std::vector<std::byte>;
 
-// Is empty if an expression needs more values at once than the interpreter has registers for.
+// Returns nothing if an expression needs more values at once than the interpreter has registers
+// for.
 std::optional<Bytecode> generate_bytecode(const Pipeline& pipeline, KernelShape shape);
 
 }  // namespace offload

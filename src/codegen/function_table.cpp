@@ -52,7 +52,7 @@ std::optional<KernelFunction> as_kernel_function(std::string_view definition) {
       function.parameters.push_back(find_value_type(words[at]));
     }
   }
-  // Only those three may be pointers.
+  // Only the parameters for the slot, `unsure` and `budget` may be pointers.
   const ptrdiff_t pointers = (std::ssize(words) - 3) / 2 - std::ssize(function.parameters);
   if (function.result == nullptr || std::ranges::count(function.parameters, nullptr) != 0 ||
       std::ranges::count(signature, '*') != pointers ||

@@ -12,7 +12,8 @@ namespace offload {
 
 struct ValueType {
   std::string_view name;
-  // kernels/interpreter/registers.cl loads and stores it as this type, in so many words.
+  // kernels/interpreter/registers.cl loads and stores a value as the type `stored_as`, in `words`
+  // words.
   std::string_view stored_as;
   uint32_t words;
   bool has_pointer = false;
@@ -22,18 +23,19 @@ struct KernelFunction {
   std::string name;
   const ValueType* result;
   std::vector<const ValueType*> parameters;
-  bool reads_argument = false;  // its only parameter is an argument's slot
-  bool doubts = false;          // it takes `bool* unsure`
-  bool repeats = false;         // it takes `int* budget`
-  // It follows no pointer and is all inlined, so it may run on any row and in vectors.
+  bool reads_argument = false;  // the function's only parameter is an argument's slot
+  bool doubts = false;          // the function takes `bool* unsure`
+  bool repeats = false;         // the function takes `int* budget`
+  // A plain function follows no pointer and is all inlined, so it may run on any row and in
+  // vectors.
   bool is_plain = false;
 };
 
 const std::vector<KernelFunction>& function_table();
 
-// These throw std::logic_error if the library has no such thing.
+// value_type and function_of throw std::logic_error if the library has no such type or function.
 const ValueType& value_type(Type type);
-// For a Call or an Argument, which must fit the function's signature.
+// Returns the function of a Call or an Argument node, which must fit the function's signature.
 const KernelFunction& function_of(const Graph& graph, NodeId id);
 
 }  // namespace offload

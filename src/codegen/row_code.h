@@ -44,7 +44,7 @@ class RowCode {
   std::string define_flag(const char* prefix, NodeId id, const std::string& code);
 
   const Graph& graph_;
-  const std::vector<bool>& settled_;  // see Pipeline
+  const std::vector<bool>& settled_;  // see Pipeline::settled
   SourceWriter& out_;
   std::map<NodeId, Operand> operands_;
   std::vector<NodeId> bound_;

@@ -17,7 +17,7 @@ struct KernelPlan {
   StagePlan steps;
 
   [[nodiscard]] const Memo* find_memo(NodeId id) const;
-  // "text" or "integer".
+  // Returns how the column is stored: "text" or "integer".
   [[nodiscard]] const char* layout(NodeId column) const;
   // A stage's inputs, less the fields of the table that it probes, which it reads by itself.
   [[nodiscard]] std::vector<NodeId> passed_inputs(const Stage& stage) const;
@@ -32,7 +32,7 @@ struct KernelPlan {
                                     std::string_view entry) const;
 };
 
-// Writes these, where the cells are those of a stage's or a part's inputs:
+// Writes the functions below, where the cells are those of a stage's or a part's inputs:
 //
 //   uchar stageN(arguments, &budget, cells...)
 //   uchar stageN(arguments, &budget, cells..., table, is_first_round, &entry)   for a join
@@ -45,10 +45,11 @@ struct KernelPlan {
 //     KEEP if there is a key, DROP if null, or else RECHECK
 void write_row_functions(const KernelPlan& plan, SourceWriter& out);
 
-// Such as ", JOIN_PARAMETERS(0), JOIN_PARAMETERS(1)".
+// Returns a use of the macro for each join, such as ", JOIN_PARAMETERS(0), JOIN_PARAMETERS(1)".
 std::string for_each_join(const KernelPlan& plan, std::string_view macro);
 
-// What a kernel of either shape starts with, and what each of its tasks does once it has `budget`.
+// open_tables writes what a kernel of either shape starts with, and open_task what each of its
+// tasks does once it has `budget`.
 void open_tables(const KernelPlan& plan, SourceWriter& out);
 void open_task(const KernelPlan& plan, std::string_view index, SourceWriter& out);
 

@@ -19,7 +19,7 @@ bool is_shared(const Graph& graph, const Operation& call) {
 }
 
 void write_shared_function(const Graph& graph, const Operation& call, SourceWriter& out) {
-  // One of each for the inlined wrapper, and for the function that it calls.
+  // The inlined wrapper has parameters and arguments, and so has the inner function that it calls.
   std::vector<std::string> parameters, arguments, inner_parameters, inner_arguments;
   for (const NodeId input : call.inputs) {
     const std::string name = format_text("input{}", parameters.size());

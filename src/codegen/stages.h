@@ -18,14 +18,17 @@ struct Memo {
 // Conditions that are evaluated together, for the rows that earlier stages kept.
 struct Stage {
   std::vector<NodeId> conditions;
-  std::vector<NodeId> inputs;   // columns, fields and memos
-  bool is_float_chain = false;  // short, free of calls and text, and with inexact floats in it
+  std::vector<NodeId> inputs;  // the columns, fields and memos that the conditions read
+  // A float chain is short, is free of calls and text, and has inexact floats in it.
+  bool is_float_chain = false;
   bool is_arithmetic = false;
-  // Only the first stage can be: each condition is a range of a column, as it is stored.
+  // Only the first stage can be one of ranges: each condition is a range of a column, as it is
+  // stored.
   bool is_ranges = false;
-  // If set, the stage probes that join's table, and its conditions are what makes a match.
+  // The join whose table the stage probes, if any. The stage's conditions are then what makes a
+  // match.
   std::optional<uint32_t> join;
-  int row_work = 0;  // for a join, of each match that it tries
+  int row_work = 0;  // the work for each row or, in a join, for each match that is tried
 };
 
 // Some of the sink's words. Those that are plain arithmetic are apart, so that they vectorise.

@@ -38,7 +38,7 @@ class ArgumentWriter {
   void set_words(int64_t first, int64_t second = 0, int64_t third = 0) {
     slot() = {0, 0, {first, second, third}};
   }
-  // For a text or a table. The bytes are aligned for any scalar.
+  // Sets the bytes of a text or a table. They are aligned for any scalar.
   void set_bytes(std::span<const std::byte> bytes);
   void set_text(std::string_view text) { set_bytes(std::as_bytes(std::span(text))); }
 

@@ -20,7 +20,7 @@ inline constexpr size_t kChunkAlignment = 64;
 inline constexpr uint32_t kMaxDictionaryEntries = UINT16_MAX;
 // A longer text would hold up its whole work-group, so it is left to PostgreSQL.
 inline constexpr size_t kMaxTextBytes = size_t{256} << 10;
-// It ends the primary weights in a text's sort key.
+// This byte ends the primary weights in a text's sort key.
 inline constexpr char kSortKeySeparator = 1;
 inline constexpr uint32_t kNullEntry = 1U << 30;
 inline constexpr uint32_t kUnsureEntry = 1U << 31;
@@ -45,7 +45,7 @@ struct IntegerRange {
 
 struct ChunkSummary {
   uint32_t bytes = 0;
-  // Holds every value of the chunk. Text, or an unsure row, leaves it unbounded.
+  // The range holds every value of the chunk. Text, or an unsure row, leaves it unbounded.
   IntegerRange range;
 };
 

@@ -18,11 +18,12 @@ class CodePointTable {
   // code points above it.
   void add_block(const Block& block);
 
-  // The last block's number, where each block starts, and the distinct blocks. There must be one.
+  // The last block's number, where each block starts, and the distinct blocks. There must be at
+  // least one block.
   [[nodiscard]] std::vector<uint32_t> words() const;
 
  private:
-  std::map<Block, uint32_t> numbers_;  // of the distinct blocks
+  std::map<Block, uint32_t> numbers_;  // the number of each distinct block
   std::vector<uint32_t> index_;
 };
 

@@ -12,7 +12,7 @@ namespace {
 constexpr int64_t kLowest = std::numeric_limits<int64_t>::min();
 constexpr int64_t kHighest = std::numeric_limits<int64_t>::max();
 
-// 0 for null, 1 for unsure, more for a value.
+// Returns 0 for null, 1 for unsure, and more for a value.
 constexpr uint64_t marker(int64_t value) {
   return static_cast<uint64_t>(value) - static_cast<uint64_t>(IntegerBuilder::kNull);
 }

@@ -18,7 +18,7 @@ class IntegerBuilder {
   // A value that happens to equal a marker is left to PostgreSQL.
   static constexpr int64_t known(int64_t value) { return value == kNull ? kUnsure : value; }
 
-  // Room for `count` more values, each to be set to known(...), kNull or kUnsure.
+  // Returns room for `count` more values, each to be set to known(...), kNull or kUnsure.
   int64_t* extend(size_t count);
 
   [[nodiscard]] size_t max_bytes() const {

@@ -11,13 +11,13 @@ namespace offload {
 struct MatchGroup {
   uint32_t block;
   uint32_t first_offset;
-  uint32_t tuples;    // kept or to be rechecked
-  uint32_t rechecks;  // a subset of them
+  uint32_t tuples;    // the tuples that are kept or are to be rechecked
+  uint32_t rechecks;  // the subset of `tuples` to be rechecked
 };
 
 // Adds a tuple that comes after all those in `groups`.
 void append_match(std::vector<MatchGroup>& groups, uint32_t block, uint16_t offset, bool recheck);
-// Likewise, the tuples of a page that has no group yet.
+// Adds the tuples of a page that has no group yet, as rechecks. They come after all in `groups`.
 void append_rechecks(std::vector<MatchGroup>& groups, uint32_t block,
                      std::span<const uint16_t> offsets);
 
@@ -28,7 +28,8 @@ struct LayoutPage {
   uint32_t block;
   uint32_t first_row;
   uint32_t rows;
-  // Where its line pointer numbers start in PageLayout::offsets, or kConsecutive for 1, 2, 3, ...
+  // Where the page's line pointer numbers start in PageLayout::offsets, or kConsecutive for 1, 2,
+  // 3, ...
   uint32_t offsets_at;
 
   static constexpr uint32_t kConsecutive = UINT32_MAX;
@@ -54,7 +55,8 @@ struct PageLayout {
   // The page that holds `row`.
   [[nodiscard]] const LayoutPage& page_of(uint32_t row) const;
 
-  // Whether the pages tile the rows and their offsets exist: a layout arrives over a socket.
+  // Returns whether the pages tile the rows and their offsets exist: a layout arrives over a
+  // socket.
   [[nodiscard]] bool is_consistent() const;
 };
 

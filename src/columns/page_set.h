@@ -40,7 +40,7 @@ class PageSet {
     return count;
   }
 
-  // Its size if it is the first pages and no others, and otherwise 0.
+  // Returns the set's size if it holds the first pages and no others, and otherwise 0.
   [[nodiscard]] uint32_t size_as_prefix() const { return *this == first(size()) ? size() : 0; }
 
   [[nodiscard]] std::vector<uint32_t> blocks(uint32_t first_block) const {

@@ -57,12 +57,12 @@ class TextBuilder {
 
   bool has_dictionary_ = true;
   std::vector<uint16_t> codes_;
-  size_t repeated_bytes_ = 0;  // saved by the dictionary
-  // Open addressing: an entry's code plus one, or 0.
+  size_t repeated_bytes_ = 0;  // the bytes that the dictionary has saved
+  // A hash table with open addressing. A slot holds an entry's code plus one, or 0.
   std::vector<uint16_t> slots_;
-  std::vector<Key> keys_;  // of the dictionary's entries
+  std::vector<Key> keys_;  // the keys of the dictionary's entries
   std::vector<uint32_t> offsets_;
-  std::vector<char> bytes_;  // in use up to offsets_.back()
+  std::vector<char> bytes_;  // the entries' bytes, in use up to offsets_.back()
 };
 
 // Sizes vary from row to row, so a branch on them is often mispredicted. For the usual sizes, a

@@ -11,7 +11,7 @@
 namespace offload {
 
 // A program that inherits no signal settings, and no descriptors but standard output and error. It
-// is killed when this is destroyed.
+// is killed when this object is destroyed.
 class ChildProcess {
  public:
   // The descriptor that `extra` has in the child.
@@ -26,9 +26,9 @@ class ChildProcess {
 
   void kill() const;
   [[nodiscard]] int64_t cpu_milliseconds() const;
-  // Its wait status, once it has ended.
+  // Returns the child's wait status, once it has ended.
   std::optional<int> reap();
-  // Returns its wait status, which is its own if it had ended or was ending already.
+  // Returns the child's wait status, which is its own if it had ended or was ending already.
   int kill_and_reap();
 
  private:

@@ -44,7 +44,7 @@ class Error : public std::runtime_error {
 inline constexpr const char* kFallbackHint =
     "With pg_offload.device = auto, the query would go on without the device.";
 
-// The device side failed. Nothing is wrong with the query, which can go on without it.
+// The device side failed. Nothing is wrong with the query, which can go on without the device.
 class DeviceError : public Error {
  public:
   using Error::Error;

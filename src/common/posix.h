@@ -49,8 +49,8 @@ class SharedMapping {
 // user listens there.
 Descriptor connect_to_own_socket(const std::string& path);
 
-// Returns true as soon as there is something to read, and false after a fifth of a millisecond. It
-// keeps its core, since waking a sleeping one takes longer than most requests do.
+// Returns true as soon as there is something to read, and false after a fifth of a millisecond. The
+// caller keeps its core, since waking a sleeping one takes longer than most requests do.
 bool spin_until_readable(int socket);
 
 // send(2) and recv(2) on a Unix socket, with a descriptor riding along.

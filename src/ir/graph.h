@@ -19,8 +19,9 @@ namespace offload {
 // A type of the kernel library.
 struct Type {
   std::string_view name;
-  // Points into memory, so calls that take it are skipped for null and unsure inputs. Every other
-  // function runs on whatever value such an input happens to hold, and must not trap on it.
+  // An indirect value points into memory, so calls that take one are skipped for null and unsure
+  // inputs. Every other function runs on whatever value such an input happens to hold, and must not
+  // trap on it.
   bool indirect = false;
   // Decimal digits after the point, for a type that counts them in the plan, not in the value.
   int scale = 0;
@@ -36,24 +37,26 @@ inline constexpr Type kRange{"integer_range"};
 inline constexpr Type kText{"text", true};
 inline constexpr Type kTable{"table", true};
 
-// Of an integer and a kRange.
+// The function that tests whether an integer is in a kRange.
 inline constexpr std::string_view kWithinFunction = "within";
-// Of a text and a kTable.
+// The function that searches a text with the automaton in a kTable.
 inline constexpr const char* kRegexFunction = "regex_search";
 
 using Traits = unsigned;
 inline constexpr Traits kTotal = 0;
 // The function may be unsure, and takes `bool *unsure` last to say so.
 inline constexpr Traits kDoubts = 1U << 0;
-// It is unsure because PostgreSQL may raise an error, so no other condition may overtake it.
+// The function is unsure because PostgreSQL may raise an error, so no other condition may overtake
+// it.
 inline constexpr Traits kRaises = 1U << 1 | kDoubts;
-// It loops or calls a maths routine: worth running only for rows that are still in play.
+// The function loops or calls a maths routine, so it is worth running only for rows that are still
+// in play.
 inline constexpr Traits kCostly = 1U << 2;
-// It takes a text but has no loop, so it is worth inlining however often it is called, and runs
-// even when its task's budget is spent.
+// The function takes a text but has no loop, so it is worth inlining however often it is called,
+// and runs even when its task's budget is spent.
 inline constexpr Traits kBrief = 1U << 3;
-// It may go through its texts many times, and takes `int *budget` after all else to charge for
-// that. Its result is unsure if it leaves the budget negative.
+// The function may go through its texts many times, and takes `int *budget` after all else to
+// charge for that. Its result is unsure if it leaves the budget negative.
 inline constexpr Traits kRepeats = 1U << 4;
 
 constexpr bool has(Traits traits, Traits wanted) { return (traits & wanted) == wanted; }
@@ -83,7 +86,7 @@ enum class Op : uint8_t {
 
 using NodeId = uint32_t;
 
-// Whether a kernel reads such a node from the row, where it computes any other.
+// Returns whether a kernel reads a node with this Op from the row, whereas it computes any other.
 constexpr bool is_input(Op op) { return op <= Op::RowId; }
 
 // A cell in the row that a join has matched, or in the row of the source.
@@ -97,7 +100,7 @@ struct Operation {
   Type type;
   std::vector<NodeId> inputs;
   int64_t number = 0;    // a column, FieldPlace, GroupWord, argument, literal or Comparison
-  std::string function;  // of a Call
+  std::string function;  // the function that a Call names
   Traits traits = kTotal;
 
   [[nodiscard]] FieldPlace place() const { return std::bit_cast<FieldPlace>(number); }
@@ -115,8 +118,8 @@ class Graph {
   NodeId column(uint32_t index, Type type);
   // A field is an integer or a text.
   NodeId field(FieldPlace place, Type type);
-  // These three are integers that are never null. The first two are of a source that has groups,
-  // but a key is any word by its position.
+  // word, word_address and row_id make integers that are never null. The first two read a source
+  // that has groups, but a key is any word by its position.
   NodeId word(GroupWord word);
   NodeId word_address(GroupWord word);
   NodeId row_id();
@@ -134,7 +137,8 @@ class Graph {
   NodeId either(NodeId left, NodeId right);
   NodeId negate(NodeId input);
   NodeId is_null(NodeId input);
-  // `then` where `condition` is true; `otherwise` where it is false or null.
+  // Makes a node that is `then` where `condition` is true, and `otherwise` where it is false or
+  // null.
   NodeId choose(NodeId condition, NodeId then, NodeId otherwise);
 
   bool operator==(const Graph& other) const { return nodes_ == other.nodes_; }
@@ -156,7 +160,7 @@ class Graph {
 
   std::vector<Operation> nodes_;
   std::vector<Traits> traits_under_;
-  std::unordered_multimap<size_t, NodeId> ids_;  // by hash
+  std::unordered_multimap<size_t, NodeId> ids_;  // the nodes' ids, by their hashes
 };
 
 }  // namespace offload

@@ -10,8 +10,8 @@ enum class JoinKind : uint8_t {
   Left,
   Semi,
   Anti,
-  Mark,    // passes it on once, with its first match or with none
-  Single,  // is a left join in which a second match is an error, as in a scalar subquery
+  Mark,    // passes the row on once, with its first match or with none
+  Single,  // a left join in which a second match is an error, as in a scalar subquery
 };
 
 constexpr bool may_fan_out(JoinKind kind) {

@@ -11,7 +11,7 @@
 namespace offload {
 
 inline constexpr uint32_t kMaxJoins = 8;
-// This stands for the join of a field that is read from the pipeline's source.
+// This number stands for the join of a field that is read from the pipeline's source.
 inline constexpr uint32_t kSource = kMaxJoins;
 
 // A kernel counts the rows into and out of each join, and then those into its sink.
@@ -19,7 +19,8 @@ inline constexpr uint32_t kRowCounters = 2 * kMaxJoins + 2;
 
 struct Condition {
   NodeId node;
-  // It must not be evaluated before the conditions ahead of it, which hide rows from the user.
+  // If set, the condition must not be evaluated before the conditions ahead of it, which hide rows
+  // from the user.
   bool keeps_place = false;
 };
 
@@ -50,23 +51,23 @@ struct RowSink {
 // Looks up each row in an index. A row that is unsure anywhere is rechecked with all its matches.
 struct Join {
   JoinKind kind;
-  NodeId key;                         // a word; null matches nothing
+  NodeId key;                         // the word to look up; null matches nothing
   std::vector<Condition> matching;    // what else makes a row with that word a match
-  std::vector<Condition> conditions;  // on what comes out
+  std::vector<Condition> conditions;  // the conditions on the rows that come out of the join
 };
 
 struct Pipeline {
   Graph graph;
-  GroupShape source;  // has no words if the source is a table
-  // The first that is not true gives the row its verdict.
+  GroupShape source;  // the source's shape, which has no words if it is a table
+  // The first condition that is not true gives the row its verdict.
   std::vector<Condition> conditions;
   std::vector<Join> joins;
-  // With neither, the kernel returns the positions of the rows that it keeps.
+  // With neither sink, the kernel returns the positions of the rows that it keeps.
   std::optional<GroupSink> groups;
   std::optional<RowSink> rows;
   // Row security or a security barrier applies, so nothing may be computed ahead of its place.
   bool hides_rows = false;
-  // Without one, the backend makes all the step's rows itself.
+  // Without a kernel, the backend makes all the step's rows itself.
   bool has_kernel = true;
   // For each argument, whether it is known to be neither null nor unsure.
   std::vector<bool> settled;

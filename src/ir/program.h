@@ -16,10 +16,10 @@ struct RelationPlan {
   RowLayout layout;
   uint64_t expected_rows = 0;
   TopOrder top;
-  // The rows are returned in the order of so many words at their end, as far as the device can.
+  // The rows are returned in the order of this many words at their end, as far as the device can.
   uint32_t sort_words = 0;
-  // Among the program's windows. Its rows then end with a group's sums and maxima, but are no
-  // groups.
+  // The position of the relation's window among the program's windows. The rows then end with a
+  // group's sums and maxima, but are no groups.
   std::optional<uint32_t> window;
 };
 
@@ -32,9 +32,9 @@ struct IndexKey {
 
 struct Step {
   Pipeline pipeline;
-  std::optional<RelationId> source;  // or else the backend supplies tables
+  std::optional<RelationId> source;  // without a source, the backend supplies tables
   std::vector<IndexKey> probes;      // one for each of the pipeline's joins
-  std::optional<RelationId> target;  // or else the backend gets the positions of rows
+  std::optional<RelationId> target;  // without a target, the backend gets the positions of rows
 };
 
 // A step comes after all those that fill the relations that it reads.

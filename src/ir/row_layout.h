@@ -52,7 +52,8 @@ struct GroupShape {
   }
 };
 
-// A hash table stores key words XORed with this, since 0 marks an empty slot and is a common key.
+// A hash table stores key words XORed with this mask, since 0 marks an empty slot and is a common
+// key.
 inline constexpr uint64_t kKeyMask = 0x5bd1e9955f3759df;
 
 // The text cells among a group's keys that do not tell groups apart. Each holds the least or the
@@ -60,16 +61,17 @@ inline constexpr uint64_t kKeyMask = 0x5bd1e9955f3759df;
 struct TextContests {
   WordSet all;
   WordSet minima;
-  // These are sort keys. Rows whose primary weights tie stay apart, for the host to compare.
+  // The cells that are sort keys. Rows whose primary weights tie stay apart, for the host to
+  // compare.
   WordSet collated;
 };
 
 struct RowLayout {
-  GroupShape shape;  // has no keys unless the rows are groups
+  GroupShape shape;  // the shape has no keys unless the rows are groups
   WordSet texts;     // cells that are `offset << 32 | size` in the relation's heap
   WordSet row_ids;
   TextContests contests;
-  bool has_one_group = false;  // even for no rows, as without GROUP BY
+  bool has_one_group = false;  // there is one group even for no rows, as without GROUP BY
 
   [[nodiscard]] uint32_t words() const { return shape.words; }
   [[nodiscard]] bool has_groups() const { return shape.keys != 0; }
@@ -79,13 +81,14 @@ struct RowLayout {
 inline constexpr uint64_t kMaxSummedRows = uint64_t{1} << 31;
 
 inline constexpr uint32_t kMaxRankWords = 8;
-// With more, PostgreSQL's sort takes longer than the scan saves.
+// With more rows in a top N, PostgreSQL's sort takes longer than the scan saves.
 inline constexpr uint32_t kMaxTopRows = 100'000;
 
 // How a relation keeps only the rows that may be among the first; see kernels/operators/ranks.cl.
 struct TopOrder {
   uint32_t count = 0;  // LIMIT plus OFFSET; 0 if all rows are wanted
-  // With WITH TIES, or sort keys that the ranks leave out, all that tie with the last are kept.
+  // With WITH TIES, or sort keys that the ranks leave out, all rows that tie with the last are
+  // kept.
   bool keeps_ties = false;
   // A row has this many lower rank words from `first_word` on, and then as many upper ones.
   uint32_t rank_words = 0;

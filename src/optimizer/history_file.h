@@ -26,7 +26,7 @@ class HistoryFile {
  public:
   struct Entry {
     ShapeKey key;
-    int64_t last_run = 0;  // in seconds since 1970
+    int64_t last_run = 0;  // the time of the last run, in seconds since 1970
     QueryHistory history;
   };
   static constexpr size_t kEntries = 8192;
@@ -39,7 +39,7 @@ class HistoryFile {
   bool change(const ShapeKey& key, const std::function<void(QueryHistory&)>& edit);
   void clear();
 
-  // See QueryHistory::consult.
+  // QueryHistory::consult says what the epoch is.
   [[nodiscard]] uint64_t epoch() const;
   void advance_epoch();
 

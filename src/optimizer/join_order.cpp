@@ -10,14 +10,14 @@
 namespace offload {
 namespace {
 
-// These are costs for each row, in probes of an index that stays in the cache.
+// The costs below are for each row, in probes of an index that stays in the cache.
 constexpr double kBuildCost = 6;
 constexpr double kGroupCost = 5;
 constexpr double kOutputCost = 1;
 constexpr double kCachedRows = 1 << 15;
-constexpr double kMissCost = 0.25;  // for each doubling past that
+constexpr double kMissCost = 0.25;  // the added cost for each doubling past kCachedRows
 
-// This is how much the cost without any conditions counts.
+// The weight of what a plan would cost without any conditions.
 constexpr double kUnfilteredWeight = 0.01;
 constexpr double kOtherSelectivity = 1.0 / 3;
 // Every order is tried for this many inputs.
@@ -26,7 +26,7 @@ constexpr size_t kMaxExhaustiveInputs = 10;
 struct Plan {
   JoinTree::Node node;
   double cost = 0;
-  bool is_connected = true;  // its last join has a condition
+  bool is_connected = true;  // the plan's last join has a condition
 };
 
 bool is_within(InputSet inner, InputSet outer) { return (inner & ~outer) == 0; }
@@ -218,7 +218,8 @@ class JoinOrderSearch {
   const JoinGraph& graph_;
   InputSet inner_ = 0;
   std::vector<Plan> plans_;
-  mutable std::vector<std::pair<double, InputSet>> links_;  // only to keep its memory
+  // Scratch space, which is a member only to keep its memory.
+  mutable std::vector<std::pair<double, InputSet>> links_;
 };
 
 }  // namespace

@@ -27,9 +27,10 @@ struct JoinInput {
   // must have the inputs that it `needs`.
   JoinKind kind = JoinKind::Inner;
   InputSet needs = 0;
-  // Of such an input, how many values its key has, or 0 if the join has no equality.
+  // The number of values in the key of an input that is not Inner, or 0 if its join has no
+  // equality.
   double key_values = 0;
-  // If it is groups, the rows that they are made of.
+  // If the input is groups, the number of rows that they are made of.
   RowCount grouped_rows{0, 0};
   // Whether the rows that the probe side has no key for can be dropped before they are grouped.
   bool is_reducible = false;
@@ -39,7 +40,7 @@ struct JoinInput {
 struct EqualityClass {
   struct Member {
     InputSet inputs;
-    double values;  // how many it has in its whole table
+    double values;  // how many values the expression has in its whole table
   };
   std::vector<Member> members;
 };
@@ -54,14 +55,14 @@ struct JoinTree {
   struct Node {
     InputSet inputs = 0;
     RowCount rows;
-    // These are positions among the nodes. The inputs come first, and have neither.
+    // `probe` and `build` are positions among the nodes. The inputs come first, and have neither.
     size_t probe = 0;
     size_t build = 0;
     // The probe side is the smaller, so it is built first, to drop the rows of the other that it
     // has no key for.
     bool reduces_build = false;
   };
-  std::vector<Node> nodes;  // each after those under it, and the root last
+  std::vector<Node> nodes;  // each node comes after those under it, and the root last
 };
 
 JoinTree order_joins(const JoinGraph& graph);

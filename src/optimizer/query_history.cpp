@@ -9,7 +9,8 @@
 namespace offload {
 namespace {
 
-// One time must beat another by this factor to be worth a change, and is close to it within that.
+// One time must beat another by the factor kClearly to be worth a change, and is close to it within
+// the factor kClose.
 constexpr double kClearly = 1.15;
 constexpr double kClose = 3;
 // A first run on a device may take this many times what stock takes at least.
@@ -23,7 +24,8 @@ constexpr uint64_t kTrustedCalls = 16;
 // A run that reads less than this share of its pages from the heap counts as warm.
 constexpr double kFewPages = 0.02;
 
-// In the ratio of the two, so that one run on a stalled machine does not decide.
+// Returns the geometric mean of the two times, so that one run on a stalled machine does not
+// decide.
 double blend(double earlier, double latest) { return std::sqrt(earlier * latest); }
 
 void measure(double& time, bool& is_measured, double latest) {
@@ -160,7 +162,7 @@ std::string QueryHistory::reason_for_stock(double stock_ns) const {
 }
 
 void QueryHistory::start_review(uint64_t epoch) {
-  // It is the model that gives a device another chance.
+  // A retry forgets the devices' measured times, so that the model gives them another chance.
   if (calls_ >= retry_at_call_) {
     retry_at_call_ = std::max(kRetryCalls, 4 * calls_);
     for (OnDevice& device : devices_) device.is_warm_measured = device.is_reading_measured = false;

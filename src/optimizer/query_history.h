@@ -33,11 +33,13 @@ struct FixedText {
 
 // What is known of a run before it starts.
 struct QueryFacts {
-  uint64_t values = 0;  // a hash of its constants and parameters; 0 if it has others too
-  // Stock reads whole tables, so its time hardly depends on those values.
+  // A hash of the run's constants and parameters; 0 if it has other values too.
+  uint64_t values = 0;
+  // Stock reads whole tables, so its time hardly depends on the constants and parameters.
   bool is_predictable = false;
-  double estimate_ns = 0;  // the planner's, for stock
-  // If it is not predictable: a time that it cannot beat, and what its index lookups should add.
+  double estimate_ns = 0;  // the planner's estimate of stock's time
+  // A run that is not predictable has a time that stock cannot beat, and the time that its index
+  // lookups should add.
   double least_ns = 0;
   double lookups_ns = 0;
 };
@@ -45,50 +47,52 @@ struct QueryFacts {
 // What the model expects of a device, or of all together.
 struct Forecast {
   std::string device;
-  double warm_ns = 0;     // with every column resident
-  double reading_ns = 0;  // what is added if none is
-  // These three are shares of that.
+  double warm_ns = 0;     // the time with every column resident
+  double reading_ns = 0;  // the time that is added if no column is resident
+  // `missing` and `keepable` are shares of reading_ns.
   double missing = 0;
   double keepable = 0;
-  double filling_ns = 0;       // for a background worker to read what it can of the keepable part
-  double interpreting_ns = 0;  // what is added until its kernels are fused
+  // The time for a background worker to read what it can of the keepable part.
+  double filling_ns = 0;
+  double interpreting_ns = 0;  // the time that is added until the kernels are fused
 };
 
 enum class Outcome : uint8_t {
   Stock,
   Device,
   NotReady,  // the device was chosen, but had no kernel yet, or failed
-  Dropped,   // it passed stock's time
-  FellBack   // its rows were not for a device
+  Dropped,   // the run on the device took longer than stock's time
+  FellBack   // the query's rows were not for a device
 };
 
 struct QueryRun {
   QueryFacts facts;
   Outcome outcome = Outcome::Stock;
   std::string device;
-  std::string reason;  // why it did not finish there
+  std::string reason;  // why the run did not finish on the device
   double elapsed_ns = 0;
-  std::optional<double> stock_ns;  // the part of that in which stock did the whole work
-  // If some step began in the interpreter, what that is known to have taken.
+  std::optional<double> stock_ns;  // the part of elapsed_ns in which stock did the whole work
+  // The time that the interpreter is known to have taken, if some step began in it.
   std::optional<double> interpreted_ns;
-  double streamed = 0;   // the share of its pages that were not resident
-  double review_ns = 0;  // what a review has added to it, or else at least would
+  double streamed = 0;   // the share of the run's pages that were not resident
+  double review_ns = 0;  // the time that a review has added to the run, or else at least would
   bool was_reviewed = false;
-  bool has_failed = false;       // so it would have taken at least this long
-  bool is_instrumented = false;  // by EXPLAIN ANALYZE, which slows stock more than a device
+  bool has_failed = false;  // the run failed, so it would have taken at least elapsed_ns
+  // The run was under EXPLAIN ANALYZE, which slows stock more than a device.
+  bool is_instrumented = false;
 };
 
 struct Verdict {
-  std::string device;  // empty for stock
-  std::string reason;  // a lower-case clause
+  std::string device;  // the chosen device, or empty for stock
+  std::string reason;  // why it was chosen, as a lower-case clause
   std::optional<double> stock_ns;
-  bool is_stock_timed = false;  // or else that is the planner's estimate
+  bool is_stock_timed = false;  // if not, stock_ns is the planner's estimate
   bool is_proven = false;       // the device has finished such a run before
   bool needs_fused = false;     // the device would lose with the interpreter
   bool wants_review = false;
 };
 
-// It is plain data, so that it can be kept in a file.
+// A history is plain data, so that it can be kept in a file.
 class QueryHistory {
  public:
   struct Totals {
@@ -115,7 +119,7 @@ class QueryHistory {
   [[nodiscard]] Verdict consult(const QueryFacts& facts, uint64_t epoch) const;
   [[nodiscard]] Verdict latest_verdict() const { return consult(latest_, epoch_); }
 
-  // Whether a review has asked for a fill, and none has ended since.
+  // Returns whether a review has asked for a fill, and none has ended since.
   [[nodiscard]] bool awaits_fill(uint64_t epoch) const {
     return has_asked_for_fill_ && epoch == epoch_;
   }
@@ -155,11 +159,11 @@ class QueryHistory {
   void sample_device(OnDevice& device, const QueryRun& run, double stock_ns);
 
   QueryFacts latest_;
-  std::array<StockSample, 8> samples_{};  // the latest first, each for other values
+  std::array<StockSample, 8> samples_{};  // stock's times, the latest first, each for other values
   std::array<OnDevice, 6> devices_{};
   bool has_asked_for_fill_ = false;
   Obstacle obstacle_ = Obstacle::None;
-  FixedText<200> reason_;  // of that, or of the last fallback
+  FixedText<200> reason_;  // the reason for the obstacle, or for the last fallback
 
   Totals in_stock_;
   uint64_t calls_ = 0;
@@ -168,11 +172,12 @@ class QueryHistory {
 
   uint64_t epoch_ = 0;
   uint32_t reviews_ = 0;
-  uint32_t idle_reviews_ = 0;  // in a row, after which no device has finished a faster run
+  // The number of reviews in a row after which no device has finished a faster run.
+  uint32_t idle_reviews_ = 0;
   double review_ns_ = 0;
   double since_review_ns_ = 0;
-  double lost_ns_ = 0;     // for want of resident columns
-  double filling_ns_ = 0;  // the loss at which they are filled
+  double lost_ns_ = 0;     // the time lost for want of resident columns
+  double filling_ns_ = 0;  // the loss at which the columns are filled
   uint64_t retry_at_call_ = 0;
   uint64_t calls_since_stock_ = 0;
 };

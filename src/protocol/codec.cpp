@@ -17,7 +17,8 @@
 
 namespace cereal {
 
-// No container has more elements than its message has bytes. Checked before anything is allocated.
+// No container has more elements than its message has bytes. That is checked before anything is
+// allocated.
 template <typename Size>
 void epilogue(BinaryInputArchive& archive, const SizeTag<Size>& tag) {
   if (tag.size > get_user_data<size_t>(archive)) throw Exception("length exceeds the message");

@@ -9,13 +9,14 @@
 namespace offload {
 
 struct FrameHeader {
-  uint32_t version;  // first in every version
+  uint32_t version;  // this field comes first in every version
   uint32_t body_bytes;
-  uint32_t complement;  // of that, so that nobody waits for bytes that will not come
+  // The complement of body_bytes, so that nobody waits for bytes that will not come.
+  uint32_t complement;
   uint32_t checksum;
 };
 
-// Raise it with every change to a message, a chunk or the kernel library's interface.
+// Raise the version with every change to a message, a chunk or the kernel library's interface.
 inline constexpr uint32_t kProtocolVersion = 11;
 inline constexpr uint32_t kMaxBodyBytes = 256U << 20;
 
@@ -30,7 +31,7 @@ std::string encode_hot_set(const HotSet& hot);
 std::string describe_relation_bytes(const std::vector<uint64_t>& bytes);
 std::vector<uint64_t> relation_bytes_in(const Report& report);
 
-// These throw DeviceError for anything malformed.
+// The functions below throw DeviceError for anything malformed.
 size_t checked_body_size(const FrameHeader& header);
 Request decode_request(const FrameHeader& header, std::string body);
 Reply decode_reply(const FrameHeader& header, std::string body);

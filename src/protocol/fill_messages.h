@@ -5,7 +5,7 @@
 
 namespace offload {
 
-// The more urgent come first. Only Prewarm is done by a user's own backend.
+// The more urgent reasons come first. Only Prewarm is done by a user's own backend.
 enum class FillReason : uint8_t { Prewarm, Query, Pinned, Restart, Merge };
 
 // Some columns of a table that are to be read onto a device.
@@ -15,17 +15,17 @@ struct Fill {
   uint32_t database = 0;
   uint32_t relation = 0;
   std::vector<ColumnKey> columns;
-  std::vector<SegmentNumber> segments;  // in order, or none for all
+  std::vector<SegmentNumber> segments;  // the segments in order, or none to mean all
 
   bool operator==(const Fill&) const = default;
 };
 
-// Has no reply.
+// This request has no reply.
 struct QueueFills {
   std::vector<Fill> fills;
 };
 
-// Takes the most urgent, unless that is in another database than the one given.
+// Takes the most urgent fill, unless that is in another database than the one given.
 struct TakeFill {
   uint32_t database = 0;
 };
@@ -33,9 +33,9 @@ struct TakenFill {
   std::optional<Fill> fill;
 };
 
-// A process says how far it is, until it has done all. Has no reply.
+// A process says how far it is, until it has done all. This request has no reply.
 struct FillProgress {
-  int32_t pid = 0;  // is 0 for a fill that waits
+  int32_t pid = 0;  // 0 for a fill that waits
   FillReason reason = FillReason::Query;
   std::string device;
   uint32_t database = 0;
@@ -59,7 +59,7 @@ struct HotKernel {
 // What a compute server leaves for the next, in a file. It has none of a table's data.
 struct HotSet {
   std::vector<Fill> fills;
-  std::vector<std::string> files;  // one for each of those
+  std::vector<std::string> files;  // the table's file for each fill
   std::vector<HotKernel> kernels;
 };
 

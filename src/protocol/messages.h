@@ -30,7 +30,7 @@ inline constexpr size_t kStreamBufferBytes = size_t{24} << 20;
 inline constexpr const char* kDoesNotFit = "an intermediate result does not fit the device";
 
 struct DeviceInfo {
-  std::string id;  // "cpu0", "gpu1"
+  std::string id;  // a name such as "cpu0" or "gpu1"
   bool is_gpu = false;
   std::string name;
   std::string vendor;
@@ -46,7 +46,7 @@ struct DeviceInfo {
   bool long_atomics = false;
   bool unified_memory = false;
   std::string extensions;
-  std::string problem;  // why it cannot be used; empty if it can
+  std::string problem;  // why the device cannot be used; empty if it can
   DeviceSpeeds speeds;
   double queue_ns = 0;  // what a job has lately waited for its turn
 };
@@ -58,11 +58,11 @@ struct DeviceList {
 
 // Who wants a kernel, and how urgently.
 struct BuildRequest {
-  // Without waiting, the builds go on for later queries. With it, they end if the backend hangs up.
+  // Without `waits`, the builds go on for later queries. With it, they end if the backend hangs up.
   bool waits = false;
-  int64_t statement = 0;  // when it began, or 0 in a parallel worker
+  int64_t statement = 0;  // when the statement began, or 0 in a parallel worker
   uint32_t role = 0;      // the session's user, whose turn at the compilers the build takes
-  std::optional<KernelTier> tier;  // if only one will do
+  std::optional<KernelTier> tier;  // the tier, if only one will do
 };
 
 // A program without steps only looks at the cache or fills it.
@@ -71,7 +71,7 @@ struct OpenProgram {
   KernelShape shape = KernelShape::Cpu;
   Program program;
   BuildRequest build;
-  uint64_t name = 0;  // for JoinProgram and CopyRelation
+  uint64_t name = 0;  // the program's name, for JoinProgram and CopyRelation
 };
 
 // Asks again whether the open program's kernels are built.
@@ -79,23 +79,24 @@ struct AskForKernels {
   bool waits = false;
 };
 
-// Its reply shows that the requests before it, which may have had none, have been served.
+// This request's reply shows that the requests before it, which may have had none, have been
+// served.
 struct Synchronize {};
 struct Synchronized {};
 
 // Lets a parallel worker feed tables to the step that another connection has started, and has since
-// synchronized. Has no reply.
+// synchronized. This request has no reply.
 struct JoinProgram {
   uint64_t name = 0;
 };
 
 // Ends the step before. With `starts_again`, it discards what that has done, and is the same step.
-// Has no reply.
+// This request has no reply.
 struct StartStep {
   uint32_t step = 0;
   std::vector<int64_t> arguments;
   bool starts_again = false;
-  std::vector<RelationId> emptied;  // first
+  std::vector<RelationId> emptied;  // the relations that are emptied before the step starts
 };
 
 // Adds the rows that a relation has in the same program on another device, whose connection has
@@ -105,17 +106,17 @@ struct CopyRelation {
   RelationId relation = 0;
 };
 
-// The jobs that follow may read this table too. Has no reply.
+// The jobs that follow may read this table too. This request has no reply.
 struct AddTable {
-  std::optional<CachedTable> table;  // if the cache is used
-  uint32_t number = 0;               // for row ids
+  std::optional<CachedTable> table;  // set if the cache is used
+  uint32_t number = 0;               // the table's number in row ids
 };
 
 struct ProgramState {
   bool ready = false;
-  bool interprets = false;  // some step, at least at first
+  bool interprets = false;  // some step is interpreted, at least at first
   uint64_t largest_relation_bytes = 0;
-  bool has_spare_cores = false;  // so that both ends may spin while they wait for each other
+  bool has_spare_cores = false;  // if so, both ends may spin while they wait for each other
 };
 
 struct TableToSurvey {
@@ -130,17 +131,17 @@ struct Survey {
 };
 
 struct Surveyed {
-  std::vector<Offers> found;  // for each device, of one table after the other
+  std::vector<Offers> found;  // each device's offers, for one table after the other
 };
 
 // The reply carries the buffer's descriptor. The program has it until it closes.
 struct LeaseBuffer {};
 struct BufferLease {
-  uint64_t id = 0;  // lets a backend keep the mapping of a buffer that it has had before
+  uint64_t id = 0;  // the id lets a backend keep the mapping of a buffer that it has had before
 };
 
 struct StreamedChunk {
-  uint32_t offset = 0;  // in the stream buffer
+  uint32_t offset = 0;  // the chunk's offset in the stream buffer
   ChunkSummary summary;
 };
 
@@ -155,16 +156,16 @@ struct Batch {
   PageLayout layout;
   std::vector<StreamedChunk> chunks;
   BatchRole role = BatchRole::Transient;
-  PageSet pages;                  // of MoreColumns, that have values
-  std::vector<PageStamp> stamps;  // of a NewRowGroup
-  RowGroupHandle row_group = 0;   // of MoreColumns
-  uint32_t table = 0;             // in the order of AddTable
+  PageSet pages;                  // for MoreColumns, the pages that have values
+  std::vector<PageStamp> stamps;  // for a NewRowGroup, its pages' stamps
+  RowGroupHandle row_group = 0;   // for MoreColumns, the row group that gets them
+  uint32_t table = 0;             // the table's position, in the order of AddTable
 };
 
 // Work for the step's kernel, usually one launch. A step whose source is a relation has one job,
 // which is empty.
 struct RunJob {
-  std::vector<int64_t> arguments;  // if there are any, they replace the step's
+  std::vector<int64_t> arguments;  // any arguments here replace the step's
   std::vector<Batch> batches;
   std::vector<RowGroupUse> row_groups;
   std::vector<SegmentRangeUse> segment_ranges;
@@ -176,10 +177,10 @@ struct ProbedIndex {
 };
 
 struct JobResult {
-  std::vector<MatchGroup> matches;  // in heap order, from a step without a target
-  std::vector<uint64_t> rows;       // that it covered in each table, skipped ones included
-  uint64_t rechecks = 0;            // that wait for FetchRechecks, from all the step's jobs
-  bool is_cache_full = false;       // so that some batch was not kept
+  std::vector<MatchGroup> matches;  // the matches of a step without a target, in heap order
+  std::vector<uint64_t> rows;  // the rows that the job covered in each table, skipped ones included
+  uint64_t rechecks = 0;       // the rows of all the step's jobs that wait for FetchRechecks
+  bool is_cache_full = false;  // the cache was full, so some batch was not kept
   uint64_t transfer_ns = 0;
   uint64_t kernel_ns = 0;
   TierTimes tiers;
@@ -191,7 +192,7 @@ struct JobResult {
 struct Rows {
   std::vector<int64_t> words;
   std::string heap;
-  uint64_t left = 0;  // that did not fit into this reply
+  uint64_t left = 0;  // the number of rows that did not fit into this reply
 };
 
 // Takes the next rows of the step's source that its kernel was unsure of. A table's rows come as
@@ -202,7 +203,8 @@ struct FetchRechecks {};
 // the backend can compare with the rest; see TextContests.
 struct FetchTies {};
 
-// The backend's results for both kinds of rows go to the step's target. Has no reply.
+// The backend's results for rechecks and for ties go to the step's target. This request has no
+// reply.
 struct AddRows {
   Rows rows;
 };
@@ -215,7 +217,7 @@ struct LookUp {
 
 // The rows of the first keys, as many keys as fit. It has none if the first key has too many.
 struct LookedUp {
-  std::vector<uint32_t> ends;  // of each key's rows
+  std::vector<uint32_t> ends;  // where each key's rows end
   Rows rows;
 };
 
@@ -224,7 +226,7 @@ struct FetchRows {
   uint64_t skipped = 0;
 };
 
-// Has no reply.
+// This request has no reply.
 struct CloseProgram {};
 
 using Request =

@@ -18,10 +18,10 @@
 
 namespace offload {
 
-// By a column's position in its scan.
+// A set of columns, by their positions in their scan.
 using ColumnSet = std::bitset<128>;
 
-// These name what FindResident has pinned, until a later one lets it go.
+// These handles name what FindResident has pinned, until a later one lets it go.
 using RowGroupHandle = uint32_t;
 using SegmentRangeHandle = uint32_t;
 
@@ -32,7 +32,8 @@ struct ColumnKey {
   auto operator<=>(const ColumnKey&) const = default;
 };
 
-// The transactions that a snapshot does not see: these, in order, and all from `xmax` on.
+// The transactions that a snapshot does not see: those in `running`, in order, and all from `xmax`
+// on.
 struct UnseenWriters {
   std::vector<uint64_t> running;
   uint64_t xmax = UINT64_MAX;
@@ -41,20 +42,22 @@ struct UnseenWriters {
 };
 
 struct CachedTable {
-  std::string file;  // relative to the data directory
+  std::string file;  // the table's file, relative to the data directory
   uint32_t database = 0;
   uint32_t relation = 0;
   uint32_t blocks = 0;
   std::vector<ColumnKey> columns;
   // A database can be dropped and made again, with the same files' names.
   int64_t database_created = 0;
-  // When the statement began, the same in all its processes. 0 to look and change nothing.
+  // When the statement began, the same in all its processes. A use of 0 only looks, and changes
+  // nothing.
   int64_t use = 0;
   UnseenWriters unseen;
-  uint64_t wal_position = 0;  // after the snapshot was taken, and before any page is read
-  bool is_merge = false;      // which does not count as a use of the columns
+  // The WAL position after the snapshot was taken, and before any page is read.
+  uint64_t wal_position = 0;
+  bool is_merge = false;  // a merge does not count as a use of the columns
   bool may_evict = true;
-  bool is_pinned = false;  // so that it is not evicted for a while
+  bool is_pinned = false;  // a pinned table is not evicted for a while
 };
 
 struct PageStamp {
@@ -74,8 +77,8 @@ struct PageChange {
 struct TableChanges {
   uint64_t after = 0;
   uint64_t until = 0;
-  uint32_t blocks = UINT32_MAX;   // that it had, some time after `until`
-  std::vector<PageChange> pages;  // in order
+  uint32_t blocks = UINT32_MAX;   // the blocks that the table had, some time after `until`
+  std::vector<PageChange> pages;  // the changed pages, in order
 };
 
 // No row passes the filter unless this column lies in this range.
@@ -90,7 +93,7 @@ struct FindResident {
   uint32_t stride = 1;
   std::vector<ColumnRange> ranges;
   TableChanges changes;
-  bool keeps_earlier = false;  // their pins and handles stay, and new handles follow on
+  bool keeps_earlier = false;  // earlier pins and handles stay, and new handles follow on
 };
 
 struct Offer {
@@ -115,17 +118,18 @@ struct SegmentRange {
 // Both lists are in block order, and no two entries have a page in common. A handle is the first
 // one plus a position.
 struct Offers {
-  // If set, nothing is offered until the server is told of the changes after this position.
+  // If there is a position here, nothing is offered until the server is told of the changes after
+  // it.
   std::optional<uint64_t> needs_changes_after;
   std::vector<Offer> offers;
   std::vector<SegmentRange> segment_ranges;
   RowGroupHandle first_row_group = 0;
   SegmentRangeHandle first_segment_range = 0;
-  bool has_room = true;         // for more of the table
-  double share_overflowed = 0;  // of the device's columns, which are in host memory
+  bool has_room = true;         // the cache has room for more of the table
+  double share_overflowed = 0;  // the share of the device's columns that is in host memory
 };
 
-// The reply is its PageLayout.
+// The reply is the row group's PageLayout.
 struct DescribeRowGroup {
   RowGroupHandle row_group = 0;
 };
@@ -137,7 +141,7 @@ struct RowGroupUse {
   PageSet pages;
 };
 
-// Does the same for these segments of a segment range.
+// Does what RowGroupUse does, for these segments of a segment range.
 struct SegmentRangeUse {
   SegmentRangeHandle segment_range = 0;
   uint32_t begin = 0;

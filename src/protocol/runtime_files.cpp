@@ -15,7 +15,7 @@ namespace {
 // PostgreSQL empties this folder of what has its prefix whenever it starts.
 constexpr const char* kTemporaryFolder = "base/pgsql_tmp";
 
-// Unlike the system identifier, this differs between a cluster and its copy.
+// Unlike the system identifier, this id differs between a cluster and its copy.
 std::string data_directory_id() {
   struct stat directory {};
   check_system_call(stat(".", &directory), "stat");

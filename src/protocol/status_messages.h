@@ -52,7 +52,7 @@ struct ServerStatus {
   std::string last_error;
   int64_t last_error_at = 0;
   int64_t reset_at = 0;
-  int64_t ms_since_launch = 0;  // since one ended
+  int64_t ms_since_launch = 0;  // the time since a launch last ended
   std::vector<DeviceStats> devices;
 };
 

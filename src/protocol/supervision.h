@@ -16,7 +16,7 @@
 
 namespace offload {
 
-// Sent at the start and after each reload. A negative size asks for the default.
+// The budgets are sent at the start and after each reload. A negative size asks for the default.
 struct Budgets {
   int64_t gpu_bytes = -1;
   int64_t gpu_cache_bytes = -1;
@@ -55,12 +55,12 @@ struct Ledger {
 
   std::atomic<uint64_t> heartbeats;
   uint32_t starts;
-  bool has_crashed;  // the last server did, as opposed to being killed
+  bool has_crashed;  // the last server crashed, as opposed to being killed
   int64_t reset_at;
   int64_t last_error_at;
   std::array<char, 512> last_error;
   std::atomic<uint64_t> evictions;
-  std::atomic<bool> has_fills;  // that wait for the fill worker
+  std::atomic<bool> has_fills;  // some fills wait for the fill worker
   std::array<DeviceTallies, kMaxDevices> devices;
   std::array<Launch, 2 * kMaxDevices> launches;
   std::array<Suspect, 64> suspects;

@@ -131,7 +131,7 @@ void rest(uint64_t nanoseconds) {
 
 // Returns false if someone waits for the database.
 bool serve(Fill fill) {
-  // The cache takes all of it for one use of the columns.
+  // The cache takes all of a fill for one use of the columns.
   pg::call(SetCurrentStatementStartTimestamp);
   FillProgress progress{MyProcPid, fill.reason, fill.device, fill.database, fill.relation};
   bool must_leave = false;
@@ -220,7 +220,7 @@ void fill_in_background() {
   const Descriptor office = take_fill_office();
   if (!office) return;
 
-  // It runs no user's code, and a query that asks has passed its checks of privileges.
+  // The worker runs no user's code, and a query that asks has passed its checks of privileges.
   const std::string_view pinned_database = MyBgworkerEntry->bgw_extra;
   std::optional<Fill> fill;
   if (!pinned_database.empty()) {

@@ -5,7 +5,7 @@
 
 namespace offload {
 
-// This is for a query whose own run would not gain by reading the columns.
+// Asks the worker to fill the columns, for a query whose own run would not gain by reading them.
 void start_background_fill(const std::string& device, const std::vector<TableDemand>& tables);
 
 // The worker's main function. A cluster has one at a time, which serves one database. It gives way

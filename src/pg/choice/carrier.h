@@ -15,20 +15,20 @@ struct Alternative {
   const PlannedStmt* statement = nullptr;
   std::string obstacle;
   Demand demand;
-  // The planner's estimate for the part of the stock plan that it replaces.
+  // The planner's estimate for the part of the stock plan that the alternative replaces.
   double replaced_ns = 0;
-  bool is_repeated = false;  // a part of it may run for each row of another
-  // Every parallel worker of its plan would only read pages for streaming scans.
+  bool is_repeated = false;  // a part of the alternative may run for each row of another
+  // Every parallel worker of the alternative's plan would only read pages for streaming scans.
   bool has_only_scan_workers = false;
 };
 
-// It is plain data.
+// A carried shape is plain data.
 struct CarriedShape {
   uint64_t hash = 0;
   QueryFacts facts;
   bool is_pruned_later = false;
   bool was_searched = false;
-  int jit_flags = 0;  // of the alternative
+  int jit_flags = 0;  // the alternative's JIT flags
   double planning_ns = 0;
   double search_ns = 0;
   bool has_run = false;
@@ -43,7 +43,8 @@ class Carrier {
   [[nodiscard]] CarriedShape& shape() const;
   [[nodiscard]] QueryFacts facts_for(ParamListInfo parameters) const;
   [[nodiscard]] bool has_offloaded_plan() const;
-  // These need a search, and the first an offloaded plan. The second leaves its `statement` null.
+  // Both functions below need a search to have been made, and offloaded_statement() an offloaded
+  // plan. alternative() leaves its `statement` null.
   [[nodiscard]] PlannedStmt offloaded_statement() const;
   [[nodiscard]] Alternative alternative() const;
 

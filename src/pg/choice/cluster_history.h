@@ -10,7 +10,7 @@ extern "C" {
 
 namespace offload {
 
-// Returns null if it cannot be opened.
+// Returns null if the file cannot be opened.
 HistoryFile* history_file();
 
 // A history is the present role's own.
@@ -22,7 +22,8 @@ struct KnownShape {
 };
 KnownShape look_up_shape(const ShapeKey& key);
 
-// It raises no error of PostgreSQL's. A change that has to wait is made with a later one.
+// Edits the shape's history, and raises no error of PostgreSQL's. A change that has to wait is made
+// with a later one.
 void change_shape(const ShapeKey& key, std::function<void(QueryHistory&)> edit);
 
 // Lets the shapes that have waited for resident columns look again.

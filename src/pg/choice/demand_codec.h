@@ -5,7 +5,7 @@
 
 namespace offload {
 
-// They leave out the statement.
+// The bytes leave out the statement.
 std::string encode_alternative(const Alternative& alternative);
 Alternative decode_alternative(const std::string& bytes);
 

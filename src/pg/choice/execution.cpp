@@ -21,7 +21,7 @@ constexpr double kGraceNs = 3'000'000;
 // The planner's estimate is often too low by this much, and to drop a run then costs the most.
 constexpr double kEstimateMargin = 2;
 
-// By how much the threads that are running or waiting to now outnumber the cores.
+// Returns by how much the threads that are now running, or waiting to run, outnumber the cores.
 double present_load() {
   std::ifstream load("/proc/loadavg");
   double average = 0;

@@ -23,9 +23,9 @@ class Execution {
   [[nodiscard]] const std::string& reason() const { return verdict_.reason; }
   ExecutorClock& clock() { return clock_; }
 
-  // Without this, it leaves no trace.
+  // An execution for which begin() is not called leaves no trace.
   void begin(bool is_instrumented);
-  // Without this, it has failed.
+  // An execution for which end() is not called has failed.
   void end();
 
  private:
@@ -41,12 +41,13 @@ class Execution {
   KnownShape known_;
   QueryRun run_;
   Verdict verdict_;
-  // It has been applied to `known_`, and is applied again to the history as it is at the end.
+  // The review has been applied to `known_`, and is applied again to the history as it is at the
+  // end.
   std::function<std::optional<std::string>(QueryHistory&)> review_;
   std::optional<std::string> device_to_fill_;
   std::optional<DeviceAttempt> attempt_;
   double choosing_ns_ = 0;
-  double search_ns_ = 0;  // counts for the first execution of a plan
+  double search_ns_ = 0;  // the search's time, which counts for the first execution of a plan
   bool has_begun_ = false;
 };
 

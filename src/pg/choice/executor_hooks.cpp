@@ -38,7 +38,7 @@ struct OpenExecution {
   Execution execution;
 };
 
-// None of these functions has an object with a destructor, so errors pass through them.
+// None of the hooks below has an object with a destructor, so errors pass through them.
 void start_executor(QueryDesc* query, int flags) {
   const ExecutorStart_hook_type start = next_start != nullptr ? next_start : standard_ExecutorStart;
   const std::optional<Carrier> carrier = Carrier::of(query->plannedstmt);

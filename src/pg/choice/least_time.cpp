@@ -13,10 +13,10 @@ extern "C" {
 namespace offload {
 namespace {
 
-// For each descent and each row, with every page in shared buffers.
+// The least time for each descent of an index and for each row, with every page in shared buffers.
 constexpr double kLeastLookupNs = 500;
 
-// Is empty for any other node than a scan of an index.
+// Returns nothing for any node but a scan of an index.
 std::optional<std::vector<Node*>> index_conditions_of(const ::Plan* plan) {
   if (IsA(plan, IndexScan)) return pg::elements<Node>(pg::as<IndexScan>(plan)->indexqual);
   if (IsA(plan, IndexOnlyScan)) return pg::elements<Node>(pg::as<IndexOnlyScan>(plan)->indexqual);
@@ -25,20 +25,20 @@ std::optional<std::vector<Node*>> index_conditions_of(const ::Plan* plan) {
   return std::nullopt;
 }
 
-// For any other join condition, the planner takes a fixed share of the table.
+// For any join condition but an equality, the planner takes a fixed share of the table.
 bool is_equality(Node* condition) {
   return IsA(condition, OpExpr) &&
          pg::call(get_oprrest, pg::as<OpExpr>(condition)->opno) == F_EQSEL;
 }
 
-// The node's cost then includes theirs.
+// A node's cost includes that of its subqueries.
 bool has_subqueries(const ::Plan* plan) {
   const auto is_subquery = [](Node* node) { return IsA(node, SubPlan); };
   return plan->initPlan != NIL || pg::any_node(plan->targetlist, is_subquery) ||
          pg::any_node(plan->qual, is_subquery);
 }
 
-// Whether it takes all of its input before it returns a row.
+// Returns whether the node takes all of its input before it returns a row.
 bool is_blocking(const ::Plan* plan) {
   return IsA(plan, Sort) || IsA(plan, Hash) ||
          (IsA(plan, Agg) && pg::as<Agg>(plan)->aggstrategy != AGG_SORTED);

@@ -6,8 +6,8 @@ namespace offload {
 
 // A low guess of a stock plan's time, for one whose cost may be far too high.
 struct LeastTime {
-  double scans_ns = 0;  // for the tables that it surely reads whole
-  // For the index lookups that their rows are expected to lead to.
+  double scans_ns = 0;  // the time for the tables that the plan surely reads whole
+  // The time for the index lookups that the rows of those tables are expected to lead to.
   double lookups_ns = 0;
 };
 

@@ -26,7 +26,7 @@ uint64_t mixed(uint64_t hash, uint64_t word) {
   return XXH3_64bits_withSeed(&word, sizeof word, hash);
 }
 
-// It raises PostgreSQL's errors.
+// Raises PostgreSQL's errors.
 uint64_t with_value(uint64_t hash, NullableDatum value, int length, bool by_value) {
   if (value.isnull || by_value) return mixed(hash, value.isnull ? ~hash : value.value);
   return XXH3_64bits_withSeed(DatumGetPointer(value.value),
@@ -34,7 +34,7 @@ uint64_t with_value(uint64_t hash, NullableDatum value, int length, bool by_valu
                               hash);
 }
 
-// Whether a node's first row takes nearly as long as its last.
+// Returns whether a node's first row takes nearly as long as its last.
 bool reads_everything(const ::Plan* plan) { return plan->startup_cost >= 0.9 * plan->total_cost; }
 
 class ShapeFinder {
@@ -102,7 +102,7 @@ class ShapeFinder {
     pg::call(visit, pg::as<Node>(expressions), this);
   }
 
-  // It raises PostgreSQL's errors.
+  // Raises PostgreSQL's errors.
   static bool visit(Node* node, void* closure) {
     if (node == nullptr) return false;
     auto& self = *static_cast<ShapeFinder*>(closure);
@@ -156,7 +156,7 @@ QueryShape shape_of(const PlannedStmt* statement, TableSizes tables, bool is_cur
   if (!shape.facts.is_predictable && cost < disable_cost) {
     const LeastTime least = least_time_of(statement, is_cursor);
     shape.facts.least_ns = least.scans_ns;
-    // Otherwise the planner has had to guess at the values.
+    // With parameters or other values that are not constants, the planner has had to guess.
     if (!finder.has_other_values && shape.parameters == NIL)
       shape.facts.lookups_ns = least.lookups_ns;
   }

@@ -21,9 +21,10 @@ struct TableSizes {
 
 struct QueryShape {
   uint64_t hash = 0;
-  QueryFacts facts;              // of the constants alone
-  List* parameters = NIL;        // their numbers
-  bool is_pruned_later = false;  // so the estimate is for partitions that it does not read
+  QueryFacts facts;        // the facts that follow from the constants alone
+  List* parameters = NIL;  // the parameters' numbers
+  // The executor prunes partitions, so the estimate includes some that it does not read.
+  bool is_pruned_later = false;
 };
 
 // A cursor's reader may stop at any row.

@@ -16,7 +16,7 @@ namespace offload {
 // Destroying it makes the server drop all that it held for the connection.
 class Connection {
  public:
-  // Null if the server is not listening.
+  // Returns null if the server is not listening.
   static std::unique_ptr<Connection> open();
 
   explicit Connection(Descriptor socket);
@@ -25,19 +25,20 @@ class Connection {
   ~Connection();
 
   static constexpr long kNoLimit = -1;
-  // The time does not count while the server goes on finishing launches, anyone's.
+  // Limits each wait. Time does not count while the server goes on finishing launches, anyone's.
   void limit_waits(long milliseconds) { wait_limit_ms_ = milliseconds; }
 
-  // After it, whatever would send or wait throws a DeviceError with sqlstate::kQueryCanceled.
+  // After the deadline, whatever would send or wait throws a DeviceError with
+  // sqlstate::kQueryCanceled.
   void set_deadline(Deadline deadline) { deadline_ = deadline; }
   [[nodiscard]] Deadline deadline() const { return deadline_; }
   void check_deadline() const;
 
-  // Whether a wait for a reply starts without sleeping.
+  // Sets whether a wait for a reply starts without sleeping.
   void set_spinning(bool spins) { spins_ = spins; }
 
   void send(const Request& request);
-  // For a request that the server can do nothing about until the next one comes.
+  // Holds back a request that the server can do nothing about until the next one comes.
   void send_with_next(const Request& request) { outbox_ += encode_frame(request); }
 
   template <typename Expected>
@@ -53,10 +54,10 @@ class Connection {
     return receive<Expected>();
   }
 
-  // Whether receive() would return without waiting.
+  // Returns whether receive() would return without waiting.
   bool has_reply();
 
-  // Of an idle connection: whether the server is still there.
+  // Returns whether the server is still there. The connection must be idle.
   bool is_alive();
 
   // The open scan's stream buffer. No other reply may be outstanding.
@@ -67,7 +68,7 @@ class Connection {
   Reply take_reply(const FrameHeader& header);
   [[noreturn]] void throw_hung_up(int error_number);
   [[noreturn]] static void throw_unexpected(const Reply& reply);
-  // Once the whole frame is there.
+  // Returns the next frame's header, once the whole frame is there.
   [[nodiscard]] std::optional<FrameHeader> next_header() const;
   void read_available();
   [[nodiscard]] long ms_to_deadline() const;

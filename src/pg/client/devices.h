@@ -13,7 +13,8 @@ inline constexpr const char* kNoDevice =
 // server is starting or has no usable device; under any other setting that is an error.
 std::vector<DeviceInfo> selected_devices();
 
-// The same, but under `auto` too it waits for the server and needs a device.
+// Returns the devices of selected_devices(), but waits for the server and needs a device under
+// `auto` too.
 std::vector<DeviceInfo> required_devices();
 
 }  // namespace offload

@@ -16,11 +16,11 @@ namespace offload {
 // Returns null if no slot is free.
 BackgroundWorkerHandle* start_fill_worker(const std::string& database = "");
 
-// Only the worker that holds the result does anything.
+// Takes the lock that elects the fill worker. Only the worker that holds it does anything.
 Descriptor take_fill_office();
 bool is_filling_in_background();
 
-// The supervisor's part.
+// The supervisor's part in starting fill workers.
 class FillLauncher {
  public:
   // Starts a worker if none runs, and fills wait or it is time to look after the pinned tables.

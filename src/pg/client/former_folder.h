@@ -3,8 +3,8 @@
 
 namespace offload {
 
-// Removes that folder if it exists, and makes a compute server that listens there exit. What cannot
-// be removed now is left to the next process that loads the library.
+// Removes the folder pgsql_tmp_offload if it exists, and makes a compute server that listens there
+// exit. What cannot be removed now is left to the next process that loads the library.
 void remove_former_folder();
 
 }  // namespace offload

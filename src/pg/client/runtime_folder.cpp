@@ -33,7 +33,7 @@ Descriptor open_cluster_file(std::string_view suffix) {
   try {
     make_runtime_folder();
   } catch (const std::exception&) {
-    return {};  // the supervisor reports it
+    return {};  // the supervisor reports the failure
   }
   return Descriptor(
       open(cluster_file_path(suffix).c_str(), O_RDWR | O_CREAT | O_CLOEXEC, pg_file_create_mode));

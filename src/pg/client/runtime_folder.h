@@ -7,15 +7,16 @@
 
 namespace offload {
 
-// Throws if it belongs to another user.
+// Throws if the folder belongs to another user.
 void make_runtime_folder();
 
-// Names a file in it that is this cluster's own, even after the machine has restarted.
+// Names a file in the runtime folder that is this cluster's own, even after the machine has
+// restarted.
 std::string cluster_file_path(std::string_view suffix);
-// Opens or creates that. Returns no descriptor on any failure.
+// Opens or creates the file that cluster_file_path() names. Returns no descriptor on any failure.
 Descriptor open_cluster_file(std::string_view suffix);
 
-// Such a lock ends with its descriptor, and can be tested without taking it.
+// A lock on a file ends with its descriptor, and can be tested without taking it.
 bool try_to_lock(const Descriptor& file);
 bool is_locked(const Descriptor& file);
 

@@ -27,7 +27,7 @@ constexpr uint64_t kSlotTimeoutNs = 500'000'000;
 // How often a backend that does not wait asks again for a server that will not start.
 constexpr uint64_t kStartRetryNs = 10'000'000'000;
 constexpr long kPollMs = 5;
-// Far longer than any job, so a server that is silent for this long is stuck.
+// This limit is far longer than any job, so a server that is silent for this long is stuck.
 constexpr long kSilenceLimitMs = 10'000;
 
 std::vector<std::unique_ptr<Connection>> idle_connections;

@@ -15,14 +15,14 @@ BackgroundWorker describe_worker(const char* name, const char* entry);
 BackgroundWorkerHandle* start_worker(BackgroundWorker worker);
 
 enum class Patience : uint8_t {
-  // As None, but ask when the statement ends: it cannot use the server, and would lose a core to
-  // it.
+  // Like None, but ask for the server when the statement ends: the statement cannot use it, and
+  // would lose a core to it.
   Later,
   None,  // ask for the server to be started, and do without it meanwhile
-  Wait,  // wait for it, and throw a DeviceError if it does not come up
+  Wait,  // wait for the server, and throw a DeviceError if it does not come up
 };
 
-// An idle connection or a new one. Without Patience::Wait it may be null, and its waits are
+// Returns an idle connection or a new one. Without Patience::Wait it may be null, and its waits are
 // limited.
 std::unique_ptr<Connection> connect_to_server(Patience patience);
 
@@ -32,19 +32,20 @@ void recycle(std::unique_ptr<Connection> connection);
 // Throws only with Patience::Wait.
 void start_server(Patience patience);
 
-// This is for when the library is loaded.
+// Starts the server for columns that are to be filled again. Call it when the library is loaded.
 void start_server_to_refill();
 
-// They make up for Patience::Later.
+// Installs the hooks that make up for Patience::Later.
 void install_server_hooks();
 
-// Under `auto`. One line is enough for a statement, so later calls in it write none.
+// Logs a fallback under `auto`. One line is enough for a statement, so later calls in it write
+// none.
 void log_fallback(const std::string& what, const DeviceError& error);
 
-// One request that has no reply.
+// Sends one request that has no reply.
 void tell_server(const Request& request);
 
-// One request and its reply, waiting for the server.
+// Sends one request and returns its reply, waiting for the server.
 template <typename Expected>
 Expected ask_server(const Request& request) {
   std::unique_ptr<Connection> connection = connect_to_server(Patience::Wait);

@@ -36,12 +36,12 @@ namespace offload {
 namespace {
 
 constexpr long kFirstBackoffMs = 50;
-// If no server has ever come up by this one, the worker frees its slot. A later query starts
+// If no server has ever come up by this backoff, the worker frees its slot. A later query starts
 // another.
 constexpr long kLastFirstBackoffMs = 1600;
 constexpr long kLongestBackoffMs = 12'800;
 constexpr uint64_t kHealthyRunNs = 5'000'000'000;
-// In heartbeats, which this worker counts only while it runs itself.
+// Both limits are in heartbeats, which this worker counts only while it runs itself.
 constexpr int kSilenceLimit = 3000 / kHeartbeatMs;
 constexpr int kStartLimit = 120'000 / kHeartbeatMs;
 
@@ -55,7 +55,7 @@ Descriptor win_election() {
   return try_to_lock(file) ? std::move(file) : Descriptor();
 }
 
-// These take a restart of the server.
+// A change to these arguments takes a restart of the server.
 std::vector<std::string> server_arguments() {
   return {"pg_offload_server",
           std::to_string(kProtocolVersion),
@@ -65,7 +65,7 @@ std::vector<std::string> server_arguments() {
           cluster_file_path(kHotSetSuffix)};
 }
 
-// A server that has died, or reads nothing, misses them. The next one is told at its start.
+// A server that has died, or reads nothing, misses the budgets. The next one is told at its start.
 void send_budgets(const Descriptor& lifeline) {
   const Budgets budgets = settings::budgets();
   std::ignore = write(lifeline.get(), &budgets, sizeof budgets);
@@ -85,7 +85,7 @@ bool idle(long timeout_ms) {
   });
 }
 
-// Returns its wait status, unless it was ended on purpose.
+// Returns the server's wait status, unless it was ended on purpose.
 std::optional<int> run_server(const Descriptor& ledger_file, const Ledger& ledger) {
   int ends[2];
   check_system_call(pipe2(ends, O_CLOEXEC), "pipe2");

@@ -8,10 +8,10 @@ namespace offload {
 // The worker's body. Returns at once if another worker has the job.
 void supervise_server();
 
-// Whether some worker has the job now.
+// Returns whether some worker is supervising the server now.
 bool is_supervised();
 
-// Whether the server has work before any query asks for it.
+// Returns whether the server has work before any query asks for it.
 bool has_columns_to_refill();
 
 // Where this library was loaded from. The server is beside it.

@@ -1,8 +1,8 @@
-// Include this before any other PostgreSQL header, and those inside extern "C".
+// Include this file before any other PostgreSQL header, and those inside extern "C".
 #pragma once
 
-// These come first because postgres.h turns names that they use, such as snprintf and gettext,
-// into macros.
+// The headers below come first because postgres.h turns names that they use, such as snprintf and
+// gettext, into macros.
 #include <locale>
 #include <string>
 

@@ -29,7 +29,7 @@ void emit(int level, const PlainReport& report) {
           *report.hint != '\0' ? errhint("%s", report.hint) : 0);
 }
 
-// Must not raise an error itself, since it runs in a catch block.
+// This function must not raise an error itself, since it runs in a catch block.
 const char* copy_text(std::string_view text) {
   auto* copy = static_cast<char*>(MemoryContextAllocExtended(
       ErrorContext, text.size() + 1, MCXT_ALLOC_NO_OOM | MCXT_ALLOC_ZERO | MCXT_ALLOC_HUGE));
@@ -38,7 +38,7 @@ const char* copy_text(std::string_view text) {
   return copy;
 }
 
-// Returns null if there is no memory for it.
+// Returns null if there is no memory for the error.
 ErrorData* move_error_to_own_context() {
   MemoryContextData* const memory = CurrentMemoryContext;
   ErrorData* volatile copy = nullptr;
@@ -96,7 +96,8 @@ bool detail::attempt(void (*body)(void*), void* closure) {
 }
 
 void detail::trap_errors(void (*body)(void*), void* closure) {
-  // Not PG_TRY: it would leave PG_exception_stack dangling if `body` threw an exception.
+  // PG_TRY is not used, since it would leave PG_exception_stack dangling if `body` threw an
+  // exception.
   struct Restore {
     sigjmp_buf* const handler = PG_exception_stack;
     ErrorContextCallback* const context = error_context_stack;

@@ -27,7 +27,8 @@ class Failure : public std::exception {
  private:
   explicit Failure(std::shared_ptr<ErrorData> data) : data_(std::move(data)) {}
 
-  // It has a memory context of its own, because unwinding the stack can free any other.
+  // The error's data has a memory context of its own, because unwinding the stack can free any
+  // other.
   std::shared_ptr<ErrorData> data_;
 };
 
@@ -60,7 +61,7 @@ auto call(Function&& function, Arguments&&... arguments) {
 }
 
 // Returns false if `body` raised an error about its values, and raises any other as PostgreSQL
-// does. It must be quick, and call only those of pg/lower/reviewed_functions.h.
+// does. `body` must be quick, and call only the functions of pg/lower/reviewed_functions.h.
 template <typename Body>
 bool attempt(Body body) {
   return detail::attempt([](void* closure) { (*static_cast<Body*>(closure))(); }, &body);

@@ -13,7 +13,7 @@ namespace offload::pg {
 
 // Replaces each outermost node for which `replace` returns an expression, and not null.
 Expr* transform(Expr* expression, const std::function<Expr*(Expr*)>& replace);
-// Does the same for the nodes under the expression's own.
+// Does as transform() does, but only to the nodes under the expression's own.
 Expr* transform_children(Expr* expression, const std::function<Expr*(Expr*)>& replace);
 
 std::vector<Var*> variables_in(const Expr* expression);
@@ -42,14 +42,14 @@ Expr* make_boolean_test(Expr* operand, BoolTestType test);
 // Without `otherwise`, the result is null unless the condition is true.
 Expr* make_case(Expr* condition, Expr* then, Expr* otherwise = nullptr);
 Expr* make_call(Oid function, Oid type, const std::vector<Expr*>& arguments, Oid collation);
-// For a function that has one type of result, and needs no collation.
+// Makes a call of a function that has one type of result, and needs no collation.
 Expr* make_call(Oid function, const std::vector<Expr*>& arguments);
-// Its collation is that of its argument.
+// The aggregate's collation is that of its argument.
 Aggref* make_aggregate(Oid function, Oid type, const std::vector<Expr*>& arguments,
                        Expr* filter = nullptr);
 // Returns the function of pg_catalog that takes exactly those types, or InvalidOid.
 Oid catalog_function(const char* name, const std::vector<Oid>& types);
-// This is `left IS NOT DISTINCT FROM right`.
+// Makes `left IS NOT DISTINCT FROM right`.
 Expr* make_null_safe_equality(Oid equality, Expr* left, Expr* right, Oid collation);
 // Returns the same operator, of other arguments.
 Expr* with_operands(const OpExpr* original, Expr* left, Expr* right);

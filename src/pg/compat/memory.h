@@ -30,7 +30,7 @@ inline MemoryContext make_scratch_context() {
   });
 }
 
-// For containers that a memory context frees, and whose destructors need not run.
+// An allocator for containers that a memory context frees, and whose destructors need not run.
 template <typename Element>
 struct ContextAllocator {
   using value_type = Element;  // NOLINT(readability-identifier-naming): the standard's name

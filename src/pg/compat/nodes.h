@@ -50,7 +50,7 @@ std::vector<Node*> children(const void* expression);
 // raise an error, and is meant for mutators themselves, which run within one pg::call.
 Node* mutate_children(Node* node, Node* (*mutator)(Node*, void*), void* context);
 
-// This is expression_tree_walker, and may raise an error.
+// Calls expression_tree_walker, and may raise an error.
 bool walk_children(Node* node, bool (*walker)(Node*, void*), void* context);
 
 // The nodes directly under a plan's node, the outer one first. Subqueries in expressions are not.
@@ -59,14 +59,14 @@ std::vector<Plan*> child_plans(const Plan* plan);
 // Calls `visit` for each node of the statement's plan, and of its subqueries' plans.
 void for_each_plan(const PlannedStmt* statement, const std::function<void(Plan*)>& visit);
 
-// This is planstate_tree_walker, and may raise an error.
+// Calls planstate_tree_walker, and may raise an error.
 bool walk_states_under(PlanState* state, bool (*walker)(PlanState*, void*));
 
 // Returns whether the node is a Scan, and whether it is one of a table.
 bool is_scan(const Plan* plan);
 bool is_table_scan(const Plan* plan);
 
-// Whether `test` holds for the expression or any node under it.
+// Returns whether `test` holds for the expression or any node under it.
 template <typename Test>
 bool any_node(const void* expression, Test test) {
   std::vector<Node*> pending;

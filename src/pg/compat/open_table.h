@@ -9,7 +9,7 @@ extern "C" {
 
 namespace offload::pg {
 
-// A relation that is open, and locked, for as long as this lives on the stack.
+// A relation that is open, and locked, for as long as this object lives on the stack.
 class OpenTable {
  public:
   OpenTable(Oid table, LOCKMODE lock)
@@ -20,7 +20,7 @@ class OpenTable {
     if (relation_ != nullptr) relation_close(relation_, lock_);
   }
 
-  // Null if it has been dropped.
+  // Returns null if the relation has been dropped.
   [[nodiscard]] Relation get() const { return relation_; }
 
  private:

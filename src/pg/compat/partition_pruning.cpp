@@ -15,7 +15,7 @@ extern "C" {
 namespace offload::pg {
 namespace {
 
-// It raises PostgreSQL's errors.
+// Raises PostgreSQL's errors.
 List* matching_partitions(Relation table, List* steps, ExprContext* expressions) {
   PartitionKey key = RelationGetPartitionKey(table);
   PartitionDesc partitions = RelationGetPartitionDesc(table, !IsolationUsesXactSnapshot());

@@ -55,7 +55,7 @@ bool names_devices(std::string_view name) {
                            name.find_first_not_of("0123456789", 3) == std::string_view::npos);
 }
 
-// These four may raise an error.
+// The four check hooks below may raise an error.
 bool check_list(char** value, void** /*extra*/, GucSource /*source*/) {
   List* items = NIL;
   if (SplitGUCList(pstrdup(*value), ',', &items)) return true;

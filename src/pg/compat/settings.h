@@ -16,20 +16,20 @@ namespace offload::settings {
 void define();
 
 bool enabled();
-// "auto", "gpu", "cpu", "all" or a device's id.
+// Returns "auto", "gpu", "cpu", "all" or a device's id.
 std::string_view device();
 inline bool device_is_forced() { return device() != "auto"; }
-// Empty for the shape that suits the device.
+// Returns nothing if each device is to get the shape that suits it.
 std::optional<KernelShape> kernel_shape();
-// Empty if either will do.
+// Returns nothing if either tier will do.
 std::optional<KernelTier> kernel_tier();
-// Whether a device is forced, or the cost of a plan or of a part of it reaches above_cost.
+// Returns whether a device is forced, or the cost of a plan or of a part of it reaches above_cost.
 bool is_worth_a_look(double cost);
-// Their values, as one text.
+// Returns the values of the settings that affect offloading, as one text.
 std::string that_affect_offload();
 bool cache();
 bool float_aggregates();
-// Empty if whichever is quicker will do, the WAL or the pages' LSNs.
+// Returns nothing if whichever is quicker will do, the WAL or the pages' LSNs.
 std::optional<bool> finds_changes_in_wal();
 Budgets budgets();
 bool autoprewarm();
@@ -42,10 +42,10 @@ struct ResidentTable {
 std::vector<ResidentTable> resident_tables();
 
 std::string_view allowed_devices();
-// 0 for as many as the host allows.
+// Returns 0 for as many threads as the host allows.
 int cpu_threads();
 
-// Whether the table, or one that it is a partition of, is in the setting's list.
+// Returns whether the table, or one that it is a partition of, is in the setting's list.
 bool excludes_from_offload(Oid table);
 bool excludes_from_cache(Oid table);
 

@@ -1,5 +1,5 @@
-// What differs between PostgreSQL's major versions. Those that can raise an error go through
-// pg::call.
+// What differs between PostgreSQL's major versions. The functions that can raise an error go
+// through pg::call.
 #pragma once
 
 #include "pg/compat/base.h"
@@ -60,7 +60,7 @@ inline void check_table_privileges(const PlannedStmt* statement) {
 #endif
 }
 
-// For pg_stat_activity.
+// Returns the wait event that pg_stat_activity shows while a backend waits for a device.
 inline uint32 device_wait_event() {
 #if PG_VERSION_NUM >= 170000
   static uint32 event = 0;
@@ -293,7 +293,8 @@ struct SetOpColumns {
   const AttrNumber* positions;
   std::vector<Oid> equalities;
   const Oid* collations;
-  AttrNumber flag;  // that says which side a row is from, or 0 if the node has two inputs
+  // The column that says which side a row is from, or 0 if the node has two inputs.
+  AttrNumber flag;
 };
 
 inline SetOpColumns columns_of(const SetOp* plan) {
@@ -315,7 +316,7 @@ inline SetOpColumns columns_of(const SetOp* plan) {
 #endif
 }
 
-// This is strxfrm for an ICU collation.
+// Does what strxfrm does, for an ICU collation.
 inline size_t icu_sort_key([[maybe_unused]] char* key, [[maybe_unused]] size_t room,
                            [[maybe_unused]] const char* bytes, [[maybe_unused]] size_t size,
                            [[maybe_unused]] pg_locale_t locale) {
@@ -338,7 +339,7 @@ inline bool is_declared_not_null(Oid table, AttrNumber attribute) {
   return is_declared;
 }
 
-// Returns the kind of join that it is with its preserved side first, and whether that is the inner.
+// Returns the kind that the join has with its preserved side first, and whether that is the inner.
 inline std::pair<JoinType, bool> as_left_join(JoinType type) {
 #if PG_VERSION_NUM >= 160000
   if (type == JOIN_RIGHT_ANTI) return {JOIN_ANTI, true};

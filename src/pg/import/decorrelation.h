@@ -11,7 +11,7 @@ namespace offload {
 
 struct DependentJoin {
   const Operator* op;
-  Expr* has_match;  // is true or false
+  Expr* has_match;  // an expression that is true or false, and never null
 };
 
 // `build` may use the columns of `probe`, but need not. `outputs` are expressions of its columns,

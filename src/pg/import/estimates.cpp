@@ -24,7 +24,8 @@ constexpr size_t kUnknownTextBytes = 32;
 constexpr size_t kLeastTextBytes = 24;
 
 struct ColumnStatistics {
-  double values = 0;  // as in pg_statistic, so a negative number is a share of the rows
+  // The number of distinct values as in pg_statistic, so a negative number is a share of the rows.
+  double values = 0;
   size_t width = kUnknownTextBytes;
   size_t longest_sample = 0;
   bool lists_all_values = false;
@@ -44,7 +45,7 @@ void measure_samples(HeapTuple row, ColumnStatistics& found) {
   }
 }
 
-// It raises PostgreSQL's errors.
+// Raises PostgreSQL's errors.
 ColumnStatistics look_up_statistics(Oid table, AttrNumber attribute, bool wants_samples) {
   ColumnStatistics found;
   HeapTuple row = SearchSysCache3(STATRELATTINH, ObjectIdGetDatum(table), Int16GetDatum(attribute),

@@ -96,7 +96,8 @@ Imported Importer::import_grouping(::Plan* plan, KeyColumns columns, bool is_sor
   }
 
   const std::map<const Expr*, size_t> positions = collect_aggregates(plan, input, group.aggregates);
-  // Only a grouping finds jsonb's 1 and 1.0 equal, and these aggregates need windows and joins too.
+  // Only a grouping finds jsonb's 1 and 1.0 equal, and ordered aggregates need windows and joins
+  // too.
   if (!json_keys.empty() && (std::ranges::any_of(group.aggregates, picks_rows) ||
                              std::ranges::any_of(group.aggregates, collects_rows)))
     throw Declined{"it has an ordered aggregate and a key of type jsonb"};
@@ -157,8 +158,9 @@ Imported Importer::import_grouping(::Plan* plan, KeyColumns columns, bool is_sor
               }},
              op);
 
-  // That is not so for DISTINCT ON, nor where PostgreSQL computes a key f(x) again from any x of
-  // the group, as it does if the key has a subquery or a semi join has been made of the grouping.
+  // A column of the input can have several values in a group under DISTINCT ON, and where
+  // PostgreSQL computes a key f(x) again from any x of the group, as it does if the key has a
+  // subquery or a semi join has been made of the grouping.
   bool is_read_through = !json_keys.empty();
   std::vector<Expr*> read = grouped.outputs;
   read.insert(read.end(), grouped.op->filters.begin(), grouped.op->filters.end());

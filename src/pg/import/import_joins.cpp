@@ -61,7 +61,7 @@ Imported Importer::import_join(::Join* plan, List* equalities) {
   return joined;
 }
 
-// This is a left join, and the inner rows that have no match.
+// A full join is a left join, and the inner rows that have no match.
 Imported Importer::import_full_join(::Join* plan, const Imported& outer, const Imported& inner,
                                     const std::vector<Expr*>& clauses) {
   std::vector<Expr*> of_inner = inner.outputs;

@@ -31,7 +31,7 @@ bool has_equal(const std::vector<Expr*>& expressions, const Expr* wanted) {
   return std::ranges::any_of(expressions, [&](Expr* one) { return pg::is_equal(one, wanted); });
 }
 
-// Returns whether the two do the same, each with its own table.
+// Returns whether the two scans do the same, each with its own table.
 bool are_alike(const Imported& first, const Imported& second) {
   const auto* one = first.op->as<ScanOperator>();
   const auto* other = second.op->as<ScanOperator>();
@@ -146,7 +146,8 @@ Imported Importer::import_append(::Plan* plan) {
   });
 
   std::vector<Imported> members;
-  std::vector<Operator> merged;  // one for each member, which has the tables of those like it
+  // One operator for each member, with the tables of the members that are like it.
+  std::vector<Operator> merged;
   bool is_ordered = IsA(plan, MergeAppend);
   int position = 0;
   for (::Plan* child : pg::child_plans(plan)) {

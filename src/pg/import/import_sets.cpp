@@ -13,16 +13,16 @@ extern "C" {
 namespace offload {
 namespace {
 
-// Each takes steps of its own.
+// Each grouping set takes steps of its own.
 constexpr size_t kMaxGroupingSets = 64;
 
-using ColumnPositions = std::set<AttrNumber>;  // in the input's target list
+using ColumnPositions = std::set<AttrNumber>;  // positions in the input's target list
 
 // The groups of one set.
 struct SetGroups {
   const Operator* op;
   std::map<AttrNumber, GroupKey> keys;
-  std::vector<Expr*> values;  // of the aggregates, or of their parts
+  std::vector<Expr*> values;  // the values of the aggregates, or of their parts
 };
 
 SetGroups group_by(OperatorPool& pool, const SetGroups& finer, const ColumnPositions& columns,

@@ -86,7 +86,7 @@ Expr* Importer::translate_parameter(Param* parameter, const Scope& scope) {
   return &shadow->xpr;
 }
 
-// PostgreSQL can run one that is only returned, for each row of the result.
+// PostgreSQL can run a subquery that is only returned, for each row of the result.
 Expr* Importer::translate_subquery(SubPlan* subplan, const Scope& scope, const Operator*& op) {
   const Operator* joined = op;
   const ::Plan* caller = current_;

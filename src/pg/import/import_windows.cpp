@@ -22,7 +22,8 @@ constexpr int kFrameOffsets = FRAMEOPTION_START_OFFSET | FRAMEOPTION_END_OFFSET;
 
 bool is_ascending(const SortKey& key) { return pg::call(pg::is_less_than, key.ordering); }
 
-// PostgreSQL raises the errors for any other, also if there is no row.
+// PostgreSQL raises the errors for an offset that is null, negative or otherwise not plain, also if
+// there is no row.
 Const* plain_offset(Node* offset) {
   auto* constant = pg::as<Const>(offset);
   const auto is_plain = [&](Datum value) {

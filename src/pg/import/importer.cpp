@@ -139,7 +139,7 @@ Imported Importer::import_node(::Plan* plan) {
   findings_.imported.push_back(plan);
   if (!surroundings_.is_in_subquery) findings_.nodes.push_back(plan);
   for (const SubPlan* subplan : pg::elements<SubPlan>(plan->initPlan)) {
-    // Nothing would tell it to run again when its parameters change.
+    // Nothing would tell the subquery to run again when its parameters change.
     const ::Plan* own = exec_subplan_get_plan(request_.statement, subplan);
     const bool is_run_apart = subplan->subLinkType != CTE_SUBLINK && own != nullptr;
     if (is_run_apart &&
@@ -147,7 +147,7 @@ Imported Importer::import_node(::Plan* plan) {
       throw Declined{"a subquery within a subquery depends on the outer query"};
   }
 
-  // Such a subquery could not move out from under the workers.
+  // A subquery that is run below a Gather could not move out from under the workers.
   if ((IsA(plan, Gather) || IsA(plan, GatherMerge)) && has_init_plans(plan->lefttree))
     throw Declined{"parallel workers run one of its subqueries"};
 

@@ -12,7 +12,8 @@ namespace offload {
 struct Imported {
   const Operator* op = nullptr;
   std::vector<Expr*> outputs;
-  // The order that its reader may rely on. There is no value if it has one that cannot be told.
+  // The order that the node's reader may rely on. There is no value if the node has an order that
+  // cannot be told.
   std::optional<std::vector<SortKey>> order = std::vector<SortKey>();
 };
 
@@ -26,21 +27,21 @@ struct ImportRequest {
   const StatementFacts& facts;
   // These nodes are left to PostgreSQL, by their plan_node_id. Any other that is declined is added.
   std::map<int, Declined>& uploads;
-  // If the plan is about to run, this is its node, and partitions are pruned.
+  // The plan's executor node, if the plan is about to run. Partitions are then pruned.
   PlanState* node = nullptr;
 };
 
 // What the importer has come across.
 struct ImportFindings {
-  std::vector<ScalarSubquery> scalars;  // each after those that it needs
-  std::vector<::Plan*> nodes;           // of the subtree itself, without those of subqueries
-  std::vector<const ::Plan*> imported;  // of both
-  std::vector<int> subplans;            // by their plan_id
-  // Stock tests these before it starts the plan, which runs their subqueries.
+  std::vector<ScalarSubquery> scalars;  // each subquery comes after those that it needs
+  std::vector<::Plan*> nodes;           // the subtree's own nodes, without those of subqueries
+  std::vector<const ::Plan*> imported;  // the nodes of the subtree and of its subqueries
+  std::vector<int> subplans;            // the subqueries' plans, by their plan_id
+  // Stock tests these conditions before it starts the plan, which runs their subqueries.
   std::vector<Expr*> gates;
-  std::vector<Expr*> expressions;  // all that stock would check the privileges of
+  std::vector<Expr*> expressions;  // the expressions whose privileges stock would check
   bool has_unnest = false;
-  bool leaves_subqueries = false;  // in the outputs, to PostgreSQL
+  bool leaves_subqueries = false;  // some subqueries in the outputs are left to PostgreSQL
 };
 
 class Importer {
@@ -56,21 +57,22 @@ class Importer {
  private:
   // What the Vars of a node's expressions stand for.
   struct Scope {
-    const Imported* outer = nullptr;  // for a scan of a subquery too
+    const Imported* outer = nullptr;  // the outer input, or the subquery that is scanned
     const Imported* inner = nullptr;
     const Operator* table = nullptr;
     std::vector<Expr*> index_columns;
-    // Is offered each aggregate, GROUPING(), window function, subscript and function of
-    // many rows, and may return null.
+    // This function is offered each aggregate, GROUPING(), window function, subscript and function
+    // of many rows, and may return null.
     std::function<Expr*(Expr*)> computed;
     bool is_lazy = true;  // stock may never evaluate a subquery in the expression
     bool is_output = false;
-    std::map<int, Expr*> parameters;  // that stand for a subquery's outputs
+    std::map<int, Expr*> parameters;  // the parameters that stand for a subquery's outputs
   };
 
   // What holds for the part of the plan that is being imported.
   struct Surroundings {
-    std::map<int, Expr*> parameters;  // that a nested loop or a subquery's caller sets
+    // The parameters that a nested loop or a subquery's caller sets.
+    std::map<int, Expr*> parameters;
     bool is_in_subquery = false;
     bool is_speculative = false;
     bool allows_uploads = true;
@@ -81,7 +83,7 @@ class Importer {
   // importer.cpp
   Imported import(::Plan* plan);
   Imported import_within(::Plan* plan, Surroundings surroundings);
-  // If the step is declined, this forgets what it has found and returns false.
+  // Runs the step. If it is declined, forgets what it has found and returns false.
   bool attempt(const std::function<void()>& step, Declined& reason);
   Imported import_node(::Plan* plan);
   Imported upload(::Plan* plan, const Declined& reason);
@@ -158,7 +160,8 @@ Declined unsupported_node(const ::Plan* plan);
 // The plan's nodes are told from each other by their methods' names.
 bool is_offload_scan(const ::Plan* plan);
 bool is_offload_plan(const ::Plan* plan);
-// Returns whether its rows are the states of aggregates, which only their final step can read.
+// Returns whether the node's rows are the states of aggregates, which only their final step can
+// read.
 bool returns_states(const ::Plan* plan);
 // Returns the node's plan_node_id, or that of the stock subtree which it stands for.
 inline int stock_id_of(const ::Plan* plan) {

@@ -41,7 +41,8 @@ class JoinBlock {
     Expr* expression;
     InputSet input;
   };
-  // Any two of them may be compared in place of the equalities that the plan had.
+  // A class of equal columns. Any two of its members may be compared in place of the equalities
+  // that the plan had.
   struct EqualColumns {
     const OpExpr* equality;
     std::vector<Member> members;
@@ -176,7 +177,7 @@ class JoinBlock {
       described.grouped_rows = estimator_.rows(*rewriter_.rewrite(input.op->inputs.front()));
   }
 
-  // Returns whether it is a grouping, and all the join's keys are among its own.
+  // Returns whether the input is a grouping, and all the join's keys are among its own.
   static bool is_keyed_by_join(const Input& input, const Operator& probe) {
     return input.op->as<GroupOperator>() != nullptr &&
            std::ranges::all_of(input.clauses, [&](Expr* clause) {
@@ -252,7 +253,7 @@ class JoinBlock {
   const Operator& root_;
   std::vector<Input> inputs_;
   std::vector<EqualColumns> classes_;
-  std::vector<Expr*> conditions_;  // that are not yet placed
+  std::vector<Expr*> conditions_;  // the conditions that are not yet placed
 };
 
 const Operator* reorder_joins(Rewriter& rewriter, const Operator& join) {

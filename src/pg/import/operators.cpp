@@ -114,7 +114,7 @@ const Operator* OperatorPool::revise(Operator changed) {
 const Operator* OperatorPool::with_filters(const Operator* input,
                                            const std::vector<Expr*>& filters) {
   if (filters.empty()) return input;
-  // A copy would be computed again.
+  // A copy of a MaterializeOperator would be computed again.
   if (input->as<MaterializeOperator>() != nullptr)
     input = make(UnionOperator{.passes_input = true}, {input}, input->origin);
   Operator filtered = *input;

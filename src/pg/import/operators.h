@@ -31,21 +31,21 @@ struct PrunableMember {
 };
 
 struct ScannedTable {
-  Index entry;  // in the statement's range table
+  Index entry;  // the table's index in the statement's range table
   Oid oid;
   bool is_pruned = false;
-  std::vector<PrunableMember> members;  // that it is in
+  std::vector<PrunableMember> members;  // the members of Appends that the table is in
 };
 
-// Its columns are the table's attributes.
+// A scan's columns are the table's attributes.
 struct ScanOperator {
   // A column of every scan, by which the backend can fetch the row.
   static constexpr AttrNumber kRowId = -100;
 
-  std::vector<ScannedTable> tables;  // several are partitions that have the same columns
-  // They are in PostgreSQL's order, but for those of row security, which come first.
+  std::vector<ScannedTable> tables;  // several tables are partitions that have the same columns
+  // The conditions are in PostgreSQL's order, but for those of row security, which come first.
   std::vector<Expr*> conditions;
-  size_t policies = 0;  // how many of them are of the lowest security level
+  size_t policies = 0;  // how many of the conditions are of the lowest security level
   bool hides_rows = false;
   // Stock might never start this scan, so nothing may be computed that can raise an error.
   bool is_speculative = false;
@@ -60,14 +60,14 @@ struct UploadOperator {
 
 // The inputs are the probe side and the build side.
 struct JoinOperator {
-  // Its one column is true for a row that has a match, and otherwise null.
+  // A join's one column is true for a row that has a match, and otherwise null.
   static constexpr AttrNumber kMatched = 1;
 
   JoinKind kind;
   std::vector<Expr*> clauses;
-  // Few rows get as far as comparing, so it may have no equality however large its sides are.
+  // Few rows get as far as comparing, so the join may have no equality however large its sides are.
   bool is_rare = false;
-  // It only drops rows that a later join has no use for.
+  // The join only drops rows that a later join has no use for.
   bool is_reduction = false;
 };
 
@@ -75,7 +75,7 @@ struct GroupKey {
   Expr* expression;
   Oid equality;
   Oid collation;
-  bool is_json_text = false;  // the key before it is the jsonb value's kind
+  bool is_json_text = false;  // the key before this one is the jsonb value's kind
 };
 
 struct SortKey {
@@ -85,7 +85,7 @@ struct SortKey {
   bool nulls_first;
 };
 
-// Its columns are the keys from 1 on, and the aggregates from kFirstAggregate on.
+// A grouping's columns are the keys from 1 on, and the aggregates from kFirstAggregate on.
 struct GroupOperator {
   static constexpr AttrNumber kFirstAggregate = 1000;
 
@@ -95,7 +95,7 @@ struct GroupOperator {
   bool passes_input = false;
 };
 
-// What a window gives a row. Those before the last are in the order of pick_kind.
+// What a window gives a row. The values before the last are in the order of pick_kind.
 enum class WindowResult : uint8_t {
   RowNumber,
   Rank,
@@ -112,18 +112,18 @@ struct WindowFunction {
   WindowResult result;
   // An Aggref, or the value that is taken from another row, or else null.
   Expr* value = nullptr;
-  Expr* position = nullptr;  // of that row, as a bigint
+  Expr* position = nullptr;  // the position of that other row, as a bigint
   Expr* otherwise = nullptr;
 };
 
-// Its columns are the functions from 1 on. It passes the input's columns on.
+// A window's columns are the functions from 1 on. It passes the input's columns on.
 struct WindowOperator {
   std::vector<GroupKey> partition;
   std::vector<SortKey> order;
   std::vector<SortKey> tie_breakers;
   int frame_options = FRAMEOPTION_DEFAULTS;
-  // For ROWS and GROUPS, these are constants. For RANGE, they are the values at the frame's
-  // borders.
+  // For ROWS and GROUPS, `start` and `end` are constants. For RANGE, they are the values at the
+  // frame's borders.
   Expr* start = nullptr;
   Expr* end = nullptr;
   std::vector<WindowFunction> functions;
@@ -132,8 +132,8 @@ struct WindowOperator {
   [[nodiscard]] Expr* column(int id, size_t function) const;
 };
 
-// PostgreSQL makes rows of those of the input, which is a grouping. Its columns are the `keys`,
-// from 1 on, and then the task's results.
+// A task in which PostgreSQL makes rows from those of the input, which is a grouping. The
+// operator's columns are the `keys`, from 1 on, and then the task's results.
 struct HostOperator {
   enum class Task : uint8_t {
     Compute,    // the expression's value
@@ -146,18 +146,19 @@ struct HostOperator {
   std::vector<Expr*> keys;
   Expr* expression = nullptr;
   std::vector<SortKey> order;
-  // These two are for an aggregate.
+  // `equalities` and `repeats` are for Task::Aggregate.
   std::vector<GroupKey> equalities;
   Expr* repeats = nullptr;
 };
 
-// This is UNION ALL. With one input, it only gives columns new names.
+// A union is UNION ALL. With one input, it only gives columns new names.
 struct UnionOperator {
   std::map<AttrNumber, std::vector<Expr*>> columns;  // an expression for each input
   bool passes_input = false;
 };
 
-// Its input is computed once, however many operators read it. It passes the input's columns on.
+// This operator's input is computed once, however many operators read it. The operator passes the
+// input's columns on.
 struct MaterializeOperator {};
 
 using OperatorDetail =
@@ -169,16 +170,16 @@ struct Operator {
   int id;
   OperatorDetail detail;
   std::vector<const Operator*> inputs;
-  std::vector<Expr*> filters;  // on its result
+  std::vector<Expr*> filters;  // the conditions on the operator's result
   const ::Plan* origin = nullptr;
-  std::vector<int> visible;  // the ids of the columns that its readers can use
+  std::vector<int> visible;  // the ids of the columns that the operator's readers can use
 
   template <typename Detail>
   [[nodiscard]] const Detail* as() const {
     return std::get_if<Detail>(&detail);
   }
   [[nodiscard]] bool provides(int column_id) const;
-  // Returns whether it has all the expression's columns.
+  // Returns whether the operator has all the expression's columns.
   [[nodiscard]] bool covers(const Expr* expression) const;
   [[nodiscard]] bool has_any_of(const Expr* expression) const;
 };
@@ -206,7 +207,7 @@ class OperatorPool {
   // Returns what a column of a grouping or a union is made from, or else null.
   [[nodiscard]] Expr* definition_of(const Var* column) const;
 
-  // Of a grouping, some reader of which uses a column of its input.
+  // Notes that some reader of the grouping with this id uses a column of the grouping's input.
   void note_read_through(int id) { read_through_.insert(id); }
   [[nodiscard]] bool is_read_through(int id) const { return read_through_.contains(id); }
 
@@ -231,11 +232,12 @@ struct Equality {
   const OpExpr* call;
   Expr* left;
   Expr* right;
-  bool is_null_safe;  // it is IS NOT DISTINCT FROM
+  bool is_null_safe;  // the clause is IS NOT DISTINCT FROM
 };
 
 std::optional<Equality> as_equality(Expr* clause);
-// Finds one whose left side has only columns of `probe`, and its right side only of `build`.
+// Finds an equality whose left side has only columns of `probe`, and its right side only of
+// `build`.
 std::optional<Equality> equality_between(Expr* clause, const Operator& probe,
                                          const Operator& build);
 

@@ -31,7 +31,7 @@ std::vector<SortKey> sort_keys_of(const Aggref* aggregate) {
   return keys;
 }
 
-// Returns none unless they are constants that PostgreSQL accepts.
+// Returns none unless the percentile's fractions are constants that PostgreSQL accepts.
 std::vector<double> fractions_of(const Aggref* percentile) {
   const auto* constant = pg::as<Const>(linitial(percentile->aggdirectargs));
   if (!IsA(constant, Const) || constant->constisnull) return {};
@@ -86,7 +86,7 @@ class PickExpander {
   struct Numbered {
     std::vector<SortKey> order;
     Expr* condition;
-    // Among the group's rows that pass the condition.
+    // `position` and `count` are among the group's rows that pass the condition.
     Expr* position;
     Expr* count;
   };
@@ -203,7 +203,8 @@ class PickExpander {
     Expr* between = pg::make_call(
         F_FLOAT8PL,
         {low, pg::make_call(F_FLOAT8MUL, {rest, pg::make_call(F_FLOAT8MI, {high, low})})});
-    // As a column it is computed within the plan, where an overflow falls back and raises no error.
+    // As a column the interpolation is computed within the plan, where an overflow falls back and
+    // raises no error.
     const auto attribute = static_cast<AttrNumber>(results_.columns.size() + 1);
     results_.columns[attribute] = {
         pg::make_case(pg::make_call(F_FLOAT8EQ, {rest, pg::make_double(0)}), low, between)};
@@ -214,7 +215,7 @@ class PickExpander {
   const ::Plan* origin_;
   const Operator* input_;
   GroupOperator group_;
-  int id_;  // of the new grouping
+  int id_;  // the new grouping's id
   int results_id_;
   UnionOperator results_{.passes_input = true};
   std::vector<Numbered> numbered_;

@@ -9,16 +9,16 @@ namespace offload {
 // Throws Declined for an aggregate with ORDER BY or WITHIN GROUP that cannot be offloaded.
 void check_ordered_aggregate(const Aggref* aggregate);
 
-// Of `(array_agg(x ORDER BY y))[n]`, makes an aggregate that has n as its direct argument. Returns
+// Turns `(array_agg(x ORDER BY y))[n]` into an aggregate that has n as its direct argument. Returns
 // null for any other expression.
 Aggref* as_element_aggregate(const Expr* expression);
 
-// Returns whether it takes its value from the rows at certain positions in its order.
+// Returns whether the aggregate takes its value from the rows at certain positions in its order.
 bool picks_rows(const Aggref* aggregate);
-// Returns the grouping with windows under it in place of those aggregates.
+// Returns the grouping with windows under it in place of the aggregates that pick rows.
 const Operator* expand_picking_aggregates(OperatorPool& pool, const Operator& op);
 
-// Returns whether it builds an array, a text or a document, with ORDER BY or DISTINCT.
+// Returns whether the aggregate builds an array, a text or a document, with ORDER BY or DISTINCT.
 bool collects_rows(const Aggref* aggregate);
 // Returns an operator whose columns are the keys and then the aggregate. It lacks the groups of
 // which FILTER keeps no row.

@@ -129,7 +129,7 @@ const Operator* Rewriter::split_distinct(const Operator& op) {
     }
     (branch == branches.end() ? branches.emplace_back() : *branch).push_back(index);
   }
-  // The first must have every group.
+  // The first grouping must have every group.
   if (branches.front().empty() && !collects_rows(group.aggregates[branches[1].front()]))
     branches.erase(branches.begin());
 

@@ -17,11 +17,11 @@ class Rewriter {
  private:
   friend class JoinBlock;
 
-  // Returns null unless that pays.
+  // Returns null unless grouping each member of the union pays.
   const Operator* group_each_member(const Operator& op);
   const Operator* split_distinct(const Operator& op);
   const Operator* distinct_branch(const Operator& op, const std::vector<size_t>& aggregates);
-  // For an operator that has been rewritten, or is made of such.
+  // Marks as done an operator that has been rewritten, or is made of rewritten ones.
   const Operator* note_done(const Operator* op) { return done_[op] = op; }
 
   OperatorPool& pool_;

@@ -16,7 +16,7 @@ extern "C" {
 namespace offload {
 
 struct TableFacts {
-  // This leaves out the conditions that depend on another query's rows.
+  // The estimate leaves out the conditions that depend on another query's rows.
   RowCount rows;
   // The conditions of row security, from the lowest level. Their columns may have any varno.
   std::vector<Expr*> policies;
@@ -28,10 +28,11 @@ struct TableFacts {
 struct StatementFacts {
   // Throws Declined for a table that is never offloaded.
   std::function<TableFacts(Index entry)> table;
-  // An operator may then not move, since it cannot be told which are within the view.
+  // With a security barrier no operator may move, since it cannot be told which are within the
+  // view.
   bool has_security_barrier = false;
   bool has_distinct_on = false;
-  // Nothing may then be run twice, as an upload is before a fallback.
+  // With volatile functions nothing may be run twice, as an upload is before a fallback.
   bool has_volatile_functions = false;
   // These uncorrelated subqueries are run as part of the plan that needs their values.
   std::function<SubPlan*(int parameter)> scalar_subquery;

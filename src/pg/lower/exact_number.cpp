@@ -14,7 +14,7 @@ using Magnitude = unsigned __int128;
 
 // An addition changes a limb by less than 2^32.
 constexpr int32_t kAdditionsBetweenCarries = 1 << 30;
-// They have at least 65 bits, and converting them to a float does not overflow.
+// This many leading limbs have at least 65 bits, and converting them to a float does not overflow.
 constexpr int kRoundedLimbs = 3;
 
 int width_of(Magnitude value) {
@@ -84,7 +84,7 @@ Float ExactNumber::rounded() const {
   Magnitude leading = 0;
   for (int taken = 0; taken < kRoundedLimbs; ++taken, --next)
     leading = leading << kLimbBits | (next > 0 ? limbs[next - 1] : 0);
-  // Whatever is below only decides a tie.
+  // Whatever is below the leading limbs only decides a tie.
   for (int index = 0; index < next; ++index) leading |= limbs[index] != 0 ? 1 : 0;
   const Float value = std::ldexp(static_cast<Float>(leading), kLimbBits * (first_ + next));
   return is_negative ? -value : value;

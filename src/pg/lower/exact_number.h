@@ -14,7 +14,7 @@ namespace offload {
 
 using Wide = int128;
 
-// It allocates in the current memory context, and needs no destructor.
+// An exact number allocates in the current memory context, and needs no destructor.
 class ExactNumber {
  public:
   static constexpr int kLimbBits = 32;
@@ -25,11 +25,12 @@ class ExactNumber {
   void add_product(const ExactNumber& left, const ExactNumber& right, int sign);
 
   [[nodiscard]] bool is_empty() const { return limbs_.empty(); }
-  // To the nearest float or double, or nearly so to a long double. It may be infinite.
+  // Rounds to the nearest float or double, or nearly so to a long double. The result may be
+  // infinite.
   template <typename Float>
   [[nodiscard]] Float rounded() const;
 
-  // For another process of the same query.
+  // Writes the number for another process of the same query.
   void serialise(StringInfo out) const;
   void deserialise(StringInfo in);
 
@@ -41,7 +42,7 @@ class ExactNumber {
   // The limb at index i counts units of 2^(32 * (first_ + i)).
   std::vector<int64_t, pg::ContextAllocator<int64_t>> limbs_;
   int32_t first_ = 0;
-  int32_t additions_ = 0;  // since the last carry
+  int32_t additions_ = 0;  // the additions since the last carry
 };
 
 }  // namespace offload

@@ -18,12 +18,13 @@ extern "C" {
 namespace offload {
 namespace {
 
-constexpr double kPrintedValueBytes = 32;  // of a value of fixed size
+constexpr double kPrintedValueBytes = 32;  // the printed size of a value of fixed size
 constexpr double kExpansion = 4;
 // The digits of a numeric, and of one whose precision is declared.
 constexpr double kMostDigits = 131072 + 16383;
 constexpr double kMostDeclaredDigits = 2000;
-constexpr double kLeastElementBytes = 4;  // in an array, unless it is cheap to convert
+// An element's least size in an array, unless it is cheap to convert.
+constexpr double kLeastElementBytes = 4;
 
 enum class Origin : uint8_t { BuiltIn, Enum, Other };
 
@@ -76,7 +77,7 @@ bool has_fixed_size(Node* node) {
   return length > 0 && length != NAMEDATALEN;
 }
 
-// A cast through text calls two.
+// A cast through text calls two functions.
 std::vector<Oid> functions_of(Node* node) {
   List* functions = NIL;
   const auto add = [](Oid function, void* found) {
@@ -89,7 +90,7 @@ std::vector<Oid> functions_of(Node* node) {
   return oids;
 }
 
-// Under such a collation a search compares every part of a text.
+// Under a nondeterministic collation a search compares every part of a text.
 bool ignores_bytes(Node* call) {
   const Oid collation = pg::call(exprInputCollation, call);
   return collation != InvalidOid && !pg::call(get_collation_isdeterministic, collation);
@@ -104,13 +105,14 @@ class Reviewer {
   }
 
  private:
-  // The most bytes that a value of variable length has. Empty if the node is not trusted.
+  // Returns the most bytes that a value of variable length has, or nothing if the node is not
+  // trusted.
   using Size = std::optional<double>;
 
   struct Operands {
     double sum = 0;
     double product = 1;
-    double repeats = 1;  // the product of the integers
+    double repeats = 1;  // the product of the integer operands
   };
 
   Size size_of(Node* node, bool has_subject) {
@@ -137,7 +139,7 @@ class Reviewer {
         if (!has_built_in_order(node)) return std::nullopt;
         break;
       case T_RowCompareExpr: {
-        // It calls the comparison functions of its operator families.
+        // A row comparison calls the comparison functions of its operator families.
         const List* families = pg::as<RowCompareExpr>(node)->opfamilies;
         for (int index = 0; index < list_length(families); ++index) {
           if (list_nth_oid(families, index) >= FirstGenbkiObjectId) return std::nullopt;
@@ -226,7 +228,7 @@ class Reviewer {
     return is_trusted ? Size(size) : std::nullopt;
   }
 
-  // Returns the size of the result.
+  // Returns the size of the call's result.
   double add_work(Node* call, Growth growth, const Operands& operands) {
     double size = operands.sum;
     double work = 0;

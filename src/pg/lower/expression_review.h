@@ -8,9 +8,10 @@
 namespace offload {
 
 struct ExpressionReview {
-  // About the most bytes that any one of its functions goes through. It may be infinite.
+  // About the most bytes that any one of the expression's functions goes through. It may be
+  // infinite.
   double work = 0;
-  // Its value follows from its columns, parameters and constants alone.
+  // The expression's value follows from its columns, parameters and constants alone.
   bool is_pure = true;
 };
 
@@ -20,10 +21,11 @@ inline constexpr double kMaxRowWork = 1 << 20;
 
 struct ReviewedInputs {
   bool allows_columns = false;
-  size_t most_bytes = 0;  // of a column or parameter of variable length
+  size_t most_bytes = 0;  // the most bytes in a column or parameter of variable length
 };
 
-// Empty if it may run a user's code, so that its errors may be caught only in a subtransaction.
+// Returns nothing if the expression may run a user's code, so that its errors may be caught only in
+// a subtransaction.
 std::optional<ExpressionReview> review_expression(Expr* expression, ReviewedInputs inputs);
 
 }  // namespace offload

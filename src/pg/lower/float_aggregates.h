@@ -8,13 +8,13 @@
 
 namespace offload {
 
-// Of either twin. Empty for any other function.
+// Returns the kind of aggregate that either twin is, and nothing for any other function.
 std::optional<FloatAggregate> float_aggregate_of(Oid function);
 
 bool is_stock_float_aggregate(Oid function);
 
-// InvalidOid if the extension's version in this database has none, or if not everybody may call
-// PostgreSQL's.
+// Returns InvalidOid if the extension's version in this database has no twin, or if not everybody
+// may call PostgreSQL's aggregate.
 Oid exact_twin_of(Oid stock);
 // Returns PostgreSQL's own aggregate, given that or its twin.
 Oid stock_twin_of(Oid function);

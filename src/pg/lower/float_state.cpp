@@ -19,7 +19,8 @@ namespace {
 
 constexpr uint8_t kSeenPlusInfinity = 1;
 constexpr uint8_t kSeenMinusInfinity = 2;
-constexpr uint8_t kSeenNaN = kSeenPlusInfinity | kSeenMinusInfinity;  // the sum of the two
+// NaN is the sum of the two infinities.
+constexpr uint8_t kSeenNaN = kSeenPlusInfinity | kSeenMinusInfinity;
 constexpr uint8_t kSeenMoreThanMinusZero = 4;
 
 // PostgreSQL's average fails if its sum of squares overflows, which smaller values cannot cause.

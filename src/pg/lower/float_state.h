@@ -10,10 +10,10 @@ namespace offload {
 
 enum class FloatAggregate : uint8_t { Sum, Average, Variance, Regression };
 
-// It allocates in the current memory context, and needs no destructor.
+// A state allocates in the current memory context, and needs no destructor.
 class FloatState {
  public:
-  // Of x, and in a regression of y too.
+  // The sums of one variable: x, and in a regression y too.
   struct Variable {
     ExactNumber sum;
     ExactNumber squares;
@@ -25,12 +25,12 @@ class FloatState {
   void add_pair(double x, double y);
   void add(const FloatState& other);
 
-  // For rows that a device has summed, none of which has a NaN or an infinity.
+  // Counts rows that a device has summed, none of which has a NaN or an infinity.
   void add_finite_rows(int64_t count, int64_t minus_zeros);
   Variable& variable(size_t index) { return variables_.at(index); }
   ExactNumber& products() { return products_; }
 
-  // These two raise PostgreSQL's error for an overflow.
+  // sum() and stock_state() raise PostgreSQL's error for an overflow.
   template <typename Float>
   [[nodiscard]] Float sum(size_t index = 0) const;
   // The array that PostgreSQL's own final functions take.

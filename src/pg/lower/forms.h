@@ -7,7 +7,7 @@ namespace offload {
 
 NodeId lower_form(Lowering& lowering, Expr* expression);
 
-// Whether the value is null. Of a column or an argument, this can be asked whatever its type.
+// Lowers the test of whether a value is null. A column or an argument may have any type.
 NodeId lower_is_null(Lowering& lowering, Expr* expression);
 
 }  // namespace offload

@@ -16,7 +16,7 @@ namespace {
 // An identity is sent with each scan, and is not hashed: a collision could be made on purpose.
 constexpr size_t kMaxIdentityBytes = size_t{16} << 10;
 
-// Whether it needs more than the row and the query's parameters.
+// Returns whether the expression needs more than the row and the query's parameters.
 bool needs_executor(Expr* expression, Index table) {
   return pg::any_node(expression, [&](Node* node) {
     switch (nodeTag(node)) {

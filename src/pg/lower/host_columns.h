@@ -9,15 +9,17 @@
 
 namespace offload {
 
-// Why the host can compute neither this nor any expression around it, as a lower-case clause.
+// Returns why the host can compute neither this expression nor any around it, as a lower-case
+// clause.
 std::optional<std::string> why_not_on_host(Expr* expression, Index table);
 
-// Empty if it reads no column, or must be guarded by conditions that the host cannot evaluate.
+// Returns nothing if the expression reads no column, or must be guarded by conditions that the host
+// cannot evaluate.
 std::optional<HostExpression> describe_for_host(Expr* expression, Index table,
                                                 const std::vector<Expr*>& earlier_conditions,
                                                 ParamListInfo parameters);
 
-// Whether PostgreSQL may leave some of its operands unevaluated.
+// Returns whether PostgreSQL may leave some of the expression's operands unevaluated.
 bool is_lazy(const Expr* expression);
 
 }  // namespace offload

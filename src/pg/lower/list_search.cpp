@@ -19,8 +19,10 @@ struct SetKind {
   std::string_view test;
   std::string_view preparation;
   std::string_view search;
-  SetWriter write_union;                   // the test holds for some element
-  SetWriter write_intersection = nullptr;  // for every element
+  // Writes the set for a test that must hold for some element.
+  SetWriter write_union;
+  // Writes the set for a test that must hold for every element.
+  SetWriter write_intersection = nullptr;
 };
 
 constexpr std::array kSetKinds{
@@ -36,7 +38,7 @@ struct ElementTest {
   const SetKind* kind;
   bool is_negated;
   NodeId value;
-  Traits traits;  // of the element
+  Traits traits;  // the element's traits
 };
 
 Expr* unknown_element(Expr* array, Oid collation) {
@@ -59,7 +61,7 @@ std::vector<ArgumentEncoder> take_encoders(LoweredScan& scan, const Expr* elemen
   return encoders;
 }
 
-// `order = 0` or `order <> 0`, where a function gives the order.
+// Returns whether the node is `order = 0` or `order <> 0`, where a function gives the order.
 bool tests_order_for_tie(const Graph& graph, const Operation& node) {
   if (node.op != Op::Compare || graph[node.inputs[1]].op != Op::Literal) return false;
   const auto comparison = static_cast<Comparison>(node.number);

@@ -9,7 +9,7 @@
 
 namespace offload {
 
-// `array` is an argument. Empty if the operator allows no search.
+// `array` is an argument. Returns nothing if the operator allows no search.
 std::optional<NodeId> search_list(Lowering& lowering, const ScalarArrayOpExpr& list, Expr* value,
                                   Expr* array);
 

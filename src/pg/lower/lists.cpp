@@ -17,7 +17,7 @@ extern "C" {
 namespace offload {
 namespace {
 
-// Up to here, comparing with each element vectorises and beats a search.
+// Up to this length, comparing with each element vectorises and beats a search.
 constexpr size_t kShortList = 4;
 
 // How many elements the array has, if the plan shows them.
@@ -42,7 +42,7 @@ std::vector<Expr*> visible_elements(Expr* array) {
   return elements;
 }
 
-// `result`, except where `first` is unsure.
+// Returns a node that is `result`, except where `first` is unsure.
 NodeId after(Graph& graph, NodeId first, NodeId result) {
   return graph.choose(first, result, result);
 }
@@ -66,7 +66,8 @@ NodeId compare_with_each(Lowering& lowering, const ScalarArrayOpExpr& list, Expr
   return result;
 }
 
-// `value operator constant`, or the same with a parameter.
+// Returns the operand if it is `value operator constant` or the same with a parameter, or else
+// null.
 const OpExpr* as_listable(Expr* operand) {
   if (!IsA(operand, OpExpr)) return nullptr;
   const auto* test = pg::as<OpExpr>(operand);
@@ -84,7 +85,7 @@ bool continues_run(const OpExpr* first, Expr* operand) {
          });
 }
 
-// Null if the run's operator or type does not suit a list.
+// Returns null if the run's operator or type does not suit a list.
 Expr* as_list(std::span<Expr* const> run, bool is_or) {
   const auto* first = pg::as<OpExpr>(run.front());
   const Oid type = pg::type_of(pg::as<Expr>(lsecond(first->args)));

@@ -27,7 +27,8 @@ bool reads_host_column(const LoweredScan& scan, NodeId root) {
   });
 }
 
-// Whether it can be tested on a tuple with nothing else at hand, and its errors be caught.
+// Returns whether the condition can be tested on a tuple with nothing else at hand, and its errors
+// be caught.
 bool is_quick_on_host(Expr* condition, Index table) {
   const auto needs_more = [&](Node* node) {
     if (IsA(node, Param)) return pg::as<Param>(node)->paramkind != PARAM_EXTERN;
@@ -122,7 +123,7 @@ Lowering::Mark Lowering::mark() const {
           lowered_in_order_.size()};
 }
 
-// The nodes that were made since stay in the graph, where nothing reaches them.
+// The nodes that were made since the mark stay in the graph, where nothing reaches them.
 void Lowering::undo(const Mark& since) {
   scan_.columns.resize(since.columns);
   scan_.arguments.resize(since.arguments);
@@ -210,13 +211,13 @@ std::optional<NodeId> Lowering::lower_on_host(Expr* expression, const Mark& sinc
     return std::nullopt;
   std::optional<HostExpression> wanted =
       describe_for_host(expression, table_, conditions_, options_.parameters);
-  // Within CASE, AND and their kin, only the whole of them says which rows reach it.
+  // Within CASE, AND and their kin, only the whole of them says which rows reach the expression.
   if (!wanted || (wanted->is_guarded && (options_.host_columns != HostColumns::Any ||
                                          std::ranges::any_of(enclosing_, is_lazy))))
     return std::nullopt;
 
   undo(since);
-  // One that was added earlier has no more guards, so it covers these rows too.
+  // A host expression that was added earlier has no more guards, so it covers these rows too.
   auto& known = scan_.host_expressions;
   const auto same = std::ranges::find_if(
       known, [&](const auto& other) { return pg::call(equal, other->expression, expression); });

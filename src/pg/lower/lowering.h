@@ -1,4 +1,4 @@
-// From PostgreSQL's expression trees to typed expressions. Anything unfamiliar is declined.
+// Lowers PostgreSQL's expression trees to typed expressions. Anything unfamiliar is declined.
 #pragma once
 
 #include <functional>
@@ -23,9 +23,10 @@ namespace offload {
 // PostgreSQL would reject, and raises no error about it. Its memory context is reset afterwards.
 using ArgumentEncoder = std::function<void(Datum, ArgumentWriter&)>;
 
-// Computed on the host each time a scan starts.
+// The source of an argument, which the host computes each time a scan starts.
 struct ArgumentSource {
-  Expr* expression;  // null for one that comes from a setting; its encoder is then given 0
+  // The expression is null for an argument that comes from a setting. Its encoder is then given 0.
+  Expr* expression;
   ArgumentEncoder encode;
 };
 
@@ -33,20 +34,21 @@ struct LoweredScan {
   Pipeline pipeline;
   std::vector<ColumnSource> columns;
   std::vector<ArgumentSource> arguments;
-  std::vector<std::shared_ptr<const HostExpression>> host_expressions;  // behind some `columns`
+  // The expressions that the host computes for some of `columns`.
+  std::vector<std::shared_ptr<const HostExpression>> host_expressions;
 };
 
 // What the host may compute as extra columns, where the device lacks it; see HostExpression.
 enum class HostColumns : uint8_t {
   None,
-  Hidden,  // none, since it would compute for rows that the user may not see
+  Hidden,  // nothing, since the host would compute for rows that the user may not see
   Harmless,
   Any
 };
 
 struct LoweringOptions {
   HostColumns host_columns = HostColumns::None;
-  ParamListInfo parameters = nullptr;  // of the running query
+  ParamListInfo parameters = nullptr;  // the running query's parameters
 };
 
 // Lowers the conditions on one table. It runs at planning, to decide, and again at execution.
@@ -58,23 +60,23 @@ class Lowering {
   // Adds the condition to the scan, or throws Declined and leaves the scan as it was.
   void add_condition(Expr* condition, bool keeps_place);
 
-  // Adds it after any joins. If it throws, the scan is of no further use.
+  // Adds the condition after any joins. If that throws, the scan is of no further use.
   void add_final_condition(Expr* condition, bool keeps_place);
   void allow_host_columns(HostColumns allowed) { options_.host_columns = allowed; }
   // Returns the attribute by which a Var with INNER_VAR stands for the node.
   AttrNumber add_input(NodeId node);
-  // If it throws, the scan has no more columns or arguments than before.
+  // Lowers the expression. If that throws, the scan has no more columns or arguments than before.
   NodeId lower_or_undo(Expr* expression);
 
   LoweredScan& scan() { return scan_; }
 
-  // The rest is for the rules of functions and forms.
+  // The functions below are for the rules of functions and forms.
 
   Graph& graph() { return scan_.pipeline.graph; }
 
   // For a sink's own input, the result is exact if the host can make it so.
   NodeId lower(Expr* expression);
-  // For a sink's input that may be kBounded.
+  // Lowers a sink's input that may be kBounded.
   NodeId lower_inexact(Expr* expression) { return lower(expression, false); }
   // Declines unless the result has the given type: an inexact float in place of a float, say.
   NodeId lower_as(Expr* expression, Type type);
@@ -88,7 +90,7 @@ class Lowering {
   // An expression of SQL type `type` that lowers to `node`, for handing a node to lower_call.
   Expr* stand_in(NodeId node, Oid type);
 
-  // The expression, if it is an ordinary column of the table.
+  // Returns the expression if it is an ordinary column of the table, or else null.
   [[nodiscard]] const Var* own_column(const Expr* expression) const;
 
   // Returns a node under this one that is null exactly where it is, or else the node itself.
@@ -121,10 +123,11 @@ class Lowering {
   std::vector<const Expr*> lowered_in_order_;
 
   std::vector<Expr*> conditions_;
-  std::vector<Expr*>
-      quick_conditions_;  // the first of those, as far as the host can test them alone
-  std::vector<const Expr*> enclosing_;               // the expressions that are being lowered
-  std::shared_ptr<const HostExpression> computing_;  // while its columns are being added
+  // The leading conditions_, as far as the host can test them alone.
+  std::vector<Expr*> quick_conditions_;
+  std::vector<const Expr*> enclosing_;  // the expressions that are being lowered
+  // The host expression whose columns are being added.
+  std::shared_ptr<const HostExpression> computing_;
 };
 
 using pg::without_relabelling;

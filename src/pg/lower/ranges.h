@@ -21,12 +21,12 @@ struct BoundComparison {
 std::optional<BoundComparison> against_argument(const Call& call);
 
 struct CodeOrder {
-  // Negative, zero or positive as the value with this code is below, at or above the bound. It
-  // must never decrease as the code grows.
+  // Returns a negative number, zero or a positive number, as the value with this code is below, at
+  // or above the bound. The result must never decrease as the code grows.
   std::function<int(int64_t code, Datum bound)> compare;
   IntegerRange codes;
-  // Optional: a code that is probably next to the bound. It spares a long list most of its
-  // bisection.
+  // Returns a code that is probably next to the bound. This function is optional, and spares a long
+  // list most of its bisection.
   std::function<int64_t(Datum bound)> guess;
 };
 

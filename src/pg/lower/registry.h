@@ -34,7 +34,7 @@ struct Function {
   std::string_view kernel;
   Traits traits = kTotal;
   Rule rule = call_kernel;
-  Comparison comparison = Comparison::Equal;  // for the rules of comparisons
+  Comparison comparison = Comparison::Equal;  // the comparison that a comparing rule makes
 };
 
 struct SqlType {
@@ -42,8 +42,8 @@ struct SqlType {
   Type device_type;
   NodeId (*column)(Lowering&, const Var&);
   NodeId (*argument)(Lowering&, Expr*);
-  // For a type with several device forms: converts two values, such as the branches of a CASE,
-  // to the same one.
+  // Converts two values, such as the branches of a CASE, to the same form, for a type that has
+  // several on the device.
   void (*unify)(Lowering&, NodeId&, NodeId&) = nullptr;
 };
 

@@ -141,7 +141,7 @@ constexpr Names kPureUnbounded[] = {
      "_no_flags _no_start _no_n _no_subexpr _no_endoption"},
 };
 
-// The rest follow a setting, the clock or the catalog, or may come to.
+// The functions below follow a setting, the clock or the catalog, or may come to.
 constexpr Names kImpureLinear[] = {
     {"float4out float8out"},
     {"date_ time_ timetz_ timestamp_ timestamptz_ interval_", "in out"},
@@ -203,7 +203,7 @@ ReviewedTable make_reviewed_table() {
   return table;
 }
 
-// Null unless it is a built-in function that is called directly.
+// Returns null unless the function is a built-in function that is called directly.
 char* name_in_c(Oid function) {
   if (function >= FirstGenbkiObjectId) return nullptr;
   HeapTuple tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(function));

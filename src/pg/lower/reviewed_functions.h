@@ -13,10 +13,10 @@ namespace offload {
 
 // How a function's time and result grow with its arguments.
 enum class Growth : uint8_t {
-  Linear,     // both are about the sum of the arguments' sizes
+  Linear,     // the time and the result are about the sum of the arguments' sizes
   Printing,   // as Linear, but in the digits of a numeric, which a few bytes can stand for
-  Searching,  // the time is their product, and the result their sum
-  Expanding,  // both are a few times their product
+  Searching,  // the time is the product of the arguments' sizes, and the result their sum
+  Expanding,  // the time and the result are a few times the product of the arguments' sizes
   Repeating,  // as Expanding, with an integer argument as one more factor
   Slow,       // a few bytes can take milliseconds
   Unbounded,  // a few bytes can take minutes, or ask for a gigabyte
@@ -24,10 +24,11 @@ enum class Growth : uint8_t {
 
 struct ReviewedFunction {
   Growth growth;
-  // Its result follows from its arguments and its collation alone. Being marked immutable does not
-  // show that: float8out follows extra_float_digits.
+  // A pure function's result follows from its arguments and its collation alone. Being marked
+  // immutable does not show that: float8out follows extra_float_digits.
   bool is_pure;
-  // Others may look up an enum's casts and operator classes, which are users' code.
+  // A function without this flag may look up an enum's casts and operator classes, which are users'
+  // code.
   bool takes_enums;
 };
 

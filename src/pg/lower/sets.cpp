@@ -43,7 +43,8 @@ class SetBuilder {
     words_.resize(kHeaderWords + filter_bits / kWordBits);
   }
 
-  // In sorted order. The entry stands for the keys from `first_key` to `last_key`.
+  // Adds an entry, which must come in sorted order. It stands for the keys from `first_key` to
+  // `last_key`.
   void add(uint64_t first_key, uint64_t last_key, uint64_t first_word, uint64_t second_word) {
     for (uint64_t bit = (first_key - base_) >> shift_; bit <= (last_key - base_) >> shift_; ++bit)
       words_[kHeaderWords + bit / kWordBits] |= uint64_t{1} << bit % kWordBits;

@@ -18,7 +18,7 @@ void write_range_intersection(const EncodedElements& elements, ArgumentWriter& o
 void write_uuid_set(const EncodedElements& elements, ArgumentWriter& out);
 void write_numeric_set(const EncodedElements& elements, ArgumentWriter& out);
 void write_text_set(const EncodedElements& elements, ArgumentWriter& out);
-// Without the texts' trailing spaces.
+// Writes a set of the texts without their trailing spaces.
 void write_unpadded_text_set(const EncodedElements& elements, ArgumentWriter& out);
 
 }  // namespace offload

@@ -74,7 +74,7 @@ std::optional<NullableDatum> ArgumentValues::evaluate(size_t index) {
   if (longest > kUsualParameterBytes && !is_argument(expression, longest)) return std::nullopt;
   if (states_[index] == nullptr) {
     const pg::MemoryScope lasting(memory_);
-    // No parent node, so that JIT is not started for one evaluation.
+    // The expression has no parent node, so that JIT is not started for one evaluation.
     states_[index] = pg::call(ExecInitExpr, expression, nullptr);
   }
   const bool succeeded = pg::call([&] {
@@ -116,7 +116,8 @@ std::string ArgumentValues::current_image(size_t index) {
   return image;
 }
 
-// By the values, since encoding them again, as a pattern's automaton, would cost more than a FETCH.
+// Compares the values, since encoding them again, as a pattern's automaton, would cost more than a
+// FETCH.
 bool ArgumentValues::surroundings_have_changed() {
   return time_zone_ != pg_get_timezone_name(session_timezone) ||
          std::ranges::any_of(stable_images_, [&](const auto& entry) {

@@ -33,25 +33,26 @@ class ArgumentValues {
 
   void compute();
   [[nodiscard]] bool awaits_subquery() const { return !awaited_.empty(); }
-  // Whether a subquery that compute() found waiting has run since.
+  // Returns whether a subquery that compute() found waiting has run since.
   [[nodiscard]] bool is_outdated() const;
-  // Whether the time zone, or a stable function's value, is no longer what compute() found.
+  // Returns whether the time zone, or a stable function's value, is no longer what compute() found.
   bool surroundings_have_changed();
 
   [[nodiscard]] const ArgumentBlock& block() const { return block_; }
 
  private:
   void compute_one(size_t index, ArgumentWriter& out);
-  // Empty if it fails, or if a long parameter would make it slow.
+  // Returns nothing if the argument fails, or if a long parameter would make it slow.
   std::optional<NullableDatum> evaluate(size_t index);
   std::string current_image(size_t index);
 
   const std::vector<ArgumentSource>& sources_;
   ExprContext* context_;
-  MemoryContext memory_ = CurrentMemoryContext;  // must outlive this
+  MemoryContext memory_ = CurrentMemoryContext;  // the context must outlive this object
   std::vector<ExprState*> states_;
   std::vector<const ParamExecData*> awaited_;
-  // For each source that may follow a setting. Empty if it failed or waits for a subquery.
+  // An image of the value of each source that may follow a setting. It is empty if the source
+  // failed or waits for a subquery.
   std::map<size_t, std::string> stable_images_;
   std::string time_zone_;
   ArgumentBlock block_{0};

@@ -12,10 +12,10 @@ namespace offload {
 // Throws Declined if the device lacks the attribute's type.
 std::vector<ColumnSource> sources_of_attribute(Relation relation, AttrNumber number);
 
-// Returns those of every attribute whose type a device has.
+// Returns the sources of every attribute whose type a device has.
 std::vector<ColumnSource> sources_of_table(Relation relation);
 
-// More would split a segment's batch.
+// More columns would split a segment's batch.
 inline constexpr size_t kColumnsPerFill = 16;
 
 // The background worker's share of one transaction.
@@ -23,7 +23,7 @@ struct FillSlice {
   Deadline until;
   std::function<bool()> must_give_way;
 };
-// Thrown if it must, or if the cache has no room.
+// Thrown if a fill must give way, or if the cache has no room.
 struct FillEnded {};
 
 // Reads the segments, which are in order, or with a slice the first of them. It reports its

@@ -13,11 +13,12 @@ extern "C" {
 namespace offload {
 namespace {
 
-// These are the host's nanoseconds.
-constexpr double kStepNs = 200'000;  // lowering, and round trips
-constexpr double kHostRowNs = 90;    // for a row that goes to or from the device
+// The times below are the host's nanoseconds.
+constexpr double kStepNs = 200'000;  // a step's lowering and round trips
+constexpr double kHostRowNs = 90;    // a row that goes to or from the device
 constexpr double kHostValueNs = 30;
-constexpr double kHostTaskRowNs = 600;  // there, through a function or a sort, and back
+// The time for a row that goes to the host, through a function or a sort, and back.
+constexpr double kHostTaskRowNs = 600;
 constexpr double kFetchedPageNs = 450;
 constexpr double kReadPageNs = 1500;
 constexpr double kReadValueNs = 7;
@@ -157,7 +158,7 @@ void Demand::add(const Demand& more, double share) {
 
 Demand demand_of(const LoweredPlan& plan, double result_rows) {
   const double row_ns = kHostRowNs + kHostValueNs * plan.results.back().columns.size();
-  // The planner takes an expression of a column to have as many values as that.
+  // The planner takes an expression of a column to have as many values as the column.
   if (plan.ends_with_groups)
     result_rows = std::min(result_rows, plan.nodes[plan.results.back().node].rows.expected);
   Demand demand{.host_ns = result_rows * row_ns, .has_programs = true};

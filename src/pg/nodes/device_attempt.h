@@ -67,7 +67,7 @@ class DeviceAttempt {
     pages_streamed += counters[Counter::PagesStreamed];
     pages_resident += counters[Counter::PagesResident] + counters[Counter::PagesSkipped];
     interpreted_ns += counters[Counter::InterpretedNs];
-    // Parallel workers cannot report it themselves.
+    // Parallel workers cannot report to the attempt that they ran without the device.
     if (counters[Counter::WithoutDevice] != 0) give_up(Outcome::NotReady, kStillBuilding, false);
   }
   // The first reason stands. `restarts` says that stock now does a subtree's work from its start.
@@ -78,17 +78,17 @@ class DeviceAttempt {
     if (restarts) lost_ns = clock_.nanoseconds();
   }
 
-  PlannedStmt statement;  // a copy for each execution, by which the nodes find this
+  PlannedStmt statement;  // a copy for each execution, by which the nodes find this attempt
   std::vector<PlannedDevice> devices;
-  bool needs_fused = false;  // so its first runs only start the builds
-  // For EXPLAIN.
+  bool needs_fused = false;  // the device needs fused kernels, so first runs only start the builds
+  // `estimates` and `choice` are texts for EXPLAIN.
   std::string estimates;
   std::string choice;
 
   Outcome outcome = Outcome::Device;
   std::string reason;
   std::optional<double> lost_ns;
-  bool has_used_device = false;  // to the end of a subtree, or for a streaming scan
+  bool has_used_device = false;  // a device ran a subtree to its end, or ran a streaming scan
   bool interprets = false;
   double interpreted_ns = 0;
   double pages_streamed = 0;

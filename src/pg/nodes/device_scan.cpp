@@ -39,7 +39,7 @@ bool DeviceScan::is_ready() {
   is_ready_ = state.ready;
   if (state.interprets && scan_.attempt != nullptr) scan_.attempt->interprets = true;
   scan_.counters[Counter::BuildNs] += waited.nanoseconds();
-  // It does not wait at the first no, or each of many short scans would use up a connection.
+  // The scan does not wait at the first no, or each of many short scans would use up a connection.
   is_asking_ = was_open && !is_ready_;
   if (is_asking_) connection_->send(AskForKernels{true});
   if (!is_ready_) return false;

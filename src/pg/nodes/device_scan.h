@@ -6,7 +6,7 @@
 namespace offload {
 
 // An OffloadScan that is open on the compute server, as a program of one step. Any call may throw
-// DeviceError, after which it is only to be destroyed.
+// DeviceError, after which the scan is only to be destroyed.
 class DeviceScan {
  public:
   DeviceScan(const ScanContext& scan, const PlannedDevice& device,

@@ -8,7 +8,8 @@ namespace {
 constexpr double kColumnBytes = 4;
 // A node also has its null and unsure states, and rows are unpacked and selected around it.
 constexpr double kOperationsPerNode = 3;
-constexpr double kWideOperations = 8;  // of a node that works on 128 bits or on a text's start
+// The operations of a node that works on 128 bits or on a text's start.
+constexpr double kWideOperations = 8;
 constexpr double kOperationsPerLookup = 20;
 constexpr double kCacheBytes = 2 << 20;
 

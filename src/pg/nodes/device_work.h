@@ -18,7 +18,7 @@ struct DeviceWork {
   // others are added to it. `text_width` is the average for a text without a dictionary.
   void add_nodes(const Graph& graph, const std::vector<NodeId>& roots, double rows,
                  double text_width, std::vector<NodeId>& done);
-  // Of a table that takes this many bytes.
+  // Adds a lookup for each row, in a table that takes this many bytes.
   void add_lookups(double rows, double table_bytes);
   void add(const DeviceWork& more, double share);
 

@@ -20,7 +20,7 @@ namespace {
 struct CounterLabel {
   Counter counter;
   const char* label;
-  bool shown_when_zero;  // in text; other formats show every property
+  bool shown_when_zero;  // this applies to the text format; other formats show every property
 };
 
 constexpr CounterLabel kCounts[] = {

@@ -19,21 +19,21 @@ constexpr SegmentNumber kSampledSegments = 128;
 constexpr double kSpreadPenalty = 1.5;
 constexpr double kCopiedByteNs = 1;
 
-// In shares of a table's pages.
+// What a device has or could have of a table, in shares of the table's pages.
 struct Residence {
   double resident = 0;
-  double keepable = 0;    // if they were read
-  double overflowed = 0;  // of what is resident
+  double keepable = 0;    // the pages that could be kept if they were read
+  double overflowed = 0;  // the share of the resident bytes that is in host memory
 };
 
 FindResident sample_segments(const HeapScan& heap) {
   const SegmentNumber segments = segment_count(heap.blocks);
-  // Odd, so as not to fall in step with two devices that take segments in turn.
+  // The stride is odd, so as not to fall in step with two devices that take segments in turn.
   const uint32_t stride = ((segments - 1) / kSampledSegments + 1) | 1;
   return {stride / 2, segments, stride};
 }
 
-// It knows nothing of the changes since the table's last scan.
+// The estimate knows nothing of the changes since the table's last scan.
 Residence residence_of(const TableToSurvey& question, const Offers& found) {
   const auto& [table, sample] = question;
   double sampled = 0;
@@ -45,7 +45,8 @@ Residence residence_of(const TableToSurvey& question, const Offers& found) {
   return {pages / sampled, found.has_room ? 1 - pages / sampled : 0, found.share_overflowed};
 }
 
-// By table and then by device. Nothing is resident if the server does not answer.
+// Returns what is resident, by table and then by device. Nothing is resident if the server does not
+// answer.
 std::vector<std::vector<Residence>> survey(const Demand& demand,
                                            const std::vector<DeviceInfo>& devices) {
   std::vector found(demand.tables.size(), std::vector<Residence>(devices.size()));

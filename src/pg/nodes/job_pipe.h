@@ -15,8 +15,8 @@ class JobPipe {
  public:
   struct Finished {
     JobResult result;
-    size_t segments;    // that it completed
-    bool ends_segment;  // false if the next job has the rest of one
+    size_t segments;    // the number of segments that the job completed
+    bool ends_segment;  // false if the next job has the rest of a segment
   };
 
   // With `arguments`, each job takes their present values along.
@@ -28,14 +28,14 @@ class JobPipe {
   void add(const SegmentRangeUse& use, size_t rows);
   void end_segment() { ++open_.segments; }
 
-  // Whether the open job is worth a launch.
+  // Returns whether the open job is worth a launch.
   [[nodiscard]] bool has_enough() const;
   void send();
   [[nodiscard]] bool is_starting() const { return sizing_.is_starting(); }
   [[nodiscard]] bool is_busy() const { return !sent_.empty(); }
   [[nodiscard]] bool is_cache_full() const { return is_cache_full_; }
 
-  // Whether to fill another job instead of taking a result.
+  // Returns whether to fill another job instead of taking a result.
   bool wants_more();
   Finished take();
 
@@ -44,10 +44,10 @@ class JobPipe {
 
  private:
   struct Job {
-    size_t begin = 0;  // of its part of the stream buffer
+    size_t begin = 0;  // the start of the job's part of the stream buffer
     size_t end = 0;
     size_t segments = 0;
-    size_t pages = 0;  // read from the heap
+    size_t pages = 0;  // the pages that were read from the heap
     size_t resident_rows = 0;
     bool ends_segment = true;
     bool is_answered = false;

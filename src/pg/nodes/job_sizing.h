@@ -10,10 +10,10 @@ namespace offload {
 // memory, so there is a most.
 class JobSizing {
  public:
-  // A scan that returns rows as it finds them starts with this many, unless it may stop early.
+  // A scan that returns rows as it finds them starts with this many rows, unless it may stop early.
   static constexpr size_t kFewRows = size_t{1} << 19;
 
-  // From a first job of fewer than kFewRows, they double.
+  // If the first job has fewer than kFewRows rows, the jobs double in size.
   explicit JobSizing(const PlannedDevice& device, size_t first_rows = SIZE_MAX,
                      size_t most_rows = SIZE_MAX)
       : most_(std::min(
@@ -22,7 +22,7 @@ class JobSizing {
         rows_(std::min(most_, first_rows)) {}
 
   [[nodiscard]] size_t resident_rows() const { return rows_; }
-  // Until then it is not known that more rows are wanted, so one job runs at a time.
+  // Until jobs reach kFewRows it is not known that more rows are wanted, so one job runs at a time.
   [[nodiscard]] bool is_starting() const { return rows_ < kFewRows; }
 
   void after_sending() {

@@ -26,13 +26,14 @@ class MatchCursor {
   MatchCursor(const ScanContext& scan, std::optional<SegmentDeal> shared);
 
   std::optional<Match> next();
-  // For the matches of the same page that follow one of next(). They call nothing.
+  // The next two functions are for the matches that follow one of next() on the same page. They
+  // call nothing.
   bool has_more_at_hand();
   Match next_at_hand();
   std::optional<Match> previous();
   // An unsure argument has got its value: the matches that lie ahead are evaluated again.
   void redo();
-  // The arguments have other values: so are the rows that did not match.
+  // The arguments have other values: the rows that did not match are evaluated again too.
   void start_over();
 
   void close();
@@ -50,8 +51,8 @@ class MatchCursor {
   SegmentDeal deal_;
   std::deque<MatchFeed> feeds_;
   uint64_t position_ = 0;
-  MatchGroup* group_ = nullptr;  // of the last match
-  MatchFeed* feed_ = nullptr;    // that has it
+  MatchGroup* group_ = nullptr;  // the group of the last match
+  MatchFeed* feed_ = nullptr;    // the feed that has that group
   bool group_is_from_device_ = false;
 
   // Going backward: the matches of one segment that are still to come, and that segment.

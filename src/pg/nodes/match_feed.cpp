@@ -12,7 +12,7 @@ extern "C" {
 namespace offload {
 namespace {
 
-// Few enough to be still in the ring of buffers when their rows are fetched.
+// A step's pages are few enough to be still in the ring of buffers when their rows are fetched.
 constexpr BlockNumber kHostStepPages = 16;
 
 }  // namespace

@@ -20,7 +20,8 @@ class MatchFeed {
 
   // The first group that has tuples left, or null at the end. The caller clears their bits.
   MatchGroup* front();
-  // After the front's last tuple, at `offset`: the next group, if it has later ones of that page.
+  // Returns the next group if it has later tuples of the same page. The front's last tuple, at
+  // `offset`, has been taken.
   MatchGroup* next_on_page(OffsetNumber offset);
   [[nodiscard]] bool front_is_from_device() const { return from_device_; }
 
@@ -47,19 +48,19 @@ class MatchFeed {
 
   bool exhausted_ = false;
 
-  // Claimed and not finished. The first `delivered_` are in matches_, and the first `submitted_`
-  // have gone to the device.
+  // The segments that are claimed and not finished. The first `delivered_` are in matches_, and the
+  // first `submitted_` have gone to the device.
   std::deque<SegmentNumber> segments_;
   size_t delivered_ = 0;
   size_t submitted_ = 0;
-  PageRun on_host_;            // claimed, and to be evaluated without the device
-  BlockNumber host_step_ = 1;  // it doubles, since a reader may want only the first row
+  PageRun on_host_;            // the claimed pages that are to be evaluated without the device
+  BlockNumber host_step_ = 1;  // the step doubles, since a reader may want only the first row
   BlockNumber pages_before_retry_ = 0;
 
   std::vector<MatchGroup> matches_;
   size_t next_match_ = 0;
   bool from_device_ = false;
-  uint64_t dropped_ = 0;  // by the device, in the delivered segments
+  uint64_t dropped_ = 0;  // the rows that the device dropped in the delivered segments
 };
 
 }  // namespace offload

@@ -14,7 +14,7 @@ namespace offload {
 class PinnedSegments {
  public:
   PinnedSegments() = default;
-  // It takes the request's first segments. The connection has added the table, with the finder's
+  // Pins the request's first segments. The connection has added the table, with the finder's
   // position, and has no reply outstanding.
   PinnedSegments(Connection& connection, ChangeFinder& changes, FindResident request);
 
@@ -37,7 +37,7 @@ class PinnedSegments {
 
 // What a device has of a table with all its columns. Finding out reads no page's rows.
 struct Holdings {
-  std::vector<uint32_t> pages;  // of each segment
+  std::vector<uint32_t> pages;  // the number of pages that the device has of each segment
   bool has_room = true;
 
   [[nodiscard]] uint64_t total() const {

@@ -17,7 +17,8 @@ extern "C" {
 namespace offload {
 namespace {
 
-// Each costs a job, and statement_timestamp() changes with every FETCH. The host does the rest.
+// Each change of an argument costs a job, and statement_timestamp() changes with every FETCH. After
+// this many changes, the host does the rest of the scan.
 constexpr int kMaxChangesFollowed = 8;
 
 CustomScan* plan_node(const CustomScanState* node) { return pg::as<CustomScan>(node->ss.ps.plan); }

@@ -10,7 +10,7 @@
 
 namespace offload {
 
-// In shared memory, for the processes of a parallel scan.
+// What the processes of a parallel scan have in shared memory.
 struct SharedScan {
   BlockNumber blocks = 0;
   std::array<std::atomic<Turn>, kMaxScanDevices> turns{};
@@ -22,7 +22,7 @@ struct SharedScan {
   std::array<Device, kMaxScanDevices> devices{};
   size_t device_count = 0;
   ScanCounters of_workers;
-  size_t owner_count = 0;  // of the bytes that follow; see assign_segments
+  size_t owner_count = 0;  // the number of bytes that follow this struct; see assign_segments
 
   std::span<uint8_t> owners() { return {reinterpret_cast<uint8_t*>(this + 1), owner_count}; }
 };
@@ -32,22 +32,22 @@ class Scan {
  public:
   explicit Scan(CustomScanState* node);
 
-  // Null at the end.
+  // Returns null at the end.
   TupleTableSlot* next_row();
-  // The next row, projected, if it needs nothing more from the device or the heap. This is code of
-  // PostgreSQL's side of the border: crossing it for each row would be slower than a sequential
-  // scan.
+  // Returns the next row, projected, if it needs nothing more from the device or the heap. This
+  // function is on PostgreSQL's side of the border: crossing it for each row would be slower than a
+  // sequential scan.
   TupleTableSlot* result_at_hand();
   // Evaluates every condition on the host, for a row that was updated concurrently.
   bool passes_all_conditions(TupleTableSlot* slot);
   // Lets go of the device. The next row is the first again.
   void rewind();
 
-  // PostgreSQL then evaluates every condition in a sequential scan's order. Call it before any row.
+  // Has PostgreSQL evaluate every condition in a sequential scan's order. Call it before any row.
   void leave_to_host() { is_declined_ = is_left_to_host_ = true; }
   [[nodiscard]] bool is_left_to_host() const { return is_left_to_host_; }
   void end();
-  // A worker learns from it which devices the leader has chosen.
+  // A worker learns from the shared state which devices the leader has chosen.
   void share(SharedScan* shared);
   [[nodiscard]] const DeviceAttempt* attempt() const { return attempt_; }
 
@@ -60,7 +60,7 @@ class Scan {
   const ScanContext& prepare();
   MatchCursor& cursor();
   void follow_settings();
-  // These four raise PostgreSQL's errors.
+  // The next four functions raise PostgreSQL's errors.
   bool take_row_at_hand();
   bool take(const Match& match);
   bool accept(const Match& match, TupleTableSlot* slot);
@@ -75,12 +75,13 @@ class Scan {
   SharedScan* shared_ = nullptr;
   bool is_declined_ = false;
   bool is_left_to_host_ = false;
-  uint64_t run_ = 0;  // in which the arguments were last found to hold
+  uint64_t run_ = 0;  // the run in which the arguments were last found to hold
   int changes_followed_ = 0;
 
   ScanCounters counters_;
 
-  // Made on first use, since a partition may be pruned and EXPLAIN runs nothing.
+  // The members below are made on first use, since a partition may be pruned and EXPLAIN runs
+  // nothing.
   std::optional<LoweredScan> lowered_;
 
   std::optional<ArgumentValues> arguments_;

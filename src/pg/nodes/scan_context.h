@@ -22,7 +22,7 @@ struct ScanContext {
   HeapScan heap;
   ScanCounters& counters;
   DeviceAttempt* attempt = nullptr;
-  mutable bool device_has_failed = false;  // under `auto`; a rescan does not try again
+  mutable bool device_has_failed = false;  // set under `auto`, so that a rescan does not try again
 };
 
 inline BuildRequest build_request(bool waits, const DeviceAttempt* attempt) {

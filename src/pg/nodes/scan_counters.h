@@ -31,7 +31,8 @@ enum class Counter {
   Count
 };
 
-// For EXPLAIN ANALYZE. Plain data, so that parallel workers can add to a copy in shared memory.
+// A scan's counters for EXPLAIN ANALYZE. They are plain data, so that parallel workers can add to a
+// copy in shared memory.
 struct ScanCounters {
   std::array<uint64_t, static_cast<size_t>(Counter::Count)> values{};
 

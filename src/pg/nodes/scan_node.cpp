@@ -48,7 +48,7 @@ class WorkerTotals {
 struct ScanNode {
   CustomScanState state;
   Scan* scan;
-  SharedScan* joined;  // in a worker
+  SharedScan* joined;  // the shared state that a worker has joined
 };
 
 ScanNode& node_of(void* state) { return *static_cast<ScanNode*>(state); }
@@ -107,7 +107,8 @@ void initialize_shared(CustomScanState* state, ParallelContext* parallel, void* 
       pg::make_owned_by_context<WorkerTotals>(parallel->seg, *shared, scan.counters());
     // The query's workers may take every slot, and leave none for the server's supervisor.
     start_server(scan.plan().device_is_forced ? Patience::Wait : Patience::None);
-    // This also finds the changed pages once, which each worker would otherwise do.
+    // Assigning the segments also finds the changed pages once, which each worker would otherwise
+    // do.
     const std::vector<uint8_t> owners = assign_segments(scan.plan(), heap, scan.lowered().columns);
     if (scan.plan().devices.size() < 2) return;
     shared->owner_count = std::min(owners.size(), state->pscan_len - sizeof(SharedScan));

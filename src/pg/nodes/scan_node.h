@@ -15,7 +15,7 @@ extern const CustomScanMethods kScanPlanMethods;
 
 class Scan;
 
-// Null for any other kind of node.
+// Returns null for any other kind of node.
 Scan* as_offload_scan(PlanState* state);
 
 }  // namespace offload

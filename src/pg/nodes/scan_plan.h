@@ -21,7 +21,8 @@ enum class Placement { Host, Device };
 struct PlannedCondition {
   Expr* expression;
   Placement placement;
-  // On a device, it comes after every condition of a lower level, which hides rows from it.
+  // On a device, a condition comes after every condition of a lower level, which hides rows from
+  // it.
   Index security_level = 0;
 };
 
@@ -37,7 +38,7 @@ struct PlannedDevice {
   std::string name;
   bool is_gpu;
   uint32_t compute_units;
-  double speed = 1;  // for this scan, relative to the others
+  double speed = 1;  // the device's speed for this scan, relative to the others
 };
 
 inline PlannedDevice planned_device(const DeviceInfo& device) {
@@ -45,16 +46,18 @@ inline PlannedDevice planned_device(const DeviceInfo& device) {
 }
 
 struct ScanPlan {
-  // All of them, in the order of a sequential scan. The node's own qual stays empty, because a
-  // recheck needs the device's and the host's conditions interleaved.
+  // All the conditions, in the order of a sequential scan. The node's own qual stays empty, because
+  // a recheck needs the device's and the host's conditions interleaved.
   std::vector<PlannedCondition> conditions;
-  std::vector<PlannedDevice> devices;  // under `auto`, none until the scan starts
+  std::vector<PlannedDevice> devices;  // under `auto`, there are no devices until the scan starts
   bool device_is_forced = false;
-  // For a forced device, whether most pages were to be read. Its workers follow from that.
+  // Whether the planner expected a forced device's scan to read most pages. The scan's workers
+  // follow from that.
   bool expects_reading = false;
-  bool may_stop_early = false;  // so its first job is small
+  bool may_stop_early = false;  // the scan may stop early, so its first job is small
 
-  // As nodes that PostgreSQL can copy, and send to parallel workers.
+  // expressions() and private_data() return the plan as nodes that PostgreSQL can copy, and send to
+  // parallel workers.
   [[nodiscard]] List* expressions() const;
   [[nodiscard]] List* private_data() const;
   static ScanPlan from_nodes(const List* expressions, const List* private_data);

@@ -28,7 +28,7 @@ std::optional<SegmentNumber> SegmentQueue::claim_segment() {
 PageRun SegmentQueue::claim_run() {
   const BlockNumber length = std::max(kLeastRunPages, blocks_ / kRunsInTable);
   for (Turn now = turn().load();;) {
-    // One that comes back from the device may be past the segment that the others share.
+    // A process that comes back from the device may be past the segment that the others share.
     if (now.page != 0 && now.page < reached_) {
       const std::optional<SegmentNumber> segment = claim_segment();
       return segment ? pages_of(*segment) : PageRun{};

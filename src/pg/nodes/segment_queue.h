@@ -10,16 +10,16 @@ namespace offload {
 
 // How far one device's segments have been handed out.
 struct alignas(uint64_t) Turn {
-  SegmentNumber segment = 0;  // the first that nobody has begun
-  BlockNumber page = 0;       // the next of a segment that goes out in runs, or 0 if none does
+  SegmentNumber segment = 0;  // the first segment that nobody has begun
+  BlockNumber page = 0;       // the next page of a segment that goes out in runs, or 0 if none does
 };
 static_assert(std::atomic<Turn>::is_always_lock_free, "it is shared between processes");
 
 // How a scan's segments are dealt out.
 struct SegmentDeal {
-  // See assign_segments. The first device has any that are missing.
+  // Each segment's device; see assign_segments. The first device has any segments that are missing.
   std::span<const uint8_t> owners;
-  std::atomic<Turn>* shared_turns = nullptr;  // one for each device, in a parallel scan
+  std::atomic<Turn>* shared_turns = nullptr;  // a turn for each device, in a parallel scan
 };
 
 struct PageRun {
@@ -41,10 +41,10 @@ class SegmentQueue {
   [[nodiscard]] bool has_segments() const { return next_own(turn().load().segment).has_value(); }
   std::optional<SegmentNumber> claim_segment();
 
-  // Empty at the end.
+  // Returns an empty run at the end.
   PageRun claim_run();
-  // Whether the segment of this process's last run has more. It must then claim another run, since
-  // the others may all have gone on to the device.
+  // Returns whether the segment of this process's last run has more. The process must then claim
+  // another run, since the others may all have gone on to the device.
   [[nodiscard]] bool owes_run() const;
 
   [[nodiscard]] PageRun pages_of(SegmentNumber segment) const;

@@ -11,13 +11,13 @@ namespace offload {
 struct FeedRequest {
   const std::vector<ColumnSource>& columns;
   std::vector<ColumnRange> ranges;
-  std::optional<FillReason> fill;  // if the columns are only to be kept
-  SegmentNumber end = UINT32_MAX;  // of the segments that will be added
-  std::function<void()> check;     // is called before each page is read, and may throw
+  std::optional<FillReason> fill;  // the fill's reason, if the columns are only to be kept
+  SegmentNumber end = UINT32_MAX;  // the end of the segments that will be added
+  std::function<void()> check;  // a function that is called before each page is read, and may throw
 };
 
 // Puts each page of a table's segments into a job, as part of a resident row group or from the
-// heap. Any call may throw DeviceError, after which it is only to be destroyed.
+// heap. Any call may throw DeviceError, after which the feeder is only to be destroyed.
 class TableFeeder {
  public:
   TableFeeder(Connection& connection, FeedRequest request, JobPipe& jobs);
@@ -30,7 +30,7 @@ class TableFeeder {
   [[nodiscard]] bool releases_earlier(SegmentNumber segment) const;
   // Returns about which share of the pages from this segment on must be read from the heap.
   double share_to_read(SegmentNumber segment);
-  // This is not in the destructor, because on an abort the memory is gone before that runs.
+  // The destructor does not free the memory, because on an abort it is gone before that runs.
   void free_memory();
 
  private:
@@ -43,7 +43,7 @@ class TableFeeder {
   void pin_segments(SegmentNumber first);
   void use_segment_range(const SegmentRange& segment_range, SegmentNumber segment);
   void add_pages(SegmentNumber segment);
-  // These two return the pages that they have put into a job.
+  // use_row_group and add_missing_columns return the pages that they have put into a job.
   PageSet use_row_group(const Offer& offer);
   PageSet add_missing_columns(const Offer& offer);
   void stream(std::span<const BlockNumber> blocks);
@@ -56,13 +56,13 @@ class TableFeeder {
   JobPipe& jobs_;
   MemoryContext memory_;
 
-  uint32_t tables_ = 0;  // that have been started
+  uint32_t tables_ = 0;  // the number of tables that have been started
   HeapScan heap_;
   ScanCounters* counters_ = nullptr;
-  std::optional<ChangeFinder> changes_;  // if it uses the cache
+  std::optional<ChangeFinder> changes_;  // set if the feeder uses the cache
   uint64_t snapshot_xmax_ = 0;
   PinnedSegments pinned_;
-  // The first is for pages that are not kept.
+  // The first extraction is for pages that are not kept.
   std::array<Extraction, 2> extractions_;
 };
 

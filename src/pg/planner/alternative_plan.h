@@ -4,8 +4,8 @@
 
 namespace offload {
 
-// Under `auto`. It gives PostgreSQL's plan a carrier, and in that an offloaded plan unless the
-// shape's history says that none will be wanted.
+// Under `auto`, gives PostgreSQL's plan a carrier, and in that an offloaded plan unless the shape's
+// history says that none will be wanted.
 void carry_alternative(PlannedStmt* stock, Planning& planning, int cursor_options,
                        ParamListInfo parameters);
 

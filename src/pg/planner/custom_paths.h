@@ -10,10 +10,10 @@ extern "C" {
 
 namespace offload {
 
-// Without its table and its outputs.
+// Makes the node without its table and its outputs.
 CustomScan* make_scan_node(const ScanPlan& plan);
 
-// Without its rows and costs.
+// Makes the path without its rows and costs.
 Path* make_scan_path(PlannerInfo* root, RelOptInfo* table, const ScanPlan& plan, int workers);
 
 void register_plan_nodes();

@@ -10,11 +10,11 @@ extern "C" {
 
 namespace offload {
 
-// Whether this database has the extension. The library may be loaded in any.
+// Returns whether this database has the extension. The library may be loaded in any.
 bool extension_is_installed();
 
-// Why a scan of this relation is never offloaded, whatever its conditions.
-// `mixes_barrier` is what mixes_barrier_with_caller() said when the table was planned.
+// Returns why a scan of this relation is never offloaded, whatever its conditions. `mixes_barrier`
+// is what mixes_barrier_with_caller() said when the table was planned.
 std::optional<Declined> find_obstacle(RelOptInfo* table, const RangeTblEntry* entry,
                                       bool mixes_barrier);
 

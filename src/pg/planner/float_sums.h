@@ -16,7 +16,8 @@ void check_float_sum(const Aggref* aggregate);
 // Returns the nodes of the statement that compute PostgreSQL's own aggregates of floats.
 std::vector<::Plan*> nodes_with_float_sums(PlannedStmt* statement);
 
-// Replaces each of those by its exact twin. Returns false, and changes nothing, if one must stay.
+// Replaces each of PostgreSQL's own aggregates of floats by its exact twin. Returns false, and
+// changes nothing, if one must stay.
 bool use_exact_float_sums(PlannedStmt* statement);
 
 }  // namespace offload

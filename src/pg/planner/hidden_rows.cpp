@@ -12,7 +12,7 @@ extern "C" {
 namespace offload {
 namespace {
 
-// As the planner gives a parent's condition to a child.
+// Translates a parent's conditions for a child, as the planner does.
 std::vector<Expr*> inherited(PlannerInfo* root, AppendRelInfo* link,
                              const std::vector<Expr*>& conditions) {
   List* translated = NIL;
@@ -37,7 +37,8 @@ std::vector<std::vector<Expr*>> conditions_of_entry(PlannerInfo* root, Index ent
   return levels;
 }
 
-// Whether a condition of WHERE or ON names the view, and is not among those that it has kept.
+// Returns whether a condition of WHERE or ON names the view, and is not among those that it has
+// kept.
 bool has_lost_condition(Node* tree, const RelOptInfo* view) {
   if (IsA(tree, RangeTblRef)) return false;
   const bool is_join = IsA(tree, JoinExpr);

@@ -19,8 +19,8 @@ namespace offload {
 // user's has the policy's level.
 std::vector<std::vector<Expr*>> security_conditions(PlannerInfo* root, const RelOptInfo* table);
 
-// Whether this query is part of a security-barrier view into which the planner may have pushed a
-// caller's condition. That can then no longer be told from the view's own.
+// Returns whether this query is part of a security-barrier view into which the planner may have
+// pushed a caller's condition. That can then no longer be told from the view's own.
 bool mixes_barrier_with_caller(const PlannerInfo* root);
 
 }  // namespace offload

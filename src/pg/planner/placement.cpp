@@ -21,7 +21,8 @@ bool may_have_effects(Expr* condition) {
          });
 }
 
-// The device runs before the host, so a condition that goes there overtakes these.
+// The device runs before the host, so a condition that goes there overtakes those that stay on the
+// host.
 class HostConditions {
  public:
   void note_effects_of(const ScanClause& one) {
@@ -38,7 +39,8 @@ class HostConditions {
       throw Declined{
           "it comes after a volatile condition or a correlated subquery, which must see every row"};
     }
-    // Not even if it is leakproof: only the pages on which a row passes it would be fetched.
+    // Not even a leakproof condition may overtake a lower level: only the pages on which a row
+    // passes it would be fetched.
     if (one.security_level > security_level_) {
       throw Declined{
           "it comes after a row-security or security-barrier condition that stays on the host"};
@@ -81,7 +83,7 @@ ScanClauses scan_clauses(PlannerInfo* root, const RelOptInfo* table,
   return scan;
 }
 
-// As the planner's own order_qual_clauses, which is not exported.
+// Orders the clauses as the planner's own order_qual_clauses does, which is not exported.
 ScanClauses scan_clauses(PlannerInfo* root, const RelOptInfo* table) {
   std::vector<RestrictInfo*> clauses = pg::elements<RestrictInfo>(table->baserestrictinfo);
   std::ranges::stable_sort(clauses, {}, [&](RestrictInfo* clause) {

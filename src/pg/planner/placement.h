@@ -15,32 +15,32 @@ namespace offload {
 
 struct ScanClause {
   Expr* clause;
-  Index security_level = 0;  // see PlannedCondition
+  Index security_level = 0;  // see PlannedCondition::security_level
 };
 
 struct ScanClauses {
-  std::vector<ScanClause> ordered;  // as a sequential scan evaluates them
+  std::vector<ScanClause> ordered;  // the clauses in the order of a sequential scan
 };
 
 struct PlacedCondition {
   Expr* clause;
   Placement placement;
-  Declined declined;  // why it is on the host
+  Declined declined;  // why the condition is on the host
 };
 
 struct PlacedScan {
-  std::vector<PlacedCondition> conditions;  // by security level
+  std::vector<PlacedCondition> conditions;  // the conditions in the order of their security levels
   LoweredScan lowered;
 
   [[nodiscard]] std::vector<PlannedCondition> in_order_of(const ScanClauses& clauses) const;
   [[nodiscard]] bool uses_device() const { return !lowered.pipeline.conditions.empty(); }
 };
 
-// Of clauses that are in order. Those that name no column of any table are left out: a node above
-// the scan evaluates them.
+// Returns a scan's clauses, given clauses that are in order. Those that name no column of any table
+// are left out: a node above the scan evaluates them.
 ScanClauses scan_clauses(PlannerInfo* root, const RelOptInfo* table,
                          const std::vector<RestrictInfo*>& in_order);
-// Of the table's own clauses.
+// Returns a scan's clauses, made from the table's own.
 ScanClauses scan_clauses(PlannerInfo* root, const RelOptInfo* table);
 
 PlacedScan place_conditions(Index table, const ScanClauses& clauses);

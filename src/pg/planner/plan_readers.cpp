@@ -11,7 +11,7 @@ extern "C" {
 namespace offload {
 namespace {
 
-// Under a LIMIT, PostgreSQL keeps only the rows that it needs.
+// Under a LIMIT, PostgreSQL's sort keeps only the rows that it needs.
 constexpr double kShareForFullSort = 0.1;
 
 bool any_plan(const ::Plan* plan, const std::function<bool(const ::Plan*)>& test) {

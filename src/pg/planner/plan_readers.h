@@ -13,8 +13,8 @@ namespace offload {
 
 struct PlanReader {
   ReaderNeeds needs;
-  double share = 1;          // of the rows, that it is expected to take
-  bool needs_marks = false;  // as the inner side of a merge join does
+  double share = 1;          // the share of the rows that the reader is expected to take
+  bool needs_marks = false;  // the reader marks and restores, as a merge join does its inner side
 };
 
 // If a subquery in FROM has ORDER BY, any reader may rely on the order that it gets.
@@ -26,9 +26,10 @@ PlanReader reader_of_child(const ::Plan* parent, const ::Plan* child, const Plan
 bool may_be_root(const ::Plan* plan, const PlanReader& reader);
 // Returns what stock would take for as much as the reader wants.
 Cost cost_for_reader(const ::Plan* plan, const PlanReader& reader);
-// Returns their plan_ids.
+// Returns the plan_ids of the CTEs that the plan reads.
 std::set<int> ctes_read_by(const ::Plan* plan);
-// After a concurrent update, the executor runs such a subtree again for a single row.
+// After a concurrent update, the executor runs a subtree that reads marked rows again for a single
+// row.
 bool reads_marked_rows(const PlannedStmt* statement, const ::Plan* plan);
 
 std::vector<::Plan**> places_of_children(::Plan* plan);

@@ -26,7 +26,7 @@ class Planning {
 
   void note_relation(PlannerInfo* root, RelOptInfo* relation, const RangeTblEntry* entry);
 
-  // The rest is for the finished plan. Its range table has copies of the entries.
+  // The functions below are for the finished plan. Its range table has copies of the entries.
   [[nodiscard]] bool has_relations() const { return !relations_.empty(); }
   [[nodiscard]] TableSizes table_sizes() const { return table_sizes_; }
   [[nodiscard]] uint64_t nanoseconds() const { return elapsed_.nanoseconds(); }
@@ -41,7 +41,7 @@ class Planning {
     PlannerInfo* root;
     RelOptInfo* relation;
     const RangeTblEntry* entry;
-    // The planner changes what these follow from when it finishes the plan.
+    // The planner changes what the members below follow from when it finishes the plan.
     bool mixes_barrier = false;
     double rows = 0;
     std::vector<std::vector<Expr*>> security_levels;

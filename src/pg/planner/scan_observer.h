@@ -16,8 +16,9 @@ extern "C" {
 namespace offload {
 
 struct ObservedCondition {
-  Expr* expression;                  // null for a table that has no condition
-  std::optional<Declined> declined;  // empty if an OffloadScan would run it on the device
+  Expr* expression;  // null for a table that has no condition
+  // The reason is empty if an OffloadScan would run the condition on the device.
+  std::optional<Declined> declined;
 };
 
 struct ObservedScan {
@@ -33,16 +34,18 @@ class ScanObserver {
   ScanObserver& operator=(const ScanObserver&) = delete;
   ~ScanObserver();
 
-  // For the planner's hook. It does nothing unless there is an observer.
+  // The planner's hook calls this function, which does nothing unless there is an observer.
   static void notify(PlannerInfo* root, RelOptInfo* table, const RangeTblEntry* entry);
 
   static void notify_search(const PlannedStmt* statement, const SearchResult& found);
   static bool is_observing();
 
-  // Under `auto` this is a copy of the plan. It is null if the plan was not searched.
+  // Returns the plan that was searched, which under `auto` is a copy, or null if there was no
+  // search.
   [[nodiscard]] const PlannedStmt* searched() const { return searched_; }
 
-  // These two are for the nodes of the finished plan, and of the stock subtrees in it.
+  // is_offloaded and reason_for are for the nodes of the finished plan, and of the stock subtrees
+  // in it.
   [[nodiscard]] bool is_offloaded(const Plan* node) const { return offloaded_.contains(node); }
   [[nodiscard]] std::optional<Declined> reason_for(const Plan* node) const;
 
@@ -59,7 +62,8 @@ class ScanObserver {
 };
 
 Declined switched_off();
-// For what a device could run, and does not. It has advice only while there is an observer.
+// Returns the Declined for what a device could run, and does not. It has advice only while there is
+// an observer.
 Declined left_to_stock(std::string reason);
 
 }  // namespace offload

@@ -30,7 +30,7 @@ std::vector<DeviceInfo> devices_for(const Pipeline& pipeline) {
   return devices;
 }
 
-// It costs what a sequential scan of as many pages would.
+// The path costs what a sequential scan of as many pages would.
 Path* make_priced_path(PlannerInfo* root, RelOptInfo* table, const ScanPlan& plan, double pages,
                        int workers) {
   Path* path = make_scan_path(root, table, plan, workers);

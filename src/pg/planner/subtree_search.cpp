@@ -143,7 +143,7 @@ class SubtreeSearch {
       throw left_to_stock("it costs less than pg_offload.above_cost");
   }
 
-  // Throws Declined if the host's part of it alone would take as long as stock.
+  // Throws Declined if the host's part of the demand alone would take as long as stock.
   void add_demand(const ::Plan* plan, const PlanReader& reader, const Demand& demand,
                   double share) {
     check_cost(plan, reader);
@@ -212,13 +212,13 @@ class SubtreeSearch {
       return nullptr;
     try {
       const FoundSubtree alone = lower(&plan, {}, false);
-      // Its cost leaves out that of a CTE which it reads.
+      // The subquery's cost leaves out that of a CTE which it reads.
       is_scalar = alone.spec.uploads.empty() && alone.lowered->host_filter == nullptr &&
                   !alone.lowered->findings.leaves_subqueries &&
                   (settings::is_worth_a_look(plan->total_cost) ||
                    !alone.lowered->findings.subplans.empty());
     } catch (const Declined&) {
-      // It stays a subquery of PostgreSQL's.
+      // The aggregate stays a subquery of PostgreSQL's.
     }
     return is_scalar ? subplan : nullptr;
   }
@@ -229,9 +229,9 @@ class SubtreeSearch {
   bool allows_float_sums_;
   PlanSpec common_;
   bool has_sorted_subquery_;
-  int gathers_ = 0;                     // above the node that is being visited
-  bool is_in_worker_ = false;           // it is in a subquery that workers may run
-  std::map<int, SubPlan*> init_plans_;  // by the parameters that they set
+  int gathers_ = 0;                     // the Gather nodes above the node that is being visited
+  bool is_in_worker_ = false;           // that node is in a subquery that workers may run
+  std::map<int, SubPlan*> init_plans_;  // the InitPlans, by the parameters that they set
   std::map<const SubPlan*, bool> is_scalar_;
   std::set<int> read_ctes_;
   SearchResult result_;

@@ -11,7 +11,7 @@
 namespace offload {
 
 struct FoundSubtree {
-  ::Plan** place;  // where its parent has it
+  ::Plan** place;  // where the subtree's parent points to it
   PlanSpec spec;
   std::unique_ptr<LoweredPlan> lowered;
 };
@@ -19,10 +19,11 @@ struct FoundSubtree {
 struct SearchResult {
   std::vector<FoundSubtree> subtrees;
   std::vector<FoundScan> scans;
-  Alternative alternative;                     // under `auto`, and without its statement
-  std::vector<int*> unwanted_workers;          // of the Gather nodes above them
-  std::set<const ::Plan*> offloaded;           // the nodes in them and in their subqueries
-  std::map<const ::Plan*, Declined> declined;  // why others that were tried are not
+  Alternative alternative;  // set under `auto`, but without its statement
+  // The num_workers of each Gather node above one of the subtrees, which is to become 0.
+  std::vector<int*> unwanted_workers;
+  std::set<const ::Plan*> offloaded;           // the nodes in the subtrees and their subqueries
+  std::map<const ::Plan*, Declined> declined;  // why other nodes that were tried are not offloaded
 };
 
 SearchResult find_subtrees(PlannedStmt* statement, Planning& planning, ParamListInfo parameters,

@@ -17,10 +17,10 @@ extern "C" {
 namespace offload {
 namespace {
 
-// Its id differs from that of every node of PostgreSQL's.
+// With this offset a wrapper's id differs from that of every node of PostgreSQL's.
 constexpr int kWrapperIdOffset = 1 << 24;
 
-// If one subtree has them all, they are all exact or else all the fallback's.
+// If one subtree has all the sums of floats, they are all exact or else all the fallback's.
 bool splits_float_sums(PlannedStmt* statement, const SearchResult& found) {
   const std::vector<::Plan*> nodes = nodes_with_float_sums(statement);
   size_t offloading = 0;

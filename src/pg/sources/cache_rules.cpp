@@ -25,7 +25,8 @@ extern "C" {
 namespace offload {
 namespace {
 
-// Rows older than a column read this, and ALTER TABLE can replace it without touching a page.
+// Rows older than a column read this default, and ALTER TABLE can replace it without touching a
+// page.
 std::string stored_default(TupleDesc descriptor, AttrNumber number) {
   bool is_null = true;
   const Datum value = pg::call(getmissingattr, descriptor, number, &is_null);
@@ -43,7 +44,7 @@ std::string describe_attribute(TupleDesc descriptor, AttrNumber number) {
                      stored_default(descriptor, number));
 }
 
-// It starts with the numbers of the attributes that it is made from, and a colon.
+// A column's identity starts with the numbers of the attributes that it is made from, and a colon.
 std::string identity_of(TupleDesc descriptor, const ColumnSource& column) {
   std::string numbers;
   std::string inputs;
@@ -89,7 +90,7 @@ const char* why_not_cacheable(Relation relation) {
   if (pg::snapshots_can_expire()) return "old_snapshot_threshold is set";
   if (!RelationIsPermanent(relation))
     return "changes to unlogged and temporary tables leave no LSN";
-  // COPY FREEZE adds rows to such a file without clearing a bit or moving the map's LSN.
+  // COPY FREEZE adds rows to a new file without clearing a bit or moving the map's LSN.
   if (may_be_new_file(relation))
     return "the table was created, truncated or rewritten in this transaction";
   return nullptr;

@@ -9,7 +9,8 @@
 
 namespace offload {
 
-// Why the cache may be neither read nor filled for this table now, as a lower-case clause, or null.
+// Returns why the cache may be neither read nor filled for this table now, as a lower-case clause,
+// or null.
 const char* why_not_cacheable(Relation relation);
 bool may_use_cache(Relation relation, const std::vector<ColumnSource>& columns);
 
@@ -21,7 +22,7 @@ std::string file_of(Relation relation);
 // Returns the expression of a host column, or null. It may raise an error.
 Expr* expression_behind(const ColumnKey& key);
 
-// It leaves out the use and the WAL position.
+// The description leaves out the use and the WAL position.
 CachedTable describe_table(const HeapScan& scan, const std::vector<ColumnSource>& columns);
 
 }  // namespace offload

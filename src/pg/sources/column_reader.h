@@ -16,7 +16,7 @@ extern "C" {
 
 namespace offload {
 
-inline constexpr size_t kCacheLine = 64;  // for prefetching
+inline constexpr size_t kCacheLine = 64;  // the step of prefetching
 
 // Where each tuple of a page stores the attribute, or null for NULL. A varlena is as it is on
 // disk: it may have a short header, and be unaligned, compressed or out of line.
@@ -85,7 +85,8 @@ struct ColumnSource {
   std::function<std::unique_ptr<ColumnReader>()> make_reader;
   // If set, the reader is given this expression's values, and `attribute` is the first it reads.
   std::shared_ptr<const HostExpression> computed;
-  // If set, it is false for rows that PostgreSQL would drop before it looked at the value.
+  // An optional condition that is false for rows that PostgreSQL would drop before it looked at the
+  // value.
   std::shared_ptr<const HostExpression> precondition;
 };
 

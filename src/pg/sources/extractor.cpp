@@ -24,7 +24,7 @@ const char* align(const char* cursor, uintptr_t alignment) {
   return reinterpret_cast<const char*>(TYPEALIGN(alignment, cursor));
 }
 
-// How many of a tuple's first attributes are present, or at least `limit`.
+// Returns how many of a tuple's first attributes are present, or at least `limit`.
 size_t leading_present(HeapTupleHeader header, size_t limit) {
   const size_t stored = HeapTupleHeaderGetNatts(header);
   if ((header->t_infomask & HEAP_HASNULL) == 0) return stored;

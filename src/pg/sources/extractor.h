@@ -17,7 +17,7 @@ namespace offload {
 // time, so that the walks through its tuples overlap in the processor instead of queueing up.
 class Extractor {
  public:
-  // Allocates in the current memory context, which must outlive it.
+  // Allocates in the current memory context, which must outlive the extractor.
   Extractor(TupleDesc descriptor, const std::vector<ColumnSource>& sources);
 
   // Unless the batch `is_kept`, a toasted value is read only if its row may pass the conditions.
@@ -40,7 +40,7 @@ class Extractor {
   struct Attribute {
     int16 length;
     uintptr_t alignment;
-    bool has_default;  // for tuples older than the column
+    bool has_default;  // tuples older than the column take its default
     bool by_value;
     Datum stored_default;
     std::vector<Column> columns;
@@ -55,10 +55,12 @@ class Extractor {
   void step(size_t index, size_t skip);
 
   std::vector<std::unique_ptr<ColumnReader>> readers_;
-  std::vector<Attribute> attributes_;  // up to the last one that is read
+  std::vector<Attribute> attributes_;  // the attributes up to the last one that is read
   std::vector<HostEvaluator> evaluators_;
-  std::vector<std::shared_ptr<const HostExpression>> preconditions_;  // of those
-  std::map<const HostExpression*, HostEvaluator> testers_;            // made when first needed
+  // The precondition of each evaluator.
+  std::vector<std::shared_ptr<const HostExpression>> preconditions_;
+  // Each precondition's evaluator, which is made when it is first needed.
+  std::map<const HostExpression*, HostEvaluator> testers_;
   TupleDesc descriptor_;
   MemoryContext memory_ = CurrentMemoryContext;
   MemoryContext page_memory_;

@@ -17,7 +17,8 @@ extern "C" {
 namespace offload {
 namespace {
 
-// Whether evaluating the row again would fail in the same way. A cancel or a timeout would not.
+// Returns whether evaluating the row again would fail in the same way. A cancel or a timeout would
+// not.
 bool would_recur(int code) {
   switch (ERRCODE_TO_CATEGORY(code)) {
     case ERRCODE_CONNECTION_EXCEPTION:
@@ -60,7 +61,7 @@ HostEvaluator::HostEvaluator(TupleDesc descriptor, std::shared_ptr<const HostExp
     : source_(std::move(source)),
       context_(pg::call(CreateStandaloneExprContext)),
       state_(pg::call(ExecInitExpr, source_->expression, nullptr)) {
-  // A copy, so that the slot holds no pin on the table's descriptor.
+  // The slot gets a copy of the table's descriptor, so that it holds no pin on the original.
   context_->ecxt_scantuple = pg::call(
       MakeSingleTupleTableSlot, pg::call(CreateTupleDescCopyConstr, descriptor), &TTSOpsHeapTuple);
   context_->ecxt_param_list_info = source_->parameters;

@@ -26,13 +26,15 @@ inline bool is_toasted(const char* value) {
 
 struct HostExpression {
   Expr* expression;
-  std::vector<AttrNumber> attributes;  // that its values follow from, in order; at least one
+  // The attributes that the expression's values follow from, in order. There is at least one.
+  std::vector<AttrNumber> attributes;
   // The scan's conditions that PostgreSQL evaluates first.
   std::vector<Expr*> earlier_conditions;
-  // Whether it is computed only for the rows that pass those. Otherwise it is harmless: quick,
-  // without effects, and safe to fail outside a subtransaction.
+  // Whether the expression is computed only for the rows that pass earlier_conditions. Otherwise it
+  // is harmless: quick, without effects, and safe to fail outside a subtransaction.
   bool is_guarded;
-  // Equal only for expressions that have equal values. Empty if its values must not be kept.
+  // Identities are equal only for expressions that have equal values. The identity is empty if the
+  // values must not be kept.
   std::string identity;
   ParamListInfo parameters;
 };
@@ -40,7 +42,7 @@ struct HostExpression {
 // Feeds an expression's values to the readers of its columns. A row on which it fails is unsure.
 class HostEvaluator {
  public:
-  // Allocates in the current memory context, which must outlive it.
+  // Allocates in the current memory context, which must outlive the evaluator.
   HostEvaluator(TupleDesc descriptor, std::shared_ptr<const HostExpression> source);
 
   [[nodiscard]] const HostExpression* source() const { return source_.get(); }
@@ -57,7 +59,7 @@ class HostEvaluator {
                          const IsUnwanted& is_unwanted);
   bool try_row(const VisiblePage& page, OffsetNumber offset);
   void add_guarded_rows(const VisiblePage& page, size_t& spare_bytes);
-  // These four raise PostgreSQL's errors.
+  // The next four functions raise PostgreSQL's errors.
   void load_row(const VisiblePage& page, OffsetNumber offset);
   bool has_long_input();
   bool has_toasted_input();
@@ -72,9 +74,9 @@ class HostEvaluator {
   ExprState* state_;
   int16 length_ = 0;
   bool by_value_ = false;
-  std::vector<AttrNumber> variable_inputs_;  // of a harmless expression
+  std::vector<AttrNumber> variable_inputs_;  // a harmless expression's inputs of variable length
   bool leaves_all_unsure_ = false;
-  // These two are for an expression of one column, if that has variable length.
+  // only_input_ and memo_ are for an expression of one column, if that has variable length.
   AttrNumber only_input_ = 0;
   std::optional<ValueMemo> memo_;
 

@@ -103,7 +103,7 @@ class JsonReader final : public BuildingReader<typename Output::Builder> {
   std::string scratch_;
 };
 
-// With its length, so that no key can pass for a part of a path.
+// A key is written with its length, so that no key can pass for a part of a path.
 std::string key_form(const std::string& key) { return format_text("{}:{}", key.size(), key); }
 
 template <typename Output, typename Describe>

@@ -18,11 +18,11 @@ struct JsonField {
 
 // Columns of text.
 
-// What ->> gives.
+// Returns a column of what ->> gives.
 ColumnSource json_text_source(const JsonField& field);
-// What jsonb_typeof gives.
+// Returns a column of what jsonb_typeof gives.
 ColumnSource json_kind_source(const JsonField& field);
-// See json_identity.
+// Returns a column of the field's json_identity.
 ColumnSource json_identity_source(const JsonField& field);
 // The identity of one of the field's members, or an empty text if it has no such member.
 ColumnSource json_member_source(const JsonField& field, const std::string& key);

@@ -60,7 +60,8 @@ void print_string(std::string_view characters, std::string& out) {
   out += '"';
 }
 
-// Unlike PostgreSQL's printer it can give up: a few stored bytes of a number may print as 100 kB.
+// Unlike PostgreSQL's printer, this one can give up: a few stored bytes of a number may print as
+// 100 kB.
 class Printer {
  public:
   Printer(size_t max_bytes, std::string& out) : max_bytes_(max_bytes), out_(out) {}

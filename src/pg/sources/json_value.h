@@ -12,13 +12,13 @@
 
 namespace offload {
 
-// In the order of the format's type codes.
+// The kinds are in the order of the format's type codes.
 enum class JsonKind : uint8_t { String, Number, False, True, Null, Array, Object };
 
 // One step of a path. A step of #> may have both a key and an index.
 struct JsonStep {
-  std::optional<std::string> key;  // into an object
-  std::optional<int32_t> index;    // into an array, from its end if negative
+  std::optional<std::string> key;  // a key into an object
+  std::optional<int32_t> index;    // an index into an array, from its end if negative
 };
 
 using JsonPath = std::vector<JsonStep>;
@@ -33,12 +33,13 @@ class JsonValue {
   // A string's characters, a number's varlena, or a container's stored form.
   [[nodiscard]] std::string_view bytes() const { return bytes_; }
 
-  // Of a container: its elements or its keys. An object's values follow its keys as children.
+  // Returns the number of a container's elements or keys. An object's values follow its keys as
+  // children.
   [[nodiscard]] uint32_t size() const;
   [[nodiscard]] JsonValue child(uint32_t index) const;
 
-  // These move the view, or return false if there is nowhere to go. They run for every row, and
-  // copying an optional view at each step would cost more than the search.
+  // enter_member and follow move the view, or return false if there is nowhere to go. They run for
+  // every row, and copying an optional view at each step would cost more than the search.
   [[nodiscard]] bool enter_member(std::string_view key);
   [[nodiscard]] bool follow(const JsonPath& path);
 

@@ -69,7 +69,7 @@ Mantissa StoredNumeric::at_scale(int scale) const {
 Datum numeric_datum(int128 mantissa, int scale) {
   constexpr int kPlaces = 4;
   constexpr std::array kUnits{1, 10, 100, 1000, 10000};
-  std::array<uint16_t, 12> digits{};  // the least significant first
+  std::array<uint16_t, 12> digits{};  // the least significant digit comes first
   int count = 0;
   const auto split = [&](auto rest) {
     if (const int partial = scale % kPlaces; partial != 0) {

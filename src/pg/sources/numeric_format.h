@@ -27,13 +27,13 @@ struct NumericHeader {
 
 // A number times a power of ten.
 struct Mantissa {
-  // Stands for every larger number, and for NaN, which PostgreSQL sorts last.
+  // This value stands for every larger number, and for NaN, which PostgreSQL sorts last.
   static constexpr int128 kTooLarge = int128{1} << 126;
 
-  int128 whole;  // rounded toward zero, and clamped to ±kTooLarge
+  int128 whole;  // the whole part, rounded toward zero and clamped to ±kTooLarge
   int fraction;  // the sign of what rounding dropped
 
-  // Whether it is exactly a signed integer of that width, 127 at most.
+  // Returns whether the mantissa is exactly a signed integer of that width, 127 at most.
   [[nodiscard]] bool fits(int bits) const {
     const int128 limit = int128{1} << (bits - 1);
     return fraction == 0 && whole < limit && whole > -limit;

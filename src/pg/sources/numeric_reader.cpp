@@ -81,13 +81,13 @@ struct DecimalBlock {
   std::array<uint64_t, kValues> tails;
 };
 
-// As read_small, side by side: with one scale, the division is by a constant. Returns false if any
-// value was not small or had another scale, and marks those unsure.
+// Does what read_small does, for many values side by side. With one scale, the division is by a
+// constant. Returns false if any value was not small or had another scale, and marks those unsure.
 OFFLOAD_VECTORISED bool decode_decimals(const DecimalBlock& block, size_t count, int scale,
                                         int64_t* __restrict target) {
   const uint64_t fraction_digits = (scale + 3) / 4;
   const auto unit = static_cast<uint32_t>(ten_to_the(scale + 4 - 4 * fraction_digits));
-  // Exact for a digit that is a multiple of 10,000 / unit.
+  // The reciprocal is exact for a digit that is a multiple of 10,000 / unit.
   const uint32_t reciprocal = (unit << 16) / 10'000 + 1;
   const auto times = [](uint32_t a, uint32_t b) { return uint64_t{a} * b; };
   uint64_t failures = 0;

@@ -16,13 +16,13 @@ struct NumericWords {
   int64_t low;
   int64_t high;
 
-  // Empty for NaN, the infinities, and a number of more than about 36 digits.
+  // Returns nothing for NaN, the infinities, and a number of more than about 36 digits.
   static std::optional<NumericWords> of(const StoredNumeric& number);
 
-  // Ordered as the numbers are.
+  // Sort keys are ordered as their numbers are.
   struct SortKey {
     int128 whole;
-    int128 fraction;  // at the highest scale
+    int128 fraction;  // the fractional part, at the highest scale
     auto operator<=>(const SortKey&) const = default;
   };
   [[nodiscard]] SortKey sort_key() const;

@@ -16,7 +16,7 @@ class LsnReader {
   LsnReader& operator=(const LsnReader&) = delete;
   ~LsnReader() { close(); }
 
-  // Returns an invalid one if it cannot be had. It raises PostgreSQL's errors.
+  // Returns an invalid LSN if the page's cannot be had. Raises PostgreSQL's errors.
   XLogRecPtr read(BlockNumber block);
 
  private:

@@ -82,7 +82,8 @@ Buffer PageReader::pin(size_t index) {
 void PageReader::read_next() {
   CHECK_FOR_INTERRUPTS();
   if (current_ != InvalidBuffer) ReleaseBuffer(std::exchange(current_, InvalidBuffer));
-  // Not a member while it is locked: after an error, the abort must unlock it before it unpins it.
+  // The buffer is in no member variable while it is locked: after an error, the abort must unlock
+  // it before it unpins it.
   const Buffer buffer = index_ == 0 ? pin(0) : std::exchange(upcoming_, InvalidBuffer);
   const BlockNumber block = blocks_[index_++];
   if (index_ < blocks_.size()) upcoming_ = pin(index_);

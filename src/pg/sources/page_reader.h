@@ -20,11 +20,11 @@ struct HeapScan {
   Relation relation = nullptr;
   Snapshot snapshot = nullptr;
   BlockNumber blocks = 0;               // pages added later hold nothing that the snapshot sees
-  BufferAccessStrategy ring = nullptr;  // keeps a large table from flooding shared buffers
+  BufferAccessStrategy ring = nullptr;  // the ring keeps a large table from flooding shared buffers
 
   // Takes the predicate lock, and only then measures the table.
   static HeapScan begin(Relation relation, Snapshot snapshot);
-  // For reading the visibility map and LSNs, and no tuple.
+  // Makes a scan for reading the visibility map and LSNs, and no tuple.
   static HeapScan for_looking(Relation relation);
 };
 
@@ -33,22 +33,23 @@ struct VisiblePage {
   BlockNumber block;
   const char* contents;
   std::span<const OffsetNumber> offsets;
-  PageStamp stamp;            // has no LSN unless the page may be kept
-  const char* next_contents;  // of the page to be read next, for prefetching
+  PageStamp stamp;            // the stamp has no LSN unless the page may be kept
+  const char* next_contents;  // the contents of the page to be read next, for prefetching
 };
 
 // Reads a list of blocks, deciding visibility a page at a time. It lives on the stack, so that
 // its pins are gone before an abort looks for them.
 class PageReader {
  public:
-  // Pages that are to be kept get a stamp, for which it needs the snapshot's xmax in 64 bits.
+  // Pages that are to be kept get a stamp, for which the reader needs the snapshot's xmax in 64
+  // bits.
   PageReader(const HeapScan& scan, std::span<const BlockNumber> blocks, uint64_t stamping_xmax = 0)
       : scan_(scan), blocks_(blocks), stamping_xmax_(stamping_xmax) {}
   PageReader(const PageReader&) = delete;
   PageReader& operator=(const PageReader&) = delete;
   ~PageReader();
 
-  // Null after the last block. The page is valid until the next call.
+  // Returns null after the last block. The page is valid until the next call.
   const VisiblePage* next();
 
  private:

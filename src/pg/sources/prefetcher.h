@@ -37,10 +37,10 @@ class Prefetcher {
 
  private:
   static constexpr size_t kMaxItems = (BLCKSZ - SizeOfPageHeaderData) / sizeof(ItemIdData);
-  // Further on, a tuple's bytes are mostly stepped over, or read in order.
+  // Beyond this many bytes, a tuple's bytes are mostly stepped over, or read in order.
   static constexpr size_t kMaxBytes = 4 * kCacheLine;
 
-  // Into the second-level cache, which can wait for more lines at once than the first.
+  // Prefetches into the second-level cache, which can wait for more lines at once than the first.
   static void fetch(const char* address) { __builtin_prefetch(address, 0, 2); }
 
   const char* page_;

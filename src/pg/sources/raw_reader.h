@@ -14,7 +14,7 @@ struct RawFormat {
 
   // A column of integers that are Datums if `by_value`, and otherwise one of texts.
   [[nodiscard]] ColumnSource source(AttrNumber attribute) const;
-  // From such a text, in the current memory context.
+  // Makes a Datum from a text of source()'s column, in the current memory context.
   [[nodiscard]] Datum datum(std::string_view bytes) const;
 };
 

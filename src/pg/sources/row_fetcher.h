@@ -1,4 +1,5 @@
-// These raise PostgreSQL's errors, so that one pg::call can serve a page of rows.
+// The functions in this file raise PostgreSQL's errors, so that one pg::call can serve a page of
+// rows.
 #pragma once
 
 #include "pg/sources/page_reader.h"

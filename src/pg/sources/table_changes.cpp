@@ -34,7 +34,7 @@ bool may_miss_serializable_writer(const HeapScan& scan) {
 
 }  // namespace
 
-// Each of these must be read after the one before.
+// Each member must be initialised after the one before.
 ChangeFinder::ChangeFinder(const HeapScan& scan)
     : visits_every_page_(may_miss_serializable_writer(scan)),
       position_(present_wal_position()),

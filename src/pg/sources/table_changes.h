@@ -15,12 +15,12 @@ class ChangeFinder {
   explicit ChangeFinder(const HeapScan& scan);
 
   [[nodiscard]] XLogRecPtr position() const { return position_; }
-  // Returns the stretch of WAL up to that position in which the map alone shows no change.
+  // Returns the stretch of WAL up to position() in which the map alone shows no change.
   [[nodiscard]] TableChanges from_map() const;
-  // It calls `check` now and then, which may throw.
+  // Calls `check` now and then, which may throw.
   TableChanges after(XLogRecPtr start, const std::function<void()>& check);
 
-  // These are for EXPLAIN.
+  // The counters below are for EXPLAIN.
   uint64_t not_all_visible = 0;
   uint64_t lsns_compared = 0;
   uint64_t wal_bytes_read = 0;
@@ -31,7 +31,7 @@ class ChangeFinder {
 
   bool visits_every_page_;
   XLogRecPtr position_;
-  HeapScan heap_;  // has the pages that there were after that
+  HeapScan heap_;  // the table, with the pages that it had after position_ was read
   XLogRecPtr unchanged_since_ = 0;
 };
 

@@ -8,10 +8,10 @@ namespace offload {
 // PostgreSQL's errors. Once it is full it starts afresh, or rests if it has saved little.
 class ValueMemo {
  public:
-  // It allocates below the current memory context.
+  // The memo allocates below the current memory context.
   ValueMemo(int16 result_length, bool result_by_value);
 
-  // Returns null unless it has the input, which it then expects the result for.
+  // Returns null unless the memo has the input. After a miss, it expects that input's result.
   const NullableDatum* find(Datum input);
   void remember(NullableDatum result);
 

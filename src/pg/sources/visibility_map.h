@@ -11,7 +11,8 @@ namespace offload {
 struct MapPage {
   BlockNumber first_block;
   BlockNumber end_block;
-  XLogRecPtr lsn;  // is invalid if its bits were set without WAL, or it does not exist
+  // The LSN is invalid if the page's bits were set without WAL, or it does not exist.
+  XLogRecPtr lsn;
   std::span<const uint64_t> words;
 
   [[nodiscard]] bool is_all_visible(BlockNumber block) const {

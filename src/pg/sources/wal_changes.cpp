@@ -76,8 +76,8 @@ bool leaves_rows_alone(XLogReaderState* record) {
   }
 }
 
-// On a primary, that WAL may still be in its buffers: an asynchronous commit is seen before it is
-// written, and so are a transaction's own changes.
+// On a primary, the WAL up to `position` may still be in its buffers: an asynchronous commit is
+// seen before it is written, and so are a transaction's own changes.
 TimeLineID make_readable(XLogRecPtr position) {
   TimeLineID timeline = 0;
   if (RecoveryInProgress()) {
@@ -93,8 +93,8 @@ TimeLineID make_readable(XLogRecPtr position) {
 
 XLogRecPtr present_wal_position() {
   if (RecoveryInProgress()) return GetXLogReplayRecPtr(nullptr);
-  // This is where the next record starts, which is after a page's header if the last one has
-  // filled its page.
+  // The insert position is where the next record starts, which is after a page's header if the last
+  // one has filled its page.
   const XLogRecPtr next = GetXLogInsertRecPtr();
   if (next % wal_segment_size == SizeOfXLogLongPHD) return next - SizeOfXLogLongPHD;
   return next % XLOG_BLCKSZ == SizeOfXLogShortPHD ? next - SizeOfXLogShortPHD : next;

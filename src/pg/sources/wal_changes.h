@@ -17,7 +17,7 @@ XLogRecPtr present_wal_position();
 bool needs_wal_flush(XLogRecPtr position);
 
 // Both positions are ones that present_wal_position has returned. Returns nothing if some of that
-// WAL is gone. It calls `check` now and then, which may throw.
+// WAL is gone. Calls `check` now and then, which may throw.
 std::optional<std::vector<PageChange>> read_wal_changes(Relation relation, XLogRecPtr after,
                                                         XLogRecPtr until,
                                                         const std::function<void()>& check);

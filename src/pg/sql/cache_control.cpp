@@ -103,7 +103,7 @@ std::vector<std::string> named_columns(Relation relation, Datum array) {
   return names;
 }
 
-// Returns how many pages are resident after it.
+// Returns how many pages are resident after the fill.
 double fill(const HeapScan& heap, const ScanPlan& plan, const std::vector<ColumnSource>& columns,
             FillProgress& progress) {
   fill_cache(heap, plan.devices, columns, progress);

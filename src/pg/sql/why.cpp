@@ -56,7 +56,7 @@ enum class Stage : uint8_t { Upload, Join, Aggregation, Window, SetOperation, To
 constexpr std::array kStageNames{"(upload)", "(join)",          "(aggregation)",
                                  "(window)", "(set operation)", "(top N)"};
 
-// It is empty for what is offloaded.
+// An obstacle is empty for what is offloaded.
 using Obstacle = std::optional<Declined>;
 
 bool is_sorted(const Plan* plan) {
@@ -110,7 +110,7 @@ class PlanReport {
                : Declined{"a merge join must be able to go back in its rows"};
   }
 
-  // For a condition that a device could test.
+  // Returns what keeps a scan off the device, given a condition that a device could test.
   [[nodiscard]] Obstacle obstacle_to_scan(const Plan* plan) const {
     if (is_offload_scan(plan)) return passed_over_;
     if (Obstacle own = observer_.reason_for(plan)) return own;
@@ -142,7 +142,7 @@ class PlanReport {
   pg::ResultSet& rows_;
 };
 
-// It chooses as the executor would.
+// Chooses as the executor would.
 Obstacle obstacle_to_next_run(PlannedStmt* statement) {
   if (!settings::enabled()) return switched_off();
   const std::optional<Carrier> carrier = Carrier::of(statement);

@@ -14,12 +14,12 @@ namespace offload {
 
 class AskedStatement {
  public:
-  // It may have parameters, as the texts in pg_stat_statements do.
+  // The statement may have parameters, as the texts in pg_stat_statements do.
   explicit AskedStatement(const std::string& source);
 
   // Rules can make several queries of one statement.
   [[nodiscard]] std::vector<Query*> analyze() const;
-  // It checks privileges too.
+  // Planning here checks privileges too.
   PlannedStmt* plan(Query* query) const;
 
  private:

@@ -42,7 +42,7 @@ class Admission {
   CommandQueue& queue_;
   std::span<const std::byte> streamed_;
   size_t stream_begin_;
-  // These are of one table, and go in together.
+  // The candidates below are of one table, and go into the cache together.
   const TableUse* use_ = nullptr;
   std::vector<Candidate> candidates_;
   std::vector<size_t> sizes_;

@@ -10,13 +10,13 @@ namespace {
 constexpr size_t kSmallestSlabShare = 64;
 constexpr size_t kLargestSlabShare = 6;
 constexpr size_t kSmallestSlab = size_t{64} << 20;
-// Pinning more would hold up the scan that needs it.
+// Pinning a larger slab would hold up the scan that needs it.
 constexpr size_t kLargestHostSlab = size_t{256} << 20;
 
 constexpr std::chrono::seconds kJustNow(4);
 // A slab makes way for one that is read only after this long, so two do not keep changing places.
 constexpr std::chrono::seconds kLongAgo(15);
-// A launch that still reads the slab's former memory ends sooner.
+// A launch that still reads the slab's former memory ends within this time.
 constexpr std::chrono::seconds kLongestRead(1);
 
 bool was_read_within(const Slab& slab, std::chrono::seconds time) {

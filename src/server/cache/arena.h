@@ -31,7 +31,7 @@ class Arena {
   // Meets lowered budgets by moving or closing slabs, and brings those that are read to the device.
   void rebalance();
 
-  // These are in the order of their ids.
+  // The slabs are in the order of their ids.
   [[nodiscard]] std::vector<std::shared_ptr<Slab>> slabs() const;
   [[nodiscard]] size_t device_bytes() const { return cache_.used(); }
   [[nodiscard]] size_t overflow_bytes() const { return overflow_.used(); }
@@ -41,10 +41,10 @@ class Arena {
  private:
   using Slabs = std::vector<std::shared_ptr<Slab>>;
 
-  // The one that was read longest ago comes first.
+  // The slab that was read longest ago comes first.
   [[nodiscard]] Slabs open_slabs(bool is_host) const;
   [[nodiscard]] size_t room_on_device() const;
-  // These two return null if there is no room.
+  // on_device and on_host return null if there is no room.
   std::shared_ptr<const SlabMemory> on_device(size_t bytes);
   std::shared_ptr<const SlabMemory> on_host(size_t bytes, MemoryBudget::Reservation reservation);
   std::shared_ptr<Allocation> allocate_in_new_slab(size_t bytes, bool overflows);
@@ -59,9 +59,9 @@ class Arena {
   MemoryBudget cache_;
   MemoryBudget overflow_;
 
-  std::mutex growing_;  // is held to add a slab or to move one
+  std::mutex growing_;  // this lock is held to add a slab or to move one
   mutable std::mutex mutex_;
-  std::vector<std::weak_ptr<Slab>> slabs_;  // by id; 0 is the stream's
+  std::vector<std::weak_ptr<Slab>> slabs_;  // the slabs by id; 0 is the stream's
 };
 
 }  // namespace offload

@@ -7,10 +7,10 @@
 namespace offload {
 namespace {
 
-// For how long the uses of a column that is not resident are remembered: an hour.
+// The uses of a column that is not resident are remembered for an hour.
 constexpr int64_t kHistoryMicroseconds = 3'600'000'000;
 const ColumnKey kStandIn;
-// The fill worker renews a pin well before then.
+// The fill worker renews a pin well before it expires.
 constexpr std::chrono::minutes kPinTime(2);
 
 // A scan evicts only what nobody has used since it last ran itself. So a table larger than the

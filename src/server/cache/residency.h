@@ -39,9 +39,9 @@ class Residency {
   std::vector<ResidentColumn> list(uint32_t database);
 
   std::vector<Fill> take_merges();
-  // It changes whenever describe() may.
+  // The edition changes whenever describe() may.
   uint64_t edition();
-  // Adds what would make it all resident again, the most recently used first.
+  // Adds what would make all the columns resident again, the most recently used first.
   void describe(HotSet& hot);
 
  private:

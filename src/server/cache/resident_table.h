@@ -24,7 +24,7 @@ class ResidentTable {
   // its row groups change.
   std::shared_ptr<const SegmentDirectory> directory(uint32_t number);
 
-  // No page that it keeps has changed up to this WAL position.
+  // No page that the cache keeps of the table has changed up to this WAL position.
   [[nodiscard]] uint64_t current_until() const { return current_until_; }
   // Forgets the pages that have changed. While another scan `is_shared`, it remembers the changes,
   // since that scan may yet add a page that it has read before them.
@@ -49,7 +49,7 @@ class ResidentTable {
   bool forget_columns_unused_since(int64_t use);
 
   [[nodiscard]] std::vector<ResidentColumn> summarise() const;
-  // These two return a fill for each set of columns that some segments have.
+  // describe and take_merges return a fill for each set of columns that some segments have.
   [[nodiscard]] std::vector<Fill> describe() const;
   std::vector<Fill> take_merges();
 
@@ -57,9 +57,9 @@ class ResidentTable {
   uint32_t relation = 0;
   int64_t database_created = 0;
   Clock::time_point pinned_until;
-  uint64_t edition = 0;      // grows whenever a row group is added or dropped
-  bool was_scanned = false;  // since it last asked for merges
-  bool was_refused = false;  // memory, when it last asked
+  uint64_t edition = 0;      // the edition grows whenever a row group is added or dropped
+  bool was_scanned = false;  // the table was scanned since it last asked for merges
+  bool was_refused = false;  // the table was refused memory when it last asked
 
  private:
   struct Segment {
@@ -76,7 +76,7 @@ class ResidentTable {
                              const std::function<bool(const Segment&)>& is_wanted) const;
 
   uint64_t current_until_ = 0;
-  std::map<uint32_t, uint64_t> recent_changes_;  // LSNs by block
+  std::map<uint32_t, uint64_t> recent_changes_;  // the LSN of each block's latest change
   std::map<ColumnKey, std::shared_ptr<ColumnHistory>> columns_;
   std::map<SegmentNumber, Segment> segments_;
   std::map<uint32_t, std::shared_ptr<const SegmentDirectory>> directories_;

@@ -62,8 +62,8 @@ struct RowGroupRows {
   uint32_t row_count;
   PageSet pages;
   uint64_t newest_writer = 0;
-  std::vector<uint64_t>
-      running;  // transactions before that one which are known to have no row here
+  // The transactions before newest_writer that are known to have no row here.
+  std::vector<uint64_t> running;
   int64_t use;
   PageLayout layout;
   std::vector<PageStamp> stamps;
@@ -72,7 +72,7 @@ struct RowGroupRows {
 // A version of a row group. It never changes, so a scan that holds it sees what it validated.
 struct RowGroup {
   std::shared_ptr<const RowGroupRows> rows;
-  PageSet kept;  // the other pages' rows are dead weight
+  PageSet kept;  // the pages that are still valid; the others' rows are dead weight
   std::vector<ResidentChunk> chunks;
 
   [[nodiscard]] bool is_mostly_dead() const { return 2 * kept.size() < rows->stamps.size(); }

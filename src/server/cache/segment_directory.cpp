@@ -56,7 +56,7 @@ DirectoryView::Fit DirectoryView::fit(uint32_t position, const UnseenWriters& sn
       if (is_present(columns.at(column)) && !columns[column][row_group].range.overlaps(range))
         own = Fit::OutOfRange;
     }
-    // One that is skipped never gets the other columns.
+    // A row group that is skipped never gets the other columns.
     if (own == Fit::InRange && !std::ranges::all_of(columns, is_present)) return Fit::None;
     if (all != Fit::None && all != own) return Fit::None;
     all = own;

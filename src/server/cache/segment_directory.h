@@ -17,7 +17,8 @@ class SegmentDirectory {
 
   struct Segment {
     uint64_t newest_writer = 0;
-    // Its row groups have just the first this many pages. Otherwise this is 0.
+    // The number of pages, if the row groups have the segment's first pages and no others, or else
+    // 0.
     uint32_t pages = 0;
     uint32_t rows = 0;
     uint32_t first_row_group = 0;
@@ -29,9 +30,9 @@ class SegmentDirectory {
     uint32_t end;
   };
 
-  // Of one row group and one column.
+  // The chunk of one row group and one column.
   struct Chunk {
-    ChunkPlace place;  // has no address if the row group lacks the column
+    ChunkPlace place;  // the place has no address if the row group lacks the column
     IntegerRange range;
   };
 
@@ -46,7 +47,8 @@ class SegmentDirectory {
     return std::span(spans_).subspan(row_groups_[row_group].first_span,
                                      row_groups_[row_group].spans);
   }
-  // By row group. The last row groups are left out if they lack it.
+  // Returns a column's chunks, by row group. The last row groups are left out if they lack the
+  // column.
   [[nodiscard]] std::span<const Chunk> column(const ColumnHistory* column) const;
 
  private:
@@ -67,7 +69,7 @@ class SegmentDirectory {
 struct DirectoryView {
   enum class Fit : uint8_t { None, OutOfRange, InRange };
 
-  // Whether the segment can be part of a segment range.
+  // Returns whether the segment can be part of a segment range.
   [[nodiscard]] Fit fit(uint32_t position, const UnseenWriters& snapshot,
                         const std::vector<ColumnRange>& ranges) const;
 

@@ -14,7 +14,7 @@ void Slab::add_gap(size_t offset, size_t bytes) {
   free_bytes_ += bytes;
 }
 
-// Returns its size, or 0 if no gap starts there.
+// Returns the gap's size, or 0 if no gap starts there.
 size_t Slab::remove_gap(size_t offset) {
   const auto gap = gaps_.extract(offset);
   if (!gap) return 0;

@@ -47,7 +47,7 @@ class Slab {
   // Whoever takes several takes them in the order of their ids.
   FairSharedMutex access;
   std::atomic<Clock::time_point> last_read = Clock::now();
-  std::atomic<bool> is_closed = false;  // so its chunks are to be evicted
+  std::atomic<bool> is_closed = false;  // a closed slab's chunks are to be evicted
 
  private:
   void add_gap(size_t offset, size_t bytes);
@@ -58,8 +58,8 @@ class Slab {
   std::mutex mutex_;
   std::shared_ptr<const SlabMemory> memory_;
   size_t free_bytes_ = 0;
-  std::map<size_t, size_t> gaps_;                // sizes by offset
-  std::set<std::pair<size_t, size_t>> by_size_;  // the same, the other way round
+  std::map<size_t, size_t> gaps_;                // the gaps' sizes, by their offsets
+  std::set<std::pair<size_t, size_t>> by_size_;  // the gaps as pairs of a size and an offset
 };
 
 class Allocation {
@@ -74,7 +74,7 @@ class Allocation {
   [[nodiscard]] size_t offset() const { return offset_; }
   [[nodiscard]] size_t bytes() const { return bytes_; }
 
-  // Gives up its first bytes to the result.
+  // Gives up the allocation's first bytes to the result.
   std::shared_ptr<Allocation> split_off(size_t bytes) {
     auto front = std::make_shared<Allocation>(slab_, offset_, bytes);
     offset_ += bytes;

@@ -53,7 +53,8 @@ void BuildQueue::withdraw(uint64_t id) {
   job->steps_ = {};
 }
 
-// The next is a request of the role that has the fewest threads, and has gone longest without one.
+// The next request is one of the role that has the fewest threads, and has gone longest without
+// one.
 const BuildQueue::Request* BuildQueue::next_request(Usages& usages, bool compiles) {
   std::erase_if(usages, [&](const auto& entry) {
     return entry.second.running == 0 &&

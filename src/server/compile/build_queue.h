@@ -18,7 +18,7 @@ namespace offload {
 class BuildQueue {
  public:
   static constexpr size_t kCompilersPerRole = 4;
-  // One role alone never has them all.
+  // One role alone never has all the compilers.
   static constexpr size_t kCompilers = kCompilersPerRole + 1;
   static constexpr size_t kMaxUnawaited = 32;
 
@@ -28,14 +28,14 @@ class BuildQueue {
 
   // How a build is needed. A role's builds start in this order.
   enum class Need : uint8_t {
-    Now,    // a thread is waiting for it, so its claim is never refused
-    Later,  // a later query may use it, so its claim lasts until the build ends
+    Now,    // a thread is waiting for the build, so its claim is never refused
+    Later,  // a later query may use the build, so its claim lasts until the build ends
   };
 
   // Neither step may throw.
   struct Steps {
-    // Returns whether that has ended the build. Loads have a thread of their own, so that a stored
-    // program never waits for a compiler.
+    // Returns whether loading has ended the build. Loads have a thread of their own, so that a
+    // stored program never waits for a compiler.
     std::function<bool()> load;
     std::function<void(const std::stop_token&)> compile;
   };
@@ -86,7 +86,7 @@ class BuildQueue {
 
   std::mutex mutex_;
   std::condition_variable_any changed_;
-  std::list<Request> requests_;  // oldest first
+  std::list<Request> requests_;  // the oldest request comes first
   Usages loader_usages_;
   Usages compiler_usages_;
   uint64_t clock_ = 0;

@@ -85,14 +85,14 @@ struct Helper {
   explicit Helper(bool should_yield) : yields(should_yield) {
     Channel other(events);
     asio::local::connect_pair(channel, other);
-    // This is the server's own executable, even if an upgrade has replaced the file.
+    // /proc/self/exe is the server's own executable, even if an upgrade has replaced the file.
     process.emplace("/proc/self/exe", std::vector<std::string>{kBuilderName},
                     Descriptor(other.release()));
     write_text(channel, yields ? kYield : "");
     write_text(channel, folder.path);
   }
 
-  // Returns false if it yields, is starved first, and gets the turn.
+  // Returns false if the helper yields, is starved first, and gets the turn.
   bool wait_for_answer(const std::stop_token& stop, std::unique_lock<std::mutex>& turn) {
     for (const Stopwatch waited; waited.nanoseconds() < kBuildLimitNs;) {
       const int64_t before = process->cpu_milliseconds();
@@ -108,7 +108,7 @@ struct Helper {
     throw CompilerBreakdown{"The driver's compiler took too long."};
   }
 
-  // After its channel has broken, says whether it ended by itself. LLVM exits on a fatal error,
+  // Returns whether a helper whose channel has broken ended by itself. LLVM exits on a fatal error,
   // while a lack of memory or an administrator kills it from outside.
   bool has_crashed() {
     const int status = process->kill_and_reap();
@@ -213,7 +213,7 @@ void stop_idle_helpers() {
 
 void serve_builds() {
   prctl(PR_SET_NAME, kBuilderName);
-  // It ends with the server, in the middle of a build too.
+  // The helper ends with the server, in the middle of a build too.
   std::thread([] {
     for (pollfd server{STDIN_FILENO, POLLRDHUP, 0}; poll(&server, 1, -1) <= 0;) {
     }

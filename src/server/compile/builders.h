@@ -10,7 +10,7 @@
 
 namespace offload {
 
-// The name that tells pg_offload_server to be one.
+// The name that tells pg_offload_server to be a helper.
 inline constexpr const char* kBuilderName = "pg_offload_build";
 
 // The source crashes the compiler or keeps it busy without end, so trying again soon is useless.

@@ -36,7 +36,7 @@ std::string shared_constants() {
 struct Compiler::Unit {
   std::string text;
   std::string options;
-  // It depends on the driver, so that one driver's crash sets nothing aside on another.
+  // The id depends on the driver, so that one driver's crash sets nothing aside on another.
   uint64_t id = 0;
 
   [[nodiscard]] std::string key() const { return options + '\n' + text; }

@@ -17,7 +17,7 @@ struct ProgramSource {
 
 struct LoadedProgram {
   cl::Program program;
-  uint64_t id;  // the same after a restart, and never 0
+  uint64_t id;  // the id is the same after a restart, and never 0
 };
 
 // The program has crashed the compiler or the server, and may well do so again.
@@ -32,13 +32,13 @@ class Compiler {
  public:
   Compiler(cl::Context context, const FoundDevice& found, Tallies tallies);
 
-  // Is empty if the store lacks the program. Throws SetAsideError.
+  // Returns nothing if the store lacks the program. Throws SetAsideError.
   [[nodiscard]] std::optional<LoadedProgram> load(const ProgramSource& source) const;
   // Throws DeviceError.
   [[nodiscard]] LoadedProgram compile(const ProgramSource& source,
                                       const std::stop_token& stop) const;
 
-  // For other things that depend on the device and its driver.
+  // Reads from the store something other than a program that depends on the device and its driver.
   [[nodiscard]] std::optional<std::string> recall(const std::string& what) const {
     return store_.read(identity_ + what);
   }

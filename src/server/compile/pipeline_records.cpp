@@ -8,8 +8,8 @@ namespace {
 constexpr size_t kMaxRecords = 2048;
 // A build takes a core for about this long, so one statement alone must be as long to deserve it.
 constexpr uint64_t kBuildNs = 1'000'000'000;
-// A pipeline that a second statement runs is likely to run many more times. Below this, its time is
-// mostly that of its launches.
+// A pipeline that a second statement runs is likely to run many more times. Below this limit, its
+// time is mostly that of its launches.
 constexpr uint64_t kNoticeableNs = 1'000'000;
 
 }  // namespace

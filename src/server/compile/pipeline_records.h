@@ -26,7 +26,7 @@ class PipelineRecord {
  public:
   const std::optional<Bytecode>& bytecode(const Pipeline& pipeline, KernelShape shape);
 
-  // It is 0 if the tier has not run.
+  // A task's time is 0 if the tier has not run.
   std::atomic<uint64_t>& task_ns(KernelTier tier) { return task_ns_[static_cast<size_t>(tier)]; }
 
   // Queries are told apart by the rows that the planner expects of the pipeline.
@@ -56,7 +56,7 @@ class PipelineRecord {
   std::atomic<uint64_t> interpreted_ns_ = 0;
 };
 
-// Keeps those that were used last.
+// Keeps the records that were used last.
 class PipelineRecords {
  public:
   std::shared_ptr<PipelineRecord> find_or_add(const std::string& key);

@@ -13,9 +13,10 @@ class ProgramStore {
   ProgramStore(std::filesystem::path folder, uint64_t max_bytes)
       : folder_(std::move(folder)), max_bytes_(max_bytes) {}
 
-  // Empty if the file is missing or damaged.
+  // Returns nothing if the file is missing or damaged.
   [[nodiscard]] std::optional<std::string> read(std::string_view key) const;
-  // Makes room by removing the files that were read least lately. Returns whether it was written.
+  // Makes room by removing the files that were read least lately. Returns whether the file was
+  // written.
   [[nodiscard]] bool write(std::string_view key, std::string_view contents) const;
 
  private:

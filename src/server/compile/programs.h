@@ -20,7 +20,7 @@ struct Library {
   uint64_t id = 0;
   size_t group_size = 1;
 
-  // For a kernel that takes these many things in shares.
+  // Returns the grid for a kernel that takes `count` things in shares.
   [[nodiscard]] Grid grid_for(size_t count) const;
 };
 
@@ -29,7 +29,7 @@ struct BuiltProgram {
   const char* kernel;
   KernelShape shape;
   size_t group_size;
-  uint64_t id;  // the same after a restart, and never 0
+  uint64_t id;  // the id is the same after a restart, and never 0
 };
 
 // A fused kernel or an interpreter, which may still be building. One with a sink needs the library
@@ -71,14 +71,14 @@ class ProgramCache {
   std::pair<FutureProgram, BuildQueue::Claim> get(const std::string& key, const Pipeline& pipeline,
                                                   KernelShape shape, BuildQueue::Role role,
                                                   BuildQueue::Need need);
-  // Is not valid unless that fused kernel is in memory.
+  // The result is not valid unless that fused kernel is in memory.
   FutureProgram find_built(const std::string& key);
-  // The most recently used come first.
+  // The most recently used keys come first.
   std::vector<std::string> built_keys(size_t most);
-  // Queues its build if need be.
+  // Queues the interpreter's build if need be.
   FutureProgram interpreter(KernelShape shape);
 
-  // Waits for its build if need be. It is ready once any program with a sink is.
+  // Waits for the library's build if need be. The library is ready once any program with a sink is.
   const Library& library();
   // Waits for the build of other kernels of the server's own.
   Library build_library(const std::string& source);

@@ -23,7 +23,7 @@ MemoryPin::~MemoryPin() {
   clFinish(queue_());
 }
 
-// It has room to start at a huge page.
+// The mapping has room to start at a huge page.
 HugeMapping::HugeMapping(size_t bytes)
     : start_(mmap(nullptr, bytes + kHugePageBytes, PROT_READ | PROT_WRITE,
                   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)) {

@@ -6,10 +6,11 @@
 
 namespace offload {
 
-// On a CPU it lies in huge pages if it is large, which makes reads at random places much faster.
+// On a CPU a buffer lies in huge pages if it is large, which makes reads at random places much
+// faster.
 cl::Buffer make_buffer(const cl::Context& context, cl_mem_flags access, size_t bytes);
 
-// Host memory that a device reaches several times faster, for as long as this lives.
+// Host memory that a device reaches several times faster, for as long as this object lives.
 class MemoryPin {
  public:
   MemoryPin(cl::CommandQueue queue, std::span<std::byte> memory);

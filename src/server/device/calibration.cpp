@@ -20,7 +20,7 @@ CALIBRATE(lookups, look_up_word)
 )";
 constexpr double kOperationsPerStep = 16;
 constexpr double kTextBytesPerStep = 32;
-// Larger than any cache.
+// The test data is larger than any cache.
 constexpr size_t kDataBytes = size_t{256} << 20;
 constexpr uint64_t kEnoughNs = 4'000'000;
 constexpr int kTries = 5;
@@ -32,8 +32,8 @@ constexpr double kMaxSpeedFactor = 300;
 constexpr double kLanesPerGpuUnit = 64;
 constexpr double kTypicalLinkByteNs = 0.1;
 
-// The best of several tries. Of a CPU, only the time that its threads ran counts: other processes
-// hold up PostgreSQL's own plans as much.
+// Returns the best time of several tries. On a CPU, only the time that its threads ran counts:
+// other processes hold up PostgreSQL's own plans as much.
 double least_time(Device& device, int tries, const auto& action) {
   const Scheduler::Turn turn = device.scheduler().enter_alone();
   const std::clock_t used_before = std::clock();

@@ -9,7 +9,8 @@
 namespace offload {
 namespace {
 
-// Read along with the header, so that a selective filter needs no second round trip.
+// This many entries are read along with the header, so that a selective filter needs no second
+// round trip.
 constexpr size_t kFirstReadEntries = 1024;
 // What a driver wants of host memory that it is to read in place.
 constexpr size_t kHostAlignment = 128;

@@ -61,7 +61,7 @@ class CommandQueue {
     run(kernel, grid);
   }
 
-  // These wait for all commands before them.
+  // read_output, read and finish wait for all commands before them.
   OutputHeader read_output(std::vector<MatchEntry>* entries = nullptr);
   void read(const cl::Buffer& buffer, size_t offset, std::span<std::byte> target);
   void finish();
@@ -71,7 +71,7 @@ class CommandQueue {
     uint64_t kernel_ns = 0;
   };
 
-  // Of all commands since reset().
+  // The times of all commands since reset().
   Times times();
   void reset();
 

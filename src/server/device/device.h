@@ -21,14 +21,14 @@ class Device {
   Device(const FoundDevice& found, Tallies tallies, BuildQueue& builds);
 
   [[nodiscard]] const DeviceInfo& info() const { return info_; }
-  // With its speeds and its queue as they are now.
+  // Returns info(), with the device's speeds and queue as they are now.
   DeviceInfo current_info();
   [[nodiscard]] const cl::Context& context() const { return context_; }
   [[nodiscard]] Tallies tallies() const { return tallies_; }
   Scheduler& scheduler() { return scheduler_; }
   ProgramCache& programs() { return programs_; }
   PipelineRecords& records() { return records_; }
-  // It has every kernel function.
+  // The interpreter has every kernel function.
   [[nodiscard]] bool can_have_interpreter() const { return info_.fp64 && info_.long_atomics; }
   StreamBufferPool& stream_buffers() { return stream_buffers_; }
   [[nodiscard]] const MemoryBudget& memory() const { return memory_; }
@@ -36,13 +36,14 @@ class Device {
   Residency& residency() { return residency_; }
   ScratchPool& scratch() { return scratch_; }
 
-  // That many GPUs share the budget for overflow.
+  // `gpus` GPUs share the budget for overflow.
   void set_budgets(const Budgets& budgets, size_t gpus);
   // Frees what has long been idle, and moves columns to where they are wanted.
   void keep_house();
-  // Returns why it cannot be trusted, if it cannot. Throws if the test cannot be built or run.
+  // Returns why the device cannot be trusted, if it cannot. Throws if the test cannot be built or
+  // run.
   std::string test();
-  // Measures its speeds, unless they are known. Returns false if it is worth trying again.
+  // Measures the device's speeds, unless they are known. Returns false if it is worth trying again.
   bool calibrate();
 
   // Waits for a free command queue as Scheduler::enter does, and holds it for as long as the result

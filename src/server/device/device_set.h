@@ -12,13 +12,13 @@ namespace offload {
 // Every device that the drivers offer. One is usable only once it has passed its test.
 class DeviceSet {
  public:
-  // See pg_offload.allowed_devices.
+  // `allowed` is the value of pg_offload.allowed_devices.
   explicit DeviceSet(const std::string& allowed);
 
-  // Only one thread may call these two. They return false if a later call may get further.
+  // Only one thread may call test and calibrate. They return false if a later call may get further.
   bool test();
   bool calibrate();
-  // Has them loaded or built in the background.
+  // Has the interpreters loaded or built in the background.
   void start_interpreters();
 
   void set_budgets(const Budgets& budgets);
@@ -31,7 +31,7 @@ class DeviceSet {
  private:
   struct Member {
     FoundDevice found;
-    std::string problem;  // empty if it is usable
+    std::string problem;  // empty if the device is usable
     bool awaits_test;
     std::unique_ptr<Device> device;
   };
@@ -39,7 +39,7 @@ class DeviceSet {
   [[nodiscard]] size_t gpus() const;
   std::string find_problem(size_t position);
 
-  mutable std::mutex mutex_;  // for the members' problems, and the budgets
+  mutable std::mutex mutex_;  // guards the members' problems and the budgets
   std::vector<Member> members_;
   Budgets budgets_;
   BuildQueue builds_;

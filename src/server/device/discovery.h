@@ -17,10 +17,10 @@ struct FoundDevice {
 // Every device of every OpenCL platform, usable or not.
 std::vector<FoundDevice> discover_devices(const std::string& allowed);
 
-// Whether they are one processor or one GPU, offered twice.
+// Returns whether the two devices are one processor or one GPU, offered twice.
 bool are_duplicates(const FoundDevice& a, const FoundDevice& b);
 
-// Devices that agree in this take the same binaries.
+// Devices that agree in this text take the same binaries.
 std::string model_and_driver(const DeviceInfo& info);
 
 // Names a device to another process, where the platforms may come in another order.

@@ -9,7 +9,7 @@
 namespace offload {
 
 struct PciAddress {
-  std::optional<uint32_t> domain;  // AMD's query leaves it out
+  std::optional<uint32_t> domain;  // AMD's query leaves the domain out
   uint32_t bus = 0;
   uint32_t device = 0;
   uint32_t function = 0;
@@ -22,10 +22,11 @@ struct HardwareId {
 
 HardwareId hardware_id_of(const cl::Device& device);
 
-// Is false if the drivers tell too little, since two GPUs of one model agree in everything else.
+// Returns false if the drivers tell too little, since two GPUs of one model agree in everything
+// else.
 bool is_same_hardware(const HardwareId& a, const HardwareId& b);
 
-// The same text in every process that has this device.
+// Returns a text that is the same in every process that has this device.
 std::string to_text(const HardwareId& id);
 
 }  // namespace offload

@@ -9,7 +9,7 @@ namespace offload {
 // A limit on memory that several users share.
 class MemoryBudget {
  public:
-  // Gives its bytes back when it is let go.
+  // A reservation gives its bytes back when it is let go.
   using Reservation = std::shared_ptr<const void>;
 
   // What is reserved stays so, even above a lower limit.

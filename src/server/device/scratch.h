@@ -25,7 +25,7 @@ struct ScratchBuffer {
   MemoryBudget::Reservation reservation;
 };
 
-// Goes back to its pool when it is let go.
+// A scratch buffer goes back to its pool when it is let go.
 using Scratch = std::shared_ptr<const ScratchBuffer>;
 
 // Device memory for what queries compute, within the budget that it shares with the cache. Buffers
@@ -44,7 +44,7 @@ class ScratchPool {
 
   // Throws TooLarge.
   Scratch take(size_t bytes);
-  // This is for the little memory without which a scan cannot go on. It may exceed the budget.
+  // Takes the little memory without which a scan cannot go on. It may exceed the budget.
   Scratch take_anyway(size_t bytes);
   [[nodiscard]] size_t largest() const { return std::min(largest_buffer_, budget_.limit() / 2); }
   // Returns about how much more could be taken now.

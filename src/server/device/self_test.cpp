@@ -68,7 +68,7 @@ void test_long_atomics(const TestItem& item) {
 void test_doubles(const TestItem& item) {
   const auto a = static_cast<double>(static_cast<int64_t>(item.first()));
   const auto b = static_cast<double>(item.second() | 1);
-  // The host's compiler must not fuse this with the addition either.
+  // The host's compiler must not fuse this product with the addition either.
   const volatile double product = a * b;
   uint64_t answer = 0;
   for (const double value : {product + b * 0x1p62, a / b, std::sqrt(b), a * 0x1p-1000 * 0x1p-100,
@@ -110,7 +110,7 @@ std::vector<SelfTest> self_tests_for(const DeviceInfo& info) {
   return tests;
 }
 
-// They share one kernel, which builds faster than several.
+// The tests share one kernel, which builds faster than several.
 std::string self_test_source(const std::vector<SelfTest>& tests) {
   std::string calls;
   for (const SelfTest& test : tests) calls += format_text("  RUN_SELF_TEST({})\n", test.function);

@@ -30,7 +30,7 @@ class ChunkBinder {
     return true;
   }
 
-  // Returns false, and binds none, if they do not fit.
+  // Returns false, and binds none, if the chunks do not fit.
   bool bind(std::span<const ChunkPlace> places, std::span<uint64_t> addresses) {
     size_t wanted = 0;
     for (const ChunkPlace& place : uploads_ ? places : places.first(0)) {
@@ -95,10 +95,10 @@ class ChunkBinder {
   CommandQueue& queue_;
   Launch& launch_;
   Scratch uploads_;
-  std::vector<Seen> slabs_;  // by id
+  std::vector<Seen> slabs_;  // the slabs by id
   unsigned memories_ = 0;
   size_t uploaded_ = 0;
-  std::span<const std::byte> pending_;  // which the next upload has
+  std::span<const std::byte> pending_;  // the bytes that the next upload has
   const Slab* pending_slab_ = nullptr;
 };
 

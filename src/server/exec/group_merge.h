@@ -5,8 +5,8 @@
 
 namespace offload {
 
-// Is given the numbers of the rows that have tied in a collated contest, before they leave the
-// list.
+// This function is given the numbers of the rows that have tied in a collated contest, before they
+// leave the list.
 using TakeTies = std::function<void(std::span<const uint32_t>)>;
 
 // Leaves one row for each key in a list of groups, and without `take_ties` the rows that have tied.

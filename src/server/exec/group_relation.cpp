@@ -11,7 +11,7 @@ constexpr uint64_t kMaxGpuReplicas = 2048;
 constexpr uint64_t kMaxGpuReplicaBytes = 16 << 20;
 // A replica must be cleared and merged, which pays only if this many rows go to each of its slots.
 constexpr uint64_t kRowsPerSlot = 4;
-// It leaves room for replicas in local memory.
+// A table has at least this many slots, which leaves room for replicas in local memory.
 constexpr uint64_t kLeastSlots = 16;
 // For an expression the planner often guesses that every row is a group.
 constexpr uint64_t kMaxTrustedEstimate = 1 << 18;
@@ -82,7 +82,7 @@ class GroupRelation final : public Relation {
     list_.reserve_toward(queue, {list_.rows() + room_.rows, list_.heap_bytes() + room_.heap_bytes});
     const SinkTarget now = list_.target();
     if (header.rows <= now.capacity && header.heap_bytes <= now.heap_size) return true;
-    // Or else a list that is nearly full would be merged for every few rows.
+    // Without this test a list that is nearly full would be merged for every few rows.
     if (size() <= distinct_ + distinct_ / 4) return false;
     shorten_list(queue);
     return true;
@@ -179,7 +179,7 @@ class GroupRelation final : public Relation {
 
   bool shares_tables_;
   uint64_t expected_groups_;
-  Room room_;  // for what a launch adds
+  Room room_;  // the room for what a launch adds
   Scratch tables_;
   uint32_t slots_ = 0;
   uint32_t replicas_ = 0;

@@ -5,7 +5,7 @@
 
 namespace offload {
 
-// It is secret, so that nobody can choose keys that collide.
+// The seed is secret, so that nobody can choose keys that collide.
 inline uint64_t hash_seed() {
   static thread_local std::mt19937_64 random(std::random_device{}());
   return random();

@@ -8,7 +8,7 @@ namespace offload {
 // A complete relation's rows by one of their words; see kernels/operators/joins.cl.
 class JoinIndex {
  public:
-  // Throws TooLarge. The relation must outlive it.
+  // Throws TooLarge. The relation must outlive the index.
   JoinIndex(Device& device, ScheduledQueue& job, const Relation& relation, uint32_t key_word);
 
   [[nodiscard]] bool fans_out() const { return header_.fans_out != 0; }
@@ -18,10 +18,10 @@ class JoinIndex {
   }
 
   struct Match {
-    uint32_t key;  // by its position
+    uint32_t key;  // the key's position among those that were looked up
     uint32_t row;
   };
-  // Returns them in the order of the keys, or nothing if there are more than `most`.
+  // Returns the matches in the order of the keys, or nothing if there are more than `most`.
   std::optional<std::vector<Match>> look_up(CommandQueue& queue, std::span<const int64_t> keys,
                                             uint32_t most) const;
 

@@ -12,11 +12,11 @@ namespace offload {
 // Where a kernel's sink writes.
 struct SinkTarget {
   cl::Buffer words;
-  uint32_t capacity = 0;  // in rows
+  uint32_t capacity = 0;  // the capacity in rows
   cl::Buffer heap;
   uint32_t heap_size = 0;
-  OutputHeader header{};  // to start from
-  // These three are for groups.
+  OutputHeader header{};  // the header that the launch starts from
+  // `tables`, `slots` and `replicas` are for groups.
   cl::Buffer tables;
   uint32_t slots = 0;
   uint32_t replicas = 0;
@@ -27,11 +27,11 @@ struct Launch {
   std::span<const Task> tasks;
   std::vector<uint64_t> addresses;
   std::span<const int64_t> arguments;
-  std::span<const std::byte> bytecode;  // for the interpreter
+  std::span<const std::byte> bytecode;  // the pipeline's bytecode, for the interpreter
   std::array<cl::Buffer, kMemories> memories;
-  std::vector<cl::Buffer> joins;  // three for each
+  std::vector<cl::Buffer> joins;  // three buffers for each join
   SinkTarget target;
-  uint32_t work_limit = UINT32_MAX;  // in kWorkUnit
+  uint32_t work_limit = UINT32_MAX;  // the launch's limit of work, in kWorkUnit
 };
 
 void enqueue_launch(CommandQueue& queue, cl::Kernel& kernel, KernelShape shape, size_t group_size,

@@ -12,9 +12,9 @@ namespace {
 
 // Under `auto`, many scans may come and go during one build.
 constexpr std::chrono::milliseconds kHangUpCheck(20);
-// The backend would take far longer over more than PostgreSQL's own plan does.
+// The backend would take far longer over more rechecks than PostgreSQL's own plan does.
 constexpr size_t kMaxRechecks = size_t{1} << 24;
-// Two spin, and as many are left for everything else.
+// Two cores spin, and as many are left for everything else.
 constexpr uint64_t kCoresPerSpinningProgram = 4;
 
 struct NamedRuns {

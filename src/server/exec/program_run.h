@@ -48,7 +48,7 @@ class ProgramRun {
   struct Running {
     uint32_t number;
     std::vector<int64_t> arguments;
-    // What its target had before.
+    // What the step's target had before the step.
     uint64_t earlier_rows = 0;
     uint64_t earlier_heap_bytes = 0;
     std::optional<Runner> runner;
@@ -66,14 +66,14 @@ class ProgramRun {
 
   Device& device_;
   OpenProgram request_;
-  std::vector<std::optional<StepKernel>> kernels_;  // for each step that has one
+  std::vector<std::optional<StepKernel>> kernels_;  // the kernel of each step that has one
   bool has_asked_ = false;
 
-  std::mutex mutex_;  // is taken before any command queue
+  std::mutex mutex_;  // this lock is taken before any command queue
   uint64_t served_ns_ = 0;
   std::vector<std::unique_ptr<Relation>> relations_;
   std::map<IndexKey, JoinIndex> indexes_;
-  std::vector<BatchOrigin> batches_;  // by the numbers that row ids have
+  std::vector<BatchOrigin> batches_;  // the batches, by the numbers that row ids have
   std::optional<Running> running_;
 };
 

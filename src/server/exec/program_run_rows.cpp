@@ -60,7 +60,7 @@ void ProgramRun::add_rows(Rows rows, const IsAbandoned& is_abandoned) {
   target().add(queue.get(), std::move(rows));
 }
 
-// It holds one program's lock at a time, since the two may copy from each other.
+// The copy holds one program's lock at a time, since the two may copy from each other.
 void ProgramRun::copy_relation(const CopyRelation& request, const IsAbandoned& is_abandoned) {
   const std::shared_ptr<ProgramRun> source = find(request.from);
   const RelationPlan& plan = request_.program.relations.at(request.relation);

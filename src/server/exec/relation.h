@@ -9,10 +9,11 @@
 namespace offload {
 
 // Rows on a device, which steps first fill and then read. This class appends what a sink gives it.
-// A launch counts only once it is accepted, so any can be repeated. All may throw TooLarge.
+// A launch counts only once it is accepted, so any can be repeated. All its functions may throw
+// TooLarge.
 class Relation {
  public:
-  // `last` is how large it was when its kernel last ran, if that is known.
+  // `last` is how large the relation was when its kernel last ran, if that is known.
   Relation(Device& device, const RelationPlan& plan, std::optional<RelationSizes> last)
       : device_(device), plan_(plan), last_(last), list_(device.scratch(), plan.layout.words()) {}
   virtual ~Relation() = default;
@@ -27,7 +28,7 @@ class Relation {
   // After an overflow, returns false if only a smaller launch can help.
   virtual bool make_room(CommandQueue& queue, const OutputHeader& header);
   virtual void accept(CommandQueue& queue, const OutputHeader& header);
-  // These rows come from the backend.
+  // Adds rows that come from the backend.
   virtual void add(CommandQueue& queue, Rows rows);
   virtual void remove_ties(CommandQueue& /*queue*/, const TakeTies& /*take*/) {}
 
@@ -38,7 +39,7 @@ class Relation {
   [[nodiscard]] const RelationSizes& sizes() const { return sizes_; }
   // The numbers of the rows in the order in which they are returned, or none if any will do.
   [[nodiscard]] std::span<const uint32_t> order() const { return order_; }
-  // The rows are numbered from 1 to this.
+  // The rows are numbered from 1 to size().
   [[nodiscard]] uint32_t size() const { return list_.rows() - 1; }
 
  protected:
@@ -52,19 +53,20 @@ class Relation {
   RowList list_;
 
  private:
-  friend class ProgramRun;  // takes back what a step has appended
+  friend class ProgramRun;  // ProgramRun takes back what a step has appended
   bool is_complete_ = false;
   std::vector<uint32_t> order_;
 };
 
-// Has one row for each key.
+// Makes a relation that has one row for each key.
 std::unique_ptr<Relation> make_group_relation(Device& device, const RelationPlan& plan,
                                               KernelShape shape, std::optional<RelationSizes> last);
-// Sorts the rows when it is complete, and gives each the results of a window's functions.
+// Makes a relation that sorts its rows when it is complete, and gives each the results of a
+// window's functions.
 std::unique_ptr<Relation> make_window_relation(Device& device, const RelationPlan& plan,
                                                const WindowPlan& window,
                                                std::optional<RelationSizes> last);
-// Keeps the rows that may be among the first.
+// Makes a relation that keeps the rows that may be among the first.
 std::unique_ptr<Relation> make_top_relation(Device& device, const RelationPlan& plan,
                                             KernelShape shape);
 

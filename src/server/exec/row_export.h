@@ -14,10 +14,10 @@ class RowExport {
             std::span<const BatchOrigin> batches)
       : device_(device), queue_(queue), relation_(relation), batches_(batches) {}
 
-  // These two return as many of the first rows as fit a reply, and at least one.
+  // after and first_of return as many of the first rows as fit a reply, and at least one.
   Rows after(uint64_t skipped);
   Rows first_of(std::span<const uint32_t> numbers);
-  // Returns nothing if their texts take more than `heap_bytes`.
+  // Returns nothing if the rows' texts take more than `heap_bytes`.
   std::optional<Rows> all_of(std::span<const uint32_t> numbers, size_t heap_bytes);
 
  private:

@@ -71,7 +71,7 @@ void RowList::reserve_toward(CommandQueue& queue, Room wanted, Room least) {
     try {
       return reserve(queue, room.rows, room.heap_bytes);
     } catch (const TooLarge&) {
-      // Others have taken some meanwhile.
+      // Others have taken some of the memory meanwhile.
     }
   }
   reserve(queue, least.rows, least.heap_bytes);

@@ -6,7 +6,7 @@
 
 namespace offload {
 
-// It leaves the rows where they are, and sorts entries of their key words and their numbers.
+// The sort leaves the rows where they are, and sorts entries of their key words and their numbers.
 class RowSort {
  public:
   // The list has a row. Only the plan's keys matter here. Throws TooLarge.

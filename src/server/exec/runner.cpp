@@ -167,7 +167,7 @@ size_t Runner::run_launch(CommandQueue& queue, Launch launch, JobState& job) {
     tasks_to_run_.put_back(finished);
     return 0;
   }
-  // So may a row that turned out unsure have sent some of its matches.
+  // A row that turned out unsure may have sent some of its matches to the sink too.
   const bool is_tainted = fans_out_ && !entries.empty();
   if (is_tainted) {
     const std::vector<Task> rest = without_rechecks(finished, entries);

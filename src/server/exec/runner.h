@@ -37,14 +37,14 @@ class Runner {
   Device& device_;
   StepKernel& step_;
   KernelTier tier_ = KernelTier::Interpreted;
-  const BuiltProgram* program_ = nullptr;  // of that tier, from the first launch on
+  const BuiltProgram* program_ = nullptr;  // the program of tier_, from the first launch on
   cl::Kernel kernel_;
   std::vector<const JoinIndex*> indexes_;
   Relation* target_;
-  bool has_chains_ = false;       // so that a row's work depends on the indexes
-  bool fans_out_ = false;         // so that a row may reach the sink several times
-  size_t most_tasks_ = SIZE_MAX;  // that the target has room for
-  size_t least_tasks_;            // that keep the device busy
+  bool has_chains_ = false;       // some index has chains, so a row's work depends on the indexes
+  bool fans_out_ = false;         // a join fans out, so a row may reach the sink several times
+  size_t most_tasks_ = SIZE_MAX;  // the number of tasks that the target has room for
+  size_t least_tasks_;            // the number of tasks that keep the device busy
   size_t paced_tasks_ = 0;
   // If the last launch must be repeated, the next one takes just this many tasks.
   size_t repeated_tasks_ = 0;

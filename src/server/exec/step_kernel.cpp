@@ -76,7 +76,7 @@ KernelTier StepKernel::choose_tier() {
   return KernelTier::Interpreted;
 }
 
-// The key is that which a StepKernel has made.
+// The kernel's key is one that a StepKernel has made.
 void load_hot_kernel(Device& device, const HotKernel& kernel) {
   const std::string_view key = kernel.key;
   device.records().find_or_add(kernel.key)->restore_sizes(kernel.sizes);

@@ -10,18 +10,18 @@ namespace offload {
 // Decides which tier runs one step of one run, and asks for the builds that this takes.
 class StepKernel {
  public:
-  // The pipeline and the request must outlive it.
+  // The pipeline and the request must outlive this object.
   StepKernel(Device& device, const Pipeline& pipeline, KernelShape shape,
              const BuildRequest& request);
 
   // Returns whether some tier can run. Throws what a build threw, if none is left that could.
   bool is_ready();
-  // There was no room for it in the queue.
+  // Returns whether the fused kernel's build was dropped, for lack of room in the queue.
   [[nodiscard]] bool has_lost_its_build() const { return fused_.is_dropped(); }
-  // Returns when a build that it needs has ended, or soon in any case.
+  // Returns when a build that the step needs has ended, or soon in any case.
   void wait(std::chrono::milliseconds time) const;
 
-  // For the next launch, once it is ready.
+  // Returns the tier for the next launch. The kernel must be ready.
   KernelTier choose_tier();
   [[nodiscard]] const BuiltProgram& program(KernelTier tier) const {
     return (tier == KernelTier::Fused ? fused_ : interpreter_).get();
@@ -47,7 +47,7 @@ class StepKernel {
   FutureProgram interpreter_;
   FutureProgram fused_;
   BuildQueue::Claim claim_;
-  bool has_asked_ = false;  // for the fused kernel, while it interprets
+  bool has_asked_ = false;  // the fused kernel was asked for while the step is interpreted
 };
 
 // Loads a kernel that was in use before a restart, and waits for it.

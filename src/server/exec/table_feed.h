@@ -13,10 +13,10 @@ namespace offload {
 // A job as a kernel takes it.
 struct JobTasks {
   uint32_t rows_per_task;
-  std::vector<BatchOrigin>& batches;  // to which the job's own are added
+  std::vector<BatchOrigin>& batches;  // the batches to which the job's own are added
   std::vector<Task> tasks;
   std::vector<ChunkPlace> chunks;
-  std::vector<uint64_t> rows;  // of each table
+  std::vector<uint64_t> rows;  // the number of rows in each table
 
   // The tasks are of the last batch, whose chunks are to follow.
   void add_rows(uint32_t begin, uint32_t end);

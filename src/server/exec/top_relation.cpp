@@ -11,7 +11,7 @@ namespace {
 
 constexpr uint64_t kFirstRows = 1 << 15;
 constexpr uint64_t kFirstHeapBytes = 4 << 20;
-// The candidates are kept in the server's own memory.
+// A top N's candidates are kept in the server's own memory.
 constexpr size_t kMaxCandidateBytes = size_t{64} << 20;
 // Each launch finds about N times this many rows that beat the threshold.
 constexpr uint32_t kLaunchGrowth = 16;

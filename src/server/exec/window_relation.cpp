@@ -26,7 +26,7 @@ bool fits_rows(const WindowPlan& window, uint32_t words) {
          std::ranges::all_of(window.keys, [&](const auto& key) { return key.word < words; });
 }
 
-// kernels/operators/library_windows.cl has its kernels.
+// kernels/operators/library_windows.cl has this relation's kernels.
 class WindowRelation final : public Relation {
  public:
   WindowRelation(Device& device, const RelationPlan& plan, const WindowPlan& window,

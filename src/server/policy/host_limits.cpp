@@ -6,7 +6,7 @@
 namespace offload {
 namespace {
 
-// 0 where the file is missing, or says "max" or -1.
+// A number is 0 where the file is missing, or says "max" or -1.
 std::pair<int64_t, int64_t> numbers_in(const std::filesystem::path& file) {
   std::pair<int64_t, int64_t> numbers;
   std::ifstream(file) >> numbers.first >> numbers.second;

@@ -18,13 +18,13 @@ class Scheduler {
   // which ends it by throwing.
   using Turn = std::unique_ptr<Scheduler, void (*)(Scheduler*)>;
   Turn enter(uint64_t served_ns, const std::function<void()>& check = {});
-  // For a launch too small to fill the device. Handing turns on from thread to thread would take
-  // longer than such launches, above all while parallel workers keep every core busy.
+  // Takes a turn for a launch too small to fill the device. Handing turns on from thread to thread
+  // would take longer than such launches, above all while parallel workers keep every core busy.
   Turn enter_beside();
   // Keeps others out. Those that are waiting or running get some time to end first.
   Turn enter_alone();
 
-  // Whether launches have lately met here.
+  // Returns whether launches have lately met here.
   bool is_busy();
   double typical_wait_ns();
   size_t waiting();
@@ -40,7 +40,8 @@ class Scheduler {
   int places_;
   std::mutex mutex_;
   std::condition_variable changed_;
-  // Each waits on a variable of its own, so that a turn wakes one thread and not the whole crowd.
+  // Each thread waits on a variable of its own, so that a turn wakes one thread and not the whole
+  // crowd.
   std::multimap<Clock::time_point, std::condition_variable*> deadlines_;
   int inside_ = 0;
   int beside_ = 0;

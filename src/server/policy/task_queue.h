@@ -33,7 +33,7 @@ class TaskQueue {
   // The kernel's reports are the entries without rows.
   struct Reports {
     std::vector<Task> finished;
-    std::vector<Task> unfinished;  // those that were exhausted are here in parts
+    std::vector<Task> unfinished;  // the tasks that were exhausted are here in parts
     bool has_exhausted = false;
   };
   // Takes the reports out of a launch's `entries`, and sizes later tasks by them and by its `work`.

@@ -7,7 +7,7 @@
 namespace offload {
 namespace {
 
-// No worker may ever come for them.
+// No worker may ever come for the waiting fills.
 constexpr size_t kMaxWaitingFills = 1 << 16;
 
 }  // namespace

@@ -15,7 +15,7 @@ class FillQueue {
 
   void add(std::vector<Fill> fills);
   std::optional<Fill> take(uint32_t database);
-  // Returns whether one waits or is under way.
+  // Returns whether a fill for that reason waits or is under way.
   bool has(FillReason reason);
 
   // `reporter` stands for a connection.
@@ -25,9 +25,10 @@ class FillQueue {
 
  private:
   std::mutex mutex_;
-  std::list<Fill> waiting_;          // the most urgent first
-  uint32_t unreached_database_ = 0;  // whose worker has not said that it has connected
-  std::map<int32_t, std::pair<const void*, FillProgress>> running_;  // by process
+  std::list<Fill> waiting_;          // the most urgent fill comes first
+  uint32_t unreached_database_ = 0;  // the database whose worker has not said that it has connected
+  // The fills under way, by their processes.
+  std::map<int32_t, std::pair<const void*, FillProgress>> running_;
 };
 
 }  // namespace offload

@@ -8,7 +8,8 @@
 
 namespace offload {
 
-// Only one thread may use it. It is a hint, so a file that cannot be read or written is no error.
+// Only one thread may use this object. The hot set is a hint, so a file that cannot be read or
+// written is no error.
 class HotSetFile {
  public:
   HotSetFile(std::filesystem::path path, const DeviceSet& devices)

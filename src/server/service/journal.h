@@ -5,15 +5,15 @@
 
 namespace offload::journal {
 
-// Before anything else. Accounts for what the last server was doing when it ended.
+// Accounts for what the last server was doing when it ended. Call it before anything else here.
 void open(Ledger& ledger);
 Ledger& ledger();
 
-// For one that a backend will report.
+// Keeps an error that a backend will report.
 void keep_error(const std::string& text);
-// Also goes to PostgreSQL's log.
+// Keeps an error, and also writes it to PostgreSQL's log.
 void note_error(const std::string& text);
-// Fills in what the ledger has of it, except the devices.
+// Fills in what the ledger has of the status, except the devices.
 void describe(ServerStatus& status);
 void reset_stats();
 

@@ -41,7 +41,7 @@ constexpr std::chrono::seconds kLongestDeviceRetry(3600);
 void point_driver_caches_at_runtime_folder() {
   const std::filesystem::path folder = std::filesystem::absolute(kRuntimeFolder);
   setenv("XDG_CACHE_HOME", folder.c_str(), 1);
-  // Programs are in our own store, with checksums. These only unpack them.
+  // Programs are in our own store, with checksums. The drivers' folders only serve to unpack them.
   const std::filesystem::path unpacked = std::filesystem::absolute(driver_code_folder());
   std::error_code ignored;
   std::filesystem::remove_all(unpacked, ignored);
@@ -58,7 +58,7 @@ void provide_search_path() {
   if (path == nullptr || *path == '\0') setenv("PATH", _PATH_STDPATH, 1);
 }
 
-// OpenCL has no setting for this. The first name is that of PoCL before version 4.
+// OpenCL has no setting for the number of threads. The first name is that of PoCL before version 4.
 void limit_cpu_threads(uint64_t wanted) {
   cpu_set_t usable;
   check_system_call(sched_getaffinity(0, sizeof usable, &usable), "sched_getaffinity");
@@ -161,7 +161,8 @@ class Server {
   void accept() {
     acceptor_.async_accept(unwatched_, [this](std::error_code failure, Socket socket) {
       if (failure) {
-        // Out of descriptors: the connection stays in the backlog, and would fail again at once.
+        // If the server is out of descriptors, the connection stays in the backlog, and would fail
+        // again at once.
         std::this_thread::sleep_for(kAcceptRetryDelay);
       } else {
         start_serving(std::move(socket), devices_);
@@ -179,7 +180,7 @@ class Server {
     timer_.async_wait([this](std::error_code) { beat(); });
   }
 
-  // On a thread of its own, so that a slow disk does not stop the heartbeat.
+  // Housekeeping runs on a thread of its own, so that a slow disk does not stop the heartbeat.
   [[noreturn]] void keep_house() {
     journal::ledger().has_fills = false;
     if (remembers_hot_set_) hot_set_.restore();
@@ -205,8 +206,8 @@ class Server {
   std::atomic<bool> remembers_hot_set_ = false;
   HotSetFile hot_set_;
   asio::io_context events_;
-  asio::io_context
-      unwatched_;  // never run, so a connection's traffic does not wake the main thread
+  // This context is never run, so a connection's traffic does not wake the main thread.
+  asio::io_context unwatched_;
   asio::local::stream_protocol::acceptor acceptor_{events_};
   asio::posix::stream_descriptor worker_{events_, STDIN_FILENO};
   asio::steady_timer timer_{events_};

@@ -4,7 +4,7 @@
 
 namespace offload {
 
-// For what only a broken backend would send.
+// Rejects what only a broken backend would send.
 inline void require(bool condition, const char* detail) {
   if (condition) return;
   throw DeviceError(

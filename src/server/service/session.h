@@ -26,7 +26,7 @@ class Session {
 
   // Failures come back as a Report.
   Answer answer(Request request);
-  // Whether the next request is worth spinning for.
+  // Returns whether the next request is worth spinning for.
   [[nodiscard]] bool expects_request() const { return run_ && run_->has_spare_cores(); }
 
  private:

@@ -90,7 +90,7 @@ class CaseOracle {
 
   decltype(&str_tolower) convert_;
   Oid collation_;
-  std::map<char32_t, std::u32string> contexts_;  // and what each becomes
+  std::map<char32_t, std::u32string> contexts_;  // each context, and what it becomes
 };
 
 bool only_flips_ascii_letters(const CodePointTable::Block& block, char32_t first_letter) {

@@ -25,7 +25,7 @@ NodeId null_unless(Graph& graph, NodeId condition, NodeId value);
 // extract and date_part know names that date_trunc does not, such as `epoch`.
 enum class UnitNames : uint8_t { Lengths, Fields };
 
-// One of PostgreSQL's DTK_ codes. Declines unless `name` is a constant that it knows.
+// Returns one of PostgreSQL's DTK_ codes. Declines unless `name` is a constant that it knows.
 int decode_unit(Expr* name, UnitNames names);
 [[noreturn]] void decline_unit(Expr* name);
 

@@ -13,7 +13,7 @@ extern "C" {
 namespace offload {
 namespace {
 
-// For two different types. A Datum of any of them converts to its integer.
+// Compares values of two different types. A Datum of any of these types converts to its integer.
 int compare_values(Oid left_type, int64_t left, Oid right_type, int64_t right) {
   if (right_type == DATEOID || left_type == TIMESTAMPTZOID) {
     return -compare_values(right_type, right, left_type, left);

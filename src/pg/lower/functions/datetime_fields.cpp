@@ -20,8 +20,10 @@ enum class Source : uint8_t { Date, Time, Offset, Interval };
 struct Field {
   int unit;
   Source source;
-  std::string_view kernel;  // gives the field times 10^scale; with no name, the source is that
-  bool grows = false;       // it is infinite, not null, for an infinite date
+  // The kernel function, which gives the field times 10^scale. Without a name, the source is that
+  // value.
+  std::string_view kernel;
+  bool grows = false;  // the field is infinite, not null, for an infinite date
   int scale = 0;
   std::string_view to_float = "integer_to_float8";
 };
@@ -116,7 +118,7 @@ class FieldReader {
                        {value_});
   }
 
-  // date_part casts a date to a timestamp first, so this sees no date.
+  // date_part casts a date to a timestamp first, so this function sees no date.
   NodeId or_infinity(NodeId part) {
     return graph_.call("part_or_infinity", kFloat, {part, value_});
   }

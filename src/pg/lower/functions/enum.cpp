@@ -14,7 +14,7 @@ namespace offload {
 namespace {
 
 struct RankedLabel {
-  int32_t oid;  // signed, as the column is
+  int32_t oid;  // the OID is signed, as the column is
   int32_t rank;
 };
 
@@ -33,12 +33,12 @@ std::vector<Oid> labels_in_order(Oid type) {
   return oids;
 }
 
-// Read when each scan starts, since ALTER TYPE ... ADD VALUE invalidates no plan.
+// The labels are read when each scan starts, since ALTER TYPE ... ADD VALUE invalidates no plan.
 void write_ranks(Oid type, ArgumentWriter& out) {
   std::vector<RankedLabel> labels;
   for (const Oid label : labels_in_order(type))
     labels.push_back({static_cast<int32_t>(label), static_cast<int32_t>(labels.size())});
-  if (labels.empty()) return out.set_null();  // as every value of the type is
+  if (labels.empty()) return out.set_null();  // every value of a type without labels is null
   std::ranges::sort(labels, {}, &RankedLabel::oid);
   out.set_bytes(std::as_bytes(std::span(labels)));
 }

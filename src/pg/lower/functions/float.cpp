@@ -73,13 +73,13 @@ void unify_floats(Lowering& lowering, NodeId& first, NodeId& second) {
   second = to_bounded(lowering.graph(), second);
 }
 
-// For a function that no device computes exactly as the host does.
+// The rule for a function that no device computes exactly as the host does.
 NodeId approximate(Lowering& lowering, const Call& call) {
   return call_bounded(lowering.graph(), call.function.kernel, kBounded,
                       lower_arguments(lowering, call), call.function.traits);
 }
 
-// For an exact function that has a twin, bounded_<name>, for inexact inputs.
+// The rule for an exact function that has a twin, bounded_<name>, for inexact inputs.
 NodeId spreading(Lowering& lowering, const Call& call) {
   const std::vector<NodeId> inputs = lower_arguments(lowering, call);
   if (!any_bounded(lowering.graph(), inputs)) return call_kernel(lowering, call);
@@ -87,7 +87,7 @@ NodeId spreading(Lowering& lowering, const Call& call) {
                       inputs, call.function.traits);
 }
 
-// For a step function, which is exact unless an inexact input is close to a step.
+// The rule for a step function, which is exact unless an inexact input is close to a step.
 NodeId monotonic(Lowering& lowering, const Call& call) {
   Graph& graph = lowering.graph();
   const NodeId input = lowering.lower(call.arguments[0]);

@@ -1,4 +1,4 @@
-// For the types that the device holds as plain integers.
+// Lowering for the types that the device holds as plain integers.
 #pragma once
 
 #include "pg/lower/registry.h"

@@ -8,12 +8,12 @@
 namespace offload {
 namespace {
 
-// Good for testing equality and nullness only: see json_identity.
+// This type is good for testing equality and nullness only: see json_identity.
 constexpr Type kJson{"json", true};
 
 // Each key of a contained object is a column, for which the document is read again.
 constexpr uint32_t kMaxContainedKeys = 16;
-// The device compares each with each of a document's.
+// The device compares each wanted key with each of a document's keys.
 constexpr size_t kMaxSoughtKeyBytes = 1024;
 
 NodeId identities(Lowering& lowering, ColumnSource source) {

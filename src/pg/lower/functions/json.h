@@ -8,7 +8,7 @@
 
 namespace offload {
 
-// A path is part of a column's name, which these keep short.
+// A path is part of a column's name, which these limits keep short.
 inline constexpr size_t kMaxJsonKeyBytes = 256;
 inline constexpr size_t kMaxJsonSteps = 32;
 
@@ -28,7 +28,7 @@ std::optional<JsonField> json_text_field(Lowering& lowering, Expr* expression);
 // The rule for the casts of jsonb.
 NodeId cast_json_value(Lowering& lowering, const Call& call);
 
-// Nothing, unless it casts the result of ->> or #>> to a number or a boolean.
+// Returns nothing unless `cast` casts the result of ->> or #>> to a number or a boolean.
 std::optional<NodeId> lower_json_text_cast(Lowering& lowering, const CoerceViaIO* cast);
 
 }  // namespace offload

@@ -78,7 +78,7 @@ int64_t to_boolean(JsonCast cast, JsonKind kind, std::string_view text) {
   if (kind == JsonKind::True || kind == JsonKind::False) return kind == JsonKind::True ? 1 : 0;
   if (cast == JsonCast::OfValue) return IntegerBuilder::kUnsure;
   bool value = false;
-  // It neither allocates nor raises errors, but it reads up to a terminator.
+  // parse_bool neither allocates nor raises errors, but it reads up to a terminator.
   if (!parse_bool(std::string(text).c_str(), &value)) return IntegerBuilder::kUnsure;
   return value ? 1 : 0;
 }

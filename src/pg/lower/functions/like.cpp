@@ -23,13 +23,15 @@ struct Pattern {
     }
   }
 
-  // Whether it asks for a whole text or its start, which needs no knowledge of characters.
+  // Returns whether the pattern asks for a whole text or its start, which needs no knowledge of
+  // characters.
   [[nodiscard]] bool is_prefix() const {
     return !has_underscore && (pieces.size() == 1 || (pieces.size() == 2 && pieces[1].empty()));
   }
 
-  // For text_like_prepared: the number of pieces, or 0 if they are not the whole story; where the
-  // source and each piece start, and the last one ends; and then their bytes.
+  // Returns the table that text_like_prepared reads: the number of pieces, or 0 if they are not the
+  // whole story; where the source and each piece start, and the last one ends; and then their
+  // bytes.
   [[nodiscard]] std::string prepared() const {
     std::vector<uint32_t> header{has_underscore ? 0 : static_cast<uint32_t>(pieces.size())};
     const size_t header_bytes = (pieces.size() + 3) * sizeof(uint32_t);
@@ -44,7 +46,8 @@ struct Pattern {
   }
 
   std::string_view source;
-  std::vector<std::string> pieces{""};  // between the % signs; only the outer two may be empty
+  // The pieces between % signs. Only the outer two may be empty.
+  std::vector<std::string> pieces{""};
   bool has_underscore = false;
   bool ends_in_escape = false;
 };

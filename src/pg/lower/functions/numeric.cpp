@@ -26,7 +26,7 @@ NodeId wide_only(Lowering& lowering, const Call& call) {
   return call_wide(lowering.graph(), call, left, lowering.lower(call.arguments[1]));
 }
 
-// For an operation whose result has the larger of its operands' scales.
+// The rule for an operation whose result has the larger of its operands' scales.
 NodeId aligned(Lowering& lowering, const Call& call) {
   Graph& graph = lowering.graph();
   const NodeId left = lowering.lower(call.arguments[0]);
@@ -50,7 +50,8 @@ NodeId multiply(Lowering& lowering, const Call& call) {
   return call_decimal(graph, call, graph.type(left).scale + graph.type(right).scale, {left, right});
 }
 
-// For a function that changes only the sign, and so commutes with the cast of an inexact float.
+// The rule for a function that changes only the sign, and so commutes with the cast of an inexact
+// float.
 NodeId change_sign(Lowering& lowering, const Call& call) {
   Graph& graph = lowering.graph();
   const NodeId value = lowering.lower(call.arguments[0]);

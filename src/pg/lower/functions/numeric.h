@@ -27,7 +27,7 @@ inline constexpr Type kFixedNumeric{"fixed_numeric"};
 // A kInteger node as a decimal with the same bits.
 NodeId as_decimal(Graph& graph, NodeId integer, int scale = 0);
 
-// Either form as kNumeric. Declines an inexact value.
+// Converts either form to kNumeric. Declines an inexact value.
 NodeId widen(Graph& graph, NodeId value);
 
 // The decimal of that scale that equals a numeric Datum, if there is one.

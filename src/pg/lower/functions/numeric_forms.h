@@ -15,7 +15,7 @@ inline constexpr int kFewPlaces = 4;
 // The limits of numeric(precision, places).
 struct NumericTypmod {
   int precision;
-  int places;  // negative where it rounds before the point
+  int places;  // the places are negative where the type rounds before the point
 
   static std::optional<NumericTypmod> of(int32 typmod);
 
@@ -29,14 +29,14 @@ SqlType numeric_type();
 // A literal, for an exponent up to kMaxDecimalScale.
 NodeId power_of_ten(Graph& graph, int exponent);
 
-// Whether the value is a decimal with room for the zeros that would give it that scale.
+// Returns whether the value is a decimal with room for the zeros that would give it that scale.
 bool can_raise_scale(Type type, int scale);
 NodeId raise_scale(Graph& graph, NodeId decimal, int scale);
 
-// Either form, known to have that scale, as a decimal.
+// Converts a value of either form, which is known to have that scale, to a decimal.
 NodeId narrow(Graph& graph, NodeId value, int scale);
 
-// Of a float, through as many significant digits as PostgreSQL prints for the cast.
+// Casts a float to numeric, through as many significant digits as PostgreSQL prints for the cast.
 NodeId numeric_of_float(Graph& graph, NodeId value, int digits);
 
 // Applies a step function that gives a known scale. The result for an inexact value is exact where

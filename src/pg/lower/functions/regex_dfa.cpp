@@ -10,7 +10,8 @@ namespace {
 
 enum Verdict : size_t { kNoMatch, kMatch, kUnsure, kVerdicts };
 
-// Arcs followed. It bounds time and memory where there are few states, but each is a large set.
+// The most arcs that may be followed. The limit bounds time and memory where there are few states,
+// but each is a large set.
 constexpr size_t kMaxSteps = 4'000'000;
 
 [[noreturn]] void decline(const std::string& excess) {
@@ -41,7 +42,7 @@ class SubsetConstruction {
  private:
   using Subset = std::vector<int>;
 
-  // For each colour, where the arcs out of `subset` lead, perhaps more than once.
+  // Returns, for each colour, where the arcs out of `subset` lead, perhaps more than once.
   std::vector<Subset> successors(const Subset& subset) {
     std::vector<Subset> next(width_);
     Subset after_any;
@@ -58,7 +59,7 @@ class SubsetConstruction {
     return next;
   }
 
-  // The same states, sorted, with those that they reach if every lookaround holds.
+  // Returns the given states, sorted, with those that they reach if every lookaround holds.
   Subset closure(Subset pending) {
     Subset subset;
     while (!pending.empty()) {

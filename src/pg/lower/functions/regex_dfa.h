@@ -9,14 +9,14 @@
 namespace offload {
 
 inline constexpr size_t kMaxRegexStates = 4096;
-// States times colours.
+// The limit on the number of states times the number of colours.
 inline constexpr size_t kMaxRegexTransitions = size_t{1} << 16;
 
 // A state is the index in `transitions` of its row, which has a next state for each colour. The
 // first three rows end the search: no match, match and unsure, as kernels/functions/regex.cl
 // expects.
 struct RegexDfa {
-  uint16_t initial;  // having read the beginning of the text
+  uint16_t initial;  // the state after the beginning of the text has been read
   std::vector<uint16_t> transitions;
 };
 

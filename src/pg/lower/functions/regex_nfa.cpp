@@ -2,7 +2,8 @@
 
 #include "pg/lower/lowering.h"
 
-// Its type `chr` clashes with the SQL function, so this file must not see utils/builtins.h.
+// The regular-expression engine's type `chr` clashes with the SQL function, so this file must not
+// see utils/builtins.h.
 extern "C" {
 #include <regex/regguts.h>
 }
@@ -70,7 +71,8 @@ int regex_flags_of_letters(std::string_view letters) {
       case 's': flags &= ~REG_NEWLINE; break;
       case 't': flags &= ~REG_EXPANDED; break;
       case 'x': flags |= REG_EXPANDED; break;
-      // Also 'e', for which PostgreSQL does not select the dialect that its manual names.
+      // The flag 'e' is declined too, since for it PostgreSQL does not select the dialect that its
+      // manual names.
       default:
         throw Declined{"its regular expression has a flag that the device does not support",
                        "Use only the flags b, c, i, m, n, p, q, s, t, w and x."};
@@ -80,7 +82,8 @@ int regex_flags_of_letters(std::string_view letters) {
 }
 
 RegexNfa compile_regex(Datum pattern, int flags, Oid collation) {
-  // With the flags that PostgreSQL's own operators use, so that a recheck finds it in their cache.
+  // The pattern is compiled with the flags that PostgreSQL's own operators use, so that a recheck
+  // finds it in their cache.
   const regex_t* compiled = pg::call(
       [&] { return RE_compile_and_cache(DatumGetTextPP(pattern), flags | REG_NOSUB, collation); });
   auto* inside = reinterpret_cast<guts*>(compiled->re_guts);
@@ -89,7 +92,7 @@ RegexNfa compile_regex(Datum pattern, int flags, Oid collation) {
       .initial = search.pre,
       .final = search.post,
       .colours = search.ncolors + 1,
-      // The first of each pair is for a text that is only part of a line.
+      // The first colour in `bos` and in `eos` is for a text that is only part of a line.
       .begin_colour = search.bos[1],
       .end_colour = search.eos[1],
       .unknown_colour = search.ncolors,

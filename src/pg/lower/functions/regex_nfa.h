@@ -20,8 +20,9 @@ struct RegexNfa {
 
   struct State {
     std::vector<Arc> arcs;
-    std::vector<int> after_any_character;  // which the two ends are not
-    std::vector<int> after_lookaround;     // reading nothing
+    // The states after any character. The two ends of a text are not characters.
+    std::vector<int> after_any_character;
+    std::vector<int> after_lookaround;  // the states after a lookaround, which reads nothing
   };
 
   // The code points from `first` up to the next run's.
@@ -39,7 +40,8 @@ struct RegexNfa {
   // The colour of the characters that were not looked up. No arc has it.
   int unknown_colour;
   std::vector<Run> runs;
-  // False with back-references or lookaround, when it also accepts texts that do not match.
+  // An automaton with back-references or lookaround is not exact: it also accepts texts that do not
+  // match.
   bool exact;
 };
 

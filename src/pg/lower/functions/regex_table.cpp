@@ -14,8 +14,8 @@ namespace {
 
 constexpr size_t kCachedPatterns = 64;
 
-// `regex_header` in kernels/functions/regex.cl. The transitions and a CodePointTable of colours
-// follow it.
+// The host's copy of `regex_header` in kernels/functions/regex.cl. The transitions and a
+// CodePointTable of colours follow it.
 struct Header {
   uint32_t initial;
   uint32_t colours;
@@ -72,7 +72,8 @@ Outcome build(Datum pattern, int flags, Oid collation) {
   } catch (const Declined& declined) {
     return declined;
   } catch (const pg::Failure& failure) {
-    // The regular-expression compiler calls no other code, and holds nothing when it raises this.
+    // The regular-expression compiler calls no other code, and holds nothing when it raises this
+    // error.
     if (failure.data()->sqlerrcode != ERRCODE_INVALID_REGULAR_EXPRESSION) throw;
     return Declined{format_text("it has an {}", failure.what())};
   }
@@ -94,7 +95,7 @@ std::span<const std::byte> regex_table(Datum pattern, int flags, Oid collation) 
                    "Split it into several conditions."};
   }
 
-  static std::list<Cached> cache;  // the most recently used first
+  static std::list<Cached> cache;  // the most recently used pattern comes first
   const auto found = std::ranges::find_if(cache, [&](const Cached& entry) {
     return entry.pattern == source && entry.flags == flags && entry.collation == collation;
   });

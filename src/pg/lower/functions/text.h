@@ -10,23 +10,23 @@ namespace offload {
 inline constexpr size_t kMaxTextArgumentBytes = 4096;
 
 bool database_is_utf8();
-// As opposed to ICU, or PostgreSQL's own tables.
+// Returns whether the collation is libc's, as opposed to ICU's or one of PostgreSQL's own tables.
 bool uses_libc(Oid collation);
-// Only ASCII letters have a case.
+// Returns whether only ASCII letters have a case under the collation.
 bool has_ascii_case(Oid collation);
 
 bool sorts_by_bytes(Oid collation);
 
-// Each of these throws Declined unless it holds.
+// Each require_ function throws Declined unless its requirement holds.
 
 void require_utf8();
-// Texts are equal only if their bytes are.
+// Requires that texts are equal only if their bytes are.
 void require_deterministic(Oid collation);
-// Texts sort as their bytes do.
+// Requires that texts sort as their bytes do.
 void require_bytewise_order(Oid collation);
 
-// For a kernel function that counts characters: true in UTF-8, and false where each is one byte.
-// Throws Declined in any other encoding.
+// Returns the flag for a kernel function that counts characters: true in UTF-8, and false where
+// each is one byte. Throws Declined in any other encoding.
 NodeId utf8_flag(Lowering& lowering);
 
 NodeId change_case(Lowering& lowering, NodeId text, LetterCase wanted, Oid collation);

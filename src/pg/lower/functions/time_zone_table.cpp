@@ -16,7 +16,7 @@ extern "C" {
 namespace offload {
 namespace {
 
-// Beyond these, a table knows a zone's offset only if it never changes there.
+// Beyond these two years, a table knows a zone's offset only if it never changes there.
 constexpr Timestamp kYear1800 = -73048 * USECS_PER_DAY;
 constexpr Timestamp kYear2100 = 36525 * USECS_PER_DAY;
 
@@ -32,7 +32,7 @@ constexpr pg_time_t kUnixTimeOf2000 =
 
 struct Transition {
   Timestamp at;
-  int64_t before;  // microseconds east of Greenwich
+  int64_t before;  // the offset, in microseconds east of Greenwich
   int64_t after;
 };
 
@@ -45,7 +45,7 @@ std::optional<Transition> next_transition(pg_tz* rules, Timestamp after) {
       pg_next_dst_boundary(&start, &offsets[0], &is_summer, &at, &offsets[1], &is_summer, rules);
   if (found < 0) throw std::runtime_error("could not read the time zone's transitions");
   if (found == 0) return std::nullopt;
-  // The last one may lie beyond the last timestamp.
+  // The last transition may lie beyond the last timestamp.
   const pg_time_t seconds = std::min(at - kUnixTimeOf2000, END_TIMESTAMP / USECS_PER_SEC);
   return Transition{seconds * USECS_PER_SEC, offsets[0] * USECS_PER_SEC,
                     offsets[1] * USECS_PER_SEC};

@@ -18,11 +18,12 @@ namespace offload {
 
 struct TimeZone {
   pg_tz* rules;
-  // Of an abbreviation whose meaning has changed, such as MSK; `rules` then has its history.
+  // The zone's abbreviation, if it is one whose meaning has changed, such as MSK. `rules` then has
+  // its history.
   std::string abbreviation;
 };
 
-// More than any zone's offset: a POSIX-style one may be a week from Greenwich.
+// This bound is more than any zone's offset: a POSIX-style one may be a week from Greenwich.
 inline constexpr int64_t kMaxZoneOffset = 8 * USECS_PER_DAY;
 
 enum class Toward : uint8_t { Local, Utc };

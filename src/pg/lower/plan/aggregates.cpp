@@ -61,7 +61,7 @@ std::vector<Expr*> inputs_of(const Aggref* aggregate) {
   std::vector<Expr*> inputs;
   for (const TargetEntry* entry : pg::elements<TargetEntry>(aggregate->args))
     inputs.push_back(entry->expr);
-  // Only whether it is null counts, which can be told of any type.
+  // Only whether the input is null counts, which can be told of any type.
   if (aggregate->aggfnoid == F_COUNT_ANY && !is_computable(pg::type_of(inputs[0])))
     inputs = {pg::make_case(pg::make_null_test(inputs[0], IS_NOT_NULL), pg::make_boolean(true))};
   if (aggregate->aggfilter == nullptr) return inputs;

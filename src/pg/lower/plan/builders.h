@@ -40,10 +40,10 @@ class RowsBuilder {
   std::vector<StepValue> values(Expr* expression, bool is_pushed = false);
   // Takes the parts as each filler has them, and returns the position of their word.
   uint32_t add_key(const std::vector<std::vector<KeyPart>>& parts);
-  // The rest are for a window's relation, whose one filler copies the rows of `source`. No other
-  // value shares the words that they add, which the window reads or changes.
+  // The functions below are for a window's relation, whose one filler copies the rows of `source`.
+  // No other value shares the words that they add, which the window reads or changes.
   void copy_rows_of(RowsBuilder& source) { source_ = &source; }
-  // It keeps the markers of values that only the host has, but for texts.
+  // The copy keeps the markers of values that only the host has, but for texts.
   const Field& add_copied_field(Expr* expression);
   uint32_t add_own_word(NodeId word);
   const Field& add_own_field(Expr* like, NodeId value);
@@ -99,7 +99,7 @@ class StepBuilder {
   void read_window(WindowBuilder& window) { window_ = &window; }
   void add_filter(Expr* condition);
   void add_join(const Operator& join, RowsBuilder& build);
-  // The union has one input, whose rows these are.
+  // Adds the column names of a union whose one input has this step's rows.
   void add_names(const Operator& all) { renamings_.push_back(&all); }
 
   // Returns the expression in the step's own terms, ready to be lowered for the sink.
@@ -107,16 +107,17 @@ class StepBuilder {
   // A column of a type that the device lacks is carried as it is stored.
   StepValue value_of(Expr* expression, bool is_pushed = false);
   StepValue computed_value_of(Expr* expression);
-  // Has the steps that fill the source compute it, where the host can settle their doubts.
+  // Has the steps that fill the source compute the expression, where the host can settle their
+  // doubts.
   NodeId stored_value_of(Expr* expression);
 
   Lowering& lowering() { return lowering_; }
   Pipeline& pipeline() { return lowering_.scan().pipeline; }
   LoweredStep& lowered() { return step_; }
   [[nodiscard]] RelationId source() const { return program_step_.source.value(); }
-  // Returns whether it only passes its source on.
+  // Returns whether the step only passes its source on.
   [[nodiscard]] bool is_idle() const;
-  // Moves it into the plan, as the step at that position.
+  // Moves the step into the plan, at that position.
   void finish(size_t position, std::optional<RelationId> target);
 
  private:

@@ -20,7 +20,7 @@ struct FinerPatterns {
   const char* unit;
 };
 
-// Returns null if it shows fractions of a second, or the time zone.
+// Returns null if the format shows fractions of a second, or the time zone.
 const char* finest_unit(std::string format) {
   static const std::array kUnits{FinerPatterns{{"ms", "us", "ff", "tz", "of"}, "second"},
                                  FinerPatterns{{"ss"}, "minute"}, FinerPatterns{{"mi"}, "hour"},

@@ -22,7 +22,7 @@ Datum apply(PGFunction function, Datum left, Datum right) {
   return pg::call(DirectFunctionCall2Coll, function, InvalidOid, left, right);
 }
 
-// A total of 0 is none yet.
+// A total of 0 means that there is none yet.
 Datum plus(PGFunction add, Datum total, Datum more) {
   return total == 0 ? more : apply(add, total, more);
 }
@@ -30,7 +30,7 @@ Datum plus(PGFunction add, Datum total, Datum more) {
 struct LimbSum {
   std::vector<GroupWord> limbs;
   int stored_scale = 0;
-  std::optional<GroupWord> largest_scale;  // among the values, if it is not the stored one
+  std::optional<GroupWord> largest_scale;  // the values' largest scale, if it is not the stored one
 
   [[nodiscard]] int scale(const GroupRow& row) const {
     return largest_scale ? static_cast<int>(row[*largest_scale]) : stored_scale;

@@ -57,7 +57,7 @@ Contest contest_for(GroupWords& sink, const AggregateInput& input) {
   }
   if (graph.type(value) == kNumeric) return numeric_contest(sink, value);
   if (graph.type(value) == kInterval) return interval_contest(sink, value);
-  // Only PostgreSQL knows the order, so it gets each value once.
+  // Only PostgreSQL knows the order, so the host gets each value once.
   KeyCodec key = add_key(sink, {value, type, false, input.text_bytes});
   if (key.cell) key.words.push_back(*key.cell);
   return {std::nullopt, key.words,

@@ -23,7 +23,7 @@ namespace {
 struct FieldForm {
   std::string_view type;
   size_t words;
-  std::string_view take_apart;  // is given the word's number
+  std::string_view take_apart;  // the kernel function that is given a word's number
   std::string_view put_together;
 };
 

@@ -14,7 +14,7 @@ class EscapedValues {
 
   int64_t add(Datum value, RawFormat format);
   [[nodiscard]] Datum operator[](int64_t marker) const { return values_.at(marker - kUnsureCell); }
-  // This is beside the memory context's.
+  // Returns the bytes that are held outside the memory context.
   [[nodiscard]] size_t bytes() const { return values_.capacity() * sizeof(Datum); }
 
  private:
@@ -25,9 +25,9 @@ class EscapedValues {
 struct Field {
   Expr* expression;
   Type form;
-  Oid type;  // as the device knows it, or InvalidOid for a value that it only carries
+  Oid type;  // the type as the device knows it, or InvalidOid for a value that it only carries
   RawFormat storage;
-  std::vector<uint32_t> words;  // their positions in the row
+  std::vector<uint32_t> words;  // the positions of the field's words in the row
 
   [[nodiscard]] NullableDatum read(std::span<const int64_t> row, std::string_view heap,
                                    const EscapedValues& escapes) const;

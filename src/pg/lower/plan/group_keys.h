@@ -8,13 +8,14 @@ namespace offload {
 
 struct KeyCodec {
   std::vector<GroupWord> words;
-  // These two are for a key that is not null.
+  // `value` and `read` are for a key that is not null.
   std::function<NodeId(Graph&)> value;
   std::function<Datum(const GroupRow&)> read;
   // Returns bytes that are equal exactly where the values are. If there are as many as the words
   // have, they are the words. `before` is the key before this one.
   std::function<std::string(Datum value, Datum before)> spell;
-  // A text's. If it has more bytes than the words have, this says where they are.
+  // A text key's cell. If the text has more bytes than the words have, the cell says where they
+  // are.
   std::optional<GroupWord> cell;
 };
 
@@ -22,9 +23,9 @@ struct KeyInput {
   NodeId value;
   Oid type;
   bool ignores_padding = false;
-  size_t text_bytes = 0;        // that nearly all its texts fit in
-  bool may_have_zeros = false;  // as the bytes of another type do
-  // For the text of a jsonb value, this is its kind.
+  size_t text_bytes = 0;        // the size that nearly all the key's texts fit in
+  bool may_have_zeros = false;  // the text may hold zero bytes, as the bytes of another type do
+  // The kind of a jsonb value, if the key is that value's text.
   std::optional<NodeId> json_kind;
 };
 

@@ -10,7 +10,7 @@ namespace offload {
 
 inline constexpr GroupWord kNullFlags{WordKind::Key, 0};
 inline constexpr GroupWord kRowCount{WordKind::Sum, 0};
-// It is 0 unless the host has rows of the group, and otherwise the number of its HostGroup.
+// This word is 0 unless the host has rows of the group, and otherwise the number of its HostGroup.
 inline constexpr GroupWord kHostGroup{WordKind::Maximum, 0};
 
 // Adds words to a sink. A null adds nothing to an accumulator.
@@ -22,7 +22,7 @@ class GroupWords {
   Graph& graph() { return graph_; }
   TextContests& contests() { return contests_; }
   GroupWord key(NodeId word) { return add_key(or_zero(word)); }
-  // The text's other words come just before it; see kernels/operators/group_keys.cl.
+  // The text's other words come just before its cell; see kernels/operators/group_keys.cl.
   GroupWord text_cell(NodeId address) {
     if (sink_.keys.size() >= kMaxTextWords)
       throw Declined{"a group would have too many texts among its keys and aggregates"};
@@ -35,7 +35,8 @@ class GroupWords {
   GroupWord nulls(NodeId value) {
     return sum(graph_.choose(graph_.is_null(value), graph_.literal(1), graph_.literal(0)));
   }
-  // The same, for a value whose doubts reach another word. Functions of one column share its word.
+  // Like nulls(), for a value whose doubts reach another word. Functions of one column share its
+  // word.
   GroupWord shared_nulls(NodeId value) { return nulls(lowering_.source_of_nulls(value)); }
   // Calls the kernel function with the inputs and each index below `count`.
   std::vector<GroupWord> sums(std::string_view function, std::vector<NodeId> inputs, int count,
@@ -101,10 +102,10 @@ struct HostTotal {
 
 // The rows of a group that a device was unsure of.
 struct HostGroup {
-  NullableDatum* keys;  // of one of them, or null if it has only parts that a device has made
+  NullableDatum* keys;  // the keys of one row, or null if the group has only parts from a device
   HostTotal* totals;
-  int64_t* words;         // which go to the device, to be merged with its own
-  std::string_view heap;  // of their long texts
+  int64_t* words;         // the words that go to the device, to be merged with its own
+  std::string_view heap;  // the bytes of those words' long texts
 };
 
 class GroupRow {

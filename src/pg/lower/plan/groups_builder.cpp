@@ -83,7 +83,7 @@ void GroupsBuilder::add_aggregate(const Aggref* aggregate) {
   groups_.aggregates.back().inputs = std::move(inputs);
 }
 
-// Without one, the host compares each group's distinct texts.
+// Without a sort key, the host compares each group's distinct texts.
 std::optional<NodeId> GroupsBuilder::sort_key_for(Expr* text, const Aggref* aggregate) {
   if (context_.estimator.rows(*op_.inputs.front()).expected < kRowsForSortKeys) return std::nullopt;
   Expr* key = make_sort_key(text, aggregate->inputcollid);

@@ -18,7 +18,8 @@ extern "C" {
 namespace offload {
 namespace {
 
-// With fewer, ranking the values takes PostgreSQL about as long as sorting the rows.
+// With fewer rows for each value, ranking the values takes PostgreSQL about as long as sorting the
+// rows.
 constexpr double kRowsPerRankedValue = 8;
 
 // A call with only its constants, which is the same wherever its other arguments come from.
@@ -78,7 +79,8 @@ const Operator* HostRewriter::rewrite_once(const Operator& original) {
   origin_ = op.origin;
   bool has_changed = false;
   const auto needs_host = [&](const Expr* condition) { return has_culprit(condition); };
-  // The conditions from the first such on are tested after the host's results have been joined.
+  // The conditions from the first that needs the host on are tested after the host's results have
+  // been joined.
   std::vector<Expr*> later;
   const auto postpone = [&](std::vector<Expr*>& conditions, bool takes_all) {
     const auto first =

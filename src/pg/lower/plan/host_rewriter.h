@@ -9,7 +9,8 @@ namespace offload {
 // The kinds of call that an earlier attempt at lowering the plan has failed on.
 class Culprits {
  public:
-  // Returns false if it is known already, or if the host may not compute it for rows of its choice.
+  // Returns false if the call is known already, or if the host may not compute it for rows of its
+  // choice.
   bool add(Expr* expression);
   [[nodiscard]] bool empty() const { return outlines_.empty(); }
   [[nodiscard]] bool contains(Expr* expression) const;
@@ -18,7 +19,7 @@ class Culprits {
   std::vector<Expr*> outlines_;
 };
 
-// It takes operators whose joins have their final order, and may throw Declined.
+// The rewriter takes operators whose joins have their final order, and may throw Declined.
 class HostRewriter {
  public:
   HostRewriter(OperatorPool& pool, Estimator& estimator, const Culprits& culprits)
@@ -31,7 +32,7 @@ class HostRewriter {
  private:
   const Operator* rewrite_once(const Operator& original);
   [[nodiscard]] bool has_culprit(const Expr* expression) const;
-  // These three join what they need to `op`.
+  // The next three functions join what they need to `op`.
   Expr* without_culprits(Expr* expression, const Operator*& op);
   void make_groupable(GroupKey& key, const Operator*& op);
   void make_sortable(SortKey& key, const Operator*& op);

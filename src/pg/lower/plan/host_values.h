@@ -22,12 +22,12 @@ Datum uuid_datum(int64_t high, int64_t low);
 std::array<int64_t, 2> words_of_uuid(Datum value);
 Datum text_datum(std::string_view bytes);
 
-// Of an integer, a date, a time or an enum of that type.
+// Returns the integer in a Datum of that type, which is an integer, a date, a time or an enum.
 int64_t integer_of(Datum value, Oid type);
 double double_of(Datum value, Oid type);
 Datum float_datum(double value, Oid type);
 
-// These are their namesakes in the kernel library.
+// The functions below do the same as their namesakes in the kernel library.
 int64_t flip_negative(int64_t bits);
 int64_t float_rank(double value);
 uint64_t mix_key(uint64_t hash, uint64_t word);

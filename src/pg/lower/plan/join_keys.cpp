@@ -12,7 +12,7 @@ extern "C" {
 namespace offload {
 namespace {
 
-// In a hashed key, this stands for a null, and for a value that no device can hold.
+// In a hashed key, this word stands for a null, and for a value that no device can hold.
 constexpr int64_t kOddPart = 0x6f6464;
 
 NodeId word_of_part(Graph& graph, const KeyPart& part) {

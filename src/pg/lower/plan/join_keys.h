@@ -6,7 +6,7 @@
 
 namespace offload {
 
-// The first four have a word of their own. The others are hashed, so a match must be checked.
+// The first four forms have a word of their own. The others are hashed, so a match must be checked.
 enum class KeyForm : uint8_t { Integer, Boolean, Float, Decimal, Numeric, Text, Padded, Uuid };
 
 // Returns nothing unless values of these two forms can be joined by that equality.
@@ -17,8 +17,8 @@ struct KeyPart {
   NodeId node;
   KeyForm form;
   bool is_null_safe;
-  Oid type;   // as the device knows it
-  int scale;  // of a decimal
+  Oid type;   // the type as the device knows it
+  int scale;  // a decimal's scale
 };
 
 // Returns whether rows with equal words have equal keys.
@@ -26,7 +26,8 @@ bool is_exact_key(std::span<const KeyPart> parts);
 
 // The word is null if the key matches nothing, and never a marker.
 NodeId key_word(Graph& graph, std::span<const KeyPart> parts);
-// Returns kNullCell for such a key, and kUnsureCell for an exact one that has no word.
+// Returns kNullCell for a key that matches nothing, and kUnsureCell for an exact one that has no
+// word.
 int64_t key_word(std::span<const KeyPart> parts, std::span<const NullableDatum> values);
 
 // Which share of a relation's keys is being worked on.

@@ -28,7 +28,7 @@ struct LoweredGroups {
   std::optional<RelationId> merged;
   RowLayout layout;
   std::vector<LoweredKey> keys;
-  std::vector<KeyPart> hashed_keys;  // those by which the groups can be split into passes
+  std::vector<KeyPart> hashed_keys;  // the keys by which the groups can be split into passes
   std::vector<LoweredAggregate> aggregates;
   std::vector<std::pair<Expr*, GroupWord>> row_ids;
 };
@@ -43,8 +43,8 @@ struct HostRow {
 
 struct StepInput {
   Expr* variable;
-  uint32_t join;  // or kSource
-  // Without this, it is an attribute of an upload or the id of a table's row.
+  uint32_t join;  // the join that the input is read from, or kSource
+  // Without `read`, the input is an attribute of an upload or the id of a table's row.
   std::function<NullableDatum(const HostRow&)> read;
   AttrNumber attribute = 0;
 };
@@ -56,7 +56,7 @@ struct HostJoin {
   std::vector<KeyPart> key;
   std::vector<Expr*> clauses;
   std::vector<Expr*> filters;
-  const Pass* pass = nullptr;  // takes only the rows whose key it has
+  const Pass* pass = nullptr;  // if set, the join takes only the rows whose key is in this pass
 };
 
 struct StoredKey {
@@ -65,23 +65,23 @@ struct StoredKey {
 };
 
 struct LoweredStep {
-  LoweredScan scan;  // its pipeline has gone to the program
+  LoweredScan scan;  // the scan's pipeline has gone to the program
   // The source is a scan, an upload, the host's work on the result before, or else the program's.
   const Operator* leaf = nullptr;
   const LoweredGroups* source_groups = nullptr;
-  bool merges_parts = false;  // of those groups, and does nothing else
+  bool merges_parts = false;  // the step merges the parts of source_groups, and does nothing else
   bool is_speculative = false;
-  bool fills_window = false;  // with words that the host cannot make
+  bool fills_window = false;  // the step fills a window with words that the host cannot make
 
   std::vector<StepInput> inputs;
   std::vector<Expr*> conditions;
   std::vector<HostJoin> joins;
 
-  // It has groups for a sink, or else these fields and keys.
+  // The step has groups for a sink, or else these fields and keys.
   const LoweredGroups* groups = nullptr;
   std::vector<std::pair<Expr*, const Field*>> fields;
   std::vector<StoredKey> keys;
-  // If set, the sink takes only the rows for which it has this key.
+  // If `pass` is set, the sink takes only the rows whose pass_key is in that pass.
   const Pass* pass = nullptr;
   std::vector<KeyPart> pass_key;
 
@@ -95,7 +95,7 @@ struct LoweredStep {
 // of the step's sink, or is fetched from its table by such a field.
 struct LoweredResult {
   struct Column {
-    Expr* variable;  // with INDEX_VAR, as the outputs have it
+    Expr* variable;  // a Var with INDEX_VAR, as the outputs have it
     size_t field;
     const Operator* scan = nullptr;
     AttrNumber attribute = 0;
@@ -105,7 +105,7 @@ struct LoweredResult {
   std::vector<Column> columns;
   std::vector<Expr*> outputs;
   std::vector<SortKey> order;
-  const SubPlan* scalar = nullptr;  // whose value it is, if it is a subquery's
+  const SubPlan* scalar = nullptr;  // the subquery whose value the result is, if any
   bool feeds_next_step = false;
   bool is_presorted = false;  // the device returns the rows in that order, or nearly
   size_t node = 0;
@@ -113,10 +113,10 @@ struct LoweredResult {
 
 // One line of EXPLAIN's tree.
 struct LoweredNode {
-  const Operator* op;  // is null for the top N or the sort
+  const Operator* op;  // null for the top N or the sort
   std::vector<size_t> children;
   RowCount rows;
-  // It has the rows of this relation, or else those of this counter in this step.
+  // The node has the rows of this relation, or else those of this counter in this step.
   std::optional<RelationId> relation;
   size_t step = 0;
   uint32_t counter = 0;
@@ -126,17 +126,17 @@ struct LoweredPlan {
   OperatorPool operators{is_computable};
   ImportFindings findings;
   Program program;
-  std::deque<LoweredStep> steps;  // as the program's
+  std::deque<LoweredStep> steps;  // one for each of the program's steps
   std::deque<Field> fields;
   std::deque<LoweredGroups> groups;
-  std::vector<LoweredResult> results;  // the plan's own is last
+  std::vector<LoweredResult> results;  // the plan's own result is last
   std::vector<LoweredNode> nodes;
   // The relations that are filled and read a part at a time. A run counts through their passes.
   mutable std::map<RelationId, Pass> passes;
-  // By how much the runs in which a result leaves the device must be shorter than its layout
-  // suggests.
+  // The factor by which the runs in which a result leaves the device must be shorter than its
+  // layout suggests.
   uint64_t run_divisor = 1;
-  // These are in the operators' columns.
+  // `outputs` and `order` are in terms of the operators' columns.
   std::vector<Expr*> outputs;
   std::vector<SortKey> order;
   // A HAVING that the device lacks. It is also the last of the plan's outputs.

@@ -10,7 +10,7 @@ namespace offload {
 std::vector<RelationId> inputs_of(const LoweredPlan& plan, size_t position);
 
 bool can_be_split(const LoweredPlan& plan, RelationId relation);
-// The relation can be split. It may have been already.
+// The relation must be one that can be split. It may have been already.
 void split_into_passes(LoweredPlan& plan, RelationId relation, uint32_t count);
 
 }  // namespace offload

@@ -1,4 +1,4 @@
-// From a subtree of PostgreSQL's plan to a program.
+// Lowers a subtree of PostgreSQL's plan to a program.
 #pragma once
 
 #include <memory>
@@ -12,7 +12,7 @@ inline constexpr double kRowsForDeviceSort = 4096;
 
 // A sort key as a position in a node's target list.
 struct OutputOrder {
-  int position;  // from 0
+  int position;  // counted from 0
   Oid ordering;
   bool nulls_first;
 };
@@ -20,8 +20,9 @@ struct OutputOrder {
 // What the subtree's reader needs of its rows.
 struct ReaderNeeds {
   std::vector<OutputOrder> keys;
-  bool has_stock_order = false;  // whichever that is
-  // If there are any, it reads only the outputs at these positions, and ignores duplicate rows.
+  bool has_stock_order = false;  // the reader needs stock's order, whichever that is
+  // If there are any positions here, the reader reads only those outputs, and ignores duplicate
+  // rows.
   std::vector<int> distinct_outputs;
 
   [[nodiscard]] bool has_order() const { return has_stock_order || !keys.empty(); }

@@ -25,7 +25,7 @@ class ProgramBuilder {
   struct OpenStep {
     StepBuilder* builder;
     size_t node = 0;
-    std::vector<size_t> counted_nodes;  // whose rows it counts
+    std::vector<size_t> counted_nodes;  // the nodes whose rows the step counts
     const ::Plan* origin = nullptr;
   };
   struct ClosedStep {
@@ -35,10 +35,10 @@ class ProgramBuilder {
   };
   struct Stored {
     RowsBuilder* rows;
-    std::vector<size_t> nodes;  // that have filled it
+    std::vector<size_t> nodes;  // the nodes that have filled the relation
   };
 
-  // Unless it has few rows, the host reads those of an idle step from where they are.
+  // Unless the result has few rows, the host reads the rows of an idle step from where they are.
   LoweredResult& close_into_result(const OpenStep& step, const Operator& op,
                                    const std::vector<Expr*>& outputs,
                                    const std::vector<SortKey>& order, bool has_few_rows);

@@ -68,7 +68,7 @@ uint32_t RowsBuilder::add_own_word(NodeId word) {
 
 const Field& RowsBuilder::store(Expr* expression, const std::vector<StepValue>& found,
                                 bool may_share) {
-  std::vector<std::vector<NodeId>> cells;  // of each word, in each filler
+  std::vector<std::vector<NodeId>> cells;  // each word's cell in each filler
   for (size_t index = 0; index < fillers_.size(); ++index) {
     Graph& graph = fillers_[index]->lowering().graph();
     check_storable(graph, found[index].node);

@@ -13,7 +13,7 @@ class WindowBuilder {
                 RowsBuilder& rows);
 
   std::pair<NodeId, StepInput> column(const Var* variable, Graph& graph);
-  // It comes before the rows' own.
+  // Call this before RowsBuilder::finish(), since it adds words to the rows.
   void add_group_words();
   void finish();
 

@@ -18,7 +18,7 @@ class ExpressionPrinter {
   bool names_tables = true;
 
   char* print(Expr* expression);
-  // These show nothing for no expressions.
+  // The show_ functions show nothing for no expressions.
   void show_all(const char* label, const std::vector<Expr*>& conditions);
   void show_list(const char* label, const std::vector<Expr*>& expressions);
   void show_order(const char* label, const std::vector<SortKey>& keys);
@@ -35,7 +35,7 @@ class ExpressionPrinter {
   int shadow_parameters_;
   List* ancestors_;
   ExplainState* output_;
-  ::Plan* uploads_ = nullptr;  // returns the uploads' columns that the expression has
+  ::Plan* uploads_ = nullptr;  // a plan that returns the uploads' columns in the expression
 };
 
 }  // namespace offload

@@ -23,7 +23,7 @@ namespace offload {
 struct SharedFeed {
   uint64_t program;
   uint64_t step;
-  uint64_t columns;  // a hash
+  uint64_t columns;  // a hash of the columns
   size_t tables;
   size_t ranges;
   bool is_gpu;
@@ -108,7 +108,7 @@ void feed_tables(SharedFeed& shared, shm_toc* contents, const LoweredStep& step,
 
 }  // namespace
 
-// Each tripling of the pages adds one, as for a sequential scan.
+// Each tripling of the pages adds a worker, as for a sequential scan.
 int workers_for_pages(double pages, int of_table) {
   if (pages < std::max(1, min_parallel_table_scan_size)) return 0;
   if (of_table >= 0) return std::min(max_parallel_workers_per_gather, of_table);

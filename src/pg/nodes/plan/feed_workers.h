@@ -11,21 +11,22 @@ extern "C" {
 
 namespace offload {
 
-// Returns how many PostgreSQL would plan for a scan of that many pages.
-// `of_table` is the table's parallel_workers, or -1.
+// Returns how many workers PostgreSQL would plan for a scan of that many pages. `of_table` is the
+// table's parallel_workers, or -1.
 int workers_for_pages(double pages, int of_table);
 
 class FeedWorkers {
  public:
-  // Returns 0 if the step must not have any.
+  // Returns 0 if the step must not have any workers.
   static int wanted(RunContext& run, size_t step, double pages);
 
-  // They go on from the segment `next`. If this is abandoned, the abort or stop() ends them.
+  // The workers go on from the segment `next`. If this object is abandoned, the abort or stop()
+  // ends them.
   FeedWorkers(RunContext& run, size_t step, int count, std::span<const FedTable> tables,
               const std::vector<ColumnRange>& ranges, SegmentNumber next);
 
   SegmentCounter& next_segment();
-  // Waits for them, and adds what they counted. Throws the DeviceError that one of them met.
+  // Waits for the workers, and adds what they counted. Throws the DeviceError that one of them met.
   void finish(StepCounters& counters);
   void stop();
 
@@ -37,7 +38,7 @@ class FeedWorkers {
   ScanCounters* counters_;
 };
 
-// This is the workers' main function.
+// The workers' main function.
 void feed_in_worker(shm_toc* contents);
 
 }  // namespace offload

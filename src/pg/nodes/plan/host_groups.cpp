@@ -9,7 +9,7 @@ extern "C" {
 namespace offload {
 namespace {
 
-// With this among the null flags, the next word is a number that stands for all the keys.
+// With this bit among the null flags, the next word is a number that stands for all the keys.
 constexpr int64_t kEscapedKeys = int64_t{1} << 62;
 // A change of case can make a device's text this long.
 constexpr size_t kMaxDeviceKeyBytes = 4 * kMaxTextBytes;

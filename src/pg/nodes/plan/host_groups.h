@@ -21,7 +21,7 @@ class HostGroups {
   // Returns null unless the host has rows of that group.
   [[nodiscard]] const HostGroup* of(std::span<const int64_t> words) const;
   [[nodiscard]] const std::deque<HostGroup>& all() const { return groups_; }
-  // This is beside the memory context's.
+  // Returns the bytes that are held outside the memory context.
   [[nodiscard]] size_t bytes() const { return bytes_; }
 
  private:

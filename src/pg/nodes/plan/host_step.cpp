@@ -15,7 +15,7 @@ namespace {
 // The candidates of this many rows are held at a time.
 constexpr size_t kBatchRows = 2048;
 constexpr size_t kOutgoingBytes = size_t{1} << 20;
-// It may hold this much of them beyond a hash table's memory.
+// A step may hold this many bytes of candidates beyond a hash table's memory.
 constexpr size_t kSpareCandidateBytes = size_t{16} << 20;
 
 // Keys that have no word are all candidates for each other, which would take quadratic time.
@@ -106,7 +106,7 @@ void HostStep::load_source(const Rows& rows, size_t index) {
   load_inputs(kSource, &row);
 }
 
-// Without a row, they are null.
+// Without a row, the inputs are null.
 void HostStep::load_inputs(uint32_t join, const HostRow* row) {
   RunContext::attempt([&] {
     for (size_t index = 0; index < step_.inputs.size(); ++index) {
@@ -262,7 +262,7 @@ NullableDatum HostStep::evaluate(Expr* expression) {
   if (found == compiled_.end()) {
     const pg::MemoryScope scope(memory_);
     pg::call(fix_opfuncids, pg::as<Node>(expression));
-    // It has no parent node, so that JIT is not started for a few rows.
+    // The expression has no parent node, so that JIT is not started for a few rows.
     found =
         compiled_
             .emplace(expression,

@@ -17,13 +17,13 @@ class HostStep {
   HostStep& operator=(const HostStep&) = delete;
   ~HostStep() { MemoryContextDelete(memory_); }
 
-  // The rows are in the source's layout, or are the ids of a table's rows. It stops early once it
-  // has made PostgreSQL run a subquery, since the step is then to start again.
+  // The rows are in the source's layout, or are the ids of a table's rows. The function stops early
+  // once it has made PostgreSQL run a subquery, since the step is then to start again.
   void take(const Rows& rows);
   void take_uploaded(TupleTableSlot* row);
   // The row is one of a HostOperator's.
   void take_made(std::span<const NullableDatum> columns);
-  // Sends what it still holds for the target.
+  // Sends what the step still holds for the target.
   void flush();
   [[nodiscard]] bool has_run_subquery() const { return has_run_subquery_; }
 
@@ -58,7 +58,7 @@ class HostStep {
   StepCounters& counters_;
   ResultSink results_;
   MemoryContext memory_;
-  // The first is for the source's row, and the others for each join's present match.
+  // The first context is for the source's row, and the others for each join's present match.
   std::vector<MemoryContext> row_memories_;
   TupleTableSlot* inputs_;
   std::unordered_map<const Expr*, Compiled> compiled_;

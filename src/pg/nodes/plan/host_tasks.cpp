@@ -120,7 +120,7 @@ class Collector {
     };
     transition_ = support(Anum_pg_aggregate_aggtransfn);
     final_ = support(Anum_pg_aggregate_aggfinalfn);
-    // These functions ask their calls for the types of the arguments.
+    // The transition and final functions ask their calls for the types of the arguments.
     std::vector<Expr*> arguments{
         pg::as<Expr>(pg::call(makeNullConst, INTERNALOID, -1, InvalidOid))};
     for (const TargetEntry* entry : pg::elements<TargetEntry>(aggregate->args)) {
@@ -132,7 +132,7 @@ class Collector {
         static_cast<FunctionCallInfo>(pg::call(palloc0, SizeForFunctionCallInfo(arguments.size())));
   }
 
-  // It lasts until the next group starts.
+  // The memory lasts until the next group starts.
   [[nodiscard]] MemoryContext memory() const { return caller_->curaggcontext; }
   void start() {
     MemoryContextReset(memory());
@@ -152,7 +152,7 @@ class Collector {
     return {result, call_->isnull};
   }
 
-  WindowAggState* caller_;  // which the functions take for their node
+  WindowAggState* caller_;  // the node that the functions take for their caller
   Oid collation_;
   FmgrInfo transition_;
   FmgrInfo final_;
@@ -167,7 +167,7 @@ void collect(const HostOperator& host, InputRows& rows, const Emit& emit) {
   for (const GroupKey& key : host.equalities)
     equalities.push_back(function_of(pg::call(get_opcode, key.equality)));
   const size_t keys = host.keys.size();
-  Values group;  // its keys, and room for its value
+  Values group;  // the group's keys, and room for its value
   const auto is_in_group = [&](const Values& values) {
     for (size_t key = 0; key < keys; ++key) {
       if (group[key].isnull != values[key].isnull ||

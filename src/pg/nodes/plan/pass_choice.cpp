@@ -11,7 +11,7 @@ namespace offload {
 namespace {
 
 constexpr uint32_t kPassGrowth = 3;
-// Each pass reads the tables again, so stock is quicker than more.
+// Each pass reads the tables again, so stock is quicker than more passes.
 constexpr uint64_t kMostPasses = 243;
 constexpr uint64_t kRunShortening = 16;
 constexpr uint64_t kMostRunDivisor = 256;
@@ -26,7 +26,7 @@ struct RememberedPasses {
 
 std::map<uint64_t, RememberedPasses> remembered_passes;
 
-// Splitting changes nothing that this looks at.
+// Splitting changes nothing that this function looks at.
 uint64_t outline_of(const LoweredPlan& plan) {
   std::vector<double> numbers;
   for (size_t position = 0; position < plan.steps.size(); ++position) {

@@ -7,14 +7,14 @@
 namespace offload {
 
 struct PlanChoice {
-  std::optional<PlannedDevice> device;  // or else stock runs
-  std::vector<PlannedDevice> helpers;   // which share its largest scan
-  // For EXPLAIN: what each alternative would take, and why this one was chosen.
+  std::optional<PlannedDevice> device;  // without a device, stock runs
+  std::vector<PlannedDevice> helpers;   // the devices that share the program's largest scan
+  // EXPLAIN shows these texts: what each alternative would take, and why this one was chosen.
   std::string estimates;
   std::string reason;
 };
 
-// It follows the statement's attempt, or else takes the fastest of the forced devices.
+// Follows the statement's attempt, or else takes the fastest of the forced devices.
 PlanChoice choose_for_run(const LoweredPlan& plan, const DeviceAttempt* attempt);
 
 }  // namespace offload

@@ -20,9 +20,10 @@ class PlanRun {
     RowLimit limit;
     // Returns a part of the stock subtree, ready for its first row.
     std::function<PlanState*(::Plan*)> start_upload;
-    MemoryContext lasting_memory;  // for the values of subqueries, which the outputs may need
-    DeviceAttempt* attempt;        // under `auto`
-    std::span<const PlannedDevice> helpers;  // which share the largest scan
+    // Memory for the values of subqueries, which the outputs may need.
+    MemoryContext lasting_memory;
+    DeviceAttempt* attempt;                  // the statement's attempt, under `auto`
+    std::span<const PlannedDevice> helpers;  // the devices that share the largest scan
     size_t& running_step;
   };
 
@@ -34,14 +35,14 @@ class PlanRun {
  private:
   void open_program();
   void run_step(size_t position, ResultStore* results);
-  // Runs it once for each combination of its inputs' passes.
+  // Runs the step once for each combination of its inputs' passes.
   void finish_step(size_t position, ResultStore* results);
   void run_pass(size_t position, ResultStore* results, bool is_first);
   void for_each_filler(RelationId relation, const std::function<void(size_t)>& visit) const;
   void start_step(size_t position, bool starts_again = false);
   // Returns false if the step has to start again, because a subquery has got its value.
   bool try_step(size_t position, ResultStore* results);
-  // These five are in plan_run_tables.cpp.
+  // The next five functions are in plan_run_tables.cpp.
   bool feed_tables(size_t position, HostStep& host, ResultStore* results);
   [[nodiscard]] bool needs_match_in_empty_relation(const Step& step) const;
   std::vector<FedTable> tables_to_feed(size_t position, bool& has_pruned);
@@ -50,7 +51,7 @@ class PlanRun {
   // left.
   bool feed_until(size_t position, HostStep& host, std::span<const FedTable> tables,
                   uint64_t most_rows, SegmentCounter& next);
-  // This is in plan_run_spread.cpp.
+  // feed_spread is in plan_run_spread.cpp.
   bool feed_spread(size_t position, HostStep& host, std::span<const FedTable> tables);
   void upload(const UploadOperator& upload, HostStep& host);
   // Returns as try_step does.
@@ -63,14 +64,15 @@ class PlanRun {
 
   RunContext& run_;
   Surroundings around_;
-  std::deque<ArgumentValues> arguments_;  // of each step
+  std::deque<ArgumentValues> arguments_;  // the arguments of each step
   uint64_t largest_relation_bytes_ = 0;
-  std::optional<OpenProgram> opened_;  // if there are helpers
+  std::optional<OpenProgram> opened_;  // the request that opened the program, if there are helpers
   std::map<RelationId, int> readers_left_;
-  std::vector<RelationId> emptied_;  // when the next step starts
+  std::vector<RelationId> emptied_;  // the relations to be emptied when the next step starts
   std::set<RelationId> may_have_rows_;
-  std::pair<const LoweredResult*, ResultStore*> host_input_;  // for the step of a HostOperator
-  bool has_started_again_ = false;                            // the present step, after pruning
+  // The input for the step of a HostOperator.
+  std::pair<const LoweredResult*, ResultStore*> host_input_;
+  bool has_started_again_ = false;  // the present step has started again, after pruning
 };
 
 }  // namespace offload

@@ -29,7 +29,7 @@ std::vector<FedTable> PlanRun::tables_to_feed(size_t position, bool& has_pruned)
       run_.plan.steps[position].leaf->as<ScanOperator>()->tables;
   StepCounters& counters = around_.counters[position];
   counters.tables.resize(scanned.size());
-  // PostgreSQL's hash join does not read its table then either.
+  // PostgreSQL's hash join does not read its table either if the build side is empty.
   if (needs_match_in_empty_relation(run_.plan.program.steps[position])) return {};
   std::map<const PartitionPruneInfo*, std::set<int>> pruned;
   const auto is_pruned = [&](const PrunableMember& member) {
@@ -111,7 +111,7 @@ bool PlanRun::feed_until(size_t position, HostStep& host, std::span<const FedTab
     for (bool has_more = true; has_more && (workers || !is_full());) {
       if (!workers && allows_workers) {
         if (const int count = FeedWorkers::wanted(run_, position, claims.pages_to_read(next))) {
-          // Or else a worker's job could overtake StartStep, and go to the step before.
+          // Without this wait a worker's job could overtake StartStep, and go to the step before.
           claims.wait(false);
           run_.connection.ask<Synchronized>(Synchronize{});
           workers.emplace(run_, position, count, tables, ranges, next.exchange(tables.back().end));

@@ -19,9 +19,9 @@ struct PlanSpec {
   int shadow_parameters = 0;
   std::vector<int> uploads;
   ReaderNeeds needs;
-  int jit_flags = 0;  // for the subtree, if they were taken from the statement
+  int jit_flags = 0;  // the subtree's JIT flags, if they were taken from the statement
 
-  // Returns it as nodes that PostgreSQL can copy, and send to parallel workers.
+  // Returns the spec as nodes that PostgreSQL can copy, and send to parallel workers.
   [[nodiscard]] List* to_nodes() const;
   static PlanSpec from_nodes(const List* nodes);
 };

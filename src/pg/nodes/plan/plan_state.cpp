@@ -55,7 +55,7 @@ void OffloadedPlan::lower() {
   counters_.resize(plan_->steps.size());
 }
 
-// Stock raises the error when it starts.
+// Stock raises the error for a missing privilege when it starts.
 void OffloadedPlan::check_privileges() const {
   const auto is_denied = [](Node* node) {
     return pg::call(

@@ -15,12 +15,12 @@ class OffloadedPlan {
   void prepare();
   [[nodiscard]] bool has_started() const { return has_result_ || stock_ != nullptr; }
   void start();
-  // This is code of PostgreSQL's side of the border.
+  // This function is on PostgreSQL's side of the border.
   TupleTableSlot* next_row();
   void rescan();
   void end();
 
-  // These are for EXPLAIN. The plan is null if the subtree could not be lowered.
+  // The accessors below are for EXPLAIN. The plan is null if the subtree could not be lowered.
   [[nodiscard]] const LoweredPlan* plan() const { return plan_.get(); }
   [[nodiscard]] const PlanSpec& spec() const { return spec_; }
   [[nodiscard]] const PlanChoice& choice() const { return choice_; }

@@ -11,7 +11,7 @@ struct RowLimit {
   std::optional<int64_t> count;
   bool keeps_ties = false;
 
-  // Returns how many rows of the order it needs, or 0 for all.
+  // Returns how many rows of the order the limit needs, or 0 for all.
   [[nodiscard]] int64_t end() const {
     return count && *count <= INT64_MAX - offset ? offset + *count : 0;
   }
@@ -34,7 +34,7 @@ class ResultStore {
 
   [[nodiscard]] RowLimit limit() const { return limit_; }
   [[nodiscard]] int64_t size() const { return tuplestore_tuple_count(rows_); }
-  // Returns null at the end. It raises PostgreSQL's errors.
+  // Returns null at the end. Raises PostgreSQL's errors.
   TupleTableSlot* next(bool is_forward);
   void rewind() { pg::call(tuplestore_rescan, rows_); }
 

@@ -11,7 +11,7 @@ extern "C" {
 namespace offload {
 namespace {
 
-// A few odd values fit this, however small work_mem is.
+// A few odd values fit this many bytes, however small work_mem is.
 constexpr size_t kSpareBytes = size_t{1} << 20;
 
 }  // namespace

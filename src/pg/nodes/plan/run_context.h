@@ -12,16 +12,16 @@ namespace offload {
 
 // Thrown when the stock subtree has to run after all. It is the only source of errors about data.
 struct Fallback {
-  std::string reason;  // a lower-case clause
+  std::string reason;  // why, as a lower-case clause
   // An OffloadScan in the subtree would meet the same rows, and might skip the one that fails.
   bool is_about_rows = true;
 };
 
-// For EXPLAIN ANALYZE, over all of a node's runs.
+// What EXPLAIN ANALYZE shows of a step, summed over all of a node's runs.
 struct StepCounters {
   JobTotals jobs;
   uint64_t rechecked = 0;
-  uint64_t host_rows = 0;  // that it has added to the sink
+  uint64_t host_rows = 0;  // the rows that the host has added to the sink
   uint64_t passes = 0;
   uint64_t sorted_runs = 0;
   uint64_t sorted_on_host = 0;
@@ -33,7 +33,8 @@ struct StepCounters {
 
 uint64_t next_program_name();
 
-// It lives on the stack, so that its pins and its memory are gone before an abort looks for them.
+// A RunContext lives on the stack, so that its pins and its memory are gone before an abort looks
+// for them.
 class RunContext {
  public:
   RunContext(CustomScanState* state, const PlanSpec& planned, const LoweredPlan& lowered,
@@ -42,7 +43,7 @@ class RunContext {
   RunContext& operator=(const RunContext&) = delete;
   ~RunContext();
 
-  // It takes the predicate lock at the first call.
+  // The first call for a table takes its predicate lock.
   const HeapScan& heap(const ScannedTable& table);
   // The slot is good until the next call for the same scan.
   TupleTableSlot* fetch(const Operator& scan, int64_t row_id);
@@ -59,7 +60,7 @@ class RunContext {
   const LoweredPlan& plan;
   const PlannedDevice device;
   Connection& connection;
-  const uint64_t name;  // by which workers find the program
+  const uint64_t name;  // the name by which workers find the program
   const MemoryContext memory;
   ExprContext* const expressions;
   EscapedValues escapes;
@@ -72,7 +73,7 @@ class RunContext {
 
   MemoryContext values_memory_;
   std::map<Index, HeapScan> heaps_;
-  std::map<int, FetchedRow> fetched_;  // by the scan's id
+  std::map<int, FetchedRow> fetched_;  // each scan's last fetched row, by the scan's id
   std::map<const LoweredGroups*, HostGroups> groups_;
 };
 

@@ -17,7 +17,7 @@ extern "C" {
 
 namespace offload {
 
-// It allocates in the memory context in which it was made.
+// The runs are allocated in the memory context in which this object was made.
 class SortedRuns {
  public:
   SortedRuns(TupleDesc descriptor, std::vector<SortSupportData> keys);
@@ -33,11 +33,11 @@ class SortedRuns {
 
  private:
   struct Run {
-    Tuplestorestate* rows = nullptr;  // is null for the others
+    Tuplestorestate* rows = nullptr;  // null for the rows that PostgreSQL has sorted
     TupleTableSlot* first = nullptr;
   };
 
-  // It raises PostgreSQL's errors.
+  // Raises PostgreSQL's errors.
   int compare(TupleTableSlot* left, TupleTableSlot* right);
 
   MemoryContext memory_;

@@ -7,12 +7,12 @@
 
 namespace offload {
 
-// These two are plain data, so that they can be in shared memory.
+// FedTable and SegmentCounter are plain data, so that they can be in shared memory.
 struct FedTable {
   Oid oid;
-  uint32_t number;  // among the scan's tables
+  uint32_t number;  // the table's number among the scan's tables
   BlockNumber blocks;
-  SegmentNumber end;  // of its segments, counted through all the tables
+  SegmentNumber end;  // the end of its segments, counted through all the tables
 };
 using SegmentCounter = std::atomic<SegmentNumber>;
 
@@ -25,8 +25,8 @@ class TableClaims {
   TableClaims& operator=(const TableClaims&) = delete;
   ~TableClaims() { feeder_.free_memory(); }
 
-  // Returns about how many pages have to be read from the heap, from the next segment on. It
-  // returns 0 unless something new has been learnt of that.
+  // Returns about how many pages have to be read from the heap, from the next segment on. Returns 0
+  // unless something new has been learnt of that.
   double pages_to_read(SegmentNumber next);
   // Adds the next segment to a job. Returns false if there is none.
   bool feed_one(SegmentCounter& next);
@@ -50,7 +50,8 @@ class TableClaims {
   std::function<HeapScan(const FedTable&)> open_;
   JobPipe jobs_;
   TableFeeder feeder_;
-  std::vector<std::pair<size_t, Relation>> started_;  // by their positions in tables_
+  // The tables that have been started, by their positions in tables_.
+  std::vector<std::pair<size_t, Relation>> started_;
   std::vector<ScanCounters> counters_;
   JobTotals totals_;
   uint64_t rechecks_ = 0;
