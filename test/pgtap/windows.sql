@@ -58,9 +58,8 @@ SELECT same_as_stock('SELECT id, sum(price) OVER (ORDER BY id) FROM sales', fall
 
 -- One column under two equalities is two keys.
 CREATE EXTENSION citext;
-CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
 CREATE TABLE spellings AS
-SELECT id, word, word::citext AS folded, word COLLATE caseless AS loose, round(1, id::int % 3) AS amount, to_jsonb(round(1, id::int % 3)) AS document
+SELECT id, word, word::citext AS folded, round(1, id::int % 3) AS amount, to_jsonb(round(1, id::int % 3)) AS document
 FROM unnest(ARRAY['a', 'A', 'a ', 'b', 'B', 'A']) WITH ORDINALITY words (word, id);
 VACUUM FREEZE ANALYZE spellings;
 SELECT windowed(query) FROM unnest(ARRAY[
@@ -69,11 +68,18 @@ SELECT windowed(query) FROM unnest(ARRAY[
     'SELECT id, rank() OVER (ORDER BY word::bpchar), rank() OVER (ORDER BY word) FROM spellings',
     'SELECT id, rank() OVER (ORDER BY word), rank() OVER (ORDER BY word::bpchar) FROM spellings',
     'SELECT DISTINCT ON (folded) id FROM spellings ORDER BY folded, folded::text DESC, id',
-    'SELECT DISTINCT ON (loose) loose FROM spellings ORDER BY loose, loose COLLATE "C" DESC',
     'SELECT DISTINCT ON (amount) amount FROM spellings ORDER BY amount, id DESC']) query;
 -- These would merge values that stock keeps apart, or the reverse, so only their scans are offloaded.
 SELECT same_as_stock(query, node => 'OffloadScan') FROM unnest(ARRAY[
     'SELECT count(DISTINCT folded::text), count(DISTINCT folded) FROM spellings WHERE id > 0 GROUP BY folded',
-    $$SELECT string_agg(loose, ',' ORDER BY id) FROM spellings WHERE id > 0$$,
     'SELECT array_agg(id ORDER BY id) FROM spellings WHERE id > 0 GROUP BY document',
     'SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY id) FROM spellings WHERE id > 0 GROUP BY document']) query;
+
+SELECT EXISTS (SELECT FROM pg_collation WHERE collprovider = 'i') AS has_icu \gset
+\if :has_icu
+CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+CREATE TABLE loose_spellings AS SELECT id, word COLLATE caseless AS loose FROM spellings;
+VACUUM FREEZE ANALYZE loose_spellings;
+SELECT windowed('SELECT DISTINCT ON (loose) loose FROM loose_spellings ORDER BY loose, loose COLLATE "C" DESC');
+SELECT same_as_stock($$SELECT string_agg(loose, ',' ORDER BY id) FROM loose_spellings WHERE id > 0$$, node => 'OffloadScan');
+\endif

@@ -12,11 +12,13 @@ from harness.residency import STOCK
 from harness.scenario import Scenario
 
 SOURCES = Path(__file__).parents[2] / "src/pg"
+ICU_COLLATIONS = """
+    CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+    CREATE COLLATION english (provider = icu, locale = 'en');
+"""
 TABLES = """
     CREATE DOMAIN percent AS int CHECK (VALUE BETWEEN 0 AND 100);
     CREATE TYPE pair AS (x int, y int);
-    CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
-    CREATE COLLATION english (provider = icu, locale = 'en');
     CREATE FUNCTION threshold() RETURNS int LANGUAGE plpgsql STABLE AS 'BEGIN RETURN 9; END';
     CREATE TABLE t AS
     SELECT g AS id, nullif(g % 100, 99) AS n, g / 7::float8 AS f, md5(g::text) AS s,
@@ -179,6 +181,9 @@ class Advice(Scenario):
         cluster = self.start_cluster({"max_parallel_workers_per_gather": 0})
         stock = self.enterContext(cluster.connect(settings=STOCK))
         stock.execute(TABLES)
+        has_icu = bool(stock.execute("SELECT 1 FROM pg_collation WHERE collprovider = 'i'"))
+        if has_icu:
+            stock.execute(ICU_COLLATIONS)
         session = self.connect_forced(cluster)
 
         def obstacles(query: str) -> list[list[str]]:
@@ -188,6 +193,8 @@ class Advice(Scenario):
             )
 
         for case in CASES:
+            if not has_icu and re.search("COLLATE (caseless|english)", case.query):
+                continue
             with self.subTest(case.advice, query=case.query[:80]):
                 session.execute(case.before)
                 found = obstacles(case.query)

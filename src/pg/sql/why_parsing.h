@@ -7,6 +7,7 @@
 #include "pg/compat/base.h"
 
 extern "C" {
+#include <nodes/parsenodes.h>
 #include <nodes/plannodes.h>
 }
 
