@@ -75,7 +75,7 @@ SELECT same_as_stock(query, node => 'OffloadScan') FROM unnest(ARRAY[
     'SELECT array_agg(id ORDER BY id) FROM spellings WHERE id > 0 GROUP BY document',
     'SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY id) FROM spellings WHERE id > 0 GROUP BY document']) query;
 
-SELECT EXISTS (SELECT FROM pg_collation WHERE collprovider = 'i') AS has_icu \gset
+SELECT EXISTS (SELECT FROM pg_collation WHERE collname = 'en-x-icu') AS has_icu \gset
 \if :has_icu
 CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
 CREATE TABLE loose_spellings AS SELECT id, word COLLATE caseless AS loose FROM spellings;

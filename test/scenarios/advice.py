@@ -181,7 +181,7 @@ class Advice(Scenario):
         cluster = self.start_cluster({"max_parallel_workers_per_gather": 0})
         stock = self.enterContext(cluster.connect(settings=STOCK))
         stock.execute(TABLES)
-        has_icu = bool(stock.execute("SELECT 1 FROM pg_collation WHERE collprovider = 'i'"))
+        has_icu = bool(stock.execute("SELECT 1 FROM pg_collation WHERE collname = 'en-x-icu'"))
         if has_icu:
             stock.execute(ICU_COLLATIONS)
         session = self.connect_forced(cluster)
