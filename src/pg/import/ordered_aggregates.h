@@ -6,6 +6,8 @@
 
 namespace offload {
 
+// Returns the order of the aggregate's DISTINCT, or else that of its ORDER BY.
+std::vector<SortKey> sort_keys_of(const Aggref* aggregate);
 // Throws Declined for an aggregate with ORDER BY or WITHIN GROUP that cannot be offloaded.
 void check_ordered_aggregate(const Aggref* aggregate);
 
@@ -15,6 +17,8 @@ Aggref* as_element_aggregate(const Expr* expression);
 
 // Returns whether the aggregate takes its value from the rows at certain positions in its order.
 bool picks_rows(const Aggref* aggregate);
+// Throws Declined unless the planner knows those positions.
+void check_picking_aggregate(const Aggref* aggregate);
 // Returns the grouping with windows under it in place of the aggregates that pick rows.
 const Operator* expand_picking_aggregates(OperatorPool& pool, const Operator& op);
 
