@@ -108,6 +108,23 @@ INLINE row_fate index_group(const group_list list, global uint* index, const uin
   return ROW_STAYS;
 }
 
+typedef struct {
+  ulong before;
+  uint sum;
+} shared_addition;
+
+// Does what atom_add does, with one addition for the whole work-group, since additions to one word
+// take turns. Every work-item must call it.
+INLINE ulong add_together(local shared_addition* shared, global ulong* counter, const uint own) {
+  if (get_local_id(0) == 0) shared->sum = 0;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  const uint ahead = atomic_add(&shared->sum, own);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (get_local_id(0) == 0) shared->before = atom_add(counter, (ulong)shared->sum);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  return shared->before + ahead;
+}
+
 // The rows are numbered from 1 to `count`, and the output counts those that stay. A CPU takes them
 // in batches, so that its cache misses overlap.
 kernel void merge_equal_groups(global output_header* output, global ulong* rows, const bytes heap,
@@ -118,9 +135,10 @@ kernel void merge_equal_groups(global output_header* output, global ulong* rows,
                            sets.s23, sets.s45, sets.s67};
   const uint batch_rows = get_local_size(0) == 1 ? MAX_MERGE_BATCH : 1;
   const uint number_bits = UINT_MAX >> clz(count);
-  ulong staying = 0;
+  local shared_addition addition;
+  uint staying = 0;
   FOR_OWN_SHARE(batch, (count + batch_rows - 1) / batch_rows) {
-    if (has_overflowed(output)) return;
+    if (has_overflowed(output)) break;
     const uint first = 1 + batch * batch_rows, size = min(batch_rows, count + 1 - first);
     ulong hashes[MAX_MERGE_BATCH];
     for (uint i = 0; i < size; ++i) {
@@ -140,7 +158,7 @@ kernel void merge_equal_groups(global output_header* output, global ulong* rows,
       staying += fate == ROW_STAYS;
     }
   }
-  if (staying != 0) atom_add(&output->rows, staying);
+  add_together(&addition, &output->rows, staying);
 }
 
 // list_holes and fill_holes close the gaps that merged rows leave. As many rows have gone among the
@@ -151,8 +169,9 @@ kernel void list_holes(global output_header* output, global const uchar* fates,
   const uint kept = output->rows;
   uint own = 0;
   FOR_OWN_SHARE(index, kept) own += fates[1 + index] != ROW_STAYS;
+  local shared_addition addition;
+  global uint* next = holes + add_together(&addition, output->counted, own);
   if (own == 0 || has_overflowed(output)) return;
-  global uint* next = holes + atom_add(output->counted, (ulong)own);
   FOR_OWN_SHARE(index, kept) {
     if (fates[1 + index] != ROW_STAYS) *next++ = 1 + index;
   }
@@ -164,8 +183,9 @@ kernel void fill_holes(global output_header* output, global const uchar* fates,
   const uint first = 1 + output->rows;
   uint own = 0;
   FOR_OWN_SHARE(index, count + 1 - first) own += fates[first + index] == ROW_STAYS;
+  local shared_addition addition;
+  global const uint* next = holes + add_together(&addition, output->counted + 1, own);
   if (own == 0 || has_overflowed(output)) return;
-  global const uint* next = holes + atom_add(output->counted + 1, (ulong)own);
   FOR_OWN_SHARE(index, count + 1 - first) {
     if (fates[first + index] != ROW_STAYS) continue;
     global ulong* hole = rows + (ulong)*next++ * words;

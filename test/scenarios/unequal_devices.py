@@ -60,6 +60,20 @@ class UnequalDevices(FaultScenario):
         self.session({"pg_offload.device": "gpu"}).execute("SELECT offload.prewarm('numbers')")
         self.assertEqual(device_of(auto), "gpu0")
 
+    def test_a_gpu_that_was_busy_when_it_was_measured_is_measured_again(self) -> None:
+        busy = (25_000_000, *GPU[1:])
+        restart_with_speeds(self.cluster, lambda old: busy if old[LINK] > 0 else CPU)
+        gpu = self.session({"pg_offload.device": "gpu"})
+        launch = "SELECT launch_us FROM offload.devices WHERE id = 'gpu0'"
+        self.assertEqual(float(gpu.value(launch)), 25_000)
+        gpu.execute("CREATE TABLE few AS SELECT generate_series(1, 100) AS id")
+
+        def is_corrected() -> bool:
+            gpu.execute("SELECT count(*) FROM few WHERE id > 7")
+            return float(gpu.value(launch)) < 25_000
+
+        self.wait_until(is_corrected, "the GPU is measured again")
+
     def test_a_queue_at_the_gpu_sends_no_query_to_the_cpu_device(self) -> None:
         for device in ("cpu", "gpu"):
             self.session({"pg_offload.device": device}).execute(QUERY)

@@ -43,6 +43,16 @@ TEST_F(Tasks, TheNextLaunchIsSizedByTheWorkOfTheLast) {
   EXPECT_EQ(next.back().end, 528U);
 }
 
+TEST_F(Tasks, AFewAreSpreadUntilEachWorkItemHasOneRow) {
+  const std::vector<Task> whole = queue_.take(SIZE_MAX);
+  const std::vector<Task> parts = queue_.spread(whole, 12);
+  ASSERT_EQ(parts.size(), 12U);
+  EXPECT_EQ(rows_in(parts), rows_in(whole));
+  EXPECT_EQ(parts[5].begin, 256U);
+  EXPECT_EQ(parts[5].chunks_at, 7U);
+  EXPECT_EQ(queue_.spread(whole, 1'000'000).size(), rows_in(whole) / kLeastRows);
+}
+
 TEST_F(Tasks, AKernelThatCountsNoWorkGetsThemWhole) {
   std::vector<MatchEntry> entries;
   queue_.review(queue_.take(1), entries, 0);

@@ -86,9 +86,19 @@ std::string Device::test() {
 }
 
 bool Device::calibrate() {
-  if (compiler_.detects_races() || !info_.fp64 || current_info().speeds.is_measured ||
-      recall_speeds())
-    return true;
+  return compiler_.detects_races() || !info_.fp64 || current_info().speeds.is_measured ||
+         recall_speeds() || measure();
+}
+
+// Other programs can only slow a GPU down. So if a real launch takes half the time of an empty one,
+// they were using it when it was measured.
+void Device::note_launch(uint64_t nanoseconds) {
+  const std::lock_guard lock(mutex_);
+  if (info_.is_gpu && speeds_.is_measured && 2.0 * nanoseconds < speeds_.launch)
+    doubts_speeds_ = true;
+}
+
+bool Device::measure() {
   try {
     const DeviceSpeeds speeds = measure_speeds(*this);
     if (!are_plausible(speeds, info_)) throw std::range_error("the speeds found are implausible");
@@ -125,6 +135,11 @@ void Device::keep_house() {
   scratch_.free_idle(is_contended ? kContendedScratchIdleTime : kScratchIdleTime);
   arena_.rebalance();
   residency_.sweep();
+  std::unique_lock lock(mutex_);
+  // Measuring holds queries up, so a GPU that is always shared gets one more try for each start.
+  if (!doubts_speeds_ || std::exchange(has_measured_again_, true)) return;
+  lock.unlock();
+  measure();
 }
 
 Device::QueueLease Device::lease_queue(uint64_t served_ns, const std::function<void()>& check) {

@@ -38,13 +38,15 @@ class Device {
 
   // `gpus` GPUs share the budget for overflow.
   void set_budgets(const Budgets& budgets, size_t gpus);
-  // Frees what has long been idle, and moves columns to where they are wanted.
+  // Frees what has long been idle, moves columns to where they are wanted, and corrects the speeds.
   void keep_house();
   // Returns why the device cannot be trusted, if it cannot. Throws if the test cannot be built or
   // run.
   std::string test();
   // Measures the device's speeds, unless they are known. Returns false if it is worth trying again.
   bool calibrate();
+  // A query's launch has taken this long, which tells whether the speeds can be right.
+  void note_launch(uint64_t nanoseconds);
 
   // Waits for a free command queue as Scheduler::enter does, and holds it for as long as the result
   // lives.
@@ -54,6 +56,7 @@ class Device {
 
  private:
   bool recall_speeds();
+  bool measure();
 
   DeviceInfo info_;
   cl::Device handle_;
@@ -76,6 +79,8 @@ class Device {
   static constexpr int kMaxQueues = 32;
   Scheduler lease_scheduler_{kMaxQueues};
   DeviceSpeeds speeds_;
+  bool doubts_speeds_ = false;
+  bool has_measured_again_ = false;
 };
 
 }  // namespace offload

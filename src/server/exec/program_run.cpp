@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <numeric>
-#include <thread>
 
 #include "server/policy/host_limits.h"
 #include "server/service/require.h"
@@ -107,10 +106,8 @@ ProgramState ProgramRun::kernels(bool waits, const IsAbandoned& is_abandoned) {
 }
 
 bool ProgramRun::has_spare_cores() const {
-  static const uint64_t cores =
-      std::min<uint64_t>(read_host_limits().cores, std::thread::hardware_concurrency());
   return !kernels_.empty() &&
-         kCoresPerSpinningProgram * device_.tallies().row().open_scans <= cores;
+         kCoresPerSpinningProgram * device_.tallies().row().open_scans <= usable_cores();
 }
 
 std::vector<uint64_t> ProgramRun::relation_bytes() {
@@ -154,11 +151,15 @@ Relation& ProgramRun::target() {
   const std::optional<StepKernel>& kernel = kernels_[running().number];
   const std::optional<RelationSizes> last =
       kernel ? kernel->record().sizes_after(plan.expected_rows) : std::nullopt;
-  relation = plan.window                ? make_window_relation(device_, plan,
-                                                               request_.program.windows.at(*plan.window), last)
-             : plan.layout.has_groups() ? make_group_relation(device_, plan, request_.shape, last)
-             : plan.top.count != 0      ? make_top_relation(device_, plan, request_.shape)
-                                        : std::make_unique<Relation>(device_, plan, last);
+  if (plan.window) {
+    relation = make_window_relation(device_, plan, request_.program.windows.at(*plan.window), last);
+  } else if (plan.layout.has_groups()) {
+    relation = make_group_relation(device_, plan, request_.shape, last);
+  } else if (plan.top.count != 0) {
+    relation = make_top_relation(device_, plan, request_.shape);
+  } else {
+    relation = std::make_unique<Relation>(device_, plan, last);
+  }
   return *relation;
 }
 

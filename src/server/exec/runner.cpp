@@ -124,6 +124,7 @@ void Runner::run(ScheduledQueue& queue, std::vector<Task> tasks, Launch launch, 
       throw;
     }
     queue.add_served(last_launch_ns_ = elapsed.nanoseconds());
+    device_.note_launch(last_launch_ns_);
     (interprets ? job.result.tiers.interpreted_ns : job.result.tiers.fused_ns) += last_launch_ns_;
     if (interprets) step_.record().note_interpreted(last_launch_ns_);
     if (finished != 0) pace(finished, last_launch_ns_);
@@ -131,15 +132,19 @@ void Runner::run(ScheduledQueue& queue, std::vector<Task> tasks, Launch launch, 
 }
 
 size_t Runner::run_launch(CommandQueue& queue, Launch launch, JobState& job) {
-  const std::span<const Task> taken = launch.tasks;
+  const size_t whole_tasks = launch.tasks.size();
   std::vector<int64_t> arguments(job.arguments.begin(), job.arguments.end());
   if (target_ != nullptr) {
-    uint64_t rows = 0;
-    for (const Task& task : taken) rows += task.end - task.begin;
     target_->set_arguments(arguments);
-    launch.target = target_->prepare(queue, rows, taken.size());
+    launch.target = target_->prepare(queue, rows_in(launch.tasks), whole_tasks);
   }
   launch.arguments = arguments;
+  // A few tasks would leave most of a GPU idle, while each work-item took its rows one by one. A
+  // limit for the target's sake counts whole tasks.
+  std::vector<Task> parts;
+  if (program_->shape == KernelShape::Gpu && whole_tasks < least_tasks_ && most_tasks_ == SIZE_MAX)
+    launch.tasks = parts = tasks_to_run_.spread(launch.tasks, 2 * least_tasks_);
+  const std::span<const Task> taken = launch.tasks;
   bind_chunks(device_, queue, job.chunks, launch);
   const std::span<const Task> tasks = launch.tasks;
   tasks_to_run_.put_back(taken.subspan(tasks.size()));
@@ -179,7 +184,7 @@ size_t Runner::run_launch(CommandQueue& queue, Launch launch, JobState& job) {
     for (size_t at = 0; at < kRowCounters; ++at) job.result.counted[at] += header.counted[at];
   }
   job.entries.insert(job.entries.end(), entries.begin(), entries.end());
-  return finished.size();
+  return (finished.size() * whole_tasks + taken.size() - 1) / taken.size();
 }
 
 }  // namespace offload

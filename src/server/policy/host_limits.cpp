@@ -1,7 +1,11 @@
 #include "server/policy/host_limits.h"
 
+#include <sched.h>
+
 #include <algorithm>
 #include <fstream>
+
+#include "common/posix.h"
 
 namespace offload {
 namespace {
@@ -40,6 +44,17 @@ HostLimits read_host_limits(const std::filesystem::path& root) {
       apply_group(folder /= step, limits);
   }
   return limits;
+}
+
+uint64_t allowed_cores() {
+  cpu_set_t allowed;
+  check_system_call(sched_getaffinity(0, sizeof allowed, &allowed), "sched_getaffinity");
+  return CPU_COUNT(&allowed);
+}
+
+uint64_t usable_cores() {
+  static const uint64_t cores = std::min(allowed_cores(), read_host_limits().cores);
+  return cores;
 }
 
 }  // namespace offload

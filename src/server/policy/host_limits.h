@@ -12,5 +12,9 @@ struct HostLimits {
 };
 
 HostLimits read_host_limits(const std::filesystem::path& root = "/");
+// The cores that this process may run on, whatever its quota.
+uint64_t allowed_cores();
+// The cores that it can keep busy.
+uint64_t usable_cores();
 
 }  // namespace offload

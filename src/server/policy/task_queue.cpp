@@ -19,6 +19,12 @@ Task cut_off(Task& task, uint32_t rows) {
 
 }  // namespace
 
+uint64_t rows_in(std::span<const Task> tasks) {
+  uint64_t rows = 0;
+  for (const Task& task : tasks) rows += task.end - task.begin;
+  return rows;
+}
+
 std::vector<Task> TaskQueue::take(size_t most) {
   std::vector<Task> taken;
   for (uint64_t rows = 0; !tasks_.empty() && taken.size() < most && rows < launch_rows_;) {
@@ -40,6 +46,15 @@ bool TaskQueue::put_back_divided(Task task) {
     parts.push_back(cut_off(task, std::max(1U, rows / kPartsOfExhaustedTask)));
   put_back(parts);
   return rows > 1;
+}
+
+std::vector<Task> TaskQueue::spread(std::span<const Task> tasks, size_t parts) const {
+  const uint32_t part_rows = whole_rounds(rows_in(tasks) / parts + least_rows_ - 1);
+  std::vector<Task> smaller;
+  for (Task task : tasks) {
+    while (task.begin < task.end) smaller.push_back(cut_off(task, part_rows));
+  }
+  return smaller;
 }
 
 // Each work-item of a task should have as many rows as the others.

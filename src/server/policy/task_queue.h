@@ -11,6 +11,8 @@
 
 namespace offload {
 
+uint64_t rows_in(std::span<const Task> tasks);
+
 class TaskQueue {
  public:
   // `launch_work` is a launch's limit and `task_work` what a task should take, both in kWorkUnit. A
@@ -29,6 +31,8 @@ class TaskQueue {
   // Puts the task back in parts, and returns false if it has only one row.
   bool put_back_divided(Task task);
   void clear() { tasks_.clear(); }
+  // Returns the same rows in about `parts` tasks, as far as each work-item still has one.
+  [[nodiscard]] std::vector<Task> spread(std::span<const Task> tasks, size_t parts) const;
 
   // The kernel's reports are the entries without rows.
   struct Reports {

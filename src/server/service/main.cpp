@@ -60,10 +60,7 @@ void provide_search_path() {
 
 // OpenCL has no setting for the number of threads. The first name is that of PoCL before version 4.
 void limit_cpu_threads(uint64_t wanted) {
-  cpu_set_t usable;
-  check_system_call(sched_getaffinity(0, sizeof usable, &usable), "sched_getaffinity");
-  const uint64_t threads =
-      std::min<uint64_t>(CPU_COUNT(&usable), wanted != 0 ? wanted : read_host_limits().cores);
+  const uint64_t threads = wanted != 0 ? std::min(wanted, allowed_cores()) : usable_cores();
   for (const char* name : {"POCL_MAX_PTHREAD_COUNT", "POCL_CPU_MAX_CU_COUNT"})
     setenv(name, std::to_string(threads).c_str(), 1);
 }
