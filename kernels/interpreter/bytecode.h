@@ -57,6 +57,7 @@ typedef struct {
   uint conditions;
   int row_work;
   uint join;
+  long filtered_key;  // the column that filter_by_keys takes, or -1
   uint key;
   uchar keeps_unmatched;
   uchar drops_matched;

@@ -140,6 +140,10 @@ OUT_OF_LINE void interpret_block(machine* vm, global const bytecode_header* head
         continue;
       }
       if (is_first) counted[2 * stage->join] += rows->count;
+      if (is_first && stage->filtered_key >= 0)
+        filter_by_keys(vm->tables[stage->join],
+                       open_integer_column(chunk_of(vm, stage->filtered_key)),
+                       counted + 2 * stage->join, rows);
       probe_block(vm, stage, rows, is_first);
       narrow_selection(rows);
       counted[2 * stage->join + 1] += rows->count;

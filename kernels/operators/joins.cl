@@ -1,8 +1,9 @@
 // Probing the index of a relation (rows.cl).
 //
 // An index is a header, a slot for each key with its first row, and a link from each row to the
-// next with the same key. Dense keys are their own slot numbers. Other keys in a modest range also
-// get a filter, with a bit for each number in the range, which rejects most probes from the cache.
+// next with the same key. Dense keys are their own slot numbers. Keys in a modest range may also
+// get a filter, with a bit for each number in the range and a 0 after those, which rejects most
+// probes from the cache.
 
 typedef struct {
   global const ulong* rows;
@@ -70,6 +71,46 @@ INLINE integer_cell plain_word(const long word) { return (integer_cell){word, fa
 
 INLINE integer_cell word_address(const join_table table, const uint entry, const uint word) {
   return plain_word((size_t)(table.rows + (ulong)entry * table.header.words + word));
+}
+
+// The codes above `top` are of null and unsure, which the probe itself deals with.
+#define FILTER_KEYS(type, position_of_i)                                     \
+  ONE_BY_ONE for (size_t i = 0; i < count; ++i) {                            \
+    const size_t position = position_of_i;                                   \
+    const ulong code = ((global const type*)column.codes + first)[position]; \
+    const ulong bit = min(code + shift, bits);                               \
+    positions[kept] = position;                                              \
+    kept += (filter[bit / 32] >> bit % 32 & 1) | (code > top);               \
+  }
+
+#define FILTER_KEYS_OF(type)        \
+  if (rows->whole) {                \
+    FILTER_KEYS(type, i)            \
+  } else {                          \
+    FILTER_KEYS(type, positions[i]) \
+  }
+
+// Drops the rows whose key, which is the column as it is stored, the join's filter lacks. That
+// takes one pass where a probe takes several. `counted` has the rows into the join, with these, and
+// those out of it, so that the pass is left out where most rows match.
+OUT_OF_LINE void filter_by_keys(const join_table table, const integer_column column,
+                                const uint* counted, selection* rows) {
+  const size_t count = rows->count, first = rows->first;
+  const ulong bits = table.header.filter_bits;
+  if (bits == 0 || 2UL * counted[1] > counted[0] - count || is_marker(column.base)) return;
+  global const uint* restrict filter = table.heads + table.header.filter_at;
+  const ulong shift = column.base - table.header.lowest, top = column.special - column.base - 1;
+  ushort* restrict positions = rows->positions;
+  size_t kept = 0;
+  prefetch_next_block(column.codes, column.width, rows);
+  switch (column.width) {
+    case 1: FILTER_KEYS_OF(uchar) break;
+    case 2: FILTER_KEYS_OF(ushort) break;
+    case 4: FILTER_KEYS_OF(uint) break;
+    default: return;
+  }
+  rows->count = kept;
+  rows->whole &= kept == count;
 }
 
 // A CPU looks up a block's keys together, a step of each at a time. No read then waits for another

@@ -10,6 +10,9 @@ namespace {
 // The stages' work is that of fused code.
 constexpr int kInterpretedWorkFactor = 4;
 
+// The instructions follow the stages, and a GPU cannot read them unless they are aligned.
+static_assert(sizeof(kernel::bytecode_stage) % alignof(kernel::instruction) == 0);
+
 class BytecodeWriter {
  public:
   BytecodeWriter(const Pipeline& pipeline, KernelShape shape)
@@ -65,6 +68,7 @@ class BytecodeWriter {
     written.kind = kernel::STAGE_PROBE;
     written.join = *stage.join;
     written.key = write_code({join.key}, kernel::OP_KEY);
+    written.filtered_key = stage.filtered_key ? pipeline_.graph[*stage.filtered_key].number : -1;
     written.keeps_unmatched = keeps_unmatched(join.kind) ? 1 : 0;
     written.drops_matched = join.kind == JoinKind::Anti ? 1 : 0;
     written.is_single = join.kind == JoinKind::Single ? 1 : 0;

@@ -213,12 +213,15 @@ void open_tables(const KernelPlan& plan, SourceWriter& out) {
     const auto [low, high] = halves_of(pipeline.groups->texts);
     out.line("const group_shape shape = {{{}, {}, {}, {{{}UL, {}UL}}}};", ends.keys, ends.sums,
              ends.words, low, high);
-    if (pipeline.groups->has_one_group()) out.line("ulong totals[{}] = {{KEY_MASK}};", ends.words);
   } else if (pipeline.rows) {
     const auto [low, high] = halves_of(pipeline.rows->texts);
     out.line("const row_shape shape = {{{}, {{{}UL, {}UL}}}};", pipeline.rows->words.size(), low,
              high);
   }
+}
+
+void declare_totals(const GroupSink& groups, SourceWriter& out) {
+  out.line("ulong totals[{}] = {{KEY_MASK}};", groups.shape().words);
 }
 
 void open_task(const KernelPlan& plan, std::string_view index, SourceWriter& out) {

@@ -52,5 +52,7 @@ std::string for_each_join(const KernelPlan& plan, std::string_view macro);
 // tasks does once it has `budget`.
 void open_tables(const KernelPlan& plan, SourceWriter& out);
 void open_task(const KernelPlan& plan, std::string_view index, SourceWriter& out);
+// Declares the sums and maxima that a work-item keeps for a sink without keys.
+void declare_totals(const GroupSink& groups, SourceWriter& out);
 
 }  // namespace offload

@@ -131,6 +131,8 @@ void write_stages_from(const KernelPlan& plan, size_t index, SourceWriter& out) 
   out.line("uint entries{}[BLOCK_ROWS];", join);
   out.line("selection matched{};", join);
   out.line("counted[{}] += rows.count;", 2 * join);
+  if (const std::optional<NodeId> key = plan.steps.stages[index].filtered_key)
+    out.line("filter_by_keys(table{}, column{}, counted + {}, &rows);", join, *key, 2 * join);
   out.open("for (bool is_first = true; rows.count > 0; is_first = false)");
   write_stage(plan, index,
               format_text(", table{0}, is_first, &entries{0}[selected_position(&rows, i)], "
@@ -178,6 +180,7 @@ void write_cpu_kernel(const KernelPlan& plan, SourceWriter& out) {
     out.line("ulong words[{} * SINK_ROWS];",
              std::max<size_t>(1, plan.pipeline.sink_words().size()));
   if (const std::optional<GroupSink>& sink = plan.pipeline.groups) {
+    if (sink->has_one_group()) declare_totals(*sink, out);
     // There are only as many work-groups as tables.
     out.line("private_table own = open_private_table(tables, slots, group, shape);");
     out.open("for (uint next; (next = atomic_inc(&output->next_task)) < tasks;)");

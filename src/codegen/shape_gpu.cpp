@@ -118,6 +118,7 @@ void write_gpu_kernel(const KernelPlan& plan, SourceWriter& out) {
     out.line("const local_table nearby = open_local_table(nearby_words, {}, shape, slots);",
              entries);
     out.line("OPEN_OUTLET(outlet);");
+    if (keeps_own_totals(pipeline.groups)) declare_totals(*pipeline.groups, out);
   }
   if (pipeline.has_sink())
     out.line("ulong words[{}];", std::max<size_t>(1, pipeline.sink_words().size()));

@@ -28,6 +28,9 @@ struct Stage {
   // The join whose table the stage probes, if any. The stage's conditions are then what makes a
   // match.
   std::optional<uint32_t> join;
+  // The column that is the join's key, if the rows that the join's filter lacks can be dropped
+  // ahead.
+  std::optional<NodeId> filtered_key;
   int row_work = 0;  // the work for each row or, in a join, for each match that is tried
 };
 

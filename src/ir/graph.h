@@ -39,6 +39,8 @@ inline constexpr Type kTable{"table", true};
 
 // The function that tests whether an integer is in a kRange.
 inline constexpr std::string_view kWithinFunction = "within";
+// The function that returns an integer as it is, and is unsure if that looks like a marker.
+inline constexpr std::string_view kCellFunction = "as_cell";
 // The function that searches a text with the automaton in a kTable.
 inline constexpr const char* kRegexFunction = "regex_search";
 

@@ -20,7 +20,8 @@ namespace {
 // With this offset a wrapper's id differs from that of every node of PostgreSQL's.
 constexpr int kWrapperIdOffset = 1 << 24;
 
-// If one subtree has all the sums of floats, they are all exact or else all the fallback's.
+// Returns whether a run could mix exact sums of floats with PostgreSQL's. It cannot if one subtree
+// has them all.
 bool splits_float_sums(PlannedStmt* statement, const SearchResult& found) {
   const std::vector<::Plan*> nodes = nodes_with_float_sums(statement);
   size_t offloading = 0;

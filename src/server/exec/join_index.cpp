@@ -16,6 +16,8 @@ constexpr uint64_t kDenseSlotsAlways = 1 << 18;
 // A bit of a filter stands for a slot at a 32nd of its size.
 constexpr uint64_t kFilterBitsPerRow = 512;
 constexpr uint64_t kFilterBitsAlways = 1 << 26;
+constexpr uint64_t kFewKeys = 1 << 14;
+constexpr uint64_t kSparseSlotsPerRow = 6;
 // A compute unit indexes this many rows in a short launch, even if each misses the cache.
 constexpr uint64_t kIndexedRowsPerUnit = 1 << 18;
 
@@ -35,10 +37,12 @@ JoinIndex::JoinIndex(Device& device, ScheduledQueue& job, const Relation& relati
       spread <
       std::max(hashed_slots, std::min(kDenseSlotsPerRow * count + kDenseSlotsAlways, most_slots));
   const uint64_t slots = is_dense ? spread + 1 : hashed_slots;
+  // Many dense keys with few gaps would reject too few probes to repay their filter.
+  const bool is_full = is_dense && count > kFewKeys && spread < kSparseSlotsPerRow * count;
   const bool has_filter =
-      !is_dense && spread < std::min(kFilterBitsPerRow * count + kFilterBitsAlways, most_slots);
+      !is_full && spread < std::min(kFilterBitsPerRow * count + kFilterBitsAlways, most_slots);
   const uint64_t filter_at = slots + count + 1;
-  const uint64_t end = filter_at + (has_filter ? spread / 32 + 1 : 0);
+  const uint64_t end = filter_at + (has_filter ? (spread + 1) / 32 + 1 : 0);
   if (end > UINT32_MAX) throw TooLarge{};
   header_ = {.lowest = keys.low,
              .seed = hash_seed(),

@@ -145,7 +145,7 @@ std::vector<NodeId> to_cells(Graph& graph, NodeId value) {
     const NodeId word = form.take_apart.empty()
                             ? value
                             : graph.call(form.take_apart, kInteger, {value, graph.literal(index)});
-    cells[index] = to_cell(graph, graph.call("as_cell", kInteger, {word}, kDoubts));
+    cells[index] = to_cell(graph, graph.call(kCellFunction, kInteger, {word}, kDoubts));
   }
   return cells;
 }

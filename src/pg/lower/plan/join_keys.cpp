@@ -97,7 +97,7 @@ bool is_exact_key(std::span<const KeyPart> parts) {
 
 NodeId key_word(Graph& graph, std::span<const KeyPart> parts) {
   if (is_exact_key(parts))
-    return graph.call("as_cell", kInteger, {word_of_part(graph, parts[0])}, kDoubts);
+    return graph.call(kCellFunction, kInteger, {word_of_part(graph, parts[0])}, kDoubts);
   NodeId mixed = graph.literal(0);
   for (const KeyPart& part : parts) {
     NodeId word = word_of_part(graph, part);
