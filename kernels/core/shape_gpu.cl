@@ -43,7 +43,7 @@ INLINE void emit_task_matches(local const match_bits* matches, const task work,
   }
 }
 
-// The rows of a task that get past the first stage, if they are few. Work-items run in step, so
+// The rows of a task that get past the first tests, if they are few. Work-items run in step, so
 // without the list most would idle while their neighbours do the later stages.
 typedef struct {
   uint sampled;
@@ -64,19 +64,28 @@ INLINE uint listed_row(const shortlist rows, const task work, const uint index) 
   return work.begin + (rows.has_all ? index : rows.positions[index]);
 }
 
-// The task's first rows show whether the list will fit. `counts` must be cleared.
-#define MAKE_SHORTLIST(rows, counts, room, verdict)                                         \
+// The verdict on a row that gets as far as a join's filter, and fails there.
+#define UNMATCHED 3
+
+// The task's first rows show whether the list will fit. `counts` must be cleared. `unmatched` gets
+// the number of such rows that the list leaves out.
+#define MAKE_SHORTLIST(rows, counts, room, unmatched, verdict)                              \
   {                                                                                         \
     const uint capacity = sizeof room / sizeof *room, size = get_local_size(0);             \
-    uint row = work.begin + get_local_id(0);                                                \
-    if (row < end && verdict != DROP) atomic_inc(&counts.sampled);                          \
+    uint row = work.begin + get_local_id(0), left_out = 0;                                  \
+    uchar so_far;                                                                           \
+    if (row < end && (verdict) != DROP && so_far != UNMATCHED) atomic_inc(&counts.sampled); \
     barrier(CLK_LOCAL_MEM_FENCE);                                                           \
     const bool may_fit = counts.sampled * GPU_TASK_ROWS <= capacity * size;                 \
     for (; may_fit && row < end; row += size) {                                             \
-      if (verdict == DROP) continue;                                                        \
+      left_out += (verdict) == UNMATCHED;                                                   \
+      if (so_far == DROP || so_far == UNMATCHED) continue;                                  \
       const uint index = atomic_inc(&counts.count);                                         \
       if (index < capacity) room[index] = row - work.begin;                                 \
     }                                                                                       \
     barrier(CLK_LOCAL_MEM_FENCE);                                                           \
-    if (may_fit && counts.count <= capacity) rows = (shortlist){room, counts.count, false}; \
+    if (may_fit && counts.count <= capacity) {                                              \
+      rows = (shortlist){room, counts.count, false};                                        \
+      unmatched = left_out;                                                                 \
+    }                                                                                       \
   }

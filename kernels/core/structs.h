@@ -35,6 +35,7 @@ typedef struct {
   uint is_dense;
   uint words;
   uint key_word;
+  uint filter_word;  // the word whose values the filter has, from `lowest` on
   uint filter_bits;
   uint filter_at;     // the filter's position, counted as the slots are
   uint fans_out;      // some key has several rows

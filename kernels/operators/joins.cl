@@ -1,9 +1,9 @@
 // Probing the index of a relation (rows.cl).
 //
 // An index is a header, a slot for each key with its first row, and a link from each row to the
-// next with the same key. Dense keys are their own slot numbers. Keys in a modest range may also
-// get a filter, with a bit for each number in the range and a 0 after those, which rejects most
-// probes from the cache.
+// next with the same key. Dense keys are their own slot numbers. An index may also have a filter,
+// which rejects most probes from the cache. That has a bit for each number in the range of the
+// keys, or of one part of hashed keys, and a 0 after those.
 
 typedef struct {
   global const ulong* rows;
@@ -25,10 +25,19 @@ typedef struct {
     (global const ulong*)memory1, memory2, 0, { .words = count } \
   }
 
-INLINE bool passes_filter(const join_table table, const long key) {
-  const ulong bit = (ulong)key - table.header.lowest;
-  const bool is_inside = bit < table.header.filter_bits;
-  return is_inside & table.heads[table.header.filter_at + (is_inside ? bit / 32 : 0)] >> bit % 32;
+INLINE bool passes_filter(const join_table table, const long value) {
+  const ulong bit = min((ulong)value - table.header.lowest, (ulong)table.header.filter_bits);
+  return table.heads[table.header.filter_at + bit / 32] >> bit % 32 & 1;
+}
+
+INLINE bool filters_keys(const join_header header) {
+  return (header.filter_bits != 0) & (header.filter_word == header.key_word);
+}
+
+// The probe itself deals with null and unsure.
+INLINE bool may_match(const join_table table, const integer_cell cell) {
+  return table.header.filter_bits == 0 || cell.null || cell.unsure || is_marker(cell.value) ||
+         passes_filter(table, cell.value);
 }
 
 INLINE uint home_slot(const join_header header, const long key) {
@@ -41,7 +50,7 @@ INLINE uint first_entry(const join_table table, const long key, const bool null)
     const bool is_inside = (slot < table.header.slots) & !null;
     return table.heads[is_inside ? slot : 0] & -(uint)is_inside;
   }
-  if (null || (table.header.filter_bits != 0 && !passes_filter(table, key))) return 0;
+  if (null || (filters_keys(table.header) && !passes_filter(table, key))) return 0;
   for (uint slot = home_slot(table.header, key);; slot = (slot + 1) & (table.header.slots - 1)) {
     const uint entry = table.heads[slot];
     if (entry == 0 || table.rows[(ulong)entry * table.header.words + table.header.key_word] == key)
@@ -90,8 +99,8 @@ INLINE integer_cell word_address(const join_table table, const uint entry, const
     FILTER_KEYS(type, positions[i]) \
   }
 
-// Drops the rows whose key, which is the column as it is stored, the join's filter lacks. That
-// takes one pass where a probe takes several. `counted` has the rows into the join, with these, and
+// Drops the rows whose value in the column the join's filter lacks. That takes one pass over the
+// stored codes, where a probe takes several. `counted` has the rows into the join, with these, and
 // those out of it, so that the pass is left out where most rows match.
 OUT_OF_LINE void filter_by_keys(const join_table table, const integer_column column,
                                 const uint* counted, selection* rows) {
@@ -134,7 +143,7 @@ OUT_OF_LINE void find_first_entries(const join_table table, const long* restrict
 
   ushort open[BLOCK_ROWS];  // rows whose entry may be another key's
   size_t left = 0;
-  const bool has_filter = table.header.filter_bits != 0;
+  const bool has_filter = filters_keys(table.header);
   ONE_BY_ONE for (size_t i = 0; i < count; ++i) {
     entries[selected_position(rows, i)] = 0;
     open[left] = i;

@@ -1,13 +1,15 @@
 // Indexes a relation in the format that joins.cl describes. Its rows are those from 1 to `count`.
 
-// Finds the lowest and the highest key among each work-group's rows.
+// Finds the lowest and the highest value of a word among each work-group's rows. An unsure key is
+// on a list of its own, but any other unsure value leaves the word without a modest range.
 kernel void survey_keys(global const ulong* rows, const uint count, const uint words,
-                        const uint key_word, global long2* ranges) {
+                        const uint word, const uint is_key, global long2* ranges) {
   local long2 of_items[GPU_GROUP_SIZE];
   long2 range = (long2)(LONG_MAX, LONG_MIN);
   FOR_OWN_SHARE(index, count) {
-    const long key = rows[(index + 1) * words + key_word];
+    const long key = rows[(index + 1) * words + word];
     if (!is_marker(key)) range = (long2)(min(range.x, key), max(range.y, key));
+    if (is_marker(key) && key != NULL_CELL && !is_key) range = (long2)(LONG_MIN, LONG_MAX);
   }
   of_items[get_local_id(0)] = range;
   barrier(CLK_LOCAL_MEM_FENCE);
@@ -24,15 +26,14 @@ kernel void index_rows(global const ulong* rows, const uint done, const uint cou
   global uint* links = heads + header.slots;
   FOR_OWN_SHARE(before, count) {
     const uint entry = done + before + 1;
+    const ulong bit = rows[(ulong)entry * header.words + header.filter_word] - header.lowest;
+    if (bit < header.filter_bits) atomic_or(heads + header.filter_at + bit / 32, 1U << bit % 32);
     const long key = rows[(ulong)entry * header.words + header.key_word];
     if (is_marker(key)) {
       if (key != NULL_CELL) links[entry] = atomic_xchg(&index->first_unsure, entry);
       continue;
     }
-    const ulong above_lowest = (ulong)key - header.lowest;
-    if (header.filter_bits != 0)
-      atomic_or(heads + header.filter_at + above_lowest / 32, 1U << above_lowest % 32);
-    uint slot = header.is_dense ? above_lowest : home_slot(header, key);
+    uint slot = header.is_dense ? (ulong)key - header.lowest : home_slot(header, key);
     for (uint first; (first = atomic_cmpxchg(heads + slot, 0, entry)) != 0;
          slot = (slot + 1) & (header.slots - 1)) {
       if (!header.is_dense && rows[(ulong)first * header.words + header.key_word] != key) continue;

@@ -22,16 +22,26 @@ bool keeps_own_totals(const std::optional<GroupSink>& groups) {
   return groups && groups->has_one_group() && groups->shape().words <= kMostWords;
 }
 
-// A shortlist runs the first stage twice, so that must be cheap, and something must follow it. It
+// Returns the position of the first join's stage, if it has a filter and only arithmetic before it.
+std::optional<size_t> filtered_probe(const KernelPlan& plan) {
+  const std::vector<Stage>& stages = plan.steps.stages;
+  const auto probe = std::ranges::find_if_not(stages, &Stage::is_arithmetic);
+  if (probe == stages.end() || !probe->filtered_key) return std::nullopt;
+  return probe - stages.begin();
+}
+
+// A shortlist runs its tests twice, so those must be cheap, and something must follow them. It
 // gets the local memory that the groups leave.
 size_t shortlist_rows(const KernelPlan& plan) {
   constexpr size_t kLeastRows = 1024;
   constexpr size_t kMostRows = 4096;
   const std::vector<Stage>& stages = plan.steps.stages;
   const std::optional<GroupSink>& groups = plan.pipeline.groups;
-  if (stages.empty() || !stages.front().is_ranges) return 0;
   const auto reads_nothing = [](const SinkPart& part) { return part.inputs.empty(); };
-  if (stages.size() == 1 && std::ranges::all_of(plan.steps.sink_parts, reads_nothing)) return 0;
+  const bool follows_ranges =
+      !stages.empty() && stages.front().is_ranges &&
+      (stages.size() > 1 || !std::ranges::all_of(plan.steps.sink_parts, reads_nothing));
+  if (!follows_ranges && !filtered_probe(plan)) return 0;
   size_t bytes = free_local_bytes(plan);
   if (groups)
     bytes -= local_groups(plan, groups->shape()) * groups->shape().words * sizeof(uint64_t);
@@ -45,6 +55,21 @@ std::string cells_of(const KernelPlan& plan, const std::vector<NodeId>& inputs) 
     cells +=
         ", " + plan.cell_at(input, "row", format_text("entry{}", plan.graph[input].place().join));
   return cells;
+}
+
+void write_shortlist(const KernelPlan& plan, SourceWriter& out) {
+  const std::vector<Stage>& stages = plan.steps.stages;
+  const std::optional<size_t> probe = filtered_probe(plan);
+  std::string tests = "so_far = KEEP";
+  for (size_t index = 0; index < probe.value_or(1); ++index)
+    tests += format_text(", so_far = so_far != KEEP ? so_far : stage{}(arguments, &budget{})",
+                         index + 1, cells_of(plan, stages[index].inputs));
+  if (probe)
+    tests += format_text(", so_far = so_far != KEEP || may_match(table0{}) ? so_far : UNMATCHED",
+                         cells_of(plan, {stages[*probe].filtered_key.value()}));
+  out.line("uint unmatched = 0;");
+  out.line("MAKE_SHORTLIST(rows, listed, positions, unmatched, ({}))", tests);
+  if (probe) out.line("counted[0] += unmatched;");
 }
 
 void write_row_charge(const KernelPlan& plan, int row_work, SourceWriter& out) {
@@ -133,9 +158,7 @@ void write_gpu_kernel(const KernelPlan& plan, SourceWriter& out) {
   out.line("const uint end = {}{}work.end;", is_metered ? "task_budget.budget < 0 ? 0 : " : "",
            pipeline.has_sink() ? "has_overflowed(output) ? 0 : " : "");
   out.line("shortlist rows = all_rows(work, end);");
-  if (listed > 0)
-    out.line("MAKE_SHORTLIST(rows, listed, positions, stage1(arguments, &budget{}))",
-             cells_of(plan, plan.steps.stages.front().inputs));
+  if (listed > 0) write_shortlist(plan, out);
   out.open("for (uint index = get_local_id(0); index < rows.count; index += get_local_size(0))");
   out.line("const uint row = listed_row(rows, work, index);");
   out.line("uchar verdict = KEEP;");

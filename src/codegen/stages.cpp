@@ -6,6 +6,7 @@
 
 #include "codegen/work.h"
 #include "common/kernel_structs.h"
+#include "ir/join_filter.h"
 
 namespace offload {
 namespace {
@@ -114,20 +115,13 @@ void add_filter_stages(const Graph& graph, const std::vector<Condition>& conditi
   }
 }
 
-std::optional<NodeId> filtered_key(const Graph& graph, const Join& join) {
-  const Operation& key = graph[join.key];
-  if (keeps_unmatched(join.kind) || key.function != kCellFunction ||
-      graph[key.inputs[0]].op != Op::Column)
-    return std::nullopt;
-  return key.inputs[0];
-}
-
 std::vector<Stage> order_stages(const Pipeline& pipeline) {
   std::vector<Stage> stages;
   add_filter_stages(pipeline.graph, pipeline.conditions, stages);
   for (uint32_t index = 0; index < pipeline.joins.size(); ++index) {
-    Stage& probe = stages.emplace_back(
-        Stage{.join = index, .filtered_key = filtered_key(pipeline.graph, pipeline.joins[index])});
+    Stage& probe = stages.emplace_back(Stage{.join = index});
+    if (const std::optional<JoinFilter> filter = filter_of(pipeline, index))
+      probe.filtered_key = filter->column;
     for (const Condition& condition : pipeline.joins[index].matching)
       probe.conditions.push_back(condition.node);
     add_filter_stages(pipeline.graph, pipeline.joins[index].conditions, stages);

@@ -28,9 +28,7 @@ struct Stage {
   // The join whose table the stage probes, if any. The stage's conditions are then what makes a
   // match.
   std::optional<uint32_t> join;
-  // The column that is the join's key, if the rows that the join's filter lacks can be dropped
-  // ahead.
-  std::optional<NodeId> filtered_key;
+  std::optional<NodeId> filtered_key;  // the column of the JoinFilter, if the join has one
   int row_work = 0;  // the work for each row or, in a join, for each match that is tried
 };
 

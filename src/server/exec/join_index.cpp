@@ -24,18 +24,19 @@ constexpr uint64_t kIndexedRowsPerUnit = 1 << 18;
 }  // namespace
 
 JoinIndex::JoinIndex(Device& device, ScheduledQueue& job, const Relation& relation,
-                     uint32_t key_word)
+                     uint32_t key_word, uint32_t filter_word)
     : device_(device), relation_(relation) {
-  require(key_word < relation.layout().words(), "The index has no key.");
+  require(std::max(key_word, filter_word) < relation.layout().words(), "The index has no key.");
   Scheduler::Turn turn = job.take_turn();
   const uint64_t count = relation.size();
-  const IntegerRange keys = survey_keys(job.get(), key_word);
+  const IntegerRange keys = survey_keys(job.get(), filter_word, filter_word == key_word);
   const uint64_t spread = static_cast<uint64_t>(keys.high) - keys.low;
   const uint64_t hashed_slots = std::bit_ceil(count * 2 + 1);
   const uint64_t most_slots = std::min<uint64_t>(device.scratch().largest() / 8, INT32_MAX);
   const bool is_dense =
-      spread <
-      std::max(hashed_slots, std::min(kDenseSlotsPerRow * count + kDenseSlotsAlways, most_slots));
+      filter_word == key_word &&
+      spread < std::max(hashed_slots,
+                        std::min(kDenseSlotsPerRow * count + kDenseSlotsAlways, most_slots));
   const uint64_t slots = is_dense ? spread + 1 : hashed_slots;
   // Many dense keys with few gaps would reject too few probes to repay their filter.
   const bool is_full = is_dense && count > kFewKeys && spread < kSparseSlotsPerRow * count;
@@ -50,6 +51,7 @@ JoinIndex::JoinIndex(Device& device, ScheduledQueue& job, const Relation& relati
              .is_dense = is_dense ? 1U : 0U,
              .words = relation.layout().words(),
              .key_word = key_word,
+             .filter_word = filter_word,
              .filter_bits = has_filter ? static_cast<uint32_t>(spread + 1) : 0,
              .filter_at = static_cast<uint32_t>(filter_at)};
 
@@ -71,14 +73,14 @@ JoinIndex::JoinIndex(Device& device, ScheduledQueue& job, const Relation& relati
   }
 }
 
-IntegerRange JoinIndex::survey_keys(CommandQueue& queue, uint32_t key_word) const {
+IntegerRange JoinIndex::survey_keys(CommandQueue& queue, uint32_t word, bool is_key) const {
   if (relation_.size() == 0) return {0, 0};
   const Library& library = device_.programs().library();
   const Grid grid = library.grid_for(relation_.size() / 16);
   std::vector<IntegerRange> ranges(grid.work_groups);
   const Scratch surveyed = device_.scratch().take(std::span(ranges).size_bytes());
   queue.run(library.program, "survey_keys", grid, relation_.list().buffer(), relation_.size(),
-            relation_.layout().words(), key_word, surveyed->buffer);
+            relation_.layout().words(), word, cl_uint{is_key}, surveyed->buffer);
   queue.read(surveyed->buffer, 0, std::as_writable_bytes(std::span(ranges)));
   const IntegerRange all{std::ranges::min(ranges, {}, &IntegerRange::low).low,
                          std::ranges::max(ranges, {}, &IntegerRange::high).high};

@@ -9,7 +9,8 @@ namespace offload {
 class JoinIndex {
  public:
   // Throws TooLarge. The relation must outlive the index.
-  JoinIndex(Device& device, ScheduledQueue& job, const Relation& relation, uint32_t key_word);
+  JoinIndex(Device& device, ScheduledQueue& job, const Relation& relation, uint32_t key_word,
+            uint32_t filter_word);
 
   [[nodiscard]] bool fans_out() const { return header_.fans_out != 0; }
   [[nodiscard]] ProbedIndex description() const { return {relation_.size(), header_.is_dense}; }
@@ -26,7 +27,7 @@ class JoinIndex {
                                             uint32_t most) const;
 
  private:
-  [[nodiscard]] IntegerRange survey_keys(CommandQueue& queue, uint32_t key_word) const;
+  [[nodiscard]] IntegerRange survey_keys(CommandQueue& queue, uint32_t word, bool is_key) const;
 
   Device& device_;
   const Relation& relation_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "ir/join_filter.h"
 #include "server/policy/host_limits.h"
 #include "server/service/require.h"
 
@@ -134,7 +135,8 @@ void ProgramRun::start_step(StartStep request) {
   }
   running_.reset();
   for (const RelationId emptied : request.emptied) {
-    std::erase_if(indexes_, [&](const auto& entry) { return entry.first.relation == emptied; });
+    std::erase_if(indexes_,
+                  [&](const auto& entry) { return entry.first.first.relation == emptied; });
     relations_.at(emptied).reset();
   }
   running_.emplace(Running{request.step, std::move(request.arguments)});
@@ -186,7 +188,10 @@ const JoinIndex& ProgramRun::index_for(uint32_t join, ScheduledQueue& queue) {
   require(join < step().probes.size(), "The step has no such join.");
   const IndexKey key = step().probes[join];
   const Relation& relation = complete_relation(key.relation, queue);
-  return indexes_.try_emplace(key, device_, queue, relation, key.word).first->second;
+  const uint32_t filter_word =
+      filter_of(step().pipeline, join).value_or(JoinFilter{}).word.value_or(key.word);
+  return indexes_.try_emplace({key, filter_word}, device_, queue, relation, key.word, filter_word)
+      .first->second;
 }
 
 JobResult ProgramRun::run_job(RunJob job, TableFeed& feed, const IsAbandoned& is_abandoned) {

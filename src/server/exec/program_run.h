@@ -72,7 +72,8 @@ class ProgramRun {
   std::mutex mutex_;  // this lock is taken before any command queue
   uint64_t served_ns_ = 0;
   std::vector<std::unique_ptr<Relation>> relations_;
-  std::map<IndexKey, JoinIndex> indexes_;
+  // The indexes, by their keys and their filters' words.
+  std::map<std::pair<IndexKey, uint32_t>, JoinIndex> indexes_;
   std::vector<BatchOrigin> batches_;  // the batches, by the numbers that row ids have
   std::optional<Running> running_;
 };
