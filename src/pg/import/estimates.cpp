@@ -122,9 +122,10 @@ RowCount Estimator::rows_before_filters(const Operator& op) {
     return rows_.contains(&op) ? rows_[&op] : rows(*op.inputs.front());
   const auto* group = op.as<GroupOperator>();
   if (group == nullptr) return all;
+  if (const auto known = groups_.find(&op); known != groups_.end()) return known->second;
   double groups = 1;
   for (const GroupKey& key : group->keys) groups *= values(key.expression);
-  return {std::min(groups, all.expected), std::min(groups, all.unfiltered)};
+  return groups_[&op] = {std::min(groups, all.expected), std::min(groups, all.unfiltered)};
 }
 
 double Estimator::values(const Expr* expression) {

@@ -25,6 +25,8 @@ class Estimator {
 
   const OperatorPool& pool_;
   std::unordered_map<const Operator*, RowCount> rows_;
+  // Without these, each grouping would ask those below it again for each of its keys.
+  std::unordered_map<const Operator*, RowCount> groups_;
 };
 
 }  // namespace offload

@@ -53,6 +53,8 @@ class SubtreeSearch {
       auto** place =
           reinterpret_cast<::Plan**>(&lfirst(list_nth_cell(statement_->subplans, index)));
       if (*place == nullptr) continue;
+      if (result_.offloaded.contains(*place) && !read_ctes_.contains(index + 1))
+        result_.idle_subplans.push_back(*place);
       is_in_worker_ = statement_->parallelModeNeeded && (*place)->parallel_safe;
       const auto* root = pg::as<PlannerInfo>(list_nth(top->glob->subroots, index));
       visit(place, reader_of_query(root, *place, has_sorted_subquery_),

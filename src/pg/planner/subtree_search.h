@@ -22,6 +22,7 @@ struct SearchResult {
   Alternative alternative;  // set under `auto`, but without its statement
   // The num_workers of each Gather node above one of the subtrees, which is to become 0.
   std::vector<int*> unwanted_workers;
+  std::vector<::Plan*> idle_subplans;          // the subqueries that only a fallback runs
   std::set<const ::Plan*> offloaded;           // the nodes in the subtrees and their subqueries
   std::map<const ::Plan*, Declined> declined;  // why other nodes that were tried are not offloaded
 };

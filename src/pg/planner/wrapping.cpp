@@ -70,6 +70,21 @@ void take_init_plans(const FoundSubtree& found, std::vector<::Plan*> holders, ::
   (has_other_readers ? node : node->lefttree)->initPlan = all;
 }
 
+// The executor starts every subquery, and a hashed node then clears a table for all the groups that
+// it expects, which can take far longer than the program. A small table grows if it is ever used.
+void shrink_hash_tables(::Plan* plan) {
+  constexpr int kFewGroups = 1024;
+  const auto shrink = [](auto* node) {
+    if (node->numGroups > kFewGroups) node->numGroups = kFewGroups;
+  };
+  if (IsA(plan, SetOp)) shrink(pg::as<SetOp>(plan));
+  if (IsA(plan, Agg)) {
+    shrink(pg::as<Agg>(plan));
+    std::ranges::for_each(pg::elements<Agg>(pg::as<Agg>(plan)->chain), shrink);
+  }
+  std::ranges::for_each(pg::child_plans(plan), shrink_hash_tables);
+}
+
 void wrap(PlannedStmt* statement, const FoundSubtree& found) {
   ::Plan* subtree = *found.place;
   auto* node = pg::make_node<CustomScan>(T_CustomScan);
@@ -128,6 +143,7 @@ SearchResult offload_subtrees(PlannedStmt* statement, Planning& planning,
   statement->paramExecTypes =
       pg::call(list_concat_copy, statement->paramExecTypes, statement->paramExecTypes);
   for (int* workers : found.unwanted_workers) *workers = 0;
+  std::ranges::for_each(found.idle_subplans, shrink_hash_tables);
   for (FoundSubtree& subtree : found.subtrees) {
     subtree.spec.jit_flags = jit_flags;
     wrap(statement, subtree);
