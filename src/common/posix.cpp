@@ -79,10 +79,9 @@ long send_with_descriptor(int socket, std::span<const char> data, const Descript
   return sendmsg(socket, &envelope.header, MSG_NOSIGNAL);
 }
 
-bool spin_until_readable(int socket) {
-  constexpr uint64_t kSpinNs = 200'000;
+bool spin_until_readable(int socket, std::chrono::nanoseconds longest) {
   pollfd watched{socket, POLLIN, 0};
-  for (const Stopwatch spun; spun.nanoseconds() < kSpinNs;) {
+  for (const Stopwatch spun; std::chrono::nanoseconds(spun.nanoseconds()) < longest;) {
     if (poll(&watched, 1, 0) > 0) return true;
   }
   return false;

@@ -1,6 +1,7 @@
 // Owners of file descriptors and shared mappings.
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <span>
 #include <string>
@@ -49,9 +50,11 @@ class SharedMapping {
 // user listens there.
 Descriptor connect_to_own_socket(const std::string& path);
 
-// Returns true as soon as there is something to read, and false after a fifth of a millisecond. The
-// caller keeps its core, since waking a sleeping one takes longer than most requests do.
-bool spin_until_readable(int socket);
+// The time within which the other end of a connection usually has its next message.
+inline constexpr std::chrono::microseconds kBriefSpin(200);
+// Returns true as soon as there is something to read, and false after that long. The caller keeps
+// its core, since waking a sleeping one takes longer than most requests do.
+bool spin_until_readable(int socket, std::chrono::nanoseconds longest);
 
 // send(2) and recv(2) on a Unix socket, with a descriptor riding along.
 long send_with_descriptor(int socket, std::span<const char> data, const Descriptor& attached);

@@ -1,37 +1,15 @@
 #include "protocol/codec.h"
 
-#define CEREAL_FUTURE_EXPERIMENTAL
 #include <xxhash.h>
 #include <algorithm>
-#include <cereal/archives/adapters.hpp>
-#include <cereal/archives/binary.hpp>
-#include <cereal/types/optional.hpp>
-#include <cereal/types/string.hpp>
 #include <cereal/types/variant.hpp>
-#include <cereal/types/vector.hpp>
 #include <cstring>
 #include <iterator>
 #include <mutex>
 #include <set>
 #include <sstream>
 
-namespace cereal {
-
-// No container has more elements than its message has bytes. That is checked before anything is
-// allocated.
-template <typename Size>
-void epilogue(BinaryInputArchive& archive, const SizeTag<Size>& tag) {
-  if (tag.size > get_user_data<size_t>(archive)) throw Exception("length exceeds the message");
-}
-
-// cereal would copy any byte into a bool.
-void load(BinaryInputArchive& archive, bool& flag) {
-  uint8_t byte = 0;
-  archive(byte);
-  flag = byte != 0;
-}
-
-}  // namespace cereal
+#include "protocol/byte_archive.h"
 
 namespace offload {
 namespace {
@@ -156,7 +134,7 @@ void serialize(auto& archive, Batch& m) {
 }
 
 void serialize(auto& archive, RunJob& m) {
-  archive(m.arguments, m.batches);
+  archive(m.arguments, m.batches, m.reusing_role);
   flat(archive, m.row_groups);
   flat(archive, m.segment_ranges);
 }
@@ -209,8 +187,8 @@ void serialize(auto& archive, HotSet& m) { archive(m.fills, m.files, m.kernels);
 
 void serialize(auto& archive, JobResult& m) {
   flat(archive, m.matches);
-  archive(m.rows, m.rechecks, m.is_cache_full, m.transfer_ns, m.kernel_ns, plain(m.tiers),
-          plain(m.counted), plain(m.indexes));
+  archive(m.rows, m.rechecks, m.is_cache_full, m.is_reused, m.transfer_ns, m.kernel_ns,
+          plain(m.tiers), plain(m.counted), plain(m.indexes));
 }
 
 namespace {
@@ -223,28 +201,25 @@ DeviceError malformed(const std::string& detail) {
 
 template <typename Message>
 std::string encode(const Message& message) {
-  std::ostringstream stream(std::string(sizeof(FrameHeader), '\0'), std::ios::ate);
-  cereal::BinaryOutputArchive archive(stream);
+  std::string frame(sizeof(FrameHeader), '\0');
+  ByteWriter archive(frame);
   archive(message);
-  std::string frame = std::move(stream).str();
   const FrameHeader header = header_for(std::string_view(frame).substr(sizeof(FrameHeader)));
   std::memcpy(frame.data(), &header, sizeof header);
   return frame;
 }
 
 template <typename Message>
-Message decode(const FrameHeader& header, std::string body) {
+Message decode(const FrameHeader& header, std::string_view body) {
   if (header.checksum != header_for(body).checksum) throw malformed("The message is damaged.");
-  size_t size = body.size();
-  std::istringstream stream(std::move(body));
-  cereal::UserDataAdapter<size_t, cereal::BinaryInputArchive> archive(size, stream);
+  ByteReader archive(body);
   Message message;
   try {
     archive(message);
   } catch (const cereal::Exception& error) {
     throw malformed(std::string(error.what()) + ".");
   }
-  if (stream.peek() != EOF) throw malformed("Bytes follow the end of the message.");
+  if (!archive.is_at_end()) throw malformed("Bytes follow the end of the message.");
   return message;
 }
 
@@ -253,7 +228,7 @@ Message decode_whole(std::string_view frame) {
   FrameHeader header{};
   const size_t copied = frame.copy(reinterpret_cast<char*>(&header), sizeof header);
   checked_body_size(header);
-  return decode<Message>(header, std::string(frame.substr(copied)));
+  return decode<Message>(header, frame.substr(copied));
 }
 
 }  // namespace
@@ -297,11 +272,11 @@ size_t checked_body_size(const FrameHeader& header) {
   return header.body_bytes;
 }
 
-Request decode_request(const FrameHeader& header, std::string body) {
-  return decode<Request>(header, std::move(body));
+Request decode_request(const FrameHeader& header, std::string_view body) {
+  return decode<Request>(header, body);
 }
-Reply decode_reply(const FrameHeader& header, std::string body) {
-  return decode<Reply>(header, std::move(body));
+Reply decode_reply(const FrameHeader& header, std::string_view body) {
+  return decode<Reply>(header, body);
 }
 
 }  // namespace offload

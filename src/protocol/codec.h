@@ -17,7 +17,7 @@ struct FrameHeader {
 };
 
 // Raise the version with every change to a message, a chunk or the kernel library's interface.
-inline constexpr uint32_t kProtocolVersion = 11;
+inline constexpr uint32_t kProtocolVersion = 12;
 inline constexpr uint32_t kMaxBodyBytes = 256U << 20;
 
 FrameHeader header_for(std::string_view body);
@@ -33,8 +33,8 @@ std::vector<uint64_t> relation_bytes_in(const Report& report);
 
 // The functions below throw DeviceError for anything malformed.
 size_t checked_body_size(const FrameHeader& header);
-Request decode_request(const FrameHeader& header, std::string body);
-Reply decode_reply(const FrameHeader& header, std::string body);
+Request decode_request(const FrameHeader& header, std::string_view body);
+Reply decode_reply(const FrameHeader& header, std::string_view body);
 Pipeline decode_pipeline(std::string_view bytes);
 HotSet decode_hot_set(std::string_view bytes);
 

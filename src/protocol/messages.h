@@ -169,6 +169,9 @@ struct RunJob {
   std::vector<Batch> batches;
   std::vector<RowGroupUse> row_groups;
   std::vector<SegmentRangeUse> segment_ranges;
+  // If set, the job is the step's only one, and a build side that it fills may be kept for this
+  // role.
+  uint32_t reusing_role = 0;
 };
 
 struct ProbedIndex {
@@ -181,6 +184,7 @@ struct JobResult {
   std::vector<uint64_t> rows;  // the rows that the job covered in each table, skipped ones included
   uint64_t rechecks = 0;       // the rows of all the step's jobs that wait for FetchRechecks
   bool is_cache_full = false;  // the cache was full, so some batch was not kept
+  bool is_reused = false;      // no kernel ran, since an earlier query had built the same
   uint64_t transfer_ns = 0;
   uint64_t kernel_ns = 0;
   TierTimes tiers;

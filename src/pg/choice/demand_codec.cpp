@@ -1,10 +1,6 @@
-#include <cereal/archives/binary.hpp>
-#include <cereal/types/optional.hpp>
-#include <cereal/types/string.hpp>
-#include <cereal/types/vector.hpp>
-#include <sstream>
+#include "protocol/byte_archive.h"
 
-// PostgreSQL's macros would break the headers above.
+// PostgreSQL's macros would break the header above.
 #include "pg/choice/demand_codec.h"
 
 namespace offload {
@@ -22,15 +18,14 @@ void serialize(auto& archive, Alternative& m) {
 }
 
 std::string encode_alternative(const Alternative& alternative) {
-  std::ostringstream bytes;
-  cereal::BinaryOutputArchive archive(bytes);
+  std::string bytes;
+  ByteWriter archive(bytes);
   archive(alternative);
-  return std::move(bytes).str();
+  return bytes;
 }
 
 Alternative decode_alternative(const std::string& bytes) {
-  std::istringstream stream(bytes);
-  cereal::BinaryInputArchive archive(stream);
+  ByteReader archive(bytes);
   Alternative alternative;
   archive(alternative);
   return alternative;

@@ -1,6 +1,8 @@
 #include "pg/choice/execution.h"
 
-#include <fstream>
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <thread>
 
 #include "pg/choice/background_fill.h"
@@ -23,10 +25,11 @@ constexpr double kEstimateMargin = 2;
 
 // Returns by how much the threads that are now running, or waiting to run, outnumber the cores.
 double present_load() {
-  std::ifstream load("/proc/loadavg");
-  double average = 0;
+  std::array<char, 128> line{};
+  std::ignore = read(Descriptor(open("/proc/loadavg", O_RDONLY | O_CLOEXEC)).get(), line.data(),
+                     line.size() - 1);
   int runnable = 0;
-  load >> average >> average >> average >> runnable;
+  sscanf(line.data(), "%*s %*s %*s %d", &runnable);
   static const unsigned cores = std::max(1U, std::thread::hardware_concurrency());
   return std::max(1.0, 1.0 * runnable / cores);
 }

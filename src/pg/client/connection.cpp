@@ -115,10 +115,11 @@ Reply Connection::receive_reply() {
 }
 
 Reply Connection::take_reply(const FrameHeader& header) {
-  std::string body = inbox_.substr(sizeof(FrameHeader), header.body_bytes);
+  Reply reply =
+      decode_reply(header, std::string_view(inbox_).substr(sizeof(FrameHeader), header.body_bytes));
   inbox_.erase(0, sizeof(FrameHeader) + header.body_bytes);
   if (inbox_.capacity() > kMaxIdleInboxBytes) inbox_.shrink_to_fit();
-  return decode_reply(header, std::move(body));
+  return reply;
 }
 
 // The server's own reason, if it gave one, says more than the socket's.
@@ -167,7 +168,7 @@ long Connection::ms_to_deadline() const {
 // comes just before it is seen after it.
 bool Connection::wait_briefly() {
   pg::check_for_interrupts();
-  if (spins_ && spin_until_readable(socket_.get())) return true;
+  if (spin_until_readable(socket_.get(), spin_)) return true;
   pollfd watched{socket_.get(), POLLIN, 0};
   pgstat_report_wait_start(pg::call(pg::device_wait_event));
   const int ready = poll(&watched, 1, static_cast<int>(std::min(kBriefWaitMs, ms_to_deadline())));

@@ -34,8 +34,8 @@ class Connection {
   [[nodiscard]] Deadline deadline() const { return deadline_; }
   void check_deadline() const;
 
-  // Sets whether a wait for a reply starts without sleeping.
-  void set_spinning(bool spins) { spins_ = spins; }
+  // Sets for how long a wait for a reply does without sleeping.
+  void set_spinning(std::chrono::nanoseconds longest) { spin_ = longest; }
 
   void send(const Request& request);
   // Holds back a request that the server can do nothing about until the next one comes.
@@ -81,7 +81,7 @@ class Connection {
   long wait_limit_ms_ = kNoLimit;
   Deadline deadline_ = Deadline::max();
   bool is_inquiry_ = false;
-  bool spins_ = false;
+  std::chrono::nanoseconds spin_{};
   std::string outbox_;
   std::string inbox_;
   Descriptor attached_;

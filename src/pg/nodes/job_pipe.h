@@ -31,6 +31,8 @@ class JobPipe {
   // Returns whether the open job is worth a launch.
   [[nodiscard]] bool has_enough() const;
   void send();
+  // No job follows the open one. If it is the first too, the role may reuse what it builds.
+  void allow_reuse(Oid role) { request_.reusing_role = jobs_sent_ == 0 ? role : InvalidOid; }
   [[nodiscard]] bool is_starting() const { return sizing_.is_starting(); }
   [[nodiscard]] bool is_busy() const { return !sent_.empty(); }
   [[nodiscard]] bool is_cache_full() const { return is_cache_full_; }

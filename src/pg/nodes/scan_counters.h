@@ -51,6 +51,7 @@ struct JobTotals {
   uint64_t transfer_ns = 0;
   uint64_t kernel_ns = 0;
   TierTimes tiers;
+  bool is_reused = false;
 
   // `more` is a JobResult or other totals.
   void add(const auto& more) {
@@ -61,6 +62,7 @@ struct JobTotals {
     transfer_ns += more.transfer_ns;
     kernel_ns += more.kernel_ns;
     tiers.add(more.tiers);
+    is_reused = is_reused || more.is_reused;
   }
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <span>
 #include <vector>
@@ -36,6 +37,9 @@ class SegmentDirectory {
     IntegerRange range;
   };
 
+  // No other directory of this server has had the same number.
+  [[nodiscard]] uint64_t serial() const { return serial_; }
+
   // Takes the next segment.
   void add(const std::vector<RowGroupVersion>& row_groups);
 
@@ -59,6 +63,8 @@ class SegmentDirectory {
     uint32_t spans;
   };
 
+  static inline std::atomic<uint64_t> last_serial_ = 0;
+  uint64_t serial_ = ++last_serial_;
   std::vector<Segment> segments_;
   std::vector<HeldRowGroup> row_groups_;
   std::vector<RowSpan> spans_;

@@ -15,7 +15,7 @@ constexpr size_t kFirstReadEntries = 1024;
 // What a driver wants of host memory that it is to read in place.
 constexpr size_t kHostAlignment = 128;
 
-// A wide pattern fills faster on a CPU driver.
+// A CPU driver fills fastest with a wide pattern, and NVIDIA's with one of 32 bits.
 using Zeros = std::array<uint64_t, kChunkAlignment / sizeof(uint64_t)>;
 
 // A blocking read can return before its event, or an earlier one, has its times.
@@ -59,7 +59,10 @@ void CommandQueue::write_in_place(const cl::Buffer& buffer, size_t offset,
 }
 
 void CommandQueue::clear(const Scratch& scratch, size_t bytes) {
-  queue_.enqueueFillBuffer(use(scratch), Zeros{}, 0, align_chunk(bytes));
+  const auto fill = [&](auto zeros) {
+    queue_.enqueueFillBuffer(use(scratch), zeros, 0, align_chunk(bytes));
+  };
+  reads_host_memory_ ? fill(Zeros{}) : fill(cl_uint{0});
 }
 
 void CommandQueue::copy(const cl::Buffer& from, size_t from_offset, const cl::Buffer& to,

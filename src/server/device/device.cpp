@@ -17,6 +17,7 @@ constexpr uint64_t kGpuMemoryDivisor = 2;
 constexpr uint64_t kCpuMemoryDivisor = 8;
 
 constexpr std::chrono::seconds kScratchIdleTime(60);
+constexpr std::chrono::minutes kBuildIdleTime(10);
 constexpr std::chrono::seconds kContendedScratchIdleTime(2);
 
 bool has_own_memory(const DeviceInfo& info) { return info.is_gpu && !info.unified_memory; }
@@ -54,8 +55,9 @@ Device::Device(const FoundDevice& found, Tallies tallies, BuildQueue& builds)
       arena_(context_, handle_, memory_, info_.max_allocation_bytes),
       residency_(arena_),
       scratch_(
-          context_, memory_, info_.max_allocation_bytes, [this] { return arena_.movable_bytes(); },
-          [this] { return arena_.give_way(); }) {
+          context_, memory_, info_.max_allocation_bytes,
+          [this] { return build_cache_.bytes() + arena_.movable_bytes(); },
+          [this] { return build_cache_.drop_oldest() || arena_.give_way(); }) {
   recall_speeds();
 }
 
@@ -132,6 +134,7 @@ void Device::set_budgets(const Budgets& budgets, size_t gpus) {
 void Device::keep_house() {
   stream_buffers_.free_idle();
   const bool is_contended = arena_.wants_room() || memory_.used() > memory_.limit();
+  build_cache_.drop_idle(is_contended ? std::chrono::seconds() : kBuildIdleTime);
   scratch_.free_idle(is_contended ? kContendedScratchIdleTime : kScratchIdleTime);
   arena_.rebalance();
   residency_.sweep();

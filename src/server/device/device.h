@@ -5,6 +5,7 @@
 #include <mutex>
 #include <vector>
 
+#include "server/cache/build_cache.h"
 #include "server/cache/residency.h"
 #include "server/compile/pipeline_records.h"
 #include "server/compile/programs.h"
@@ -35,6 +36,7 @@ class Device {
   Arena& arena() { return arena_; }
   Residency& residency() { return residency_; }
   ScratchPool& scratch() { return scratch_; }
+  BuildCache& build_cache() { return build_cache_; }
 
   // `gpus` GPUs share the budget for overflow.
   void set_budgets(const Budgets& budgets, size_t gpus);
@@ -71,6 +73,7 @@ class Device {
   Arena arena_;
   Residency residency_;
   ScratchPool scratch_;
+  BuildCache build_cache_;
 
   std::mutex mutex_;
   std::vector<std::unique_ptr<CommandQueue>> free_queues_;

@@ -59,6 +59,7 @@ JoinIndex::JoinIndex(Device& device, ScheduledQueue& job, const Relation& relati
   index_ = device.scratch().take(align_chunk(bytes));
   job.get().clear(index_, bytes);
   job.get().write(index_->buffer, 0, bytes_of(header_));
+  if (count == 0) job.get().finish();
   const Library& library = device.programs().library();
   for (cl_uint done = 0; done < count;) {
     if (!turn) turn = job.take_turn();

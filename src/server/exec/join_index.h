@@ -8,11 +8,12 @@ namespace offload {
 // A complete relation's rows by one of their words; see kernels/operators/joins.cl.
 class JoinIndex {
  public:
-  // Throws TooLarge. The relation must outlive the index.
+  // Throws TooLarge. The relation must outlive the index, which any command queue may then read.
   JoinIndex(Device& device, ScheduledQueue& job, const Relation& relation, uint32_t key_word,
             uint32_t filter_word);
 
   [[nodiscard]] bool fans_out() const { return header_.fans_out != 0; }
+  [[nodiscard]] size_t held_bytes() const { return index_->bytes; }
   [[nodiscard]] ProbedIndex description() const { return {relation_.size(), header_.is_dense}; }
   [[nodiscard]] std::array<cl::Buffer, 3> buffers() const {
     return {relation_.list().buffer(), relation_.list().heap(), index_->buffer};

@@ -16,6 +16,8 @@ constexpr std::chrono::milliseconds kHangUpCheck(20);
 constexpr size_t kMaxRechecks = size_t{1} << 24;
 // Two cores spin, and as many are left for everything else.
 constexpr uint64_t kCoresPerSpinningProgram = 4;
+// Kept build sides take at most this share of the largest relation's memory.
+constexpr size_t kBuildCacheDivisor = 4;
 
 struct NamedRuns {
   std::mutex mutex;
@@ -135,8 +137,7 @@ void ProgramRun::start_step(StartStep request) {
   }
   running_.reset();
   for (const RelationId emptied : request.emptied) {
-    std::erase_if(indexes_,
-                  [&](const auto& entry) { return entry.first.first.relation == emptied; });
+    new_builds_.erase(emptied);
     relations_.at(emptied).reset();
   }
   running_.emplace(Running{request.step, std::move(request.arguments)});
@@ -147,7 +148,7 @@ void ProgramRun::start_step(StartStep request) {
 
 Relation& ProgramRun::target() {
   require(step().target.has_value(), "The step has no target.");
-  std::unique_ptr<Relation>& relation = relations_[*step().target];
+  std::shared_ptr<Relation>& relation = relations_[*step().target];
   if (relation) return *relation;
   const RelationPlan& plan = request_.program.relations[*step().target];
   const std::optional<StepKernel>& kernel = kernels_[running().number];
@@ -168,7 +169,7 @@ Relation& ProgramRun::target() {
 Relation& ProgramRun::complete_relation(RelationId id, ScheduledQueue& queue) {
   require(id < relations_.size(), "The program has no such relation.");
   const RelationPlan& plan = request_.program.relations[id];
-  std::unique_ptr<Relation>& relation = relations_[id];
+  std::shared_ptr<Relation>& relation = relations_[id];
   // No job has run for an empty table.
   if (!relation && plan.layout.has_groups() && !plan.window)
     relation = make_group_relation(device_, plan, request_.shape, std::nullopt);
@@ -187,11 +188,53 @@ Relation& ProgramRun::complete_relation(RelationId id, ScheduledQueue& queue) {
 const JoinIndex& ProgramRun::index_for(uint32_t join, ScheduledQueue& queue) {
   require(join < step().probes.size(), "The step has no such join.");
   const IndexKey key = step().probes[join];
-  const Relation& relation = complete_relation(key.relation, queue);
+  Relation& relation = complete_relation(key.relation, queue);
   const uint32_t filter_word =
       filter_of(step().pipeline, join).value_or(JoinFilter{}).word.value_or(key.word);
-  return indexes_.try_emplace({key, filter_word}, device_, queue, relation, key.word, filter_word)
-      .first->second;
+  const JoinIndex& index = relation.index(queue, key.word, filter_word);
+  if (auto offered = new_builds_.extract(key.relation)) {
+    auto& [name, build] = offered.mapped();
+    build.bytes = relation.list().held_bytes() + index.held_bytes();
+    device_.build_cache().keep(name, std::move(build),
+                               device_.scratch().largest() / kBuildCacheDivisor);
+  }
+  return index;
+}
+
+// Whether a build was reused would tell a role that rows which are hidden from it have changed.
+std::optional<std::string> ProgramRun::build_key(const RunJob& job, const TableFeed& feed,
+                                                 size_t first_batch) {
+  const Step& own = step();
+  if (job.reusing_role == 0 || own.source || !own.probes.empty() || !own.pipeline.rows ||
+      own.pipeline.hides_rows || !own.target || relations_[*own.target])
+    return std::nullopt;
+  const Program& program = request_.program;
+  const RelationPlan& plan = program.relations[*own.target];
+  if (plan.window || plan.top.rank_words != 0 || plan.sort_words != 0) return std::nullopt;
+  const auto probes_target = [&](const Step& other) {
+    return std::ranges::count(other.probes, *own.target, &IndexKey::relation) != 0;
+  };
+  std::optional<std::vector<uint64_t>> numbers = feed.version_of(job);
+  if (!numbers || std::ranges::count(program.steps, own.target, &Step::target) != 1 ||
+      std::ranges::none_of(program.steps, probes_target))
+    return std::nullopt;
+
+  const std::vector<int64_t>& arguments = running().arguments;
+  numbers->insert(numbers->end(), arguments.begin(), arguments.end());
+  numbers->insert(numbers->end(), {arguments.size(), job.reusing_role,
+                                   build().tier ? 1 + static_cast<uint64_t>(*build().tier) : 0,
+                                   has_row_ids(own.pipeline) ? first_batch : 0});
+  return kernels_[running().number].value().key() +
+         std::string(reinterpret_cast<const char*>(numbers->data()),
+                     std::span(*numbers).size_bytes());
+}
+
+bool ProgramRun::reuse_build(const std::string& key, JobResult& result) {
+  BuildCache::Build kept = device_.build_cache().find(key);
+  if (!kept.relation) return false;
+  relations_[step().target.value()] = std::move(kept.relation);
+  result.counted = kept.counted;
+  return result.is_reused = true;
 }
 
 JobResult ProgramRun::run_job(RunJob job, TableFeed& feed, const IsAbandoned& is_abandoned) {
@@ -232,10 +275,6 @@ void ProgramRun::run_kernel(const RunJob& job, TableFeed& feed, ScheduledQueue& 
     indexes.push_back(&index_for(join, queue));
     state.result.indexes[join] = indexes.back()->description();
   }
-  std::optional<Runner>& runner = running().runner;
-  if (!runner) {
-    runner.emplace(device_, *kernel, std::move(indexes), step().target ? &target() : nullptr);
-  }
 
   const size_t earlier_batches = batches_.size();
   JobTasks work{task_rows(request_.shape), batches_};
@@ -251,7 +290,16 @@ void ProgramRun::run_kernel(const RunJob& job, TableFeed& feed, ScheduledQueue& 
     state.chunks = {work.chunks,
                     work.chunks.size() / std::max<size_t>(1, batches_.size() - earlier_batches)};
   }
-  runner->run(queue, std::move(work.tasks), std::move(launch), state);
+  const std::optional<std::string> key = build_key(job, feed, earlier_batches);
+  if (!key || !reuse_build(*key, state.result)) {
+    std::optional<Runner>& runner = running().runner;
+    if (!runner)
+      runner.emplace(device_, *kernel, std::move(indexes), step().target ? &target() : nullptr);
+    runner->run(queue, std::move(work.tasks), std::move(launch), state);
+    // The backend adds the rows that it rechecks.
+    if (key && state.entries.empty())
+      new_builds_[*step().target] = {*key, {relations_[*step().target], state.result.counted}};
+  }
 
   state.result.rows = std::move(work.rows);
   if (step().target) {

@@ -61,6 +61,10 @@ class ProgramRun {
   Relation& complete_relation(RelationId id, ScheduledQueue& queue);
   const JoinIndex& index_for(uint32_t join, ScheduledQueue& queue);
   void run_kernel(const RunJob& job, TableFeed& feed, ScheduledQueue& queue, JobState& state);
+  // Returns nothing unless the job alone fills a build side that may be kept.
+  std::optional<std::string> build_key(const RunJob& job, const TableFeed& feed,
+                                       size_t first_batch);
+  bool reuse_build(const std::string& key, JobResult& result);
   void note_rechecks(const std::vector<MatchEntry>& entries);
   Rows counted(Rows rows);
 
@@ -71,9 +75,9 @@ class ProgramRun {
 
   std::mutex mutex_;  // this lock is taken before any command queue
   uint64_t served_ns_ = 0;
-  std::vector<std::unique_ptr<Relation>> relations_;
-  // The indexes, by their keys and their filters' words.
-  std::map<std::pair<IndexKey, uint32_t>, JoinIndex> indexes_;
+  std::vector<std::shared_ptr<Relation>> relations_;
+  // The build sides that are offered to the cache once they have an index, with their keys.
+  std::map<RelationId, std::pair<std::string, BuildCache::Build>> new_builds_;
   std::vector<BatchOrigin> batches_;  // the batches, by the numbers that row ids have
   std::optional<Running> running_;
 };

@@ -70,7 +70,7 @@ void ProgramRun::copy_relation(const CopyRelation& request, const IsAbandoned& i
     left = rows.left;
     const std::lock_guard lock(mutex_);
     const bool is_target = running_ && step().target == request.relation;
-    std::unique_ptr<Relation>& own = relations_[request.relation];
+    std::shared_ptr<Relation>& own = relations_[request.relation];
     if (!own && !is_target) own = std::make_unique<Relation>(device_, plan, std::nullopt);
     ScheduledQueue queue(device_, is_abandoned, served_ns_);
     queue.throw_if_abandoned();

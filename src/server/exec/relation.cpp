@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "server/exec/join_index.h"
 #include "server/exec/row_sort.h"
 #include "server/service/require.h"
 
@@ -54,6 +55,17 @@ void Relation::complete(CommandQueue& queue) {
   finish(queue);
   sizes_.rows = list_.rows();
   is_complete_ = true;
+}
+
+// Building waits for the device, so it holds no lock, and two runs may both do it.
+const JoinIndex& Relation::index(ScheduledQueue& job, uint32_t key_word, uint32_t filter_word) {
+  const std::pair words(key_word, filter_word);
+  std::unique_lock lock(indexes_mutex_);
+  if (const auto known = indexes_.find(words); known != indexes_.end()) return *known->second;
+  lock.unlock();
+  auto built = std::make_shared<JoinIndex>(device_, job, *this, key_word, filter_word);
+  lock.lock();
+  return *indexes_.try_emplace(words, std::move(built)).first->second;
 }
 
 void Relation::finish(CommandQueue& queue) {

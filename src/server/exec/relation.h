@@ -1,12 +1,17 @@
 #pragma once
 
+#include <map>
 #include <memory>
+#include <mutex>
 #include <span>
 
 #include "server/device/device.h"
 #include "server/exec/group_merge.h"
 
 namespace offload {
+
+class JoinIndex;
+class ScheduledQueue;
 
 // Rows on a device, which steps first fill and then read. This class appends what a sink gives it.
 // A launch counts only once it is accepted, so any can be repeated. All its functions may throw
@@ -20,7 +25,7 @@ class Relation {
 
   // Returns how many tasks the next launch should have at most.
   [[nodiscard]] virtual size_t useful_tasks() const { return SIZE_MAX; }
-  virtual void arrange(std::vector<Task>& /*tasks*/) const {}
+  virtual void arrange(std::vector<Task>& /*tasks*/) {}
   virtual void set_arguments(std::span<int64_t> /*arguments*/) const {}
   virtual SinkTarget prepare(CommandQueue& queue, uint64_t rows, size_t tasks);
   // Enqueues what must follow the kernel.
@@ -34,6 +39,9 @@ class Relation {
 
   // Ends the filling, unless that is done.
   void complete(CommandQueue& queue);
+  // Builds the index at its first use. The relation must be complete, and several runs may share it
+  // then.
+  const JoinIndex& index(ScheduledQueue& job, uint32_t key_word, uint32_t filter_word);
   [[nodiscard]] const RowLayout& layout() const { return plan_.layout; }
   [[nodiscard]] const RowList& list() const { return list_; }
   [[nodiscard]] const RelationSizes& sizes() const { return sizes_; }
@@ -56,6 +64,8 @@ class Relation {
   friend class ProgramRun;  // ProgramRun takes back what a step has appended
   bool is_complete_ = false;
   std::vector<uint32_t> order_;
+  std::mutex indexes_mutex_;
+  std::map<std::pair<uint32_t, uint32_t>, std::shared_ptr<const JoinIndex>> indexes_;
 };
 
 // Makes a relation that has one row for each key.

@@ -31,6 +31,8 @@ class StepKernel {
   [[nodiscard]] std::span<const std::byte> bytecode() const { return bytecode_; }
   [[nodiscard]] PipelineRecord& record() const { return *record_; }
   [[nodiscard]] const Pipeline& pipeline() const { return pipeline_; }
+  // The pipeline and the shape, as bytes.
+  [[nodiscard]] const std::string& key() const { return key_; }
   [[nodiscard]] bool has_fused() const { return fused_.has_succeeded(); }
 
  private:

@@ -85,6 +85,22 @@ void TableFeed::add_tasks(const RunJob& job, JobTasks& work) const {
   for (const Batch& batch : job.batches) add_streamed(work, batch, begin);
 }
 
+std::optional<std::vector<uint64_t>> TableFeed::version_of(const RunJob& job) const {
+  if (!job.batches.empty() || !job.row_groups.empty()) return std::nullopt;
+  std::vector<uint64_t> version;
+  for (const SegmentRangeUse& use : job.segment_ranges) {
+    const HeldSegmentRange& range = pins_.segment_ranges[use.segment_range];
+    if (range.is_out_of_range) continue;
+    version.insert(version.end(), {range.view.directory->serial(), range.first_position + use.begin,
+                                   range.first_position + use.end,
+                                   tables_[tables_of_segment_ranges_[use.segment_range]].number});
+    // Within one directory, the address of a column's chunks tells the column.
+    for (const auto& chunks : range.view.columns)
+      version.push_back(reinterpret_cast<uintptr_t>(chunks.data()));
+  }
+  return version;
+}
+
 bool TableFeed::update_cache(RunJob& job, const std::function<CommandQueue&()>& queue) {
   std::optional<Admission> admission;
   for (Batch& batch : job.batches) {

@@ -40,6 +40,10 @@ class TableFeed {
   // Returns the part of the stream buffer that the job's chunks lie in.
   [[nodiscard]] std::span<std::byte> streamed_by(const RunJob& job) const;
   void add_tasks(const RunJob& job, JobTasks& work) const;
+  // Returns numbers that are the same for another job only if that has the same rows and values, in
+  // the same batches. Returns nothing unless all the job's segments are wholly resident.
+  // add_tasks() must have taken the job.
+  [[nodiscard]] std::optional<std::vector<uint64_t>> version_of(const RunJob& job) const;
   // Keeps the job's pages, and returns whether all had room. The command queue streams what
   // streamed_by() gave.
   bool update_cache(RunJob& job, const std::function<CommandQueue&()>& queue);

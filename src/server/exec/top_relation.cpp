@@ -16,6 +16,7 @@ constexpr size_t kMaxCandidateBytes = size_t{64} << 20;
 // Each launch finds about N times this many rows that beat the threshold.
 constexpr uint32_t kLaunchGrowth = 16;
 constexpr uint32_t kSampleRows = 1024;
+constexpr uint32_t kSampleTasks = 16;
 
 // The server reads each launch's rows, and tightens the threshold for the next. Their texts stay on
 // the device.
@@ -34,19 +35,25 @@ class TopRelation final : public Relation {
   [[nodiscard]] size_t useful_tasks() const override { return useful_tasks_; }
 
   // In a table that is in the wrong order, every launch would beat the threshold with all its rows.
-  void arrange(std::vector<Task>& tasks) const override {
+  void arrange(std::vector<Task>& tasks) override {
     if (tasks.size() <= useful_tasks_) return;
     size_t stride = tasks.size() * 618 / 1000;
     while (std::gcd(stride, tasks.size()) != 1) ++stride;
     const std::vector<Task> ordered = tasks;
     for (size_t index = 0; index < tasks.size(); ++index)
       tasks[index] = ordered[index * stride % tasks.size()];
-    // Every row of the first launch comes to the server.
-    const uint32_t sample_end =
-        tasks.front().begin + std::max(kSampleRows, kLaunchGrowth * plan_.top.count);
-    if (tasks_done_ != 0 || sample_end >= tasks.front().end) return;
-    tasks.push_back(tasks.front());
-    tasks.back().begin = tasks.front().end = sample_end;
+    // Every row of the first launch comes to the server. Neighbours are often alike, so that sample
+    // has a few rows from each of several tasks.
+    const uint32_t rows = std::max(kSampleRows, kLaunchGrowth * plan_.top.count);
+    if (tasks_done_ != 0 || rows >= tasks.front().end - tasks.front().begin) return;
+    useful_tasks_ = std::min<size_t>(kSampleTasks, tasks.size());
+    is_sampling_ = true;
+    for (size_t index = 0; index < useful_tasks_; ++index) {
+      Task rest = tasks[index];
+      rest.begin = tasks[index].end =
+          std::min<uint32_t>(rest.end, rest.begin + rows / useful_tasks_);
+      if (rest.begin < rest.end) tasks.push_back(rest);
+    }
   }
 
   void set_arguments(std::span<int64_t> arguments) const override {
@@ -80,7 +87,8 @@ class TopRelation final : public Relation {
     if (std::span(candidates_).size_bytes() > kMaxCandidateBytes) drop_beaten_rows();
     if (std::span(candidates_).size_bytes() > kMaxCandidateBytes)
       throw TooLarge{"too many rows tie for the last place of a top N"};
-    useful_tasks_ = std::max(useful_tasks_, size_t{kLaunchGrowth} * (tasks_done_ += launch_tasks_));
+    tasks_done_ += std::exchange(is_sampling_, false) ? 1 : launch_tasks_;
+    useful_tasks_ = std::max(useful_tasks_, size_t{kLaunchGrowth} * tasks_done_);
   }
 
  private:
@@ -109,6 +117,7 @@ class TopRelation final : public Relation {
   uint64_t serial_ = 0;
   size_t launch_tasks_ = 0;
   size_t tasks_done_ = 0;
+  bool is_sampling_ = false;
 };
 
 }  // namespace

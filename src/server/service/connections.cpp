@@ -42,7 +42,7 @@ void make_way_if_replaced() {
 void answer_requests(Socket& socket, const DeviceSet& devices, bool& is_fatal) {
   Session session(devices, [&] { return has_hung_up(socket); });
   while (!is_fatal) {
-    if (session.expects_request()) spin_until_readable(socket.native_handle());
+    if (session.expects_request()) spin_until_readable(socket.native_handle(), kBriefSpin);
     FrameHeader header{};
     asio::read(socket, asio::buffer(&header, sizeof header));
     if (header.version != kProtocolVersion) make_way_if_replaced();
@@ -50,7 +50,7 @@ void answer_requests(Socket& socket, const DeviceSet& devices, bool& is_fatal) {
     asio::read(socket, asio::buffer(body));
     // A backend may have sent several requests ahead before it hung up.
     if (has_hung_up(socket)) return;
-    const Session::Answer answer = session.answer(decode_request(header, std::move(body)));
+    const Session::Answer answer = session.answer(decode_request(header, body));
     is_fatal = answer.is_fatal;
     if (answer.reply) send_answer(socket, *answer.reply, answer.attached);
   }

@@ -274,6 +274,8 @@ void StepTree::show(Line line, List* ancestors, ExplainState* output) const {
     pg::call(ExplainPropertyUInteger, "Passes", nullptr,
              passes / std::max<uint64_t>(1, state_.runs()), output);
   if (output->analyze) show_tiers(state_.counters()[node.step].jobs.tiers, output);
+  if (output->analyze && state_.counters()[node.step].jobs.is_reused)
+    pg::call(ExplainPropertyBool, "Reused", true, output);
   if (output->analyze && plan_.steps[node.step].leaf == nullptr)
     pg::call(ExplainPropertyUInteger, "Rows Rechecked", nullptr,
              state_.counters()[node.step].rechecked, output);

@@ -18,6 +18,8 @@ namespace {
 // The host takes longer for a row than stock does, and has no workers or indexes.
 constexpr uint64_t kFewRechecks = 1 << 14;
 constexpr uint64_t kRowsPerRecheck = 16;
+// Most of a GPU's jobs end within this time, and leave the cores idle meanwhile.
+constexpr std::chrono::microseconds kGpuSpin(2000);
 
 bool reads_subquery(const ArgumentSource& source) {
   return pg::any_node(source.expression, [](Node* node) {
@@ -95,7 +97,9 @@ void PlanRun::open_program() {
   const Stopwatch waited;
   const auto state = run_.connection.ask<ProgramState>(std::move(request));
   around_.build_ns += waited.nanoseconds();
-  run_.connection.set_spinning(state.has_spare_cores);
+  run_.connection.set_spinning(!state.has_spare_cores ? std::chrono::microseconds()
+                               : run_.device.is_gpu   ? kGpuSpin
+                                                      : kBriefSpin);
   largest_relation_bytes_ = state.largest_relation_bytes;
   if (!state.ready) throw Fallback{kStillBuilding, false};
   if (state.interprets && around_.attempt != nullptr) around_.attempt->interprets = true;

@@ -122,6 +122,9 @@ bool PlanRun::feed_until(size_t position, HostStep& host, std::span<const FedTab
       if (is_waiting && claims.take_rechecks() && !settle_rechecks(position, host, run_.connection))
         return false;
     }
+    // What the largest scan finds is as good as the query's result, which is never kept.
+    if (!workers && most_rows == UINT64_MAX && position != run_.plan.largest_scan())
+      claims.allow_reuse(GetUserId());
     claims.wait(true);
     if (workers) workers->finish(counters);
   } catch (const DeviceError&) {

@@ -31,6 +31,7 @@ class TableClaims {
   // Adds the next segment to a job. Returns false if there is none.
   bool feed_one(SegmentCounter& next);
   void send() { jobs_.send(); }
+  void allow_reuse(Oid role) { jobs_.allow_reuse(role); }
   // Waits for the jobs that have been sent, and with `all` for the open one too.
   void wait(bool all);
 
