@@ -78,8 +78,9 @@ class BuildCache(Scenario):
     def test_neither_the_largest_scan_nor_rechecked_rows_are_kept(self) -> None:
         self.cluster.execute("""ALTER TABLE shops ADD rate numeric(6, 2) DEFAULT 2;
                                 UPDATE shops SET rate = 'NaN' WHERE id = 5;
-                                VACUUM FREEZE ANALYZE shops""")
+                                CREATE TABLE refunds AS SELECT generate_series(1, 19000) AS id;
+                                VACUUM FREEZE ANALYZE shops, refunds""")
         with_nan = QUERY.replace("sum(amount)", "sum(amount * rate)")
-        few_sales = "SELECT sum(amount) FROM sales JOIN shops ON id = shop WHERE amount = 7"
+        few_sales = "SELECT sum(amount) FROM sales JOIN refunds ON id = shop WHERE amount = 7"
         for query in (with_nan, few_sales):
             self.assertFalse(any(self.is_reused(query) for _ in range(4)), query)
