@@ -117,24 +117,10 @@ INLINE bounded bounded_power(const bounded a, const bounded b, bool* unsure) {
   return settle_nonzero(power, 2 * drift * fabs(power), false, unsure);
 }
 
-INLINE bounded bounded_exp(const bounded a, bool* unsure) {
-  const double power = exp(a.value);
-  *unsure |= !(a.error < SMALL_EXPONENT);
-  return settle_nonzero(power, 2 * a.error * power, false, unsure);
-}
-
 // Spreads an error through a function whose slope is at most 1 / (distance to its pole).
 INLINE double spread_near_pole(const double error, const double distance, bool* unsure) {
   *unsure |= !(distance > 2 * error);
   return 2 * error / distance;
-}
-
-INLINE bounded bounded_ln(const bounded a, bool* unsure) {
-  return settle(log(a.value), spread_near_pole(a.error, a.value, unsure), unsure);
-}
-
-INLINE bounded bounded_log10(const bounded a, bool* unsure) {
-  return settle(log10(a.value), spread_near_pole(a.error, a.value, unsure), unsure);
 }
 
 INLINE bounded bounded_cbrt(const bounded a, bool* unsure) {
@@ -154,12 +140,41 @@ INLINE bounded bounded_cbrt(const bounded a, bool* unsure) {
         sum * x + coefficients[n];                                                           \
   }
 
-// The sine and arcsine are series, because a CPU driver's own are calls that stop a loop from
-// vectorising. Each series is cut where its remainder falls below one ULP.
+// Adding this number rounds to an integer, which is left in the low bits.
+#define ROUNDER 0x1.8p52
+
+// The exponential, logarithm, sine and arcsine are series, because a CPU driver's own are calls
+// that stop a loop from vectorising. Each series is cut where its remainder falls below one ULP.
+INLINE bounded bounded_exp(const bounded a, bool* unsure) {
+  const double shifted = a.value * M_LOG2E + ROUNDER;
+  const double twos = shifted - ROUNDER;
+  // The first part of ln 2 has so few bits that its product is exact.
+  const double reduced = a.value - twos * 0x1.62e42feep-1 - twos * 0x1.a39ef35793c76p-33;
+  SUM_SERIES(series, reduced, 13, 1.0 / n)
+  const double power = series * as_double((as_ulong(shifted) + 1023) << 52);
+  *unsure |= !(fabs(a.value) < 700) | !(a.error < SMALL_EXPONENT);
+  return settle_nonzero(power, 2 * a.error * power, false, unsure);
+}
+
+// The number is a power of two times an m near 1, and ln m is 2 atanh((m - 1) / (m + 1)).
+INLINE bounded bounded_ln(const bounded a, bool* unsure) {
+  const long twos = as_long(as_ulong(a.value) - as_ulong(M_SQRT1_2)) >> 52;
+  const double near_one = as_double(as_ulong(a.value) - ((ulong)twos << 52));
+  const double ratio = (near_one - 1) / (near_one + 1), square = ratio * ratio;
+  SUM_SERIES(series, square, 10, (2.0 * n - 1) / (2 * n + 1))
+  *unsure |= !(a.value >= DBL_MIN) | !(a.value <= DBL_MAX);
+  return settle((int)twos * M_LN2 + 2 * ratio * series, spread_near_pole(a.error, a.value, unsure),
+                unsure);
+}
+
+INLINE bounded bounded_log10(const bounded a, bool* unsure) {
+  const bounded natural = bounded_ln(a, unsure);
+  return settle(natural.value * M_LOG10E, natural.error, unsure);
+}
+
 INLINE bounded bounded_sin(const bounded a, bool* unsure) {
-  // Adding 1.5 * 2^52 rounds to an integer, which is left in the low bits.
-  const double shifted = a.value * M_1_PI + 0x1.8p52;
-  const double reduced = a.value - (shifted - 0x1.8p52) * M_PI;
+  const double shifted = a.value * M_1_PI + ROUNDER;
+  const double reduced = a.value - (shifted - ROUNDER) * M_PI;
   const double square = reduced * reduced;
   SUM_SERIES(series, square, 10, -1.0 / (2 * n * (2 * n + 1)))
   *unsure |= !(fabs(a.value) < 1e12);

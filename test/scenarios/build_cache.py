@@ -65,6 +65,16 @@ class BuildCache(Scenario):
         self.session.execute("VACUUM shops")
         self.keep()
 
+    def test_a_write_frees_the_memory_of_the_one_before(self) -> None:
+        def scratch_after(writes: int) -> int:
+            for _ in range(writes):
+                self.session.execute("UPDATE shops SET zone = zone WHERE id = 1")
+                self.keep()
+            return int(self.session.value("SELECT sum(scratch_bytes) FROM offload.memory"))
+
+        few = scratch_after(3)
+        self.assertLess(scratch_after(30), 2 * few)
+
     def test_neither_another_role_nor_row_security_reuses_it(self) -> None:
         self.keep()
         self.session.execute("CREATE ROLE reader; GRANT SELECT ON sales, shops TO reader")

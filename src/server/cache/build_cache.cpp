@@ -27,6 +27,7 @@ BuildCache::Build BuildCache::find(const std::string& key) {
 
 void BuildCache::keep(const std::string& key, Build build, size_t most_bytes) {
   const std::lock_guard lock(mutex_);
+  drop_unwanted(Clock::time_point::min());
   const auto entry = entries_.find(key);
   if (entry == entries_.end() || !entry->second.is_repeated || entry->second.build.relation ||
       build.bytes > most_bytes)
@@ -43,9 +44,15 @@ bool BuildCache::drop_oldest() {
 
 void BuildCache::drop_idle(std::chrono::seconds idle_for) {
   const std::lock_guard lock(mutex_);
-  const Clock::time_point cutoff = Clock::now() - idle_for;
+  drop_unwanted(Clock::now() - idle_for);
+}
+
+void BuildCache::drop_unwanted(Clock::time_point used_before) {
   for (auto next = entries_.begin(); next != entries_.end();) {
-    if (const auto entry = next++; entry->second.last_use < cutoff) drop(entry);
+    const auto entry = next++;
+    if (entry->second.last_use < used_before ||
+        std::ranges::any_of(entry->second.build.sources, &std::weak_ptr<const void>::expired))
+      drop(entry);
   }
 }
 

@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 #include <string>
+#include <vector>
 
 #include "ir/pipeline.h"
 
@@ -21,6 +22,8 @@ class BuildCache {
   struct Build {
     std::shared_ptr<Relation> relation;            // null if nothing is kept
     std::array<uint64_t, kRowCounters> counted{};  // what the step that filled it counted
+    // The resident segments that it was made from. Once one has gone, no key can find it.
+    std::vector<std::weak_ptr<const void>> sources;
     size_t bytes = 0;
   };
 
@@ -32,6 +35,7 @@ class BuildCache {
 
   // Returns false if there is none.
   bool drop_oldest();
+  // Also drops the builds whose sources have gone.
   void drop_idle(std::chrono::seconds idle_for);
   size_t bytes();
 
@@ -45,7 +49,8 @@ class BuildCache {
   };
   using Entries = std::map<std::string, Entry>;
 
-  // These two need the lock.
+  // These functions need the lock.
+  void drop_unwanted(Clock::time_point used_before);
   void drop(Entries::iterator entry);
   bool drop_oldest_build();
 

@@ -298,7 +298,8 @@ void ProgramRun::run_kernel(const RunJob& job, TableFeed& feed, ScheduledQueue& 
     runner->run(queue, std::move(work.tasks), std::move(launch), state);
     // The backend adds the rows that it rechecks.
     if (key && state.entries.empty())
-      new_builds_[*step().target] = {*key, {relations_[*step().target], state.result.counted}};
+      new_builds_[*step().target] = {
+          *key, {relations_[*step().target], state.result.counted, feed.directories_of(job)}};
   }
 
   state.result.rows = std::move(work.rows);

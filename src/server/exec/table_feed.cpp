@@ -101,6 +101,14 @@ std::optional<std::vector<uint64_t>> TableFeed::version_of(const RunJob& job) co
   return version;
 }
 
+std::vector<std::weak_ptr<const void>> TableFeed::directories_of(const RunJob& job) const {
+  std::vector<std::weak_ptr<const void>> directories;
+  directories.reserve(job.segment_ranges.size());
+  for (const SegmentRangeUse& use : job.segment_ranges)
+    directories.emplace_back(pins_.segment_ranges[use.segment_range].view.directory);
+  return directories;
+}
+
 bool TableFeed::update_cache(RunJob& job, const std::function<CommandQueue&()>& queue) {
   std::optional<Admission> admission;
   for (Batch& batch : job.batches) {

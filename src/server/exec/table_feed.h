@@ -44,6 +44,7 @@ class TableFeed {
   // the same batches. Returns nothing unless all the job's segments are wholly resident.
   // add_tasks() must have taken the job.
   [[nodiscard]] std::optional<std::vector<uint64_t>> version_of(const RunJob& job) const;
+  [[nodiscard]] std::vector<std::weak_ptr<const void>> directories_of(const RunJob& job) const;
   // Keeps the job's pages, and returns whether all had room. The command queue streams what
   // streamed_by() gave.
   bool update_cache(RunJob& job, const std::function<CommandQueue&()>& queue);
