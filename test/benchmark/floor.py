@@ -3,7 +3,7 @@
 import json
 import re
 
-from benchmark import postgres, residency, workload
+from benchmark import postgres, residency
 from harness.plans import explain
 from harness.session import Session
 from harness.whole import Node, nodes
@@ -30,11 +30,11 @@ def work_milliseconds(session: Session, query: str) -> float | None:
         return None
     device = steps[0]["Device"].split(",")[0]
     operations = sum(_table_rows(session, step) * _operations_a_row(step) for step in steps)
-    tables = ", ".join(f"'{table}'" for table in workload.tables_of([query]))
+    tables = ",".join(step["Relation Name"] for step in steps if "Relation Name" in step)
     return float(
         session.value(f"""
             SELECT greatest({operations} / operations_per_ns, (
-                SELECT sum(bytes) FROM offload.cache WHERE table_name::text IN ({tables})
+                SELECT sum(bytes) FROM offload.cache WHERE table_name::text = ANY ('{{{tables}}}')
             ) / memory_gb_s) / 1e6 FROM offload.devices WHERE id = '{device}'""")
     )
 

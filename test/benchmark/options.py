@@ -19,7 +19,6 @@ CACHE_BY_MODE = {"streaming": "off", "warm": "on"}
 AUTO_CHECKS = ["never-slower", "learning", "placement", "pgbench", "crowd", "planning"]
 STATES = ["cold", "resident"]
 PROTOCOLS = ["simple", "prepared"]
-WORKLOAD_ONLY = ["rows", "floor"]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -95,9 +94,8 @@ def _problem(arguments: argparse.Namespace) -> str:
         if Workload(arguments.scale).rows < 1000:
             return "the workload needs at least 1000 rows"
         return "--locale is not for the workload" if arguments.locale else ""
-    for option in WORKLOAD_ONLY:
-        if getattr(arguments, option):
-            return f"--{option} is only for --suite workload"
+    if arguments.rows is not None:
+        return "--rows is only for --suite workload"
     if arguments.suite == ClickBench.name and not (
         arguments.clickbench and (arguments.clickbench / "postgresql/queries.sql").exists()
     ):
