@@ -27,7 +27,7 @@ def draw(title: str, contenders: Sequence[str], rows: Mapping[str, Mapping[str, 
 
     parts = [text(10, 20, title)]
     for index, name in enumerate(contenders):
-        x = LEFT + 150 * index
+        x = LEFT + 170 * index
         parts += [bar(x, x + BAR, 32, COLOURS[index % len(COLOURS)]), text(x + 18, 43, name)]
     for power in range(decades + 1):
         grid = f'<path d="M{place(10**power):.0f} {TOP - 5}V{bottom}" stroke="#bbb"/>'

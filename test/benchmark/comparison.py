@@ -4,11 +4,11 @@ import argparse
 import dataclasses
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from benchmark import chart
 from benchmark.report import Report
-from benchmark.trial import Result, Trial
+from benchmark.trial import STOCK, Result, Trial
 
 
 def compare(
@@ -49,15 +49,22 @@ def compare(
             if own[contender].plan:
                 print(f"\n{name}, {contender}:\n{own[contender].plan}")
     if arguments.chart:
-        finished = {
-            name: times
-            for name, times in report.rows.items()
-            if all(math.isfinite(times[engine]) for engine in ["stock", *contenders])
-        }
-        heading = f"Times the speed of stock PostgreSQL: {title}"
-        arguments.chart.write_text(chart.draw(heading, contenders, finished))
+        arguments.chart.write_text(_draw(results, contenders, title))
     offloaded = [own[contender] for own in results.values() for contender in contenders]
     return not any(result.timing.error or result.difference for result in offloaded)
+
+
+def _draw(results: Mapping[str, Mapping[str, Result]], contenders: Sequence[str], title: str) -> str:
+    finished = {}
+    for name, own in results.items():
+        times = {STOCK: own[STOCK].timing.warm}
+        for contender in contenders:
+            timing = own[contender].timing
+            times |= {f"{contender}, first run": timing.first, contender: timing.warm}
+        if all(map(math.isfinite, times.values())):
+            finished[name] = times
+    bars = [bar for contender in contenders for bar in (f"{contender}, first run", contender)]
+    return chart.draw(f"Times the speed of stock PostgreSQL: {title}", bars, finished)
 
 
 def _marks(result: Result, is_offloaded: bool) -> str:
