@@ -67,8 +67,9 @@ INLINE uint listed_row(const shortlist rows, const task work, const uint index) 
 // The verdict on a row that gets as far as a join's filter, and fails there.
 #define UNMATCHED 3
 
-// The task's first rows show whether the list will fit. `counts` must be cleared. `unmatched` gets
-// the number of such rows that the list leaves out.
+// The task's first rows show whether the list will fit. `counts` must be cleared, and `verdict`
+// must set `so_far` to its value. `unmatched` gets the number of such rows that the list leaves
+// out.
 #define MAKE_SHORTLIST(rows, counts, room, unmatched, verdict)                              \
   {                                                                                         \
     const uint capacity = sizeof room / sizeof *room, size = get_local_size(0);             \

@@ -54,7 +54,9 @@ def compare(
     return not any(result.timing.error or result.difference for result in offloaded)
 
 
-def _draw(results: Mapping[str, Mapping[str, Result]], contenders: Sequence[str], title: str) -> str:
+def _draw(
+    results: Mapping[str, Mapping[str, Result]], contenders: Sequence[str], title: str
+) -> str:
     finished = {}
     for name, own in results.items():
         times = {STOCK: own[STOCK].timing.warm}

@@ -12,9 +12,11 @@ class BuildCache(Scenario):
     def setUp(self) -> None:
         self.cluster = self.start_cluster()
         self.cluster.execute("""
-            CREATE TABLE sales AS SELECT g % 50 AS shop, g AS amount FROM generate_series(1, 20000) g;
+            CREATE TABLE sales AS
+            SELECT g % 50 AS shop, g AS amount FROM generate_series(1, 20000) g;
             CREATE TABLE shops AS
-            SELECT g AS id, g % 4 AS region, g % 3 AS zone, 'shop ' || g AS name, point(g, g) AS place
+            SELECT g AS id, g % 4 AS region, g % 3 AS zone, 'shop ' || g AS name,
+                   point(g, g) AS place
             FROM generate_series(1, 40) g;
             VACUUM FREEZE ANALYZE sales, shops""")
         self.session = self.connect_forced(self.cluster)
