@@ -87,7 +87,8 @@ def parse_arguments() -> argparse.Namespace:
         choices=[*TIERS, "auto"],
         help="may be repeated (default: interpreted, and fused for a sample of the files)",
     )
-    add("--jobs", type=int, default=core_count(), help="files run at once (default: one a core)")
+    # The extra file uses the core that a scenario leaves idle while it waits.
+    add("--jobs", type=int, default=core_count() + 1, help="files run at once (default: cores + 1)")
     add("--build-dir", type=Path, help="where the unit tests were built; left out without it")
     add(
         "--geonames",

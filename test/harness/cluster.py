@@ -1,5 +1,6 @@
 """A private cluster of the PostgreSQL whose programs come first on PATH."""
 
+import atexit
 import grp
 import os
 import pwd
@@ -7,9 +8,10 @@ import re
 import shutil
 import subprocess
 import tempfile
+import threading
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Self
+from typing import ClassVar, Self
 
 from harness.session import Session
 
@@ -53,6 +55,10 @@ class Cluster:
     it; a cluster that is already there, such as a base backup, is started as it is. With a
     `primary`, the cluster is a hot standby of that one.
     """
+
+    # What initdb made for the first cluster. Copying that takes a seventh of initdb's time.
+    _pristine: ClassVar[Path | None] = None
+    _pristine_lock = threading.Lock()
 
     def __init__(
         self,
@@ -150,8 +156,18 @@ class Cluster:
         if any(self.data.iterdir()):
             raise RuntimeError(f"{self.data} is neither empty nor a cluster")
         self.hand_over(self.data)
-        options = ["--username=postgres", "--auth=trust", "--locale=C.UTF-8", "--no-sync"]
-        self.run_as_owner("initdb", *options)
+        self.run_as_owner("/bin/cp", "-aT", str(self._pristine_data()), str(self.data))
+
+    def _pristine_data(self) -> Path:
+        with Cluster._pristine_lock:
+            if not Cluster._pristine:
+                folder = Path(tempfile.mkdtemp(prefix="pg_offload-pristine."))
+                atexit.register(shutil.rmtree, folder)
+                self.hand_over(folder)
+                options = ["--username=postgres", "--auth=trust", "--locale=C.UTF-8", "--no-sync"]
+                self.run_as_owner("initdb", f"--pgdata={folder}", *options)
+                Cluster._pristine = folder
+            return Cluster._pristine
 
     def _share_programs(self, shared: Path) -> None:
         runtime = self.data / RUNTIME_FOLDER
