@@ -60,6 +60,15 @@ class UnequalDevices(FaultScenario):
         self.session({"pg_offload.device": "gpu"}).execute("SELECT offload.prewarm('numbers')")
         self.assertEqual(device_of(auto), "gpu0")
 
+    def test_devices_share_no_scan_that_one_of_them_would_get_whole(self) -> None:
+        auto = self.connect_auto(self.cluster)
+        auto.execute("ALTER TABLE numbers SET (parallel_workers = 16)")
+        self.assertIn(" all=", explain(auto, QUERY, "COSTS ON"))
+        self.session({"pg_offload.device": "gpu"}).execute("SELECT offload.prewarm('numbers')")
+        plan = explain(auto, QUERY, "COSTS ON")
+        self.assertIn("gpu0=", plan)
+        self.assertNotIn(" all=", plan)
+
     def test_a_gpu_that_was_busy_when_it_was_measured_is_measured_again(self) -> None:
         busy = (25_000_000, *GPU[1:])
         restart_with_speeds(self.cluster, lambda old: busy if old[LINK] > 0 else CPU)

@@ -120,12 +120,15 @@ std::vector<Forecast> forecast(const Demand& demand, const std::vector<DeviceInf
   }
   if (devices.size() < 2) return forecasts;
 
-  // Each page goes where it is, so the device that holds the most work sets the time.
+  // Each page goes to the first device that has it, so the one that gets the most work sets the
+  // time. If one gets every page, the others have nothing to share.
   double longest_ns = kSpreadPenalty / speed;
+  double unclaimed = 1;
   for (size_t index = 0; index < devices.size(); ++index) {
-    const double held = 1 - forecasts[index].missing;
-    if (held < 1)
-      longest_ns = std::max(longest_ns, held * demand.device.nanoseconds(devices[index].speeds));
+    const double claimed = std::min(unclaimed, 1 - forecasts[index].missing);
+    if (claimed == 1) return forecasts;
+    unclaimed -= claimed;
+    longest_ns = std::max(longest_ns, claimed * demand.device.nanoseconds(devices[index].speeds));
   }
   const double queue_ns = std::ranges::max(devices, {}, &DeviceInfo::queue_ns).queue_ns;
   Forecast all = forecast_for(
