@@ -35,7 +35,7 @@ class DeviceKinds(FaultScenario):
 
         self.assertRegex(
             explain(self.eager_auto(), SCAN, "COSTS"),
-            r"Device Costs: gpu0=\S+ cpu0=\S+ all=\S+ stock=\S+\s+Device Choice: estimated",
+            r"Device Costs: gpu0=\S+ cpu0=\S+ stock=\S+\s+Device Choice: estimated",
         )
 
         # What the GPU has no room for stays on the CPU device.
