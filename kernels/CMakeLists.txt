@@ -4,13 +4,16 @@ set(files
     core/pipeline.cl
     core/budget.cl
     core/columns.cl
+    core/vectors.cl
     core/shape_cpu.cl
+    core/memos_cpu.cl
     core/shape_gpu.cl
     functions/integer.cl
     functions/text.cl
     functions/text_parts.cl
     functions/text_search.cl
     functions/text_case.cl
+    functions/text_screen.cl
     functions/text_like.cl
     functions/regex.cl
     functions/uuid.cl

@@ -18,25 +18,6 @@ typedef struct {
 
 #define FOR_EACH_SELECTED(i, rows) for (size_t i = 0, count = rows.count; i < count; ++i)
 
-#if defined(__x86_64__) || defined(__aarch64__)
-#define LOADS_UNALIGNED
-// IN_LANES marks a loop of plain arithmetic. A compiler would choose fewer lanes, and make several
-// copies of the loop.
-#define IN_LANES _Pragma("clang loop vectorize_width(8) interleave_count(1)")
-// A chain of floating-point operations waits for each in turn, unless many rows go side by side.
-#define WIDELY _Pragma("clang loop vectorize_width(16) interleave_count(1)")
-// ONE_BY_ONE marks a loop that reads at scattered places. A vector's gather is slower than as many
-// loads.
-#define ONE_BY_ONE _Pragma("clang loop vectorize(disable) unroll_count(4)")
-// PoCL's prefetch() does nothing.
-#define PREFETCH(pointer) __builtin_prefetch((const void*)(size_t)(pointer))
-#else
-#define IN_LANES
-#define WIDELY
-#define ONE_BY_ONE
-#define PREFETCH(pointer)
-#endif
-
 INLINE void select_block(selection* rows, const uint first, const uint end) {
   rows->first = first;
   rows->count = min(end - first, (uint)BLOCK_ROWS);
@@ -103,76 +84,6 @@ OUT_OF_LINE void unpack_integers(const integer_column column, const selection* r
   }
 }
 
-// A CPU fills a memo as it meets the dictionary's entries, and keeps integers there too. Those are
-// scrambled, since the extremes that stand for null and unsure are common in keys and ranks.
-#define NOT_COMPUTED (UNSURE_CELL + 1)
-#define MEMO_MASK 0x2545F4914F6CDD1DL
-
-INLINE long pack_integer(const long value, const bool null, const bool unsure) {
-  return encode_cell(value ^ MEMO_MASK, null, unsure);
-}
-
-INLINE integer_cell unpack_integer(const long packed) {
-  return (integer_cell){packed ^ MEMO_MASK, packed == NULL_CELL, packed == UNSURE_CELL};
-}
-
-OUT_OF_LINE void clear_memo(long* memo, const text_column column) {
-  for (uint entry = 0; has_memo(column) && entry < column.entries; ++entry)
-    memo[entry] = NOT_COMPUTED;
-}
-
-#define RECALL(type)                                                                           \
-  global const type* codes = (global const type*)column.codes + rows->first;                   \
-  if (rows->whole) {                                                                           \
-    ONE_BY_ONE for (size_t i = 0; i < count; ++i) values[i] = memo[codes[i]];                  \
-  } else {                                                                                     \
-    ONE_BY_ONE for (size_t i = 0; i < count; ++i) values[i] = memo[codes[rows->positions[i]]]; \
-  }
-
-// Replaces each row's dictionary code with what the memo has, and says whether that is everything.
-OUT_OF_LINE bool recall_memo(const long* restrict memo, const text_column column,
-                             const selection* rows, long* restrict values) {
-  const size_t count = rows->count;
-  if (!has_memo(column)) return false;
-  prefetch_next_block(column.codes, column.width, rows);
-  if (column.width == 1) {
-    RECALL(uchar)
-  } else {
-    RECALL(ushort)
-  }
-  ulong is_missing = 0;
-  IN_LANES for (size_t i = 0; i < count; ++i) is_missing |= values[i] == NOT_COMPUTED;
-  return !is_missing;
-}
-
-// Lists the entries that the selected rows lack, and returns how many. Without a memo, each row has
-// one. The loop takes no branch on a row, which a large dictionary would make hard to predict.
-OUT_OF_LINE size_t list_missing(long* restrict memo, const text_column column,
-                                const selection* rows, uint* restrict missing) {
-  size_t count = 0;
-  for (size_t i = 0; i < rows->count; ++i) {
-    const uint row = selected_row(rows, i);
-    const uint entry = missing[count] = column.width == 0 ? row : dictionary_code(column, row);
-    if (!has_memo(column)) {
-      ++count;
-      continue;
-    }
-    const bool is_missing = memo[entry] == NOT_COMPUTED;
-    memo[entry] += is_missing;
-    count += is_missing;
-  }
-  return count;
-}
-
-#define UNPACK_MEMO(memo, compute, column, rows, values)                                   \
-  if (!recall_memo(memo, column, &rows, values)) {                                         \
-    uint missing[BLOCK_ROWS];                                                              \
-    for (size_t i = 0, count = list_missing(memo, column, &rows, missing); i < count; ++i) \
-      *(has_memo(column) ? memo + missing[i] : values + i) =                               \
-          compute(arguments, &budget, text_entry(column, missing[i]));                     \
-    recall_memo(memo, column, &rows, values);                                              \
-  }
-
 #define FILTER_CODES(type)                                                                    \
   {                                                                                           \
     global const type* codes = (global const type*)column.codes + rows->first;                \
@@ -220,23 +131,25 @@ constant uint SET_BITS[16] = {0,      0,        0x01,     0x0100,    0x02,   0x0
                               0x0201, 0x020100, 0x03,     0x0300,    0x0301, 0x030100,
                               0x0302, 0x030200, 0x030201, 0x03020100};
 
+OUT_OF_LINE void note_rechecks(selection* rows, const uint from, const uint end) {
+  _Pragma("nounroll") for (uint i = from; i < min(end, rows->count); ++i) {
+    const uint position = selected_position(rows, i);
+    if (rows->verdicts[i] == RECHECK) rows->rechecks[position / 32] |= 1U << position % 32;
+  }
+}
+
 // Keeps the selected rows whose verdict is KEEP, and notes those to be rechecked.
 OUT_OF_LINE void narrow_selection(selection* rows) {
   const uint count = rows->count;
-  for (uint i = 0; i < 8; ++i) rows->verdicts[count + i] = DROP;
   const bool is_whole = rows->whole;
   uint kept = 0;
+  for (uint i = 0; i < 8; ++i) rows->verdicts[count + i] = DROP;
   for (uint group = 0; group < count; group += 8) {
     const ulong eight = *(const ulong*)(rows->verdicts + group);
     if (eight == 0) continue;
-    if ((eight & 0x0101010101010101UL * RECHECK) != 0) {
-      for (uint i = group; i < group + 8; ++i) {
-        const uint position = selected_position(rows, i);
-        if (rows->verdicts[i] == RECHECK) rows->rechecks[position / 32] |= 1U << position % 32;
-      }
-    }
+    if ((eight & EACH_BYTE * RECHECK) != 0) note_rechecks(rows, group, group + 8);
     if (is_whole) {
-      const uint bits = (eight & 0x0101010101010101UL) * 0x0102040810204080UL >> 56;
+      const uint bits = (eight & EACH_BYTE) * 0x0102040810204080UL >> 56;
       const ulong offsets = SET_BITS[bits & 15] | (ulong)(SET_BITS[bits >> 4] + 0x04040404)
                                                       << 8 * popcount(bits & 15);
       vstore8(convert_ushort8(as_uchar8(offsets)) + (ushort)group, 0, rows->positions + kept);

@@ -26,6 +26,23 @@ typedef struct {
   uint bytes_at;
 } chunk_header;
 
+#define SCREEN_NEEDLES 3
+#define NEEDLE_PROBES 3
+
+// A string that a text must have, as its size and a few of its bytes.
+typedef struct {
+  uchar size;
+  uchar places[NEEDLE_PROBES];
+  uchar wanted[NEEDLE_PROBES];
+  uchar ignored[NEEDLE_PROBES];  // the bits in which a text's byte may differ
+} screen_needle;
+
+// A pattern's table ends with its screen, which functions/text_screen.cl applies.
+typedef struct {
+  uchar needle_count;
+  screen_needle needles[SCREEN_NEEDLES];
+} text_screen;
+
 // operators/joins.cl describes the format of a join's index.
 typedef struct {
   long lowest;

@@ -1,8 +1,6 @@
 // Reading and comparing text. A text without a case map is read eight bytes at a time, in any
 // encoding. One with a map is UTF-8, and is read by characters, since their sizes may change.
 
-#define EACH_BYTE 0x0101010101010101UL
-#define HIGH_BITS 0x8080808080808080UL
 #define ASCII_CASE_BIT 0x20
 
 // Reads a CodePointTable.

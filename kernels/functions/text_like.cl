@@ -64,19 +64,6 @@ INLINE text pattern_part(const table prepared, const uint part) {
   return (text){prepared.start + offsets[part], offsets[part + 1] - offsets[part]};
 }
 
-// A bit for each of 64 bytes, set at least where it differs from `wanted` only in `ignored` bits.
-INLINE ulong positions_of(const ulong8 words, const uchar wanted, const uchar ignored) {
-  const ulong8 unlike = (words ^ EACH_BYTE * wanted) & ~(EACH_BYTE * ignored);
-#ifdef __AVX2__
-  typedef char bytes32 __attribute__((vector_size(32)));
-  return (uint)__builtin_ia32_pmovmskb256((bytes32)unlike.lo == 0) |
-         (ulong)(uint)__builtin_ia32_pmovmskb256((bytes32)unlike.hi == 0) << 32;
-#else
-  // The product gathers the top bit of each byte in the highest byte.
-  return as_ulong(convert_uchar8(ZERO_BYTES(unlike) * 0x0002040810204081UL >> 56));
-#endif
-}
-
 // Rules out most short texts by the first and last bytes of the inner pieces. The test has no
 // branch that depends on the text, since mispredictions are most of what a search costs on a CPU.
 INLINE bool may_hold_pieces(const text a, const table prepared, const uint pieces) {
@@ -87,8 +74,8 @@ INLINE bool may_hold_pieces(const text a, const table prepared, const uint piece
   for (uint index = 2; index < min(pieces, 2 + MAX_SCREENED_PIECES); ++index) {
     const text piece = pattern_part(prepared, index);
     const ulong starts =
-        allowed & positions_of(words, piece.start[0], ignored) &
-        positions_of(words, piece.start[piece.size - 1], ignored) >> (piece.size - 1);
+        allowed & zero_positions(unlike(words, piece.start[0], ignored)) &
+        zero_positions(unlike(words, piece.start[piece.size - 1], ignored)) >> (piece.size - 1);
     allowed = (starts | -starts) << piece.size;
   }
   return (allowed >> (skew + a.size) & 1) != 0;

@@ -3,9 +3,6 @@
 
 #define TEXT_ABSENT UINT_MAX
 
-// The top bit of each zero byte, and perhaps of later ones, in a word or a vector of words.
-#define ZERO_BYTES(word) (((word)-EACH_BYTE) & ~(word)&HIGH_BITS)
-
 #define SEARCH_STEP_WORK 2
 
 INLINE int borrow_steps(const uint size, int* budget) {

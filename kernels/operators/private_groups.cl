@@ -9,6 +9,8 @@
 #define GOOD_REDUCTION 3
 // This many rows go past a table that saves little, for each row that has tried it.
 #define BYPASS_FACTOR 16
+// For up to this many groups, a pass in vectors for each is faster than one pass row by row.
+#define FEW_GROUPS 2
 
 typedef struct {
   group_table table;  // the table has no slots until its first batch
@@ -16,6 +18,8 @@ typedef struct {
   uint groups;
   uint rows;  // the rows added since the table was last empty
   long rows_to_bypass;
+  bool is_growing;          // many rows of the last batch started a group
+  uint places[FEW_GROUPS];  // where the first groups are
 } private_table;
 
 INLINE private_table open_private_table(global ulong* tables, const uint slots, const uint replica,
@@ -74,16 +78,34 @@ OUT_OF_LINE void make_room_in_table(private_table* own, const row_list list,
     }                                                                                      \
   }
 
+// Adds four words of a batch to one group. A word may be named more than once.
+INLINE void add_to_group(global ulong* first, const uint place, const ulong* words, const uint4 at,
+                         const uint* places, const size_t count) {
+  const ulong *a = words + at.x * SINK_ROWS, *b = words + at.y * SINK_ROWS;
+  const ulong *c = words + at.z * SINK_ROWS, *d = words + at.w * SINK_ROWS;
+  ulong x = 0, y = 0, z = 0, w = 0;
+  IN_LANES for (size_t i = 0; i < count; ++i) {
+    const ulong own = -(ulong)(places[i] == place);
+    x += a[i] & own, y += b[i] & own, z += c[i] & own, w += d[i] & own;
+  }
+  global ulong* group = first + place;
+  x += group[at.x], y += group[at.y], z += group[at.z], w += group[at.w];
+  group[at.x] = x, group[at.y] = y, group[at.z] = z, group[at.w] = w;
+}
+
 // Most words are zero in all of a batch's rows, such as high limbs and counts of nulls. The others
 // go several at a time, since each waits for the last update of its group.
-OUT_OF_LINE void update_groups(global ulong* first, const group_shape shape, const ulong* words,
-                               const uint* places, const size_t count) {
+OUT_OF_LINE void update_groups(const private_table* own, const group_shape shape,
+                               const ulong* words, const uint* places, const size_t count) {
+  global ulong* first = own->table.first;
   ushort nonzero[MAX_ROW_WORDS];
   uint sums = 0;
   for (uint word = shape.keys; word < shape.words; ++word) {
     const ulong* updates = words + word * SINK_ROWS;
-    ulong bits = 0;
-    IN_LANES for (size_t i = 0; i < count; ++i) bits |= updates[i];
+    ulong bits = updates[0];
+    if (bits == 0) {
+      IN_LANES for (size_t i = 0; i < count; ++i) bits |= updates[i];
+    }
     if (bits == 0) continue;
     if (word < shape.sums) {
       nonzero[sums++] = word;
@@ -92,9 +114,36 @@ OUT_OF_LINE void update_groups(global ulong* first, const group_shape shape, con
     _Pragma("nounroll") for (size_t i = 0; i < count; ++i) first[places[i] + word] =
         combine_word(shape, word, first[places[i] + word], updates[i]);
   }
+  for (; own->groups <= FEW_GROUPS && sums > 0; sums = sub_sat(sums, 4U)) {
+    const uint4 from = sub_sat((uint4)sums, (uint4)(1, 2, 3, 4));
+    const uint4 at = (uint4)(nonzero[from.x], nonzero[from.y], nonzero[from.z], nonzero[from.w]);
+    _Pragma("nounroll") for (uint group = 0; group < own->groups; ++group)
+        add_to_group(first, own->places[group], words, at, places, count);
+  }
   ADD_SUMS(4)
   ADD_SUMS(2)
   ADD_SUMS(1)
+}
+
+// Lists the rows whose group is not in its home slot, and returns how many. Most rows are spared
+// the search, with its branches, unless the table is growing.
+INLINE size_t list_strays(const private_table* own, const group_shape shape, const ulong* words,
+                          const uchar* verdicts, const uint* homes, const size_t count,
+                          uchar* restrict strays) {
+  size_t listed = 0;
+  if (own->is_growing) {
+    IN_LANES for (; listed < count; ++listed) strays[listed] = listed;
+    return count;
+  }
+  global const ulong* first = own->table.first;
+  _Pragma("clang loop vectorize(disable) unroll_count(2)") for (size_t i = 0; i < count; ++i) {
+    global const ulong* home = first + homes[i];
+    ulong difference = verdicts[i];
+    FOR_EACH_WORD(word, 0, shape.keys) difference |= home[word] ^ words[word * SINK_ROWS + i];
+    strays[listed] = i;
+    listed += difference != 0;
+  }
+  return listed;
 }
 
 // A sink's verdict on a row is DROP if the row is to be added, and RECHECK if not.
@@ -109,27 +158,35 @@ INLINE void group_batch(private_table* own, const row_list list, const group_sha
   }
   if (own->table.slots == 0) grow_table(own, shape.words);
   const group_table table = {own->table.first, own->table.slots, 1, false};
-  uint places[SINK_ROWS];
-  IN_LANES for (size_t i = 0; i < count; ++i) places[i] =
-      hash_of_keys(table, shape, words + i, SINK_ROWS);
-  for (size_t i = 0; i < count && table.slots * shape.words > CACHED_WORDS; ++i) {
-    global const ulong* home = slot_at(table, shape, places[i] & (table.slots - 1));
-    PREFETCH(home);
-    PREFETCH(home + shape.words - 1);
+  uint hashes[SINK_ROWS], places[SINK_ROWS];
+  IN_LANES for (size_t i = 0; i < count; ++i) {
+    hashes[i] = hash_of_keys(table, shape, words + i, SINK_ROWS);
+    places[i] = (hashes[i] & (table.slots - 1)) * shape.words;
   }
-  uint claimed = 0;
-  for (size_t i = 0; i < count; ++i) {
-    const uchar* verdict = rows->verdicts + from + i;
-    global ulong* group =
-        *verdict == DROP ? find_group(table, shape, places[i], words + i, SINK_ROWS, &claimed) : 0;
+  for (size_t i = 0; i < count && table.slots * shape.words > CACHED_WORDS; ++i) {
+    PREFETCH(table.first + places[i]);
+    PREFETCH(table.first + places[i] + shape.words - 1);
+  }
+  uchar strays[SINK_ROWS];
+  const uchar* verdicts = rows->verdicts + from;
+  uint groups = own->groups;
+  for (size_t at = 0, end = list_strays(own, shape, words, verdicts, places, count, strays);
+       at < end; ++at) {
+    const size_t i = strays[at];
+    const uint earlier = groups;
+    global ulong* group = verdicts[i] == DROP
+                              ? find_group(table, shape, hashes[i], words + i, SINK_ROWS, &groups)
+                              : 0;
     places[i] = group == 0 ? 0 : group - table.first;
+    if (earlier < FEW_GROUPS) own->places[earlier] = places[i];
     if (group != 0) continue;
-    if (*verdict == DROP) append_groups(list, shape, words + i, verdict, 1, output);
+    if (verdicts[i] == DROP) append_groups(list, shape, words + i, verdicts + i, 1, output);
     // Zeros change no group.
     for (uint word = shape.keys; word < shape.words; ++word) words[word * SINK_ROWS + i] = 0;
   }
-  update_groups(table.first, shape, words, places, count);
+  own->is_growing = 8 * (groups - own->groups) > count;
+  own->groups = groups;
   own->rows += count;
-  own->groups += claimed;
+  update_groups(own, shape, words, places, count);
   if (own->groups > table.slots / 2) make_room_in_table(own, list, shape, words, output);
 }

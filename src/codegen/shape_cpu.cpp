@@ -5,6 +5,15 @@
 namespace offload {
 namespace {
 
+// Returns the statement that screens a memo's texts, or none.
+std::string screen_of(const Graph& graph, const Memo& memo) {
+  const Operation& whole = graph[memo.node];
+  const Operation& test = whole.op == Op::Not ? graph[whole.inputs[0]] : whole;
+  if (!has(test.traits, kScreened)) return "";
+  return format_text("screen_missing(&arguments[{0}], column{1}, values{1}, &missing, &budget)",
+                     graph[test.inputs[1]].number, memo.column);
+}
+
 // Returns the code for the cells of selected row `i`. Integers are unpacked into arrays first,
 // which leaves the loop over them free to vectorise.
 std::string unpack(const KernelPlan& plan, const std::vector<NodeId>& inputs,
@@ -16,9 +25,13 @@ std::string unpack(const KernelPlan& plan, const std::vector<NodeId>& inputs,
       cells += format_text(", unpack_{}(values{}[i])", node.type == kBoolean ? "test" : "integer",
                            input);
       if (!unpacked.insert(input).second) continue;
+      if (unpacked.insert(memo->column).second) {
+        out.line("long values{}[BLOCK_ROWS];", memo->column);
+        out.line("unpack_entries(column{0}, &rows, values{0});", memo->column);
+      }
       out.line("long values{}[BLOCK_ROWS];", input);
-      out.line("UNPACK_MEMO(memo{0}, compute{0}, column{1}, rows, values{0});", input,
-               memo->column);
+      out.line("UNPACK_MEMO(memo{0}, compute{0}, column{1}, values{1}, rows, values{0}, {2});",
+               input, memo->column, screen_of(plan.graph, *memo));
       continue;
     }
     if (node.type == kText || node.op == Op::WordAddress || node.op == Op::RowId) {

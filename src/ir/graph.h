@@ -41,8 +41,6 @@ inline constexpr Type kTable{"table", true};
 inline constexpr std::string_view kWithinFunction = "within";
 // The function that returns an integer as it is, and is unsure if that looks like a marker.
 inline constexpr std::string_view kCellFunction = "as_cell";
-// The function that searches a text with the automaton in a kTable.
-inline constexpr const char* kRegexFunction = "regex_search";
 
 using Traits = unsigned;
 inline constexpr Traits kTotal = 0;
@@ -60,6 +58,9 @@ inline constexpr Traits kBrief = 1U << 3;
 // The function may go through its texts many times, and takes `int *budget` after all else to
 // charge for that. Its result is unsure if it leaves the budget negative.
 inline constexpr Traits kRepeats = 1U << 4;
+// The function tests a column's text, and its second input is an argument that ends with a
+// `text_screen`. A text that fails the screen gives what an empty one does.
+inline constexpr Traits kScreened = 1U << 5;
 
 constexpr bool has(Traits traits, Traits wanted) { return (traits & wanted) == wanted; }
 

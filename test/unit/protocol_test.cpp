@@ -22,7 +22,7 @@ Program sample_program() {
   const NodeId key = first.column(0, {"long", false, 2});
   const NodeId pattern = first.argument(0, kTable, kDoubts);
   const NodeId match =
-      first.call(kRegexFunction, kBoolean, {first.column(1, kText), pattern}, kCostly);
+      first.call("regex_search", kBoolean, {first.column(1, kText), pattern}, kCostly);
   grouping.pipeline.conditions = {{match, true}};
   grouping.pipeline.groups = GroupSink{{first.literal(0), key}, {first.literal(1)}, {key}};
   grouping.pipeline.hides_rows = true;

@@ -3,10 +3,13 @@
 #include <string>
 
 #include "pg/lower/functions/text.h"
+#include "pg/lower/functions/text_screen.h"
 #include "pg/lower/hoisting.h"
 
 namespace offload {
 namespace {
+
+constexpr uint8_t kLetterCaseBit = 0x20;
 
 // No server encoding has an ASCII byte within another character, so bytes can be taken one by one.
 struct Pattern {
@@ -45,6 +48,26 @@ struct Pattern {
     return std::string(reinterpret_cast<const char*>(header.data()), header_bytes) + bytes;
   }
 
+  // Returns what a stored text must have if it matches, as it is or after lower(). The outer pieces
+  // are tested faster where they must lie.
+  [[nodiscard]] std::vector<Needle> needles(bool is_lowered) const {
+    std::vector<Needle> found;
+    for (size_t piece = 1; piece + 1 < pieces.size(); ++piece) {
+      found.emplace_back();
+      for (const uint8_t byte : pieces[piece]) {
+        // lower() makes an i of U+0130 and a k of U+212A, and no other ASCII letter of anything
+        // else.
+        if ((has_underscore && byte == '_') ||
+            (is_lowered && (byte >= 0x80 || byte == 'i' || byte == 'k'))) {
+          found.emplace_back();
+        } else {
+          found.back().push_back({byte, is_lowered ? kLetterCaseBit : uint8_t{0}});
+        }
+      }
+    }
+    return found;
+  }
+
   std::string_view source;
   // The pieces between % signs. Only the outer two may be empty.
   std::vector<std::string> pieces{""};
@@ -64,19 +87,28 @@ NodeId match_argument(Lowering& lowering, const Call& call, NodeId subject, bool
   const NodeId utf8 =
       is_prefix ? lowering.graph().boolean(database_is_utf8()) : utf8_flag(lowering);
 
-  const auto encode = [ignores_case, collation = call.collation](Datum value, ArgumentWriter& out) {
+  const Graph& graph = lowering.graph();
+  const auto* written = pg::as<FuncExpr>(without_relabelling(call.arguments[0]));
+  const bool is_lowered =
+      graph[subject].op == Op::Call &&
+      (ignores_case || (IsA(written, FuncExpr) && written->funcid == F_LOWER_TEXT));
+  const NodeId stored = is_lowered ? graph[subject].inputs[0] : subject;
+  const Traits screening = graph[stored].op == Op::Column ? kScreened : kTotal;
+
+  const auto encode = [ignores_case, is_lowered, collation = call.collation](Datum value,
+                                                                             ArgumentWriter& out) {
     if (ignores_case && pg::bytes_of(value).size() <= kMaxTextArgumentBytes)
       value = pg::call_sql(F_LOWER_TEXT, collation, value);
     const std::string_view source = pg::bytes_of(value);
     if (source.size() > kMaxTextArgumentBytes) return out.set_unsure();
     const Pattern pattern(source);
     if (pattern.ends_in_escape) return out.set_unsure();
-    out.set_text(pattern.prepared());
+    out.set_text(pattern.prepared() + screen_for(pattern.needles(is_lowered)));
   };
   const NodeId prepared =
       lowering.argument(expression, kTable, encode, may_raise ? kRaises : kDoubts);
   return lowering.graph().call("text_like_prepared", kBoolean, {subject, prepared, utf8},
-                               kDoubts | kCostly | kRepeats);
+                               kDoubts | kCostly | kRepeats | screening);
 }
 
 NodeId match(Lowering& lowering, const Call& call, bool ignores_case) {

@@ -6,6 +6,8 @@
 namespace offload {
 namespace {
 
+constexpr const char* kRegexFunction = "regex_search";
+
 NodeId pattern_argument(Lowering& lowering, Expr* pattern, int flags, Oid collation) {
   if (!is_argument(pattern)) {
     throw Declined{"its regular expression may differ from row to row",
@@ -31,8 +33,9 @@ NodeId search(Lowering& lowering, const Call& call, int flags) {
   Graph& graph = lowering.graph();
   const NodeId subject = lowering.lower_as(call.arguments[0], kText);
   const NodeId pattern = pattern_argument(lowering, call.arguments[1], flags, call.collation);
-  const NodeId found =
-      graph.call(call.function.kernel, kBoolean, {subject, pattern}, call.function.traits);
+  const Traits screening = graph[subject].op == Op::Column ? kScreened : kTotal;
+  const NodeId found = graph.call(call.function.kernel, kBoolean, {subject, pattern},
+                                  call.function.traits | screening);
   return call.function.comparison == Comparison::NotEqual ? graph.negate(found) : found;
 }
 

@@ -8,8 +8,6 @@
 namespace offload {
 namespace {
 
-enum Verdict : size_t { kNoMatch, kMatch, kUnsure, kVerdicts };
-
 // The most arcs that may be followed. The limit bounds time and memory where there are few states,
 // but each is a large set.
 constexpr size_t kMaxSteps = 4'000'000;
@@ -25,14 +23,14 @@ class SubsetConstruction {
       : nfa_(nfa), width_(nfa.colours), seen_(nfa.states.size()) {}
 
   RegexDfa run() {
-    for (size_t verdict = 0; verdict < kVerdicts; ++verdict) add_row(nullptr);
+    for (size_t verdict = 0; verdict < kRegexVerdicts; ++verdict) add_row(nullptr);
     const uint16_t initial = state_of(successors({nfa_.initial})[nfa_.begin_colour]);
-    for (size_t row = kVerdicts; row < rows_.size(); ++row) {
+    for (size_t row = kRegexVerdicts; row < rows_.size(); ++row) {
       pg::check_for_interrupts();
       const std::vector<Subset> next = successors(*rows_[row]);
       for (int colour = 0; colour < nfa_.colours; ++colour) {
         const uint16_t state =
-            colour == nfa_.unknown_colour ? kUnsure * width_ : state_of(next[colour]);
+            colour == nfa_.unknown_colour ? kRegexUnsure * width_ : state_of(next[colour]);
         transitions_[row * width_ + colour] = state;
       }
     }
@@ -79,9 +77,9 @@ class SubsetConstruction {
 
   uint16_t state_of(const Subset& targets) {
     Subset subset = closure(targets);
-    if (subset.empty()) return kNoMatch * width_;
+    if (subset.empty()) return kRegexNoMatch * width_;
     if (std::ranges::binary_search(subset, nfa_.final)) {
-      return (nfa_.exact ? kMatch : kUnsure) * width_;
+      return (nfa_.exact ? kRegexMatch : kRegexUnsure) * width_;
     }
     const auto [entry, is_new] = states_.try_emplace(std::move(subset), transitions_.size());
     if (is_new) add_row(&entry->first);

@@ -12,9 +12,10 @@ inline constexpr size_t kMaxRegexStates = 4096;
 // The limit on the number of states times the number of colours.
 inline constexpr size_t kMaxRegexTransitions = size_t{1} << 16;
 
-// A state is the index in `transitions` of its row, which has a next state for each colour. The
-// first three rows end the search: no match, match and unsure, as kernels/functions/regex.cl
-// expects.
+// The first rows end the search, as kernels/functions/regex.cl expects.
+enum RegexVerdict : size_t { kRegexNoMatch, kRegexMatch, kRegexUnsure, kRegexVerdicts };
+
+// A state is the index in `transitions` of its row, which has a next state for each colour.
 struct RegexDfa {
   uint16_t initial;  // the state after the beginning of the text has been read
   std::vector<uint16_t> transitions;

@@ -39,6 +39,8 @@ void copy_colours(colormap* map, RegexNfa& nfa) {
     const int colour = GETCOLOR(map, code);
     if (nfa.runs.empty() || nfa.runs.back().colour != colour) nfa.runs.push_back({code, colour});
   };
+  nfa.high_colours.assign(map->hicolormap,
+                          std::next(map->hicolormap, map->hiarrayrows * map->hiarraycols));
   const bool has_classes = map->hiarraycols > 1;
   for (chr code = 0; code < (has_classes ? kClassifiedEnd : MAX_SIMPLE_CHR + 2); ++code) {
     look_up(code);

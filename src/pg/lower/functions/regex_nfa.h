@@ -40,6 +40,7 @@ struct RegexNfa {
   // The colour of the characters that were not looked up. No arc has it.
   int unknown_colour;
   std::vector<Run> runs;
+  std::vector<int> high_colours;  // all that a character which was not looked up can really have
   // An automaton with back-references or lookaround is not exact: it also accepts texts that do not
   // match.
   bool exact;

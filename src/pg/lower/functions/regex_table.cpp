@@ -6,7 +6,7 @@
 #include <variant>
 
 #include "columns/code_point_table.h"
-#include "pg/lower/functions/regex_dfa.h"
+#include "pg/lower/functions/regex_needles.h"
 #include "pg/lower/lowering.h"
 
 namespace offload {
@@ -14,8 +14,8 @@ namespace {
 
 constexpr size_t kCachedPatterns = 64;
 
-// The host's copy of `regex_header` in kernels/functions/regex.cl. The transitions and a
-// CodePointTable of colours follow it.
+// The host's copy of `regex_header` in kernels/functions/regex.cl. The transitions, a
+// CodePointTable of colours and a screen follow it.
 struct Header {
   uint32_t initial;
   uint32_t colours;
@@ -60,6 +60,8 @@ Table serialise(const RegexNfa& nfa, const RegexDfa& dfa) {
   std::ranges::copy(std::as_bytes(std::span(&header, 1)), table.data());
   std::ranges::copy(transitions, table.data() + sizeof(Header));
   std::ranges::copy(std::as_bytes(std::span(colours)), table.data() + header.colour_table_at);
+  const std::string screen = screen_for(required_needles(nfa, dfa));
+  std::ranges::copy(std::as_bytes(std::span(screen)), std::back_inserter(table));
   return table;
 }
 

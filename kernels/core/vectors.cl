@@ -1,0 +1,38 @@
+// What makes a CPU's loops run in vectors. Each has a plain form for other devices.
+
+#if defined(__x86_64__) || defined(__aarch64__)
+#define LOADS_UNALIGNED
+// IN_LANES marks a loop of plain arithmetic. A compiler would choose fewer lanes, and make several
+// copies of the loop.
+#define IN_LANES _Pragma("clang loop vectorize_width(8) interleave_count(1)")
+// A chain of floating-point operations waits for each in turn, unless many rows go side by side.
+#define WIDELY _Pragma("clang loop vectorize_width(16) interleave_count(1)")
+// ONE_BY_ONE marks a loop that reads at scattered places. A vector's gather is slower than as many
+// loads.
+#define ONE_BY_ONE _Pragma("clang loop vectorize(disable) unroll_count(4)")
+// PoCL's prefetch() does nothing.
+#define PREFETCH(pointer) __builtin_prefetch((const void*)(size_t)(pointer))
+#else
+#define IN_LANES
+#define WIDELY
+#define ONE_BY_ONE
+#define PREFETCH(pointer)
+#endif
+
+#define EACH_BYTE 0x0101010101010101UL
+#define HIGH_BITS 0x8080808080808080UL
+// The top bit of each zero byte, and perhaps of later ones, in a word or a vector of words.
+#define ZERO_BYTES(word) (((word)-EACH_BYTE) & ~(word)&HIGH_BITS)
+
+// Returns a bit for each of 64 bytes, which is set if it is zero. Without AVX2, so may the bit be
+// of a 1 that follows a zero.
+INLINE ulong zero_positions(const ulong8 words) {
+#ifdef __AVX2__
+  typedef char bytes32 __attribute__((vector_size(32)));
+  return (uint)__builtin_ia32_pmovmskb256((bytes32)words.lo == 0) |
+         (ulong)(uint)__builtin_ia32_pmovmskb256((bytes32)words.hi == 0) << 32;
+#else
+  // The product gathers the top bit of each byte in the highest byte.
+  return as_ulong(convert_uchar8(ZERO_BYTES(words) * 0x0002040810204081UL >> 56));
+#endif
+}
