@@ -75,7 +75,8 @@ OUT_OF_LINE void list_missing(long* restrict memo, const text_column column,
 // Asks for the text of a row further on in the list, since the texts may lie far apart.
 INLINE void prefetch_text(const text_column column, const long* entries,
                           const missing_rows* missing, const size_t at) {
-  const size_t entry = entries[missing->rows[min(at + 16, (size_t)missing->passed - 1)]];
+  const size_t entry =
+      entries[missing->rows[min(at + PREFETCHED_ROWS, (size_t)missing->passed - 1)]];
   PREFETCH(column.characters + (column.offsets[entry] & ~(NULL_ENTRY | UNSURE_ENTRY)));
   PREFETCH(column.characters + (column.offsets[entry + 1] & ~(NULL_ENTRY | UNSURE_ENTRY)));
 }

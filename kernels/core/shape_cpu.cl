@@ -7,8 +7,16 @@
 // A pass over a block takes about as long as this many of its rows do, however few it has.
 #define OVERHEAD_ROWS 4
 
+// A selection that keeps less than one row in so many is listed row by row.
+#define FEW_KEPT 32
+
 typedef struct {
-  uchar verdicts[BLOCK_ROWS + 8] __attribute__((aligned(64)));  // one for each selected row
+  uchar verdicts[64];
+} verdict_group;
+
+typedef struct {
+  uchar verdicts[BLOCK_ROWS + sizeof(verdict_group)]
+      __attribute__((aligned(64)));  // one for each selected row
   ushort positions[BLOCK_ROWS + 8];  // the selected rows' positions; unused while `whole`
   uint rechecks[BLOCK_WORDS];
   uint first;
@@ -84,29 +92,35 @@ OUT_OF_LINE void unpack_integers(const integer_column column, const selection* r
   }
 }
 
-#define FILTER_CODES(type)                                                                    \
-  {                                                                                           \
-    global const type* codes = (global const type*)column.codes + rows->first;                \
-    const type first = low, spread = high - low, highest_sure = min(top + 1, (long)(type)-1); \
-    prefetch_next_block(column.codes, column.width, rows);                                    \
-    for (size_t i = 0; i < count; ++i) {                                                      \
-      const uchar verdict =                                                                   \
-          codes[i] > highest_sure ? RECHECK : ((type)(codes[i] - first) <= spread) & is_any;  \
-      verdicts[i] = verdicts[i] == KEEP ? verdict : verdicts[i];                              \
-    }                                                                                         \
+// PoCL's vstore16 writes a byte at a time.
+typedef struct __attribute__((packed)) {
+  char16 lanes;
+} verdict_vector;
+
+// A compiler would widen the codes of a plain loop. The last vector may repeat some rows.
+#define FILTER_CODES(type)                                                                \
+  for (size_t next = 0; next < count; next += 16) {                                       \
+    const size_t i = min(next, count - 16);                                               \
+    const type##16 codes = vload16(0, (global const type*)column.codes + first + i);      \
+    const char16 is_inside = convert_char16(codes - (type)low <= (type)(high - low));     \
+    const char16 is_unsure = convert_char16(codes == (type)(top + 2));                    \
+    const char16 verdict =                                                                \
+        is_inside & if_inside | is_unsure & (char)(top + 2 <= (type)-1 ? RECHECK : DROP); \
+    const char16 earlier = ((verdict_vector*)(verdicts + i))->lanes;                      \
+    ((verdict_vector*)(verdicts + i))->lanes = earlier == (char)KEEP ? verdict : earlier; \
   }
 
 // One step of and_then for `within(column, argument)`, on a whole block. It compares the codes as
 // they are stored, so a vector holds up to eight times as many.
 OUT_OF_LINE void filter_by_range(const integer_column column, global const argument* slot,
                                  selection* rows) {
-  const size_t count = rows->count;
+  const size_t count = rows->count, first = rows->first;
   uchar* restrict verdicts = rows->verdicts;
   const long top = column.special - column.base - 1;
   const long low = max(sub_sat(slot->words[0], (long)column.base), 0L);
   const long high = min(sub_sat(slot->words[1], (long)column.base), top);
-  const bool is_any = (low <= high) & !slot->null;
-  switch (slot->unsure ? 0 : column.width) {
+  const char if_inside = (low <= high) & !slot->null ? KEEP : DROP;
+  switch (slot->unsure || count < 16 ? 0 : column.width) {
     case 1: FILTER_CODES(uchar) break;
     case 2: FILTER_CODES(ushort) break;
     case 4: FILTER_CODES(uint) break;
@@ -126,44 +140,66 @@ OUT_OF_LINE void filter_by_range(const integer_column column, global const argum
   }
 }
 
-// This table has the positions of the set bits of each four-bit number, a byte for each position.
-constant uint SET_BITS[16] = {0,      0,        0x01,     0x0100,    0x02,   0x0200,
-                              0x0201, 0x020100, 0x03,     0x0300,    0x0301, 0x030100,
-                              0x0302, 0x030200, 0x030201, 0x03020100};
+// This table has the positions of the set bits of each four-bit number, in 16 bits each.
+constant ulong SET_BITS[16] = {
+    0, 0,       1,       0x10000,     2,       0x20000,     0x20001,     0x200010000,
+    3, 0x30000, 0x30001, 0x300010000, 0x30002, 0x300020000, 0x300020001, 0x3000200010000};
+#define EACH_USHORT 0x0001000100010001UL
 
-OUT_OF_LINE void note_rechecks(selection* rows, const uint from, const uint end) {
-  _Pragma("nounroll") for (uint i = from; i < min(end, rows->count); ++i) {
+OUT_OF_LINE void note_rechecks(selection* rows) {
+  _Pragma("nounroll") for (uint i = 0; i < rows->count; ++i) {
     const uint position = selected_position(rows, i);
     if (rows->verdicts[i] == RECHECK) rows->rechecks[position / 32] |= 1U << position % 32;
+  }
+}
+
+// Takes a step for each kept row, and so mispredicts about one branch in 64 rows.
+INLINE void list_few_kept(const uchar* verdicts, const uint count, ushort* restrict kept) {
+  for (uint group = 0; group < count; group += 64) {
+    for (ulong bits = low_bits(*(const ulong8*)(verdicts + group)); bits != 0; bits &= bits - 1)
+      *kept++ = group + popcount(~bits & (bits - 1));
+  }
+}
+
+// Takes a step for every four rows, whatever their verdicts.
+INLINE void list_many_kept(const uchar* verdicts, const uint count, ushort* restrict kept) {
+  ulong first = 0;
+  for (uint group = 0; group < count; group += 64) {
+    ulong bits = low_bits(*(const ulong8*)(verdicts + group));
+#pragma unroll
+    for (uint step = 0; step < 16; ++step, bits >>= 4, first += 4 * EACH_USHORT) {
+      ((unaligned_word*)kept)->bits = first + SET_BITS[bits & 15];
+      kept += popcount(bits & 15);
+    }
   }
 }
 
 // Keeps the selected rows whose verdict is KEEP, and notes those to be rechecked.
 OUT_OF_LINE void narrow_selection(selection* rows) {
   const uint count = rows->count;
-  const bool is_whole = rows->whole;
+  *(verdict_group*)(rows->verdicts + count) = (verdict_group){{DROP}};
+  ulong8 seen = 0;
   uint kept = 0;
-  for (uint i = 0; i < 8; ++i) rows->verdicts[count + i] = DROP;
-  for (uint group = 0; group < count; group += 8) {
-    const ulong eight = *(const ulong*)(rows->verdicts + group);
-    if (eight == 0) continue;
-    if ((eight & EACH_BYTE * RECHECK) != 0) note_rechecks(rows, group, group + 8);
-    if (is_whole) {
-      const uint bits = (eight & EACH_BYTE) * 0x0102040810204080UL >> 56;
-      const ulong offsets = SET_BITS[bits & 15] | (ulong)(SET_BITS[bits >> 4] + 0x04040404)
-                                                      << 8 * popcount(bits & 15);
-      vstore8(convert_ushort8(as_uchar8(offsets)) + (ushort)group, 0, rows->positions + kept);
-      kept += popcount(bits);
-      continue;
-    }
-#pragma unroll
-    for (uint i = 0; i < 8; ++i) {
-      rows->positions[kept] = rows->positions[group + i];
-      kept += (eight >> 8 * i) & KEEP;
-    }
+  for (uint group = 0; group < count; group += 64) {
+    const ulong8 verdicts = *(const ulong8*)(rows->verdicts + group);
+    seen |= verdicts;
+    kept += popcount(low_bits(verdicts));
   }
+  if (low_bits(seen / RECHECK) != 0) note_rechecks(rows);
   rows->count = kept;
-  rows->whole &= kept == count;
+  if (kept == count) return;
+
+  ushort among_selected[BLOCK_ROWS + 4];
+  ushort* listed = rows->whole ? rows->positions : among_selected;
+  if (FEW_KEPT * kept < count) {
+    list_few_kept(rows->verdicts, count, listed);
+  } else {
+    list_many_kept(rows->verdicts, count, listed);
+  }
+  if (!rows->whole) {
+    ONE_BY_ONE for (size_t i = 0; i < kept; ++i) rows->positions[i] = rows->positions[listed[i]];
+  }
+  rows->whole = false;
 }
 
 // Returns how many rows a sink has taken, since it gives those the verdict DROP.

@@ -19,20 +19,40 @@
 #define PREFETCH(pointer)
 #endif
 
+// A loop asks for the memory of the row that comes so many later.
+#define PREFETCHED_ROWS 16U
+
 #define EACH_BYTE 0x0101010101010101UL
 #define HIGH_BITS 0x8080808080808080UL
 // The top bit of each zero byte, and perhaps of later ones, in a word or a vector of words.
 #define ZERO_BYTES(word) (((word)-EACH_BYTE) & ~(word)&HIGH_BITS)
 
+typedef struct __attribute__((packed)) {
+  ulong bits;
+} unaligned_word;
+
+#ifdef __AVX2__
+typedef char bytes32 __attribute__((vector_size(32)));
+#define TOP_BITS(low, high) \
+  upsample((uint)__builtin_ia32_pmovmskb256(high), (uint)__builtin_ia32_pmovmskb256(low))
+#endif
+
+// Returns the lowest bit of each of 64 bytes.
+INLINE ulong low_bits(const ulong8 words) {
+#ifdef __AVX2__
+  return TOP_BITS((bytes32)(words.lo << 7), (bytes32)(words.hi << 7));
+#else
+  // The product gathers the bits in the highest byte.
+  return as_ulong(convert_uchar8((words & EACH_BYTE) * 0x0102040810204080UL >> 56));
+#endif
+}
+
 // Returns a bit for each of 64 bytes, which is set if it is zero. Without AVX2, so may the bit be
 // of a 1 that follows a zero.
 INLINE ulong zero_positions(const ulong8 words) {
 #ifdef __AVX2__
-  typedef char bytes32 __attribute__((vector_size(32)));
-  return (uint)__builtin_ia32_pmovmskb256((bytes32)words.lo == 0) |
-         (ulong)(uint)__builtin_ia32_pmovmskb256((bytes32)words.hi == 0) << 32;
+  return TOP_BITS((bytes32)words.lo == 0, (bytes32)words.hi == 0);
 #else
-  // The product gathers the top bit of each byte in the highest byte.
-  return as_ulong(convert_uchar8(ZERO_BYTES(words) * 0x0002040810204081UL >> 56));
+  return low_bits(ZERO_BYTES(words) >> 7);
 #endif
 }

@@ -36,10 +36,6 @@ INLINE uint text_next(const text a, uint* at) {
   return flip_letter(stored, a.flipped);
 }
 
-typedef struct __attribute__((packed)) {
-  ulong bits;
-} unaligned_word;
-
 // Eight stored bytes, the first one lowest. A GPU would split an unaligned load into eight.
 INLINE ulong stored_word(const bytes start, const uint at) {
 #ifdef LOADS_UNALIGNED

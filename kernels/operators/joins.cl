@@ -82,21 +82,14 @@ INLINE integer_cell word_address(const join_table table, const uint entry, const
   return plain_word((size_t)(table.rows + (ulong)entry * table.header.words + word));
 }
 
-// The codes above `top` are of null and unsure, which the probe itself deals with.
-#define FILTER_KEYS(type, position_of_i)                                     \
-  ONE_BY_ONE for (size_t i = 0; i < count; ++i) {                            \
-    const size_t position = position_of_i;                                   \
-    const ulong code = ((global const type*)column.codes + first)[position]; \
-    const ulong bit = min(code + shift, bits);                               \
-    positions[kept] = position;                                              \
-    kept += (filter[bit / 32] >> bit % 32 & 1) | (code > top);               \
-  }
-
-#define FILTER_KEYS_OF(type)        \
-  if (rows->whole) {                \
-    FILTER_KEYS(type, i)            \
-  } else {                          \
-    FILTER_KEYS(type, positions[i]) \
+#define COPY_CODES(type)                                                                   \
+  {                                                                                        \
+    global const type* stored = (global const type*)column.codes + rows->first;            \
+    if (rows->whole) {                                                                     \
+      IN_LANES for (size_t i = 0; i < count; ++i) codes[i] = stored[i];                    \
+    } else {                                                                               \
+      ONE_BY_ONE for (size_t i = 0; i < count; ++i) codes[i] = stored[rows->positions[i]]; \
+    }                                                                                      \
   }
 
 // Drops the rows whose value in the column the join's filter lacks. That takes one pass over the
@@ -104,22 +97,27 @@ INLINE integer_cell word_address(const join_table table, const uint entry, const
 // those out of it, so that the pass is left out where most rows match.
 OUT_OF_LINE void filter_by_keys(const join_table table, const integer_column column,
                                 const uint* counted, selection* rows) {
-  const size_t count = rows->count, first = rows->first;
-  const ulong bits = table.header.filter_bits;
+  const size_t count = rows->count;
+  const uint bits = table.header.filter_bits;
   if (bits == 0 || 2UL * counted[1] > counted[0] - count || is_marker(column.base)) return;
-  global const uint* restrict filter = table.heads + table.header.filter_at;
-  const ulong shift = column.base - table.header.lowest, top = column.special - column.base - 1;
-  ushort* restrict positions = rows->positions;
-  size_t kept = 0;
+  uint codes[BLOCK_ROWS], words[BLOCK_ROWS];
   prefetch_next_block(column.codes, column.width, rows);
   switch (column.width) {
-    case 1: FILTER_KEYS_OF(uchar) break;
-    case 2: FILTER_KEYS_OF(ushort) break;
-    case 4: FILTER_KEYS_OF(uint) break;
+    case 1: COPY_CODES(uchar) break;
+    case 2: COPY_CODES(ushort) break;
+    case 4: COPY_CODES(uint) break;
     default: return;
   }
-  rows->count = kept;
-  rows->whole &= kept == count;
+  // Only a value's low half is looked at. So the filter may pass one that lies far outside it.
+  const uint shift = column.base - table.header.lowest, top = column.special - column.base - 1;
+  global const uint* filter = table.heads + table.header.filter_at;
+  IN_LANES for (size_t i = 0; i < count; ++i) words[i] = min(codes[i] + shift, bits) / 32;
+  ONE_BY_ONE for (size_t i = 0; i < count; ++i) words[i] = filter[words[i]];
+  // The codes above `top` are of null and unsure, which the probe itself deals with.
+  uchar* restrict verdicts = rows->verdicts;
+  for (size_t i = 0; i < count; ++i)
+    verdicts[i] = (words[i] >> min(codes[i] + shift, bits) % 32 & 1) | (codes[i] > top);
+  narrow_selection(rows);
 }
 
 // A CPU looks up a block's keys together, a step of each at a time. No read then waits for another

@@ -19,21 +19,47 @@ kernel void survey_keys(global const ulong* rows, const uint count, const uint w
   ranges[WORK_GROUP] = range;
 }
 
+// Neighbouring rows often have bits in the same word of a filter, and then share an atomic step.
+typedef struct {
+  uint at;
+  uint bits;
+} waiting_word;
+
+INLINE void write_filter_word(const waiting_word word, global uint* filter) {
+  if (word.bits != 0) atomic_or(filter + word.at, word.bits);
+}
+
+INLINE void add_to_filter(waiting_word* waiting, global uint* filter, const uint bit) {
+  if (bit / 32 != waiting->at) {
+    write_filter_word(*waiting, filter);
+    *waiting = (waiting_word){bit / 32, 0};
+  }
+  waiting->bits |= 1U << bit % 32;
+}
+
+INLINE uint slot_of(const join_header header, const long key) {
+  return header.is_dense ? (ulong)key - header.lowest : home_slot(header, key);
+}
+
 // Adds `count` rows after the first `done`. The index starts as zeros after its header.
 kernel void index_rows(global const ulong* rows, const uint done, const uint count,
                        const join_header header, global join_header* index) {
   global uint* heads = (global uint*)(index + 1);
   global uint* links = heads + header.slots;
+  waiting_word waiting = {0};
   FOR_OWN_SHARE(before, count) {
     const uint entry = done + before + 1;
+    // No cache miss overlaps with that of an atomic operation.
+    const ulong later = min(entry + PREFETCHED_ROWS, done + count);
+    PREFETCH(heads + slot_of(header, rows[later * header.words + header.key_word]));
     const ulong bit = rows[(ulong)entry * header.words + header.filter_word] - header.lowest;
-    if (bit < header.filter_bits) atomic_or(heads + header.filter_at + bit / 32, 1U << bit % 32);
+    if (bit < header.filter_bits) add_to_filter(&waiting, heads + header.filter_at, bit);
     const long key = rows[(ulong)entry * header.words + header.key_word];
     if (is_marker(key)) {
       if (key != NULL_CELL) links[entry] = atomic_xchg(&index->first_unsure, entry);
       continue;
     }
-    uint slot = header.is_dense ? (ulong)key - header.lowest : home_slot(header, key);
+    uint slot = slot_of(header, key);
     for (uint first; (first = atomic_cmpxchg(heads + slot, 0, entry)) != 0;
          slot = (slot + 1) & (header.slots - 1)) {
       if (!header.is_dense && rows[(ulong)first * header.words + header.key_word] != key) continue;
@@ -42,6 +68,7 @@ kernel void index_rows(global const ulong* rows, const uint done, const uint cou
       break;
     }
   }
+  write_filter_word(waiting, heads + header.filter_at);
 }
 
 // Lists the rows of each key, as the key's position and the row's number, for the backend. Any
