@@ -62,7 +62,7 @@ INLINE uint selected_row(const selection* rows, const size_t i) {
 // block's cache lines, they will of the next block's.
 INLINE void prefetch_next_block(const bytes codes, const uint width, const selection* rows) {
   const uint lines = width * BLOCK_ROWS / CACHE_LINE;
-  if (2 * rows->count < lines) return;
+  if (rows->whole || 2 * rows->count < lines) return;
   const bytes next = codes + (ulong)(rows->first + BLOCK_ROWS) * width;
   for (uint line = 0; line < lines; ++line) PREFETCH(next + line * CACHE_LINE);
 }

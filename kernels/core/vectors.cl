@@ -56,3 +56,13 @@ INLINE ulong zero_positions(const ulong8 words) {
   return low_bits(ZERO_BYTES(words) >> 7);
 #endif
 }
+
+// AVX2 has no such conversion. Each half is put into the mantissa of a power of two instead, and
+// only the last addition rounds.
+#if defined(__AVX2__) && !defined(__AVX512DQ__)
+#define DOUBLE_OF_LONG(a)                                                            \
+  (as_double((ulong)(a) >> 32 ^ 0x4530000080000000UL) - (0x1p84 + 0x1p63 + 0x1p52) + \
+   as_double((a)&0xFFFFFFFFL | 0x4330000000000000L))
+#else
+#define DOUBLE_OF_LONG(a) ((double)(a))
+#endif

@@ -20,31 +20,37 @@ typedef struct {
 
 INLINE bounded bounded_of(const double a) { return (bounded){a, 0}; }
 
-INLINE bounded settle(const double value, const double spread, bool* unsure) {
-  const double magnitude = fabs(value);
-  const double error = spread * (1 + ROUNDING) + magnitude * ROUNDING;
-  *unsure |= !(magnitude + error < HUGE_BOUND) | ((magnitude < TINY) & (value != 0));
+INLINE bounded with_rounding(const double value, const double spread, bool* unsure) {
+  const double error = spread * (1 + ROUNDING) + fabs(value) * ROUNDING;
+  *unsure |= !(fabs(value) + error < HUGE_BOUND);
   return (bounded){value, error};
 }
 
+INLINE bounded settle(const double value, const double spread, bool* unsure) {
+  *unsure |= (fabs(value) < TINY) & (value != 0);
+  return with_rounding(value, spread, unsure);
+}
+
 INLINE double least_magnitude(const bounded a) { return fabs(a.value) - a.error; }
-INLINE bool is_exact_zero(const bounded a) { return (a.value == 0) & (a.error == 0); }
+INLINE double greatest_magnitude(const bounded a) { return fabs(a.value) + a.error; }
+INLINE bool is_exact_zero(const bounded a) { return greatest_magnitude(a) == 0; }
 
 // Settles the result of an operation that reports underflow. That result must be clear of zero, or
 // exactly zero.
 INLINE bounded settle_nonzero(const double value, const double spread, const bool exact_zero,
                               bool* unsure) {
-  const bounded result = settle(value, spread, unsure);
+  const bounded result = with_rounding(value, spread, unsure);
   *unsure |= !((least_magnitude(result) > TINY) | exact_zero);
   return result;
 }
 
+// NaN is above every other value.
+INLINE bool is_below(const double a, const double b) { return !(a >= b) & (a == a); }
+
 INLINE long bounded_compare(const bounded a, const bounded b, bool* unsure) {
   const double slack = (a.error + b.error) * (1 + ROUNDING);
   *unsure |= (slack > 0) & (fabs(a.value - b.value) <= slack);
-  const long left = float_rank(a.value);
-  const long right = float_rank(b.value);
-  return (long)(left > right) - (long)(left < right);
+  return is_below(a.value, b.value) ? -1 : is_below(b.value, a.value);
 }
 
 // A monotonic function is exact where it gives the same result at both ends of the bound.
@@ -77,7 +83,8 @@ INLINE bounded bounded_float8_subtract(const bounded a, const bounded b, bool* u
 
 INLINE bounded bounded_float8_multiply(const bounded a, const bounded b, bool* unsure) {
   const double spread = fabs(a.value) * b.error + (fabs(b.value) + b.error) * a.error;
-  return settle_nonzero(a.value * b.value, spread, is_exact_zero(a) | is_exact_zero(b), unsure);
+  const bool has_zero = smaller(greatest_magnitude(a), greatest_magnitude(b)) == 0;
+  return settle_nonzero(a.value * b.value, spread, has_zero, unsure);
 }
 
 INLINE bounded bounded_float8_divide(const bounded a, const bounded b, bool* unsure) {

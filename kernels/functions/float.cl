@@ -22,9 +22,19 @@ INLINE long float_rank(const double a) {
 
 INLINE bool is_infinite(const double a) { return fabs(a) == INFINITY; }
 
+// In vectors, a comparison costs more than arithmetic does, so the checks make few. Unlike fmax and
+// fmin, the next two functions are one instruction, and may give either operand beside a NaN.
+INLINE double larger(const double a, const double b) { return a > b ? a : b; }
+INLINE double smaller(const double a, const double b) { return a < b ? a : b; }
+
+// Returns whether finite operands gave an infinite result. Two infinities differ by NaN.
+INLINE bool has_become_infinite(const double result, const double a, const double b) {
+  return fabs(result) - larger(fabs(a), fabs(b)) == INFINITY;
+}
+
 INLINE double float8_add(const double a, const double b, bool* unsure) {
   const double sum = a + b;
-  *unsure |= is_infinite(sum) & !is_infinite(a) & !is_infinite(b);
+  *unsure |= has_become_infinite(sum, a, b);
   return sum;
 }
 
@@ -34,8 +44,8 @@ INLINE double float8_subtract(const double a, const double b, bool* unsure) {
 
 INLINE double float8_multiply(const double a, const double b, bool* unsure) {
   const double product = a * b;
-  *unsure |= is_infinite(product) & !is_infinite(a) & !is_infinite(b);
-  *unsure |= (product == 0) & (a != 0) & (b != 0);
+  *unsure |= has_become_infinite(product, a, b);
+  *unsure |= (product == 0) & (smaller(fabs(a), fabs(b)) != 0);
   return product;
 }
 
@@ -84,7 +94,7 @@ INLINE double float4_divide(const double a, const double b, bool* unsure) {
   return to_float4(float8_divide(a, b, unsure), unsure);
 }
 
-INLINE double integer_to_float8(const long a) { return (double)a; }
+INLINE double integer_to_float8(const long a) { return DOUBLE_OF_LONG(a); }
 INLINE double integer_to_float4(const long a) { return (float)a; }
 
 INLINE long float_to_int8(const double a, bool* unsure) {

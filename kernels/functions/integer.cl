@@ -35,7 +35,7 @@ INLINE long int8_subtract(const long a, const long b, bool* unsure) {
 
 // An estimate in floating point vectorises, and a product's upper half does not.
 INLINE long int8_multiply(const long a, const long b, bool* unsure) {
-  *unsure |= fabs((double)a * (double)b) > 9.22e18;
+  *unsure |= fabs(DOUBLE_OF_LONG(a) * DOUBLE_OF_LONG(b)) > 9.22e18;
   return wrapping_multiply(a, b);
 }
 

@@ -10,7 +10,7 @@
 // This many rows go past a table that saves little, for each row that has tried it.
 #define BYPASS_FACTOR 16
 // For up to this many groups, a pass in vectors for each is faster than one pass row by row.
-#define FEW_GROUPS 2
+#define FEW_GROUPS 4
 
 typedef struct {
   group_table table;  // the table has no slots until its first batch
