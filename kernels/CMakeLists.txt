@@ -5,6 +5,7 @@ set(files
     core/budget.cl
     core/columns.cl
     core/vectors.cl
+    core/flags_cpu.cl
     core/shape_cpu.cl
     core/memos_cpu.cl
     core/shape_gpu.cl

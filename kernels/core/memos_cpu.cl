@@ -43,9 +43,8 @@ OUT_OF_LINE bool recall_memo(const long* restrict memo, const text_column column
 
 // Selected rows whose value is to be computed, one for each entry that the memo lacks.
 typedef struct {
-  ushort rows[BLOCK_ROWS];
+  ushort rows[BLOCK_ROWS + 4];
   uint count;
-  uint passed;  // the rows from here on have failed a screen, and so have an empty text's value
 } missing_rows;
 
 OUT_OF_LINE void list_missing(long* restrict memo, const text_column column,
@@ -62,30 +61,21 @@ OUT_OF_LINE void list_missing(long* restrict memo, const text_column column,
     }
   } else {
     // A large dictionary would make the branch hard to predict.
-    for (size_t i = 0; i < count; ++i) {
-      const bool is_missing = memo[entries[i]] == NOT_COMPUTED;
-      memo[entries[i]] += is_missing;
-      missing->rows[listed] = i;
-      listed += is_missing;
-    }
+    DECLARE_FLAGS(is_missing, BLOCK_ROWS);
+    for (size_t i = 0; i < count; ++i)
+      memo[entries[i]] += is_missing[i] = memo[entries[i]] == NOT_COMPUTED;
+    listed = list_flagged(is_missing, count, missing->rows);
   }
-  missing->count = missing->passed = listed;
+  missing->count = listed;
 }
 
 // Asks for the text of a row further on in the list, since the texts may lie far apart.
 INLINE void prefetch_text(const text_column column, const long* entries,
                           const missing_rows* missing, const size_t at) {
   const size_t entry =
-      entries[missing->rows[min(at + PREFETCHED_ROWS, (size_t)missing->passed - 1)]];
+      entries[missing->rows[min(at + PREFETCHED_ROWS, (size_t)missing->count - 1)]];
   PREFETCH(column.characters + (column.offsets[entry] & ~(NULL_ENTRY | UNSURE_ENTRY)));
   PREFETCH(column.characters + (column.offsets[entry + 1] & ~(NULL_ENTRY | UNSURE_ENTRY)));
-}
-
-INLINE text_cell missing_text(const text_column column, const long* entries,
-                              const missing_rows* missing, const size_t at) {
-  if (at == missing->passed) return (text_cell){{column.characters}};
-  prefetch_text(column, entries, missing, at);
-  return text_entry(column, entries[missing->rows[at]]);
 }
 
 INLINE long* place_of_value(long* memo, const text_column column, const long* entries, long* values,
@@ -93,25 +83,30 @@ INLINE long* place_of_value(long* memo, const text_column column, const long* en
   return has_memo(column) ? memo + entries[row] : values + row;
 }
 
-OUT_OF_LINE void fill_screened(long* memo, const text_column column, const long* entries,
-                               const missing_rows* missing, long* values) {
-  const size_t first = missing->passed, count = missing->count;
-  if (first == count) return;
-  const long value = *place_of_value(memo, column, entries, values, missing->rows[first]);
-  ONE_BY_ONE for (size_t at = first; at < count; ++at) {
-    *place_of_value(memo, column, entries, values, missing->rows[at]) = value;
+OUT_OF_LINE void fill_missing(long* memo, const text_column column, const long* entries,
+                              const missing_rows* missing, long* values, const long value) {
+  const size_t count = missing->count;
+  if (has_memo(column)) {
+    ONE_BY_ONE for (size_t at = 0; at < count; ++at) memo[entries[missing->rows[at]]] = value;
+  } else {
+    IN_LANES for (size_t i = 0; i < count; ++i) values[i] = value;
   }
 }
 
-// `screen` is a statement that may set some of `missing` apart.
-#define UNPACK_MEMO(memo, compute, column, entries, rows, values, screen)             \
-  if (!recall_memo(memo, column, entries, rows.count, values)) {                      \
-    missing_rows missing;                                                             \
-    list_missing(memo, column, entries, rows.count, &missing);                        \
-    screen;                                                                           \
-    for (size_t at = 0, end = min(missing.passed + 1, missing.count); at < end; ++at) \
-      *place_of_value(memo, column, entries, values, missing.rows[at]) =              \
-          compute(arguments, &budget, missing_text(column, entries, &missing, at));   \
-    fill_screened(memo, column, entries, &missing, values);                           \
-    recall_memo(memo, column, entries, rows.count, values);                           \
+// `screen` is a statement that may take rows off `missing`. They have an empty text's value.
+#define UNPACK_MEMO(memo, compute, column, entries, rows, values, is_screened, screen) \
+  if (!recall_memo(memo, column, entries, rows.count, values)) {                       \
+    missing_rows missing;                                                              \
+    list_missing(memo, column, entries, rows.count, &missing);                         \
+    if (is_screened) {                                                                 \
+      fill_missing(memo, column, entries, &missing, values,                            \
+                   compute(arguments, &budget, (text_cell){{column.characters}}));     \
+      screen;                                                                          \
+    }                                                                                  \
+    for (size_t at = 0, end = missing.count; at < end; ++at) {                         \
+      prefetch_text(column, entries, &missing, at);                                    \
+      *place_of_value(memo, column, entries, values, missing.rows[at]) =               \
+          compute(arguments, &budget, text_entry(column, entries[missing.rows[at]]));  \
+    }                                                                                  \
+    recall_memo(memo, column, entries, rows.count, values);                            \
   }

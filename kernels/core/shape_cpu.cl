@@ -1,23 +1,14 @@
 // The CPU shape: one work-item takes a task in blocks that stay in the first-level cache. Each
 // stage is a loop over the rows that are still selected.
 
-#define BLOCK_ROWS 1024
 #define BLOCK_WORDS (BLOCK_ROWS / 32)
 #define CACHE_LINE 64
 // A pass over a block takes about as long as this many of its rows do, however few it has.
 #define OVERHEAD_ROWS 4
 
-// A selection that keeps less than one row in so many is listed row by row.
-#define FEW_KEPT 32
-
 typedef struct {
-  uchar verdicts[64];
-} verdict_group;
-
-typedef struct {
-  uchar verdicts[BLOCK_ROWS + sizeof(verdict_group)]
-      __attribute__((aligned(64)));  // one for each selected row
-  ushort positions[BLOCK_ROWS + 8];  // the selected rows' positions; unused while `whole`
+  DECLARE_FLAGS(verdicts, BLOCK_ROWS);  // one for each selected row
+  ushort positions[BLOCK_ROWS + 8];     // the selected rows' positions; unused while `whole`
   uint rechecks[BLOCK_WORDS];
   uint first;
   uint count;
@@ -140,12 +131,6 @@ OUT_OF_LINE void filter_by_range(const integer_column column, global const argum
   }
 }
 
-// This table has the positions of the set bits of each four-bit number, in 16 bits each.
-constant ulong SET_BITS[16] = {
-    0, 0,       1,       0x10000,     2,       0x20000,     0x20001,     0x200010000,
-    3, 0x30000, 0x30001, 0x300010000, 0x30002, 0x300020000, 0x300020001, 0x3000200010000};
-#define EACH_USHORT 0x0001000100010001UL
-
 OUT_OF_LINE void note_rechecks(selection* rows) {
   _Pragma("nounroll") for (uint i = 0; i < rows->count; ++i) {
     const uint position = selected_position(rows, i);
@@ -153,52 +138,19 @@ OUT_OF_LINE void note_rechecks(selection* rows) {
   }
 }
 
-// Takes a step for each kept row, and so mispredicts about one branch in 64 rows.
-INLINE void list_few_kept(const uchar* verdicts, const uint count, ushort* restrict kept) {
-  for (uint group = 0; group < count; group += 64) {
-    for (ulong bits = low_bits(*(const ulong8*)(verdicts + group)); bits != 0; bits &= bits - 1)
-      *kept++ = group + popcount(~bits & (bits - 1));
-  }
-}
-
-// Takes a step for every four rows, whatever their verdicts.
-INLINE void list_many_kept(const uchar* verdicts, const uint count, ushort* restrict kept) {
-  ulong first = 0;
-  for (uint group = 0; group < count; group += 64) {
-    ulong bits = low_bits(*(const ulong8*)(verdicts + group));
-#pragma unroll
-    for (uint step = 0; step < 16; ++step, bits >>= 4, first += 4 * EACH_USHORT) {
-      ((unaligned_word*)kept)->bits = first + SET_BITS[bits & 15];
-      kept += popcount(bits & 15);
-    }
-  }
-}
-
 // Keeps the selected rows whose verdict is KEEP, and notes those to be rechecked.
 OUT_OF_LINE void narrow_selection(selection* rows) {
   const uint count = rows->count;
-  *(verdict_group*)(rows->verdicts + count) = (verdict_group){{DROP}};
-  ulong8 seen = 0;
-  uint kept = 0;
-  for (uint group = 0; group < count; group += 64) {
-    const ulong8 verdicts = *(const ulong8*)(rows->verdicts + group);
-    seen |= verdicts;
-    kept += popcount(low_bits(verdicts));
-  }
+  ulong8 seen;
+  const uint kept = count_flags(rows->verdicts, count, &seen);
   if (low_bits(seen / RECHECK) != 0) note_rechecks(rows);
-  rows->count = kept;
   if (kept == count) return;
-
-  ushort among_selected[BLOCK_ROWS + 4];
-  ushort* listed = rows->whole ? rows->positions : among_selected;
-  if (FEW_KEPT * kept < count) {
-    list_few_kept(rows->verdicts, count, listed);
+  if (rows->whole) {
+    list_flags(rows->verdicts, count, kept, rows->positions);
   } else {
-    list_many_kept(rows->verdicts, count, listed);
+    keep_flagged(rows->verdicts, count, kept, rows->positions);
   }
-  if (!rows->whole) {
-    ONE_BY_ONE for (size_t i = 0; i < kept; ++i) rows->positions[i] = rows->positions[listed[i]];
-  }
+  rows->count = kept;
   rows->whole = false;
 }
 

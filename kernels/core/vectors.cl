@@ -10,12 +10,15 @@
 // ONE_BY_ONE marks a loop that reads at scattered places. A vector's gather is slower than as many
 // loads.
 #define ONE_BY_ONE _Pragma("clang loop vectorize(disable) unroll_count(4)")
+// RARELY_REPEATED marks a loop that is not worth preparing for.
+#define RARELY_REPEATED _Pragma("clang loop vectorize(disable) unroll(disable)")
 // PoCL's prefetch() does nothing.
 #define PREFETCH(pointer) __builtin_prefetch((const void*)(size_t)(pointer))
 #else
 #define IN_LANES
 #define WIDELY
 #define ONE_BY_ONE
+#define RARELY_REPEATED
 #define PREFETCH(pointer)
 #endif
 

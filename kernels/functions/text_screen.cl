@@ -15,19 +15,56 @@ INLINE ulong8 stored_window(const bytes start) {
                   at[6].bits, at[7].bits);
 }
 
-INLINE bool may_hold_needle(const text a, const screen_needle needle) {
-  ulong found = 0;
-  bytes start = a.start;
-  for (long starts = (long)a.size - needle.size + 1; starts > 0; starts -= 64, start += 64) {
-    ulong8 differences = 0;
+// Returns a bit for each of 64 bytes, which is set at least where the needle starts.
+INLINE ulong needle_starts(const bytes start, const screen_needle needle) {
+  ulong8 differences = 0;
 #pragma unroll
-    for (uint probe = 0; probe < NEEDLE_PROBES; ++probe) {
-      differences |= unlike(stored_window(start + needle.places[probe]), needle.wanted[probe],
-                            needle.ignored[probe]);
-    }
-    found |= zero_positions(differences) << (64 - min(starts, 64L));
+  for (uint probe = 0; probe < NEEDLE_PROBES; ++probe) {
+    differences |= unlike(stored_window(start + needle.places[probe]), needle.wanted[probe],
+                          needle.ignored[probe]);
   }
-  return found != 0;
+  return zero_positions(differences);
+}
+
+// Flags the rows for which `starts_at`, a mask of `step` bytes from `at` on, has a bit within the
+// text.
+#define SCREEN_ROWS(starts_at, step, prefetch)                                               \
+  for (size_t index = 0; index < count; ++index) {                                           \
+    prefetch;                                                                                \
+    const text_cell cell = text_entry(column, entries[missing->rows[index]]);                \
+    ulong found = cell.null | cell.unsure;                                                   \
+    size_t at = cell.value.start - first;                                                    \
+    RARELY_REPEATED for (long left = (long)cell.value.size - needle.size + 1; left > 0;      \
+                         left -= step, at += step) found |= (starts_at)                      \
+                                                            << (64 - min(left, (long)step)); \
+    passes[index] = found != 0;                                                              \
+    size += cell.value.size;                                                                 \
+  }
+
+// Returns how many bytes the texts have.
+INLINE size_t screen_by_needle(const screen_needle needle, const text_column column,
+                               const long* restrict entries, missing_rows* restrict missing) {
+  const size_t count = missing->count;
+  DECLARE_FLAGS(passes, BLOCK_ROWS);
+  size_t size = 0;
+  const text last = text_entry(column, entries[missing->rows[count - 1]]).value;
+  const bytes first = column.width != 0 ? column.characters
+                                        : text_entry(column, entries[missing->rows[0]]).value.start;
+  const long span = last.start + last.size - first;
+  // Short texts that lie one after another are searched as one.
+  if (column.width == 0 && span <= 64 * count) {
+    ulong starts[BLOCK_ROWS + 1];
+    for (long at = 0; at <= span - needle.size; at += 64) {
+      PREFETCH(first + at + PREFETCHED_ROWS * CACHE_LINE);
+      starts[at / 64] = needle_starts(first + at, needle);
+    }
+    SCREEN_ROWS(((const unaligned_word*)((const uchar*)starts + at / 8))->bits >> at % 8, 56, )
+  } else {
+    SCREEN_ROWS(needle_starts(first + at, needle), 64,
+                prefetch_text(column, entries, missing, index))
+  }
+  missing->count = narrow_list(passes, count, missing->rows);
+  return size;
 }
 
 OUT_OF_LINE void screen_missing(global const argument* pattern, const text_column column,
@@ -36,21 +73,10 @@ OUT_OF_LINE void screen_missing(global const argument* pattern, const text_colum
   if (pattern->null | pattern->unsure) return;
   const table whole = table_argument(pattern);
   global const text_screen* screen = (global const text_screen*)(whole.start + whole.size) - 1;
-  for (uint index = 0; index < screen->needle_count && *budget >= 0; ++index) {
-    const screen_needle needle = screen->needles[index];
-    const size_t count = missing->passed;
-    ushort failed[BLOCK_ROWS];
-    size_t passed = 0, size = 0;
-    for (size_t at = 0; at < count; ++at) {
-      const ushort row = missing->rows[at];
-      prefetch_text(column, entries, missing, at);
-      const text_cell cell = text_entry(column, entries[row]);
-      missing->rows[passed] = failed[at - passed] = row;
-      passed += cell.null | cell.unsure | may_hold_needle(cell.value, needle);
-      size += cell.value.size;
-    }
-    for (size_t at = passed; at < count; ++at) missing->rows[at] = failed[at - passed];
-    missing->passed = passed;
-    spend(budget, count + size / SCREENED_BYTES_PER_UNIT);
+  for (uint index = 0; index < screen->needle_count && missing->count > 0 && *budget >= 0;
+       ++index) {
+    spend(budget, missing->count);
+    spend(budget, screen_by_needle(screen->needles[index], column, entries, missing) /
+                      SCREENED_BYTES_PER_UNIT);
   }
 }

@@ -139,38 +139,29 @@ OUT_OF_LINE void find_first_entries(const join_table table, const long* restrict
     return;
   }
 
-  ushort open[BLOCK_ROWS];  // rows whose entry may be another key's
-  size_t left = 0;
+  ushort open[BLOCK_ROWS + 4];  // rows whose entry may be another key's
+  DECLARE_FLAGS(is_open, BLOCK_ROWS);
   const bool has_filter = filters_keys(table.header);
   ONE_BY_ONE for (size_t i = 0; i < count; ++i) {
     entries[selected_position(rows, i)] = 0;
-    open[left] = i;
-    left += (rows->verdicts[i] == KEEP) & (!has_filter || passes_filter(table, keys[i]));
+    is_open[i] = (rows->verdicts[i] == KEEP) & (!has_filter || passes_filter(table, keys[i]));
   }
-  ONE_BY_ONE for (size_t at = 0; at < left; ++at) {
-    const uint i = open[at];
-    slots[i] = home_slot(table.header, keys[i]);
-    entries[selected_position(rows, i)] = table.heads[slots[i]];
-  }
+  size_t left = list_flagged(is_open, count, open);
+  ONE_BY_ONE for (size_t at = 0; at < left; ++at) slots[open[at]] =
+      home_slot(table.header, keys[open[at]]);
   while (left > 0) {
-    size_t taken = 0;
-    for (size_t at = 0; at < left; ++at) {
-      const uint i = open[taken] = open[at];
-      taken += entries[selected_position(rows, i)] != 0;
-    }
-    long found[BLOCK_ROWS];
-    ONE_BY_ONE for (size_t at = 0; at < taken; ++at) found[at] =
-        field_at(table, entries[selected_position(rows, open[at])], table.header.key_word);
-    left = 0;
-    for (size_t at = 0; at < taken; ++at) {
-      const uint i = open[left] = open[at];
-      left += found[at] != keys[i];
-    }
-    for (size_t at = 0; at < left; ++at) {
+    ONE_BY_ONE for (size_t at = 0; at < left; ++at) {
       const uint i = open[at];
+      is_open[at] = (entries[selected_position(rows, i)] = table.heads[slots[i]]) != 0;
       slots[i] = (slots[i] + 1) & (table.header.slots - 1);
-      entries[selected_position(rows, i)] = table.heads[slots[i]];
     }
+    left = narrow_list(is_open, left, open);
+    ONE_BY_ONE for (size_t at = 0; at < left; ++at) {
+      const uint i = open[at];
+      is_open[at] =
+          field_at(table, entries[selected_position(rows, i)], table.header.key_word) != keys[i];
+    }
+    left = narrow_list(is_open, left, open);
   }
 }
 

@@ -38,18 +38,24 @@ OUT_OF_LINE void grow_table(private_table* own, const uint words) {
 OUT_OF_LINE void empty_table(private_table* own, const row_list list, const group_shape shape,
                              ulong* words, global output_header* output) {
   const uchar verdicts[SINK_ROWS] = {DROP};
-  for (uint slot = 0; slot < own->table.slots;) {
-    uint places[SINK_ROWS], count = 0;
-    for (; slot < own->table.slots && count < SINK_ROWS; ++slot)
-      count += own->table.first[places[count] = slot * shape.words] != 0;
-    for (uint word = 0; word < shape.words; ++word) {
-      global ulong* stored = own->table.first + word;
-      ONE_BY_ONE for (size_t i = 0; i < count; ++i) {
-        words[word * SINK_ROWS + i] = stored[places[i]];
-        stored[places[i]] = 0;
+  for (uint slot = 0; slot < own->table.slots; slot += BLOCK_ROWS) {
+    global ulong* first = own->table.first + slot * shape.words;
+    const uint slots = min(own->table.slots - slot, (uint)BLOCK_ROWS);
+    DECLARE_FLAGS(is_taken, BLOCK_ROWS);
+    ONE_BY_ONE for (size_t i = 0; i < slots; ++i) is_taken[i] = first[i * shape.words] != 0;
+    ushort taken[BLOCK_ROWS + 4];
+    const uint groups = list_flagged(is_taken, slots, taken);
+    for (uint from = 0; from < groups; from += SINK_ROWS) {
+      const uint count = min(groups - from, (uint)SINK_ROWS);
+      for (uint word = 0; word < shape.words; ++word) {
+        ONE_BY_ONE for (size_t i = 0; i < count; ++i) {
+          global ulong* stored = first + taken[from + i] * shape.words + word;
+          words[word * SINK_ROWS + i] = *stored;
+          *stored = 0;
+        }
       }
+      append_groups(list, shape, words, verdicts, count, output);
     }
-    append_groups(list, shape, words, verdicts, count, output);
   }
   own->groups = own->rows = 0;
 }
@@ -129,21 +135,20 @@ OUT_OF_LINE void update_groups(const private_table* own, const group_shape shape
 // the search, with its branches, unless the table is growing.
 INLINE size_t list_strays(const private_table* own, const group_shape shape, const ulong* words,
                           const uchar* verdicts, const uint* homes, const size_t count,
-                          uchar* restrict strays) {
-  size_t listed = 0;
+                          ushort* restrict strays) {
   if (own->is_growing) {
-    IN_LANES for (; listed < count; ++listed) strays[listed] = listed;
+    IN_LANES for (size_t i = 0; i < count; ++i) strays[i] = i;
     return count;
   }
   global const ulong* first = own->table.first;
+  DECLARE_FLAGS(is_stray, SINK_ROWS);
   _Pragma("clang loop vectorize(disable) unroll_count(2)") for (size_t i = 0; i < count; ++i) {
     global const ulong* home = first + homes[i];
     ulong difference = verdicts[i];
     FOR_EACH_WORD(word, 0, shape.keys) difference |= home[word] ^ words[word * SINK_ROWS + i];
-    strays[listed] = i;
-    listed += difference != 0;
+    is_stray[i] = difference != 0;
   }
-  return listed;
+  return list_flagged(is_stray, count, strays);
 }
 
 // A sink's verdict on a row is DROP if the row is to be added, and RECHECK if not.
@@ -167,7 +172,7 @@ INLINE void group_batch(private_table* own, const row_list list, const group_sha
     PREFETCH(table.first + places[i]);
     PREFETCH(table.first + places[i] + shape.words - 1);
   }
-  uchar strays[SINK_ROWS];
+  ushort strays[SINK_ROWS + 4];
   const uchar* verdicts = rows->verdicts + from;
   uint groups = own->groups;
   for (size_t at = 0, end = list_strays(own, shape, words, verdicts, places, count, strays);

@@ -5,13 +5,14 @@
 namespace offload {
 namespace {
 
-// Returns the statement that screens a memo's texts, or none.
+// Returns the last two arguments of UNPACK_MEMO.
 std::string screen_of(const Graph& graph, const Memo& memo) {
   const Operation& whole = graph[memo.node];
   const Operation& test = whole.op == Op::Not ? graph[whole.inputs[0]] : whole;
-  if (!has(test.traits, kScreened)) return "";
-  return format_text("screen_missing(&arguments[{0}], column{1}, values{1}, &missing, &budget)",
-                     graph[test.inputs[1]].number, memo.column);
+  if (!has(test.traits, kScreened)) return "false, ";
+  return format_text(
+      "true, screen_missing(&arguments[{0}], column{1}, values{1}, &missing, &budget)",
+      graph[test.inputs[1]].number, memo.column);
 }
 
 // Returns the code for the cells of selected row `i`. Integers are unpacked into arrays first,
