@@ -67,7 +67,7 @@ uint32_t width_for(uint64_t spread, bool has_markers) {
 }  // namespace
 
 int64_t* IntegerBuilder::extend(size_t count) {
-  if (count_ + count > values_.size()) values_.resize(2 * (count_ + count));
+  if (count_ + count > values_.size()) values_.resize(count_ + count);
   count_ += count;
   return values_.data() + count_ - count;
 }

@@ -77,7 +77,7 @@ void Extractor::add_page(const VisiblePage& page, bool is_kept) {
   const auto read = [&](const Attribute& attribute) {
     for (const Column& column : attribute.columns) {
       prefetch();
-      if (!is_kept && attribute.length == -1 && column.precondition) {
+      if (!is_kept && has_long_values_ && column.precondition) {
         read_wanted(column, page, spare_bytes);
       } else {
         column.reader->append({values_.data(), tuples_}, spare_bytes);
@@ -88,6 +88,7 @@ void Extractor::add_page(const VisiblePage& page, bool is_kept) {
   // While attributes are of fixed size and in every tuple, one offset serves all the tuples.
   size_t index = 0;
   size_t offset = 0;
+  has_long_values_ = false;
   for (; index < attributes_.size() && index < always_present && attributes_[index].length > 0;
        ++index) {
     const Attribute& attribute = attributes_[index];
@@ -172,6 +173,7 @@ void Extractor::step(size_t index, size_t skip) {
   const int length = attribute.length;
   const uintptr_t alignment = attribute.alignment;
   const size_t tuples = tuples_;
+  has_long_values_ = length == -1 && attribute.has_default;
   for (size_t i = 0; i < tuples; ++i) {
     const char* value = cursors_[i] + skip;
     if constexpr (MayBeAbsent) {
@@ -195,6 +197,7 @@ void Extractor::step(size_t index, size_t skip) {
       // A short varlena is not padded, and padding is zero.
       if (!VARATT_NOT_PAD_BYTE(value)) value = align(value, alignment);
       cursors_[i] = value + VARSIZE_ANY(value);
+      has_long_values_ = true;
     } else {
       cursors_[i] = value + strlen(value) + 1;
     }

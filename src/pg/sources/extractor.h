@@ -70,6 +70,7 @@ class Extractor {
   size_t tuple_bytes_ = BLCKSZ;  // how far the last page's first tuple was read
 
   size_t tuples_ = 0;
+  bool has_long_values_ = false;  // some of `values_` may be toasted
   std::array<HeapTupleHeader, MaxHeapTuplesPerPage> headers_{};
   std::array<const char*, MaxHeapTuplesPerPage> cursors_{};
   std::array<const char*, MaxHeapTuplesPerPage> values_{};
