@@ -86,6 +86,12 @@ def options_of(source: Path) -> list[str]:
     return [*CPU_OPTIONS.sub("", first_line).split(), "-DWORK_GROUP_AXIS=0"]
 
 
+def is_for_gpus(source: Path) -> bool:
+    """A server also builds the CPU's interpreter, unasked."""
+    options = options_of(source)
+    return "-DGPU_SHAPE" in options or "-DINTERPRETER" not in options
+
+
 def check(target: str, source: Path) -> bool:
     with tempfile.TemporaryDirectory() as folder:
         problem = TARGETS[target](source, options_of(source), Path(folder))
@@ -102,7 +108,7 @@ def main() -> int:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--target", action="append", choices=TARGETS, help="(default: all)")
     arguments = parser.parse_args()
-    sources = sorted(arguments.folder.resolve().glob("*.cl"))
+    sources = sorted(filter(is_for_gpus, arguments.folder.resolve().glob("*.cl")))
     if not sources:
         parser.error(f"{arguments.folder} has no kernels")
     failed = 0
