@@ -99,7 +99,8 @@ OUT_OF_LINE void filter_by_keys(const join_table table, const integer_column col
                                 const uint* counted, selection* rows) {
   const size_t count = rows->count;
   const uint bits = table.header.filter_bits;
-  if (bits == 0 || 2UL * counted[1] > counted[0] - count || is_marker(column.base)) return;
+  const bool may_have_markers = (long)column.base <= NULL_CELL + UINT_MAX;
+  if (bits == 0 || 2UL * counted[1] > counted[0] - count || may_have_markers) return;
   uint codes[BLOCK_ROWS], words[BLOCK_ROWS];
   prefetch_next_block(column.codes, column.width, rows);
   switch (column.width) {

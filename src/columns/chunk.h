@@ -41,6 +41,14 @@ struct IntegerRange {
   [[nodiscard]] bool overlaps(const IntegerRange& other) const {
     return low <= high && other.low <= other.high && low <= other.high && other.low <= high;
   }
+
+  // For a chunk's range. An unbounded one may stand for a value that has no code, such as NaN, and
+  // that may satisfy a condition whose `wanted` codes are none.
+  [[nodiscard]] bool rules_out(const IntegerRange& wanted) const {
+    return *this != IntegerRange{} && !overlaps(wanted);
+  }
+
+  bool operator==(const IntegerRange&) const = default;
 };
 
 struct ChunkSummary {

@@ -78,3 +78,11 @@ SELECT matches(scan_of('t'), '^\d+ streamed$', 'a column is added to those pages
 SELECT matches(scan_of('t'), '^\d+ resident$', 'and kept');
 SELECT offload.evict('t'), scan_of('t') \gset
 SELECT matches(checked_scan(:rows), '^\d+ resident$', 'the pages of any column serve');
+
+-- A value that has no code may satisfy a condition that no code does, so its pages are not skipped.
+CREATE TABLE amounts (n numeric(38, 2));
+INSERT INTO amounts VALUES (1), ('NaN'), (1e20), (-1e30);
+VACUUM FREEZE amounts;
+SELECT offload.prewarm('amounts') \gset
+SELECT is(checked_scan('SELECT n FROM amounts WHERE n ' || condition), '1 resident', condition)
+FROM unnest(ARRAY[$$= 'NaN'$$, $$>= 'Infinity'$$, '> 1e18', '= -1e30', '< -1e18', 'BETWEEN 1e19 AND 1e21']) condition;

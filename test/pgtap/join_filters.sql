@@ -24,6 +24,13 @@ SELECT results_eq($$SELECT (node->>'Rows In')::int8, (node->>'Rows Out')::int8
 INSERT INTO builds (wide, other, id) SELECT -9223372036854775808 + g, 1, g FROM generate_series(0, 5) g;
 INSERT INTO probes (wide, other, id) SELECT -9223372036854775808 + g, 1, g FROM generate_series(0, 9) g;
 CREATE TABLE lowest AS SELECT -9223372036854775800 + g % 90 - 6 AS wide, 1 AS other, g AS id FROM generate_series(1, 2000) g;
-VACUUM FREEZE ANALYZE probes, builds, lowest;
+-- The very lowest is no marker itself.
+CREATE TABLE from_minimum AS SELECT -9223372036854775808 + g % 90 AS wide, other, id FROM lowest, abs(id) g;
+VACUUM FREEZE ANALYZE probes, builds, lowest, from_minimum;
 SELECT joined(format('SELECT p.id, b.id FROM %s p JOIN builds b USING (%s)', probed, keys), max_rechecked => 2100)
-FROM unnest('{probes,lowest}'::text[]) probed, unnest('{wide,"wide, other"}'::text[]) keys;
+FROM unnest('{probes,lowest,from_minimum}'::text[]) probed, unnest('{wide,"wide, other"}'::text[]) keys;
+-- Without the other rows, the build side's keys have a filter.
+DELETE FROM builds WHERE wide NOT BETWEEN -9223372036854775805 AND -9223372036854775803;
+SELECT joined(format('SELECT id FROM from_minimum p WHERE %s EXISTS (SELECT FROM builds b WHERE b.wide = p.wide)', negation),
+              max_rechecked => 2100)
+FROM unnest('{"",NOT}'::text[]) negation;

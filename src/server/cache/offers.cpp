@@ -66,7 +66,7 @@ class OfferMaker {
         offer.missing[column] = row_group->find(use_.columns[column].get()) == nullptr;
       for (const auto& [column, range] : request_.ranges) {
         const ResidentChunk* chunk = row_group->find(use_.columns.at(column).get());
-        if (chunk != nullptr && !chunk->range.overlaps(range)) offer.is_out_of_range = true;
+        if (chunk != nullptr && chunk->range.rules_out(range)) offer.is_out_of_range = true;
       }
       found.offers.push_back(offer);
       pins_.row_groups.push_back(row_group);

@@ -53,7 +53,7 @@ DirectoryView::Fit DirectoryView::fit(uint32_t position, const UnseenWriters& sn
     };
     Fit own = Fit::InRange;
     for (const auto& [column, range] : ranges) {
-      if (is_present(columns.at(column)) && !columns[column][row_group].range.overlaps(range))
+      if (is_present(columns.at(column)) && columns[column][row_group].range.rules_out(range))
         own = Fit::OutOfRange;
     }
     // A row group that is skipped never gets the other columns.
