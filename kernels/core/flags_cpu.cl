@@ -14,10 +14,6 @@ typedef struct {
   uchar flags[FLAG_GROUP];
 } flag_group;
 
-typedef struct __attribute__((packed, may_alias)) {
-  ulong bits;
-} four_positions;
-
 // This table has the positions of the set bits of each four-bit number, in 16 bits each.
 constant ulong SET_BITS[16] = {
     0, 0,       1,       0x10000,     2,       0x20000,     0x20001,     0x200010000,
@@ -50,7 +46,7 @@ OUT_OF_LINE void list_flags(const uchar* flags, const uint count, const uint fla
     }
 #pragma unroll
     for (uint step = 0; step < FLAG_GROUP / 4; ++step, bits >>= 4, first += 4 * EACH_USHORT) {
-      ((four_positions*)listed)->bits = first + SET_BITS[bits & 15];
+      ((unaligned_word*)listed)->bits = first + SET_BITS[bits & 15];
       listed += popcount(bits & 15);
     }
   }

@@ -74,8 +74,9 @@ INLINE void prefetch_text(const text_column column, const long* entries,
                           const missing_rows* missing, const size_t at) {
   const size_t entry =
       entries[missing->rows[min(at + PREFETCHED_ROWS, (size_t)missing->count - 1)]];
-  PREFETCH(column.characters + (column.offsets[entry] & ~(NULL_ENTRY | UNSURE_ENTRY)));
-  PREFETCH(column.characters + (column.offsets[entry + 1] & ~(NULL_ENTRY | UNSURE_ENTRY)));
+  const text later = text_entry(column, entry).value;
+  PREFETCH(later.start);
+  PREFETCH(later.start + later.size);
 }
 
 INLINE long* place_of_value(long* memo, const text_column column, const long* entries, long* values,

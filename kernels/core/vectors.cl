@@ -30,7 +30,7 @@
 // The top bit of each zero byte, and perhaps of later ones, in a word or a vector of words.
 #define ZERO_BYTES(word) (((word)-EACH_BYTE) & ~(word)&HIGH_BITS)
 
-typedef struct __attribute__((packed)) {
+typedef struct __attribute__((packed, may_alias)) {
   ulong bits;
 } unaligned_word;
 

@@ -106,7 +106,7 @@ INLINE text primary_weights(const text a) {
   uint end = 0;
   for (; end < a.size; end += 8) {
     const ulong word = text_word(a, end) ^ EACH_BYTE * SORT_KEY_SEPARATOR;
-    const ulong found = (word - EACH_BYTE) & ~word & HIGH_BITS;
+    const ulong found = ZERO_BYTES(word);
     if (found == 0) continue;
     end += first_set_byte(found);
     break;
