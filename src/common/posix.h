@@ -50,8 +50,6 @@ class SharedMapping {
 // user listens there.
 Descriptor connect_to_own_socket(const std::string& path);
 
-// The time within which the other end of a connection usually has its next message.
-inline constexpr std::chrono::microseconds kBriefSpin(200);
 // Returns true as soon as there is something to read, and false after that long. The caller keeps
 // its core, since waking a sleeping one takes longer than most requests do.
 bool spin_until_readable(int socket, std::chrono::nanoseconds longest);

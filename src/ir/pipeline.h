@@ -1,6 +1,7 @@
 // What one kernel does with each row of its source: conditions, then joins, then a sink.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <vector>
 
@@ -87,6 +88,9 @@ struct Pipeline {
     if (groups) add(groups->keys), add(groups->sums), add(groups->maxima);
     if (rows) add(rows->words), add(rows->text_extents);
     return all;
+  }
+  [[nodiscard]] bool has_row_ids() const {
+    return std::ranges::count(graph.nodes(), Op::RowId, &Operation::op) != 0;
   }
   // Returns every node that the pipeline itself names.
   [[nodiscard]] std::vector<NodeId> roots() const {

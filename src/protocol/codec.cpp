@@ -100,7 +100,7 @@ void serialize(auto& archive, Program& m) {
 }
 void serialize(auto& archive, BuildRequest& m) { archive(m.waits, m.statement, m.role, m.tier); }
 void serialize(auto& archive, OpenProgram& m) {
-  archive(m.device, m.shape, m.program, m.build, m.name);
+  archive(m.device, m.shape, m.program, m.build, m.name, m.is_timed);
 }
 void serialize(auto& archive, AskForKernels& m) { archive(m.waits); }
 void serialize(auto& archive, JoinProgram& m) { archive(m.name); }
@@ -113,9 +113,9 @@ void serialize(auto& archive, Rows& m) { archive(m.words, m.heap, m.left); }
 void serialize(auto& archive, AddRows& m) { archive(m.rows); }
 void serialize(auto& archive, LookUp& m) { archive(m.join, m.keys); }
 void serialize(auto& archive, LookedUp& m) { archive(m.ends, m.rows); }
-void serialize(auto& archive, FetchRows& m) { archive(m.relation, m.skipped); }
+void serialize(auto& archive, FetchRows& m) { archive(m.relation, m.skipped, m.bytes); }
 void serialize(auto& archive, ProgramState& m) {
-  archive(m.ready, m.interprets, m.largest_relation_bytes, m.has_spare_cores);
+  archive(m.ready, m.interprets, m.largest_relation_bytes, m.spin_us);
 }
 void serialize(auto& archive, TableToSurvey& m) { archive(m.table, m.sample); }
 void serialize(auto& archive, Survey& m) { archive(m.devices, m.tables); }

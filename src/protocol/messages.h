@@ -71,7 +71,8 @@ struct OpenProgram {
   KernelShape shape = KernelShape::Cpu;
   Program program;
   BuildRequest build;
-  uint64_t name = 0;  // the program's name, for JoinProgram and CopyRelation
+  uint64_t name = 0;      // the program's name, for JoinProgram and CopyRelation
+  bool is_timed = false;  // the device is to time its transfers and kernels
 };
 
 // Asks again whether the open program's kernels are built.
@@ -116,7 +117,7 @@ struct ProgramState {
   bool ready = false;
   bool interprets = false;  // some step is interpreted, at least at first
   uint64_t largest_relation_bytes = 0;
-  bool has_spare_cores = false;  // if so, both ends may spin while they wait for each other
+  uint32_t spin_us = 0;  // for how long the backend may poll for a reply before it sleeps
 };
 
 struct TableToSurvey {
@@ -185,6 +186,7 @@ struct JobResult {
   uint64_t rechecks = 0;       // the rows of all the step's jobs that wait for FetchRechecks
   bool is_cache_full = false;  // the cache was full, so some batch was not kept
   bool is_reused = false;      // no kernel ran, since an earlier query had built the same
+  // These two times are 0 unless the program is timed.
   uint64_t transfer_ns = 0;
   uint64_t kernel_ns = 0;
   TierTimes tiers;
@@ -192,7 +194,9 @@ struct JobResult {
   std::array<ProbedIndex, kMaxJoins> indexes{};
 };
 
-// Some rows of a relation. A reply has about a megabyte of them at most.
+inline constexpr size_t kReplyBytes = size_t{1} << 20;
+
+// Some rows of a relation. A reply has about kReplyBytes of them at most.
 struct Rows {
   std::vector<int64_t> words;
   std::string heap;
@@ -228,6 +232,7 @@ struct LookedUp {
 struct FetchRows {
   RelationId relation = 0;
   uint64_t skipped = 0;
+  uint32_t bytes = kReplyBytes;  // about how large the reply should be
 };
 
 // This request has no reply.

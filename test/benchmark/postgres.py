@@ -13,6 +13,8 @@ from harness.session import Rows, Session
 STOCK: Settings = {"pg_offload.enabled": "off"}
 PATIENCE_SECONDS = 120
 MOST_WARM_UPS = 5
+WARM_UP_RUNS = 20
+WARM_UP_SECONDS = 0.15
 
 
 @dataclass(frozen=True)
@@ -75,9 +77,13 @@ def wait_until_quiet(session: Session) -> bool:
 
 
 def run_until_fused(session: Session, query: str) -> None:
-    """After a first run. Brief steps take some more before they are worth a build."""
+    """After a first run. Brief steps take many more before they are worth a build."""
     for _ in range(MOST_WARM_UPS):
-        session.execute(query)
+        until = time.monotonic() + WARM_UP_SECONDS
+        for _ in range(WARM_UP_RUNS):
+            session.execute(query)
+            if time.monotonic() > until:
+                break
         if not wait_until_quiet(session):
             return
 

@@ -34,7 +34,8 @@ class Connection {
   [[nodiscard]] Deadline deadline() const { return deadline_; }
   void check_deadline() const;
 
-  // Sets for how long a wait for a reply does without sleeping.
+  // Sets for how long a wait for a reply does without sleeping. The setting outlasts a
+  // program, since the next one must be opened before the server can give its own.
   void set_spinning(std::chrono::nanoseconds longest) { spin_ = longest; }
 
   void send(const Request& request);

@@ -178,7 +178,6 @@ void log_fallback(const std::string& what, const DeviceError& error) {
 
 void recycle(std::unique_ptr<Connection> connection) {
   connection->set_deadline(Deadline::max());
-  connection->set_spinning({});
   if (idle_connections.size() < kMaxIdleConnections)
     idle_connections.push_back(std::move(connection));
 }

@@ -23,6 +23,9 @@ void DeviceScan::open() {
   Pipeline& pipeline = request.program.steps.emplace_back(Step{scan_.lowered.pipeline}).pipeline;
   pipeline.settled = settled_arguments(scan_.lowered.arguments, scan_.arguments);
   request.build = build_request(scan_.plan.device_is_forced, scan_.attempt);
+  request.is_timed = scan_.is_timed;
+  // The scan and its workers need the cores.
+  connection_->set_spinning({});
   connection_->send(std::move(request));
 }
 

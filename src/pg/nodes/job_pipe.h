@@ -26,7 +26,11 @@ class JobPipe {
   void add(Extractor& extractor, Batch batch);
   void add(const RowGroupUse& use, size_t rows);
   void add(const SegmentRangeUse& use, size_t rows);
-  void end_segment() { ++open_.segments; }
+  void end_segments(size_t count = 1) { open_.segments += count; }
+  // Returns how many more resident rows the open job can take.
+  [[nodiscard]] size_t room() const {
+    return sizing_.resident_rows() - std::min(sizing_.resident_rows(), open_.resident_rows);
+  }
 
   // Returns whether the open job is worth a launch.
   [[nodiscard]] bool has_enough() const;

@@ -109,8 +109,8 @@ const ScanContext& Scan::prepare() {
   if (!context_) {
     arguments_.emplace(lowered().arguments, node_->ss.ps.ps_ExprContext);
     context_.emplace(ScanContext{plan_, lowered(), arguments_->block(),
-                                 HeapScan::begin(relation, query->es_snapshot), counters_,
-                                 attempt_});
+                                 HeapScan::begin(relation, query->es_snapshot), counters_, attempt_,
+                                 query->es_instrument != 0});
     if (attempt_ != nullptr) attempt_->has_used_device = true;
     context_->device_has_failed = is_declined_;
   }

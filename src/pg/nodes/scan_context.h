@@ -22,6 +22,7 @@ struct ScanContext {
   HeapScan heap;
   ScanCounters& counters;
   DeviceAttempt* attempt = nullptr;
+  bool is_timed = false;
   mutable bool device_has_failed = false;  // set under `auto`, so that a rescan does not try again
 };
 

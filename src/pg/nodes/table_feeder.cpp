@@ -70,12 +70,9 @@ bool TableFeeder::releases_earlier(SegmentNumber segment) const {
 void TableFeeder::add_segment(SegmentNumber segment) {
   if (changes_ && segment >= pinned_.end() && request_.fill != FillReason::Merge)
     pin_segments(segment);
-  if (const SegmentRange* segment_range = pinned_.segment_range(segment)) {
-    use_segment_range(*segment_range, segment);
-  } else {
-    add_pages(segment);
-  }
-  jobs_.end_segment();
+  if (pinned_.segment_range(segment) != nullptr) return add_resident(segment, 1);
+  add_pages(segment);
+  jobs_.end_segments();
 }
 
 void TableFeeder::pin_segments(SegmentNumber first) {
@@ -94,13 +91,23 @@ void TableFeeder::pin_segments(SegmentNumber first) {
   (*counters_)[Counter::WalBytes] += std::exchange(changes.wal_bytes_read, 0);
 }
 
-void TableFeeder::use_segment_range(const SegmentRange& segment_range, SegmentNumber segment) {
-  const uint32_t index = segment - segment_range.first_block / kSegmentBlocks;
-  jobs_.add(
-      SegmentRangeUse{pinned_.handle(segment_range), index, index + 1},
-      segment_range.is_out_of_range ? 0 : (segment_range.rows + index) / segment_range.segments);
-  (*counters_)[segment_range.is_out_of_range ? Counter::PagesSkipped : Counter::PagesResident] +=
-      segment_range.pages_each;
+uint32_t TableFeeder::resident_after(SegmentNumber segment) const {
+  const SegmentRange* range = pinned_.segment_range(segment);
+  if (range == nullptr) return 0;
+  const uint32_t rest = range->first_block / kSegmentBlocks + range->segments - 1 - segment;
+  if (range->is_out_of_range) return rest;
+  return std::min<uint64_t>(rest, jobs_.room() / (range->rows / range->segments + 1));
+}
+
+void TableFeeder::add_resident(SegmentNumber first, uint32_t count) {
+  const SegmentRange& range = *pinned_.segment_range(first);
+  const uint32_t begin = first - range.first_block / kSegmentBlocks;
+  const auto rows_before = [&](uint32_t index) { return range.rows * index / range.segments; };
+  jobs_.add(SegmentRangeUse{pinned_.handle(range), begin, begin + count},
+            range.is_out_of_range ? 0 : rows_before(begin + count) - rows_before(begin));
+  jobs_.end_segments(count);
+  (*counters_)[range.is_out_of_range ? Counter::PagesSkipped : Counter::PagesResident] +=
+      uint64_t{count} * range.pages_each;
 }
 
 void TableFeeder::add_pages(SegmentNumber segment) {

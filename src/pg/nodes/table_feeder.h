@@ -26,6 +26,10 @@ class TableFeeder {
   void start_table(const HeapScan& heap, uint32_t number, ScanCounters& counters);
   // Segments come in ascending order.
   void add_segment(SegmentNumber segment);
+  // Returns how many segments after the one just added are in its segment range, and fit the job.
+  [[nodiscard]] uint32_t resident_after(SegmentNumber segment) const;
+  // Adds that many segments, all of one segment range.
+  void add_resident(SegmentNumber first, uint32_t count);
   // Returns whether the server has yet to be asked what it has from this segment on.
   [[nodiscard]] bool releases_earlier(SegmentNumber segment) const;
   // Returns about which share of the pages from this segment on must be read from the heap.
@@ -41,7 +45,6 @@ class TableFeeder {
   };
 
   void pin_segments(SegmentNumber first);
-  void use_segment_range(const SegmentRange& segment_range, SegmentNumber segment);
   void add_pages(SegmentNumber segment);
   // use_row_group and add_missing_columns return the pages that they have put into a job.
   PageSet use_row_group(const Offer& offer);

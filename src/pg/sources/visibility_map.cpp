@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <numeric>
 
 #include "pg/compat/border.h"
 
@@ -40,9 +41,12 @@ XLogRecPtr copy_map_page(Relation relation, BlockNumber first_block, std::span<u
 BlockNumber MapPage::count_not_all_visible() const {
   const BlockNumber whole_words = (end_block - first_block) / 32;
   BlockNumber count = 0;
-  for (const uint64_t word : words.first(whole_words))
-    count +=
-        (word & kAllVisibleBits) == kAllVisibleBits ? 0 : std::popcount(~word & kAllVisibleBits);
+  // Most pages of a map have every bit, which a loop without a branch finds much sooner.
+  const std::span whole = words.first(whole_words);
+  if (std::accumulate(whole.begin(), whole.end(), kAllVisibleBits, std::bit_and()) !=
+      kAllVisibleBits) {
+    for (const uint64_t word : whole) count += std::popcount(~word & kAllVisibleBits);
+  }
   for (BlockNumber block = first_block + 32 * whole_words; block < end_block; ++block)
     count += is_all_visible(block) ? 0 : 1;
   return count;

@@ -23,8 +23,11 @@ class OfferMaker {
   const DirectoryView& view_of(uint32_t directory) {
     if (view_.directory && directory == viewed_) return view_;
     view_ = {use_.table->directory(viewed_ = directory)};
-    for (const auto& column : use_.columns)
+    view_.columns.reserve(use_.columns.size());
+    for (const auto& column : use_.columns) {
       view_.columns.push_back(view_.directory->column(column.get()));
+      view_.has_all_chunks &= view_.directory->is_in_all_row_groups(column.get());
+    }
     return view_;
   }
 

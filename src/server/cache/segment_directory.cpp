@@ -24,7 +24,8 @@ void SegmentDirectory::add(const std::vector<RowGroupVersion>& row_groups) {
     row_groups_.push_back({row_group, row_group->rows.get(), first_span,
                            static_cast<uint32_t>(spans_.size() - first_span)});
     for (const ResidentChunk& chunk : row_group->chunks) {
-      std::vector<Chunk>& chunks = columns_[chunk.column.get()];
+      auto& [chunks, present] = columns_[chunk.column.get()];
+      present += chunks.size() < row_groups_.size() ? 1 : 0;
       chunks.resize(row_groups_.size());
       chunks.back() = {chunk.place, chunk.range};
     }
@@ -35,7 +36,12 @@ void SegmentDirectory::add(const std::vector<RowGroupVersion>& row_groups) {
 std::span<const SegmentDirectory::Chunk> SegmentDirectory::column(
     const ColumnHistory* column) const {
   const auto found = columns_.find(column);
-  return found == columns_.end() ? std::span<const Chunk>() : found->second;
+  return found == columns_.end() ? std::span<const Chunk>() : found->second.chunks;
+}
+
+bool SegmentDirectory::is_in_all_row_groups(const ColumnHistory* column) const {
+  const auto found = columns_.find(column);
+  return found != columns_.end() && found->second.present == row_groups_.size();
 }
 
 DirectoryView::Fit DirectoryView::fit(uint32_t position, const UnseenWriters& snapshot,
@@ -57,7 +63,8 @@ DirectoryView::Fit DirectoryView::fit(uint32_t position, const UnseenWriters& sn
         own = Fit::OutOfRange;
     }
     // A row group that is skipped never gets the other columns.
-    if (own == Fit::InRange && !std::ranges::all_of(columns, is_present)) return Fit::None;
+    if (own == Fit::InRange && !has_all_chunks && !std::ranges::all_of(columns, is_present))
+      return Fit::None;
     if (all != Fit::None && all != own) return Fit::None;
     all = own;
   }

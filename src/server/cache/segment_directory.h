@@ -54,6 +54,7 @@ class SegmentDirectory {
   // Returns a column's chunks, by row group. The last row groups are left out if they lack the
   // column.
   [[nodiscard]] std::span<const Chunk> column(const ColumnHistory* column) const;
+  [[nodiscard]] bool is_in_all_row_groups(const ColumnHistory* column) const;
 
  private:
   struct HeldRowGroup {
@@ -63,12 +64,17 @@ class SegmentDirectory {
     uint32_t spans;
   };
 
+  struct Column {
+    std::vector<Chunk> chunks;
+    size_t present = 0;  // the number of row groups that have the column
+  };
+
   static inline std::atomic<uint64_t> last_serial_ = 0;
   uint64_t serial_ = ++last_serial_;
   std::vector<Segment> segments_;
   std::vector<HeldRowGroup> row_groups_;
   std::vector<RowSpan> spans_;
-  std::map<const ColumnHistory*, std::vector<Chunk>> columns_;
+  std::map<const ColumnHistory*, Column> columns_;
 };
 
 // A directory with the columns of one scan.
@@ -81,6 +87,7 @@ struct DirectoryView {
 
   std::shared_ptr<const SegmentDirectory> directory;
   std::vector<std::span<const SegmentDirectory::Chunk>> columns;
+  bool has_all_chunks = true;
 };
 
 // The server's side of a SegmentRange, which lies on one directory.

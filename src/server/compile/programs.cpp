@@ -170,9 +170,9 @@ size_t ProgramCache::gpu_group_size(const cl::Kernel& kernel) const {
 FutureProgram ProgramCache::prepare_build(ProgramSource source, const char* kernel,
                                           KernelShape shape, bool needs_library) {
   const auto finish = [this, kernel, shape](const LoadedProgram& loaded) {
-    const size_t group_size =
-        shape == KernelShape::Gpu ? gpu_group_size(cl::Kernel(loaded.program, kernel)) : 1;
-    return BuiltProgram{loaded.program, kernel, shape, group_size, loaded.id};
+    const auto kernels = std::make_shared<KernelPool>(loaded.program, kernel);
+    const size_t group_size = shape == KernelShape::Gpu ? gpu_group_size(kernels->take()) : 1;
+    return BuiltProgram{kernels, shape, group_size, loaded.id};
   };
   auto [job, program] = make_build_job<BuiltProgram>(compiler_, std::move(source), finish);
   return {std::move(job), std::move(program),

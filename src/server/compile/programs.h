@@ -11,6 +11,7 @@
 #include "server/compile/build_queue.h"
 #include "server/compile/compiler.h"
 #include "server/device/command_queue.h"
+#include "server/device/kernel_pool.h"
 
 namespace offload {
 
@@ -25,8 +26,7 @@ struct Library {
 };
 
 struct BuiltProgram {
-  cl::Program program;
-  const char* kernel;
+  std::shared_ptr<KernelPool> kernels;
   KernelShape shape;
   size_t group_size;
   uint64_t id;  // the id is the same after a restart, and never 0

@@ -14,6 +14,7 @@ namespace {
 constexpr size_t kFirstReadEntries = 1024;
 // What a driver wants of host memory that it is to read in place.
 constexpr size_t kHostAlignment = 128;
+constexpr size_t kLandingBytes = size_t{256} << 10;
 
 // A CPU driver fills fastest with a wide pattern, and NVIDIA's with one of 32 bits.
 using Zeros = std::array<uint64_t, kChunkAlignment / sizeof(uint64_t)>;
@@ -33,7 +34,8 @@ uint64_t total_duration(std::vector<cl::Event>& events) {
 
 CommandQueue::CommandQueue(const cl::Context& context, const cl::Device& device)
     : context_(context),
-      queue_(context, device, CL_QUEUE_PROFILING_ENABLE),
+      untimed_(context, device),
+      queue_(untimed_),
       reads_host_memory_(device.getInfo<CL_DEVICE_TYPE>() == CL_DEVICE_TYPE_CPU),
       work_group_axis_(work_group_axis(device)) {}
 
@@ -55,7 +57,7 @@ void CommandQueue::write(const cl::Buffer& buffer, size_t offset,
 void CommandQueue::write_in_place(const cl::Buffer& buffer, size_t offset,
                                   std::span<const std::byte> bytes) {
   queue_.enqueueWriteBuffer(buffer, CL_FALSE, offset, bytes.size(), bytes.data(), nullptr,
-                            &transfers_.emplace_back());
+                            event_in(transfers_));
 }
 
 void CommandQueue::clear(const Scratch& scratch, size_t bytes) {
@@ -69,7 +71,7 @@ void CommandQueue::copy(const cl::Buffer& from, size_t from_offset, const cl::Bu
                         size_t to_offset, size_t bytes) {
   if (bytes != 0)
     queue_.enqueueCopyBuffer(from, to, from_offset, to_offset, bytes, nullptr,
-                             &transfers_.emplace_back());
+                             event_in(transfers_));
 }
 
 const cl::Buffer& CommandQueue::start_output(const OutputHeader& header, size_t entries) {
@@ -82,8 +84,7 @@ void CommandQueue::run(cl::Kernel& kernel, Grid grid) {
   const cl::NDRange group(grid.group_size, 1, 1);
   cl::NDRange items = group;
   items.get()[work_group_axis_] *= grid.work_groups;
-  queue_.enqueueNDRangeKernel(kernel, cl::NullRange, items, group, nullptr,
-                              &executions_.emplace_back());
+  queue_.enqueueNDRangeKernel(kernel, cl::NullRange, items, group, nullptr, event_in(executions_));
 }
 
 OutputHeader CommandQueue::read_output(std::vector<MatchEntry>* entries) {
@@ -106,8 +107,12 @@ OutputHeader CommandQueue::read_output(std::vector<MatchEntry>* entries) {
 
 void CommandQueue::read(const cl::Buffer& buffer, size_t offset, std::span<std::byte> target) {
   if (target.empty()) return;
-  queue_.enqueueReadBuffer(buffer, CL_TRUE, offset, target.size(), target.data(), nullptr,
-                           &transfers_.emplace_back());
+  const bool lands = !reads_host_memory_ && target.size() <= kLandingBytes;
+  if (lands && !landing_) landing_.emplace(untimed_, kLandingBytes);
+  std::byte* const place = lands ? landing_->memory.bytes().data() : target.data();
+  queue_.enqueueReadBuffer(buffer, CL_TRUE, offset, target.size(), place, nullptr,
+                           event_in(transfers_));
+  if (lands) std::copy_n(place, target.size(), target.begin());
   outgoing_.clear();
   in_use_.clear();
 }
@@ -116,6 +121,16 @@ void CommandQueue::finish() {
   queue_.finish();
   outgoing_.clear();
   in_use_.clear();
+}
+
+void CommandQueue::start_timing() {
+  if (timed_() == nullptr)
+    timed_ = {context_, untimed_.getInfo<CL_QUEUE_DEVICE>(), CL_QUEUE_PROFILING_ENABLE};
+  queue_ = timed_;
+}
+
+cl::Event* CommandQueue::event_in(std::vector<cl::Event>& events) {
+  return queue_() == timed_() ? &events.emplace_back() : nullptr;
 }
 
 CommandQueue::Times CommandQueue::times() {
@@ -127,6 +142,7 @@ CommandQueue::Times CommandQueue::times() {
 // After a failure too, the device must be done with memory before that is freed.
 void CommandQueue::reset() {
   clFinish(queue_());
+  if (queue_() == timed_()) queue_ = untimed_;
   outgoing_.clear();
   in_use_.clear();
   transfers_.clear();

@@ -3,10 +3,11 @@
 #include <array>
 #include <deque>
 #include <map>
+#include <optional>
 #include <span>
 #include <vector>
 
-#include "server/device/opencl.h"
+#include "server/device/buffers.h"
 #include "server/device/scratch.h"
 #include "server/exec/kernel_interface.h"
 
@@ -71,7 +72,10 @@ class CommandQueue {
     uint64_t kernel_ns = 0;
   };
 
-  // The times of all commands since reset().
+  // Has the device time each command until reset(), which makes a short launch half as long again.
+  // The command queue must be idle.
+  void start_timing();
+  // The times of all commands since start_timing().
   Times times();
   void reset();
 
@@ -81,16 +85,30 @@ class CommandQueue {
     size_t capacity = 0;
   };
 
+  // Small reads land in pinned memory, since a GPU's driver takes twice as long for any other.
+  struct Landing {
+    Landing(const cl::CommandQueue& queue, size_t bytes)
+        : memory(bytes), pin(queue, memory.bytes()) {}
+
+    HugeMapping memory;
+    MemoryPin pin;
+  };
+
+  // Returns null unless commands are timed.
+  cl::Event* event_in(std::vector<cl::Event>& events);
   const cl::Buffer& reserve(OwnBuffer& own, size_t bytes);
   cl::Buffer expose(std::span<std::byte> host, OwnBuffer& own);
 
   cl::Context context_;
-  cl::CommandQueue queue_;
+  cl::CommandQueue untimed_;
+  cl::CommandQueue timed_;  // this queue is made when it is first needed
+  cl::CommandQueue queue_;  // one of the two
   bool reads_host_memory_;
   int work_group_axis_;
   OwnBuffer control_;
   OwnBuffer stream_;
   OwnBuffer output_;
+  std::optional<Landing> landing_;
   size_t output_entries_ = 0;
   cl::Buffer streamed_;
   std::map<std::string_view, cl::Kernel> library_kernels_;

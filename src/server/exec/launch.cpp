@@ -4,8 +4,7 @@
 
 namespace offload {
 
-void enqueue_launch(CommandQueue& queue, cl::Kernel& kernel, KernelShape shape, size_t group_size,
-                    const Launch& launch) {
+void enqueue_launch(CommandQueue& queue, const BuiltProgram& program, const Launch& launch) {
   // Tasks, addresses, bytecode and arguments go as one upload.
   const cl_uint addresses_at = align_chunk(launch.tasks.size_bytes());
   const cl_uint bytecode_at = align_chunk(addresses_at + std::span(launch.addresses).size_bytes());
@@ -24,8 +23,9 @@ void enqueue_launch(CommandQueue& queue, cl::Kernel& kernel, KernelShape shape, 
 
   const SinkTarget& target = launch.target;
   OutputHeader header = target.header;
-  header.item_budget = item_budget(shape);
+  header.item_budget = item_budget(program.shape);
   header.work_limit = launch.work_limit;
+  cl::Kernel kernel = program.kernels->take();
   cl_uint parameter = 0;
   const auto pass = [&](const auto&... values) { (kernel.setArg(parameter++, values), ...); };
   pass(control_buffer, addresses_at, arguments_at, queue.start_output(header, entries),
@@ -38,8 +38,9 @@ void enqueue_launch(CommandQueue& queue, cl::Kernel& kernel, KernelShape shape, 
   for (size_t part = launch.joins.size(); interprets && part < size_t{3} * kMaxJoins; ++part)
     pass(cl::Buffer());
 
-  const bool has_own_replicas = shape == KernelShape::Cpu && target.replicas != 0;
-  queue.run(kernel, {has_own_replicas ? target.replicas : launch.tasks.size(), group_size});
+  const bool has_own_replicas = program.shape == KernelShape::Cpu && target.replicas != 0;
+  queue.run(kernel, {has_own_replicas ? target.replicas : launch.tasks.size(), program.group_size});
+  program.kernels->give_back(std::move(kernel));
 }
 
 }  // namespace offload

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "common/kernel_shape.h"
+#include "server/compile/programs.h"
 #include "server/device/command_queue.h"
 
 namespace offload {
@@ -34,7 +34,6 @@ struct Launch {
   uint32_t work_limit = UINT32_MAX;  // the launch's limit of work, in kWorkUnit
 };
 
-void enqueue_launch(CommandQueue& queue, cl::Kernel& kernel, KernelShape shape, size_t group_size,
-                    const Launch& launch);
+void enqueue_launch(CommandQueue& queue, const BuiltProgram& program, const Launch& launch);
 
 }  // namespace offload

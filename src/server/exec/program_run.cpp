@@ -14,10 +14,10 @@ namespace {
 constexpr std::chrono::milliseconds kHangUpCheck(20);
 // The backend would take far longer over more rechecks than PostgreSQL's own plan does.
 constexpr size_t kMaxRechecks = size_t{1} << 24;
-// Two cores spin, and as many are left for everything else.
-constexpr uint64_t kCoresPerSpinningProgram = 4;
-// Kept build sides take at most this share of the largest relation's memory.
-constexpr size_t kBuildCacheDivisor = 4;
+// The time within which the other end of a connection usually has its next message.
+constexpr std::chrono::microseconds kBriefSpin(200);
+// Most of a GPU's jobs end within this time, and leave the cores idle meanwhile.
+constexpr std::chrono::microseconds kGpuSpin(2000);
 
 struct NamedRuns {
   std::mutex mutex;
@@ -45,10 +45,6 @@ void check_program(const Program& program) {
     require(std::ranges::all_of(step.pipeline.roots(), is_node),
             "A step names a node that does not exist.");
   }
-}
-
-bool has_row_ids(const Pipeline& pipeline) {
-  return std::ranges::count(pipeline.graph.nodes(), Op::RowId, &Operation::op) != 0;
 }
 
 }  // namespace
@@ -97,7 +93,7 @@ ProgramState ProgramRun::kernels(bool waits, const IsAbandoned& is_abandoned) {
 
   ProgramState state{.ready = true,
                      .largest_relation_bytes = device_.scratch().largest(),
-                     .has_spare_cores = has_spare_cores()};
+                     .spin_us = static_cast<uint32_t>(spin().count())};
   for (std::optional<StepKernel>& kernel : kernels_) {
     while (kernel && !kernel->is_ready()) {
       if (is_abandoned() || kernel->has_lost_its_build()) return {};
@@ -108,9 +104,9 @@ ProgramState ProgramRun::kernels(bool waits, const IsAbandoned& is_abandoned) {
   return state;
 }
 
-bool ProgramRun::has_spare_cores() const {
-  return !kernels_.empty() &&
-         kCoresPerSpinningProgram * device_.tallies().row().open_scans <= usable_cores();
+std::chrono::microseconds ProgramRun::spin() const {
+  if (kernels_.empty() || !has_cores_to_spin(device_.tallies().row().open_scans)) return {};
+  return device_.info().is_gpu ? kGpuSpin : kBriefSpin;
 }
 
 std::vector<uint64_t> ProgramRun::relation_bytes() {
@@ -192,55 +188,15 @@ const JoinIndex& ProgramRun::index_for(uint32_t join, ScheduledQueue& queue) {
   const uint32_t filter_word =
       filter_of(step().pipeline, join).value_or(JoinFilter{}).word.value_or(key.word);
   const JoinIndex& index = relation.index(queue, key.word, filter_word);
-  if (auto offered = new_builds_.extract(key.relation)) {
-    auto& [name, build] = offered.mapped();
-    build.bytes = relation.list().held_bytes() + index.held_bytes();
-    device_.build_cache().keep(name, std::move(build),
-                               device_.scratch().largest() / kBuildCacheDivisor);
-  }
+  keep_build(key.relation, index);
   return index;
-}
-
-// Whether a build was reused would tell a role that rows which are hidden from it have changed.
-std::optional<std::string> ProgramRun::build_key(const RunJob& job, const TableFeed& feed,
-                                                 size_t first_batch) {
-  const Step& own = step();
-  if (job.reusing_role == 0 || own.source || !own.probes.empty() || !own.pipeline.rows ||
-      own.pipeline.hides_rows || !own.target || relations_[*own.target])
-    return std::nullopt;
-  const Program& program = request_.program;
-  const RelationPlan& plan = program.relations[*own.target];
-  if (plan.window || plan.top.rank_words != 0 || plan.sort_words != 0) return std::nullopt;
-  const auto probes_target = [&](const Step& other) {
-    return std::ranges::count(other.probes, *own.target, &IndexKey::relation) != 0;
-  };
-  std::optional<std::vector<uint64_t>> numbers = feed.version_of(job);
-  if (!numbers || std::ranges::count(program.steps, own.target, &Step::target) != 1 ||
-      std::ranges::none_of(program.steps, probes_target))
-    return std::nullopt;
-
-  const std::vector<int64_t>& arguments = running().arguments;
-  numbers->insert(numbers->end(), arguments.begin(), arguments.end());
-  numbers->insert(numbers->end(), {arguments.size(), job.reusing_role,
-                                   build().tier ? 1 + static_cast<uint64_t>(*build().tier) : 0,
-                                   has_row_ids(own.pipeline) ? first_batch : 0});
-  return kernels_[running().number].value().key() +
-         std::string(reinterpret_cast<const char*>(numbers->data()),
-                     std::span(*numbers).size_bytes());
-}
-
-bool ProgramRun::reuse_build(const std::string& key, JobResult& result) {
-  BuildCache::Build kept = device_.build_cache().find(key);
-  if (!kept.relation) return false;
-  relations_[step().target.value()] = std::move(kept.relation);
-  result.counted = kept.counted;
-  return result.is_reused = true;
 }
 
 JobResult ProgramRun::run_job(RunJob job, TableFeed& feed, const IsAbandoned& is_abandoned) {
   const std::lock_guard lock(mutex_);
   const std::span<std::byte> streamed = feed.streamed_by(job);
   ScheduledQueue queue(device_, is_abandoned, served_ns_, streamed);
+  if (request_.is_timed) queue.time_commands();
   JobState state;
   if (!kernels_.empty()) {
     if (!job.arguments.empty()) running().arguments = std::move(job.arguments);
@@ -262,7 +218,7 @@ JobResult ProgramRun::run_job(RunJob job, TableFeed& feed, const IsAbandoned& is
   tallies.add(Tally::Rows, std::accumulate(result.rows.begin(), result.rows.end(), uint64_t{0}));
   tallies.add(Tally::BytesIn, streamed.size());
   tallies.add(Tally::BytesOut, std::span(result.matches).size_bytes());
-  tallies.add(Tally::KernelNs, result.kernel_ns);
+  tallies.add(Tally::KernelNs, result.tiers.interpreted_ns + result.tiers.fused_ns);
   return std::move(result);
 }
 
@@ -309,7 +265,7 @@ void ProgramRun::run_kernel(const RunJob& job, TableFeed& feed, ScheduledQueue& 
     state.result.matches = locate_matches(state.entries, batches_);
   }
   state.result.rechecks = running().rechecks.size();
-  if (!has_row_ids(step().pipeline)) batches_.resize(earlier_batches);
+  if (!step().pipeline.has_row_ids()) batches_.resize(earlier_batches);
 }
 
 void ProgramRun::note_rechecks(const std::vector<MatchEntry>& entries) {

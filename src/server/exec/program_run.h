@@ -31,7 +31,8 @@ class ProgramRun {
   // Starts the builds. Throws what one of them threw, if it failed.
   ProgramState kernels(bool waits, const IsAbandoned& is_abandoned);
 
-  [[nodiscard]] bool has_spare_cores() const;
+  // For how long both ends of the connection may poll for each other before they sleep.
+  [[nodiscard]] std::chrono::microseconds spin() const;
   std::vector<uint64_t> relation_bytes();
 
   void start_step(StartStep request);
@@ -65,6 +66,7 @@ class ProgramRun {
   std::optional<std::string> build_key(const RunJob& job, const TableFeed& feed,
                                        size_t first_batch);
   bool reuse_build(const std::string& key, JobResult& result);
+  void keep_build(RelationId id, const JoinIndex& index);
   void note_rechecks(const std::vector<MatchEntry>& entries);
   Rows counted(Rows rows);
 

@@ -104,7 +104,8 @@ Rows ProgramRun::fetch_rows(const FetchRows& request, const IsAbandoned& is_aban
   const std::lock_guard lock(mutex_);
   ScheduledQueue queue(device_, is_abandoned, served_ns_);
   const Relation& relation = complete_relation(request.relation, queue);
-  return counted(RowExport(device_, queue.get(), relation, batches_).after(request.skipped));
+  return counted(RowExport(device_, queue.get(), relation, batches_)
+                     .after(request.skipped, std::min<size_t>(request.bytes, kReplyBytes)));
 }
 
 }  // namespace offload

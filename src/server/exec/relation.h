@@ -44,6 +44,8 @@ class Relation {
   const JoinIndex& index(ScheduledQueue& job, uint32_t key_word, uint32_t filter_word);
   [[nodiscard]] const RowLayout& layout() const { return plan_.layout; }
   [[nodiscard]] const RowList& list() const { return list_; }
+  // The list's bytes, less those of texts that are known to belong to no row.
+  [[nodiscard]] size_t used_bytes() const { return list_.bytes() - unused_heap_bytes_; }
   [[nodiscard]] const RelationSizes& sizes() const { return sizes_; }
   // The numbers of the rows in the order in which they are returned, or none if any will do.
   [[nodiscard]] std::span<const uint32_t> order() const { return order_; }
@@ -59,6 +61,7 @@ class Relation {
   std::optional<RelationSizes> last_;
   RelationSizes sizes_;
   RowList list_;
+  size_t unused_heap_bytes_ = 0;
 
  private:
   friend class ProgramRun;  // ProgramRun takes back what a step has appended

@@ -5,27 +5,36 @@
 #include "server/service/require.h"
 
 namespace offload {
+namespace {
 
-Rows RowExport::after(uint64_t skipped) {
+// Sending this many unused bytes takes as long as a launch that leaves them out.
+constexpr size_t kFewUnusedBytes = size_t{32} << 10;
+
+}  // namespace
+
+Rows RowExport::after(uint64_t skipped, size_t bytes) {
   require(skipped <= relation_.size(), "The relation has no such rows.");
-  if (!relation_.order().empty()) return first_of(relation_.order().subspan(skipped));
+  const uint64_t left = relation_.size() - skipped;
+  if (!relation_.order().empty())
+    return first_rows(relation_.order().subspan(skipped), 0, left, bytes);
   const RowList& list = relation_.list();
-  if (skipped == 0 && list.bytes() <= kReplyBytes)
+  if (skipped == 0 && list.bytes() <= std::min(bytes, relation_.used_bytes() + kFewUnusedBytes))
     return with_row_ids({list.read(queue_), list.read_heap(queue_)});
-  return first_rows({}, skipped + 1, relation_.size() - skipped);
+  return first_rows({}, skipped + 1, left, bytes);
 }
 
 Rows RowExport::first_of(std::span<const uint32_t> numbers) {
-  return first_rows(numbers, 0, numbers.size());
+  return first_rows(numbers, 0, numbers.size(), kReplyBytes);
 }
 
 std::optional<Rows> RowExport::all_of(std::span<const uint32_t> numbers, size_t heap_bytes) {
   return gather(numbers, 0, numbers.size(), heap_bytes);
 }
 
-Rows RowExport::first_rows(std::span<const uint32_t> numbers, uint32_t first, uint64_t count) {
-  const RowList& list = relation_.list();
-  uint32_t taken = std::min(count, std::max<uint64_t>(1, kReplyBytes * list.rows() / list.bytes()));
+Rows RowExport::first_rows(std::span<const uint32_t> numbers, uint32_t first, uint64_t count,
+                           size_t bytes) {
+  uint32_t taken = std::min(
+      count, std::max<uint64_t>(1, bytes * relation_.list().rows() / relation_.used_bytes()));
   for (size_t heap_bytes = 2 * kReplyBytes;;) {
     if (std::optional<Rows> rows = gather(numbers, first, taken, heap_bytes)) {
       rows->left = count - taken;

@@ -6,8 +6,6 @@
 
 namespace offload {
 
-inline constexpr size_t kReplyBytes = size_t{1} << 20;
-
 class RowExport {
  public:
   RowExport(Device& device, CommandQueue& queue, const Relation& relation,
@@ -15,14 +13,14 @@ class RowExport {
       : device_(device), queue_(queue), relation_(relation), batches_(batches) {}
 
   // after and first_of return as many of the first rows as fit a reply, and at least one.
-  Rows after(uint64_t skipped);
+  Rows after(uint64_t skipped, size_t bytes);
   Rows first_of(std::span<const uint32_t> numbers);
   // Returns nothing if the rows' texts take more than `heap_bytes`.
   std::optional<Rows> all_of(std::span<const uint32_t> numbers, size_t heap_bytes);
 
  private:
   // The rows are those that `numbers` names, or without any those from `first` on.
-  Rows first_rows(std::span<const uint32_t> numbers, uint32_t first, uint64_t count);
+  Rows first_rows(std::span<const uint32_t> numbers, uint32_t first, uint64_t count, size_t bytes);
   std::optional<Rows> gather(std::span<const uint32_t> numbers, uint32_t first, uint32_t count,
                              size_t heap_bytes);
   [[nodiscard]] Rows with_row_ids(Rows rows) const;

@@ -73,7 +73,6 @@ void Runner::take_tier(KernelTier tier) {
   if (program_ != nullptr && tier == tier_) return;
   tier_ = tier;
   program_ = &step_.program(tier);
-  kernel_ = cl::Kernel(program_->program, program_->kernel);
   tasks_to_run_.set_least_rows(program_->group_size);
   const uint64_t task_ns = step_.record().task_ns(tier);
   paced_tasks_ = has_chains_    ? least_tasks_
@@ -99,8 +98,7 @@ void Runner::run(ScheduledQueue& queue, std::vector<Task> tasks, Launch launch, 
   if (target_ != nullptr) target_->arrange(tasks);
 
   launch.work_limit = tasks_to_run_.launch_work();
-  tasks_to_run_.clear();
-  tasks_to_run_.put_back(tasks);
+  tasks_to_run_.reset(std::exchange(tasks, {}));
 
   while (!tasks_to_run_.empty()) {
     take_tier(step_.choose_tier());
@@ -148,7 +146,7 @@ size_t Runner::run_launch(CommandQueue& queue, Launch launch, JobState& job) {
   bind_chunks(device_, queue, job.chunks, launch);
   const std::span<const Task> tasks = launch.tasks;
   tasks_to_run_.put_back(taken.subspan(tasks.size()));
-  enqueue_launch(queue, kernel_, program_->shape, program_->group_size, launch);
+  enqueue_launch(queue, *program_, launch);
   if (target_ != nullptr) target_->follow(queue);
 
   std::vector<MatchEntry> entries;

@@ -38,7 +38,6 @@ class Runner {
   StepKernel& step_;
   KernelTier tier_ = KernelTier::Interpreted;
   const BuiltProgram* program_ = nullptr;  // the program of tier_, from the first launch on
-  cl::Kernel kernel_;
   std::vector<const JoinIndex*> indexes_;
   Relation* target_;
   bool has_chains_ = false;       // some index has chains, so a row's work depends on the indexes

@@ -106,6 +106,12 @@ class TopRelation final : public Relation {
 
   void finish(CommandQueue& queue) override {
     drop_beaten_rows();
+    size_t text_bytes = 0;
+    for (size_t at = 0; at < candidates_.size() && layout().texts.any(); ++at) {
+      if (layout().texts[at % words_] && !is_marker(candidates_[at]))
+        text_bytes += static_cast<uint32_t>(candidates_[at]);
+    }
+    unused_heap_bytes_ = list_.heap_bytes() - std::min(text_bytes, list_.heap_bytes());
     list_.append(queue, {std::move(candidates_)}, {});
   }
 

@@ -57,4 +57,7 @@ uint64_t usable_cores() {
   return cores;
 }
 
+// Two cores spin, and as many are left for everything else.
+bool has_cores_to_spin(uint64_t connections) { return 4 * connections <= usable_cores(); }
+
 }  // namespace offload

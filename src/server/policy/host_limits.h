@@ -16,5 +16,7 @@ HostLimits read_host_limits(const std::filesystem::path& root = "/");
 uint64_t allowed_cores();
 // The cores that it can keep busy.
 uint64_t usable_cores();
+// Returns whether the two ends of that many connections may poll for each other.
+bool has_cores_to_spin(uint64_t connections);
 
 }  // namespace offload

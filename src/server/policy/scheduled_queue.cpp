@@ -13,6 +13,7 @@ CommandQueue& ScheduledQueue::get() {
   if (!lease_) {
     lease_ = device_.lease_queue(served_ns_, [this] { throw_if_abandoned(); });
     leased_ = {};
+    if (is_timed_) lease_->start_timing();
     lease_->stream(streamed_);
   }
   return *lease_;

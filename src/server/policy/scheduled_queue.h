@@ -20,6 +20,8 @@ class ScheduledQueue {
         served_ns_(served_ns),
         streamed_(streamed) {}
 
+  // Call this before get(), if release() is to return the times.
+  void time_commands() { is_timed_ = true; }
   // Waits for a command queue if the job has none. The result is good until the next turn.
   CommandQueue& get();
   // A long job first hands its command queue to any that wait for one, so the command queue must be
@@ -36,6 +38,7 @@ class ScheduledQueue {
   std::function<bool()> is_abandoned_;
   uint64_t served_ns_;
   std::span<std::byte> streamed_;
+  bool is_timed_ = false;
   Device::QueueLease lease_;
   Stopwatch leased_;
   CommandQueue::Times times_;

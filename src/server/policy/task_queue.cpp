@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 
 #include "server/service/require.h"
 
@@ -26,17 +27,27 @@ uint64_t rows_in(std::span<const Task> tasks) {
 }
 
 std::vector<Task> TaskQueue::take(size_t most) {
+  // A large table's first launch usually takes thousands of tasks, all as they are.
+  if (next_ == 0 && tasks_.size() <= most && task_rows_ == UINT32_MAX && launch_rows_ == UINT64_MAX)
+    return std::exchange(tasks_, {});
   std::vector<Task> taken;
-  for (uint64_t rows = 0; !tasks_.empty() && taken.size() < most && rows < launch_rows_;) {
-    const Task& task = taken.emplace_back(cut_off(tasks_.front(), task_rows_));
+  taken.reserve(std::min(most, tasks_.size() - next_));
+  for (uint64_t rows = 0; !empty() && taken.size() < most && rows < launch_rows_;) {
+    Task& rest = tasks_[next_];
+    const Task& task = taken.emplace_back(cut_off(rest, task_rows_));
     rows += task.end - task.begin;
-    if (tasks_.front().begin == tasks_.front().end) tasks_.pop_front();
+    if (rest.begin == rest.end) ++next_;
   }
   return taken;
 }
 
+void TaskQueue::reset(std::vector<Task> tasks) {
+  tasks_ = std::move(tasks);
+  next_ = 0;
+}
+
 void TaskQueue::put_back(std::span<const Task> tasks) {
-  tasks_.insert(tasks_.begin(), tasks.begin(), tasks.end());
+  tasks_.insert(tasks_.begin() + next_, tasks.begin(), tasks.end());
 }
 
 bool TaskQueue::put_back_divided(Task task) {
@@ -64,7 +75,7 @@ uint32_t TaskQueue::whole_rounds(uint64_t rows) const {
 
 TaskQueue::Reports TaskQueue::review(std::span<const Task> launched,
                                      std::vector<MatchEntry>& entries, uint32_t work) {
-  std::vector<std::optional<TaskState>> states(launched.size());
+  std::vector<std::optional<TaskState>> states(entries.empty() ? 0 : launched.size());
   std::erase_if(entries, [&](const MatchEntry& entry) {
     if (entry.rows != 0) return false;
     require(entry.batch < launched.size(), "The device reported a task that does not exist.");
@@ -73,13 +84,12 @@ TaskQueue::Reports TaskQueue::review(std::span<const Task> launched,
   });
 
   Reports reports;
-  uint64_t finished_rows = 0;
-  for (size_t index = 0; index < launched.size(); ++index) {
+  if (states.empty()) reports.finished.assign(launched.begin(), launched.end());
+  for (size_t index = 0; index < states.size(); ++index) {
     Task task = launched[index];
     const uint32_t rows = task.end - task.begin;
     if (!states[index]) {
       reports.finished.push_back(task);
-      finished_rows += rows;
     } else if (states[index] == TaskState::Deferred) {
       reports.unfinished.push_back(task);
     } else {
@@ -92,6 +102,7 @@ TaskQueue::Reports TaskQueue::review(std::span<const Task> launched,
   }
   require(reports.has_exhausted || !reports.finished.empty(), "The device started no task.");
   if (!reports.has_exhausted && work != 0) {
+    const uint64_t finished_rows = rows_in(reports.finished);
     task_rows_ = whole_rounds(finished_rows * task_work_ / work);
     launch_rows_ = finished_rows * launch_work_ / work + 1;
   }

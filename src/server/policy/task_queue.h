@@ -3,7 +3,6 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
 #include <span>
 #include <vector>
 
@@ -22,7 +21,7 @@ class TaskQueue {
 
   void set_least_rows(uint32_t rows) { least_rows_ = rows; }
   [[nodiscard]] uint32_t launch_work() const { return launch_work_; }
-  [[nodiscard]] bool empty() const { return tasks_.empty(); }
+  [[nodiscard]] bool empty() const { return next_ == tasks_.size(); }
 
   // Returns at least one task, and no more than are expected to fit in a launch.
   std::vector<Task> take(size_t most);
@@ -30,7 +29,7 @@ class TaskQueue {
   void put_back(std::span<const Task> tasks);
   // Puts the task back in parts, and returns false if it has only one row.
   bool put_back_divided(Task task);
-  void clear() { tasks_.clear(); }
+  void reset(std::vector<Task> tasks);
   // Returns the same rows in about `parts` tasks, as far as each work-item still has one.
   [[nodiscard]] std::vector<Task> spread(std::span<const Task> tasks, size_t parts) const;
 
@@ -51,7 +50,8 @@ class TaskQueue {
   uint32_t least_rows_;
   uint32_t task_rows_ = UINT32_MAX;
   uint64_t launch_rows_ = UINT64_MAX;
-  std::deque<Task> tasks_;
+  std::vector<Task> tasks_;
+  size_t next_ = 0;  // the tasks before this one have been taken
 };
 
 }  // namespace offload

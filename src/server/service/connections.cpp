@@ -9,6 +9,7 @@
 
 #include "protocol/codec.h"
 #include "server/policy/connection_quota.h"
+#include "server/policy/host_limits.h"
 #include "server/service/journal.h"
 #include "server/service/log.h"
 #include "server/service/session.h"
@@ -39,10 +40,16 @@ void make_way_if_replaced() {
   std::_Exit(kExitOtherVersion);
 }
 
+void spin_for_request(Socket& socket, std::chrono::microseconds longest) {
+  static std::atomic<uint64_t> spinning = 0;
+  if (has_cores_to_spin(++spinning)) spin_until_readable(socket.native_handle(), longest);
+  --spinning;
+}
+
 void answer_requests(Socket& socket, const DeviceSet& devices, bool& is_fatal) {
   Session session(devices, [&] { return has_hung_up(socket); });
   while (!is_fatal) {
-    if (session.expects_request()) spin_until_readable(socket.native_handle(), kBriefSpin);
+    spin_for_request(socket, session.spin());
     FrameHeader header{};
     asio::read(socket, asio::buffer(&header, sizeof header));
     if (header.version != kProtocolVersion) make_way_if_replaced();

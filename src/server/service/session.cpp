@@ -134,6 +134,7 @@ Session::Answer Session::handle(const JoinProgram& request) {
 }
 
 Session::Answer Session::handle(const CloseProgram& /*request*/) {
+  if (run_ && run_->device().info().is_gpu) lingers_ = run_->spin();
   feed_.reset();
   run_.reset();
   return {};

@@ -26,8 +26,9 @@ class Session {
 
   // Failures come back as a Report.
   Answer answer(Request request);
-  // Returns whether the next request is worth spinning for.
-  [[nodiscard]] bool expects_request() const { return run_ && run_->has_spare_cores(); }
+  // For how long the next request is worth polling for. Just after a GPU's program that is the
+  // next program, as clients tend to send their queries in a row.
+  std::chrono::microseconds spin() { return run_ ? run_->spin() : std::exchange(lingers_, {}); }
 
  private:
   Answer handle(const ListDevices& request);
@@ -66,6 +67,7 @@ class Session {
   std::function<bool()> is_abandoned_;
   std::shared_ptr<ProgramRun> run_;
   std::optional<TableFeed> feed_;
+  std::chrono::microseconds lingers_{};
   uint64_t last_buffer_id_ = 0;
   int64_t counted_statement_ = 0;
 };

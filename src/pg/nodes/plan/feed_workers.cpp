@@ -97,7 +97,7 @@ void feed_tables(SharedFeed& shared, shm_toc* contents, const LoweredStep& step,
                        return HeapScan::begin(opened.emplace_back(table.oid, AccessShareLock).get(),
                                               GetActiveSnapshot());
                      });
-  while (claims.feed_one(shared.next_segment)) continue;
+  while (claims.feed(shared.next_segment)) continue;
   claims.wait(true);
 
   totals = claims.totals();

@@ -18,8 +18,8 @@ namespace {
 // The host takes longer for a row than stock does, and has no workers or indexes.
 constexpr uint64_t kFewRechecks = 1 << 14;
 constexpr uint64_t kRowsPerRecheck = 16;
-// Most of a GPU's jobs end within this time, and leave the cores idle meanwhile.
-constexpr std::chrono::microseconds kGpuSpin(2000);
+// A socket has room for a reply of this size, so the server sends it while the last is being read.
+constexpr uint32_t kPipelinedBytes = 128 << 10;
 
 bool reads_subquery(const ArgumentSource& source) {
   return pg::any_node(source.expression, [](Node* node) {
@@ -78,8 +78,10 @@ void PlanRun::open_program() {
           .isnull = true;
     }
   }
-  OpenProgram request{run_.device.id, shape_for(run_.device), run_.plan.program,
-                      build_request(settings::device_is_forced(), around_.attempt), run_.name};
+  OpenProgram request{
+      run_.device.id,    shape_for(run_.device),
+      run_.plan.program, build_request(settings::device_is_forced(), around_.attempt),
+      run_.name,         run_.node->ss.ps.state->es_instrument != 0};
   for (size_t position = 0; position < run_.plan.steps.size(); ++position) {
     const std::vector<ArgumentSource>& sources = run_.plan.steps[position].scan.arguments;
     ArgumentValues& values = arguments_.emplace_back(sources, run_.expressions);
@@ -97,9 +99,7 @@ void PlanRun::open_program() {
   const Stopwatch waited;
   const auto state = run_.connection.ask<ProgramState>(std::move(request));
   around_.build_ns += waited.nanoseconds();
-  run_.connection.set_spinning(!state.has_spare_cores ? std::chrono::microseconds()
-                               : run_.device.is_gpu   ? kGpuSpin
-                                                      : kBriefSpin);
+  run_.connection.set_spinning(std::chrono::microseconds(state.spin_us));
   largest_relation_bytes_ = state.largest_relation_bytes;
   if (!state.ready) throw Fallback{kStillBuilding, false};
   if (state.interprets && around_.attempt != nullptr) around_.attempt->interprets = true;
@@ -276,7 +276,13 @@ void PlanRun::fetch_results(size_t position, ResultStore& results) {
   const RelationId relation = run_.plan.program.steps[position].target.value();
   const uint32_t words = run_.plan.program.relations[relation].layout.words();
   std::vector<NullableDatum> fields(step.fields.size());
-  for_each_reply(relation, [&](const Rows& rows) {
+  run_.connection.send(FetchRows{relation, 0, kPipelinedBytes});
+  for (uint64_t taken = 0, left = 1; left != 0;) {
+    const auto rows = run_.connection.receive<Rows>();
+    taken += rows.words.size() / words;
+    left = rows.left;
+    // Nothing below throws a Fallback, after which the connection would be kept with this reply.
+    if (left != 0) run_.connection.send(FetchRows{relation, taken, kPipelinedBytes});
     for (size_t at = 0; at < rows.words.size(); at += words) {
       pg::check_for_interrupts();
       const pg::MemoryScope scope(run_.expressions->ecxt_per_tuple_memory);
@@ -286,7 +292,7 @@ void PlanRun::fetch_results(size_t position, ResultStore& results) {
       results.add(run_, fields, true);
       ResetExprContext(run_.expressions);
     }
-  });
+  }
   results.end_run();
   emptied_.push_back(relation);
 }

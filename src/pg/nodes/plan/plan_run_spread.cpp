@@ -65,7 +65,7 @@ bool PlanRun::feed_spread(size_t position, HostStep& host, std::span<const FedTa
   SegmentCounter next = 0;
   for (const FedTable& table : tables) {
     for (const uint8_t owner : assign_segments(spread, heap_of(table), step.scan.columns))
-      claims[owner].feed_one(next);
+      claims[owner].feed(next, TableClaims::Claim::OneSegment);
   }
   std::ranges::for_each(claims, &TableClaims::send);
 

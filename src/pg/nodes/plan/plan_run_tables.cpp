@@ -117,7 +117,7 @@ bool PlanRun::feed_until(size_t position, HostStep& host, std::span<const FedTab
           workers.emplace(run_, position, count, tables, ranges, next.exchange(tables.back().end));
         }
       }
-      has_more = claims.feed_one(workers ? workers->next_segment() : next);
+      has_more = claims.feed(workers ? workers->next_segment() : next);
       if (is_waiting || is_cramped) claims.wait(false);
       if (is_waiting && claims.take_rechecks() && !settle_rechecks(position, host, run_.connection))
         return false;

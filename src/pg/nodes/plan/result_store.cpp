@@ -89,18 +89,16 @@ NullableDatum ResultStore::column_value(RunContext& run, size_t index, NullableD
 
 void ResultStore::add(RunContext& run, std::span<const NullableDatum> fields, bool is_from_device) {
   TupleTableSlot* const source = run.expressions->ecxt_scantuple;
-  pg::call(ExecClearTuple, incoming_);
+  ExecClearTuple(incoming_);
   for (size_t index = 0; index < result_.columns.size(); ++index) {
     const NullableDatum value = column_value(run, index, fields[result_.columns[index].field]);
     incoming_->tts_values[index] = value.value;
     incoming_->tts_isnull[index] = value.isnull;
   }
-  pg::call([&] {
-    run.expressions->ecxt_scantuple = ExecStoreVirtualTuple(incoming_);
-    for (size_t key = 0, at = result_.columns.size(); key < computed_keys_.size(); ++key, ++at)
-      incoming_->tts_values[at] =
-          ExecEvalExpr(computed_keys_[key], run.expressions, &incoming_->tts_isnull[at]);
-  });
+  run.expressions->ecxt_scantuple = ExecStoreVirtualTuple(incoming_);
+  for (size_t key = 0, at = result_.columns.size(); key < computed_keys_.size(); ++key, ++at)
+    incoming_->tts_values[at] =
+        pg::call(ExecEvalExpr, computed_keys_[key], run.expressions, &incoming_->tts_isnull[at]);
   run.expressions->ecxt_scantuple = source;
   if (sort_ == nullptr) return pg::call(tuplestore_puttupleslot, rows_, incoming_);
   if (is_from_device && runs_ && runs_->append(incoming_)) return;

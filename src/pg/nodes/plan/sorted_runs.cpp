@@ -4,6 +4,11 @@
 
 #include "pg/compat/memory.h"
 
+extern "C" {
+#include <executor/executor.h>
+#include <utils/datum.h>
+}
+
 namespace offload {
 namespace {
 
@@ -15,7 +20,9 @@ constexpr int kLaterRunKilobytes = 64;
 SortedRuns::SortedRuns(TupleDesc descriptor, std::vector<SortSupportData> keys)
     : memory_(CurrentMemoryContext),
       keys_(std::move(keys)),
-      last_(pg::call(MakeSingleTupleTableSlot, descriptor, &TTSOpsVirtual)) {}
+      last_(pg::call(MakeSingleTupleTableSlot, descriptor, &TTSOpsVirtual)) {
+  pg::call(ExecStoreAllNullTuple, last_);
+}
 
 int SortedRuns::compare(TupleTableSlot* left, TupleTableSlot* right) {
   for (SortSupportData& key : keys_) {
@@ -30,16 +37,31 @@ int SortedRuns::compare(TupleTableSlot* left, TupleTableSlot* right) {
   return 0;
 }
 
+void SortedRuns::keep_keys(TupleTableSlot* row) {
+  MemoryContext outer = MemoryContextSwitchTo(memory_);
+  for (const SortSupportData& key : keys_) {
+    const int at = key.ssup_attno - 1;
+    const auto* attribute = TupleDescAttr(last_->tts_tupleDescriptor, at);
+    if (!std::exchange(last_->tts_isnull[at], true) && !attribute->attbyval)
+      pfree(DatumGetPointer(last_->tts_values[at]));
+    if (row->tts_isnull[at]) continue;
+    last_->tts_values[at] = datumCopy(row->tts_values[at], attribute->attbyval, attribute->attlen);
+    last_->tts_isnull[at] = false;
+  }
+  MemoryContextSwitchTo(outer);
+}
+
 bool SortedRuns::append(TupleTableSlot* row) {
-  if (TTS_EMPTY(last_)) {
+  const bool starts_run = !std::exchange(is_in_run_, true);
+  if (starts_run) {
     const pg::MemoryScope scope(memory_);
     runs_.push_back({pg::call(tuplestore_begin_heap, true, false,
                               runs_.empty() ? work_mem : kLaterRunKilobytes)});
   }
   return pg::call([&] {
-    if (!TTS_EMPTY(last_) && compare(last_, row) > 0) return false;
+    if (!starts_run && compare(last_, row) > 0) return false;
     tuplestore_puttupleslot(runs_.back().rows, row);
-    ExecCopySlot(last_, row);
+    keep_keys(row);
     return true;
   });
 }

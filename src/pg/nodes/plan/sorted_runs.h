@@ -23,8 +23,9 @@ class SortedRuns {
   SortedRuns(TupleDesc descriptor, std::vector<SortSupportData> keys);
 
   // Returns false, and does not take the row, if it sorts before the last of the present run.
+  // The row is a virtual one.
   bool append(TupleTableSlot* row);
-  void end_run() { pg::call(ExecClearTuple, last_); }
+  void end_run() { is_in_run_ = false; }
   [[nodiscard]] size_t size() const { return runs_.size(); }
 
   // Returns all the rows in order, and is then empty. `others` has been sorted, or is null.
@@ -37,12 +38,14 @@ class SortedRuns {
     TupleTableSlot* first = nullptr;
   };
 
-  // Raises PostgreSQL's errors.
+  // These two raise PostgreSQL's errors.
   int compare(TupleTableSlot* left, TupleTableSlot* right);
+  void keep_keys(TupleTableSlot* row);
 
   MemoryContext memory_;
   std::vector<SortSupportData> keys_;
-  TupleTableSlot* last_;
+  TupleTableSlot* last_;  // the keys of the row that was appended last, and nulls
+  bool is_in_run_ = false;
   std::vector<Run> runs_;
 };
 

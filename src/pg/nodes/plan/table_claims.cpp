@@ -35,12 +35,17 @@ double TableClaims::pages_to_read(SegmentNumber next) {
   return pages * share;
 }
 
-bool TableClaims::feed_one(SegmentCounter& next) {
+bool TableClaims::feed(SegmentCounter& next, Claim claim) {
   pg::check_for_interrupts();
   while (!jobs_.wants_more()) take_result();
   const SegmentNumber segment = next++;
   if (segment >= tables_.back().end) return false;
-  feeder_.add_segment(move_to(segment));
+  const SegmentNumber own = move_to(segment);
+  feeder_.add_segment(own);
+  const uint32_t more = claim == Claim::OneSegment ? 0 : feeder_.resident_after(own);
+  if (SegmentNumber after = segment + 1;
+      more != 0 && next.compare_exchange_strong(after, after + more))
+    feeder_.add_resident(own + 1, more);
   if (jobs_.has_enough()) jobs_.send();
   return true;
 }

@@ -28,8 +28,9 @@ class TableClaims {
   // Returns about how many pages have to be read from the heap, from the next segment on. Returns 0
   // unless something new has been learnt of that.
   double pages_to_read(SegmentNumber next);
+  enum class Claim : uint8_t { OneSegment, WithResidentNeighbours };
   // Adds the next segment to a job. Returns false if there is none.
-  bool feed_one(SegmentCounter& next);
+  bool feed(SegmentCounter& next, Claim claim = Claim::WithResidentNeighbours);
   void send() { jobs_.send(); }
   void allow_reuse(Oid role) { jobs_.allow_reuse(role); }
   // Waits for the jobs that have been sent, and with `all` for the open one too.
