@@ -237,7 +237,7 @@ void QueryHistory::record(const QueryRun& run) {
   if (device != nullptr) sample_device(*device, run, stock_ns);
   if (const OnDevice* best = fastest(&OnDevice::filled_ns);
       best != nullptr && best->keepable > 0 && best != device)
-    lost_ns_ += std::max(0.0, run.elapsed_ns - best->filled_ns());
+    lost_ns_ += std::max(0.0, run.elapsed_ns / run.crowd - best->filled_ns());
 }
 
 // A few large tenants keep their samples, however many small ones come in between.
@@ -282,10 +282,11 @@ void QueryHistory::sample_device(OnDevice& device, const QueryRun& run, double s
     device.interpreting_ns = INFINITY;
     return;
   }
+  // Times are kept as a query has them alone, or a crowd would send all its queries to stock.
   // Nobody knows how long a run that was given up would have taken. One that was dropped at too low
   // an estimate for stock may still be the faster.
-  double elapsed_ns =
-      run.outcome == Outcome::Device ? run.elapsed_ns : std::max(run.elapsed_ns, 2 * stock_ns);
+  const double own_ns = run.elapsed_ns / run.crowd;
+  double elapsed_ns = run.outcome == Outcome::Device ? own_ns : std::max(own_ns, 2 * stock_ns);
   if (run.outcome == Outcome::Dropped && run.stock_ns)
     elapsed_ns = 2 * (run.elapsed_ns - *run.stock_ns);
   if (run.outcome == Outcome::Device && elapsed_ns < stock_ns && device.totals.calls == 1)

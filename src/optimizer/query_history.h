@@ -76,6 +76,7 @@ struct QueryRun {
   std::optional<double> interpreted_ns;
   double streamed = 0;   // the share of the run's pages that were not resident
   double review_ns = 0;  // the time that a review has added to the run, or else at least would
+  unsigned crowd = 1;    // the number of queries that took turns on the devices, with this one
   bool was_reviewed = false;
   bool has_failed = false;  // the run failed, so it would have taken at least elapsed_ns
   // The run was under EXPLAIN ANALYZE, which slows stock more than a device.

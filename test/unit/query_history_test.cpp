@@ -123,6 +123,23 @@ class History : public testing::Test {
   }
 };
 
+TEST_F(History, WaitingInACrowdDoesNotCountAgainstADevice) {
+  add_device("cpu0", 10 * kMs);
+  runs_that("cpu0", 10, 200 * kMs);
+  const auto device_after_slow_runs = [&](unsigned crowd) {
+    for (int number = 0; number < 10; ++number) {
+      history.record({.facts = facts,
+                      .outcome = Outcome::Device,
+                      .device = "cpu0",
+                      .elapsed_ns = 640 * kMs,
+                      .crowd = crowd});
+    }
+    return history.consult(facts, epoch).device;
+  };
+  EXPECT_EQ(device_after_slow_runs(64), "cpu0");
+  EXPECT_EQ(device_after_slow_runs(1), "");
+}
+
 TEST_F(History, AScanOfWholeTablesGoesToADeviceAtOnce) {
   facts = {.is_predictable = true, .estimate_ns = 100 * kMs};
   add_device("cpu0", 5 * kMs);

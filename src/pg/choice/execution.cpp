@@ -3,8 +3,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <thread>
-
 #include "pg/choice/background_fill.h"
 #include "pg/client/devices.h"
 #include "pg/client/fill_launcher.h"
@@ -30,8 +28,7 @@ double present_load() {
                      line.size() - 1);
   int runnable = 0;
   sscanf(line.data(), "%*s %*s %*s %d", &runnable);
-  static const unsigned cores = std::max(1U, std::thread::hardware_concurrency());
-  return std::max(1.0, 1.0 * runnable / cores);
+  return std::max(1.0, 1.0 * runnable / host_cores());
 }
 
 // A busy machine would slow stock as much as it does the device's side.
@@ -149,6 +146,7 @@ QueryRun Execution::describe_run() const {
   if (attempt_->lost_ns && !attempt_->has_used_device)
     run.stock_ns = clock_.nanoseconds() - *attempt_->lost_ns;
   if (attempt_->interprets) run.interpreted_ns = attempt_->interpreted_ns;
+  run.crowd = largest_crowd();
   run.outcome = attempt_->outcome;
   run.reason = attempt_->reason;
   run.streamed =

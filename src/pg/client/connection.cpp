@@ -57,7 +57,9 @@ Connection::Connection(Descriptor socket) : socket_(std::move(socket)) {
 Connection::~Connection() { ReleaseExternalFD(); }
 
 void Connection::check_deadline() const {
-  if (deadline_ != Deadline::max() && Deadline::clock::now() >= deadline_)
+  if (deadline_.end == Deadline::max() || Deadline::clock::now() < deadline_.end_in_crowd()) return;
+  count_crowd();
+  if (Deadline::clock::now() >= deadline_.end_in_crowd())
     throw DeviceError(
         {sqlstate::kQueryCanceled, "it was taking longer than PostgreSQL's own plan"});
 }
@@ -160,8 +162,9 @@ void Connection::read_available() {
 }
 
 long Connection::ms_to_deadline() const {
-  return std::max<long>(
-      0, std::chrono::ceil<std::chrono::milliseconds>(deadline_ - Deadline::clock::now()).count());
+  return std::max<long>(0, std::chrono::ceil<std::chrono::milliseconds>(deadline_.end_in_crowd() -
+                                                                        Deadline::clock::now())
+                               .count());
 }
 
 // Waiting on the latch too takes six system calls. A signal ends this wait as well, and one that
@@ -178,6 +181,7 @@ bool Connection::wait_briefly() {
 
 void Connection::wait(int socket_events) {
   pg::check_for_interrupts();
+  count_crowd();
   const long timeout_ms = std::min(wait_limit_ms_, ms_to_deadline());
   const int events = pg::call(WaitLatchOrSocket, MyLatch,
                               WL_LATCH_SET | WL_EXIT_ON_PM_DEATH | socket_events |

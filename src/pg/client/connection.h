@@ -7,6 +7,7 @@
 
 #include "common/posix.h"
 #include "common/stopwatch.h"
+#include "pg/client/crowd.h"
 #include "protocol/codec.h"
 #include "protocol/messages.h"
 
@@ -30,8 +31,8 @@ class Connection {
 
   // After the deadline, whatever would send or wait throws a DeviceError with
   // sqlstate::kQueryCanceled.
-  void set_deadline(Deadline deadline) { deadline_ = deadline; }
-  [[nodiscard]] Deadline deadline() const { return deadline_; }
+  void set_deadline(TimeLimit deadline) { deadline_ = deadline; }
+  [[nodiscard]] TimeLimit deadline() const { return deadline_; }
   void check_deadline() const;
 
   // Sets for how long a wait for a reply does without sleeping. The setting outlasts a
@@ -80,7 +81,7 @@ class Connection {
 
   Descriptor socket_;
   long wait_limit_ms_ = kNoLimit;
-  Deadline deadline_ = Deadline::max();
+  TimeLimit deadline_;
   bool is_inquiry_ = false;
   std::chrono::nanoseconds spin_{};
   std::string outbox_;

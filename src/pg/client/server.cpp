@@ -177,7 +177,7 @@ void log_fallback(const std::string& what, const DeviceError& error) {
 }
 
 void recycle(std::unique_ptr<Connection> connection) {
-  connection->set_deadline(Deadline::max());
+  connection->set_deadline({});
   if (idle_connections.size() < kMaxIdleConnections)
     idle_connections.push_back(std::move(connection));
 }

@@ -67,7 +67,8 @@ inline uint32 device_wait_event() {
   if (event == 0) event = WaitEventExtensionNew("OffloadDevice");
   return event;
 #else
-  return PG_WAIT_EXTENSION;
+  // The low bits are not shown, and tell our waits from those of other extensions.
+  return PG_WAIT_EXTENSION | 0x0FF1;
 #endif
 }
 

@@ -5,6 +5,7 @@
 #include "common/error.h"
 #include "common/stopwatch.h"
 #include "optimizer/query_history.h"
+#include "pg/client/crowd.h"
 #include "pg/nodes/scan_counters.h"
 #include "pg/nodes/scan_plan.h"
 
@@ -45,6 +46,7 @@ class DeviceAttempt {
   // The attempt is dropped once the clock has passed `limit_ns`.
   DeviceAttempt(const PlannedStmt& offloaded, const ExecutorClock& clock, double limit_ns)
       : statement(offloaded), clock_(clock), limit_ns_(limit_ns) {
+    if (open_.empty()) forget_crowd();
     open_.push_back(this);
   }
   DeviceAttempt(const DeviceAttempt&) = delete;
@@ -58,9 +60,9 @@ class DeviceAttempt {
     return found == open_.end() ? nullptr : *found;
   }
 
-  [[nodiscard]] Deadline deadline() const {
-    return Deadline::clock::now() +
-           std::chrono::nanoseconds(static_cast<int64_t>(limit_ns_ - clock_.nanoseconds()));
+  [[nodiscard]] TimeLimit deadline() const {
+    const auto whole = [](double ns) { return std::chrono::nanoseconds(static_cast<int64_t>(ns)); };
+    return {Deadline::clock::now() + whole(limit_ns_ - clock_.nanoseconds()), whole(limit_ns_)};
   }
 
   void note_pages(const ScanCounters& counters) {

@@ -72,7 +72,7 @@ class CommandQueue {
     uint64_t kernel_ns = 0;
   };
 
-  // Has the device time each command until reset(), which makes a short launch half as long again.
+  // Has the device time each command until reset(), which makes a GPU's short launches slower.
   // The command queue must be idle.
   void start_timing();
   // The times of all commands since start_timing().

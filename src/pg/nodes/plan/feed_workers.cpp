@@ -28,7 +28,7 @@ struct SharedFeed {
   size_t ranges;
   bool is_gpu;
   uint32_t compute_units;
-  Deadline deadline;
+  TimeLimit deadline;
   SegmentCounter next_segment;
   std::atomic<bool> has_failed;
   std::array<char, 6> code;
