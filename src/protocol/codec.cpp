@@ -109,11 +109,11 @@ void serialize(auto& archive, StartStep& m) {
 }
 void serialize(auto& archive, CopyRelation& m) { archive(m.from, m.relation); }
 void serialize(auto& archive, AddTable& m) { archive(m.table, m.number); }
-void serialize(auto& archive, Rows& m) { archive(m.words, m.heap, m.left); }
+void serialize(auto& archive, Rows& m) { archive(m.words, m.heap, m.left, m.dropped); }
 void serialize(auto& archive, AddRows& m) { archive(m.rows); }
 void serialize(auto& archive, LookUp& m) { archive(m.join, m.keys); }
 void serialize(auto& archive, LookedUp& m) { archive(m.ends, m.rows); }
-void serialize(auto& archive, FetchRows& m) { archive(m.relation, m.skipped, m.bytes); }
+void serialize(auto& archive, FetchRows& m) { archive(m.relation, m.skipped, m.bytes, m.unwanted); }
 void serialize(auto& archive, ProgramState& m) {
   archive(m.ready, m.interprets, m.largest_relation_bytes, m.spin_us);
 }

@@ -200,7 +200,8 @@ inline constexpr size_t kReplyBytes = size_t{1} << 20;
 struct Rows {
   std::vector<int64_t> words;
   std::string heap;
-  uint64_t left = 0;  // the number of rows that did not fit into this reply
+  uint64_t left = 0;     // the number of rows that did not fit into this reply
+  uint64_t dropped = 0;  // the number of unwanted rows that were left out
 };
 
 // Takes the next rows of the step's source that its kernel was unsure of. A table's rows come as
@@ -233,6 +234,8 @@ struct FetchRows {
   RelationId relation = 0;
   uint64_t skipped = 0;
   uint32_t bytes = kReplyBytes;  // about how large the reply should be
+  // In the first request, how many of a top N's first rows the server may leave out.
+  uint64_t unwanted = 0;
 };
 
 // This request has no reply.

@@ -28,6 +28,14 @@ SELECT ranked(format('SELECT id FROM sales WHERE shop = 3 ORDER BY i DESC, id %s
     'LIMIT 1', 'LIMIT 0', 'LIMIT 5 OFFSET 2000', 'LIMIT 9999 OFFSET 9000', 'LIMIT 50000', 'LIMIT (SELECT 3)', 'LIMIT (SELECT NULL::int)']) limits;
 SELECT same_as_stock('SELECT id FROM sales ORDER BY day FETCH FIRST 3 ROWS WITH TIES', node => 'OffloadTopN');
 SELECT ranked('SELECT day FROM sales ORDER BY day LIMIT 3');
+
+-- The server leaves out rows that OFFSET skips: among ties, inexact ranks and rechecked rows too.
+SELECT ranked(format('SELECT %1$s FROM sales ORDER BY %1$s LIMIT 6 OFFSET %s', key, skipped))
+FROM unnest(ARRAY['shop', 'b, id', 'loose, id', 'odd, id', 'name, id']) key, unnest('{1,700,5000,90000}'::int[]) skipped;
+SELECT ranked('SELECT id FROM sales ORDER BY sqrt(abs(f)) + ln(id), id LIMIT 6 OFFSET 700');
+SELECT same_as_stock('SELECT shop FROM sales ORDER BY shop OFFSET 700 FETCH FIRST 3 ROWS WITH TIES', node => 'OffloadTopN');
+SELECT ranked('SELECT count(*) FROM sales GROUP BY id / 3 ORDER BY 1 DESC LIMIT 6 OFFSET 700');
+SELECT same_as_stock('SELECT 1 / (id - 5) FROM sales ORDER BY id LIMIT 6 OFFSET 700', error => '22012', node => 'OffloadTopN');
 SELECT ranked('SELECT id FROM sales WHERE id < 0 ORDER BY id LIMIT 3');
 SELECT ranked('SELECT n, ARRAY(SELECT id FROM sales WHERE shop = n ORDER BY id DESC LIMIT n) FROM generate_series(0, 4) n');
 SELECT cmp_ok(candidates('SELECT * FROM sales ORDER BY id DESC LIMIT 10'), '<', 100::numeric, 'few rows come back');

@@ -103,9 +103,13 @@ LookedUp ProgramRun::look_up(const LookUp& request, const IsAbandoned& is_abando
 Rows ProgramRun::fetch_rows(const FetchRows& request, const IsAbandoned& is_abandoned) {
   const std::lock_guard lock(mutex_);
   ScheduledQueue queue(device_, is_abandoned, served_ns_);
+  const std::shared_ptr<Relation>& filled = relations_.at(request.relation);
+  const uint64_t dropped = filled ? filled->drop_first(request.unwanted) : 0;
   const Relation& relation = complete_relation(request.relation, queue);
-  return counted(RowExport(device_, queue.get(), relation, batches_)
-                     .after(request.skipped, std::min<size_t>(request.bytes, kReplyBytes)));
+  Rows rows = RowExport(device_, queue.get(), relation, batches_)
+                  .after(request.skipped, std::min<size_t>(request.bytes, kReplyBytes));
+  rows.dropped = dropped;
+  return counted(std::move(rows));
 }
 
 }  // namespace offload

@@ -37,6 +37,10 @@ class Relation {
   virtual void add(CommandQueue& queue, Rows rows);
   virtual void remove_ties(CommandQueue& /*queue*/, const TakeTies& /*take*/) {}
 
+  // Just before it is complete, drops rows that are sure to be among the first `count`, and
+  // returns how many.
+  virtual uint64_t drop_first(uint64_t /*count*/) { return 0; }
+
   // Ends the filling, unless that is done.
   void complete(CommandQueue& queue);
   // Builds the index at its first use. The relation must be complete, and several runs may share it

@@ -91,13 +91,31 @@ class TopRelation final : public Relation {
     useful_tasks_ = std::max(useful_tasks_, size_t{kLaunchGrowth} * tasks_done_);
   }
 
+  // Rows that came from another device are in the list, and may sort anywhere.
+  uint64_t drop_first(uint64_t count) override {
+    if (count <= size() || serials_.empty()) return 0;
+    drop_beaten_rows();
+    const size_t before = serials_.size();
+    const std::vector<bool> is_early = top_.among_first(candidates_, words_, count - size());
+    keep_candidates([&](size_t index) { return !is_early[index]; });
+    return before - serials_.size();
+  }
+
  private:
+  std::span<int64_t> candidate(size_t index) {
+    return std::span(candidates_).subspan(index * words_, words_);
+  }
+
   void drop_beaten_rows() {
+    keep_candidates(
+        [&](size_t index) { return top_.is_needed(candidate(index), serials_[index]); });
+  }
+
+  void keep_candidates(const auto& is_kept) {
     size_t kept = 0;
     for (size_t index = 0; index < serials_.size(); ++index) {
-      const std::span row = std::span(candidates_).subspan(index * words_, words_);
-      if (!top_.is_needed(row, serials_[index])) continue;
-      if (kept != index) std::ranges::copy(row, candidates_.begin() + kept * words_);
+      if (!is_kept(index)) continue;
+      if (kept != index) std::ranges::copy(candidate(index), candidates_.begin() + kept * words_);
       serials_[kept++] = serials_[index];
     }
     candidates_.resize(kept * words_);

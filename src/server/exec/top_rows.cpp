@@ -1,6 +1,7 @@
 #include "server/exec/top_rows.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "columns/arguments.h"
 
@@ -24,6 +25,27 @@ bool TopRows::is_needed(std::span<const int64_t> row, uint64_t serial) const {
   const Rank lower = rank_at(row, 0);
   if (lower != best_.top().first) return lower < best_.top().first;
   return order_.keeps_ties || std::pair(rank_at(row, order_.rank_words), serial) <= best_.top();
+}
+
+std::vector<bool> TopRows::among_first(std::span<const int64_t> rows, size_t words,
+                                       size_t count) const {
+  std::vector<uint32_t> numbers(rows.size() / words);
+  std::vector<bool> found(numbers.size(), count >= numbers.size());
+  if (count >= numbers.size()) return found;
+  const auto rank = [&](uint32_t number, size_t first) {
+    return rows.subspan(number * words + order_.first_word + first, order_.rank_words);
+  };
+  const auto is_before = std::ranges::lexicographical_compare;
+  std::iota(numbers.begin(), numbers.end(), 0);
+  std::ranges::nth_element(numbers, numbers.begin() + count, is_before,
+                           [&](uint32_t number) { return rank(number, 0); });
+  const std::span least_of_rest = rank(numbers[count], 0);
+  for (const uint32_t number : std::span(numbers).first(count)) {
+    const std::span upper = rank(number, order_.rank_words);
+    found[number] =
+        order_.keeps_ties ? is_before(upper, least_of_rest) : !is_before(least_of_rest, upper);
+  }
+  return found;
 }
 
 void TopRows::set_threshold(std::span<int64_t> arguments) const {

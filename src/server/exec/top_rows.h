@@ -17,6 +17,11 @@ class TopRows {
   void add(std::span<const int64_t> row, uint64_t serial);
   [[nodiscard]] bool is_needed(std::span<const int64_t> row, uint64_t serial) const;
 
+  // Tells for each of the rows, which have `words` each, whether it can be taken for one of the
+  // first `count`. At most that many can.
+  [[nodiscard]] std::vector<bool> among_first(std::span<const int64_t> rows, size_t words,
+                                              size_t count) const;
+
   void set_threshold(std::span<int64_t> arguments) const;
 
  private:

@@ -276,11 +276,14 @@ void PlanRun::fetch_results(size_t position, ResultStore& results) {
   const RelationId relation = run_.plan.program.steps[position].target.value();
   const uint32_t words = run_.plan.program.relations[relation].layout.words();
   std::vector<NullableDatum> fields(step.fields.size());
-  run_.connection.send(FetchRows{relation, 0, kPipelinedBytes});
+  // A later pass could have earlier rows.
+  run_.connection.send(FetchRows{relation, 0, kPipelinedBytes,
+                                 run_.plan.passes.empty() ? results.unwanted_rows() : 0});
   for (uint64_t taken = 0, left = 1; left != 0;) {
     const auto rows = run_.connection.receive<Rows>();
     taken += rows.words.size() / words;
     left = rows.left;
+    results.note_dropped(rows.dropped);
     // Nothing below throws a Fallback, after which the connection would be kept with this reply.
     if (left != 0) run_.connection.send(FetchRows{relation, taken, kPipelinedBytes});
     for (size_t at = 0; at < rows.words.size(); at += words) {

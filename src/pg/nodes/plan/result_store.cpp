@@ -110,6 +110,12 @@ void ResultStore::end_run() {
   if (runs_) runs_->end_run();
 }
 
+uint64_t ResultStore::unwanted_rows() const {
+  const auto is_plain = [](const Expr* output) { return IsA(output, Var) || IsA(output, Const); };
+  if (sort_ == nullptr || !std::ranges::all_of(result_.outputs, is_plain)) return 0;
+  return limit_.offset - std::min<uint64_t>(limit_.offset, rows_to_sort_);
+}
+
 bool ResultStore::is_tie(TupleTableSlot* left, TupleTableSlot* right) {
   for (size_t key = 0; key < key_positions_.size(); ++key) {
     const int attribute = key_positions_[key];

@@ -28,6 +28,9 @@ class ResultStore {
   // sorted.
   void add(RunContext& run, std::span<const NullableDatum> fields, bool is_from_device);
   void end_run();
+  // Returns how many of the device's first rows OFFSET is sure to skip, with nothing to compute.
+  [[nodiscard]] uint64_t unwanted_rows() const;
+  void note_dropped(uint64_t rows) { limit_.offset -= static_cast<int64_t>(rows); }
   // Stock computes the outputs of the rows that OFFSET skips, with their errors and effects.
   void finish(ProjectionInfo* outputs, StepCounters& counters);
   void clear();
