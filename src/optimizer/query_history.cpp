@@ -229,7 +229,7 @@ void QueryHistory::record(const QueryRun& run) {
   ++calls_;
   calls_since_stock_ = run.stock_ns ? 0 : calls_since_stock_ + 1;
   const double stock_ns = run.stock_ns.value_or(expected.value_or(run.facts.estimate_ns));
-  saved_ns_ += stock_ns - run.elapsed_ns;
+  saved_ns_ += stock_ns - run.elapsed_ns / (run.stock_ns ? 1 : run.crowd);
   OnDevice* device = run.outcome == Outcome::Stock ? nullptr : find_or_add(run.device);
   Totals& totals = device != nullptr && run.outcome == Outcome::Device ? device->totals : in_stock_;
   ++totals.calls;

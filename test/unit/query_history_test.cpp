@@ -136,7 +136,9 @@ TEST_F(History, WaitingInACrowdDoesNotCountAgainstADevice) {
     }
     return history.consult(facts, epoch).device;
   };
+  const double saved_ns = history.saved_ns();
   EXPECT_EQ(device_after_slow_runs(64), "cpu0");
+  EXPECT_GT(history.saved_ns(), saved_ns);
   EXPECT_EQ(device_after_slow_runs(1), "");
 }
 
