@@ -70,27 +70,30 @@ std::optional<double> QueryHistory::expected_in_stock(const QueryFacts& facts) c
   return least;
 }
 
-Verdict QueryHistory::consult(const QueryFacts& facts, uint64_t epoch) const {
+Verdict QueryHistory::consult(const QueryFacts& facts, uint64_t epoch, bool may_check) const {
   const std::optional<double> stock_ns = expected_in_stock(facts);
-  return stock_ns ? compare_with(*stock_ns, epoch) : consult_untimed(facts, epoch);
+  return stock_ns ? compare_with(*stock_ns, epoch, may_check)
+                  : consult_untimed(facts, epoch, may_check);
 }
 
 // A device may go first if it would not lose by much even to stock's best case. The lookups may
 // turn out to be none, which is too much of a risk for a run that must read the heap.
-Verdict QueryHistory::consult_untimed(const QueryFacts& facts, uint64_t epoch) const {
+Verdict QueryHistory::consult_untimed(const QueryFacts& facts, uint64_t epoch,
+                                      bool may_check) const {
   const OnDevice* best = fastest(&OnDevice::present_ns);
   const double lookups_ns = best != nullptr && best->missing >= kFewPages ? 0 : facts.lookups_ns;
   double bearable_ns = std::min(facts.estimate_ns, kBearableLoss * (facts.least_ns + lookups_ns));
   for (const StockSample& sample : samples_) {
     if (sample.elapsed_ns != 0) bearable_ns = std::min(bearable_ns, sample.elapsed_ns);
   }
-  Verdict verdict = compare_with(bearable_ns, epoch);
+  Verdict verdict = compare_with(bearable_ns, epoch, may_check);
   const bool is_tried = !verdict.device.empty() && !verdict.needs_fused;
   if (!is_tried) {
     verdict = {.reason = std::string(
                    obstacle_ == Obstacle::Lasting
                        ? reason_.view()
                        : "PostgreSQL's plan may read only a few rows, so it is timed first"),
+               .is_check = verdict.is_check,
                .wants_review = verdict.wants_review && calls_ == 0};
   }
   verdict.stock_ns.reset();
@@ -108,7 +111,7 @@ bool QueryHistory::is_stock_due(double stock_ns, const OnDevice& winner) const {
          winner.totals.elapsed_ns >= stock_ns;
 }
 
-Verdict QueryHistory::compare_with(double stock_ns, uint64_t epoch) const {
+Verdict QueryHistory::compare_with(double stock_ns, uint64_t epoch, bool may_check) const {
   Verdict verdict{.stock_ns = stock_ns, .is_stock_timed = has_timed_stock()};
   const OnDevice* best = obstacle_ == Obstacle::None ? fastest(&OnDevice::present_ns) : nullptr;
   const bool wins = best != nullptr && kClearly * best->present_ns() < stock_ns;
@@ -118,7 +121,8 @@ Verdict QueryHistory::compare_with(double stock_ns, uint64_t epoch) const {
     verdict.reason = reason_for_stock(stock_ns);
   } else if (verdict.needs_fused && calls_ == 0) {
     verdict.reason = "it would gain only with fused kernels, which one run is not worth";
-  } else if (is_stock_due(stock_ns, *best)) {
+  } else if (may_check && is_stock_due(stock_ns, *best)) {
+    verdict.is_check = true;
     verdict.reason = "PostgreSQL's plan may be as fast, so it is timed";
   } else {
     verdict.device = best->id.view();

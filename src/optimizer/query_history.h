@@ -88,6 +88,7 @@ struct Verdict {
   std::string reason;  // why it was chosen, as a lower-case clause
   std::optional<double> stock_ns;
   bool is_stock_timed = false;  // if not, stock_ns is the planner's estimate
+  bool is_check = false;        // a device is expected to win, but it is stock's turn to be timed
   bool is_proven = false;       // the device has finished such a run before
   bool needs_fused = false;     // the device would lose with the interpreter
   bool wants_review = false;
@@ -117,7 +118,8 @@ class QueryHistory {
   };
 
   // `epoch` changes whenever columns are made resident other than by a query.
-  [[nodiscard]] Verdict consult(const QueryFacts& facts, uint64_t epoch) const;
+  [[nodiscard]] Verdict consult(const QueryFacts& facts, uint64_t epoch,
+                                bool may_check = true) const;
   [[nodiscard]] Verdict latest_verdict() const { return consult(latest_, epoch_); }
 
   // Returns whether a review has asked for a fill, and none has ended since.
@@ -147,9 +149,10 @@ class QueryHistory {
 
   [[nodiscard]] std::optional<double> expected_in_stock(const QueryFacts& facts) const;
   [[nodiscard]] bool has_timed_stock() const { return samples_.front().elapsed_ns != 0; }
-  [[nodiscard]] Verdict consult_untimed(const QueryFacts& facts, uint64_t epoch) const;
+  [[nodiscard]] Verdict consult_untimed(const QueryFacts& facts, uint64_t epoch,
+                                        bool may_check) const;
   [[nodiscard]] bool is_stock_due(double stock_ns, const OnDevice& winner) const;
-  [[nodiscard]] Verdict compare_with(double stock_ns, uint64_t epoch) const;
+  [[nodiscard]] Verdict compare_with(double stock_ns, uint64_t epoch, bool may_check) const;
   [[nodiscard]] const OnDevice* fastest(double (OnDevice::*time)() const) const;
   [[nodiscard]] bool wants_review(double stock_ns, double chosen_ns, uint64_t epoch) const;
   [[nodiscard]] std::string reason_for_stock(double stock_ns) const;

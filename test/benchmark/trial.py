@@ -98,6 +98,9 @@ class Trial:
             try:
                 with translated_errors():
                     result.execution = whole.analyze(session, query)
+                    # Now and then `auto` gives stock a turn.
+                    if not result.execution.devices:
+                        result.execution = whole.analyze(session, query)
                     result.plan = explain(session, query, "ANALYZE") if arguments.explain else ""
             except QueryError as error:
                 result.plan = f"EXPLAIN ANALYZE failed: {error}"

@@ -123,6 +123,17 @@ class History : public testing::Test {
   }
 };
 
+TEST_F(History, StocksTurnCanBePutOff) {
+  add_device("cpu0", 10 * kMs);
+  facts.estimate_ns = 200 * kMs;
+  facts.is_predictable = true;
+  for (int number = 0; number < 100 && !history.consult(facts, epoch).is_check; ++number)
+    run(200 * kMs);
+  EXPECT_TRUE(history.consult(facts, epoch).is_check);
+  EXPECT_EQ(history.consult(facts, epoch).device, "");
+  EXPECT_EQ(history.consult(facts, epoch, false).device, "cpu0");
+}
+
 TEST_F(History, WaitingInACrowdDoesNotCountAgainstADevice) {
   add_device("cpu0", 10 * kMs);
   runs_that("cpu0", 10, 200 * kMs);

@@ -58,6 +58,9 @@ Execution::Execution(PlannedStmt* stock, const Carrier& carrier, ParamListInfo p
   if (verdict_.wants_review && carrier.shape().was_searched &&
       !(known_.history.awaits_fill(known_.epoch) && is_filling_in_background()))
     review();
+  // All the queries of a crowd would take stock's turn at once, and none would learn its time.
+  if (verdict_.is_check && is_crowded())
+    verdict_ = known_.history.consult(run_.facts, known_.epoch, false);
   choosing_ns_ = clock_.nanoseconds();
   if (carrier.has_offloaded_plan() && !verdict_.device.empty()) attempt_on(verdict_.device);
 }

@@ -17,15 +17,18 @@ namespace {
 
 unsigned most_others_waiting = 0;
 
+// Clients' backends come first in the array, before any kind of worker.
+unsigned others_waiting() {
+  const uint32 event = pg::call(pg::device_wait_event);
+  return std::ranges::count(std::span(ProcGlobal->allProcs, MaxConnections), event,
+                            &PGPROC::wait_event_info);
+}
+
 }  // namespace
 
-// Clients' backends come first in the array, before any kind of worker.
-void count_crowd() {
-  const uint32 event = pg::call(pg::device_wait_event);
-  const unsigned waiting = std::ranges::count(std::span(ProcGlobal->allProcs, MaxConnections),
-                                              event, &PGPROC::wait_event_info);
-  most_others_waiting = std::max(most_others_waiting, waiting);
-}
+void count_crowd() { most_others_waiting = std::max(most_others_waiting, others_waiting()); }
+
+bool is_crowded() { return others_waiting() != 0; }
 
 unsigned largest_crowd() { return 1 + most_others_waiting; }
 

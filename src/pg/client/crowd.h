@@ -13,6 +13,8 @@ void count_crowd();
 // Returns the most that were counted since forget_crowd(), with this backend.
 unsigned largest_crowd();
 void forget_crowd();
+// Returns whether any is waiting now.
+bool is_crowded();
 
 unsigned host_cores();
 

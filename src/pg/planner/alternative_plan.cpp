@@ -16,7 +16,7 @@ bool wants_search(const PlannedStmt* stock, const QueryShape& shape, double plan
   if (ScanObserver::is_observing() || shape.parameters != NIL) return true;
   const auto [history, epoch] = look_up_shape(key_of(stock, shape.hash));
   const Verdict verdict = history.consult(shape.facts, epoch);
-  return verdict.wants_review || !verdict.device.empty() ||
+  return verdict.wants_review || verdict.is_check || !verdict.device.empty() ||
          (history.calls() == 0 && planning_ns > kQuickPlanningNs);
 }
 
