@@ -85,7 +85,7 @@ class CommandQueue {
     size_t capacity = 0;
   };
 
-  // Small reads land in pinned memory, since a GPU's driver takes twice as long for any other.
+  // Small reads land in pinned memory, which a GPU's driver reaches sooner than any other.
   struct Landing {
     Landing(const cl::CommandQueue& queue, size_t bytes)
         : memory(bytes), pin(queue, memory.bytes()) {}
