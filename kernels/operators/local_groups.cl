@@ -58,13 +58,6 @@ INLINE bool claim_local_word(local ulong* stored, const ulong wanted) {
   CLAIM_ATOMICALLY(stored, wanted);
 }
 
-// `earlier` is what the low half had before the update's was added to it.
-INLINE void add_high_half(local ulong* stored, const ulong update, const uint earlier) {
-  const uint low = update;
-  const uint high = (uint)(update >> 32) + (earlier + low < low);
-  if (high != 0) atomic_add((local uint*)stored + 1, high);
-}
-
 // GPUs add 32 bits to local memory in one step, and 64 only in a loop.
 INLINE void update_local_word(const group_shape shape, const uint word, local ulong* stored,
                               const ulong update) {
@@ -73,34 +66,9 @@ INLINE void update_local_word(const group_shape shape, const uint word, local ul
     RAISE_ATOMICALLY(stored, update)
     return;
   }
-  add_high_half(stored, update, atomic_add((local uint*)stored, (uint)update));
-}
-
-// A wide row takes so many registers that few work-items run at once, and nothing hides the wait
-// for each carry. So several additions are started together.
-#define WIDE_ROW_WORDS 32
-#define OVERLAPPED_SUMS 8
-
-// Returns the first word that it has left.
-INLINE uint add_wide_row(const group_shape shape, local ulong* slot, const uint step,
-                         const ulong* row) {
-#ifdef INTERPRETER
-  return shape.keys;
-#else
-  const uint rounds =
-      shape.words > WIDE_ROW_WORDS ? (shape.sums - shape.keys) / OVERLAPPED_SUMS : 0;
-  FOR_EACH_WORD(round, 0, rounds) {
-    const uint first = shape.keys + round * OVERLAPPED_SUMS;
-    uint earlier[OVERLAPPED_SUMS];
-    FOR_EACH_WORD(at, 0, OVERLAPPED_SUMS) {
-      const uint low = row[first + at];
-      earlier[at] = low == 0 ? 0 : atomic_add((local uint*)(slot + (first + at) * step), low);
-    }
-    FOR_EACH_WORD(at, 0, OVERLAPPED_SUMS)
-    add_high_half(slot + (first + at) * step, row[first + at], earlier[at]);
-  }
-  return shape.keys + rounds * OVERLAPPED_SUMS;
-#endif
+  const uint low = update;
+  const uint high = (uint)(update >> 32) + (atomic_add((local uint*)stored, low) + low < low);
+  if (high != 0) atomic_add((local uint*)stored + 1, high);
 }
 
 INLINE void group_row(const local_table nearby, const group_outlet outlet, const group_shape shape,
@@ -113,8 +81,7 @@ INLINE void group_row(const local_table nearby, const group_outlet outlet, const
     FOR_EACH_WORD(word, 0, shape.keys)
     is_own = is_own && claim_local_word(slot + word * nearby.replicas, row[word]);
     if (!is_own) continue;
-    const uint rest = add_wide_row(shape, slot, nearby.replicas, row);
-    FOR_EACH_WORD(word, rest, shape.words)
+    FOR_EACH_WORD(word, shape.keys, shape.words)
     update_local_word(shape, word, slot + word * nearby.replicas, row[word]);
     return;
   }
