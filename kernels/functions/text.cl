@@ -24,6 +24,10 @@ INLINE uint utf8_next(const bytes start, uint* at) {
   return bits >> 6 * (4 - size);
 }
 
+INLINE uint utf8_size(const uint code_point) {
+  return 1 + (code_point >= 0x80) + (code_point >= 0x800) + (code_point >= 0x10000);
+}
+
 INLINE uint flip_letter(const uint character, const uint flipped) {
   return (flipped != 0) & (character - flipped < 26) ? character ^ ASCII_CASE_BIT : character;
 }

@@ -17,10 +17,7 @@ INLINE long text_length(const text a, const bool utf8) {
 INLINE long text_octet_length(const text a) {
   if (a.case_map == 0) return a.size;
   uint size = 0;
-  for (uint at = 0; at < a.size;) {
-    const uint character = text_next(a, &at);
-    size += 1 + (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
-  }
+  for (uint at = 0; at < a.size;) size += utf8_size(text_next(a, &at));
   return size;
 }
 

@@ -61,10 +61,6 @@ INLINE long padded_key_word(const text a, const long index, const long words, bo
 
 INLINE long text_size_word(const text a) { return a.size; }
 
-INLINE uint utf8_size(const uint code_point) {
-  return 1 + (code_point >= 0x80) + (code_point >= 0x800) + (code_point >= 0x10000);
-}
-
 // The first byte is lowest.
 INLINE uint utf8_bytes(const uint code_point, const uint size) {
   uint encoded = 0, rest = code_point;

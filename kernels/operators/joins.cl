@@ -44,6 +44,10 @@ INLINE uint home_slot(const join_header header, const long key) {
   return mix_key(mix_key(header.seed, key), 0) & (header.slots - 1);
 }
 
+INLINE long field_at(const join_table table, const uint entry, const uint word) {
+  return table.rows[(ulong)entry * table.header.words + word];
+}
+
 INLINE uint first_entry(const join_table table, const long key, const bool null) {
   if (table.header.is_dense) {
     const ulong slot = (ulong)key - table.header.lowest;
@@ -53,17 +57,12 @@ INLINE uint first_entry(const join_table table, const long key, const bool null)
   if (null || (filters_keys(table.header) && !passes_filter(table, key))) return 0;
   for (uint slot = home_slot(table.header, key);; slot = (slot + 1) & (table.header.slots - 1)) {
     const uint entry = table.heads[slot];
-    if (entry == 0 || table.rows[(ulong)entry * table.header.words + table.header.key_word] == key)
-      return entry;
+    if (entry == 0 || field_at(table, entry, table.header.key_word) == key) return entry;
   }
 }
 
 INLINE uint next_entry(const join_table table, const uint entry) {
   return table.header.fans_out ? table.heads[(ulong)table.header.slots + entry] : 0;
-}
-
-INLINE long field_at(const join_table table, const uint entry, const uint word) {
-  return table.rows[(ulong)entry * table.header.words + word];
 }
 
 INLINE integer_cell integer_field(const long cell) {
