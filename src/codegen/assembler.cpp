@@ -56,7 +56,7 @@ class Scope {
     std::ranges::transform(memos, std::back_inserter(leaves), &Memo::node);
     for (const NodeId root : roots) ++values_[root].uses;
     for (const NodeId id : graph_.reachable(roots, leaves)) {
-      if (find_memo(id) != nullptr) continue;
+      if (memo_of(memos_, id) != nullptr) continue;
       for (const NodeId input : graph_[id].inputs) {
         ++values_[input].uses;
         values_[id].height = std::max(values_[id].height, values_[input].height + 1);
@@ -78,10 +78,6 @@ class Scope {
     uint32_t height = 0;
   };
 
-  [[nodiscard]] const Memo* find_memo(NodeId id) const {
-    const auto found = std::ranges::find(memos_, id, &Memo::node);
-    return found == memos_.end() ? nullptr : &*found;
-  }
   [[nodiscard]] uint32_t words_of(NodeId id) const { return value_type(graph_.type(id)).words; }
   [[nodiscard]] bool is_kept(NodeId id) const {
     return keeps_leaves_ || !graph_[id].inputs.empty() || values_.at(id).is_given;
@@ -93,7 +89,7 @@ class Scope {
 
   uint8_t evaluate(NodeId id) {
     if (const std::optional<uint8_t> known = values_[id].first_register) return *known;
-    const Memo* memo = find_memo(id);
+    const Memo* memo = memo_of(memos_, id);
     const uint8_t first_register = memo != nullptr ? recall(*memo) : compute(id);
     if (is_kept(id)) values_[id].first_register = first_register;
     return first_register;

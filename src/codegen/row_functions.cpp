@@ -131,11 +131,6 @@ void write_sink_part(const KernelPlan& plan, size_t index, SourceWriter& out) {
 
 }  // namespace
 
-const Memo* KernelPlan::find_memo(NodeId id) const {
-  const auto found = std::ranges::find(steps.memos, id, &Memo::node);
-  return found == steps.memos.end() ? nullptr : &*found;
-}
-
 const char* KernelPlan::layout(NodeId column) const {
   return graph.type(column) == kText ? "text" : "integer";
 }
@@ -149,7 +144,7 @@ std::vector<NodeId> KernelPlan::passed_inputs(const Stage& stage) const {
 }
 
 std::string KernelPlan::cell_at(NodeId input, std::string_view row, std::string_view entry) const {
-  if (const Memo* memo = find_memo(input)) {
+  if (const Memo* memo = memo_of(steps.memos, input)) {
     return format_text("unpack_test(TEST_AT(memo{0}, compute{0}, column{1}, {2}))", input,
                        memo->column, row);
   }

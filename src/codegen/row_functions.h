@@ -16,7 +16,6 @@ struct KernelPlan {
   KernelShape shape;
   StagePlan steps;
 
-  [[nodiscard]] const Memo* find_memo(NodeId id) const;
   // Returns how the column is stored: "text" or "integer".
   [[nodiscard]] const char* layout(NodeId column) const;
   // A stage's inputs, less the fields of the table that it probes, which it reads by itself.

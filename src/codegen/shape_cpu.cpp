@@ -22,7 +22,7 @@ std::string unpack(const KernelPlan& plan, const std::vector<NodeId>& inputs,
   std::string cells;
   for (const NodeId input : inputs) {
     const Operation& node = plan.graph[input];
-    if (const Memo* memo = plan.find_memo(input)) {
+    if (const Memo* memo = memo_of(plan.steps.memos, input)) {
       cells += format_text(", unpack_{}(values{}[i])", node.type == kBoolean ? "test" : "integer",
                            input);
       if (!unpacked.insert(input).second) continue;

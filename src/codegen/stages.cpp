@@ -137,6 +137,11 @@ std::vector<NodeId> roots_of(const Pipeline& pipeline, const Stage& stage) {
 
 }  // namespace
 
+const Memo* memo_of(std::span<const Memo> memos, NodeId id) {
+  const auto found = std::ranges::find(memos, id, &Memo::node);
+  return found == memos.end() ? nullptr : &*found;
+}
+
 StagePlan plan_stages(const Pipeline& pipeline, KernelShape shape) {
   const Graph& graph = pipeline.graph;
   const std::vector<NodeId> sink_words = pipeline.sink_words();

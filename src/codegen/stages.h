@@ -1,6 +1,7 @@
 // Decides in which order and in which groups a kernel evaluates its conditions.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "common/kernel_shape.h"
@@ -14,6 +15,9 @@ struct Memo {
   NodeId node;
   NodeId column;
 };
+
+// Returns null if the node is no memo.
+const Memo* memo_of(std::span<const Memo> memos, NodeId id);
 
 // Conditions that are evaluated together, for the rows that earlier stages kept.
 struct Stage {
