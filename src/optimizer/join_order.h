@@ -4,8 +4,8 @@
 // priced twice, as estimated and as if no condition removed a row, and must not be bad in either.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <vector>
 
 #include "ir/join_kind.h"
