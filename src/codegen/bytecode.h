@@ -13,7 +13,7 @@ namespace offload {
 using Bytecode = std::vector<std::byte>;
 
 // Returns nothing if an expression needs more values at once than the interpreter has registers
-// for.
+// for, or if a sink in the GPU shape has more than GPU_SINK_WORDS words.
 std::optional<Bytecode> generate_bytecode(const Pipeline& pipeline, KernelShape shape);
 
 }  // namespace offload

@@ -23,7 +23,7 @@ const Memo* memo_of(std::span<const Memo> memos, NodeId id);
 struct Stage {
   std::vector<NodeId> conditions;
   std::vector<NodeId> inputs;  // the columns, fields and memos that the conditions read
-  // A float chain is short, is free of calls and text, and has inexact floats in it.
+  // A float chain is short, is free of costly calls and text, and has inexact floats in it.
   bool is_float_chain = false;
   bool is_arithmetic = false;
   // Only the first stage can be one of ranges: each condition is a range of a column, as it is

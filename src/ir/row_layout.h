@@ -1,4 +1,4 @@
-// How a relation's rows are laid out in 64-bit words. The kernels get these constants as macros.
+// How a relation's rows are laid out in 64-bit words. Kernels get some constants as macros.
 #pragma once
 
 #include <array>
