@@ -1,7 +1,5 @@
 #include "pg/choice/cluster_history.h"
 
-#include <fcntl.h>
-
 #include "pg/client/runtime_folder.h"
 #include "pg/compat/border.h"
 

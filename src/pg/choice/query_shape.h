@@ -2,8 +2,6 @@
 // of its tables. So a table that doubles, is vacuumed or gets an index gives it a new history.
 #pragma once
 
-#include <vector>
-
 #include "optimizer/query_history.h"
 #include "pg/compat/base.h"
 

@@ -1,7 +1,5 @@
 #include "pg/client/fill_launcher.h"
 
-#include <fcntl.h>
-
 #include <algorithm>
 
 #include "pg/client/runtime_folder.h"

@@ -55,6 +55,13 @@ Descriptor win_election() {
   return try_to_lock(file) ? std::move(file) : Descriptor();
 }
 
+// Returns where this library was loaded from. The server is beside it.
+std::string library_path() {
+  Dl_info library{};
+  dladdr(reinterpret_cast<void*>(&library_path), &library);
+  return library.dli_fname;
+}
+
 // A change to these arguments takes a restart of the server.
 std::vector<std::string> server_arguments() {
   return {"pg_offload_server",
@@ -169,12 +176,6 @@ bool is_supervised() {
 bool has_columns_to_refill() {
   return !settings::resident_tables().empty() ||
          (settings::autoprewarm() && access(cluster_file_path(kHotSetSuffix).c_str(), F_OK) == 0);
-}
-
-std::string library_path() {
-  Dl_info library{};
-  dladdr(reinterpret_cast<void*>(&library_path), &library);
-  return library.dli_fname;
 }
 
 }  // namespace offload

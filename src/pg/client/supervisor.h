@@ -1,8 +1,6 @@
 // The background worker that starts the compute server, restarts it, and takes it down.
 #pragma once
 
-#include <string>
-
 namespace offload {
 
 // The worker's body. Returns at once if another worker has the job.
@@ -13,8 +11,5 @@ bool is_supervised();
 
 // Returns whether the server has work before any query asks for it.
 bool has_columns_to_refill();
-
-// Where this library was loaded from. The server is beside it.
-std::string library_path();
 
 }  // namespace offload

@@ -67,7 +67,7 @@ bool attempt(Body body) {
   return detail::attempt([](void* closure) { (*static_cast<Body*>(closure))(); }, &body);
 }
 
-// Calls a built-in SQL function that does not return null.
+// Calls a built-in SQL function that takes one or two arguments, and does not return null.
 template <typename... Datums>
 Datum call_sql(Oid function, Oid collation, Datums... arguments) {
   return call([&] {
@@ -75,8 +75,6 @@ Datum call_sql(Oid function, Oid collation, Datums... arguments) {
       return OidFunctionCall1Coll(function, collation, arguments...);
     if constexpr (sizeof...(Datums) == 2)
       return OidFunctionCall2Coll(function, collation, arguments...);
-    if constexpr (sizeof...(Datums) == 3)
-      return OidFunctionCall3Coll(function, collation, arguments...);
   });
 }
 

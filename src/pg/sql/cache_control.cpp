@@ -4,11 +4,13 @@
 #include "pg/choice/cluster_history.h"
 #include "pg/client/devices.h"
 #include "pg/client/server.h"
+#include "pg/compat/declined.h"
 #include "pg/compat/open_table.h"
 #include "pg/compat/result_set.h"
+#include "pg/compat/settings.h"
 #include "pg/compat/versions.h"
 #include "pg/nodes/cache_filling.h"
-#include "pg/nodes/match_cursor.h"
+#include "pg/nodes/pinned_segments.h"
 #include "pg/sources/cache_rules.h"
 
 extern "C" {
@@ -16,7 +18,6 @@ extern "C" {
 #include <catalog/objectaddress.h>
 #include <catalog/pg_am_d.h>
 #include <catalog/pg_inherits.h>
-#include <nodes/makefuncs.h>
 #include <utils/acl.h>
 #include <utils/array.h>
 #include <utils/lsyscache.h>
@@ -104,19 +105,19 @@ std::vector<std::string> named_columns(Relation relation, Datum array) {
 }
 
 // Returns how many pages are resident after the fill.
-double fill(const HeapScan& heap, const ScanPlan& plan, const std::vector<ColumnSource>& columns,
-            FillProgress& progress) {
-  fill_cache(heap, plan.devices, columns, progress);
+double fill(const HeapScan& heap, const std::vector<PlannedDevice>& devices,
+            const std::vector<ColumnSource>& columns, FillProgress& progress) {
+  fill_cache(heap, devices, columns, progress);
   double pages = 0;
   std::unique_ptr<Connection> connection = connect_to_server(Patience::Wait);
-  for (const PlannedDevice& device : plan.devices) {
+  for (const PlannedDevice& device : devices) {
     pages += find_holdings(*connection, device.id, heap, describe_table(heap, columns)).total();
   }
   recycle(std::move(connection));
   return pages;
 }
 
-int64_t prewarm_heap(Relation relation, const ScanPlan& plan,
+int64_t prewarm_heap(Relation relation, const std::vector<PlannedDevice>& devices,
                      const std::vector<std::string>& columns) {
   const bool is_catalog = RelationGetRelid(relation) < FirstNormalObjectId;
   if (const char* reason =
@@ -132,14 +133,13 @@ int64_t prewarm_heap(Relation relation, const ScanPlan& plan,
     std::ranges::move(sources_of(relation, name), std::back_inserter(sources));
   const HeapScan heap = HeapScan::begin(relation, GetActiveSnapshot());
   double pages = sources.empty() ? 0 : heap.blocks;
-  const size_t passes =
-      (sources.size() + kColumnsPerFill - 1) / kColumnsPerFill * plan.devices.size();
+  const size_t passes = (sources.size() + kColumnsPerFill - 1) / kColumnsPerFill * devices.size();
   FillProgress progress{MyProcPid,           FillReason::Prewarm,        "",
                         MyDatabaseId,        RelationGetRelid(relation), 0,
                         passes * heap.blocks};
   for (size_t first = 0; first < sources.size(); first += kColumnsPerFill) {
     const size_t end = std::min(first + kColumnsPerFill, sources.size());
-    pages = std::min(pages, fill(heap, plan, {&sources[first], sources.data() + end}, progress));
+    pages = std::min(pages, fill(heap, devices, {&sources[first], sources.data() + end}, progress));
   }
   note_columns_filled();
   return static_cast<int64_t>(pages);
@@ -164,13 +164,13 @@ int64_t prewarm(Oid table, std::optional<Datum> column_array) {
       refuse(ACLCHECK_NO_PRIV, table, name);
     }
   }
-  ScanPlan plan{.device_is_forced = true};
+  std::vector<PlannedDevice> devices;
   for (const DeviceInfo& device : required_devices()) {
-    if (plan.devices.size() < (settings::device() == "all" ? kMaxScanDevices : 1))
-      plan.devices.push_back(planned_device(device));
+    if (devices.size() < (settings::device() == "all" ? kMaxScanDevices : 1))
+      devices.push_back(planned_device(device));
   }
-  return sum_over_heaps(table,
-                        [&](Relation relation) { return prewarm_heap(relation, plan, columns); });
+  return sum_over_heaps(
+      table, [&](Relation relation) { return prewarm_heap(relation, devices, columns); });
 }
 
 int64_t evict(Oid table) {

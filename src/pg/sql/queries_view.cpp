@@ -18,7 +18,7 @@ pg::Field mean_ms(const QueryHistory::Totals& totals) {
 
 // The view puts a shape's rows together. Each has a row without a device.
 void add_shape(const HistoryFile::Entry& entry, pg::ResultSet& rows) {
-  const auto& [key, last_run, history] = entry;
+  const QueryHistory& history = entry.history;
   const Verdict verdict = history.latest_verdict();
   const auto add = [&](std::string_view device, const QueryHistory::Totals& totals) {
     rows.add({Oid{entry.key.role}, Oid{entry.key.database},
@@ -27,7 +27,7 @@ void add_shape(const HistoryFile::Entry& entry, pg::ResultSet& rows) {
               static_cast<int64_t>(entry.key.shape), std::string(device),
               static_cast<int64_t>(totals.calls), mean_ms(totals),
               verdict.device.empty() ? std::string("stock") : verdict.device, verdict.reason,
-              static_cast<int64_t>(entry.history.fallbacks()), entry.history.saved_ns() / 1e6,
+              static_cast<int64_t>(history.fallbacks()), history.saved_ns() / 1e6,
               pg::Field::time(entry.last_run)});
   };
   add("", history.in_stock());

@@ -1,6 +1,5 @@
 #include "server/cache/admission.h"
 
-#include <algorithm>
 #include <cstring>
 #include <numeric>
 

@@ -1,8 +1,6 @@
 #include "server/device/stream_buffers.h"
 
-#include <fcntl.h>
 #include <sys/mman.h>
-#include <unistd.h>
 #include <algorithm>
 #include <atomic>
 

@@ -26,7 +26,7 @@ class RowList {
   // The cells of the words in `texts` are moved along with the heap.
   void append(CommandQueue& queue, Rows more, const WordSet& texts);
   void drop_unused_texts(CommandQueue& queue, const Library& library, const WordSet& texts);
-  void resize(uint64_t rows, uint64_t heap_bytes = 0) {
+  void resize(uint64_t rows, uint64_t heap_bytes) {
     rows_ = rows;
     heap_bytes_ = heap_bytes;
   }

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <memory>
-
 #include "server/exec/chunk_binding.h"
 #include "server/exec/join_index.h"
 #include "server/exec/step_kernel.h"

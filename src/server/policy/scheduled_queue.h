@@ -13,7 +13,7 @@ namespace offload {
 class ScheduledQueue {
  public:
   // Kernels read `streamed` as memory 0. `served_ns` is how much of the device the scan has had.
-  ScheduledQueue(Device& device, std::function<bool()> is_abandoned, uint64_t served_ns = 0,
+  ScheduledQueue(Device& device, std::function<bool()> is_abandoned, uint64_t served_ns,
                  std::span<std::byte> streamed = {})
       : device_(device),
         is_abandoned_(std::move(is_abandoned)),
