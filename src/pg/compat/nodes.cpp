@@ -3,19 +3,15 @@
 namespace offload::pg {
 namespace {
 
-bool collect(Node* node, void* found);
-
 // Before version 16, the tree walkers take their callback without its parameters.
-template <typename Subject>
-auto untyped(bool (*walker)(Subject*, void*)) {
-  return reinterpret_cast<bool (*)()>(reinterpret_cast<void (*)()>(walker));
+template <typename Result, typename Subject>
+auto untyped(Result (*walker)(Subject*, void*)) {
+  return reinterpret_cast<Result (*)()>(reinterpret_cast<void (*)()>(walker));
 }
-
-bool walk(Node* node, void* found) { return expression_tree_walker(node, untyped(collect), found); }
 
 bool collect(Node* node, void* found) {
   if (node == nullptr) return false;
-  if (IsA(node, List)) return walk(node, found);
+  if (IsA(node, List)) return walk_children(node, collect, found);
   enter([&] { static_cast<std::vector<Node*>*>(found)->push_back(node); });
   return false;
 }
@@ -24,7 +20,7 @@ bool collect(Node* node, void* found) {
 
 std::vector<Node*> children(const void* expression) {
   std::vector<Node*> found;
-  call(walk, as<Node>(expression), &found);
+  call(walk_children, as<Node>(expression), collect, &found);
   return found;
 }
 
@@ -88,13 +84,11 @@ bool is_scan(const Plan* plan) {
 }
 
 bool walk_children(Node* node, bool (*walker)(Node*, void*), void* context) {
-  return expression_tree_walker(
-      node, reinterpret_cast<bool (*)()>(reinterpret_cast<void (*)()>(walker)), context);
+  return expression_tree_walker(node, untyped(walker), context);
 }
 
 Node* mutate_children(Node* node, Node* (*mutator)(Node*, void*), void* context) {
-  return expression_tree_mutator(
-      node, reinterpret_cast<Node* (*)()>(reinterpret_cast<void (*)()>(mutator)), context);
+  return expression_tree_mutator(node, untyped(mutator), context);
 }
 
 }  // namespace offload::pg

@@ -40,8 +40,8 @@ void merge_equal_groups(Device& device, CommandQueue& queue, RowList& list, cons
 
   const GroupShape shape = layout.shape;
   run("merge_equal_groups", queue.start_output({}), list.buffer(), list.heap(), count,
-      cl_uint4{{shape.keys, shape.sums, shape.words}}, word_sets_of(layout), cl_ulong{hash_seed()},
-      index->buffer, slots, queue.use(fates), cl_uint{take_ties != nullptr});
+      ends_of(shape), word_sets_of(layout), cl_ulong{hash_seed()}, index->buffer, slots,
+      queue.use(fates), cl_uint{take_ties != nullptr});
   if (take_ties) {
     const OutputHeader merged = queue.read_output();
     if (merged.flagged != 0) take_ties(tied_rows(queue, fates, count));

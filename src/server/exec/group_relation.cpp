@@ -157,10 +157,9 @@ class GroupRelation final : public Relation {
 
   void empty_replicas(CommandQueue& queue, const cl::Buffer& list) {
     const Library& library = device_.programs().library();
-    const GroupShape shape = layout().shape;
     queue.run(library.program, "empty_replicas", library.grid_for(size_t{slots_} * replicas_),
-              queue.output(), tables_->buffer, slots_, replicas_,
-              cl_uint4{{shape.keys, shape.sums, shape.words}}, list, list_.target().capacity);
+              queue.output(), tables_->buffer, slots_, replicas_, ends_of(layout().shape), list,
+              list_.target().capacity);
   }
 
   void merge(CommandQueue& queue) {

@@ -6,6 +6,9 @@
 
 namespace offload {
 
+// Returns where a row's keys, sums and words end, as the library's kernels take it.
+inline cl_uint4 ends_of(const GroupShape& shape) { return {{shape.keys, shape.sums, shape.words}}; }
+
 // Rows of words on a device, and the bytes of their texts; see kernels/operators/rows.cl. Its
 // counts include row 0.
 class RowList {

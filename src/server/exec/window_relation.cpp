@@ -49,16 +49,14 @@ class WindowRelation final : public Relation {
     const Scratch tree = window_.has_aggregates != 0 ? build_tree(queue, sort) : take(0);
     queue.run(library_.program, "fill_windows", sort.grid_of_runs(sort.run()),
               queue.start_output({}), queue.use(sort.plan()), queue.use(sort.entries()),
-              list_.buffer(), ends(), size(), sort.run(), queue.use(borders.numbers),
-              queue.use(borders.peer_starts), queue.use(borders.partition_starts), queue.use(tree));
+              list_.buffer(), ends_of(layout().shape), size(), sort.run(),
+              queue.use(borders.numbers), queue.use(borders.peer_starts),
+              queue.use(borders.partition_starts), queue.use(tree));
     if (queue.read_output().flagged != 0)
       throw TooLarge{"a frame's border moves back from one row to the next"};
   }
 
   Scratch take(size_t bytes) { return device_.scratch().take(bytes); }
-  [[nodiscard]] cl_uint4 ends() const {
-    return {{layout().shape.keys, layout().shape.sums, layout().shape.words}};
-  }
 
   Borders find_borders(CommandQueue& queue, const RowSort& sort) {
     const cl::Buffer& plan = sort.plan()->buffer;
@@ -87,12 +85,12 @@ class WindowRelation final : public Relation {
     const size_t nodes = size_t{size()} + size() / (TREE_FANOUT - 1);
     Scratch tree = take(nodes * (layout().words() - layout().shape.keys) * sizeof(uint64_t));
     queue.run(library_.program, "gather_frame_words", library_.grid_for(size()),
-              sort.plan()->buffer, sort.entries()->buffer, list_.buffer(), ends(), size(),
-              queue.use(tree));
+              sort.plan()->buffer, sort.entries()->buffer, list_.buffer(), ends_of(layout().shape),
+              size(), queue.use(tree));
     cl_ulong first = 0;
     for (cl_uint count = size(); count >= TREE_FANOUT; first += count, count /= TREE_FANOUT)
       queue.run(library_.program, "total_blocks", library_.grid_for(count / TREE_FANOUT),
-                tree->buffer, ends(), first, count);
+                tree->buffer, ends_of(layout().shape), first, count);
     return tree;
   }
 
