@@ -1,4 +1,4 @@
-// The bytes in which a demand is kept in a plan.
+// The bytes in which an alternative and its demand are kept in a plan.
 #pragma once
 
 #include "pg/choice/carrier.h"

@@ -26,8 +26,8 @@ class ResidentTable {
 
   // No page that the cache keeps of the table has changed up to this WAL position.
   [[nodiscard]] uint64_t current_until() const { return current_until_; }
-  // Forgets the pages that have changed. While another scan `is_shared`, it remembers the changes,
-  // since that scan may yet add a page that it has read before them.
+  // Forgets the pages that have changed. If the table `is_shared` with another scan, it remembers
+  // the changes, since that scan may yet add a page that it has read before them.
   void catch_up(const TableChanges& changes, bool is_shared);
   [[nodiscard]] bool empty() const { return segments_.empty(); }
 
@@ -57,7 +57,7 @@ class ResidentTable {
   uint32_t relation = 0;
   int64_t database_created = 0;
   Clock::time_point pinned_until;
-  uint64_t edition = 0;      // the edition grows whenever a row group is added or dropped
+  uint64_t edition = 0;      // the edition grows whenever a row group or a chunk comes or goes
   bool was_scanned = false;  // the table was scanned since it last asked for merges
   bool was_refused = false;  // the table was refused memory when it last asked
 

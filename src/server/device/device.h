@@ -50,9 +50,9 @@ class Device {
   // A query's launch has taken this long, which tells whether the speeds can be right.
   void note_launch(uint64_t nanoseconds);
 
+  using QueueLease = std::unique_ptr<CommandQueue, std::function<void(CommandQueue*)>>;
   // Waits for a free command queue as Scheduler::enter does, and holds it for as long as the result
   // lives.
-  using QueueLease = std::unique_ptr<CommandQueue, std::function<void(CommandQueue*)>>;
   QueueLease lease_queue(uint64_t served_ns = 0, const std::function<void()>& check = {});
   bool is_short_of_queues() { return lease_scheduler_.waiting() > 0; }
 

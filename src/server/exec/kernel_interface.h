@@ -1,4 +1,4 @@
-// The host's side of what kernels/core/pipeline.cl, budget.cl and joins.cl declare.
+// The host's side of what kernels/core/structs.h, pipeline.cl and budget.cl declare.
 #pragma once
 
 #include <cstdint>

@@ -14,9 +14,9 @@ class Scheduler {
   // By default one launch runs while the other's results are read.
   explicit Scheduler(int places = 2) : places_(places) {}
 
+  using Turn = std::unique_ptr<Scheduler, void (*)(Scheduler*)>;
   // Waits for a turn, which lasts as long as the result. A long wait calls `check` now and then,
   // which ends it by throwing.
-  using Turn = std::unique_ptr<Scheduler, void (*)(Scheduler*)>;
   Turn enter(uint64_t served_ns, const std::function<void()>& check = {});
   // Takes a turn for a launch too small to fill the device. Handing turns on from thread to thread
   // would take longer than such launches, above all while parallel workers keep every core busy.
