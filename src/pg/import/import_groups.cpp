@@ -5,10 +5,8 @@
 #include "pg/import/ordered_aggregates.h"
 
 extern "C" {
-#include <catalog/pg_aggregate.h>
 #include <catalog/pg_collation_d.h>
 #include <catalog/pg_operator_d.h>
-#include <optimizer/optimizer.h>
 #include <utils/array.h>
 #include <utils/fmgroids.h>
 #include <utils/lsyscache.h>

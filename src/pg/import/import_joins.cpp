@@ -14,8 +14,6 @@ Imported Importer::import_join(::Join* plan, List* equalities) {
   if (IsA(plan, NestLoop)) {
     for (const auto* bound : pg::elements<NestLoopParam>(pg::as<NestLoop>(plan)->nestParams))
       of_inner.parameters[bound->paramno] = translate(&bound->paramval->xpr, {&outer}, outer.op);
-  }
-  if (IsA(plan, NestLoop)) {
     if (std::optional<Imported> elements = import_unnesting_join(pg::as<NestLoop>(plan), outer))
       return std::move(*elements);
   }

@@ -6,7 +6,6 @@
 #include "pg/import/partial_aggregates.h"
 
 extern "C" {
-#include <catalog/pg_operator_d.h>
 #include <utils/fmgroids.h>
 }
 

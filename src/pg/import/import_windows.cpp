@@ -10,7 +10,6 @@ extern "C" {
 #include <utils/builtins.h>
 #include <utils/fmgroids.h>
 #include <utils/lsyscache.h>
-#include <utils/numeric.h>
 #include <utils/timestamp.h>
 #include <utils/typcache.h>
 }

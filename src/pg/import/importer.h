@@ -96,7 +96,6 @@ class Importer {
   const Operator* add_filters(const List* conditions, Scope scope, const Operator* op);
   // A subquery in the expression is joined to `op`.
   Expr* translate(Expr* expression, const Scope& scope, const Operator*& op);
-  Expr* translate_parameter(Param* parameter, const Scope& scope);
   // Returns the expression, unless it has a volatile function.
   static Expr* require_stable(Expr* expression);
   [[nodiscard]] bool reads_bound_parameter(const ::Plan* plan) const;
@@ -140,6 +139,7 @@ class Importer {
   Imported import_project_set(ProjectSet* plan);
 
   // import_subqueries.cpp
+  Expr* translate_parameter(Param* parameter, const Scope& scope);
   Expr* translate_subquery(SubPlan* subplan, const Scope& scope, const Operator*& op);
   Expr* import_subquery(SubPlan* subplan, const Scope& scope, const Operator*& op);
   Expr* import_quantified(SubPlan* subplan, Expr* test, const Imported& inner, const Operator*& op);

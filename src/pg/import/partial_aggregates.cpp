@@ -1,7 +1,5 @@
 #include "pg/import/partial_aggregates.h"
 
-#include <algorithm>
-
 extern "C" {
 #include <access/transam.h>
 #include <utils/fmgroids.h>

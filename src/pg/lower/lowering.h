@@ -25,7 +25,8 @@ using ArgumentEncoder = std::function<void(Datum, ArgumentWriter&)>;
 
 // The source of an argument, which the host computes each time a scan starts.
 struct ArgumentSource {
-  // The expression is null for an argument that comes from a setting. Its encoder is then given 0.
+  // The expression is null if the encoder finds the value itself, as it does a setting. The encoder
+  // is then given 0.
   Expr* expression;
   ArgumentEncoder encode;
 };

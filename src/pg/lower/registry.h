@@ -43,7 +43,7 @@ struct SqlType {
   NodeId (*column)(Lowering&, const Var&);
   NodeId (*argument)(Lowering&, Expr*);
   // Converts two values, such as the branches of a CASE, to the same form, for a type that has
-  // several on the device.
+  // several on the device. Their forms differ, and neither is a plain null.
   void (*unify)(Lowering&, NodeId&, NodeId&) = nullptr;
 };
 

@@ -1,14 +1,11 @@
 #include "pg/planner/custom_paths.h"
 
-#include <algorithm>
-
 #include "pg/nodes/plan/plan_node.h"
 #include "pg/nodes/scan_node.h"
 #include "pg/planner/placement.h"
 
 extern "C" {
 #include <optimizer/pathnode.h>
-#include <optimizer/tlist.h>
 }
 
 namespace offload {

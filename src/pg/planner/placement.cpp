@@ -7,7 +7,6 @@
 extern "C" {
 #include <optimizer/cost.h>
 #include <optimizer/optimizer.h>
-#include <optimizer/restrictinfo.h>
 }
 
 namespace offload {
@@ -65,18 +64,17 @@ ScanClauses scan_clauses(PlannerInfo* root, const RelOptInfo* table,
   ScanClauses scan;
   for (RestrictInfo* clause : in_order) {
     if (!clause->pseudoconstant)
-      scan.ordered.push_back({clause->clause, static_cast<Index>(levels.size())});
+      scan.push_back({clause->clause, static_cast<Index>(levels.size())});
   }
   for (Index level = 0; level < levels.size(); ++level) {
     for (Expr* condition : levels[level]) {
-      const auto found = std::ranges::find_if(scan.ordered, [&](const ScanClause& one) {
-        return pg::call(equal, one.clause, condition);
-      });
-      if (found != scan.ordered.end()) {
+      const auto found = std::ranges::find_if(
+          scan, [&](const ScanClause& one) { return pg::call(equal, one.clause, condition); });
+      if (found != scan.end()) {
         found->security_level = std::min(found->security_level, level);
       } else if (pg::call(contain_var_clause, pg::as<Node>(condition))) {
         // The planner has replaced this equality by others that imply it.
-        scan.ordered.push_back({condition, level});
+        scan.push_back({condition, level});
       }
     }
   }
@@ -97,8 +95,8 @@ ScanClauses scan_clauses(PlannerInfo* root, const RelOptInfo* table) {
 
 std::vector<PlannedCondition> PlacedScan::in_order_of(const ScanClauses& clauses) const {
   std::vector<PlannedCondition> planned;
-  planned.reserve(clauses.ordered.size());
-  for (const auto& [clause, level] : clauses.ordered)
+  planned.reserve(clauses.size());
+  for (const auto& [clause, level] : clauses)
     planned.push_back({clause,
                        std::ranges::find(conditions, clause, &PlacedCondition::clause)->placement,
                        level});
@@ -111,11 +109,11 @@ PlacedScan place_conditions(Index table, const ScanClauses& clauses) {
   HostConditions on_host;
   // A volatile condition that reads no column may even come before row security.
   Index lowest_later = UINT_MAX;
-  for (auto one = clauses.ordered.rbegin(); one != clauses.ordered.rend(); ++one) {
+  for (auto one = clauses.rbegin(); one != clauses.rend(); ++one) {
     if (one->security_level > lowest_later) on_host.note_effects_of(*one);
     lowest_later = std::min(lowest_later, one->security_level);
   }
-  for (const ScanClause& one : by_security_level(clauses.ordered)) {
+  for (const ScanClause& one : by_security_level(clauses)) {
     try {
       on_host.check_may_overtake(one);
       placed.conditions.push_back(add_to_device(lowering, one));

@@ -1,7 +1,6 @@
 // Decides which of a table's conditions go to the device.
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "pg/lower/lowering.h"
@@ -18,9 +17,8 @@ struct ScanClause {
   Index security_level = 0;  // see PlannedCondition::security_level
 };
 
-struct ScanClauses {
-  std::vector<ScanClause> ordered;  // the clauses in the order of a sequential scan
-};
+// A table's clauses, in the order of a sequential scan.
+using ScanClauses = std::vector<ScanClause>;
 
 struct PlacedCondition {
   Expr* clause;

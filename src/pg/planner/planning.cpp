@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "pg/compat/settings.h"
 #include "pg/planner/eligibility.h"
 #include "pg/planner/hidden_rows.h"
 

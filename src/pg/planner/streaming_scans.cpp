@@ -15,7 +15,7 @@ namespace {
 ScanClauses clauses_of(const ::Scan* scan, const TableFacts& facts) {
   ScanClauses clauses;
   for (Expr* condition : pg::elements<Expr>(scan->plan.qual))
-    clauses.ordered.push_back({condition, static_cast<Index>(facts.policies.size())});
+    clauses.push_back({condition, static_cast<Index>(facts.policies.size())});
   for (Index number = 0; number < facts.policies.size(); ++number) {
     const Expr* policy = pg::transform(facts.policies[number], [&](Expr* part) {
       return IsA(part, Var) ? pg::make_variable(static_cast<int>(scan->scanrelid),
@@ -23,8 +23,8 @@ ScanClauses clauses_of(const ::Scan* scan, const TableFacts& facts) {
                             : nullptr;
     });
     const auto own = std::ranges::find_if(
-        clauses.ordered, [&](const ScanClause& one) { return pg::is_equal(one.clause, policy); });
-    if (own != clauses.ordered.end()) {
+        clauses, [&](const ScanClause& one) { return pg::is_equal(one.clause, policy); });
+    if (own != clauses.end()) {
       own->security_level =
           std::min(own->security_level, number < facts.lowest_policies ? 0 : number);
     } else if (!pg::variables_in(policy).empty()) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "pg/compat/settings.h"
 #include "pg/nodes/plan/handover.h"
 #include "pg/nodes/plan/plan_node.h"
 #include "pg/planner/float_sums.h"

@@ -1,6 +1,5 @@
 #include "pg/lower/functions/case_map.h"
 
-#include <algorithm>
 #include <array>
 #include <map>
 #include <stdexcept>

@@ -3,7 +3,6 @@
 #include "pg/compat/arrays.h"
 #include "pg/lower/hoisting.h"
 #include "pg/sources/json_text.h"
-#include "pg/sources/text_reader.h"
 
 namespace offload {
 namespace {

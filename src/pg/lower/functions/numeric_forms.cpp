@@ -44,16 +44,8 @@ NodeId numeric_argument(Lowering& lowering, Expr* expression) {
 }
 
 void unify_numerics(Lowering& lowering, NodeId& first, NodeId& second) {
-  Graph& graph = lowering.graph();
-  if (graph.type(first) == graph.type(second)) return;
-  if (graph[first].op == Op::Null) {
-    first = graph.null(graph.type(second));
-  } else if (graph[second].op == Op::Null) {
-    second = graph.null(graph.type(first));
-  } else {
-    first = widen(graph, first);
-    second = widen(graph, second);
-  }
+  first = widen(lowering.graph(), first);
+  second = widen(lowering.graph(), second);
 }
 
 }  // namespace

@@ -9,7 +9,6 @@
 #include "pg/lower/functions/text.h"
 #include "pg/lower/plan/host_values.h"
 #include "pg/sources/numeric_format.h"
-#include "pg/sources/text_reader.h"
 
 extern "C" {
 #include <access/detoast.h>

@@ -10,7 +10,6 @@
 #include "pg/lower/sort_keys.h"
 
 extern "C" {
-#include <catalog/pg_collation_d.h>
 #include <catalog/pg_operator_d.h>
 #include <utils/typcache.h>
 }

@@ -7,7 +7,6 @@ extern "C" {
 #include <catalog/pg_type_d.h>
 #include <port/pg_bswap.h>
 #include <utils/builtins.h>
-#include <utils/fmgroids.h>
 #include <utils/numeric.h>
 #include <utils/timestamp.h>
 #include <utils/uuid.h>

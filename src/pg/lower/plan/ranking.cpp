@@ -2,7 +2,6 @@
 
 #include "pg/lower/functions/numeric.h"
 #include "pg/lower/functions/text.h"
-#include "pg/lower/limits.h"
 #include "pg/lower/registry.h"
 #include "pg/lower/sort_keys.h"
 

@@ -9,7 +9,6 @@
 
 extern "C" {
 #include <utils/builtins.h>
-#include <utils/lsyscache.h>
 }
 
 namespace offload {

@@ -8,7 +8,6 @@
 #include "pg/lower/functions/text.h"
 
 extern "C" {
-#include <catalog/pg_collation_d.h>
 #include <utils/builtins.h>
 }
 
