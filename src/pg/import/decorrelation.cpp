@@ -234,8 +234,7 @@ DependentJoin join_scalar_aggregate(OperatorPool& pool, const JoinOperator& join
       if (!IsA(part, Var) || pg::as<Var>(part)->varno != build->id) return nullptr;
       const Oid function = pg::as<Aggref>(pool.definition_of(pg::as<Var>(part)))->aggfnoid;
       if (function != F_COUNT_ && function != F_COUNT_ANY && function != F_REGR_COUNT) return part;
-      Const* zero = pg::call(makeConst, INT8OID, -1, InvalidOid, 8, Int64GetDatum(0), false, true);
-      return pg::make_case(pg::make_null_test(part, IS_NULL), &zero->xpr, part);
+      return pg::make_case(pg::make_null_test(part, IS_NULL), pg::make_bigint(0), part);
     });
   };
   std::ranges::for_each(conditions, count_from_zero);

@@ -82,14 +82,11 @@ Imported Importer::import_grouping(::Plan* plan, KeyColumns columns, bool is_sor
   Imported original = input;
   GroupOperator group{.passes_input = true};
   std::vector<Expr*> json_keys;
-  for (int key = 0; key < columns.count; ++key) {
-    Expr* value = input.outputs.at(columns.positions[key] - 1);
-    findings_.expressions.push_back(pg::make_null_safe_equality(columns.equalities[key], value,
-                                                                value, columns.collations[key]));
-    if (is_json_key(columns.equalities[key])) {
-      add_json_keys(json_keys.emplace_back(value), group.keys);
+  for (const GroupKey& key : keys_of(columns, input)) {
+    if (is_json_key(key.equality)) {
+      add_json_keys(json_keys.emplace_back(key.expression), group.keys);
     } else {
-      group.keys.push_back({value, columns.equalities[key], columns.collations[key]});
+      group.keys.push_back(key);
     }
   }
 

@@ -34,9 +34,7 @@ SetGroups group_by(OperatorPool& pool, const SetGroups& finer, const ColumnPosit
     key.expression = pg::make_variable(groups.op->id, groups.keys.size() + 1, key.expression);
     groups.keys[column] = key;
   }
-  for (const Aggref* aggregate : group.aggregates)
-    groups.values.push_back(pg::make_variable(
-        groups.op->id, GroupOperator::kFirstAggregate + groups.values.size(), &aggregate->xpr));
+  groups.values = aggregate_columns(groups.op->id, group.aggregates);
   return groups;
 }
 

@@ -137,6 +137,15 @@ Expr* OperatorPool::definition_of(const Var* column) const {
   return &group->aggregates.at(column->varattno - GroupOperator::kFirstAggregate)->xpr;
 }
 
+std::vector<Expr*> aggregate_columns(int id, const std::vector<Aggref*>& aggregates) {
+  std::vector<Expr*> columns;
+  columns.reserve(aggregates.size());
+  for (const Aggref* one : aggregates)
+    columns.push_back(
+        pg::make_variable(id, GroupOperator::kFirstAggregate + columns.size(), &one->xpr));
+  return columns;
+}
+
 Expr* in_terms_of_input(const Operator& all, size_t input, Expr* expression) {
   return pg::transform(expression, [&](Expr* part) -> Expr* {
     if (!IsA(part, Var) || pg::as<Var>(part)->varno != all.id) return nullptr;

@@ -224,6 +224,9 @@ inline Expr* matched_column(const Operator& join) {
   return pg::make_variable(join.id, JoinOperator::kMatched, BOOLOID);
 }
 
+// Returns a column for each aggregate, numbered as a grouping's are, of the operator with that id.
+std::vector<Expr*> aggregate_columns(int id, const std::vector<Aggref*>& aggregates);
+
 // Replaces the union's own columns by what they are in one of its inputs.
 Expr* in_terms_of_input(const Operator& all, size_t input, Expr* expression);
 

@@ -84,21 +84,11 @@ const Operator* Rewriter::group_each_member(const Operator& op) {
       all.columns[next].push_back(pg::make_variable(id, next, key.expression));
     }
     next = GroupOperator::kFirstAggregate;
-    for (const Aggref* part : partial->parts()) {
-      all.columns[next].push_back(pg::make_variable(id, next, &part->xpr));
-      ++next;
-    }
+    for (Expr* part : aggregate_columns(id, partial->parts())) all.columns[next++].push_back(part);
   }
   const Operator* united = pool_.make(all, members, input.origin);
-  const auto parts_of = [](const Operator* owner, const std::vector<Aggref*>& aggregates) {
-    std::vector<Expr*> columns;
-    columns.reserve(aggregates.size());
-    for (const Aggref* one : aggregates)
-      columns.push_back(
-          pg::make_variable(owner->id, GroupOperator::kFirstAggregate + columns.size(), &one->xpr));
-    return columns;
-  };
-  GroupOperator merger{group.keys, partial->mergers(parts_of(united, partial->parts()))};
+  GroupOperator merger{group.keys,
+                       partial->mergers(aggregate_columns(united->id, partial->parts()))};
   for (size_t key = 0; key < merger.keys.size(); ++key)
     merger.keys[key].expression =
         pg::make_variable(united->id, key + 1, merger.keys[key].expression);
@@ -108,7 +98,8 @@ const Operator* Rewriter::group_each_member(const Operator& op) {
   for (size_t key = 0; key < merger.keys.size(); ++key)
     names.columns[key + 1] = {pg::make_variable(merged->id, key + 1, merger.keys[key].expression)};
   AttrNumber next = GroupOperator::kFirstAggregate;
-  for (Expr* whole : partial->wholes(partial->merged(parts_of(merged, merger.aggregates))))
+  for (Expr* whole :
+       partial->wholes(partial->merged(aggregate_columns(merged->id, merger.aggregates))))
     names.columns[next++] = {whole};
   return pool_.revise({op.id, std::move(names), {merged}, op.filters, op.origin});
 }
