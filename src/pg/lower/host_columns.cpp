@@ -16,29 +16,6 @@ namespace {
 // An identity is sent with each scan, and is not hashed: a collision could be made on purpose.
 constexpr size_t kMaxIdentityBytes = size_t{16} << 10;
 
-// Returns whether the expression needs more than the row and the query's parameters.
-bool needs_executor(Expr* expression, Index table) {
-  return pg::any_node(expression, [&](Node* node) {
-    switch (nodeTag(node)) {
-      case T_Var: {
-        const auto* column = pg::as<Var>(node);
-        return static_cast<Index>(column->varno) != table || column->varlevelsup != 0 ||
-               column->varattno <= 0;
-      }
-      case T_Param: return pg::as<Param>(node)->paramkind != PARAM_EXTERN;
-      case T_SubLink:
-      case T_SubPlan:
-      case T_AlternativeSubPlan:
-      case T_PlaceHolderVar:
-      case T_Aggref:
-      case T_GroupingFunc:
-      case T_WindowFunc:
-      case T_CurrentOfExpr: return true;
-      default: return false;
-    }
-  });
-}
-
 Node* without_aliases(Node* node, void* /*context*/) {
   if (node == nullptr) return nullptr;
   if (!IsA(node, Var)) return pg::mutate_children(node, without_aliases, nullptr);
@@ -82,6 +59,28 @@ std::string identity_of(List* expressions) {
 }
 
 }  // namespace
+
+bool needs_executor(Expr* expression, Index table) {
+  return pg::any_node(expression, [&](Node* node) {
+    switch (nodeTag(node)) {
+      case T_Var: {
+        const auto* column = pg::as<Var>(node);
+        return static_cast<Index>(column->varno) != table || column->varlevelsup != 0 ||
+               column->varattno <= 0;
+      }
+      case T_Param: return pg::as<Param>(node)->paramkind != PARAM_EXTERN;
+      case T_SubLink:
+      case T_SubPlan:
+      case T_AlternativeSubPlan:
+      case T_PlaceHolderVar:
+      case T_Aggref:
+      case T_GroupingFunc:
+      case T_WindowFunc:
+      case T_CurrentOfExpr: return true;
+      default: return false;
+    }
+  });
+}
 
 std::optional<std::string> why_not_on_host(Expr* expression, Index table) {
   if (needs_executor(expression, table))

@@ -9,6 +9,9 @@
 
 namespace offload {
 
+// Returns whether the expression needs more than the row and the query's parameters.
+bool needs_executor(Expr* expression, Index table);
+
 // Returns why the host can compute neither this expression nor any around it, as a lower-case
 // clause.
 std::optional<std::string> why_not_on_host(Expr* expression, Index table);

@@ -30,12 +30,7 @@ bool reads_host_column(const LoweredScan& scan, NodeId root) {
 // Returns whether the condition can be tested on a tuple with nothing else at hand, and its errors
 // be caught.
 bool is_quick_on_host(Expr* condition, Index table) {
-  const auto needs_more = [&](Node* node) {
-    if (IsA(node, Param)) return pg::as<Param>(node)->paramkind != PARAM_EXTERN;
-    return IsA(node, Var) && (static_cast<Index>(pg::as<Var>(node)->varno) != table ||
-                              pg::as<Var>(node)->varattno <= 0);
-  };
-  if (pg::any_node(condition, needs_more)) return false;
+  if (needs_executor(condition, table)) return false;
   const std::optional<ExpressionReview> review =
       review_expression(condition, {.allows_columns = true, .most_bytes = kMaxHarmlessBytes});
   return review && review->work <= kMaxRowWork;
@@ -236,14 +231,10 @@ NodeId Lowering::lower_uncached(Expr* expression) {
   if (is_argument(expression)) return sql_type(pg::type_of(expression)).argument(*this, expression);
   switch (nodeTag(expression)) {
     case T_Var: return lower_variable(pg::as<Var>(expression));
-    case T_FuncExpr: {
-      const auto* call = pg::as<FuncExpr>(expression);
-      return lower_call(call->funcid, pg::elements<Expr>(call->args), call->inputcollid);
-    }
+    case T_FuncExpr:
     case T_OpExpr: {
-      auto* call = pg::as<OpExpr>(expression);
-      pg::call(set_opfuncid, call);
-      return lower_call(call->opfuncid, pg::elements<Expr>(call->args), call->inputcollid);
+      const Invocation call = as_invocation(expression);
+      return lower_call(call.function, call.arguments, call.collation);
     }
     case T_RelabelType:
       if (const std::optional<NodeId> bytes = lower_stored_bytes(pg::as<RelabelType>(expression)))
@@ -270,10 +261,7 @@ std::optional<NodeId> Lowering::lower_stored_bytes(const RelabelType* relabelled
 NodeId Lowering::lower_as(Expr* expression, Type type) {
   const NodeId node = lower(expression, type != kBounded);
   if (graph().type(node) == type) return node;
-  if (graph().type(node) == kBounded) {
-    throw Declined{"it needs the last digits of a function that devices only approximate",
-                   "Compare the function's result directly, or round it if fewer digits will do."};
-  }
+  if (graph().type(node) == kBounded) throw Declined{kInexactReason, kInexactAdvice};
   throw Declined{"it uses a value in a way that the device does not support"};
 }
 
@@ -335,6 +323,17 @@ Expr* Lowering::stand_in(NodeId node, Oid type) {
   auto* variable = pg::as<Expr>(pg::call(makeVar, 0, InvalidAttrNumber, type, -1, InvalidOid, 0));
   remember(variable, node);
   return variable;
+}
+
+Invocation as_invocation(Expr* expression) {
+  if (IsA(expression, FuncExpr)) {
+    const auto* call = pg::as<FuncExpr>(expression);
+    return {call->funcid, pg::elements<Expr>(call->args), call->inputcollid};
+  }
+  if (!IsA(expression, OpExpr)) return {};
+  auto* call = pg::as<OpExpr>(expression);
+  pg::call(set_opfuncid, call);
+  return {call->opfuncid, pg::elements<Expr>(call->args), call->inputcollid};
 }
 
 std::optional<Datum> constant_value(Expr* expression) {

@@ -19,6 +19,12 @@ extern "C" {
 
 namespace offload {
 
+// Why a kBounded value is declined where an exact one is needed, and what the user can do.
+inline constexpr const char* kInexactReason =
+    "it needs the last digits of a function that devices only approximate";
+inline constexpr const char* kInexactAdvice =
+    "Compare the function's result directly, or round it if fewer digits will do.";
+
 // Fills an argument from a value that is not null. It makes the argument unsure for a value that
 // PostgreSQL would reject, and raises no error about it. Its memory context is reset afterwards.
 using ArgumentEncoder = std::function<void(Datum, ArgumentWriter&)>;
@@ -132,6 +138,15 @@ class Lowering {
 };
 
 using pg::without_relabelling;
+
+struct Invocation {
+  Oid function = InvalidOid;
+  std::vector<Expr*> arguments;
+  Oid collation = InvalidOid;
+};
+
+// The result has no function unless the expression calls a function or an operator.
+Invocation as_invocation(Expr* expression);
 
 // The value of a constant that is not null.
 std::optional<Datum> constant_value(Expr* expression);

@@ -184,7 +184,7 @@ class SubtreeSearch {
     for (const ScalarSubquery& scalar : found.lowered->findings.scalars)
       spec.scalar_subqueries.push_back(scalar.subplan);
     for (const LoweredStep& step : found.lowered->steps) {
-      const auto* upload = step.leaf != nullptr ? step.leaf->as<UploadOperator>() : nullptr;
+      const auto* upload = step.leaf_as<UploadOperator>();
       if (notes_reasons && upload != nullptr)
         result_.declined.emplace(upload->plan, uploads.at(stock_id_of(upload->plan)));
     }

@@ -10,22 +10,6 @@ extern "C" {
 namespace offload {
 namespace {
 
-struct Invocation {
-  Oid function = InvalidOid;
-  std::vector<Expr*> arguments;
-};
-
-Invocation as_invocation(Expr* expression) {
-  if (IsA(expression, FuncExpr)) {
-    const auto* call = pg::as<FuncExpr>(expression);
-    return {call->funcid, pg::elements<Expr>(call->args)};
-  }
-  if (!IsA(expression, OpExpr)) return {};
-  auto* call = pg::as<OpExpr>(expression);
-  pg::call(set_opfuncid, call);
-  return {call->opfuncid, pg::elements<Expr>(call->args)};
-}
-
 // An element of the right side of #> is also an index if C reads all of it as one.
 JsonStep path_step(const NullableDatum& element) {
   if (element.isnull) throw Declined{"its jsonb path has a null element"};

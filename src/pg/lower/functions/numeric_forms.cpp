@@ -112,10 +112,7 @@ NodeId as_decimal(Graph& graph, NodeId integer, int scale) {
 NodeId widen(Graph& graph, NodeId value) {
   const Type type = graph.type(value);
   if (type == kNumeric) return value;
-  if (!is_decimal(type)) {
-    throw Declined{"it needs the last digits of a function that devices only approximate",
-                   "Compare the function's result directly, or round it if fewer digits will do."};
-  }
+  if (!is_decimal(type)) throw Declined{kInexactReason, kInexactAdvice};
   return graph.call("numeric_of_decimal", kNumeric, {value, graph.literal(type.scale)});
 }
 

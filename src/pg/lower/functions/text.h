@@ -9,6 +9,8 @@ namespace offload {
 // A kernel may read an argument for every row, so a longer one is left to PostgreSQL.
 inline constexpr size_t kMaxTextArgumentBytes = 4096;
 
+inline bool is_text(Oid type) { return has_sql_type(type) && sql_type(type).device_type == kText; }
+
 bool database_is_utf8();
 // Returns whether the collation is libc's, as opposed to ICU's or one of PostgreSQL's own tables.
 bool uses_libc(Oid collation);

@@ -39,9 +39,8 @@ constexpr std::array kForms{
 const FieldForm& form_of(Type type) {
   const auto* found = std::ranges::find(kForms, type.name, &FieldForm::type);
   if (found != kForms.end()) return *found;
-  throw Declined{type == kBounded
-                     ? "it needs the last digits of a function that devices only approximate"
-                     : "it uses a value in a way that the device does not support"};
+  throw Declined{type == kBounded ? kInexactReason
+                                  : "it uses a value in a way that the device does not support"};
 }
 
 NodeId put_together(Graph& graph, Type form, const std::vector<NodeId>& words) {

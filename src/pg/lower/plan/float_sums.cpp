@@ -59,8 +59,7 @@ NullableDatum call_final_function(Oid function, Datum state) {
 FloatWords add_float_words(GroupWords& sink, std::vector<NodeId> values, FloatAggregate kind) {
   Graph& graph = sink.graph();
   for (const NodeId value : values) {
-    if (graph.type(value) != kFloat)
-      throw Declined{"it needs the last digits of a function that devices only approximate"};
+    if (graph.type(value) != kFloat) throw Declined{kInexactReason};
   }
   const auto paired = [&](NodeId value, NodeId other) {
     return graph.choose(graph.is_null(other), graph.null(kFloat), value);

@@ -277,8 +277,7 @@ KeyCodec add_key(GroupWords& sink, const KeyInput& key) {
   if (form == kNumeric) return add_numeric_key(sink, key.value);
   if (form == kInterval) return add_interval_key(sink, key.value);
   if (key.type == UUIDOID) return add_uuid_key(sink, key.value);
-  if (form == kBounded)
-    throw Declined{"it needs the last digits of a function that devices only approximate"};
+  if (form == kBounded) throw Declined{kInexactReason};
   throw Declined{format_text("the device cannot group or aggregate type {}",
                              pg::call(format_type_be, key.type))};
 }

@@ -16,8 +16,6 @@ namespace {
 // One word has a null flag for each key, and a bit for keys that only the host has.
 constexpr size_t kMaxKeys = 62;
 
-bool is_text(Oid type) { return has_sql_type(type) && sql_type(type).device_type == kText; }
-
 }  // namespace
 
 GroupsBuilder::GroupsBuilder(LoweringContext& context, const Operator& op, StepBuilder& filler,

@@ -85,8 +85,12 @@ struct LoweredStep {
   const Pass* pass = nullptr;
   std::vector<KeyPart> pass_key;
 
+  template <typename Detail>
+  [[nodiscard]] const Detail* leaf_as() const {
+    return leaf != nullptr ? leaf->as<Detail>() : nullptr;
+  }
   [[nodiscard]] double scanned_rows() const {
-    const auto* table = leaf != nullptr ? leaf->as<ScanOperator>() : nullptr;
+    const auto* table = leaf_as<ScanOperator>();
     return table != nullptr ? table->rows.unfiltered : 0;
   }
 };

@@ -36,7 +36,7 @@ void add_pass_condition(LoweredStep& step, Pipeline& pipeline, std::vector<Condi
                                  }});
   Graph& graph = pipeline.graph;
   const NodeId present = graph.argument(step.scan.arguments.size() - 1, kInteger, kTotal);
-  const NodeId word = graph.choose(graph.is_null(key), graph.literal(kNullCell), key);
+  const NodeId word = to_cell(graph, key);
   conditions.push_back({graph.call("is_in_pass", kBoolean, {word, present}), pipeline.hides_rows});
 }
 

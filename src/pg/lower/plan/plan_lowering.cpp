@@ -139,7 +139,7 @@ std::unique_ptr<LoweredPlan> lower_with_uploads(const PlanRequest& request, bool
     try {
       std::unique_ptr<LoweredPlan> plan = try_lowering(request, leaves_filter, sorts, culprits);
       const auto is_scan = [](const LoweredStep& step) {
-        return step.leaf != nullptr && step.leaf->as<ScanOperator>() != nullptr;
+        return step.leaf_as<ScanOperator>() != nullptr;
       };
       if (std::ranges::any_of(plan->steps, is_scan)) return plan;
       Declined first = uploads.begin()->second;

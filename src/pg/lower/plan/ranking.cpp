@@ -60,11 +60,6 @@ std::vector<NodeId> rank_words(Lowering& lowering, Expr* key, Oid collation, int
   return text_rank_words(graph, value, kTextWords, side);
 }
 
-bool is_text(const SortKey& key) {
-  const Oid type = pg::call(getBaseType, pg::type_of(key.expression));
-  return type == TEXTOID || type == VARCHAROID || type == BPCHAROID;
-}
-
 bool is_descending(const SortKey& key) {
   const Oid type = pg::call(getBaseType, pg::type_of(key.expression));
   const TypeCacheEntry* order =
@@ -100,7 +95,7 @@ void add_words(Lowering& lowering, const SortKey& key, Expr* sort_key, int side,
 Expr* sort_key_for_ranking(const std::vector<SortKey>& keys, double rows, Estimator& estimator) {
   if (keys.empty() || rows < kRowsForSortKeys) return nullptr;
   const SortKey& first = keys.front();
-  if (!is_text(first)) return nullptr;
+  if (!is_text(pg::type_of(first.expression))) return nullptr;
   // All the rows that have the last text go to the host.
   if (rows > kMaxTopRows * estimator.values(first.expression)) return nullptr;
   return make_sort_key(first.expression, first.collation);
@@ -157,7 +152,9 @@ uint32_t lower_sorting(StepBuilder& step, const std::vector<SortKey>& keys) {
   for (SortKey key : keys) {
     try {
       if (ranks.size() >= kMaxSortWords) break;
-      Expr* sort_key = is_text(key) ? make_sort_key(key.expression, key.collation) : nullptr;
+      Expr* sort_key = is_text(pg::type_of(key.expression))
+                           ? make_sort_key(key.expression, key.collation)
+                           : nullptr;
       Expr*& ranked = sort_key != nullptr ? sort_key : key.expression;
       ranked = step.prepare(ranked);
       add_words(step.lowering(), key, sort_key, kLower, ranks);

@@ -68,7 +68,7 @@ void StepBuilder::add_scan_conditions(const ScanOperator& scan) {
 
 // The host computes for every row that it reads, or at best for those that the conditions keep.
 void StepBuilder::allow_host_columns(bool may_be_guarded) {
-  const bool has_table = step_.leaf != nullptr && step_.leaf->as<ScanOperator>() != nullptr;
+  const bool has_table = step_.leaf_as<ScanOperator>() != nullptr;
   may_be_guarded = may_be_guarded && !step_.is_speculative && sides_.size() == 1;
   lowering_.allow_host_columns(!has_table       ? HostColumns::None
                                : hides_rows_    ? HostColumns::Hidden
