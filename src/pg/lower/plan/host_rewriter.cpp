@@ -11,6 +11,7 @@
 
 extern "C" {
 #include <catalog/pg_operator_d.h>
+#include <utils/lsyscache.h>
 #include <utils/typcache.h>
 }
 

@@ -4,8 +4,8 @@
 
 #include "pg/compat/versions.h"
 #include "pg/lower/float_aggregates.h"
+#include "pg/lower/functions/datetime.h"
 #include "pg/lower/functions/numeric.h"
-#include "pg/lower/functions/text.h"
 
 extern "C" {
 #include <utils/builtins.h>
