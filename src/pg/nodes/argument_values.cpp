@@ -6,21 +6,19 @@
 #include "pg/compat/parameters.h"
 #include "pg/lower/expression_review.h"
 #include "pg/lower/hoisting.h"
+#include "pg/sources/raw_reader.h"
 
 extern "C" {
 #include <executor/executor.h>
 #include <pgtime.h>
 #include <utils/datum.h>
-#include <utils/lsyscache.h>
 }
 
 namespace offload {
 namespace {
 
 std::string image_of(NullableDatum datum, Oid type) {
-  int16 length = 0;
-  bool by_value = false;
-  pg::call(get_typlenbyval, type, &length, &by_value);
+  const auto [length, by_value] = RawFormat::of(type);
   std::string image(pg::call(datumEstimateSpace, datum.value, datum.isnull, by_value, length), 0);
   char* end = image.data();
   pg::call(datumSerialize, datum.value, datum.isnull, by_value, length, &end);

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "pg/lower/ranges.h"
-
 namespace offload {
 namespace {
 

@@ -5,11 +5,6 @@
 #include "pg/compat/open_table.h"
 #include "pg/sources/cache_rules.h"
 
-extern "C" {
-#include <optimizer/cost.h>
-#include <storage/bufmgr.h>
-}
-
 namespace offload {
 namespace {
 
@@ -26,7 +21,6 @@ constexpr double kReadValueNs = 7;
 constexpr double kLaunchesPerRelation = 3;
 // Tables of groups and indexes are sparse, and are cleared and merged.
 constexpr double kTablePasses = 8;
-constexpr double kTextBytes = 32;
 constexpr double kColumnValueBytes = 3;
 // A scan of more partitions is judged by so many of them.
 constexpr size_t kSurveyedTables = 8;
@@ -69,7 +63,7 @@ void add_conditions(const Graph& graph, const std::vector<Condition>& conditions
   const double share = std::pow(std::min(1.0, kept / std::max(rows, 1.0)),
                                 1.0 / std::max<size_t>(1, conditions.size()));
   for (const Condition& condition : conditions) {
-    demand.device.add_nodes(graph, {condition.node}, rows, kTextBytes, done);
+    demand.device.add_nodes(graph, {condition.node}, rows, done);
     rows *= share;
   }
 }
@@ -130,7 +124,7 @@ void add_step(const LoweredPlan& plan, size_t position, Demand& demand) {
     add_conditions(pipeline.graph, pipeline.joins[join].matching, pairs, pairs, done, demand);
     filter(pipeline.joins[join].conditions, 2 * join + 2);
   }
-  demand.device.add_nodes(pipeline.graph, pipeline.sink_words(), rows, kTextBytes, done);
+  demand.device.add_nodes(pipeline.graph, pipeline.sink_words(), rows, done);
   demand.device.launches += kLaunchesPerRelation * (1 + pipeline.joins.size());
   const RelationPlan& target = plan.program.relations[*step.target];
   if (target.top.rank_words != 0) return;

@@ -15,9 +15,9 @@ struct DeviceWork {
   double lookups = 0;
 
   // Adds the evaluation of these nodes for that many rows. Those in `done` cost nothing, and the
-  // others are added to it. `text_width` is the average for a text without a dictionary.
+  // others are added to it.
   void add_nodes(const Graph& graph, const std::vector<NodeId>& roots, double rows,
-                 double text_width, std::vector<NodeId>& done);
+                 std::vector<NodeId>& done);
   // Adds a lookup for each row, in a table that takes this many bytes.
   void add_lookups(double rows, double table_bytes);
   void add(const DeviceWork& more, double share);

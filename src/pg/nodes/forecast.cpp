@@ -1,6 +1,4 @@
 // Turns a demand into times, by each device's speeds and by what is resident on it.
-#include <numeric>
-
 #include "pg/client/server.h"
 #include "pg/compat/open_table.h"
 #include "pg/nodes/demand.h"

@@ -1,9 +1,7 @@
 #pragma once
 
-#include <atomic>
 #include <deque>
 #include <optional>
-#include <span>
 #include <vector>
 
 #include "pg/nodes/match_feed.h"

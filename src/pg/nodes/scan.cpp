@@ -1,7 +1,5 @@
 #include "pg/nodes/scan.h"
 
-#include <numeric>
-
 #include "pg/compat/memory.h"
 #include "pg/compat/plan_markers.h"
 #include "pg/nodes/runs.h"
@@ -75,11 +73,9 @@ void Scan::end() {
 
   // A prepared plan stays correct whatever is resident, but may have the wrong number of workers.
   const uint64_t read = counters_[Counter::PagesStreamed];
-  const uint64_t all = counters_[Counter::PagesStreamed] + counters_[Counter::PagesResident] +
-                       counters_[Counter::PagesSkipped];
-  const bool has_filled =
-      counters_[Counter::PagesStreamed] > 2 * counters_[Counter::PagesUnsettled] &&
-      may_use_cache(node_->ss.ss_currentRelation, lowered().columns);
+  const uint64_t all = read + counters_[Counter::PagesResident] + counters_[Counter::PagesSkipped];
+  const bool has_filled = read > 2 * counters_[Counter::PagesUnsettled] &&
+                          may_use_cache(node_->ss.ss_currentRelation, lowered().columns);
   if (all >= static_cast<uint64_t>(min_parallel_table_scan_size) && all > 0 &&
       plan_.expects_reading != (2 * read > all && !has_filled))
     pg::invalidate_marked_plans(RelationGetRelid(node_->ss.ss_currentRelation));

@@ -1,8 +1,6 @@
 #include "pg/nodes/scan_plan.h"
 
-#include <algorithm>
 #include <bit>
-#include <climits>
 
 extern "C" {
 #include <nodes/value.h>

@@ -5,8 +5,7 @@
 namespace offload {
 
 // Returns, for each segment, the position of its device among the scan's: the one that has most of
-// it, or else one that has room, in proportion to their speeds. The result is empty if there is
-// only one device.
+// it, or else one that has room, in proportion to their speeds.
 std::vector<uint8_t> assign_segments(const ScanPlan& plan, const HeapScan& heap,
                                      const std::vector<ColumnSource>& columns);
 

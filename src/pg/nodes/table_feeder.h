@@ -1,7 +1,5 @@
 #pragma once
 
-#include <memory>
-
 #include "pg/nodes/job_pipe.h"
 #include "pg/nodes/pinned_segments.h"
 #include "pg/nodes/scan_counters.h"

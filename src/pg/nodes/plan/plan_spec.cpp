@@ -1,7 +1,5 @@
 #include "pg/nodes/plan/plan_spec.h"
 
-#include <algorithm>
-
 #include "common/format.h"
 
 namespace offload {
