@@ -6,11 +6,10 @@ from random import Random
 
 from fuzz.expressions import Expression, draw_expression
 from fuzz.oracle import TABLE, Oracle
-from fuzz.survey import Findings, survey_in_zone
+from fuzz.survey import guards, survey_in_zone
 from fuzz.values import ZONES
 
 INPUTS = 6
-ERRORS = 3
 
 _INTEGER = ["sum({})", "avg({})", "min({})", "max({})", "var_pop({})"]
 # Small whole numbers, whose sums are exact and whose moments are multiples of 1 / count².
@@ -79,7 +78,8 @@ class Grouping:
                 oracle.tally.offloaded.add(sql)
             else:
                 oracle.tally.declined.add(sql)
-        _compare(oracle, outputs, grouping, used)
+        for condition in guards(used):
+            oracle.compare(_query(outputs, grouping, condition))
 
     def simpler(self) -> Iterator["Grouping"]:
         for index in range(len(self.inputs)):
@@ -103,19 +103,3 @@ def _query(outputs: Sequence[str], grouping: str, condition: str = "true") -> st
 
 def _is_aggregated(oracle: Oracle, outputs: Sequence[str], grouping: str) -> bool:
     return oracle.is_offloaded(_query(outputs, grouping), "OffloadAgg")
-
-
-def _compare(
-    oracle: Oracle, outputs: Sequence[str], grouping: str, used: Sequence[Findings]
-) -> None:
-    raising = [each for each in used if each.raising_rows]
-
-    def where(chosen: Findings | None = None, row: int = 0) -> str:
-        """Lets through one raising row of one expression, or else all that raise nothing."""
-        tests = (f"{each.error_column} = {row if each is chosen else 0}" for each in raising)
-        return " AND ".join(tests) or "true"
-
-    oracle.compare(_query(outputs, grouping, where()))
-    for findings in raising:
-        for row in findings.raising_rows[:ERRORS]:
-            oracle.compare(_query(outputs, grouping, where(findings, row)))

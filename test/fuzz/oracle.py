@@ -1,7 +1,6 @@
 """Runs a query on stock PostgreSQL and offloaded, and compares the outcomes."""
 
 import contextlib
-import csv
 import json
 import re
 import time
@@ -21,9 +20,6 @@ _QUERY_CANCELED = "57014"
 _RECOVERY_SECONDS = 60
 # Nodes of PostgreSQL's that only finish what a device returns.
 _FINISHING_NODES = {"Sort", "Incremental Sort", "Limit", "Result", "Subquery Scan"}
-
-# A plan in JSON is one field.
-csv.field_size_limit(2**27)
 
 
 class MismatchError(Exception):

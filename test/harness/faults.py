@@ -95,6 +95,11 @@ class FaultScenario(Scenario):
         prevent_history(self.cluster)
         return self.session({**EAGER_AUTO, **(settings or {})})
 
+    def reload(self, name: str, value: str) -> None:
+        self.stock.execute(
+            f"ALTER SYSTEM SET pg_offload.{name} = '{value}'; SELECT pg_reload_conf()"
+        )
+
     def arm(self, fault: str, text: str = "") -> None:
         (self.faults / "arming").write_text(text)
         (self.faults / "arming").rename(self.faults / fault)

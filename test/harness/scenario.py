@@ -12,7 +12,6 @@ from harness.session import Message, Session, SqlError
 
 PATIENCE_SECONDS = 120
 
-# One query for all, since each new cluster has to build its kernels again.
 QUERY = "SELECT id FROM numbers WHERE id % 1000 = 7 ORDER BY id"
 
 

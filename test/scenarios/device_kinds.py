@@ -7,11 +7,6 @@ from harness.session import NULL, SqlError
 
 
 class DeviceKinds(FaultScenario):
-    def reload(self, setting: str, value: str) -> None:
-        self.stock.execute(
-            f"ALTER SYSTEM SET pg_offload.{setting} = '{value}'; SELECT pg_reload_conf()"
-        )
-
     def wait_for_devices(self, columns: str, expected: list[list[str]]) -> None:
         def are_listed() -> bool:
             try:

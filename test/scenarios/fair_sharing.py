@@ -9,7 +9,7 @@ from harness.plans import explain
 from harness.processes import thread_count
 
 CANCELED = "57014"
-LANES = 32
+COMMAND_QUEUES = 32
 # Far longer than anything here takes, and far shorter than the unbounded work would.
 TIMEOUT = "SET statement_timeout = '30s'"
 
@@ -45,7 +45,7 @@ class FairSharing(FaultScenario):
         victim = self.session(self.forced)
         answer = self.wait_until_on_device(victim, SCAN)
         victim.execute(TIMEOUT)
-        crowd = [self.session(self.forced) for _ in range(LANES + 1)]
+        crowd = [self.session(self.forced) for _ in range(COMMAND_QUEUES + 1)]
         pids = f"ARRAY{[int(one.value('SELECT pg_backend_pid()')) for one in crowd]}"
         self.assertIn("OffloadJoin", explain(victim, ENDLESS_JOIN))
         self.stock.execute("SELECT offload.reset_stats()")
@@ -54,7 +54,9 @@ class FairSharing(FaultScenario):
         with ThreadPoolExecutor(len(crowd)) as pool:
             ends = [pool.submit(self.assert_fails, one, ENDLESS_JOIN, CANCELED) for one in crowd]
             try:
-                self.wait_until(lambda: self.stat("queries") >= LANES, "every lane has a join")
+                self.wait_until(
+                    lambda: self.stat("queries") >= COMMAND_QUEUES, "every queue has a join"
+                )
                 self.assertEqual(victim.execute(SCAN), answer)
             finally:
                 self.stock.execute(f"SELECT pg_cancel_backend(pid) FROM unnest({pids}) pid")

@@ -5,9 +5,9 @@ import tempfile
 from pathlib import Path
 
 from harness.cluster import TIER
+from harness.faults import OCLGRIND
 from harness.scenario import Scenario
 
-DRIVER = Path("/usr/lib/oclgrind/liboclgrind-rt-icd.so")
 OPERATORS = Path(__file__).parents[2] / "kernels/operators"
 
 # Oclgrind cannot run the aliasing hints that LLVM leaves where it inlines a function.
@@ -82,9 +82,9 @@ class Oclgrind(Scenario):
     simulated_tier = "fused"
 
     def start_simulator(self, shape: str, options: str = "") -> None:
-        self.assertTrue(DRIVER.exists(), "the package oclgrind is not installed")
+        self.assertTrue(Path(OCLGRIND).exists(), "the package oclgrind is not installed")
         folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
-        (folder / "oclgrind.icd").write_text(f"{DRIVER}\n")
+        (folder / "oclgrind.icd").write_text(f"{OCLGRIND}\n")
         self.report = folder / "report"
         self.report.touch()
         # Under root, the server runs as another user.

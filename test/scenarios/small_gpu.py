@@ -48,11 +48,6 @@ class SmallGpu(FaultScenario):
             / MEGABYTE
         )
 
-    def reload(self, name: str, value: str) -> None:
-        self.stock.execute(
-            f"ALTER SYSTEM SET pg_offload.{name} = '{value}'; SELECT pg_reload_conf()"
-        )
-
     def assert_answer(self, query: str, shown: str, order: str = "") -> str:
         plan = self.assert_runs_on_device(self.gpu, query, shown)
         digest = f"SELECT count(*), md5(string_agg(q::text, '' {order})) FROM ({query} OFFSET 0) q"

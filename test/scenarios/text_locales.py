@@ -1,12 +1,9 @@
 """Text in other encodings, locales and collations than those of the SQL tests' databases."""
 
-from pathlib import Path
-
 from harness.cluster import Cluster
+from harness.residency import SUPPORT
 from harness.scenario import Scenario
 from harness.session import Session, SqlError
-
-SUPPORT = Path(__file__).parents[1] / "support"
 
 # Letters with special rules for their case, and the marks and neighbours that trigger those rules.
 TRICKY = (

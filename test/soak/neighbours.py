@@ -5,15 +5,14 @@ import os
 import re
 import subprocess
 from functools import partial
-from pathlib import Path
 
 from harness.history import EAGER_AUTO, prevent_history
 from harness.plans import explain, runs_on_device
+from harness.residency import SUPPORT
 from harness.scenario import QUERY, Scenario, create_numbers
 from harness.session import Session
 
 SQLSMITH_SECONDS = int(os.environ.get("SQLSMITH_SECONDS", "600"))
-SUPPORT = Path(__file__).parents[1] / "support"
 
 
 class Neighbours(Scenario):

@@ -26,7 +26,7 @@ OWN_WRITE = f"INSERT INTO stressed (id, {COLUMNS}) VALUES (0, {VALUES})"
 
 
 def query(random: Random) -> str:
-    """The sets of columns overlap, so scans add columns to each other's pieces."""
+    """The sets of columns overlap, so scans add columns to each other's row groups."""
     bound = random.randrange(200, 600)
     condition = random.choice(
         [

@@ -80,11 +80,10 @@ END
 $$;
 
 -- The host evaluates the condition in which EXPLAIN shows `fragment`, and the outcome is stock's.
-CREATE FUNCTION stays_on_host(query text, fragment text, error text DEFAULT NULL,
-                              ordered boolean DEFAULT false) RETURNS text
+CREATE FUNCTION stays_on_host(query text, fragment text, error text DEFAULT NULL) RETURNS text
 LANGUAGE sql AS $$
     SELECT ok_unless(ARRAY[
-        difference_from_stock(query, error, ordered),
+        difference_from_stock(query, error, false),
         CASE WHEN strpos(coalesce(host_conditions(query), ''), fragment) = 0
              THEN format('no condition on the host mentions %s', fragment) END,
         (SELECT 'on the device: ' || min(node->>'Device Filter') FROM offload_nodes(query) node
