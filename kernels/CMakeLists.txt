@@ -38,6 +38,7 @@ set(files
     operators/aggregates.cl
     operators/group_lists.cl
     operators/private_groups.cl
+    operators/row_buffer.cl
     operators/local_groups.cl
     operators/ranks.cl
     operators/joins.cl

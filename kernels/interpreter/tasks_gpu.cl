@@ -76,7 +76,7 @@ kernel void interpret_on_gpu(INTERPRETER_PARAMETERS) {
   local match_bits matches;
   local ulong nearby_words[NEARBY_WORDS];
   local_table nearby = {nearby_words, 0, 0};
-  OPEN_OUTLET(outlet);
+  OPEN_OUTLET(outlet, (row_buffer){0});
   if (sink >= SINK_GROUPS) {
     const uint room =
         sink == SINK_ONE_GROUP ? min(32U, NEARBY_WORDS / shape.words) : NEARBY_WORDS / shape.words;

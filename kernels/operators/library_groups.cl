@@ -8,6 +8,24 @@
              index = share * WORK_GROUP + get_local_id(0);        \
        index < end; index += get_local_size(0))
 
+typedef struct {
+  ulong before;
+  uint sum;
+} shared_addition;
+
+// Does what atom_add does, with one addition for the whole work-group, since additions to one word
+// take turns. Every work-item must call it.
+INLINE ulong add_together(local shared_addition* shared, global ulong* counter, const uint own) {
+  if (get_local_id(0) == 0) shared->sum = 0;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  const uint ahead = atomic_add(&shared->sum, own);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (get_local_id(0) == 0)
+    shared->before = shared->sum == 0 ? 0 : atom_add(counter, (ulong)shared->sum);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  return shared->before + ahead;
+}
+
 // Adds a group of another replica to the first. Returns false if that has no room.
 INLINE bool fold_group(const group_table first, const group_shape shape, global const ulong* row) {
   ulong mixed = 0;
@@ -26,29 +44,56 @@ INLINE bool fold_group(const group_table first, const group_shape shape, global 
   return false;
 }
 
-// Empties a launch's shared tables in two runs. Without `list` it moves groups into the first
-// replica, and flags any that does not fit there. With `list` it appends the groups that are left.
-kernel void empty_replicas(global output_header* output, global ulong* tables, const uint slots,
-                           const uint replicas, const uint4 ends, global ulong* list,
-                           const uint capacity) {
+// A launch's shared tables are emptied by the two kernels below. The first moves groups into the
+// first replica, and flags any that does not fit there.
+kernel void fold_replicas(global output_header* output, global ulong* tables, const uint slots,
+                          const uint replicas, const uint4 ends) {
   if (has_overflowed(output)) return;
   const group_shape shape = {ends.x, ends.y, ends.z};
-  const uint used = list != 0 && PEEK_UINT(&output->flagged) == 0 ? 1 : replicas;
-  FOR_OWN_SHARE(index, slots * used) {
-    const uint replica = (uint)index % used;
-    if (replica == 0 && list == 0) continue;
+  FOR_OWN_SHARE(index, slots * replicas) {
+    const uint replica = (uint)index % replicas;
     global ulong* row =
-        slot_at(open_replica(tables, slots, replicas, replica), shape, (uint)index / used);
-    if (row[0] == 0) continue;
-    ulong place, heap_at;
-    if (list == 0 && fold_group(open_replica(tables, slots, replicas, 0), shape, row)) {
+        slot_at(open_replica(tables, slots, replicas, replica), shape, (uint)index / replicas);
+    if (replica == 0 || row[0] == 0) continue;
+    if (fold_group(open_replica(tables, slots, replicas, 0), shape, row)) {
       row[0] = 0;
-    } else if (list == 0) {
+    } else {
       raise_flag(&output->flagged);
-    } else if (reserve_rows((row_list){list, 0, capacity}, 1, 0, output, &place, &heap_at)) {
+    }
+  }
+}
+
+// A work-item looks at so many slots before its work-group takes room for their groups.
+#define SLOTS_PER_ROUND 8
+
+// Appends the groups that are left to the list.
+kernel void list_groups(global output_header* output, global ulong* tables, const uint slots,
+                        const uint replicas, const uint4 ends, global ulong* list,
+                        const uint capacity) {
+  const group_shape shape = {ends.x, ends.y, ends.z};
+  const uint used = PEEK_UINT(&output->flagged) == 0 ? 1 : replicas;
+  const uint size = get_local_size(0), round = SLOTS_PER_ROUND * size;
+  // The rounds have barriers, so they go on even after an overflow.
+  const uint count = has_overflowed(output) ? 0 : slots * used;
+  local shared_addition addition;
+  for (ulong first = WORK_GROUP * round; first < slots * used; first += WORK_GROUPS * round) {
+    global const ulong* groups[SLOTS_PER_ROUND];
+    uint own = 0;
+    FOR_EACH_WORD(at, 0, SLOTS_PER_ROUND) {
+      const uint index = first + at * size + get_local_id(0);
+      groups[at] =
+          slot_at(open_replica(tables, slots, replicas, index % used), shape, index / used);
+      if (index >= count || groups[at][0] == 0) groups[at] = 0;
+      own += groups[at] != 0;
+    }
+    ulong place = add_together(&addition, &output->rows, own);
+    const bool has_room = own == 0 || place + own <= capacity;
+    if (!has_room) raise_flag(&output->overflow);
+    FOR_EACH_WORD(at, 0, SLOTS_PER_ROUND) {
+      if (!has_room || groups[at] == 0) continue;
+      global ulong* listed = list + place++ * shape.words;
       for (uint word = 0; word < shape.words; ++word)
-        list[place * shape.words + word] =
-            row[word * replicas] ^ (word < shape.keys ? KEY_MASK : 0);
+        listed[word] = groups[at][word * replicas] ^ (word < shape.keys ? KEY_MASK : 0);
     }
   }
 }

@@ -10,15 +10,36 @@ typedef struct {
   uint probes;
 } local_table;
 
+INLINE bool has_many_groups(const uint entries, const uint launch_slots) {
+  return launch_slots == 0 || launch_slots > 2 * entries;
+}
+
+// Returns how many of the entries a fused kernel's table keeps. It leaves half to the row buffer if
+// most rows may go to the list.
+INLINE uint table_entries(const uint entries, const group_shape shape, const uint launch_slots) {
+  const bool has_texts = (shape.texts[0] | shape.texts[1]) != 0;
+  return launch_slots == 0 || (has_texts && has_many_groups(entries, launch_slots))
+             ? (entries + 1) / 2
+             : entries;
+}
+
 // `entries` is a power of two. A barrier must follow. If there are many groups, the table holds
 // only those that come early, among which are the frequent ones.
 INLINE local_table open_local_table(local ulong* memory, const uint entries,
                                     const group_shape shape, const uint launch_slots) {
   for (uint word = get_local_id(0); word < entries * shape.words; word += get_local_size(0))
     memory[word] = 0;
-  if (launch_slots == 0 || launch_slots > 2 * entries) return (local_table){memory, entries, 1, 1};
+  if (has_many_groups(entries, launch_slots)) return (local_table){memory, entries, 1, 1};
   const uint slots = shape.keys == 1 ? 1 : min(launch_slots, entries);
   return (local_table){memory, slots, min(entries / slots, 32U), LOCAL_PROBES};
+}
+
+// The buffer gets what a table of `entries` leaves of the memory. A barrier must follow.
+INLINE row_buffer open_group_buffer(local ulong* memory, const uint words, const uint entries,
+                                    local buffer_counts* counts, const group_shape shape) {
+  const uint taken = entries * shape.words;
+  return open_row_buffer(memory + taken, words - taken, counts,
+                         (row_shape){shape.words, {shape.texts[0], shape.texts[1]}});
 }
 
 // Where a work-item passes groups on to. The launch's table may have no slots.
@@ -26,6 +47,7 @@ typedef struct {
   group_table table;
   row_list list;
   waiting_texts* waiting;
+  row_buffer buffer;
 } group_outlet;
 
 // The table takes no long text, whose bytes may have several addresses.
@@ -36,18 +58,20 @@ INLINE void pass_group_on(const group_outlet outlet, const group_shape shape, co
                            ? 0
                            : find_group(outlet.table, shape, hash, row, 1, &uncounted);
   if (slot == 0) {
-    append_group(outlet.list, shape, row, outlet.waiting, output);
+    if (!buffer_group(outlet.buffer, shape, row, output))
+      append_group(outlet.list, shape, row, outlet.waiting, output);
     return;
   }
   FOR_EACH_WORD(word, shape.keys, shape.words)
   update_shared_word(shape, word, slot + word * outlet.table.step, row[word]);
 }
 
-#define OPEN_OUTLET(outlet)               \
-  waiting_texts waiting;                  \
-  waiting.count = waiting.heap_bytes = 0; \
-  const group_outlet outlet = {           \
-      open_replica(tables, slots, replicas, WORK_ITEM % max(replicas, 1U)), list, &waiting}
+#define OPEN_OUTLET(outlet, buffer)                                                         \
+  waiting_texts waiting;                                                                    \
+  waiting.count = waiting.heap_bytes = 0;                                                   \
+  const group_outlet outlet = {                                                             \
+      open_replica(tables, slots, replicas, WORK_ITEM % max(replicas, 1U)), list, &waiting, \
+      buffer}
 
 INLINE local ulong* local_slot(const local_table table, const group_shape shape, const uint slot,
                                const uint replica) {

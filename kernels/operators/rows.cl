@@ -52,6 +52,10 @@ INLINE ulong copy_text(const text value, const row_list list, ulong* heap_at) {
 INLINE long text_address(const text a) { return (size_t)a.start; }
 INLINE long text_extent(const text a) { return (long)a.flipped << 32 | a.size; }
 
+INLINE text text_of_extent(const ulong address, const ulong extent) {
+  return (text){(bytes)(size_t)address, extent, extent >> 32};
+}
+
 INLINE integer_cell row_id_at(const task work, const uint row) {
   return (integer_cell){BATCH_ROW_TAG | (long)work.batch << 32 | row, false, false};
 }
@@ -73,7 +77,7 @@ INLINE void write_row(const row_list list, const row_shape shape, const ulong in
     ulong cell = words[word * stride];
     if (holds_text(shape, word, cell)) {
       const ulong extent = words[(shape.words + texts_before(shape, word)) * stride];
-      cell = copy_text((text){(bytes)(size_t)cell, extent, extent >> 32}, list, heap_at);
+      cell = copy_text(text_of_extent(cell, extent), list, heap_at);
     }
     row[word] = cell;
   }

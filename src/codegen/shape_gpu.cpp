@@ -85,7 +85,7 @@ void write_row_sink(const KernelPlan& plan, SourceWriter& out) {
              cells_of(plan, plan.steps.sink_parts[part].inputs));
   out.line("counted[{}] += verdict == DROP;", plan.pipeline.sink_counter());
   const std::optional<GroupSink>& groups = plan.pipeline.groups;
-  out.line("if (verdict == DROP) {};", !groups ? "append_row(list, shape, words, output)"
+  out.line("if (verdict == DROP) {};", !groups ? "buffer_row(buffer, list, words, output)"
                                        : keeps_own_totals(groups)
                                            ? "total_row(shape, totals, words)"
                                            : "group_row(nearby, outlet, shape, words, output)");
@@ -120,6 +120,62 @@ void write_row_stages(const KernelPlan& plan, size_t index, SourceWriter& out) {
   out.close();
 }
 
+bool has_row_buffer(const Pipeline& pipeline) {
+  return pipeline.groups ? !pipeline.groups->has_one_group() : pipeline.has_sink();
+}
+
+// The table of groups and the row buffer share one array.
+void open_sink(const KernelPlan& plan, SourceWriter& out) {
+  const std::optional<GroupSink>& groups = plan.pipeline.groups;
+  const size_t entries = groups ? local_groups(plan, groups->shape()) : 0;
+  const size_t table_words = groups ? entries * groups->shape().words : 0;
+  const bool has_buffer = has_row_buffer(plan.pipeline);
+  const size_t words =
+      !has_buffer
+          ? table_words
+          : (free_local_bytes(plan) - shortlist_rows(plan) * sizeof(uint16_t)) / sizeof(uint64_t);
+  out.line("ulong words[{}];", std::max<size_t>(1, plan.pipeline.sink_words().size()));
+  out.line("local ulong sink_memory[{}];", words);
+  if (has_buffer) out.line("local buffer_counts buffered;");
+  if (!groups) {
+    out.line("const row_buffer buffer = open_row_buffer(sink_memory, {}, &buffered, shape);",
+             words);
+    return;
+  }
+  out.line("const uint entries = {};", has_buffer
+                                           ? format_text("table_entries({}, shape, slots)", entries)
+                                           : std::to_string(entries));
+  out.line("const local_table nearby = open_local_table(sink_memory, entries, shape, slots);");
+  out.line("const row_buffer buffer = {};",
+           has_buffer
+               ? format_text("open_group_buffer(sink_memory, {}, entries, &buffered, shape)", words)
+               : "{0}");
+  out.line("OPEN_OUTLET(outlet, buffer);");
+  if (keeps_own_totals(groups)) declare_totals(*groups, out);
+}
+
+void write_rows(const KernelPlan& plan, SourceWriter& out) {
+  const bool has_rounds = has_row_buffer(plan.pipeline);
+  if (has_rounds) {
+    out.open("for (uint from = 0, round = next_round(buffer, 0, 0); from < rows.count;)");
+    out.line("const uint to = min(rows.count, from + round);");
+  } else {
+    out.line("const uint from = 0, to = rows.count;");
+  }
+  out.open("for (uint index = from + get_local_id(0); index < to; index += get_local_size(0))");
+  out.line("const uint row = listed_row(rows, work, index);");
+  out.line("uchar verdict = KEEP;");
+  write_row_stages(plan, 0, out);
+  out.line("mark_match(&matches, row - work.begin, verdict);");
+  // A work-item's first row always gets a verdict, since its task may have no others.
+  if (plan.steps.is_metered) out.line("if (budget < 0) break;");
+  out.close();
+  if (!has_rounds) return;
+  out.line("round = next_round(buffer, to - from, flush_row_buffer(buffer, list, output));");
+  out.line("from = to;");
+  out.close();
+}
+
 }  // namespace
 
 void write_gpu_kernel(const KernelPlan& plan, SourceWriter& out) {
@@ -137,16 +193,11 @@ void write_gpu_kernel(const KernelPlan& plan, SourceWriter& out) {
   open_task(plan, "WORK_GROUP", out);
   out.line("local match_bits matches;");
   out.line("clear_matches(&matches);");
-  if (pipeline.groups) {
-    const size_t entries = local_groups(plan, pipeline.groups->shape());
-    out.line("local ulong nearby_words[{}];", entries * pipeline.groups->shape().words);
-    out.line("const local_table nearby = open_local_table(nearby_words, {}, shape, slots);",
-             entries);
-    out.line("OPEN_OUTLET(outlet);");
-    if (keeps_own_totals(pipeline.groups)) declare_totals(*pipeline.groups, out);
-  }
-  if (pipeline.has_sink())
-    out.line("ulong words[{}];", std::max<size_t>(1, pipeline.sink_words().size()));
+  if (pipeline.has_sink()) open_sink(plan, out);
+  // Another work-group may overflow at any time, and the work-items must agree on the rounds.
+  out.line("local uint task_end;");
+  out.line("if (get_local_id(0) == 0) task_end = {}work.end;",
+           pipeline.has_sink() ? "has_overflowed(output) ? 0 : " : "");
   const size_t listed = shortlist_rows(plan);
   if (listed > 0) {
     out.line("local ushort positions[{}];", listed);
@@ -155,18 +206,10 @@ void write_gpu_kernel(const KernelPlan& plan, SourceWriter& out) {
   }
   out.line("{}", kBarrier);
 
-  out.line("const uint end = {}{}work.end;", is_metered ? "task_budget.budget < 0 ? 0 : " : "",
-           pipeline.has_sink() ? "has_overflowed(output) ? 0 : " : "");
+  out.line("const uint end = {}task_end;", is_metered ? "task_budget.budget < 0 ? 0 : " : "");
   out.line("shortlist rows = all_rows(work, end);");
   if (listed > 0) write_shortlist(plan, out);
-  out.open("for (uint index = get_local_id(0); index < rows.count; index += get_local_size(0))");
-  out.line("const uint row = listed_row(rows, work, index);");
-  out.line("uchar verdict = KEEP;");
-  write_row_stages(plan, 0, out);
-  out.line("mark_match(&matches, row - work.begin, verdict);");
-  // A work-item's first row always gets a verdict, since its task may have no others.
-  if (is_metered) out.line("if (budget < 0) break;");
-  out.close();
+  write_rows(plan, out);
   if (is_metered) out.line("add_spending(&task_budget, budget);");
   if (keeps_own_totals(pipeline.groups))
     out.line("group_row(nearby, outlet, shape, totals, output);");
@@ -175,6 +218,8 @@ void write_gpu_kernel(const KernelPlan& plan, SourceWriter& out) {
   out.line("{}", kBarrier);
 
   if (pipeline.groups) out.line("flush_local_table(nearby, outlet, shape, words, output);");
+  if (pipeline.groups && has_row_buffer(pipeline))
+    out.line("flush_row_buffer(buffer, list, output);");
   if (counts > 0) out.line("emit_counts(&matches, output);");
   out.line("emit_task_matches(&matches, work, output);");
   if (is_metered) out.line("end_shared_task(&task_budget, work, output);");

@@ -17,7 +17,7 @@ struct FrameHeader {
 };
 
 // Raise the version with every change to a message, a chunk or the kernel library's interface.
-inline constexpr uint32_t kProtocolVersion = 13;
+inline constexpr uint32_t kProtocolVersion = 14;
 inline constexpr uint32_t kMaxBodyBytes = 256U << 20;
 
 FrameHeader header_for(std::string_view body);

@@ -14,7 +14,7 @@ constexpr size_t kMaxPrograms = 512;
 // The cause of a failure may pass, as when a helper was killed.
 constexpr uint64_t kRetryNs = 10'000'000'000;
 constexpr const char* kLibraryKernels =
-    "empty_replicas merge_equal_groups list_holes fill_holes "
+    "fold_replicas list_groups merge_equal_groups list_holes fill_holes "
     "survey_keys index_rows look_up_keys gather_rows "
     "list_sort_entries merge_sorted_runs list_sorted_rows count_borders list_borders "
     "gather_frame_words total_blocks fill_windows";
@@ -61,15 +61,19 @@ std::pair<std::shared_ptr<BuildQueue::Job>, std::shared_future<Result>> make_bui
   return {std::make_shared<BuildQueue::Job>(std::move(steps)), state->promise.get_future()};
 }
 
-std::string options_for(const cl::Device& device, KernelShape shape) {
+std::string options_for(const cl::Device& device, KernelShape shape, size_t sink_words = 0) {
   if (shape != KernelShape::Gpu) return "";
   if (device.getInfo<CL_DEVICE_TYPE>() == CL_DEVICE_TYPE_CPU)
     return "-DGPU_SHAPE -DGPU_SHAPE_ON_CPU";
   // NVIDIA's compiler takes so many registers that too few work-items run to hide the memory's
-  // delay.
+  // delay. A sink's row that spills from them is slower still.
+  constexpr size_t kLeastRegisters = 64;
+  constexpr size_t kMostRegisters = 255;
   const bool is_nvidia =
       device.getInfo<CL_DEVICE_EXTENSIONS>().find("cl_nv_compiler_options") != std::string::npos;
-  return is_nvidia ? "-DGPU_SHAPE -cl-nv-maxrregcount=64" : "-DGPU_SHAPE";
+  if (!is_nvidia) return "-DGPU_SHAPE";
+  return format_text("-DGPU_SHAPE -cl-nv-maxrregcount={}",
+                     std::clamp(2 * sink_words, kLeastRegisters, kMostRegisters));
 }
 
 }  // namespace
@@ -108,7 +112,8 @@ std::pair<FutureProgram, BuildQueue::Claim> ProgramCache::get(const std::string&
   }
   if (found == entries_.end()) {
     make_room();
-    const ProgramSource source{generate_kernel(pipeline, shape), "", options_for(device_, shape)};
+    const ProgramSource source{generate_kernel(pipeline, shape), "",
+                               options_for(device_, shape, pipeline.sink_words().size())};
     found =
         entries_.emplace(key, Entry{prepare_build(source, "pipeline", shape, pipeline.has_sink())})
             .first;

@@ -64,10 +64,7 @@ class GroupRelation final : public Relation {
   }
 
   void follow(CommandQueue& queue) override {
-    if (shares_tables_ && slots_ != 0) {
-      if (replicas_ > 1) empty_replicas(queue, cl::Buffer());
-      empty_replicas(queue, list_.buffer());
-    }
+    if (shares_tables_ && slots_ != 0) empty_tables(queue);
     tables_.reset();
   }
 
@@ -155,11 +152,15 @@ class GroupRelation final : public Relation {
     tables_ = device_.scratch().take(table_bytes());
   }
 
-  void empty_replicas(CommandQueue& queue, const cl::Buffer& list) {
+  void empty_tables(CommandQueue& queue) {
     const Library& library = device_.programs().library();
-    queue.run(library.program, "empty_replicas", library.grid_for(size_t{slots_} * replicas_),
-              queue.output(), tables_->buffer, slots_, replicas_, ends_of(layout().shape), list,
-              list_.target().capacity);
+    const auto run = [&](const char* kernel, const auto&... arguments) {
+      queue.run(library.program, kernel, library.grid_for(size_t{slots_} * replicas_),
+                queue.output(), tables_->buffer, slots_, replicas_, ends_of(layout().shape),
+                arguments...);
+    };
+    if (replicas_ > 1) run("fold_replicas");
+    run("list_groups", list_.buffer(), list_.target().capacity);
   }
 
   void merge(CommandQueue& queue) {

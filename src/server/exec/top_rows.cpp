@@ -15,16 +15,21 @@ TopRows::Rank TopRows::rank_at(std::span<const int64_t> row, size_t first) const
 
 void TopRows::add(std::span<const int64_t> row, uint64_t serial) {
   const std::pair entry(rank_at(row, order_.rank_words), serial);
-  if (is_full() && !(entry < best_.top())) return;
-  if (is_full()) best_.pop();
-  best_.push(entry);
+  if (!is_full()) {
+    best_.push_back(entry);
+    if (is_full()) std::ranges::make_heap(best_);
+  } else if (entry < best_.front()) {
+    std::ranges::pop_heap(best_);
+    best_.back() = entry;
+    std::ranges::push_heap(best_);
+  }
 }
 
 bool TopRows::is_needed(std::span<const int64_t> row, uint64_t serial) const {
   if (!is_full()) return true;
   const Rank lower = rank_at(row, 0);
-  if (lower != best_.top().first) return lower < best_.top().first;
-  return order_.keeps_ties || std::pair(rank_at(row, order_.rank_words), serial) <= best_.top();
+  if (lower != best_.front().first) return lower < best_.front().first;
+  return order_.keeps_ties || std::pair(rank_at(row, order_.rank_words), serial) <= best_.front();
 }
 
 std::vector<bool> TopRows::among_first(std::span<const int64_t> rows, size_t words,
@@ -50,7 +55,7 @@ std::vector<bool> TopRows::among_first(std::span<const int64_t> rows, size_t wor
 
 void TopRows::set_threshold(std::span<int64_t> arguments) const {
   if (!is_full()) return;
-  const Rank& threshold = best_.top().first;
+  const Rank& threshold = best_.front().first;
   auto* slots = reinterpret_cast<ArgumentSlot*>(arguments.data()) + order_.threshold_slot;
   for (size_t word = 0; word < order_.rank_words; ++word) slots[word].words[0] = threshold[word];
   slots[order_.rank_words].words[0] = order_.keeps_ties ? 1 : 0;

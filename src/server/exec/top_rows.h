@@ -1,8 +1,8 @@
 #pragma once
 
 #include <array>
-#include <queue>
 #include <span>
+#include <vector>
 
 #include "ir/row_layout.h"
 
@@ -26,13 +26,12 @@ class TopRows {
 
  private:
   using Rank = std::array<int64_t, kMaxRankWords>;
-  using Best = std::priority_queue<std::pair<Rank, uint64_t>>;
 
   [[nodiscard]] Rank rank_at(std::span<const int64_t> row, size_t first) const;
   [[nodiscard]] bool is_full() const { return best_.size() == order_.count; }
 
   TopOrder order_;
-  Best best_;
+  std::vector<std::pair<Rank, uint64_t>> best_;  // once it is full, a heap with the worst in front
 };
 
 }  // namespace offload
