@@ -15,6 +15,7 @@ set(files
     functions/text_search.cl
     functions/text_case.cl
     functions/text_screen.cl
+    functions/text_screen_gpu.cl
     functions/text_like.cl
     functions/regex.cl
     functions/uuid.cl

@@ -26,7 +26,7 @@ from suites.context import SHARED_CLUSTER_SETTINGS, SOURCE_DIR, Context, Outcome
 # Fused kernels take most of a run's time to build, so by default only these files run on them.
 FUSED_SAMPLE = {
     "cpu": "campaign boolean evaluation_order float_sums joins text_screens top_n work_budget",
-    "gpu": "campaign boolean joins row_buffer text_keys work_budget",
+    "gpu": "campaign boolean joins row_buffer text_keys text_screens work_budget",
 }
 
 

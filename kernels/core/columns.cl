@@ -128,11 +128,17 @@ INLINE bool has_memo(const text_column column) {
   return (column.width != 0) & (column.entries <= MEMO_ENTRIES);
 }
 
+// A GPU's memo is in words, which are cleared for text_screen_gpu.cl if the column has no memo.
+#define MEMO_WORDS (MEMO_ENTRIES / 4)
+
 #define FILL_MEMO(memo, test, column)                                            \
+  for (uint word = get_local_id(0); !has_memo(column) && word < MEMO_WORDS;      \
+       word += get_local_size(0))                                                \
+    memo[word] = 0;                                                              \
   for (uint entry = get_local_id(0); has_memo(column) && entry < column.entries; \
        entry += get_local_size(0))                                               \
-  memo[entry] = test(arguments, &budget, text_entry(column, entry))
+  ((local uchar*)memo)[entry] = test(arguments, &budget, text_entry(column, entry))
 
-#define TEST_AT(memo, test, column, row)                 \
-  (has_memo(column) ? memo[dictionary_code(column, row)] \
-                    : test(arguments, &budget, text_at(column, row)))
+#define TEST_AT(memo, test, column, row, cell)                                 \
+  (has_memo(column) ? ((local const uchar*)memo)[dictionary_code(column, row)] \
+                    : test(arguments, &budget, cell))

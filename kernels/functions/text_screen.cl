@@ -4,6 +4,14 @@
 // A screen's work for a text is its size over this number.
 #define SCREENED_BYTES_PER_UNIT 16
 
+// Returns null if the pattern has no value.
+INLINE global const text_screen* screen_of(global const argument* pattern) {
+  const table whole = table_argument(pattern);
+  return pattern->null | pattern->unsure
+             ? 0
+             : (global const text_screen*)(whole.start + whole.size) - 1;
+}
+
 // Returns a zero for each byte that differs from `wanted` in `ignored` bits at most.
 INLINE ulong8 unlike(const ulong8 words, const uchar wanted, const uchar ignored) {
   return (words ^ EACH_BYTE * wanted) & ~(EACH_BYTE * ignored);
@@ -70,9 +78,8 @@ INLINE size_t screen_by_needle(const screen_needle needle, const text_column col
 OUT_OF_LINE void screen_missing(global const argument* pattern, const text_column column,
                                 const long* restrict entries, missing_rows* restrict missing,
                                 int* budget) {
-  if (pattern->null | pattern->unsure) return;
-  const table whole = table_argument(pattern);
-  global const text_screen* screen = (global const text_screen*)(whole.start + whole.size) - 1;
+  global const text_screen* screen = screen_of(pattern);
+  if (screen == 0) return;
   for (uint index = 0; index < screen->needle_count && missing->count > 0 && *budget >= 0;
        ++index) {
     spend(budget, missing->count);

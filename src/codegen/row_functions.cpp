@@ -145,8 +145,10 @@ std::vector<NodeId> KernelPlan::passed_inputs(const Stage& stage) const {
 
 std::string KernelPlan::cell_at(NodeId input, std::string_view row, std::string_view entry) const {
   if (const Memo* memo = memo_of(steps.memos, input)) {
-    return format_text("unpack_test(TEST_AT(memo{0}, compute{0}, column{1}, {2}))", input,
-                       memo->column, row);
+    const std::string cell = cell_at(memo->column, row, entry);
+    return format_text("unpack_test(TEST_AT(memo{0}, compute{0}, column{1}, {2}, {3}))", input,
+                       memo->column, row,
+                       memo->screen ? format_text("screened({}, marks{})", cell, input) : cell);
   }
   if (graph[input].op == Op::Column)
     return format_text("{}_at(column{}, {})", layout(input), input, row);
@@ -227,7 +229,8 @@ void open_task(const KernelPlan& plan, std::string_view index, SourceWriter& out
              column, plan.graph[column].number);
   }
   for (const Memo& memo : plan.steps.memos) {
-    out.line("{} memo{}[MEMO_ENTRIES];", is_shared ? "local uchar" : "long", memo.node);
+    out.line("{} memo{}[{}];", is_shared ? "local uint" : "long", memo.node,
+             is_shared ? "MEMO_WORDS" : "MEMO_ENTRIES");
     if (is_shared) out.line("FILL_MEMO(memo{0}, compute{0}, column{1});", memo.node, memo.column);
     if (!is_shared) out.line("clear_memo(memo{}, column{});", memo.node, memo.column);
   }

@@ -6,13 +6,11 @@ namespace offload {
 namespace {
 
 // Returns the last two arguments of UNPACK_MEMO.
-std::string screen_of(const Graph& graph, const Memo& memo) {
-  const Operation& whole = graph[memo.node];
-  const Operation& test = whole.op == Op::Not ? graph[whole.inputs[0]] : whole;
-  if (!has(test.traits, kScreened)) return "false, ";
+std::string screen_arguments(const Memo& memo) {
+  if (!memo.screen) return "false, ";
   return format_text(
       "true, screen_missing(&arguments[{0}], column{1}, values{1}, &missing, &budget)",
-      graph[test.inputs[1]].number, memo.column);
+      *memo.screen, memo.column);
 }
 
 // Returns the code for the cells of selected row `i`. Integers are unpacked into arrays first,
@@ -32,7 +30,7 @@ std::string unpack(const KernelPlan& plan, const std::vector<NodeId>& inputs,
       }
       out.line("long values{}[BLOCK_ROWS];", input);
       out.line("UNPACK_MEMO(memo{0}, compute{0}, column{1}, values{1}, rows, values{0}, {2});",
-               input, memo->column, screen_of(plan.graph, *memo));
+               input, memo->column, screen_arguments(*memo));
       continue;
     }
     if (node.type == kText || node.op == Op::WordAddress || node.op == Op::RowId) {

@@ -72,6 +72,17 @@ void write_shortlist(const KernelPlan& plan, SourceWriter& out) {
   if (probe) out.line("counted[0] += unmatched;");
 }
 
+void write_screens(const KernelPlan& plan, SourceWriter& out) {
+  for (const Memo& memo : plan.steps.memos) {
+    if (!memo.screen) continue;
+    out.line(
+        "const text_marks marks{0} = mark_needles(memo{0}, &arguments[{1}], column{2}, work, rows, "
+        "&budget);",
+        memo.node, *memo.screen, memo.column);
+    out.line("{}", kBarrier);
+  }
+}
+
 void write_row_charge(const KernelPlan& plan, int row_work, SourceWriter& out) {
   if (plan.steps.is_metered) out.line("if (verdict == KEEP) spend(&budget, {});", row_work);
 }
@@ -209,6 +220,7 @@ void write_gpu_kernel(const KernelPlan& plan, SourceWriter& out) {
   out.line("const uint end = {}task_end;", is_metered ? "task_budget.budget < 0 ? 0 : " : "");
   out.line("shortlist rows = all_rows(work, end);");
   if (listed > 0) write_shortlist(plan, out);
+  write_screens(plan, out);
   write_rows(plan, out);
   if (is_metered) out.line("add_spending(&task_budget, budget);");
   if (keeps_own_totals(pipeline.groups))

@@ -30,6 +30,12 @@ std::vector<NodeId> only_column_of_each_node(const Graph& graph) {
   return columns;
 }
 
+std::optional<uint32_t> screen_of(const Graph& graph, NodeId memo) {
+  const Operation& test = graph[graph[memo].op == Op::Not ? graph[memo].inputs[0] : memo];
+  if (!has(test.traits, kScreened)) return std::nullopt;
+  return graph[test.inputs[1]].number;
+}
+
 std::vector<Memo> find_memos(const Graph& graph, const std::vector<NodeId>& roots,
                              KernelShape shape) {
   const bool is_cpu = shape == KernelShape::Cpu;
@@ -43,7 +49,7 @@ std::vector<Memo> find_memos(const Graph& graph, const std::vector<NodeId>& root
 
     if ((graph.type(id) == kBoolean || (is_cpu && graph.type(id) == kInteger)) &&
         columns[id] < kManyColumns && graph.type(columns[id]) == kText) {
-      memos.push_back({id, columns[id]});
+      memos.push_back({id, columns[id], screen_of(graph, id)});
     } else {
       for (const NodeId input : graph[id].inputs) needed[input] = true;
     }
@@ -175,6 +181,17 @@ StagePlan plan_stages(const Pipeline& pipeline, KernelShape shape) {
     stage.is_float_chain = !stage.join && is_float_chain(graph, stage.conditions);
     stage.row_work =
         row_work(graph, roots_of(pipeline, stage), memos) + (stage.join ? kLookupWork : 0);
+  }
+  // A GPU screens all of a task's texts, and a join may leave few of them to test.
+  const auto probe =
+      std::ranges::find_if(plan.stages, [](const Stage& stage) { return stage.join.has_value(); });
+  for (Memo& memo : plan.memos) {
+    const auto tests = [&](const Stage& stage) {
+      return std::ranges::count(stage.inputs, memo.node) != 0;
+    };
+    if (shape == KernelShape::Gpu && probe != plan.stages.end() &&
+        std::none_of(plan.stages.begin(), probe, tests))
+      memo.screen.reset();
   }
   plan.sink_row_work = row_work(graph, sink_words, memos) + kLookupWork;
   // A CPU charges for a whole block at once, which costs nothing. A GPU is so fast at plain

@@ -1,6 +1,7 @@
 // Decides in which order and in which groups a kernel evaluates its conditions.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -14,6 +15,7 @@ namespace offload {
 struct Memo {
   NodeId node;
   NodeId column;
+  std::optional<uint32_t> screen;  // the argument whose screen the texts go through first
 };
 
 // Returns null if the node is no memo.

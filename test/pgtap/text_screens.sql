@@ -1,4 +1,4 @@
--- A fused kernel on a CPU sets apart the texts that lack a string which every match has.
+-- A fused kernel sets apart the texts that lack a string which every match has.
 
 CREATE TABLE words (word text);
 INSERT INTO words VALUES
@@ -35,3 +35,8 @@ PREPARE search (text) AS SELECT id FROM subjects WHERE many LIKE $1;
 SELECT same_as_stock($$EXECUTE search('%kit%')$$, max_rechecked => 0);
 SELECT same_as_stock($$EXECUTE search(NULL)$$, max_rechecked => 0);
 SELECT same_as_stock($$EXECUTE search('%kit%\')$$, error => '22025');
+
+-- A GPU screens a dictionary that is too large for a memo, if its tasks are long enough.
+CREATE TABLE labels AS SELECT g AS id, g % 3001 * 7919 || ' pallet' AS label FROM generate_series(1, 90000) g;
+SELECT same_as_stock(format('SELECT sum(id) FROM labels WHERE label LIKE %L', pattern), max_rechecked => 0)
+FROM unnest(ARRAY['%7919%', '%0 pallet%', '%23757000%', '%let0%']) pattern;
