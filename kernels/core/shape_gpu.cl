@@ -69,8 +69,8 @@ INLINE uint listed_row(const shortlist rows, const task work, const uint index) 
 
 // The task's first rows show whether the list will fit. `counts` must be cleared, and `verdict`
 // must set `so_far` to its value. `unmatched` gets the number of such rows that the list leaves
-// out.
-#define MAKE_SHORTLIST(rows, counts, room, unmatched, verdict)                              \
+// out. A work-item tests `batch` rows before it lists any, so that their loads overlap.
+#define MAKE_SHORTLIST(rows, counts, room, unmatched, batch, verdict)                       \
   {                                                                                         \
     const uint capacity = sizeof room / sizeof *room, size = get_local_size(0);             \
     uint row = work.begin + get_local_id(0), left_out = 0;                                  \
@@ -78,11 +78,19 @@ INLINE uint listed_row(const shortlist rows, const task work, const uint index) 
     if (row < end && (verdict) != DROP && so_far != UNMATCHED) atomic_inc(&counts.sampled); \
     barrier(CLK_LOCAL_MEM_FENCE);                                                           \
     const bool may_fit = counts.sampled * GPU_TASK_ROWS <= capacity * size;                 \
-    for (; may_fit && row < end; row += size) {                                             \
-      left_out += (verdict) == UNMATCHED;                                                   \
-      if (so_far == DROP || so_far == UNMATCHED) continue;                                  \
-      const uint index = atomic_inc(&counts.count);                                         \
-      if (index < capacity) room[index] = row - work.begin;                                 \
+    for (uint first = row; may_fit && first < end; first += batch * size) {                 \
+      uchar verdicts[batch];                                                                \
+      FOR_EACH_WORD(at, 0, batch) {                                                         \
+        row = min(first + at * size, end - 1);                                              \
+        verdicts[at] = (verdict);                                                           \
+      }                                                                                     \
+      FOR_EACH_WORD(at, 0, batch) {                                                         \
+        row = first + at * size;                                                            \
+        left_out += row < end && verdicts[at] == UNMATCHED;                                 \
+        if (row >= end || verdicts[at] == DROP || verdicts[at] == UNMATCHED) continue;      \
+        const uint index = atomic_inc(&counts.count);                                       \
+        if (index < capacity) room[index] = row - work.begin;                               \
+      }                                                                                     \
     }                                                                                       \
     barrier(CLK_LOCAL_MEM_FENCE);                                                           \
     if (may_fit && counts.count <= capacity) {                                              \

@@ -116,8 +116,10 @@ INLINE bool text_like_prepared(const text a, const table prepared, const bool ut
   if (pieces != 0 && a.case_map == 0) {
     const text head = pattern_part(prepared, 1);
     if (head.size != 0 && (head.size > a.size || !bytes_follow(a, 0, head))) return false;
+#ifndef GPU_SHAPE
     if (pieces > 2 && a.size <= MAX_SCREENED_BYTES && !may_hold_pieces(a, prepared, pieces))
       return false;
+#endif
   }
   return match_pieces(TEXT_ARGUMENTS(a), prepared, utf8, unsure, budget);
 }

@@ -8,24 +8,6 @@
              index = share * WORK_GROUP + get_local_id(0);        \
        index < end; index += get_local_size(0))
 
-typedef struct {
-  ulong before;
-  uint sum;
-} shared_addition;
-
-// Does what atom_add does, with one addition for the whole work-group, since additions to one word
-// take turns. Every work-item must call it.
-INLINE ulong add_together(local shared_addition* shared, global ulong* counter, const uint own) {
-  if (get_local_id(0) == 0) shared->sum = 0;
-  barrier(CLK_LOCAL_MEM_FENCE);
-  const uint ahead = atomic_add(&shared->sum, own);
-  barrier(CLK_LOCAL_MEM_FENCE);
-  if (get_local_id(0) == 0)
-    shared->before = shared->sum == 0 ? 0 : atom_add(counter, (ulong)shared->sum);
-  barrier(CLK_LOCAL_MEM_FENCE);
-  return shared->before + ahead;
-}
-
 // Adds a group of another replica to the first. Returns false if that has no room.
 INLINE bool fold_group(const group_table first, const group_shape shape, global const ulong* row) {
   ulong mixed = 0;
@@ -63,8 +45,8 @@ kernel void fold_replicas(global output_header* output, global ulong* tables, co
   }
 }
 
-// A work-item looks at so many slots before its work-group takes room for their groups.
-#define SLOTS_PER_ROUND 8
+// A work-group looks at so many slots before it takes room for their groups.
+#define SLOTS_PER_ROUND 2048
 
 // Appends the groups that are left to the list.
 kernel void list_groups(global output_header* output, global ulong* tables, const uint slots,
@@ -72,28 +54,39 @@ kernel void list_groups(global output_header* output, global ulong* tables, cons
                         const uint capacity) {
   const group_shape shape = {ends.x, ends.y, ends.z};
   const uint used = PEEK_UINT(&output->flagged) == 0 ? 1 : replicas;
-  const uint size = get_local_size(0), round = SLOTS_PER_ROUND * size;
   // The rounds have barriers, so they go on even after an overflow.
   const uint count = has_overflowed(output) ? 0 : slots * used;
-  local shared_addition addition;
-  for (ulong first = WORK_GROUP * round; first < slots * used; first += WORK_GROUPS * round) {
-    global const ulong* groups[SLOTS_PER_ROUND];
-    uint own = 0;
-    FOR_EACH_WORD(at, 0, SLOTS_PER_ROUND) {
-      const uint index = first + at * size + get_local_id(0);
-      groups[at] =
-          slot_at(open_replica(tables, slots, replicas, index % used), shape, index / used);
-      if (index >= count || groups[at][0] == 0) groups[at] = 0;
-      own += groups[at] != 0;
+  local uint
+      starts[SLOTS_PER_ROUND];  // where each group that was found is, among the tables' words
+  local uint found, kept;
+  local ulong place;
+  if (get_local_id(0) == 0) found = 0;
+  for (ulong first = WORK_GROUP * SLOTS_PER_ROUND; first < slots * used;
+       first += WORK_GROUPS * SLOTS_PER_ROUND) {
+    barrier(CLK_LOCAL_MEM_FENCE);
+    const uint end = min(first + SLOTS_PER_ROUND, (ulong)count);
+    for (uint index = first + get_local_id(0); index < end; index += get_local_size(0)) {
+      const uint start = index / used * shape.words * replicas + index % used;
+      if (tables[start] != 0) starts[atomic_inc(&found)] = start;
     }
-    ulong place = add_together(&addition, &output->rows, own);
-    const bool has_room = own == 0 || place + own <= capacity;
-    if (!has_room) raise_flag(&output->overflow);
-    FOR_EACH_WORD(at, 0, SLOTS_PER_ROUND) {
-      if (!has_room || groups[at] == 0) continue;
-      global ulong* listed = list + place++ * shape.words;
-      for (uint word = 0; word < shape.words; ++word)
-        listed[word] = groups[at][word * replicas] ^ (word < shape.keys ? KEY_MASK : 0);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (get_local_id(0) == 0) {
+      ulong index = 0, heap_at;
+      const row_list rows = {list, 0, capacity};
+      kept = found != 0 && reserve_rows(rows, found, 0, output, &index, &heap_at) ? found : 0;
+      place = index;
+      found = 0;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (uint at = get_local_id(0); at < kept * shape.words; at += get_local_size(0)) {
+      const uint word = at % shape.words;
+      list[place * shape.words + at] =
+          tables[starts[at / shape.words] + word * replicas] ^ (word < shape.keys ? KEY_MASK : 0);
     }
   }
+}
+
+// A driver's own fill takes more than twice as long.
+kernel void clear_tables(global ulong2* tables, const uint pairs) {
+  FOR_OWN_SHARE(index, pairs) tables[index] = 0;
 }

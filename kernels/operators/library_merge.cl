@@ -108,6 +108,23 @@ INLINE row_fate index_group(const group_list list, global uint* index, const uin
   return ROW_STAYS;
 }
 
+typedef struct {
+  ulong before;
+  uint sum;
+} shared_addition;
+
+// Does what atom_add does, with one addition for the whole work-group, since additions to one word
+// take turns. Every work-item must call it.
+INLINE ulong add_together(local shared_addition* shared, global ulong* counter, const uint own) {
+  if (get_local_id(0) == 0) shared->sum = 0;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  const uint ahead = atomic_add(&shared->sum, own);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (get_local_id(0) == 0) shared->before = atom_add(counter, (ulong)shared->sum);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  return shared->before + ahead;
+}
+
 // The rows are numbered from 1 to `count`, and the output counts those that stay. A CPU takes them
 // in batches, so that its cache misses overlap.
 kernel void merge_equal_groups(global output_header* output, global ulong* rows, const bytes heap,

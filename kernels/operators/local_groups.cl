@@ -14,12 +14,12 @@ INLINE bool has_many_groups(const uint entries, const uint launch_slots) {
   return launch_slots == 0 || launch_slots > 2 * entries;
 }
 
-// Returns how many of the entries a fused kernel's table keeps. It leaves half to the row buffer if
+// Returns how many of the entries a fused kernel's table keeps. It leaves most to the row buffer if
 // most rows may go to the list.
 INLINE uint table_entries(const uint entries, const group_shape shape, const uint launch_slots) {
   const bool has_texts = (shape.texts[0] | shape.texts[1]) != 0;
   return launch_slots == 0 || (has_texts && has_many_groups(entries, launch_slots))
-             ? (entries + 1) / 2
+             ? (entries + 3) / 4
              : entries;
 }
 

@@ -6,9 +6,7 @@
 // buffer full goes straight to the list.
 
 // So many work-items copy one text together, since a GPU writes 32 bytes at a time.
-#ifndef TEXT_COPIERS
 #define TEXT_COPIERS 4
-#endif
 // Work-items that run in step already share one addition, so a smaller buffer would save nothing.
 #define LEAST_BUFFERED_ROWS 32
 

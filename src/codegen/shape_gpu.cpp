@@ -30,18 +30,25 @@ std::optional<size_t> filtered_probe(const KernelPlan& plan) {
   return probe - stages.begin();
 }
 
-// A shortlist runs its tests twice, so those must be cheap, and something must follow them. It
-// gets the local memory that the groups leave.
+// Returns the stages that make the shortlist. It runs them twice, so they must be cheap.
+std::span<const Stage> listing_stages(const KernelPlan& plan) {
+  const std::span stages(plan.steps.stages);
+  const auto is_cheap = [](const Stage& stage) { return stage.is_ranges || stage.compares_texts; };
+  return stages.first(
+      filtered_probe(plan).value_or(std::ranges::find_if_not(stages, is_cheap) - stages.begin()));
+}
+
+// Something must follow a shortlist's tests. It gets the local memory that the groups leave.
 size_t shortlist_rows(const KernelPlan& plan) {
   constexpr size_t kLeastRows = 1024;
   constexpr size_t kMostRows = 4096;
-  const std::vector<Stage>& stages = plan.steps.stages;
   const std::optional<GroupSink>& groups = plan.pipeline.groups;
   const auto reads_nothing = [](const SinkPart& part) { return part.inputs.empty(); };
-  const bool follows_ranges =
-      !stages.empty() && stages.front().is_ranges &&
-      (stages.size() > 1 || !std::ranges::all_of(plan.steps.sink_parts, reads_nothing));
-  if (!follows_ranges && !filtered_probe(plan)) return 0;
+  const size_t tested = listing_stages(plan).size();
+  const bool saves_work =
+      tested != 0 && (tested < plan.steps.stages.size() ||
+                      !std::ranges::all_of(plan.steps.sink_parts, reads_nothing));
+  if (!saves_work && !filtered_probe(plan)) return 0;
   size_t bytes = free_local_bytes(plan);
   if (groups)
     bytes -= local_groups(plan, groups->shape()) * groups->shape().words * sizeof(uint64_t);
@@ -57,24 +64,38 @@ std::string cells_of(const KernelPlan& plan, const std::vector<NodeId>& inputs) 
   return cells;
 }
 
+bool is_listed_by(const KernelPlan& plan, const Memo& memo) {
+  return std::ranges::any_of(listing_stages(plan),
+                             [&](const Stage& stage) { return stage.reads(memo); });
+}
+
 void write_shortlist(const KernelPlan& plan, SourceWriter& out) {
   const std::vector<Stage>& stages = plan.steps.stages;
   const std::optional<size_t> probe = filtered_probe(plan);
   std::string tests = "so_far = KEEP";
-  for (size_t index = 0; index < probe.value_or(1); ++index)
+  for (size_t index = 0; index < listing_stages(plan).size(); ++index)
     tests += format_text(", so_far = so_far != KEEP ? so_far : stage{}(arguments, &budget{})",
                          index + 1, cells_of(plan, stages[index].inputs));
   if (probe)
     tests += format_text(", so_far = so_far != KEEP || may_match(table0{}) ? so_far : UNMATCHED",
                          cells_of(plan, {stages[*probe].filtered_key.value()}));
+  // Tests of text have loops, and so gain nothing from a batch.
+  constexpr int kBatchRows = 4;
+  const bool reads_text = std::ranges::any_of(listing_stages(plan), [&](const Stage& stage) {
+    return stage.compares_texts || std::ranges::any_of(plan.steps.memos, [&](const Memo& memo) {
+             return stage.reads(memo);
+           });
+  });
   out.line("uint unmatched = 0;");
-  out.line("MAKE_SHORTLIST(rows, listed, positions, unmatched, ({}))", tests);
+  out.line("MAKE_SHORTLIST(rows, listed, positions, unmatched, {}, ({}))",
+           reads_text ? 1 : kBatchRows, tests);
   if (probe) out.line("counted[0] += unmatched;");
 }
 
-void write_screens(const KernelPlan& plan, SourceWriter& out) {
+// Writes the screens that the shortlist needs, or else the others.
+void write_screens(const KernelPlan& plan, bool for_shortlist, SourceWriter& out) {
   for (const Memo& memo : plan.steps.memos) {
-    if (!memo.screen) continue;
+    if (!memo.screen || is_listed_by(plan, memo) != for_shortlist) continue;
     out.line(
         "const text_marks marks{0} = mark_needles(memo{0}, &arguments[{1}], column{2}, work, rows, "
         "&budget);",
@@ -219,8 +240,9 @@ void write_gpu_kernel(const KernelPlan& plan, SourceWriter& out) {
 
   out.line("const uint end = {}task_end;", is_metered ? "task_budget.budget < 0 ? 0 : " : "");
   out.line("shortlist rows = all_rows(work, end);");
+  write_screens(plan, true, out);
   if (listed > 0) write_shortlist(plan, out);
-  write_screens(plan, out);
+  write_screens(plan, false, out);
   write_rows(plan, out);
   if (is_metered) out.line("add_spending(&task_budget, budget);");
   if (keeps_own_totals(pipeline.groups))

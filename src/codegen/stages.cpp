@@ -115,7 +115,8 @@ void add_filter_stages(const Graph& graph, const std::vector<Condition>& conditi
         (next.keeps_place || !stages.back().is_ranges))
       next.effort = Effort::Arithmetic;
     if (previous != next.effort || next.effort > Effort::Arithmetic || next.keeps_place)
-      stages.push_back({.is_ranges = next.effort == Effort::Range});
+      stages.push_back({.is_ranges = next.effort == Effort::Range,
+                        .compares_texts = next.effort == Effort::Text});
     stages.back().conditions.push_back(next.condition);
     previous = next.effort;
   }
@@ -139,6 +140,18 @@ std::vector<NodeId> roots_of(const Pipeline& pipeline, const Stage& stage) {
   std::vector<NodeId> roots = stage.conditions;
   if (stage.join) roots.push_back(pipeline.joins[*stage.join].key);
   return roots;
+}
+
+// A GPU screens all of a task's texts, though a join or an earlier search may leave few to test.
+void keep_first_screen(StagePlan& plan) {
+  const auto first = std::ranges::find_if(plan.stages, [&](const Stage& stage) {
+    return stage.join || std::ranges::any_of(plan.memos, [&](const Memo& memo) {
+             return memo.screen && stage.reads(memo);
+           });
+  });
+  for (Memo& memo : plan.memos) {
+    if (first != plan.stages.end() && (first->join || !first->reads(memo))) memo.screen.reset();
+  }
 }
 
 }  // namespace
@@ -182,17 +195,7 @@ StagePlan plan_stages(const Pipeline& pipeline, KernelShape shape) {
     stage.row_work =
         row_work(graph, roots_of(pipeline, stage), memos) + (stage.join ? kLookupWork : 0);
   }
-  // A GPU screens all of a task's texts, and a join may leave few of them to test.
-  const auto probe =
-      std::ranges::find_if(plan.stages, [](const Stage& stage) { return stage.join.has_value(); });
-  for (Memo& memo : plan.memos) {
-    const auto tests = [&](const Stage& stage) {
-      return std::ranges::count(stage.inputs, memo.node) != 0;
-    };
-    if (shape == KernelShape::Gpu && probe != plan.stages.end() &&
-        std::none_of(plan.stages.begin(), probe, tests))
-      memo.screen.reset();
-  }
+  if (shape == KernelShape::Gpu) keep_first_screen(plan);
   plan.sink_row_work = row_work(graph, sink_words, memos) + kLookupWork;
   // A CPU charges for a whole block at once, which costs nothing. A GPU is so fast at plain
   // arithmetic that the largest job of it is short.

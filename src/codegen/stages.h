@@ -1,6 +1,7 @@
 // Decides in which order and in which groups a kernel evaluates its conditions.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <span>
 #include <vector>
@@ -31,11 +32,16 @@ struct Stage {
   // Only the first stage can be one of ranges: each condition is a range of a column, as it is
   // stored.
   bool is_ranges = false;
+  bool compares_texts = false;  // the conditions read text, and none is costly
   // The join whose table the stage probes, if any. The stage's conditions are then what makes a
   // match.
   std::optional<uint32_t> join;
   std::optional<NodeId> filtered_key;  // the column of the JoinFilter, if the join has one
   int row_work = 0;  // the work for each row or, in a join, for each match that is tried
+
+  [[nodiscard]] bool reads(const Memo& memo) const {
+    return std::ranges::count(inputs, memo.node) != 0;
+  }
 };
 
 // Some of the sink's words. Those that are plain arithmetic are apart, so that they vectorise.

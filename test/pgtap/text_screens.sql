@@ -40,3 +40,6 @@ SELECT same_as_stock($$EXECUTE search('%kit%\')$$, error => '22025');
 CREATE TABLE labels AS SELECT g AS id, g % 3001 * 7919 || ' pallet' AS label FROM generate_series(1, 90000) g;
 SELECT same_as_stock(format('SELECT sum(id) FROM labels WHERE label LIKE %L', pattern), max_rechecked => 0)
 FROM unnest(ARRAY['%7919%', '%0 pallet%', '%23757000%', '%let0%']) pattern;
+-- The search comes before a join's filter, and so helps to make the shortlist.
+ANALYZE labels, subjects;
+SELECT same_as_stock($$SELECT sum(id) FROM labels JOIN subjects USING (id) WHERE label LIKE '%79%'$$, node => 'OffloadJoin');

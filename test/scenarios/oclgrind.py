@@ -138,7 +138,7 @@ class Oclgrind(Scenario):
         launched = re.findall(r"executed for kernel '(\w+)'", self.cluster.log.read_text())
         self.assertIn("gather_rows", kernels)
         if shape == "cpu":
-            kernels -= {"fold_replicas", "list_groups"}
+            kernels -= {"clear_tables", "fold_replicas", "list_groups"}
         self.assertEqual(kernels.difference(launched), set(), "no query needs these")
 
     def test_gpu_shape(self) -> None:

@@ -14,7 +14,7 @@ constexpr size_t kMaxPrograms = 512;
 // The cause of a failure may pass, as when a helper was killed.
 constexpr uint64_t kRetryNs = 10'000'000'000;
 constexpr const char* kLibraryKernels =
-    "fold_replicas list_groups merge_equal_groups list_holes fill_holes "
+    "clear_tables fold_replicas list_groups merge_equal_groups list_holes fill_holes "
     "survey_keys index_rows look_up_keys gather_rows "
     "list_sort_entries merge_sorted_runs list_sorted_rows count_borders list_borders "
     "gather_frame_words total_blocks fill_windows";

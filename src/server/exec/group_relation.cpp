@@ -46,7 +46,7 @@ class GroupRelation final : public Relation {
     launch_rows_ = rows;
     shares_tables_ ? size_shared_tables() : size_private_tables(tasks);
     take_tables();
-    if (shares_tables_ && slots_ != 0) queue.clear(tables_, table_bytes());
+    if (shares_tables_ && slots_ != 0) clear_tables(queue);
 
     Room wanted{list_.rows() + std::min(room_.rows, rows) + (shares_tables_ ? slots_ : replicas_),
                 list_.heap_bytes() + room_.heap_bytes};
@@ -150,6 +150,12 @@ class GroupRelation final : public Relation {
   void take_tables() {
     while (slots_ > kLeastSlots && table_bytes() > device_.scratch().available() / 4) slots_ /= 2;
     tables_ = device_.scratch().take(table_bytes());
+  }
+
+  void clear_tables(CommandQueue& queue) {
+    const Library& library = device_.programs().library();
+    const cl_uint pairs = table_bytes() / sizeof(cl_ulong2);
+    queue.run(library.program, "clear_tables", library.grid_for(pairs), queue.use(tables_), pairs);
   }
 
   void empty_tables(CommandQueue& queue) {
