@@ -39,6 +39,8 @@ namespace offload::pg {
 inline constexpr bool kHasInfiniteIntervals = PG_VERSION_NUM >= 170000;
 // Whether extract(quarter) of a negative interval is negative.
 inline constexpr bool kHasSignedQuarters = PG_VERSION_NUM >= 180000;
+// Whether ReadRecentBuffer raises a buffer's usage count.
+inline constexpr bool kRecentReadsCountAsUse = PG_VERSION_NUM >= 190000;
 // The elements that follow the sums in a regression's state. PostgreSQL 19 keeps there the value of
 // an input that never varies, or else NaN.
 inline constexpr int kRegressionConstants = PG_VERSION_NUM >= 190000 ? 2 : 0;

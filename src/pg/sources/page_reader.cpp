@@ -13,7 +13,6 @@ extern "C" {
 #include <access/heapam.h>
 #include <access/visibilitymap.h>
 #include <executor/instrument.h>
-
 #include <storage/predicate.h>
 }
 
@@ -30,6 +29,20 @@ TransactionId settled_writer(HeapTupleHeader tuple) {
   constexpr uint16 kSettled = HEAP_XMIN_COMMITTED | HEAP_XMAX_INVALID;
   return (tuple->t_infomask & kSettled) == kSettled ? HeapTupleHeaderGetXmin(tuple)
                                                     : InvalidTransactionId;
+}
+
+// Passes over a buffer whose usage count would not end up as after an ordinary read, so that shared
+// buffers keep the same pages. An ordinary read with a ring raises the count only from 0.
+bool pin_if_it_holds(const HeapScan& scan, BlockNumber block, Buffer buffer) {
+  const unsigned settled_count =
+      scan.ring != nullptr && !pg::kRecentReadsCountAsUse ? 1 : BM_MAX_USAGE_COUNT;
+  if (buffer > NBuffers ||
+      BUF_STATE_GET_USAGECOUNT(GetBufferDescriptor(buffer - 1)->state.value) < settled_count ||
+      !ReadRecentBuffer(pg::file_locator(scan.relation), MAIN_FORKNUM, block, buffer))
+    return false;
+  pgstat_count_buffer_read(scan.relation);
+  pgstat_count_buffer_hit(scan.relation);
+  return true;
 }
 
 }  // namespace
@@ -60,8 +73,18 @@ const VisiblePage* PageReader::next() {
   return &page_;
 }
 
-// Asking for read-ahead costs a system call a page, so it starts only once a read was slow.
+// Pages that were read in order tend to lie in neighbouring buffers, and to try the next one is far
+// cheaper than a search of the buffer table.
 Buffer PageReader::pin(size_t index) {
+  const Buffer guess = last_ + 1;
+  const bool is_hit = is_in_order_ && pin_if_it_holds(scan_, blocks_[index], guess);
+  last_ = is_hit ? guess : read(index);
+  is_in_order_ = last_ == guess && !BufferIsLocal(last_);
+  return last_;
+}
+
+// Asking for read-ahead costs a system call a page, so it starts only once a read was slow.
+Buffer PageReader::read(size_t index) {
   if (reads_from_disk_) {
     const size_t horizon = std::min(blocks_.size(), index + kReadAheadBlocks);
     for (prefetched_ = std::max(prefetched_, index + 1); prefetched_ < horizon; ++prefetched_) {

@@ -54,6 +54,7 @@ class PageReader {
 
  private:
   Buffer pin(size_t index);
+  Buffer read(size_t index);
   void read_next();
   size_t find_visible(Buffer buffer, BlockNumber block);
   PageStamp stamp_of(Buffer buffer, BlockNumber block);
@@ -65,6 +66,8 @@ class PageReader {
   size_t prefetched_ = 0;
   bool has_missed_ = false;
   bool reads_from_disk_ = false;
+  bool is_in_order_ = false;  // the last page was in the buffer after that of the one before
+  Buffer last_ = InvalidBuffer;
   Buffer current_ = InvalidBuffer;
   Buffer upcoming_ = InvalidBuffer;
   Buffer map_ = InvalidBuffer;
