@@ -8,18 +8,12 @@
 #include "pg/nodes/plan/host_tasks.h"
 #include "pg/nodes/scan_context.h"
 
-extern "C" {
-#include <utils/datum.h>
-}
-
 namespace offload {
 namespace {
 
 // The host takes longer for a row than stock does, and has no workers or indexes.
 constexpr uint64_t kFewRechecks = 1 << 14;
 constexpr uint64_t kRowsPerRecheck = 16;
-// A socket has room for a reply of this size, so the server sends it while the last is being read.
-constexpr uint32_t kPipelinedBytes = 128 << 10;
 
 bool reads_subquery(const ArgumentSource& source) {
   return pg::any_node(source.expression, [](Node* node) {
@@ -200,15 +194,16 @@ bool PlanRun::try_step(size_t position, ResultStore* results) {
 
   if (step.merges_parts) {
     merge_parts(*step.source_groups);
-  } else if (step.leaf != nullptr && step.leaf->as<UploadOperator>() != nullptr) {
-    upload(*step.leaf->as<UploadOperator>(), host);
-  } else if (step.leaf != nullptr && step.leaf->as<HostOperator>() != nullptr) {
-    run_host_task(run_, *step.leaf->as<HostOperator>(), *host_input_.first, *host_input_.second,
+  } else if (const auto* uploaded = step.leaf_as<UploadOperator>()) {
+    upload(*uploaded, host);
+  } else if (const auto* task = step.leaf_as<HostOperator>()) {
+    run_host_task(run_, *task, *host_input_.first, *host_input_.second,
                   [&](std::span<const NullableDatum> columns) { host.take_made(columns); });
   } else if (step.leaf != nullptr) {
     if (!feed_tables(position, host, results)) return false;
   } else if (!program_step.pipeline.has_kernel) {
-    for_each_reply(program_step.source.value(), [&](const Rows& rows) { host.take(rows); });
+    for_each_reply({program_step.source.value()}, false,
+                   [&](const Rows& rows) { host.take(rows); });
   } else {
     const auto result = run_.connection.ask<JobResult>(RunJob{});
     counters.jobs.add(result);
@@ -242,87 +237,6 @@ void PlanRun::upload(const UploadOperator& upload, HostStep& host) {
   PlanState* state = around_.start_upload(upload.plan);
   for (TupleTableSlot* row = nullptr; row = pg::call(ExecProcNode, state), !TupIsNull(row);)
     host.take_uploaded(row);
-}
-
-void PlanRun::for_each_reply(RelationId relation, const std::function<void(const Rows&)>& take) {
-  const uint32_t words = run_.plan.program.relations[relation].layout.words();
-  for (uint64_t taken = 0, left = 1; left != 0;) {
-    const auto rows = run_.connection.ask<Rows>(FetchRows{relation, taken});
-    taken += rows.words.size() / words;
-    left = rows.left;
-    take(rows);
-  }
-}
-
-void PlanRun::add_parts(const LoweredGroups& lowered, const Rows& parts) {
-  for (size_t at = 0; at < parts.words.size(); at += lowered.layout.words()) {
-    pg::check_for_interrupts();
-    const pg::MemoryScope scope(run_.expressions->ecxt_per_tuple_memory);
-    run_.host_groups(lowered).add_part(std::span(parts.words).subspan(at, lowered.layout.words()),
-                                       parts.heap);
-    ResetExprContext(run_.expressions);
-    run_.check_memory();
-  }
-}
-
-void PlanRun::merge_parts(const LoweredGroups& lowered) {
-  if (lowered.keys.empty()) run_.host_groups(lowered).group_for({});
-  for_each_reply(lowered.relation, [&](const Rows& rows) { add_parts(lowered, rows); });
-  send_groups(run_, lowered);
-}
-
-void PlanRun::fetch_results(size_t position, ResultStore& results) {
-  const LoweredStep& step = run_.plan.steps[position];
-  const RelationId relation = run_.plan.program.steps[position].target.value();
-  const uint32_t words = run_.plan.program.relations[relation].layout.words();
-  std::vector<NullableDatum> fields(step.fields.size());
-  // A later pass could have earlier rows.
-  run_.connection.send(FetchRows{relation, 0, kPipelinedBytes,
-                                 run_.plan.passes.empty() ? results.unwanted_rows() : 0});
-  for (uint64_t taken = 0, left = 1; left != 0;) {
-    const auto rows = run_.connection.receive<Rows>();
-    taken += rows.words.size() / words;
-    left = rows.left;
-    results.note_dropped(rows.dropped);
-    // Nothing below throws a Fallback, after which the connection would be kept with this reply.
-    if (left != 0) run_.connection.send(FetchRows{relation, taken, kPipelinedBytes});
-    for (size_t at = 0; at < rows.words.size(); at += words) {
-      pg::check_for_interrupts();
-      const pg::MemoryScope scope(run_.expressions->ecxt_per_tuple_memory);
-      for (size_t index = 0; index < fields.size(); ++index)
-        fields[index] = step.fields[index].second->read(std::span(rows.words).subspan(at, words),
-                                                        rows.heap, run_.escapes);
-      results.add(run_, fields, true);
-      ResetExprContext(run_.expressions);
-    }
-  }
-  results.end_run();
-  emptied_.push_back(relation);
-}
-
-void PlanRun::keep_scalar(const LoweredResult& result, ResultStore& rows) {
-  if (rows.size() > 1) throw Fallback{"a subquery returns more than one row"};
-  ExprContext* context = run_.expressions;
-  context->ecxt_scantuple = pg::call([&] { return rows.next(true); });
-  for (int index = 0;
-       context->ecxt_scantuple != nullptr && index < list_length(result.scalar->setParam);
-       ++index) {
-    Expr* output = result.outputs.at(index);
-    if (!review_expression(output, {.allows_columns = true}) ||
-        !waiting_subqueries(output, context).empty())
-      throw Fallback{"a subquery's value needs a function that may be a user's"};
-    ParamExecData& parameter =
-        context->ecxt_param_exec_vals[run_.spec.shadow_parameters +
-                                      list_nth_int(result.scalar->setParam, index)];
-    ExprState* state = pg::call(ExecInitExpr, output, nullptr);
-    RunContext::attempt(
-        [&] { parameter.value = pg::call(ExecEvalExpr, state, context, &parameter.isnull); });
-    const RawFormat format = RawFormat::of(pg::type_of(output));
-    const pg::MemoryScope scope(around_.lasting_memory);
-    if (!parameter.isnull)
-      parameter.value = pg::call(datumCopy, parameter.value, format.by_value, format.length);
-  }
-  rows.clear();
 }
 
 }  // namespace offload

@@ -56,7 +56,11 @@ class PlanRun {
   void upload(const UploadOperator& upload, HostStep& host);
   // Returns as try_step does.
   bool settle_rechecks(size_t position, HostStep& host, Connection& device);
-  void for_each_reply(RelationId relation, const std::function<void(const Rows&)>& take);
+  // The rest is in plan_run_rows.cpp. With `asks_ahead`, a reply is on its way while `take` runs,
+  // so that must neither use the connection nor throw a Fallback, after which the connection is
+  // kept.
+  void for_each_reply(FetchRows request, bool asks_ahead,
+                      const std::function<void(const Rows&)>& take);
   void add_parts(const LoweredGroups& lowered, const Rows& parts);
   void merge_parts(const LoweredGroups& groups);
   void fetch_results(size_t position, ResultStore& results);
