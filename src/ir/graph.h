@@ -144,6 +144,7 @@ class Graph {
   // null.
   NodeId choose(NodeId condition, NodeId then, NodeId otherwise);
 
+  bool operator==(const Graph& other) const { return nodes_ == other.nodes_; }
   const Operation& operator[](NodeId id) const { return nodes_[id]; }
   [[nodiscard]] Type type(NodeId id) const { return nodes_[id].type; }
   [[nodiscard]] const std::vector<Operation>& nodes() const { return nodes_; }
