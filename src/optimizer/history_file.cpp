@@ -14,7 +14,7 @@ namespace offload {
 namespace {
 
 // Raise this number when the meaning of an entry's bytes changes.
-constexpr uint64_t kHistoryFormat = 2;
+constexpr uint64_t kHistoryFormat = 3;
 constexpr size_t kSlotBytes = 1024;
 constexpr size_t kBucketSlots = 4;
 constexpr off_t kBucketBytes = kSlotBytes * kBucketSlots;

@@ -295,6 +295,10 @@ void QueryHistory::sample_device(OnDevice& device, const QueryRun& run, double s
     elapsed_ns = 2 * (run.elapsed_ns - *run.stock_ns);
   if (run.outcome == Outcome::Device && elapsed_ns < stock_ns && device.totals.calls == 1)
     idle_reviews_ = 0;
+  if (run.outcome == Outcome::Device) {
+    matched_values_ = run.facts.values;
+    matches_ = run.matches;
+  }
   // The device's times are kept as they will be with fused kernels.
   if (run.outcome == Outcome::Device) {
     device.interpreting_ns =

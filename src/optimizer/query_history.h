@@ -75,6 +75,7 @@ struct QueryRun {
   // The time that the interpreter is known to have taken, if some step began in it.
   std::optional<double> interpreted_ns;
   double streamed = 0;   // the share of the run's pages that were not resident
+  double matches = 0;    // the rows that its streaming scans fetched
   double review_ns = 0;  // the time that a review has added to the run, or else at least would
   unsigned crowd = 1;    // the number of queries that took turns on the devices, with this one
   bool was_reviewed = false;
@@ -134,6 +135,11 @@ class QueryHistory {
   void review_obstacle(std::string_view reason, bool may_pass, uint64_t epoch);
   void record(const QueryRun& run);
 
+  // Returns the matches of the last run that a device finished, if that had the same values.
+  [[nodiscard]] std::optional<double> matches_for(const QueryFacts& facts) const {
+    return facts.values != 0 && facts.values == matched_values_ ? std::optional(matches_)
+                                                                : std::nullopt;
+  }
   [[nodiscard]] const Totals& in_stock() const { return in_stock_; }
   [[nodiscard]] std::span<const OnDevice> devices() const;
   [[nodiscard]] uint64_t calls() const { return calls_; }
@@ -165,6 +171,8 @@ class QueryHistory {
   QueryFacts latest_;
   std::array<StockSample, 8> samples_{};  // stock's times, the latest first, each for other values
   std::array<OnDevice, 6> devices_{};
+  uint64_t matched_values_ = 0;
+  double matches_ = 0;
   bool has_asked_for_fill_ = false;
   Obstacle obstacle_ = Obstacle::None;
   FixedText<200> reason_;  // the reason for the obstacle, or for the last fallback

@@ -1,11 +1,12 @@
 """What `auto` remembers of a query, who may see it, and what it then chooses."""
 
 import os
+import re
 import signal
 
 from harness.faults import FaultScenario
 from harness.history import AUTO, EAGER_AUTO, SLOW_MATCH, create_labels
-from harness.plans import explain, fallbacks_in, is_offloaded
+from harness.plans import explain, fallbacks_in, is_offloaded, shows_offload
 from harness.session import Rows, Session, SqlError
 
 SLOW = f"SELECT count(*) FROM labels WHERE {SLOW_MATCH}"
@@ -116,6 +117,20 @@ class History(FaultScenario):
             return self.device_calls() > 0
 
         self.wait_until(has_offloaded, "the cursor has used a device")
+
+    def test_a_scan_that_has_found_few_rows_does_without_workers(self) -> None:
+        costs = {"parallel_setup_cost": 0, "parallel_tuple_cost": 0}
+        workers = {"max_parallel_workers_per_gather": 2, "min_parallel_table_scan_size": 20}
+        auto = self.session({**EAGER_AUTO, **costs, **workers})
+        # The planner expects each bound to keep thousands of rows.
+        scan = "SELECT id FROM labels WHERE id % 10000 <"
+
+        def launches(count: str, bound: int) -> bool:
+            plan = explain(auto, f"{scan} {bound}", "ANALYZE")
+            return shows_offload(plan) and re.search(f"Workers Launched: {count}", plan) is not None
+
+        self.wait_until(lambda: launches("0", 2), "the scan runs without workers")
+        self.assertTrue(launches("[1-9]", 9000), "other values get workers")
 
     def test_a_slow_device_is_dropped_and_then_left_alone(self) -> None:
         self.run_until_offloaded(self.auto)

@@ -121,9 +121,12 @@ void Execution::attempt_on(const std::string& device) {
   attempt.needs_fused = verdict_.needs_fused;
   // Starting workers would take longer than the scan, unless the host has to stand in for a kernel.
   if (!alternative.has_only_scan_workers || !verdict_.is_proven) return;
-  for (const Forecast& expected : forecast(alternative.demand, devices)) {
+  Demand demand = alternative.demand;
+  if (const std::optional<double> matches = known_.history.matches_for(run_.facts))
+    demand.fetched_pages = std::min(demand.fetched_pages, *matches);
+  for (const Forecast& expected : forecast(demand, devices)) {
     if (expected.device == device &&
-        pages_to_visit(alternative.demand, expected) < min_parallel_table_scan_size)
+        pages_to_visit(demand, expected) < min_parallel_table_scan_size)
       attempt.statement.parallelModeNeeded = false;
   }
 }
@@ -150,6 +153,7 @@ QueryRun Execution::describe_run() const {
     run.stock_ns = clock_.nanoseconds() - *attempt_->lost_ns;
   if (attempt_->interprets) run.interpreted_ns = attempt_->interpreted_ns;
   run.crowd = largest_crowd();
+  run.matches = attempt_->matches;
   run.outcome = attempt_->outcome;
   run.reason = attempt_->reason;
   run.streamed =

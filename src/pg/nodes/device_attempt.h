@@ -68,6 +68,7 @@ class DeviceAttempt {
   void note_pages(const ScanCounters& counters) {
     pages_streamed += counters[Counter::PagesStreamed];
     pages_resident += counters[Counter::PagesResident] + counters[Counter::PagesSkipped];
+    matches += counters[Counter::Matched];
     interpreted_ns += counters[Counter::InterpretedNs];
     // Parallel workers cannot report to the attempt that they ran without the device.
     if (counters[Counter::WithoutDevice] != 0) give_up(Outcome::NotReady, kStillBuilding, false);
@@ -95,6 +96,7 @@ class DeviceAttempt {
   double interpreted_ns = 0;
   double pages_streamed = 0;
   double pages_resident = 0;
+  double matches = 0;
 
  private:
   static inline std::vector<DeviceAttempt*> open_;

@@ -104,6 +104,7 @@ void MatchFeed::refill_from_device() {
   dropped_ = rows;
   for (const MatchGroup& group : matches_) dropped_ -= std::popcount(group.tuples);
   scan_.counters[Counter::RemovedByDevice] += dropped_;
+  scan_.counters[Counter::Matched] += rows - dropped_;
   from_device_ = true;
 }
 

@@ -9,6 +9,7 @@ namespace offload {
 
 enum class Counter {
   Read,
+  Matched,  // rows that a streaming scan got from the device
   RemovedByDevice,
   RemovedByHost,
   Aggregated,
