@@ -1,5 +1,6 @@
 // Before a fused kernel on a CPU searches a block's texts for a pattern, a screen sets apart those
 // that lack a string which every match has. That takes a few instructions for 64 bytes.
+// text_screen_gpu.cl has the GPU's way.
 
 // A screen's work for a text is its size over this number.
 #define SCREENED_BYTES_PER_UNIT 16

@@ -26,8 +26,8 @@ INLINE bool fold_group(const group_table first, const group_shape shape, global 
   return false;
 }
 
-// A launch's shared tables are emptied by the two kernels below. The first moves groups into the
-// first replica, and flags any that does not fit there.
+// A launch's shared tables are emptied by fold_replicas and list_groups. The first moves groups
+// into the first replica, and flags any that does not fit there.
 kernel void fold_replicas(global output_header* output, global ulong* tables, const uint slots,
                           const uint replicas, const uint4 ends) {
   if (has_overflowed(output)) return;
@@ -56,8 +56,7 @@ kernel void list_groups(global output_header* output, global ulong* tables, cons
   const uint used = PEEK_UINT(&output->flagged) == 0 ? 1 : replicas;
   // The rounds have barriers, so they go on even after an overflow.
   const uint count = has_overflowed(output) ? 0 : slots * used;
-  local uint
-      starts[SLOTS_PER_ROUND];  // where each group that was found is, among the tables' words
+  local uint starts[SLOTS_PER_ROUND];  // where the groups that were found are
   local uint found, kept;
   local ulong place;
   if (get_local_id(0) == 0) found = 0;

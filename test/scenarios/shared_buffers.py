@@ -1,4 +1,4 @@
-"""A scan that reads the heap leaves shared buffers and their statistics as a sequential one does."""
+"""A scan of the heap leaves shared buffers and their statistics as a sequential scan does."""
 
 from harness.scenario import Scenario
 
