@@ -10,21 +10,22 @@ READS = "SELECT pg_stat_get_xact_blocks_fetched('wide'::regclass)"
 
 
 class SharedBuffers(Scenario):
-    def check_scans(self, pages: int, usage_counts: list[int]) -> None:
+    def check_scans(self, rows: int, usage_counts: list[int]) -> None:
         settings = {"shared_buffers": "32MB", "autovacuum": "off", "pg_offload.cache": "off"}
         cluster = self.start_cluster({**settings, "max_parallel_workers_per_gather": 0})
         cluster.execute(f"""
             CREATE EXTENSION pg_buffercache; CREATE EXTENSION pg_prewarm;
             CREATE TABLE wide WITH (fillfactor = 10) AS
-            SELECT g AS id, repeat('-', 600) FROM generate_series(1, {pages}) g;
+            SELECT g AS id, repeat('-', 600) FROM generate_series(1, {rows}) g;
             VACUUM FREEZE ANALYZE wide""")
         cluster.restart()
         session = self.connect_forced(cluster)
         self.assert_offloaded(session, QUERY)
-        session.execute("SELECT pg_prewarm('wide'); BEGIN")
+        pages = int(session.value("SELECT pg_prewarm('wide')"))
+        session.execute("BEGIN")
         for count in usage_counts:
             before = int(session.value(READS))
-            self.assertEqual(int(session.value(QUERY)), sum(range(0, pages + 1, 7)))
+            self.assertEqual(int(session.value(QUERY)), sum(range(0, rows + 1, 7)))
             self.assertGreaterEqual(int(session.value(READS)) - before, pages)
             self.assertEqual(session.execute(USAGE), [[str(count), str(pages)]])
 
