@@ -132,6 +132,19 @@ class History(FaultScenario):
         self.wait_until(lambda: launches("0", 2), "the scan runs without workers")
         self.assertTrue(launches("[1-9]", 9000), "other values get workers")
 
+    def test_a_scan_that_has_found_few_rows_is_not_compiled(self) -> None:
+        auto = self.session({**EAGER_AUTO, "jit": "on", "jit_above_cost": 10_000_000})
+        if auto.value("SELECT pg_jit_available()") == "f":
+            self.skipTest("this PostgreSQL was built without it")
+        scan = "SELECT id FROM labels WHERE id % 10000 = 1"
+        self.assertIn("JIT:", explain(auto, scan, "ANALYZE"))
+
+        def runs_plainly() -> bool:
+            plan = explain(auto, scan, "ANALYZE")
+            return shows_offload(plan) and "JIT:" not in plan
+
+        self.wait_until(runs_plainly, "the scan runs without the JIT")
+
     def test_a_slow_device_is_dropped_and_then_left_alone(self) -> None:
         self.run_until_offloaded(self.auto)
         self.arm("stuck_kernels")

@@ -18,8 +18,8 @@ struct Alternative {
   // The planner's estimate for the part of the stock plan that the alternative replaces.
   double replaced_ns = 0;
   bool is_repeated = false;  // a part of the alternative may run for each row of another
-  // Every parallel worker of the alternative's plan would only read pages for streaming scans.
-  bool has_only_scan_workers = false;
+  // The alternative reads tables only through streaming scans.
+  bool has_only_streaming_scans = false;
 };
 
 // A carried shape is plain data.

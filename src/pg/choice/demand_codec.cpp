@@ -14,7 +14,7 @@ void serialize(auto& archive, Demand& m) {
           m.copied_bytes, m.tables, m.fetched_pages, m.has_programs);
 }
 void serialize(auto& archive, Alternative& m) {
-  archive(m.obstacle, m.demand, m.replaced_ns, m.is_repeated, m.has_only_scan_workers);
+  archive(m.obstacle, m.demand, m.replaced_ns, m.is_repeated, m.has_only_streaming_scans);
 }
 
 std::string encode_alternative(const Alternative& alternative) {

@@ -8,6 +8,7 @@
 #include "pg/client/fill_launcher.h"
 
 extern "C" {
+#include <jit/jit.h>
 #include <miscadmin.h>
 #include <optimizer/paths.h>
 }
@@ -119,16 +120,26 @@ void Execution::attempt_on(const std::string& device) {
   attempt.estimates = estimates_in(known_.history, *verdict_.stock_ns);
   attempt.choice = verdict_.reason;
   attempt.needs_fused = verdict_.needs_fused;
-  // Starting workers would take longer than the scan, unless the host has to stand in for a kernel.
-  if (!alternative.has_only_scan_workers || !verdict_.is_proven) return;
-  Demand demand = alternative.demand;
+  // A scan of few pages ends before workers have started or the JIT has compiled, unless the host
+  // has to stand in for a kernel.
+  PlannedStmt& statement = attempt.statement;
+  if ((!statement.parallelModeNeeded && statement.jitFlags == PGJIT_NONE) ||
+      !alternative.has_only_streaming_scans || !verdict_.is_proven ||
+      !visits_few_pages(alternative.demand, device, devices))
+    return;
+  statement.parallelModeNeeded = false;
+  if (run_.facts.estimate_ns - alternative.replaced_ns < nanoseconds_of(jit_above_cost))
+    statement.jitFlags = PGJIT_NONE;
+}
+
+bool Execution::visits_few_pages(Demand demand, const std::string& device,
+                                 const std::vector<DeviceInfo>& devices) const {
   if (const std::optional<double> matches = known_.history.matches_for(run_.facts))
     demand.fetched_pages = std::min(demand.fetched_pages, *matches);
-  for (const Forecast& expected : forecast(demand, devices)) {
-    if (expected.device == device &&
-        pages_to_visit(demand, expected) < min_parallel_table_scan_size)
-      attempt.statement.parallelModeNeeded = false;
-  }
+  return std::ranges::any_of(forecast(demand, devices), [&](const Forecast& expected) {
+    return expected.device == device &&
+           pages_to_visit(demand, expected) < min_parallel_table_scan_size;
+  });
 }
 
 void Execution::begin(bool is_instrumented) {

@@ -32,6 +32,8 @@ class Execution {
   void review();
   std::vector<Forecast> forecast_statement(const std::vector<DeviceInfo>& devices) const;
   void attempt_on(const std::string& device);
+  [[nodiscard]] bool visits_few_pages(Demand demand, const std::string& device,
+                                      const std::vector<DeviceInfo>& devices) const;
   [[nodiscard]] QueryRun describe_run() const;
 
   ExecutorClock clock_;

@@ -20,12 +20,12 @@ bool wants_search(const PlannedStmt* stock, const QueryShape& shape, double plan
          (history.calls() == 0 && planning_ns > kQuickPlanningNs);
 }
 
-bool has_only_scan_workers(const PlannedStmt* statement) {
+bool has_only_streaming_scans(const PlannedStmt* statement) {
   bool has_other_scans = false;
   pg::for_each_plan(statement, [&](const ::Plan* plan) {
     has_other_scans = has_other_scans || (pg::is_table_scan(plan) && !is_offload_scan(plan));
   });
-  return statement->parallelModeNeeded && !has_other_scans;
+  return !has_other_scans;
 }
 
 Alternative search_alternative(const PlannedStmt* stock, Planning& planning,
@@ -37,7 +37,7 @@ Alternative search_alternative(const PlannedStmt* stock, Planning& planning,
   Alternative found = offload_subtrees(copy, planning, parameters).alternative;
   if (found.replaced_ns == 0) return found;
   found.statement = copy;
-  found.has_only_scan_workers = !found.demand.has_programs && has_only_scan_workers(copy);
+  found.has_only_streaming_scans = !found.demand.has_programs && has_only_streaming_scans(copy);
   return found;
 }
 
