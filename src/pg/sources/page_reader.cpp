@@ -22,6 +22,7 @@ namespace {
 // A read that takes this long came from storage and not from the operating system's cache.
 constexpr uint64_t kDiskReadNs = 100'000;
 constexpr size_t kReadAheadBlocks = 64;
+constexpr int kNearbyBuffers = 32;
 
 // The committed transaction that wrote a tuple which nobody has deleted or locked, else none. A
 // snapshot sees all of one writer's such tuples or none, and neighbours tend to have the same.
@@ -31,13 +32,20 @@ TransactionId settled_writer(HeapTupleHeader tuple) {
                                                     : InvalidTransactionId;
 }
 
+// The tags are read without a lock, so the result is only a guess.
+Buffer find_after(Buffer last, BlockNumber block) {
+  for (Buffer buffer = last + 1; buffer <= std::min(NBuffers, last + kNearbyBuffers); ++buffer) {
+    if (GetBufferDescriptor(buffer - 1)->tag.blockNum == block) return buffer;
+  }
+  return InvalidBuffer;
+}
+
 // Passes over a buffer whose usage count would not end up as after an ordinary read, so that shared
 // buffers keep the same pages. An ordinary read with a ring raises the count only from 0.
 bool pin_if_it_holds(const HeapScan& scan, BlockNumber block, Buffer buffer) {
   const unsigned settled_count =
       scan.ring != nullptr && !pg::kRecentReadsCountAsUse ? 1 : BM_MAX_USAGE_COUNT;
-  if (buffer > NBuffers ||
-      BUF_STATE_GET_USAGECOUNT(GetBufferDescriptor(buffer - 1)->state.value) < settled_count ||
+  if (BUF_STATE_GET_USAGECOUNT(GetBufferDescriptor(buffer - 1)->state.value) < settled_count ||
       !ReadRecentBuffer(pg::file_locator(scan.relation), MAIN_FORKNUM, block, buffer))
     return false;
   pgstat_count_buffer_read(scan.relation);
@@ -73,14 +81,14 @@ const VisiblePage* PageReader::next() {
   return &page_;
 }
 
-// Pages that were read in order tend to lie in neighbouring buffers, and to try the next one is far
-// cheaper than a search of the buffer table.
+// A process that reads pages in order gets buffers in order, between those that others take
+// meanwhile. To look among the next few is far cheaper than a search of the buffer table.
 Buffer PageReader::pin(size_t index) {
-  const Buffer guess = last_ + 1;
-  const bool is_hit = is_in_order_ && pin_if_it_holds(scan_, blocks_[index], guess);
-  last_ = is_hit ? guess : read(index);
-  is_in_order_ = last_ == guess && !BufferIsLocal(last_);
-  return last_;
+  Buffer buffer = is_in_order_ ? find_after(last_, blocks_[index]) : InvalidBuffer;
+  if (buffer == InvalidBuffer || !pin_if_it_holds(scan_, blocks_[index], buffer))
+    buffer = read(index);
+  is_in_order_ = !BufferIsLocal(buffer) && buffer > last_ && buffer - last_ <= kNearbyBuffers;
+  return last_ = buffer;
 }
 
 // Asking for read-ahead costs a system call a page, so it starts only once a read was slow.

@@ -66,7 +66,7 @@ class PageReader {
   size_t prefetched_ = 0;
   bool has_missed_ = false;
   bool reads_from_disk_ = false;
-  bool is_in_order_ = false;  // the last page was in the buffer after that of the one before
+  bool is_in_order_ = false;  // the last page's buffer came soon after that of the page before
   Buffer last_ = InvalidBuffer;
   Buffer current_ = InvalidBuffer;
   Buffer upcoming_ = InvalidBuffer;
