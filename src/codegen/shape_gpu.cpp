@@ -81,11 +81,10 @@ void write_shortlist(const KernelPlan& plan, SourceWriter& out) {
                          cells_of(plan, {stages[*probe].filtered_key.value()}));
   // Tests of text have loops, and so gain nothing from a batch.
   constexpr int kBatchRows = 4;
-  const bool reads_text = std::ranges::any_of(listing_stages(plan), [&](const Stage& stage) {
-    return stage.compares_texts || std::ranges::any_of(plan.steps.memos, [&](const Memo& memo) {
-             return stage.reads(memo);
-           });
-  });
+  const bool reads_text = std::ranges::any_of(listing_stages(plan), &Stage::compares_texts) ||
+                          std::ranges::any_of(plan.steps.memos, [&](const Memo& memo) {
+                            return is_listed_by(plan, memo);
+                          });
   out.line("uint unmatched = 0;");
   out.line("MAKE_SHORTLIST(rows, listed, positions, unmatched, {}, ({}))",
            reads_text ? 1 : kBatchRows, tests);

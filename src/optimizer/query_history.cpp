@@ -298,9 +298,7 @@ void QueryHistory::sample_device(OnDevice& device, const QueryRun& run, double s
   if (run.outcome == Outcome::Device) {
     matched_values_ = run.facts.values;
     matches_ = run.matches;
-  }
-  // The device's times are kept as they will be with fused kernels.
-  if (run.outcome == Outcome::Device) {
+    // The device's times are kept as they will be with fused kernels.
     device.interpreting_ns =
         std::min(run.interpreted_ns.value_or(0), elapsed_ns) * (1 - 1 / kInterpreterSlowdown);
     elapsed_ns -= device.interpreting_ns;
