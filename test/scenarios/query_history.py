@@ -6,7 +6,7 @@ import signal
 
 from harness.faults import FaultScenario
 from harness.history import AUTO, EAGER_AUTO, SLOW_MATCH, create_labels
-from harness.plans import explain, fallbacks_in, is_offloaded, shows_offload
+from harness.plans import explain, fallbacks_in, is_offloaded, runs_on_device, shows_offload
 from harness.session import Rows, Session, SqlError
 
 SLOW = f"SELECT count(*) FROM labels WHERE {SLOW_MATCH}"
@@ -130,6 +130,7 @@ class History(FaultScenario):
             return shows_offload(plan) and re.search(f"Workers Launched: {count}", plan) is not None
 
         self.wait_until(lambda: launches("0", 2), "the scan runs without workers")
+        self.assertTrue(runs_on_device(auto, f"{scan} 2"))
         self.assertTrue(launches("[1-9]", 9000), "other values get workers")
 
     def test_a_scan_that_has_found_few_rows_is_not_compiled(self) -> None:
@@ -144,6 +145,7 @@ class History(FaultScenario):
             return shows_offload(plan) and "JIT:" not in plan
 
         self.wait_until(runs_plainly, "the scan runs without the JIT")
+        self.assertTrue(runs_on_device(auto, scan))
 
     def test_a_slow_device_is_dropped_and_then_left_alone(self) -> None:
         self.run_until_offloaded(self.auto)

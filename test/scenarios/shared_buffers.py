@@ -1,5 +1,6 @@
 """A scan of the heap leaves shared buffers and their statistics as a sequential scan does."""
 
+from harness.plans import runs_on_device
 from harness.scenario import Scenario
 
 QUERY = "SELECT sum(id) FROM wide WHERE id % 7 = 0"
@@ -28,6 +29,8 @@ class SharedBuffers(Scenario):
             self.assertEqual(int(session.value(QUERY)), sum(range(0, rows + 1, 7)))
             self.assertGreaterEqual(int(session.value(READS)) - before, pages)
             self.assertEqual(session.execute(USAGE), [[str(count), str(pages)]])
+        # This comes last, since it is one more scan.
+        self.assertTrue(runs_on_device(session, QUERY))
 
     def test_a_small_table_gains_a_use_at_each_scan(self) -> None:
         self.check_scans(500, [2, 3, 4, 5, 5])
